@@ -1,0 +1,79 @@
+//! The pure core of driftlog. It has no I/O, no clock and no randomness, so the same inputs always give
+//! the same decisions.
+//!
+//! ```text
+//! Batch of inputs ─▶ State ─▶ rules (through a Reader that notes what they read) ─▶ findings and remedies
+//!                                                                 guardrails ─▶ Decisions (reads, writes)
+//! ```
+//!
+//! [`Engine::step`] runs the rules. [`State::apply`] folds a recorded [`Entry`] without them, which is how a
+//! store is recovered.
+
+mod field;
+mod model;
+mod object;
+mod reader;
+mod record;
+mod redact;
+mod rule;
+mod rules;
+mod selector;
+mod settings;
+mod state;
+mod step;
+mod time;
+mod views;
+
+pub use field::{first_unmet, managers_of_change};
+pub use object::{Kind, MAX_OBJECT_BYTES, Object, ObjectError, ObjectKey, ObjectRef};
+pub use record::*;
+pub use redact::Redactor;
+pub use rule::{Need, RuleInfo, Skipped};
+pub use rules::{is_read, needs, rule_named, rules};
+pub use selector::Selector;
+pub use settings::{Breaker, Guardrails, Mode, Retention, RuleName, RuleSettings, Settings, Size, Window};
+pub use state::{Coverage, Ledger, Pause, State, Version, WatchStatus};
+pub use step::Engine;
+pub use time::{Span, Time};
+pub use views::{Column, View};
+
+/// A string that is cheap to clone, for names.
+pub type Name = smol_str::SmolStr;
+
+/// Text that does not spell the value that was expected. The message says what would.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ParseError(String);
+
+/// Implements serde for a type through its `Display` and `FromStr`.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserializer.deserialize_str($crate::TextVisitor(std::marker::PhantomData))
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;
+
+/// Parses inside the visitor, so that a format can attach the value's position to the error.
+struct TextVisitor<T>(std::marker::PhantomData<T>);
+
+impl<T: std::str::FromStr<Err = ParseError>> serde::de::Visitor<'_> for TextVisitor<T> {
+    type Value = T;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("a string")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
+        text.parse().map_err(E::custom)
+    }
+}

@@ -1,0 +1,270 @@
+//! Everything that can affect a decision.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Answer, Id, Kind, Name, Object, ObjectKey, Query, Settings, Time};
+
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Input {
+    Event(Event),
+    Notice(Box<Notice>),
+    /// Keeps the place of a record that a reader left out, so that the others keep their numbers.
+    Omitted,
+}
+
+impl From<Event> for Input {
+    fn from(event: Event) -> Input {
+        Input::Event(event)
+    }
+}
+
+impl From<Notice> for Input {
+    fn from(notice: Notice) -> Input {
+        Input::Notice(Box::new(notice))
+    }
+}
+
+impl Input {
+    pub fn as_event(&self) -> Option<&Event> {
+        if let Input::Event(event) = self { Some(event) } else { None }
+    }
+
+    pub fn as_notice(&self) -> Option<&Notice> {
+        if let Input::Notice(notice) = self { Some(notice) } else { None }
+    }
+}
+
+/// A new version of an object, or its last one.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Event {
+    pub change: Change,
+    pub object: Arc<Object>,
+    /// The user who made the change, where an audit log tells.
+    pub actor: Option<Name>,
+}
+
+impl Event {
+    pub fn new(change: Change, object: impl Into<Arc<Object>>) -> Event {
+        Event { change, object: object.into(), actor: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Change {
+    Added,
+    Modified,
+    Deleted,
+    /// A complete list no longer has it: it was deleted at some time since it was last seen.
+    Vanished,
+    /// Its kind is no longer watched. It may well still exist.
+    Forgotten,
+}
+
+impl Change {
+    pub fn removes(self) -> bool {
+        !matches!(self, Change::Added | Change::Modified)
+    }
+}
+
+/// Every input other than an object.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum Notice {
+    /// The program started. Watches are down and writes in flight have an unknown outcome.
+    Started(Started),
+    /// The daemon stopped on request.
+    Stopped,
+    Settings(Settings),
+    Sight {
+        scope: Scope,
+        sight: Sight,
+    },
+    Bookmark(Bookmark),
+    /// Events of unknown kinds were missed before this moment.
+    Gap {
+        reason: String,
+    },
+    Answer {
+        remedy: Id,
+        command: usize,
+        answer: Answer,
+    },
+    Reading(Reading),
+    Order(Order),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Started {
+    pub program: Name,
+    /// The version of the life cycles and guardrails.
+    pub engine: u32,
+    pub rules: BTreeMap<Name, u32>,
+}
+
+impl Started {
+    /// The versions in this build.
+    pub fn current() -> Started {
+        Started {
+            program: env!("CARGO_PKG_VERSION").into(),
+            engine: crate::step::VERSION,
+            rules: crate::rules().map(|rule| (rule.name.into(), rule.version)).collect(),
+        }
+    }
+}
+
+/// What one list or watch covers.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Scope {
+    pub kind: Kind,
+    /// `None` for all namespaces.
+    pub namespace: Option<Name>,
+}
+
+impl Scope {
+    pub fn new(kind: Kind, namespace: Option<&str>) -> Scope {
+        Scope { kind, namespace: namespace.map(Name::from) }
+    }
+
+    pub fn contains(&self, key: &ObjectKey) -> bool {
+        self.kind == key.kind && self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.namespace {
+            Some(namespace) => write!(f, "{} in {namespace}", self.kind),
+            None => self.kind.fmt(f),
+        }
+    }
+}
+
+/// A change in how well a scope can be seen.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum Sight {
+    /// A complete list, whose differences from the known state come before it in the batch.
+    Listed {
+        api_version: Name,
+        version: Name,
+    },
+    /// The watch goes on from the recorded position. It may have catching up to do.
+    Resumed,
+    /// A captured stream has an object of this scope.
+    Streamed,
+    /// A snapshot holds all of this scope.
+    Captured {
+        api_version: Name,
+    },
+    NotInstalled,
+    Forbidden {
+        message: String,
+    },
+    Lost {
+        message: String,
+    },
+    Unwatched,
+}
+
+/// A watch's position, with no change to report.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Bookmark {
+    pub scope: Scope,
+    pub api_version: Name,
+    pub version: Name,
+    /// The bookmark also ends the initial events of a stream.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub initial: bool,
+}
+
+impl Bookmark {
+    pub fn new(scope: Scope, api_version: &str, version: &str, initial: bool) -> Bookmark {
+        Bookmark { scope, api_version: api_version.into(), version: version.into(), initial }
+    }
+}
+
+/// The server's answer to a [`ReadRequest`](crate::ReadRequest).
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reading {
+    pub remedy: Id,
+    pub asked_at: Time,
+    pub listings: Result<Vec<Listing>, String>,
+}
+
+/// The versions that matched a query on the server.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Listing {
+    pub query: Query,
+    /// The list's own resourceVersion; empty if the kind is not installed.
+    pub version: Name,
+    pub items: Vec<Listed>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listed {
+    #[serde(default)]
+    pub namespace: Name,
+    pub name: Name,
+    pub resource_version: Name,
+}
+
+/// What a person told the daemon.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Order {
+    pub action: Action,
+    pub by: Person,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Action {
+    Approve {
+        remedy: Id,
+    },
+    Reject {
+        remedy: Id,
+    },
+    /// Without a rule, all of them; without a time, until resumed.
+    Pause {
+        rule: Option<Name>,
+        until: Option<Time>,
+    },
+    /// Without a rule, lifts every pause.
+    Resume {
+        rule: Option<Name>,
+    },
+    Silence {
+        finding: Id,
+        until: Time,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Person {
+    pub name: String,
+    /// The cluster vouched for the name. Otherwise it is self-declared.
+    pub authenticated: bool,
+}
+
+impl fmt::Display for Person {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} ({})", self.name, if self.authenticated { "authenticated" } else { "self-declared" })
+    }
+}

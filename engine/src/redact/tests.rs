@@ -1,0 +1,145 @@
+use base64::Engine as _;
+use serde_json::{Value, json};
+
+use super::*;
+
+const CANARY: &str = "c4nary-S3cr3t-0123456789";
+
+fn redacted(kind: &str, fields: &Value) -> Value {
+    let mut object = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "n"}});
+    object.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    Redactor::new([1; 32]).object(object.to_string().as_bytes()).unwrap().value().unwrap()
+}
+
+fn with_container(container: Value) -> Value {
+    json!({"spec": {"install": {"deployments": [{"spec": {"template": {"spec": {"containers": [container]}}}}]}}})
+}
+
+fn secrets() -> Vec<(&'static str, Value)> {
+    let pem = format!("-----BEGIN RSA PRIVATE KEY-----\n{CANARY}\n-----END RSA PRIVATE KEY-----\n");
+    let last_applied = json!({"kubectl.kubernetes.io/last-applied-configuration": CANARY});
+    let mut cases = vec![
+        ("Secret", json!({"data": {"anything": CANARY}, "stringData": {"other": CANARY}})),
+        ("Config", json!({"spec": {"httpSecret": CANARY}})),
+        ("Pod", json!({"metadata": {"name": "n", "annotations": last_applied}})),
+        ("Proxy", json!({"spec": {"httpProxy": format!("http://user:p@{CANARY}@proxy.example.com:3128/")}})),
+        ("Route", json!({"spec": {"tls": {"key": pem}}})),
+        ("MachineConfig", json!({"spec": {"config": {"storage": {"files": [{"contents": {"source": CANARY}}]}}}})),
+        ("OAuthAccessToken", json!({"metadata": {"name": CANARY}, "authorizeToken": CANARY})),
+        ("OAuthClient", json!({"secret": CANARY, "additionalSecrets": [CANARY]})),
+        ("Event", json!({"message": format!("token sha256~{CANARY} expired")})),
+        ("Pod", with_container(json!({"args": [format!("--db-password={CANARY}"), "--token", CANARY]}))),
+        ("Pod", with_container(json!({"command": ["sh", "-c", format!("API_TOKEN='{CANARY}' run")]}))),
+        ("ConfigMap", json!({"data": {"db.password": CANARY}})),
+    ];
+    let files = [
+        format!("before\n{pem}after"),
+        format!("-----BEGIN OPENSSH PRIVATE KEY-----\n{CANARY}"),
+        format!("users:\n- user:\n    token: {CANARY}\n"),
+        format!("{{\"auths\":{{\"example.com\":{{\"auth\":\"{CANARY}\"}}}}}}"),
+        format!("env:\n- name: DB_PASSWORD\n  value: {CANARY}\n"),
+        format!("https://example.com/hook?a=1&access_token={CANARY}&b=2"),
+    ];
+    cases.extend(files.map(|file| ("ConfigMap", json!({"data": {"file": file}}))));
+    for name in ["REGISTRY_HTTP_SECRET", "PGPASSWORD", "AWS_SECRET_ACCESS_KEY", "GITHUB_TOKEN", "DB_PASS", "STRIPE_KEY"]
+    {
+        cases.push(("Csv", with_container(json!({"env": [{"name": name, "value": CANARY}]}))));
+    }
+    cases
+}
+
+#[test]
+fn no_secret_survives_and_a_mark_passes_through_unchanged() {
+    for (kind, fields) in secrets() {
+        let once = redacted(kind, &fields);
+        assert!(!once.to_string().contains(CANARY) && has_mark(&once.to_string()), "{once}");
+        let twice = Redactor::new([2; 32]).object(once.to_string().as_bytes()).unwrap();
+        assert_eq!(twice.value().unwrap(), once);
+    }
+}
+
+#[test]
+fn order_and_escapes_hide_nothing() {
+    let json = format!(
+        r#"{{"env":[{{"value":"{CANARY}","name":"A_\u0053ECRET"}}],"http\u0053ecret":"{CANARY}",
+            "kind":"Pod","apiVersion":"v1","metadata":{{"name":"n"}}}}"#
+    );
+    let object = Redactor::new([1; 32]).object(json.as_bytes()).unwrap();
+    assert!(!String::from_utf8_lossy(object.json()).contains(CANARY));
+}
+
+#[test]
+fn an_encoded_private_key_is_marked_but_a_certificate_is_not() {
+    let encode = |label| base64::engine::general_purpose::STANDARD.encode(format!("-----BEGIN {label}-----\nabc\n"));
+    let fields = json!({"binaryData": {"a": encode("EC PRIVATE KEY"), "b": encode("CERTIFICATE")}});
+    let data = &redacted("ConfigMap", &fields)["binaryData"];
+    assert!(is_mark(data["a"].as_str().unwrap()));
+    assert_eq!(data["b"], fields["binaryData"]["b"]);
+}
+
+#[test]
+fn names_paths_and_explanations_are_not_secrets() {
+    let variables = [
+        ("TOKEN_MINTER_IMAGE", "token-minter:v1"),
+        ("TOKEN_AUDIENCE", "https://example.com"),
+        ("CA_CONFIG_MAP_KEY", "ca.crt"),
+        ("ETCDCTL_KEY", "/etc/kubernetes/peer.key"),
+        ("STATS_PASSWORD_FILE", "/conf/statsPassword"),
+        ("SECRET_NAME", "pull-secret"),
+        ("DB_PASSWORD", "$(OTHER)"),
+        ("OPENSHIFT_IMG_OVERRIDES", "quay.io/token=mirror.example.com:5000/token,quay.io/auth=m.example.com/a"),
+    ];
+    let fields = json!({
+        "spec": {
+            "env": variables.map(|(name, value)| json!({"name": name, "value": value})),
+            "args": ["--token-file", "t", "--use-service-account-credentials=true", "--tls-key=/var/run/tls.key"],
+            "secretName": "tls",
+            "pullSecret": {"name": "pull"},
+            "image": "registry.example.com:5000/a/b@sha256:0123",
+            "authURL": "https://keystone.example.com:13000/v3",
+            "tolerations": [{"key": "a/b", "value": "c"}],
+        },
+        "status": {"message": "failed to get token: connection refused; secret \"tls\" not found"},
+    });
+    let object = redacted("Pod", &fields);
+    assert_eq!((&object["spec"], &object["status"]), (&fields["spec"], &fields["status"]));
+}
+
+#[test]
+fn a_change_shows_and_the_key_matters() {
+    let mark = |key, secret| Redactor::new([key; 32]).mark(secret);
+    assert_eq!(mark(1, "a"), mark(1, "a"));
+    assert_ne!(mark(1, "a"), mark(1, "b"));
+    assert_ne!(mark(1, "a"), mark(2, "a"));
+    assert_eq!(without_hashes(&mark(1, "a")), without_hashes(&mark(2, "a")));
+}
+
+#[test]
+fn an_error_keeps_its_explanation_and_loses_its_echo() {
+    let echoes = [
+        format!(r#"spec: Invalid value: v1.Spec{{Plain:"{CANARY}", Env:[]v1.EnvVar{{}}}}: field is immutable"#),
+        format!(r#"spec: Invalid value: map[string]interface {{}}{{"plain":"{CANARY}"}}: field is immutable"#),
+        format!(r#"patch: Invalid value: "{{\"spec\":{{\"plain\":\"{CANARY}\"}}}}": field is immutable"#),
+        format!(r#"spec.httpSecret: Invalid value: "{CANARY}": field is immutable"#),
+        format!(r#"denied: v1.EnvVar{{Name:"A_TOKEN", Value:"{CANARY}"}}, HTTPSecret:"{CANARY}": field is immutable"#),
+    ];
+    for echo in echoes {
+        let message = Redactor::new([1; 32]).error(&echo);
+        assert!(!message.contains(CANARY) && message.ends_with("field is immutable"), "{message}");
+    }
+    let plain = r#"spec.replicas: Invalid value: "two": must be a number"#;
+    assert_eq!(Redactor::new([1; 32]).error(plain), plain);
+}
+
+#[test]
+fn a_bad_object_is_refused_without_quoting_it() {
+    let refusal = |json: &str| Redactor::new([1; 32]).object(json.as_bytes()).unwrap_err().to_string();
+    assert_eq!(refusal(r#"{"apiVersion":"v1","kind":"Pod"}"#), "the object has no metadata.name");
+    assert!(!refusal(&format!(r#"{{"metadata":"{CANARY}"}}"#)).contains(CANARY));
+    let deep = format!(
+        r#"{{"apiVersion":"v1","kind":"A","metadata":{{"name":"n"}},"a":{}{}}}"#,
+        "[".repeat(200),
+        "]".repeat(200)
+    );
+    assert!(refusal(&deep).contains("recursion limit"));
+}

@@ -1,0 +1,147 @@
+//! What a rule is: the kinds that it needs, and a function from a subject to a fault and a plan.
+//! A rule knows nothing of modes, approvals or retries.
+
+mod context;
+mod plan;
+
+pub(crate) use context::Context;
+pub(crate) use plan::{Plan, Step, with_item};
+use serde::{Deserialize, Serialize};
+
+use crate::model::Projection;
+use crate::{Kind, Name, Object, Scope, Severity, Span, Time};
+
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct RuleInfo {
+    pub name: &'static str,
+    /// Raised whenever the same inputs could give other decisions, so that `verify` can tell that from tampering.
+    pub version: u32,
+    pub summary: &'static str,
+    pub grace: Span,
+    pub severity: Severity,
+    pub needs: &'static [Need],
+    pub(crate) evaluate: for<'a> fn(&Context<'a>, &'a Object) -> Option<Verdict>,
+}
+
+impl RuleInfo {
+    pub(crate) fn subject_kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.needs.iter().filter(|need| need.is_subject).map(|need| &need.kind)
+    }
+}
+
+/// A kind that a rule reads.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Need {
+    pub kind: Kind,
+    /// The API version to watch, where the server has it.
+    pub version: &'static str,
+    /// The one namespace that matters, if there is just one.
+    pub namespace: Option<&'static str>,
+    pub(crate) is_subject: bool,
+    pub(crate) by_label: bool,
+}
+
+impl Need {
+    pub(crate) const fn of<P: Projection>() -> Need {
+        Need { kind: P::KIND, version: P::VERSION, namespace: None, is_subject: false, by_label: false }
+    }
+
+    /// The rule is evaluated for each object of this kind.
+    pub(crate) const fn subject<P: Projection>() -> Need {
+        let mut need = Need::of::<P>();
+        need.is_subject = true;
+        need
+    }
+
+    /// The rule selects this kind by label, so it is indexed.
+    pub(crate) const fn by_label<P: Projection>() -> Need {
+        let mut need = Need::of::<P>();
+        need.by_label = true;
+        need
+    }
+
+    pub(crate) const fn within<P: Projection>(namespace: &'static str) -> Need {
+        let mut need = Need::of::<P>();
+        need.namespace = Some(namespace);
+        need
+    }
+
+    pub fn scope(&self) -> Scope {
+        Scope::new(self.kind.clone(), self.namespace)
+    }
+}
+
+/// A rule that could not see all the kinds that it needs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    pub rule: Name,
+    pub needs: Vec<Name>,
+}
+
+/// What a rule makes of a subject that it applies to. For any other object it returns `None`.
+#[derive(Debug, Default)]
+pub(crate) struct Verdict {
+    pub fault: Option<Fault>,
+    pub plan: Option<Plan>,
+}
+
+impl Verdict {
+    pub const HEALTHY: Verdict = Verdict { fault: None, plan: None };
+}
+
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub reason: Name,
+    pub message: String,
+    pub advice: String,
+    /// These three replace the rule's severity, the first sight and the rule's grace.
+    pub severity: Option<Severity>,
+    pub since: Option<Time>,
+    pub grace: Option<Span>,
+}
+
+impl Fault {
+    pub fn new(reason: &str, message: impl Into<String>, advice: impl Into<String>) -> Fault {
+        let (message, advice) = (message.into(), advice.into());
+        Fault { reason: reason.into(), message, advice, severity: None, since: None, grace: None }
+    }
+
+    pub fn critical(self) -> Fault {
+        Fault { severity: Some(Severity::Critical), ..self }
+    }
+
+    pub fn since(self, since: Option<Time>) -> Fault {
+        Fault { since, ..self }
+    }
+
+    pub fn without_grace(self) -> Fault {
+        Fault { grace: Some(Span::ZERO), ..self }
+    }
+
+    pub fn report_only(self) -> Verdict {
+        self.remedied_by(None)
+    }
+
+    pub fn remedied_by(self, plan: Option<Plan>) -> Verdict {
+        Verdict { fault: Some(self), plan }
+    }
+}
+
+/// Joins names for a message, which must stay readable when there are hundreds.
+pub(crate) fn listing<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    const MOST: usize = 50;
+    let mut items = items.into_iter();
+    let mut shown: Vec<String> = items.by_ref().take(MOST).map(|item| item.to_string()).collect();
+    if let more @ 1.. = items.count() {
+        shown.push(format!("and {more} more"));
+    }
+    shown.join(separator)
+}
+
+/// `1 node`, `2 nodes`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,45 @@
+//! The built-in rules. A new one is a file here, a line in [`RULES`] and a scenario.
+
+pub(crate) mod mirror_overrides;
+pub(crate) mod operator_upgrade;
+pub(crate) mod premature_available;
+mod request_serving_nodes;
+pub(crate) mod storage_endpoint;
+
+use crate::model::openshift::ClusterVersion;
+use crate::{Kind, Mode, Need, RuleInfo, Settings};
+
+static RULES: &[&RuleInfo] = &[
+    &mirror_overrides::RULE,
+    &request_serving_nodes::RULE,
+    &premature_available::RULE,
+    &operator_upgrade::RULE,
+    &storage_endpoint::RULE,
+];
+
+/// The guardrail for disruptive commands reads this, whichever rule they come from.
+pub(crate) static UPGRADES: Need = Need::of::<ClusterVersion>();
+
+pub fn rules() -> impl Iterator<Item = &'static RuleInfo> {
+    RULES.iter().copied()
+}
+
+pub fn rule_named(name: &str) -> Option<&'static RuleInfo> {
+    rules().find(|rule| rule.name == name)
+}
+
+/// The kinds to watch for the rules, with repeats. Mode `off` at the top level still records them all;
+/// a rule that is turned off by name needs nothing.
+pub fn needs(settings: &Settings) -> impl Iterator<Item = &'static Need> {
+    let wanted = rules().filter(|rule| settings.rule(rule.name).mode != Some(Mode::Off));
+    wanted.flat_map(|rule| rule.needs).chain([&UPGRADES])
+}
+
+pub(crate) fn is_selected_by_label(kind: &Kind) -> bool {
+    rules().flat_map(|rule| rule.needs).any(|need| need.by_label && need.kind == *kind)
+}
+
+/// Whether any rule or guardrail reads objects of this kind. A replay need not rebuild the others.
+pub fn is_read(kind: &Kind) -> bool {
+    rules().flat_map(|rule| rule.needs).chain([&UPGRADES]).any(|need| need.kind == *kind)
+}

@@ -1,0 +1,184 @@
+//! A hosted cluster with dedicated nodes needs two, in two zones. When one is replaced, nothing labels the new
+//! node and a kube-apiserver pod stays Pending (OCPBUGS-20105).
+//!
+//! The rule is strict because upstream deletes a node whose cluster label lacks the name and namespace labels,
+//! stops scheduling at three labelled nodes, and may scale a MachineSet to zero when pairs are mixed.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use crate::model::core::{ConfigMap, Node, ZONE};
+use crate::model::hypershift::{CLUSTER, HostedCluster, NODE_SIZE, PAIR, REQUEST_SERVING};
+use crate::reader::Seen;
+use crate::rule::{Context, Fault, Plan, Step, Verdict, listing, with_item};
+use crate::{Need, Object, RuleInfo, Severity, Span};
+
+pub(super) static RULE: RuleInfo = RuleInfo {
+    name: "request-serving-nodes",
+    version: 1,
+    summary: "a hosted cluster has fewer than its two dedicated nodes",
+    grace: Span::minutes(1),
+    severity: Severity::Critical,
+    needs: &[Need::subject::<HostedCluster>(), Need::by_label::<Node>(), Need::within::<ConfigMap>(PLACEHOLDERS)],
+    evaluate,
+};
+
+const PLACEHOLDERS: &str = "hypershift-request-serving-node-placeholders";
+
+type Cluster<'a> = Seen<'a, HostedCluster>;
+type Nodes<'a> = Vec<Seen<'a, Node>>;
+
+fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
+    let cluster = cx.see::<HostedCluster>(subject).filter(has_dedicated_nodes)?;
+    let own = nodes_of(cx, cluster);
+    if !cx.knows::<Node>(None) || own.iter().filter(|node| !node.meta.is_terminating()).count() >= 2 {
+        return Some(Verdict::HEALTHY);
+    }
+    let pair = own.iter().min_by_key(|node| node.meta.is_terminating()).map(|node| node.meta.label(PAIR));
+    let pair = pair.or_else(|| reserved_pair(cx, cluster).map(Some));
+    let mut spares = pair.map(|pair| pool(cx, pair)).unwrap_or_default();
+    spares.retain(|node| node.meta.label(CLUSTER) != Some(&label_value(cluster)) || !serves_requests(node));
+
+    let promised = promised_to_others(cx, cluster, &spares);
+    let why_not = |node: &Seen<Node>| {
+        let promise = || promised.get(node.name()).map(|other| format!("goes to {other}"));
+        refusal(cx, cluster, &own, node).or_else(promise)
+    };
+    if let Some(node) = spares.iter().find(|node| why_not(node).is_none()) {
+        let message = format!("{}; {} could be the second but lacks its labels", shortfall(&own), node.name());
+        let advice = format!("Give {} the three cluster labels and the cluster taint in one change.", node.name());
+        return Some(Fault::new("NodeUnlabelled", message, advice).remedied_by(Some(adopt(cluster, *node))));
+    }
+
+    // Nodes that serve other clusters are the least interesting, and may be many.
+    spares.sort_by_key(|node| node.meta.label(CLUSTER).is_some());
+    let refused = spares.iter().filter_map(|node| Some(format!("{} {}", node.name(), why_not(node)?)));
+    let place = pair.flatten().map_or(String::new(), |pair| format!(" in pair {pair}"));
+    let details = if spares.is_empty() { String::new() } else { format!(": {}", listing(refused, "; ")) };
+    let message = format!("{}, and no node{place} can join it{details}", shortfall(&own));
+    let advice =
+        "Check the MachineSets of its request-serving nodes: it needs two Ready nodes of one pair in two zones.";
+    Some(Fault::new("NoCandidate", message, advice).report_only())
+}
+
+fn has_dedicated_nodes(cluster: &Cluster) -> bool {
+    cluster.meta.annotation("hypershift.openshift.io/topology") == Some("dedicated-request-serving-components")
+        && cluster.meta.annotation("hypershift.openshift.io/cluster-scheduled") == Some("true")
+        && !cluster.meta.is_terminating()
+}
+
+fn label_value(cluster: Cluster) -> String {
+    format!("{}-{}", cluster.namespace(), cluster.name())
+}
+
+fn serves_requests(node: &Seen<Node>) -> bool {
+    node.meta.label(REQUEST_SERVING).is_some()
+}
+
+fn nodes_of<'a>(cx: &Context<'a>, cluster: Cluster) -> Nodes<'a> {
+    cx.labelled::<Node>(CLUSTER, Some(&label_value(cluster))).into_iter().filter(serves_requests).collect()
+}
+
+/// The nodes of a pair. The affected versions had no pairs, so nodes without one form a pool too.
+fn pool<'a>(cx: &Context<'a>, pair: Option<&str>) -> Nodes<'a> {
+    let nodes = if pair.is_some() { cx.labelled::<Node>(PAIR, pair) } else { cx.labelled(REQUEST_SERVING, None) };
+    nodes.into_iter().filter(|node| node.meta.label(PAIR) == pair).collect()
+}
+
+/// The namespace and name of the cluster that a placeholder ConfigMap reserves its pair for.
+fn tenant<'a>(placeholder: Seen<'a, ConfigMap>) -> Option<(&'a str, &'a str)> {
+    let field = |name| placeholder.fields().data.get(name).map_or("", |value| value.as_str());
+    Some((field("clusterNamespace"), field("clusterName"))).filter(|tenant| *tenant != ("", ""))
+}
+
+fn reserved_pair<'a>(cx: &Context<'a>, cluster: Cluster) -> Option<&'a str> {
+    let ours = Some((cluster.namespace(), cluster.name()));
+    cx.within::<ConfigMap>(PLACEHOLDERS).into_iter().find(|found| tenant(*found) == ours).map(|found| found.name())
+}
+
+/// Why a node of the cluster's pair cannot become its second one, or `None` for a candidate.
+fn refusal(cx: &Context, cluster: Cluster, own: &Nodes, node: &Seen<Node>) -> Option<String> {
+    if let Some(owner) = node.meta.label(CLUSTER).filter(|_| serves_requests(node)) {
+        return Some(format!("belongs to {owner}"));
+    }
+    let flaws = [
+        (!serves_requests(node), "is not a request-serving node"),
+        (node.meta.is_terminating(), "is terminating"),
+        (node.spec.unschedulable, "is cordoned"),
+        (!node.status.conditions.is_true("Ready"), "is not Ready"),
+    ];
+    if let Some((_, flaw)) = flaws.iter().find(|(applies, _)| *applies) {
+        return Some((*flaw).into());
+    }
+    let survivor = match own.as_slice() {
+        [survivor] if !survivor.meta.is_terminating() => survivor,
+        [] => return Some("has no surviving node to pair with".into()),
+        _ => return Some("must wait until the terminating node is gone".into()),
+    };
+    match (node.meta.label(ZONE), survivor.meta.label(ZONE)) {
+        (Some(zone), Some(taken)) if zone == taken => return Some(format!("is in the same zone, {zone}")),
+        (None, _) | (_, None) => return Some("is not known to be in another zone".into()),
+        _ => {}
+    }
+    let size = node.meta.label(NODE_SIZE);
+    if let Some(wanted) = cluster.meta.label("hypershift.openshift.io/hosted-cluster-size").filter(|w| size != Some(w))
+    {
+        return Some(format!("has size {}, not {wanted}", size.unwrap_or("unset")));
+    }
+    let pair = node.meta.label(PAIR)?;
+    match cx.get::<ConfigMap>(PLACEHOLDERS, pair).map(tenant) {
+        Some(Some((namespace, name))) if (namespace, name) != (cluster.namespace(), cluster.name()) => {
+            Some(format!("is in a pair reserved for {namespace}/{name}"))
+        }
+        None if !cx.knows::<ConfigMap>(Some(PLACEHOLDERS)) => {
+            Some("may be reserved for another cluster, since ConfigMaps are not known".into())
+        }
+        _ => None,
+    }
+}
+
+/// The nodes that clusters before this one, by namespace and name, will take: no node goes to two.
+fn promised_to_others<'a>(cx: &Context<'a>, cluster: Cluster, pool: &Nodes<'a>) -> BTreeMap<&'a str, String> {
+    let mut held: BTreeMap<&str, usize> = BTreeMap::new();
+    for owner in pool.iter().filter(|node| serves_requests(node)).filter_map(|node| node.meta.label(CLUSTER)) {
+        *held.entry(owner).or_default() += 1;
+    }
+    held.retain(|_, nodes| *nodes == 1);
+    let mut promised = BTreeMap::new();
+    if held.is_empty() {
+        return promised;
+    }
+    let earlier = cx.all::<HostedCluster>().into_iter().take_while(|other| other.key() < cluster.key());
+    for rival in earlier.filter(|other| has_dedicated_nodes(other) && held.contains_key(label_value(*other).as_str())) {
+        let own = nodes_of(cx, rival);
+        let free = |node: &&Seen<Node>| !promised.contains_key(node.name()) && refusal(cx, rival, &own, node).is_none();
+        if let Some(node) = pool.iter().find(free) {
+            promised.insert(node.name(), rival.key().path());
+        }
+    }
+    promised
+}
+
+fn shortfall(own: &Nodes) -> String {
+    let describe = |node: &Seen<Node>| {
+        format!("{}{}", node.name(), if node.meta.is_terminating() { " (terminating)" } else { "" })
+    };
+    if own.is_empty() {
+        return "it has no request-serving node".into();
+    }
+    format!("it needs two request-serving nodes but has only {}", listing(own.iter().map(describe), ", "))
+}
+
+fn adopt(cluster: Cluster, node: Seen<Node>) -> Plan {
+    let value = label_value(cluster);
+    let labels = json!({
+        CLUSTER: value,
+        "hypershift.openshift.io/cluster-name": cluster.name(),
+        "hypershift.openshift.io/cluster-namespace": cluster.namespace(),
+    });
+    let taint = json!({"key": CLUSTER, "value": value, "effect": "NoSchedule"});
+    let taints = with_item(&node.spec.taints, &["key", "effect"], taint);
+    let patch = Step::patch(node.object, json!({"metadata": {"labels": labels}, "spec": {"taints": taints}}));
+    Plan::new(format!("label and taint it for {}", cluster.key().path()), cluster.key().path(), [patch])
+}

@@ -1,0 +1,226 @@
+//! The configuration. It is a recorded input, so its serde form is both the user's file and the stored record.
+
+mod size;
+mod window;
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize};
+pub use size::Size;
+pub use window::Window;
+
+use crate::record::words;
+use crate::{Name, Object, ParseError, RuleInfo, Selector, Span, serde_as_text};
+
+words! {
+    /// How far a rule may go, from least to most.
+    pub enum Mode {
+        Off = "off",
+        Observe = "observe",
+        Approve = "approve",
+        Enforce = "enforce",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Settings {
+    pub mode: Mode,
+    #[serde(deserialize_with = "crate::model::null_as_default")]
+    pub rules: BTreeMap<RuleName, RuleSettings>,
+    /// Resources to record beside those that the rules need, named as kubectl takes them.
+    pub watch: Vec<String>,
+    #[serde(deserialize_with = "crate::model::null_as_default")]
+    pub guardrails: Guardrails,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retention: Option<Retention>,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        let workloads = [
+            "namespaces",
+            "pods",
+            "events",
+            "services",
+            "replicasets.apps",
+            "statefulsets.apps",
+            "daemonsets.apps",
+            "jobs.batch",
+        ];
+        Settings {
+            mode: Mode::Observe,
+            rules: BTreeMap::new(),
+            watch: workloads.map(String::from).into(),
+            guardrails: Guardrails::default(),
+            retention: None,
+        }
+    }
+}
+
+impl Settings {
+    pub fn rule(&self, name: &str) -> &RuleSettings {
+        static UNSET: RuleSettings =
+            RuleSettings { mode: None, selector: None, grace: None, writes_per_minute: None, operator: None };
+        self.rules.get(name).unwrap_or(&UNSET)
+    }
+
+    pub fn mode_of(&self, rule: &str) -> Mode {
+        self.rule(rule).mode.unwrap_or(self.mode)
+    }
+
+    /// The mode for one subject. Outside the rule's selector it is `observe`.
+    pub fn mode_for(&self, rule: &str, subject: &Object) -> Mode {
+        match &self.rule(rule).selector {
+            Some(selector) if !selector.matches(subject) => Mode::Observe,
+            _ => self.mode_of(rule),
+        }
+    }
+
+    pub fn grace_of(&self, rule: &RuleInfo) -> Span {
+        self.rule(rule.name).grace.unwrap_or(rule.grace)
+    }
+
+    /// The same settings with nothing allowed to write.
+    pub fn observing(mut self) -> Settings {
+        let modes = self.rules.values_mut().filter_map(|rule| rule.mode.as_mut()).chain([&mut self.mode]);
+        modes.for_each(|mode| *mode = Mode::Observe.min(*mode));
+        self
+    }
+
+    /// Finds what the types cannot: the path of the key, and what is wrong with it.
+    pub fn first_mistake(&self) -> Option<(Vec<&str>, &'static str)> {
+        for (name, rule) in &self.rules {
+            let path = |key| vec!["rules", name.0.as_str(), key];
+            match &rule.operator {
+                Some(_) if name.0 != "mirror-overrides" => {
+                    return Some((path("operator"), "only mirror-overrides takes this key"));
+                }
+                Some(operator) if operator.split('/').map(str::is_empty).ne([false, false]) => {
+                    return Some((path("operator"), "name the Deployment as namespace/name"));
+                }
+                _ => {}
+            }
+            if rule.writes_per_minute == Some(0) {
+                return Some((path("writesPerMinute"), "must be at least 1; use mode observe for no writes"));
+            }
+        }
+        let limits = &self.guardrails;
+        let counts = [
+            ("attempts", limits.attempts),
+            ("writesPerMinute", limits.writes_per_minute),
+            ("ruleWritesPerMinute", limits.rule_writes_per_minute),
+        ];
+        if let Some((key, _)) = counts.iter().find(|(_, count)| *count == 0) {
+            return Some((vec!["guardrails", key], "must be at least 1; use mode observe for no writes"));
+        }
+        (limits.breaker.percent > 100).then(|| (vec!["guardrails", "breaker", "percent"], "must be at most 100"))
+    }
+}
+
+/// The name of a rule that exists.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RuleName(Name);
+
+impl FromStr for RuleName {
+    type Err = ParseError;
+
+    fn from_str(name: &str) -> Result<RuleName, ParseError> {
+        if crate::rule_named(name).is_some() {
+            return Ok(RuleName(name.into()));
+        }
+        let known: Vec<_> = crate::rules().map(|rule| format!("`{}`", rule.name)).collect();
+        Err(ParseError(format!("unknown rule `{name}`, expected one of {}", known.join(", "))))
+    }
+}
+
+impl std::fmt::Display for RuleName {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+serde_as_text!(RuleName);
+
+impl Borrow<str> for RuleName {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RuleSettings {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<Mode>,
+    /// An empty `selector:` is refused rather than read as "every subject".
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    pub selector: Option<Selector>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grace: Option<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub writes_per_minute: Option<usize>,
+    /// The HyperShift operator's Deployment, as `namespace/name`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operator: Option<String>,
+}
+
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Guardrails {
+    /// Sends for one finding, conflicts aside, before a person is needed.
+    pub attempts: usize,
+    /// The wait before the second attempt. It doubles each time.
+    pub backoff: Span,
+    pub writes_per_minute: usize,
+    pub rule_writes_per_minute: usize,
+    pub breaker: Breaker,
+    /// When disruptive commands may be sent. Unset means at any time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub maintenance_window: Option<Window>,
+}
+
+impl Default for Guardrails {
+    fn default() -> Guardrails {
+        Guardrails {
+            attempts: 3,
+            backoff: Span::seconds(10),
+            writes_per_minute: 30,
+            rule_writes_per_minute: 10,
+            breaker: Breaker::default(),
+            maintenance_window: None,
+        }
+    }
+}
+
+/// A rule that wants to change more than `subjects` subjects, and more than `percent` of all, waits for approval.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Breaker {
+    pub subjects: usize,
+    pub percent: usize,
+}
+
+impl Default for Breaker {
+    fn default() -> Breaker {
+        Breaker { subjects: 5, percent: 50 }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Retention {
+    pub max_age: Option<Span>,
+    pub max_size: Option<Size>,
+}

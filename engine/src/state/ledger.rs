@@ -1,0 +1,159 @@
+//! All state other than objects. Its serde form is what a checkpoint stores: records, and nothing derived.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Action, CaseId, Coverage, Decision, Finding, FindingState, Impact, Memory, Name, Notice, Order, Person, Remedy,
+    Scope, Settings, Span, Started, Time,
+};
+
+/// How long a write is remembered. The breaker looks back this far, and the budget one minute.
+pub(crate) const RECENT_WRITES: Span = Span::minutes(10);
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ledger {
+    pub(crate) time: Time,
+    pub(crate) started: Option<Started>,
+    pub(crate) settings: Settings,
+    #[serde(with = "pairs")]
+    pub(super) coverage: BTreeMap<Scope, Coverage>,
+    #[serde(with = "pairs")]
+    pub(crate) cases: BTreeMap<CaseId, Case>,
+    pauses: Vec<Pause>,
+    pub(crate) writes: VecDeque<Written>,
+}
+
+/// All that is unfinished or remembered for one rule on one subject.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Case {
+    pub finding: Option<Finding>,
+    pub remedies: Vec<Remedy>,
+    pub memory: Memory,
+}
+
+impl Case {
+    pub fn is_empty(&self) -> bool {
+        self.finding.is_none() && self.remedies.is_empty() && self.memory.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Written {
+    pub at: Time,
+    pub case: CaseId,
+    pub impact: Impact,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pause {
+    pub rule: Option<Name>,
+    pub since: Time,
+    pub until: Option<Time>,
+    pub by: Person,
+    pub reason: String,
+}
+
+impl Ledger {
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The versions of the program that last started.
+    pub fn started(&self) -> Option<&Started> {
+        self.started.as_ref()
+    }
+
+    /// The findings that are pending or open.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.cases.values().filter_map(|case| case.finding.as_ref())
+    }
+
+    /// The remedies that can still change.
+    pub fn remedies(&self) -> impl Iterator<Item = &Remedy> {
+        self.cases.values().flat_map(|case| &case.remedies)
+    }
+
+    /// The pauses in force at `now`.
+    pub fn pauses(&self, now: Time) -> impl Iterator<Item = &Pause> {
+        self.pauses.iter().filter(move |pause| pause.until.is_none_or(|until| now < until))
+    }
+
+    pub(super) fn apply_notice(&mut self, notice: &Notice) {
+        match notice {
+            Notice::Started(started) => {
+                self.started = Some(started.clone());
+                self.lose_all_watches("the daemon is starting");
+            }
+            Notice::Stopped => self.lose_all_watches("the daemon stopped"),
+            Notice::Settings(settings) => self.settings = settings.clone(),
+            Notice::Sight { scope, sight } => self.apply_sight(scope, sight),
+            Notice::Bookmark(bookmark) => self.apply_bookmark(bookmark),
+            Notice::Order(Order { action: Action::Pause { rule, until }, by, reason }) => {
+                self.pauses.retain(|pause| pause.rule != *rule);
+                let (rule, by, reason) = (rule.clone(), by.clone(), reason.clone());
+                self.pauses.push(Pause { rule, since: self.time, until: *until, by, reason });
+            }
+            Notice::Order(Order { action: Action::Resume { rule }, .. }) => {
+                self.pauses.retain(|pause| rule.is_some() && pause.rule != *rule);
+            }
+            // These reach the ledger through the decisions that they cause.
+            Notice::Order(_) | Notice::Answer { .. } | Notice::Reading(_) | Notice::Gap { .. } => {}
+        }
+    }
+
+    pub(crate) fn apply_decision(&mut self, decision: &Decision) {
+        match decision {
+            Decision::Finding(finding) => self.edit(&CaseId::new(&finding.rule, &finding.subject.key), |case| {
+                case.finding = (finding.state != FindingState::Resolved).then(|| Finding::clone(finding));
+            }),
+            Decision::Dropped { case, .. } => self.edit(case, |case| case.finding = None),
+            Decision::Remedy(remedy) => self.edit(&CaseId::new(&remedy.rule, &remedy.subject.key), |case| {
+                match case.remedies.iter_mut().find(|known| known.id == remedy.id) {
+                    Some(known) => known.clone_from(remedy),
+                    None => case.remedies.push(Remedy::clone(remedy)),
+                }
+            }),
+            Decision::Retired { case, remedy } => self.edit(case, |case| case.remedies.retain(|r| r.id != *remedy)),
+            Decision::Memory { case, memory } => self.edit(case, |case| case.memory = memory.clone()),
+            Decision::Write(write) => {
+                self.writes.retain(|written| self.time - written.at < RECENT_WRITES);
+                self.writes.push_back(Written { at: self.time, case: write.case.clone(), impact: write.impact });
+            }
+            Decision::Read(_) => {}
+        }
+    }
+
+    fn edit(&mut self, id: &CaseId, change: impl FnOnce(&mut Case)) {
+        let case = self.cases.entry(id.clone()).or_default();
+        change(case);
+        if case.is_empty() {
+            self.cases.remove(id);
+        }
+    }
+}
+
+/// JSON has only strings as keys, so these maps are stored as lists of pairs.
+mod pairs {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<K: Serialize, V: Serialize, S: Serializer>(
+        map: &BTreeMap<K, V>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.collect_seq(map)
+    }
+
+    pub fn deserialize<'de, K, V, D>(from: D) -> Result<BTreeMap<K, V>, D::Error>
+    where
+        K: Deserialize<'de> + Ord,
+        V: Deserialize<'de>,
+        D: Deserializer<'de>,
+    {
+        Ok(Vec::<(K, V)>::deserialize(from)?.into_iter().collect())
+    }
+}

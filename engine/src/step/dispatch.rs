@@ -1,0 +1,193 @@
+//! Moves a case's remedies on: settles a write in doubt, then holds or sends the next command.
+
+use super::Step;
+use super::evaluate::{Draft, Subject};
+use super::guards::{Guards, hold, lacks_sight};
+use super::propose::wanted;
+use crate::state::Case;
+use crate::{
+    Attempt, CaseId, Check, CommandState, Decision, Guard, Hold, Impact, Mode, Outcome, Query, Remedy, Verb,
+    WriteRequest, first_unmet, rules,
+};
+
+/// A remedy keeps this many attempts that were conflicts. The log keeps them all.
+const KEPT_CONFLICTS: usize = 10;
+
+impl Step<'_> {
+    pub(super) fn dispatch(&mut self, id: &CaseId, case: &mut Case, draft: &mut Draft) {
+        if let Some(finding) = &mut case.finding {
+            finding.silence.take_if(|silence| silence.until <= self.now);
+            finding.silence.iter().for_each(|silence| draft.wake_at(silence.until));
+        }
+        let wanted = wanted(case, draft).map(|(remedy, _)| remedy);
+        let out_of_sight = matches!(draft.subject, Subject::OutOfSight);
+        let mut order: Vec<usize> = (0..case.remedies.len()).collect();
+        order.sort_by_key(|position| !case.remedies[*position].is_busy());
+
+        for position in order {
+            let mut remedy = case.remedies[position].clone();
+            if remedy.state() == CommandState::Unknown {
+                self.settle(id, case, &mut remedy, draft);
+                case.remedies[position].clone_from(&remedy);
+            }
+            let state = remedy.state();
+            if state.is_final() || matches!(state, CommandState::Issued | CommandState::Unknown) {
+                // There is nothing to send.
+            } else if remedy.is_underway() || Some(&remedy.id) == wanted.as_ref() {
+                self.advance(id, case, &mut remedy, draft);
+            } else if out_of_sight
+                && !remedy.awaits_person()
+                && state != CommandState::Proposed
+                && let Some(hold) = lacks_sight(&self.state.ledger, &id.rule, remedy.impact)
+            {
+                hold_back(&mut remedy, hold);
+            }
+            if let Some(until) = remedy.hold.as_ref().and_then(|hold| hold.until).filter(|until| self.now < *until) {
+                draft.wake_at(until);
+            }
+            case.remedies[position] = remedy;
+        }
+
+        if let Some(finding) = case.finding.as_mut().filter(|_| !out_of_sight) {
+            let mut current = case.remedies.iter().filter(|r| r.is_underway() || Some(&r.id) == wanted.as_ref());
+            finding.escalation = current.find_map(escalation);
+        }
+    }
+
+    /// The cluster's state says what became of a write whose answer never came.
+    fn settle(&mut self, id: &CaseId, case: &mut Case, remedy: &mut Remedy, draft: &mut Draft) {
+        let Some(index) = remedy.next() else { return };
+        let key = remedy.commands[index].target.key.clone();
+        let fresh = match lacks_sight(&self.state.ledger, &id.rule, Impact::Normal) {
+            Some(hold) => Err(hold),
+            None => self.read_afresh(id, remedy, vec![Query::one(&key)]),
+        };
+        remedy.hold = fresh.err();
+        if remedy.hold.is_some() {
+            return;
+        }
+        draft.reads.queries.insert(Query::one(&key));
+        let command = &mut remedy.commands[index];
+        let target = self.state.get(&key).map(|version| &version.object);
+        let same = target.filter(|object| object.uid() == command.target.uid);
+        let took_effect = match command.verb {
+            Verb::Create => target.is_some(),
+            Verb::Delete => same.is_none_or(|object| object.meta().is_ok_and(|meta| meta.is_terminating())),
+            Verb::Patch => same.is_some_and(|object| {
+                object.resource_version() != command.target.resource_version
+                    && object.value().is_ok_and(|value| first_unmet(&command.body, &value).is_none())
+            }),
+        };
+        command.state = if took_effect { CommandState::Applied } else { CommandState::Failed };
+        if let Some(attempt) = command.attempts.last_mut() {
+            attempt.took_effect = Some(took_effect);
+        }
+        if let Some(object) = same.filter(|_| took_effect) {
+            self.remember_patch(&mut case.memory, remedy, object.resource_version().into());
+        }
+    }
+
+    /// Sends the remedy's next command, or says what holds it.
+    fn advance(&mut self, id: &CaseId, case: &Case, remedy: &mut Remedy, draft: &mut Draft) {
+        let Some(index) = remedy.next() else { return };
+        if index == 0 && draft.mode < Mode::Approve {
+            (remedy.hold, remedy.reading_since, remedy.tripped) = (None, None, false);
+            return remedy.set_rest(CommandState::Proposed);
+        }
+        if index == 0 && remedy.impact == Impact::Disruptive {
+            draft.reads.queries.insert(Query::from(&rules::UPGRADES.scope()));
+        }
+        if remedy.commands[index].verb == Verb::Create {
+            let key = &remedy.commands[index].target.key;
+            draft.reads.queries.insert(Query::one(key));
+            match self.state.get(key).map(|version| version.object.uid()) {
+                Some(uid) if remedy.commands.iter().any(|earlier| earlier.target.uid == uid) => {
+                    let message = format!("until the old {key} is gone");
+                    return hold_back(remedy, hold(Guard::Deletion, message, None));
+                }
+                // Someone else was quicker.
+                Some(_) => {
+                    remedy.hold = None;
+                    return remedy.set_rest(CommandState::Withdrawn);
+                }
+                None => {}
+            }
+        }
+
+        let guards = Guards { step: self, id, case, remedy, index, mode: draft.mode };
+        let passed = guards.check().and_then(|mut checks| {
+            if index == 0 {
+                checks.push(self.confirm_evidence(id, remedy, draft)?);
+            }
+            Ok(checks)
+        });
+        match passed {
+            Ok(checks) => self.send(id, remedy, index, checks, draft),
+            Err(hold) => hold_back(remedy, hold),
+        }
+    }
+
+    fn send(&mut self, id: &CaseId, remedy: &mut Remedy, index: usize, checks: Vec<Check>, draft: &Draft) {
+        if let (0, Some((plan, _))) = (index, &draft.plan) {
+            self.bring_up_to_date(remedy, plan, draft);
+        }
+        remedy.set_rest(CommandState::Held);
+        (remedy.hold, remedy.rereads) = (None, 0);
+        let command = &mut remedy.commands[index];
+        let target = &command.target;
+        let resource_version = if index == 0 { target.resource_version.clone() } else { Default::default() };
+
+        let is_conflict = |attempt: &Attempt| attempt.outcome() == Some(Outcome::Conflict);
+        // A conflict on a target that has not changed will not pass by itself, so it counts as a failure.
+        if let Some(last) =
+            command.attempts.last_mut().filter(|a| is_conflict(a) && a.resource_version == resource_version)
+        {
+            last.took_effect = Some(false);
+        }
+        if command.attempts.iter().filter(|attempt| is_conflict(attempt)).count() >= KEPT_CONFLICTS {
+            command.attempts.extract_if(.., |attempt| is_conflict(attempt)).next();
+        }
+        let uid = target.uid.clone();
+        command.attempts.push(Attempt { at: self.now, uid, resource_version, checks, answer: None, took_effect: None });
+        command.state = CommandState::Issued;
+
+        let write = Decision::Write(Box::new(WriteRequest {
+            case: id.clone(),
+            remedy: remedy.id.clone(),
+            command: index,
+            impact: remedy.impact,
+            verb: command.verb,
+            target: command.target.clone(),
+            subresource: command.subresource.clone(),
+            body: command.body.clone(),
+        }));
+        self.state.ledger.apply_decision(&write);
+        self.requests.push(write);
+    }
+}
+
+fn hold_back(remedy: &mut Remedy, hold: Hold) {
+    let Some(index) = remedy.next() else { return };
+    let state = match (hold.guard, remedy.commands[index].last_outcome()) {
+        (Guard::Unsendable, _) => CommandState::Proposed,
+        (Guard::Approval | Guard::Breaker, _) => CommandState::AwaitingApproval,
+        (Guard::Attempts | Guard::Backoff, Some(Outcome::Refused | Outcome::Failed)) => CommandState::Failed,
+        (Guard::Backoff, Some(Outcome::Conflict)) => CommandState::Conflict,
+        _ => CommandState::Held,
+    };
+    let is_own = matches!(state, CommandState::Failed | CommandState::Conflict);
+    remedy.set_rest(if is_own { CommandState::Held } else { state });
+    remedy.commands[index].state = state;
+    remedy.tripped |= hold.guard == Guard::Breaker;
+    remedy.hold = Some(hold);
+}
+
+/// Why a person is needed, if one is.
+fn escalation(remedy: &Remedy) -> Option<String> {
+    let hold = remedy.hold.as_ref()?;
+    if matches!(hold.guard, Guard::Attempts | Guard::Fight | Guard::Unsendable) {
+        return Some(hold.message.clone());
+    }
+    let answer = remedy.commands[remedy.next()?].attempts.last()?.answer.as_ref()?;
+    (answer.outcome == Outcome::Refused).then(|| format!("the server refused the command: {}", answer.message))
+}

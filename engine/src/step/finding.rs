@@ -1,0 +1,80 @@
+//! A finding's life: pending, open, resolved.
+
+use super::Step;
+use super::evaluate::{Draft, Subject};
+use crate::state::Case;
+use crate::{CaseId, Decision, Evidence, Finding, FindingState, Id};
+
+impl Step<'_> {
+    pub(super) fn update_finding(&mut self, id: &CaseId, case: &mut Case, draft: &mut Draft) {
+        let (rule, subject) = match &draft.subject {
+            Subject::Judged(rule, subject) => (*rule, subject.clone()),
+            Subject::Gone(why) => return self.end_finding(id, case, why, None),
+            Subject::OutOfSight => return,
+        };
+        if case.finding.as_ref().is_some_and(|finding| finding.subject.uid != subject.uid()) {
+            self.end_finding(id, case, "the subject was replaced", None);
+        }
+        let Some(fault) = draft.fault.take() else {
+            let evidence = case.finding.is_some().then(|| draft.reads.evidence(self.state));
+            return self.end_finding(id, case, "the fault cleared", evidence);
+        };
+
+        let now = self.now;
+        let severity = fault.severity.unwrap_or(rule.severity);
+        let is_new = case.finding.is_none();
+        let finding = case.finding.get_or_insert_with(|| Finding {
+            id: Id::of([rule.name, &id.subject.to_string(), subject.uid(), &now.to_string()]),
+            rule: id.rule.clone(),
+            subject: subject.reference(),
+            state: FindingState::Pending,
+            severity,
+            reason: Default::default(),
+            message: String::new(),
+            advice: String::new(),
+            since: now,
+            first_seen: now,
+            opened_at: None,
+            resolved_at: None,
+            resolution: None,
+            escalation: None,
+            silence: None,
+            evidence: Evidence::default(),
+        });
+        let mut changed = is_new
+            || (finding.severity, &finding.reason, &finding.message, &finding.advice)
+                != (severity, &fault.reason, &fault.message, &fault.advice);
+        (finding.severity, finding.reason, finding.message, finding.advice) =
+            (severity, fault.reason, fault.message, fault.advice);
+
+        if finding.state == FindingState::Pending {
+            finding.since = finding.since.min(fault.since.unwrap_or(now));
+            let due = finding.since + fault.grace.unwrap_or(self.state.ledger.settings.grace_of(rule));
+            if due <= now {
+                (finding.state, finding.opened_at, changed) = (FindingState::Open, Some(now), true);
+            } else {
+                draft.wake_at(due);
+            }
+        }
+        if changed {
+            (finding.subject, finding.evidence) = (subject.reference(), draft.reads.evidence(self.state));
+        }
+    }
+
+    fn end_finding(&mut self, id: &CaseId, case: &mut Case, why: &str, evidence: Option<Evidence>) {
+        let Some(finding) = case.finding.take() else { return };
+        let decision = if finding.state == FindingState::Pending {
+            Decision::Dropped { case: id.clone(), finding: finding.id }
+        } else {
+            Decision::Finding(Box::new(Finding {
+                state: FindingState::Resolved,
+                resolved_at: Some(self.now),
+                resolution: Some(why.into()),
+                escalation: None,
+                evidence: evidence.unwrap_or(finding.evidence),
+                ..finding
+            }))
+        };
+        self.changes_of(id).ended.push(decision);
+    }
+}

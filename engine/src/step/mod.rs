@@ -1,0 +1,182 @@
+//! `step(state, batch) -> decisions`.
+//!
+//! ```text
+//! inputs ─▶ cases that read what changed ─▶ evaluate ─▶ finding ─▶ propose ─▶ guards ─▶ read afresh ─▶ write
+//! ```
+//!
+//! A case is one rule on one subject. Going over a case that nothing has touched changes nothing, which is why
+//! evaluating only the touched ones equals evaluating them all.
+
+mod dispatch;
+mod evaluate;
+mod finding;
+mod freshness;
+mod guards;
+mod index;
+mod limits;
+mod notices;
+mod propose;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use index::Index;
+
+use crate::state::Case;
+use crate::{Batch, CaseId, Decision, Entry, Id, Input, Name, Notice, Reading, Remedy, Skipped, State, Time};
+
+/// Raised whenever the same inputs and rules could give other decisions.
+pub(crate) const VERSION: u32 = 1;
+
+pub struct Engine {
+    state: State,
+    index: Index,
+}
+
+impl Engine {
+    /// Goes on from a state. Nothing is decided until the next step, which looks at every subject.
+    pub fn new(state: State) -> Engine {
+        Engine { index: Index::new(&state), state }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// When a step is due even if no input comes.
+    pub fn next_timer(&self) -> Option<Time> {
+        if self.index.has_dirty() { Some(self.state.time()) } else { self.index.next_timer() }
+    }
+
+    /// The time of an empty batch that must be stepped before a batch with this time and these inputs.
+    /// No timer fires for the time in which the daemon was not running.
+    pub fn timer_before(&self, time: Time, inputs: &[Input]) -> Option<Time> {
+        let restarts = || matches!(inputs.first().and_then(Input::as_notice), Some(Notice::Started(_)));
+        self.next_timer().filter(|due| *due < time && !restarts())
+    }
+
+    /// Applies the inputs, fires the timers that are due, and decides.
+    pub fn step(&mut self, batch: Batch) -> Entry {
+        let Engine { state, index } = self;
+        state.apply_inputs(&batch, |object, previous| index.object_changed(object, previous));
+        index.fire_timers(state.time());
+        let mut step = Step::new(state, index);
+        for notice in batch.inputs.iter().filter_map(Input::as_notice) {
+            step.take_notice(notice);
+        }
+        while step.index.has_dirty() {
+            step.round();
+        }
+        Entry { decisions: step.into_decisions(), batch }
+    }
+
+    /// As [`State::skipped`], and also the kinds that a snapshot lacks in a namespace where a rule looked.
+    pub fn skipped(&self) -> Vec<Skipped> {
+        let mut lacking: BTreeMap<Name, BTreeSet<Name>> = BTreeMap::new();
+        let everywhere = self.state.skipped().into_iter().map(|skipped| (skipped.rule, skipped.needs));
+        for (rule, needs) in everywhere.chain(self.index.lacking()) {
+            lacking.entry(rule).or_default().extend(needs);
+        }
+        let in_order = crate::rules().filter_map(|rule| lacking.remove_entry(rule.name));
+        in_order.map(|(rule, needs)| Skipped { rule, needs: needs.into_iter().collect() }).collect()
+    }
+}
+
+/// The work of one batch. Cases change in the ledger as it goes; the decisions are the difference at the end.
+struct Step<'a> {
+    state: &'a mut State,
+    index: &'a mut Index,
+    now: Time,
+    settings_changed: bool,
+    readings: BTreeMap<Id, Reading>,
+    changes: BTreeMap<CaseId, Changes>,
+    requests: Vec<Decision>,
+}
+
+/// A case as it was before the step, and what has left it since.
+#[derive(Default)]
+struct Changes {
+    before: Case,
+    ended: Vec<Decision>,
+    retired: Vec<Remedy>,
+}
+
+impl<'a> Step<'a> {
+    fn new(state: &'a mut State, index: &'a mut Index) -> Step<'a> {
+        let (now, readings, changes) = (state.time(), BTreeMap::new(), BTreeMap::new());
+        Step { state, index, now, settings_changed: false, readings, changes, requests: Vec::new() }
+    }
+
+    /// Every rule has its say before anything is proposed, so that the order of evaluation decides nothing.
+    fn round(&mut self) {
+        let mut judged = BTreeMap::new();
+        while self.index.has_dirty() {
+            let mut evaluated = BTreeMap::new();
+            while let Some(id) = self.index.pop_dirty() {
+                let draft = self.evaluate(&id);
+                evaluated.insert(id, draft);
+            }
+            for (id, mut draft) in evaluated {
+                let mut case = self.case(&id);
+                self.update_finding(&id, &mut case, &mut draft);
+                self.withdraw(&id, &mut case, &draft);
+                self.put(&id, case);
+                judged.insert(id, draft);
+            }
+        }
+        for (id, mut draft) in judged {
+            let mut case = self.case(&id);
+            self.propose(&id, &mut case, &draft);
+            self.dispatch(&id, &mut case, &mut draft);
+            self.withdraw(&id, &mut case, &draft);
+            self.put(&id, case);
+            self.index.record(id, draft);
+        }
+    }
+
+    fn case(&self, id: &CaseId) -> Case {
+        self.state.ledger.cases.get(id).cloned().unwrap_or_default()
+    }
+
+    fn changes_of(&mut self, id: &CaseId) -> &mut Changes {
+        let before = || self.state.ledger.cases.get(id).cloned().unwrap_or_default();
+        self.changes.entry(id.clone()).or_insert_with(|| Changes { before: before(), ..Changes::default() })
+    }
+
+    fn put(&mut self, id: &CaseId, mut case: Case) {
+        if case.memory.is_empty() {
+            case.memory = Default::default();
+        }
+        let old = self.state.ledger.cases.get(id);
+        if old.map_or(case.is_empty(), |old| *old == case) {
+            return;
+        }
+        self.index.update_claims(id, old, &case);
+        self.changes_of(id);
+        if case.is_empty() {
+            self.state.ledger.cases.remove(id);
+        } else {
+            self.state.ledger.cases.insert(id.clone(), case);
+        }
+    }
+
+    fn into_decisions(self) -> Vec<Decision> {
+        let (mut decisions, nothing) = (Vec::new(), Case::default());
+        for (id, Changes { before, ended, retired }) in self.changes {
+            let after = self.state.ledger.cases.get(&id).unwrap_or(&nothing);
+            let changed = |remedy: &&Remedy| !before.remedies.contains(remedy);
+            let recorded = |remedy: &Remedy| Decision::Remedy(Box::new(remedy.clone()));
+            decisions.extend(ended);
+            if after.finding != before.finding {
+                decisions.extend(after.finding.clone().map(|finding| Decision::Finding(Box::new(finding))));
+            }
+            decisions.extend(retired.iter().filter(changed).map(recorded));
+            decisions.extend(retired.iter().map(|r| Decision::Retired { case: id.clone(), remedy: r.id.clone() }));
+            decisions.extend(after.remedies.iter().filter(changed).map(recorded));
+            if after.memory != before.memory {
+                decisions.push(Decision::Memory { case: id.clone(), memory: after.memory.clone() });
+            }
+        }
+        decisions.extend(self.requests);
+        decisions
+    }
+}

@@ -1,0 +1,145 @@
+//! What inputs other than objects do to cases: answers, readings, orders and restarts.
+
+use super::Step;
+use crate::state::Case;
+use crate::{
+    Action, Answer, Applied, CaseId, CommandState, Id, Name, Notice, Order, Outcome, Remedy, Review, Silence, Verb,
+    rules,
+};
+
+impl Step<'_> {
+    pub(super) fn take_notice(&mut self, notice: &Notice) {
+        match notice {
+            Notice::Started(_) | Notice::Stopped => {
+                self.forget_requests();
+                self.index.touch_all(self.state);
+            }
+            Notice::Settings(_) => {
+                self.settings_changed = true;
+                self.index.touch_all(self.state);
+            }
+            Notice::Sight { scope, .. } => self.sight_changed(&scope.kind),
+            // Only a scope's first bookmark tells anything new.
+            Notice::Bookmark(bookmark) => {
+                if self.state.ledger.coverage_of(&bookmark.scope).is_some_and(|coverage| coverage.since == self.now) {
+                    self.sight_changed(&bookmark.scope.kind);
+                }
+            }
+            Notice::Answer { remedy, command, answer } => self.take_answer(remedy, *command, answer),
+            Notice::Reading(reading) => self.edit_remedy(&reading.remedy, |step, _, remedy| {
+                if remedy.reading_since.take_if(|asked_at| *asked_at == reading.asked_at).is_some() {
+                    step.readings.insert(reading.remedy.clone(), reading.clone());
+                }
+            }),
+            Notice::Order(order) => self.take_order(order),
+            Notice::Gap { .. } => {}
+        }
+    }
+
+    fn sight_changed(&mut self, kind: &crate::Kind) {
+        for rule in rules().filter(|rule| rule.needs.iter().any(|need| need.kind == *kind)) {
+            self.index.touch_rule(self.state, rule);
+        }
+        if *kind == rules::UPGRADES.kind {
+            self.touch_remedies();
+        }
+    }
+
+    fn touch_remedies(&mut self) {
+        for id in self.cases_where(|case| !case.remedies.is_empty()) {
+            self.index.touch(&id);
+        }
+    }
+
+    fn cases_where(&self, test: impl Fn(&Case) -> bool) -> Vec<CaseId> {
+        self.state.ledger.cases.iter().filter(|(_, case)| test(case)).map(|(id, _)| id.clone()).collect()
+    }
+
+    /// The closure gets the remedy apart from the rest of its case.
+    fn edit_remedy(&mut self, remedy: &Id, mut edit: impl FnMut(&mut Self, &mut Case, &mut Remedy)) {
+        for id in self.cases_where(|case| case.remedies.iter().any(|found| found.id == *remedy)) {
+            let mut case = self.case(&id);
+            let mut remedies = std::mem::take(&mut case.remedies);
+            remedies.iter_mut().filter(|found| found.id == *remedy).for_each(|found| edit(self, &mut case, found));
+            self.put(&id, Case { remedies, ..case });
+            self.index.touch(&id);
+        }
+    }
+
+    /// No answer to a request of the last run can come any more.
+    fn forget_requests(&mut self) {
+        let awaiting = |remedy: &&Remedy| remedy.reading_since.is_some() || remedy.state() == CommandState::Issued;
+        let remedies = self.state.ledger.remedies().filter(awaiting);
+        for (id, next) in Vec::from_iter(remedies.map(|remedy| (remedy.id.clone(), remedy.next()))) {
+            self.edit_remedy(&id, |_, _, remedy| remedy.reading_since = None);
+            let answer = Answer::new(Outcome::Unknown, None, "the daemon stopped before the answer came");
+            self.take_answer(&id, next.unwrap_or_default(), &answer);
+        }
+    }
+
+    fn take_answer(&mut self, remedy: &Id, index: usize, answer: &Answer) {
+        self.edit_remedy(remedy, |step, case, remedy| {
+            let command = remedy.commands.get_mut(index).filter(|command| command.state == CommandState::Issued);
+            let Some(command) = command else { return };
+            if let Some(attempt) = command.attempts.last_mut() {
+                attempt.answer = Some(answer.clone());
+            }
+            command.state = match answer.outcome {
+                Outcome::Applied => CommandState::Applied,
+                // A later delete requires only the uid, so a conflict means that the object is gone.
+                Outcome::Conflict if index > 0 && command.verb == Verb::Delete => CommandState::Applied,
+                Outcome::Conflict => CommandState::Conflict,
+                Outcome::Refused | Outcome::Failed => CommandState::Failed,
+                Outcome::Unknown => CommandState::Unknown,
+            };
+            if command.state == CommandState::Applied {
+                step.remember_patch(&mut case.memory, remedy, answer.resource_version.clone().unwrap_or_default());
+            }
+        });
+    }
+
+    pub(super) fn remember_patch(&self, memory: &mut crate::Memory, remedy: &Remedy, after: Name) {
+        let [command] = remedy.commands.as_slice() else { return };
+        if command.verb != Verb::Patch || !memory.is_empty() && memory.uid != remedy.subject.uid {
+            return;
+        }
+        let earlier = memory.applied.take().filter(|earlier| earlier.change == remedy.change);
+        let (times_undone, undone_by) =
+            earlier.map(|earlier| (earlier.times_undone, earlier.undone_by)).unwrap_or_default();
+        memory.uid = remedy.subject.uid.clone();
+        memory.applied = Some(Applied {
+            change: remedy.change.clone(),
+            at: self.now,
+            before: command.target.resource_version.clone(),
+            after,
+            undone_at: None,
+            times_undone,
+            undone_by,
+        });
+    }
+
+    fn take_order(&mut self, Order { action, by, reason }: &Order) {
+        match action {
+            Action::Approve { remedy } | Action::Reject { remedy } => self.edit_remedy(remedy, |step, _, remedy| {
+                if !remedy.can_be_reviewed() {
+                    return;
+                }
+                let approved = matches!(action, Action::Approve { .. });
+                remedy.review = Some(Review { approved, at: step.now, by: by.clone(), reason: reason.clone() });
+                (remedy.hold, remedy.reading_since) = (None, None);
+                remedy.set_rest(if approved { CommandState::Held } else { CommandState::Rejected });
+            }),
+            Action::Pause { .. } | Action::Resume { .. } => self.touch_remedies(),
+            Action::Silence { finding, until } => {
+                for id in self.cases_where(|case| case.finding.as_ref().is_some_and(|found| found.id == *finding)) {
+                    let mut case = self.case(&id);
+                    if let Some(finding) = &mut case.finding {
+                        finding.silence = Some(Silence { until: *until, by: by.clone(), reason: reason.clone() });
+                    }
+                    self.put(&id, case);
+                    self.index.touch(&id);
+                }
+            }
+        }
+    }
+}

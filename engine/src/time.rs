@@ -1,0 +1,202 @@
+//! Recorded time. The engine is told the time; it never asks.
+
+use std::fmt;
+use std::ops::{Add, Sub};
+use std::str::FromStr;
+
+use crate::{ParseError, serde_as_text};
+
+const SECOND: i64 = 1_000_000;
+const UNITS: [(&str, i64); 7] = [
+    ("w", 604_800 * SECOND),
+    ("d", 86_400 * SECOND),
+    ("h", 3_600 * SECOND),
+    ("m", 60 * SECOND),
+    ("s", SECOND),
+    ("ms", 1_000),
+    ("us", 1),
+];
+
+/// A moment, in microseconds since 1970 UTC. Its text form is RFC 3339.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(i64);
+
+impl Time {
+    /// The ends of what RFC 3339 can spell, less the margin that time zones need.
+    pub const MIN: Time = Time(-62_135_596_800 * SECOND);
+    pub const MAX: Time = Time(253_402_128_000 * SECOND);
+
+    pub fn from_micros(micros: i64) -> Time {
+        Time(micros.clamp(Time::MIN.0, Time::MAX.0))
+    }
+
+    pub fn micros(self) -> i64 {
+        self.0
+    }
+
+    /// Without the fraction, as Kubernetes writes times.
+    pub fn whole_seconds(self) -> Time {
+        Time(self.0 - self.0.rem_euclid(SECOND))
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let stamp = jiff::Timestamp::from_microsecond(self.0).map_err(|_| fmt::Error)?;
+        if self.0 % SECOND == 0 { write!(f, "{stamp}") } else { write!(f, "{stamp:.6}") }
+    }
+}
+
+impl FromStr for Time {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Time, ParseError> {
+        let stamp: jiff::Timestamp =
+            text.parse().map_err(|_| ParseError(format!("{text:.60?} is not a time such as 2026-03-02T09:00:00Z")))?;
+        Ok(Time::from_micros(stamp.as_microsecond()))
+    }
+}
+
+serde_as_text!(Time);
+
+impl Add<Span> for Time {
+    type Output = Time;
+
+    fn add(self, span: Span) -> Time {
+        Time::from_micros(self.0.saturating_add(span.0))
+    }
+}
+
+impl Sub<Span> for Time {
+    type Output = Time;
+
+    fn sub(self, span: Span) -> Time {
+        Time::from_micros(self.0.saturating_sub(span.0))
+    }
+}
+
+impl Sub for Time {
+    type Output = Span;
+
+    /// Zero if `earlier` is in fact later.
+    fn sub(self, earlier: Time) -> Span {
+        Span::from_micros(self.0 - earlier.0)
+    }
+}
+
+/// A length of time, never negative. Its text form is `90s`, `1h30m` or `14d`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span(i64);
+
+impl Span {
+    pub const ZERO: Span = Span(0);
+
+    pub const fn from_micros(micros: i64) -> Span {
+        Span(if micros < 0 { 0 } else { micros })
+    }
+
+    pub const fn millis(count: i64) -> Span {
+        Span::from_micros(count.saturating_mul(1_000))
+    }
+
+    pub const fn seconds(count: i64) -> Span {
+        Span::from_micros(count.saturating_mul(SECOND))
+    }
+
+    pub const fn minutes(count: i64) -> Span {
+        Span::seconds(count.saturating_mul(60))
+    }
+
+    pub const fn days(count: i64) -> Span {
+        Span::seconds(count.saturating_mul(86_400))
+    }
+
+    pub fn micros(self) -> i64 {
+        self.0
+    }
+
+    pub(crate) fn times(self, factor: i64) -> Span {
+        Span::from_micros(self.0.saturating_mul(factor))
+    }
+
+    pub(crate) fn doubled(self, times: usize) -> Span {
+        self.times(1 << times.min(32))
+    }
+}
+
+impl From<Span> for std::time::Duration {
+    fn from(span: Span) -> Self {
+        Self::from_micros(span.0.unsigned_abs())
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.0 == 0 {
+            return f.write_str("0s");
+        }
+        let mut rest = self.0;
+        // People say 14d rather than 2w.
+        for (unit, size) in &UNITS[1..] {
+            if rest >= *size {
+                write!(f, "{}{unit}", rest / size)?;
+                rest %= size;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl FromStr for Span {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Span, ParseError> {
+        let invalid = || ParseError(format!("{text:.60?} is not a duration such as 30s, 10m, 1h30m or 14d"));
+        let mut rest = text.trim();
+        if rest == "0" {
+            return Ok(Span::ZERO);
+        }
+        let mut total: i64 = 0;
+        loop {
+            let (count, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).ok_or_else(invalid)?);
+            let (unit, tail) = tail.split_at(tail.find(|c: char| c.is_ascii_digit()).unwrap_or(tail.len()));
+            let (_, size) = UNITS.iter().find(|(name, _)| *name == unit.trim()).ok_or_else(invalid)?;
+            let part = count.parse::<i64>().ok().and_then(|count| count.checked_mul(*size));
+            total = part.and_then(|part| total.checked_add(part)).ok_or_else(invalid)?;
+            if tail.is_empty() {
+                return Ok(Span(total));
+            }
+            rest = tail;
+        }
+    }
+}
+
+serde_as_text!(Span);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_print_as_they_were_read() {
+        for text in ["2026-03-02T09:00:00Z", "2026-12-25T02:38:52.231460Z"] {
+            assert_eq!(text.parse::<Time>().unwrap().to_string(), text);
+        }
+        assert_eq!("2026-03-02T10:00:00+01:00".parse::<Time>().unwrap().to_string(), "2026-03-02T09:00:00Z");
+    }
+
+    #[test]
+    fn arithmetic_stops_at_the_last_printable_time() {
+        assert_eq!((Time::default() + Span::days(i64::MAX)).to_string(), "9999-12-30T00:00:00Z");
+        assert_eq!((Time::default() - Span::days(i64::MAX)).to_string(), "0001-01-01T00:00:00Z");
+    }
+
+    #[test]
+    fn durations_need_a_unit() {
+        assert_eq!("1h30m".parse(), Ok(Span::minutes(90)));
+        assert_eq!("2w".parse::<Span>().unwrap().to_string(), "14d");
+        for text in ["", "10", "m", "-1m", "1.5h", "1y", "99999999999999999999d"] {
+            assert!(text.parse::<Span>().is_err(), "{text}");
+        }
+    }
+}

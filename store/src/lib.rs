@@ -1,0 +1,34 @@
+//! The log, which is the truth, and the materialized views, which only make a restart quick.
+//!
+//! ```text
+//! store.json     format, id, origin and cluster
+//! key            the redaction key, for the owner alone
+//! lock           held by the one writer
+//! log/*.seg      segment = header, checkpoint, blocks of entries, index
+//! views/         sled: the live objects and the ledger as of a place in the log
+//! ```
+//!
+//! `docs/store-format.md` has the bytes. [`Store`] reads without a lock; [`Writer`] and [`Rewrite`] write.
+
+mod decode;
+mod delta;
+mod encode;
+mod error;
+mod files;
+mod frame;
+mod log;
+mod manifest;
+mod read;
+mod segment;
+mod views;
+mod wire;
+mod writer;
+
+pub use error::{Damage, Error};
+pub use files::random_key;
+pub use frame::Head;
+pub use manifest::{Cluster, FORMAT, Manifest, Origin};
+pub use read::{Checkpoint, Cursor, Item, Selection, Store};
+pub use writer::{Recovery, Rewrite, Tuning, Writer};
+
+pub type Result<T> = std::result::Result<T, Error>;

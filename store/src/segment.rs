@@ -1,0 +1,271 @@
+//! Reads one segment file: checks its frames and chain, and yields what is committed.
+
+use std::fs;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use driftlog_engine::Time;
+use serde::{Deserialize, Serialize};
+use zstd::stream::raw::{Decoder as Unzip, InBuffer, Operation, OutBuffer};
+
+use crate::decode::{Decoder, KindFilter, Undecodable, Unit};
+use crate::encode::Slot;
+use crate::error::IoContext;
+use crate::frame::{Frame, FrameType};
+use crate::manifest::parse_versioned;
+use crate::wire::{Index, Place, from_bincode};
+use crate::{Damage, Error, Head, Manifest, Result};
+
+pub(crate) const MAGIC: &[u8] = b"driftlog";
+/// The records of one commit. The largest are checkpoints, at about a tenth of the live objects' JSON.
+const MAX_RAW_COMMIT: usize = 2 << 30;
+const MAX_HEADER_BYTES: u64 = 64 << 10;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Header {
+    #[serde(flatten)]
+    pub manifest: Manifest,
+    pub number: u64,
+    /// Where the segment before this one ended.
+    pub previous: Head,
+    /// The time of the checkpoint.
+    pub time: Time,
+}
+
+/// The segments of a log folder, oldest first.
+pub(crate) fn list(log: &Path) -> Result<Vec<(u64, PathBuf)>> {
+    let entries = match fs::read_dir(log) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.and_then(|entries| entries.collect::<std::io::Result<Vec<_>>>()).or_cannot("list", log)?,
+    };
+    let number = |entry: &fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".seg")?.parse().ok();
+    let mut segments: Vec<_> = entries.iter().filter_map(|entry| Some((number(entry)?, entry.path()))).collect();
+    segments.sort();
+    Ok(segments)
+}
+
+pub(crate) fn path_of(log: &Path, number: u64) -> PathBuf {
+    log.join(format!("{number:08}.seg"))
+}
+
+fn header_frame(bytes: &[u8]) -> Option<Frame<'_>> {
+    Frame::parse(bytes.strip_prefix(MAGIC)?).filter(|frame| frame.kind == FrameType::Header)
+}
+
+/// The header alone, without reading the file. `None` if it is damaged.
+pub(crate) fn peek_header(path: &Path) -> Result<Option<Header>> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)
+        .and_then(|file| file.take(MAX_HEADER_BYTES).read_to_end(&mut bytes))
+        .or_cannot("read", path)?;
+    header_frame(&bytes).map(|frame| parse_versioned(frame.payload, path)).transpose()
+}
+
+/// The length of the frames at the start of `bytes` that are whole and committed.
+fn committed_length(bytes: &[u8]) -> (usize, usize) {
+    let (mut whole, mut committed) = (0, 0);
+    while let Some(frame) = Frame::parse(&bytes[whole..]) {
+        whole += frame.bytes.len();
+        if !matches!(frame.kind, FrameType::Data { commits: false, .. }) {
+            committed = whole;
+        }
+    }
+    (committed, whole)
+}
+
+pub(crate) struct SegmentReader {
+    pub path: PathBuf,
+    pub header: Header,
+    bytes: Vec<u8>,
+    /// The next frame, and the ends of the committed frames and of the whole ones.
+    pub offset: usize,
+    committed: usize,
+    whole: usize,
+    /// Where the commit that is being decoded starts.
+    commit_start: usize,
+    hash: Head,
+    unzip: Unzip<'static>,
+    raw: Vec<u8>,
+    unread: Range<usize>,
+    pub decoder: Decoder,
+    pub blocks: Vec<(u64, Place)>,
+    pub sealed: bool,
+    /// Where the checkpoint's frames end.
+    pub checkpoint_end: usize,
+}
+
+impl SegmentReader {
+    pub fn open(path: &Path, wanted: KindFilter) -> Result<SegmentReader> {
+        let bytes = fs::read(path).or_cannot("read", path)?;
+        let Some(frame) = header_frame(&bytes) else {
+            let reason = "the segment's header is damaged".into();
+            let damage =
+                Damage { path: path.into(), bytes: 0..bytes.len() as u64, after_seq: 0, reason, is_torn_tail: false };
+            return Err(Error::Damaged(damage));
+        };
+        let header: Header = parse_versioned(frame.payload, path)?;
+        let mut hash = header.previous;
+        hash.chain(frame.bytes);
+        let offset = MAGIC.len() + frame.bytes.len();
+        let (committed, whole) = committed_length(&bytes[offset..]);
+        let place = Place { seq: header.previous.seq + 1, micros: header.time.micros() };
+        Ok(SegmentReader {
+            path: path.into(),
+            header,
+            offset,
+            committed: offset + committed,
+            whole: offset + whole,
+            commit_start: offset,
+            hash,
+            unzip: Unzip::new().or_cannot("decompress", path)?,
+            raw: Vec::new(),
+            unread: 0..0,
+            decoder: Decoder::new(wanted, place, Vec::new()),
+            blocks: Vec::new(),
+            sealed: false,
+            checkpoint_end: 0,
+            bytes,
+        })
+    }
+
+    /// The head after the last entry returned, if that entry ended a commit.
+    pub fn head(&self) -> Option<Head> {
+        self.unread.is_empty().then_some(Head { seq: self.decoder.place.seq - 1, ..self.hash })
+    }
+
+    /// Whether the seal's index says that no event here is about this object.
+    pub fn rules_out(&self, fingerprint: u32) -> bool {
+        let mut rest = &self.bytes[self.offset..self.committed];
+        let mut frames = std::iter::from_fn(|| Frame::parse(rest).inspect(|frame| rest = &rest[frame.bytes.len()..]));
+        let index = frames.find(|frame| frame.kind == FrameType::Index).and_then(|frame| {
+            let raw = zstd::bulk::decompress(frame.payload, self.bytes.len().saturating_mul(64)).ok()?;
+            from_bincode::<Index>(&raw).ok()
+        });
+        index.is_some_and(|index| {
+            let mut sum: u32 = 0;
+            !index.objects.iter().any(|step| {
+                sum = sum.wrapping_add(*step);
+                sum == fingerprint
+            })
+        })
+    }
+
+    /// Goes to the start of a block without decoding, if the chain there is `head`.
+    pub fn skip_to(
+        &mut self,
+        offset: usize,
+        head: Head,
+        wanted: KindFilter,
+        place: Place,
+        slots: Vec<Option<Slot>>,
+    ) -> bool {
+        while self.offset < offset.min(self.committed) {
+            let Some(frame) = Frame::parse(&self.bytes[self.offset..]) else { return false };
+            self.offset += frame.bytes.len();
+            if frame.kind != FrameType::Head {
+                self.hash.chain(frame.bytes);
+            }
+            if self.checkpoint_end == 0 && matches!(frame.kind, FrameType::Data { commits: true, .. }) {
+                self.checkpoint_end = self.offset;
+            }
+        }
+        self.decoder = Decoder::new(wanted, place, slots);
+        self.offset == offset && self.head() == Some(head)
+    }
+
+    /// The next checkpoint or entry. Damage is an error, after which nothing more can be read here.
+    pub fn next(&mut self) -> Result<Option<Unit>> {
+        loop {
+            let mut raw = &self.raw[self.unread.clone()];
+            let unit = self.decoder.next(&mut raw);
+            self.unread.start = self.unread.end - raw.len();
+            match unit {
+                Ok(Some(unit)) => return Ok(Some(unit)),
+                Ok(None) if self.offset < self.committed => self.read_commit()?,
+                Ok(None) => return self.check_tail().map(|()| None),
+                Err(Undecodable::Newer(tag)) => return Err(Error::NewerRecord { path: self.path.clone(), tag }),
+                Err(Undecodable::Invalid(reason)) => return Err(self.damage(self.commit_start, reason, false)),
+            }
+        }
+    }
+
+    fn read_commit(&mut self) -> Result<()> {
+        self.raw.clear();
+        (self.unread, self.commit_start) = (0..0, self.offset);
+        while let Some(frame) = Frame::parse(&self.bytes[self.offset..self.committed]) {
+            let start = self.offset;
+            self.offset += frame.bytes.len();
+            match frame.kind {
+                FrameType::Head if self.head().is_some_and(|head| head.encode() == frame.payload) => continue,
+                FrameType::Head => {
+                    return Err(self.damage(start, "the hash chain does not lead to the recorded head", false));
+                }
+                FrameType::Index if !self.sealed => self.sealed = true,
+                FrameType::Data { starts_block, .. } if !self.sealed => {
+                    if starts_block {
+                        self.blocks.push((start as u64, self.decoder.place));
+                    }
+                    if let Err(error) = inflate(&mut self.unzip, starts_block, frame.payload, &mut self.raw) {
+                        return Err(self.damage(start, format!("a frame cannot be decompressed: {error}"), false));
+                    }
+                }
+                _ => return Err(self.damage(start, "a frame is out of place", false)),
+            }
+            self.hash.chain(frame.bytes);
+            if matches!(frame.kind, FrameType::Data { commits: true, .. }) {
+                break;
+            }
+        }
+        if self.checkpoint_end == 0 {
+            self.checkpoint_end = self.offset;
+        }
+        self.unread = 0..self.raw.len();
+        Ok(())
+    }
+
+    fn check_tail(&self) -> Result<()> {
+        if self.committed == self.bytes.len() && self.checkpoint_end != 0 {
+            return Ok(());
+        }
+        let whole_frame_follows = (self.whole..self.bytes.len()).any(|at| Frame::parse(&self.bytes[at..]).is_some());
+        // A segment gets its name only after its checkpoint is on disk.
+        Err(if whole_frame_follows || self.checkpoint_end == 0 {
+            self.damage(self.committed, format!("the frame at byte {} fails its checksum", self.whole), false)
+        } else {
+            self.damage(self.committed, "the last write is not whole", true)
+        })
+    }
+
+    fn damage(&self, from: usize, reason: impl Into<String>, is_torn_tail: bool) -> Error {
+        let (bytes, after_seq) = (from as u64..self.bytes.len() as u64, self.decoder.place.seq - 1);
+        Error::Damaged(Damage { path: self.path.clone(), bytes, after_seq, reason: reason.into(), is_torn_tail })
+    }
+
+    /// The head as far as the segment could be read.
+    pub fn last_head(&self) -> Head {
+        Head { seq: self.decoder.place.seq - 1, ..self.hash }
+    }
+
+    pub fn tail(&self) -> &[u8] {
+        &self.bytes[self.committed..]
+    }
+}
+
+fn inflate(unzip: &mut Unzip, starts_block: bool, payload: &[u8], raw: &mut Vec<u8>) -> std::io::Result<()> {
+    if starts_block {
+        unzip.reinit()?;
+    }
+    let mut input = InBuffer::around(payload);
+    loop {
+        raw.reserve(256 << 10);
+        let filled = raw.len();
+        unzip.run(&mut input, &mut OutBuffer::around_pos(raw, filled))?;
+        if raw.len() > MAX_RAW_COMMIT {
+            return Err(std::io::Error::other("it is larger than any commit"));
+        }
+        if input.pos() == payload.len() && raw.len() < raw.capacity() {
+            return Ok(());
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! The materialized views in sled: the live objects of each kind and the ledger, as of the start of a block.
+//!
+//! They only save a restart from reading the whole segment, and any doubt about them means a rebuild. sled does
+//! not sync large values, so the position carries a hash of each.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use driftlog_engine::{Ledger, State};
+use serde::{Deserialize, Serialize};
+
+use crate::decode::Decoder;
+use crate::encode::{Encoder, Slot};
+use crate::wire::{Place, from_bincode, put_record, take_record, to_bincode, to_json};
+use crate::{Head, files};
+
+/// Views of any other version are outdated.
+const VERSION: u32 = 1;
+const POSITION: &str = "position";
+const LEDGER: &str = "ledger";
+const OBJECTS: &str = "objects/";
+const CACHE_BYTES: u64 = 1 << 20;
+/// sled gives little space back, so the folder is started anew when it is this much larger than its contents.
+const MAX_WASTE: u64 = 4 << 20;
+const NO_PLACE: Place = Place { seq: 0, micros: 0 };
+
+type Failure = Box<dyn std::error::Error>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Position {
+    pub segment: u64,
+    pub offset: u64,
+    pub head: Head,
+    pub place: Place,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    version: u32,
+    position: Position,
+    slots: usize,
+    values: BTreeMap<String, Saved>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Saved {
+    hash: [u8; 32],
+    bytes: u64,
+    /// A hash of what the value was made from, to leave it alone while that is the same.
+    source: [u8; 32],
+}
+
+pub(crate) struct Loaded {
+    pub position: Position,
+    pub state: State,
+    pub slots: Vec<Option<Slot>>,
+}
+
+pub(crate) struct Views {
+    dir: PathBuf,
+    db: Option<sled::Db>,
+    saved: BTreeMap<String, Saved>,
+}
+
+impl Views {
+    pub fn new(dir: &Path) -> Views {
+        Views { dir: dir.into(), db: None, saved: BTreeMap::new() }
+    }
+
+    fn db(&mut self) -> Result<sled::Db, Failure> {
+        if let Some(db) = &self.db {
+            return Ok(db.clone());
+        }
+        files::create_dir(&self.dir)?;
+        let config = sled::Config::new().path(&self.dir).cache_capacity(CACHE_BYTES).flush_every_ms(None);
+        let config = config.segment_size(64 << 10);
+        // sled can panic on a damaged folder.
+        let opened = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| config.open()));
+        Ok(self.db.insert(opened.map_err(|_| "sled cannot open the folder")??).clone())
+    }
+
+    pub fn discard(&mut self) {
+        (self.db, self.saved) = (None, BTreeMap::new());
+        if let Err(error) = files::remove_dir(&self.dir) {
+            tracing::warn!("{error}");
+        }
+    }
+
+    pub fn load(&mut self) -> Result<Loaded, Failure> {
+        if !self.dir.exists() {
+            return Err("they are missing".into());
+        }
+        let db = self.db()?;
+        let stored = db.get(POSITION)?.ok_or("they have no position")?;
+        let (hash, json) = stored.split_first_chunk::<32>().ok_or("their position is damaged")?;
+        let contents: Contents = serde_json::from_slice(json)?;
+        if contents.version != VERSION || blake3::hash(json) != *hash {
+            return Err("they are outdated or damaged".into());
+        }
+        let (mut ledger, mut slots) = (Ledger::default(), vec![None; contents.slots]);
+        for (key, saved) in &contents.values {
+            let value = db.get(key)?.filter(|value| blake3::hash(value) == saved.hash);
+            let raw = zstd::decode_all(&*value.ok_or_else(|| format!("{key} is damaged"))?)?;
+            if key == LEDGER {
+                ledger = serde_json::from_slice(&raw)?;
+            } else {
+                decode_objects(&raw, &mut slots).ok_or_else(|| format!("{key} cannot be read"))?;
+            }
+        }
+        self.saved = contents.values;
+        let state = State::restore(ledger, slots.iter().flatten().map(|slot| slot.version.clone()));
+        Ok(Loaded { position: contents.position, state, slots })
+    }
+
+    /// Writes, in one atomic batch, the views that changed since the last save.
+    pub fn save(&mut self, position: Position, ledger: &Ledger, slots: &[Option<Slot>]) -> Result<(), Failure> {
+        if files::size(&self.dir) > self.saved.values().map(|saved| 2 * saved.bytes).sum::<u64>() + MAX_WASTE {
+            self.discard();
+        }
+        let mut by_kind: BTreeMap<_, Vec<(u32, &Slot)>> = BTreeMap::new();
+        for (number, slot) in (0..).zip(slots).filter_map(|(number, slot)| Some((number, slot.as_ref()?))) {
+            by_kind.entry(&slot.version.object.key().kind).or_default().push((number, slot));
+        }
+
+        let (mut batch, mut values) = (sled::Batch::default(), BTreeMap::new());
+        let mut put = |key: String, source: &[u8], make: &dyn Fn() -> Vec<u8>| -> Result<(), Failure> {
+            let source = blake3::hash(source).into();
+            let saved = match self.saved.remove(&key).filter(|saved| saved.source == source) {
+                Some(unchanged) => unchanged,
+                None => {
+                    let value = zstd::bulk::compress(&make(), 1)?;
+                    let saved = Saved { hash: blake3::hash(&value).into(), bytes: value.len() as u64, source };
+                    batch.insert(key.as_str(), value);
+                    saved
+                }
+            };
+            values.insert(key, saved);
+            Ok(())
+        };
+        let ledger = to_json(ledger);
+        put(LEDGER.into(), &ledger, &|| ledger.clone())?;
+        for (kind, slots) in &by_kind {
+            let numbers: Vec<_> = slots.iter().map(|(number, slot)| (*number, slot.depth, slot.version.seq)).collect();
+            let numbers = to_bincode(&numbers);
+            put(format!("{OBJECTS}{kind}"), &numbers, &|| encode_objects(&numbers, slots))?;
+        }
+        for emptied in std::mem::replace(&mut self.saved, values.clone()).into_keys() {
+            batch.remove(emptied.as_str());
+        }
+
+        let contents = to_json(&Contents { version: VERSION, position, slots: slots.len(), values });
+        batch.insert(POSITION, [blake3::hash(&contents).as_bytes(), &contents[..]].concat());
+        let db = self.db()?;
+        db.apply_batch(batch)?;
+        db.flush()?;
+        Ok(())
+    }
+}
+
+/// The objects' places in the segment's table, then the objects as a checkpoint has them.
+fn encode_objects(numbers: &[u8], slots: &[(u32, &Slot)]) -> Vec<u8> {
+    let (mut raw, mut encoder) = (Vec::new(), Encoder::new(NO_PLACE, Vec::new()));
+    put_record(&mut raw, 0, numbers);
+    slots.iter().for_each(|(_, slot)| encoder.live(&mut raw, &slot.version));
+    raw
+}
+
+fn decode_objects(mut raw: &[u8], slots: &mut [Option<Slot>]) -> Option<()> {
+    let numbers: Vec<(u32, u32, u64)> = from_bincode(take_record(&mut raw)?.1).ok()?;
+    let mut decoder = Decoder::new(Arc::new(|_| true), NO_PLACE, Vec::new());
+    decoder.live_objects(&mut raw).ok()?;
+    for ((number, depth, _), slot) in numbers.into_iter().zip(decoder.into_slots()) {
+        *slots.get_mut(number as usize)? = Some(Slot { depth, ..slot? });
+    }
+    Some(())
+}
