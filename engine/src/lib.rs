@@ -12,6 +12,7 @@
 mod field;
 mod model;
 mod object;
+mod path;
 mod reader;
 mod record;
 mod redact;
@@ -26,14 +27,15 @@ mod views;
 
 pub use field::{first_unmet, managers_of_change};
 pub use object::{Kind, MAX_OBJECT_BYTES, Object, ObjectError, ObjectKey, ObjectRef};
+pub use path::FieldPath;
 pub use record::*;
-pub use redact::Redactor;
+pub use redact::{Redaction, Redactor};
 pub use rule::{Need, RuleInfo, Skipped};
 pub use rules::{is_read, needs, rule_named, rules};
 pub use selector::Selector;
 pub use settings::{Breaker, Guardrails, Mode, Retention, RuleName, RuleSettings, Settings, Size, Window};
 pub use state::{Coverage, Ledger, Pause, State, Version, WatchStatus};
-pub use step::Engine;
+pub use step::{Driver, Engine};
 pub use time::{Span, Time};
 pub use views::{Column, View};
 

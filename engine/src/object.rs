@@ -202,6 +202,12 @@ impl Object {
         compare_versions(self.resource_version(), resource_version).is_some_and(Ordering::is_ge)
     }
 
+    /// Whether the two are equal as JSON, whatever the order of their fields.
+    pub fn has_same_content(&self, other: &Object) -> bool {
+        self.json == other.json
+            || self.resource_version() == other.resource_version() && self.value().ok() == other.value().ok()
+    }
+
     pub(crate) fn meta(&self) -> Result<&Meta, &str> {
         let parse = || serde_json::from_slice(&self.json).map(|only: MetaOnly| Box::new(only.metadata));
         self.meta.get_or_init(|| parse().map_err(|error| describe(&error))).as_deref().map_err(String::as_str)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Answer, Id, Kind, Name, Object, ObjectKey, Query, Settings, Time};
+use crate::{Answer, CaseId, Finding, Id, Kind, Memory, Name, Object, ObjectKey, Query, Settings, Time};
 
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -99,6 +99,31 @@ pub enum Notice {
     },
     Reading(Reading),
     Order(Order),
+    Wrote(Wrote),
+    /// What was found and remembered before the start of an exported period.
+    Carried(Carried),
+}
+
+/// A write that an audit log tells of, where no event carries its actor.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Wrote {
+    pub group: Name,
+    /// The plural, since an audit log may not name the kind.
+    pub resource: Name,
+    pub namespace: Name,
+    pub name: Name,
+    pub verb: Name,
+    pub actor: Name,
+    /// The version that the write made; empty if the log does not say.
+    pub resource_version: Name,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Carried {
+    pub findings: Vec<Finding>,
+    pub memories: Vec<(CaseId, Memory)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

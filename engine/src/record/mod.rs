@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 pub use decision::{Applied, CaseId, Decision, Memory, ReadRequest, WriteRequest};
 pub use finding::{Cited, Evidence, Finding, FindingState, Query, Severity, Silence};
 pub use input::{
-    Action, Bookmark, Change, Event, Input, Listed, Listing, Notice, Order, Person, Reading, Scope, Sight, Started,
+    Action, Bookmark, Carried, Change, Event, Input, Listed, Listing, Notice, Order, Person, Reading, Scope, Sight,
+    Started, Wrote,
 };
 pub use remedy::{Answer, Attempt, Check, Command, CommandState, Guard, Hold, Impact, Outcome, Remedy, Review, Verb};
 

@@ -2,6 +2,7 @@
 //!
 //! A mark is a keyed hash of the value, so a change still shows. An object without secrets keeps its bytes.
 
+mod extra;
 mod names;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ mod walk;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+pub use extra::Redaction;
 use regex::Regex;
 use serde_json::Value;
 
@@ -44,12 +46,40 @@ pub(crate) fn without_hashes(text: &str) -> Cow<'_, str> {
 #[derive(Clone)]
 pub struct Redactor {
     key: [u8; 32],
+    extra: Redaction,
 }
 
 impl Redactor {
     /// The key must be random and stay private: with it, a guess at a secret can be checked against its mark.
     pub fn new(key: [u8; 32]) -> Redactor {
-        Redactor { key }
+        Redactor { key, extra: Redaction::default() }
+    }
+
+    /// The same key, with a user's paths and patterns in place of any earlier ones.
+    pub fn with(&self, extra: Redaction) -> Redactor {
+        Redactor { key: self.key, extra }
+    }
+
+    /// As [`Redactor::object`], for an item of a list, which may leave its type to the list.
+    pub fn item(&self, json: &[u8], api_version: &str, kind: &str) -> Result<Object, ObjectError> {
+        let (error, fields) = match (self.object(json), json.trim_ascii_start().strip_prefix(b"{")) {
+            (Err(error @ ObjectError::Missing("kind" | "apiVersion")), Some(fields)) => (error, fields),
+            (other, _) => return other,
+        };
+        if kind.is_empty() || api_version.is_empty() {
+            return Err(error);
+        }
+        // In the order of a watch, so that the same version has the same bytes however it came.
+        let head = format!(r#"{{"kind":{},"apiVersion":{},"#, Value::from(kind), Value::from(api_version));
+        self.object(&[head.as_bytes(), fields].concat()).or_else(|_| {
+            let mut value: Value = serde_json::from_slice(json)?;
+            for (field, fallback) in [("kind", kind), ("apiVersion", api_version)] {
+                if value[field].as_str().is_none_or(str::is_empty) {
+                    value[field] = fallback.into();
+                }
+            }
+            self.object(&serde_json::to_vec(&value)?)
+        })
     }
 
     /// Checks and redacts one object's JSON.
@@ -58,7 +88,8 @@ impl Redactor {
             return Err(ObjectError::TooLarge(json.len()));
         }
         let head = Head::parse(json)?;
-        let replacements = walk::find_secrets(self, &head.kind, json)?;
+        let mut replacements = walk::find_secrets(self, &head.kind, json)?;
+        replacements.extend(self.extra.find_secrets(self, &head.kind, json)?);
         // One object is one line of an export.
         if replacements.is_empty() && !json.contains(&b'\n') && !json.contains(&b'\r') {
             return Ok(Object::new(head, json.into()));

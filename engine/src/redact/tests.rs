@@ -143,3 +143,30 @@ fn a_bad_object_is_refused_without_quoting_it() {
     );
     assert!(refusal(&deep).contains("recursion limit"));
 }
+
+#[test]
+fn a_users_paths_and_patterns_add_to_the_built_in_ones() {
+    let extra = json!({"paths": ["Widget:spec.licence", "spec.env[name=PIN].value", "Other:spec.plain"],
+                       "patterns": ["acme-[0-9a-f]{4}", r"code (\d+)"]});
+    let redactor = Redactor::new([1; 32]).with(serde_json::from_value(extra).unwrap());
+    let object = json!({"apiVersion": "v1", "kind": "Widget", "metadata": {"name": "n"}, "spec": {
+        "licence": {"text": "l", "number": 7}, "plain": "p", "note": "acme-12ab and code 42",
+        "env": [{"name": "PIN", "value": "1"}, {"name": "COLOUR", "value": "red"}]}});
+    let once = redactor.object(object.to_string().as_bytes()).unwrap();
+    let wanted = json!({
+        "licence": {"text": "[redacted]", "number": "[redacted]"}, "plain": "p", "note": "[redacted] and code [redacted]",
+        "env": [{"name": "PIN", "value": "[redacted]"}, {"name": "COLOUR", "value": "red"}]});
+    assert_eq!(without_hashes(&once.value().unwrap()["spec"].to_string()), wanted.to_string());
+    assert_eq!(redactor.object(once.json()).unwrap(), once);
+}
+
+#[test]
+fn a_list_item_gets_the_type_that_it_lacks() {
+    let item = |json: &str| Redactor::new([1; 32]).item(json.as_bytes(), "v1", "Pod").unwrap();
+    assert_eq!(
+        item(r#"{"metadata":{"name":"n"}}"#).json(),
+        br#"{"kind":"Pod","apiVersion":"v1","metadata":{"name":"n"}}"#
+    );
+    assert_eq!(item(r#"{"kind":"","metadata":{"name":"n"}}"#).key().kind.name, "Pod");
+    assert_eq!(item(r#"{"kind":"Node","apiVersion":"v1","metadata":{"name":"n"}}"#).key().kind.name, "Node");
+}

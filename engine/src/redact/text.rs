@@ -7,7 +7,7 @@ use base64::Engine as _;
 use regex::{Captures, Regex};
 
 use super::names::is_secret_setting;
-use super::{MARK_OPENS, Redactor, pattern};
+use super::{MARK, MARK_OPENS, Redactor, pattern};
 
 /// Shapes that are secrets wherever they stand. The one group that takes part in a match is the secret.
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
@@ -43,9 +43,7 @@ static NAMED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Every pattern above needs one of these, and most strings have none.
 static HINT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?-u)://[^/]*@|-----BEGIN|eyJ|sha256~|Bearer |LS0tLS1CRUdJTi|(?i:secret|pass|pwd|token|cred|key|auth|dsn)",
-    )
+    pattern(r"://[^/]*@|-----BEGIN|eyJ|sha256~|Bearer |LS0tLS1CRUdJTi|(?i-u:secret|pass|pwd|token|cred|key|auth|dsn)")
 });
 
 /// `field: Invalid value: ...`, as the API server words it.
@@ -59,6 +57,15 @@ static ECHO: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) fn redact<'a>(redactor: &Redactor, text: &'a str) -> Cow<'a, str> {
     const SHORTEST: usize = "pwd=x".len();
     let mut text = Cow::Borrowed(text);
+    for pattern in redactor.extra.patterns() {
+        let found = pattern.captures_iter(&text).filter_map(|found| found.get(1).or(found.get(0)));
+        let marks: Vec<_> = MARK.find_iter(&text).map(|mark| mark.range()).collect();
+        let is_free = |found: &regex::Match| marks.iter().all(|m| m.end <= found.start() || found.end() <= m.start);
+        let ranges: Vec<_> = found.filter(|found| !found.is_empty() && is_free(found)).map(|f| f.range()).collect();
+        if let Some(redacted) = with_marks(redactor, &text, &ranges) {
+            text = Cow::Owned(redacted);
+        }
+    }
     if text.len() < SHORTEST || !HINT.is_match(&text) {
         return text;
     }

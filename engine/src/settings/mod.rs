@@ -12,7 +12,7 @@ pub use size::Size;
 pub use window::Window;
 
 use crate::record::words;
-use crate::{Name, Object, ParseError, RuleInfo, Selector, Span, serde_as_text};
+use crate::{Name, Object, ParseError, Redaction, RuleInfo, Selector, Span, serde_as_text};
 
 words! {
     /// How far a rule may go, from least to most.
@@ -37,6 +37,9 @@ pub struct Settings {
     pub guardrails: Guardrails,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retention: Option<Retention>,
+    /// Never recorded: a pattern can give away what it hides.
+    #[serde(skip_serializing, deserialize_with = "crate::model::null_as_default")]
+    pub redact: Redaction,
 }
 
 impl Default for Settings {
@@ -57,6 +60,7 @@ impl Default for Settings {
             watch: workloads.map(String::from).into(),
             guardrails: Guardrails::default(),
             retention: None,
+            redact: Redaction::default(),
         }
     }
 }

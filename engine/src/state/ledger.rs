@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, CaseId, Coverage, Decision, Finding, FindingState, Impact, Memory, Name, Notice, Order, Person, Remedy,
-    Scope, Settings, Span, Started, Time,
+    Action, Carried, CaseId, Coverage, Decision, Finding, FindingState, Impact, Memory, Name, Notice, ObjectKey, Order,
+    Person, Remedy, Scope, Settings, Span, Started, Time,
 };
 
 /// How long a write is remembered. The breaker looks back this far, and the budget one minute.
@@ -76,6 +76,16 @@ impl Ledger {
         self.cases.values().flat_map(|case| &case.remedies)
     }
 
+    /// The findings and notes on some subjects, for a recording that starts here.
+    pub fn carried(&self, subjects: impl Fn(&ObjectKey) -> bool) -> Carried {
+        let cases = || self.cases.iter().filter(|(id, _)| subjects(&id.subject));
+        let notes = cases().filter(|(_, case)| !case.memory.notes.is_empty());
+        Carried {
+            findings: cases().filter_map(|(_, case)| case.finding.clone()).collect(),
+            memories: notes.map(|(id, case)| (id.clone(), Memory { applied: None, ..case.memory.clone() })).collect(),
+        }
+    }
+
     /// The pauses in force at `now`.
     pub fn pauses(&self, now: Time) -> impl Iterator<Item = &Pause> {
         self.pauses.iter().filter(move |pause| pause.until.is_none_or(|until| now < until))
@@ -99,6 +109,15 @@ impl Ledger {
             Notice::Order(Order { action: Action::Resume { rule }, .. }) => {
                 self.pauses.retain(|pause| rule.is_some() && pause.rule != *rule);
             }
+            Notice::Carried(Carried { findings, memories }) => {
+                for finding in findings {
+                    self.apply_decision(&Decision::Finding(Box::new(finding.clone())));
+                }
+                for (case, memory) in memories {
+                    self.edit(case, |case| case.memory = memory.clone());
+                }
+            }
+            Notice::Wrote(_) => {}
             // These reach the ledger through the decisions that they cause.
             Notice::Order(_) | Notice::Answer { .. } | Notice::Reading(_) | Notice::Gap { .. } => {}
         }

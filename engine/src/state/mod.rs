@@ -96,7 +96,7 @@ impl State {
                     events.extend([Event::new(Change::Vanished, known.clone()), Event::new(Change::Added, object)]);
                 }
                 // Equal versions can differ in content after etcd was restored, so the bytes decide.
-                Some(known) if known.json() == object.json() || known.value().ok() == object.value().ok() => {}
+                Some(known) if known.has_same_content(&object) => {}
                 Some(_) => events.push(Event::new(Change::Modified, object)),
             }
         }

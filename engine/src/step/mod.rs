@@ -8,6 +8,7 @@
 //! evaluating only the touched ones equals evaluating them all.
 
 mod dispatch;
+mod driver;
 mod evaluate;
 mod finding;
 mod freshness;
@@ -19,6 +20,7 @@ mod propose;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use driver::Driver;
 use index::Index;
 
 use crate::state::Case;
@@ -49,7 +51,7 @@ impl Engine {
 
     /// The time of an empty batch that must be stepped before a batch with this time and these inputs.
     /// No timer fires for the time in which the daemon was not running.
-    pub fn timer_before(&self, time: Time, inputs: &[Input]) -> Option<Time> {
+    fn timer_before(&self, time: Time, inputs: &[Input]) -> Option<Time> {
         let restarts = || matches!(inputs.first().and_then(Input::as_notice), Some(Notice::Started(_)));
         self.next_timer().filter(|due| *due < time && !restarts())
     }

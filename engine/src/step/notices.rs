@@ -32,7 +32,8 @@ impl Step<'_> {
                 }
             }),
             Notice::Order(order) => self.take_order(order),
-            Notice::Gap { .. } => {}
+            Notice::Carried(_) => self.index.touch_all(self.state),
+            Notice::Gap { .. } | Notice::Wrote(_) => {}
         }
     }
 
