@@ -1,0 +1,40 @@
+//! Asks which versions a remedy's evidence has now.
+
+use driftlog_engine::{Listed, Listing, Name, Query, ReadRequest, Reading, Redactor};
+
+use crate::list::{Head, METADATA_ONLY, Metadata};
+use crate::{Connection, Error};
+
+impl Connection {
+    /// One consistent list of metadata for each query.
+    pub async fn read(&self, request: &ReadRequest, redactor: &Redactor) -> Reading {
+        let listings = self.listings(&request.queries).await.map_err(|error| redactor.error(&error.to_string()));
+        Reading { remedy: request.remedy.clone(), asked_at: request.at, listings }
+    }
+
+    async fn listings(&self, queries: &[Query]) -> Result<Vec<Listing>, Error> {
+        let mut listings = Vec::new();
+        for query in queries {
+            let (version, items) = match self.versions(query).await {
+                // Discovery was out of date, and is read again now.
+                Err(error) if error.code() == Some(404) => self.versions(query).await?,
+                other => other?,
+            };
+            listings.push(Listing { query: query.clone(), version, items });
+        }
+        Ok(listings)
+    }
+
+    async fn versions(&self, query: &Query) -> Result<(Name, Vec<Listed>), Error> {
+        let Some(resource) = self.resolve(&query.kind, None).await? else { return Ok(Default::default()) };
+        let listed = |json: &[u8]| {
+            let Metadata { namespace, name, resource_version, .. } = self.parse::<Head>("an item", json)?.metadata;
+            Ok(Listed { namespace, name, resource_version })
+        };
+        self.list(&resource, query, METADATA_ONLY, listed).await.inspect_err(|error| {
+            if error.code() == Some(404) {
+                self.discovery.forget(&resource);
+            }
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! Tells the engine and the log of each change in sight, once.
+
+use std::sync::atomic::Ordering;
+
+use driftlog_engine::Sight;
+
+use super::Follower;
+use crate::{Error, Observation};
+
+/// What the engine was last told of a scope.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reported {
+    Nothing,
+    Watching,
+    NotInstalled,
+    Forbidden,
+    Lost,
+}
+
+impl Follower {
+    pub(super) async fn report_watching(&mut self, start: Observation) {
+        if self.shared.in_outage.swap(false, Ordering::Relaxed) {
+            tracing::info!("the API server at {} answers again", self.shared.connection.server());
+        }
+        match std::mem::replace(&mut self.reported, Reported::Watching) {
+            Reported::NotInstalled | Reported::Forbidden => tracing::info!("now watching {}", self.scope),
+            _ => tracing::debug!("watching {}", self.scope),
+        }
+        self.shared.outlet.send(start).await;
+    }
+
+    pub(super) async fn report_not_installed(&mut self) {
+        if self.reported != Reported::NotInstalled {
+            tracing::info!("{} is not installed; it is recorded once it appears", self.scope);
+            self.report(Reported::NotInstalled, Sight::NotInstalled).await;
+        }
+    }
+
+    pub(super) async fn report_forbidden(&mut self, error: &Error) {
+        if self.reported == Reported::Forbidden {
+            return;
+        }
+        let message = self.shared.redactor().error(error.forbidden().unwrap_or_default());
+        tracing::warn!("{} is forbidden; it is recorded once list and watch are granted: {message}", self.scope);
+        self.report(Reported::Forbidden, Sight::Forbidden { message }).await;
+    }
+
+    pub(super) async fn report_lost(&mut self, error: &Error) {
+        if self.reported == Reported::Lost || self.reported == Reported::Forbidden && self.is_barred {
+            return;
+        }
+        let message = self.shared.redactor().error(&error.to_string());
+        if error.code() == Some(410) {
+            tracing::info!("listing {} again: {message}", self.scope);
+        } else if !error.is_outage() {
+            tracing::warn!("lost sight of {}, and will keep trying: {message}", self.scope);
+        } else if !self.shared.in_outage.swap(true, Ordering::Relaxed) {
+            tracing::warn!("lost sight of the cluster, and will keep trying: {message}");
+        }
+        self.report(Reported::Lost, Sight::Lost { message }).await;
+    }
+
+    async fn report(&mut self, reported: Reported, sight: Sight) {
+        self.reported = reported;
+        self.shared.outlet.send(Observation::Sight { scope: self.scope.clone(), sight }).await;
+    }
+}

@@ -1,0 +1,120 @@
+//! One watch request, read line by line.
+
+use std::time::Duration;
+
+use driftlog_engine::{Change, Event, MAX_OBJECT_BYTES, Name, Scope};
+use kube::client::Body;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::Shared;
+use crate::Error;
+use crate::connection::JSON;
+use crate::list::Head;
+use crate::resource::Resource;
+
+/// The largest object, with room for its envelope.
+const MAX_LINE_BYTES: usize = MAX_OBJECT_BYTES + 1024;
+/// A watch that is silent for this many request timeouts is dead, since the server is asked to end it sooner.
+const IDLE_TIMEOUTS: u32 = 3;
+
+pub(super) enum Item {
+    Event(Event),
+    Bookmark(Name),
+}
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    #[serde(rename = "type")]
+    change: Name,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    code: u16,
+    message: String,
+    details: Option<Details>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Details {
+    retry_after_seconds: Option<u64>,
+}
+
+pub(super) struct Stream<'a> {
+    shared: &'a Shared,
+    resource: &'a Resource,
+    body: Body,
+    buffer: Vec<u8>,
+    /// Where the next line starts, and how far it is known not to end.
+    start: usize,
+    searched: usize,
+}
+
+impl<'a> Stream<'a> {
+    pub async fn open(shared: &'a Shared, resource: &'a Resource, scope: &Scope, from: &str) -> Result<Self, Error> {
+        let lifetime = shared.connection.timeout.mul_f64(2.0 + fastrand::f64() / 2.0).as_secs().max(1).to_string();
+        let parameters = [
+            ("watch", "true"),
+            ("allowWatchBookmarks", "true"),
+            ("resourceVersion", from),
+            ("timeoutSeconds", &lifetime),
+        ];
+        let body = shared.connection.stream(&resource.url(&scope.into(), &parameters), JSON).await?;
+        Ok(Stream { shared, resource, body, buffer: Vec::new(), start: 0, searched: 0 })
+    }
+
+    /// `None` when the server ends the watch. Nothing is lost if this is cancelled.
+    pub async fn next(&mut self) -> Result<Option<Item>, Error> {
+        let connection = &self.shared.connection;
+        let idle = (connection.timeout * IDLE_TIMEOUTS).max(Duration::from_secs(2));
+        loop {
+            if let Some(offset) = memchr::memchr(b'\n', &self.buffer[self.searched..]) {
+                let line = self.start..self.searched + offset;
+                (self.start, self.searched) = (line.end + 1, line.end + 1);
+                match self.buffer[line].trim_ascii() {
+                    [] => continue,
+                    line => return self.decode(line).map(Some),
+                }
+            }
+            self.buffer.drain(..self.start);
+            (self.start, self.searched) = (0, self.buffer.len());
+            if self.buffer.len() > MAX_LINE_BYTES {
+                return Err(connection.too_large(MAX_LINE_BYTES));
+            }
+            let more = tokio::time::timeout(idle, connection.read_more(&mut self.body, &mut self.buffer)).await;
+            // Half a line at the end is not lost: the cursor has not passed it.
+            if !more.map_err(|_| connection.interrupted(&format!("the watch was silent for {idle:?}")))?? {
+                return Ok(None);
+            }
+        }
+    }
+
+    fn decode(&self, line: &[u8]) -> Result<Item, Error> {
+        let connection = &self.shared.connection;
+        let Line { change, object } = connection.parse("a watch event", line)?;
+        let json = object.get().as_bytes();
+        let change = match change.as_str() {
+            "ADDED" => Change::Added,
+            "MODIFIED" => Change::Modified,
+            "DELETED" => Change::Deleted,
+            "BOOKMARK" => {
+                return Ok(Item::Bookmark(connection.parse::<Head>("a bookmark", json)?.metadata.resource_version));
+            }
+            "ERROR" => {
+                let Status { code, message, details } = connection.parse("a watch's error", json)?;
+                return Err(connection.refusal(
+                    code,
+                    &message,
+                    details.and_then(|details| details.retry_after_seconds),
+                ));
+            }
+            other => return Err(connection.malformed(format!("a watch event has the type {other:.20}"))),
+        };
+        Ok(Item::Event(Event::new(change, connection.admit(json, self.resource, &self.shared.redactor())?)))
+    }
+}
