@@ -15,6 +15,7 @@ pub(crate) fn create_dir(path: &Path) -> Result<()> {
 pub(crate) fn remove_dir(path: &Path) -> Result<()> {
     match fs::remove_dir_all(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory => fs::remove_file(path).or_cannot("remove", path),
         other => other.or_cannot("remove", path),
     }
 }
@@ -39,6 +40,11 @@ pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = create(&unfinished)?;
     file.write_all(bytes).and_then(|()| file.sync_all()).or_cannot("write", &unfinished)?;
     rename(&unfinished, path)
+}
+
+pub(crate) fn truncate(path: &Path, length: u64) -> Result<()> {
+    let file = OpenOptions::new().write(true).open(path).or_cannot("open", path)?;
+    file.set_len(length).and_then(|()| file.sync_data()).or_cannot("write", path)
 }
 
 /// The bytes of a file, or of all the files in a folder. What cannot be read counts as nothing.

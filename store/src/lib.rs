@@ -19,6 +19,7 @@ mod frame;
 mod log;
 mod manifest;
 mod read;
+mod rewrite;
 mod segment;
 mod views;
 mod wire;
@@ -29,6 +30,7 @@ pub use files::random_key;
 pub use frame::Head;
 pub use manifest::{Cluster, FORMAT, Manifest, Origin};
 pub use read::{Checkpoint, Cursor, Item, Selection, Store};
-pub use writer::{Recovery, Rewrite, Tuning, Writer};
+pub use rewrite::Rewrite;
+pub use writer::{Recovery, Tuning, Writer};
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -75,12 +75,10 @@ impl Log {
         Ok(Log { path, ..log })
     }
 
-    /// Goes on, with a new block, where `reader` has stopped.
+    /// Goes on, with a new block, where `reader` has stopped, which must be the end of the file.
     pub fn resume(reader: SegmentReader, tuning: Tuning) -> Result<Log> {
         let (head, path, length) = (reader.last_head(), reader.path, reader.offset as u64);
         let file = OpenOptions::new().append(true).open(&path).or_cannot("open", &path)?;
-        // What was read may so far be only in the page cache of a process that was killed.
-        file.set_len(length).and_then(|()| file.sync_data()).or_cannot("write", &path)?;
         let encoder = Encoder::new(reader.decoder.place, reader.decoder.into_slots());
         let log = Log::new(path, reader.header, tuning, file, head, encoder);
         Ok(Log { length, checkpoint_end: reader.checkpoint_end as u64, ..log })

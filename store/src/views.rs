@@ -4,8 +4,10 @@
 //! not sync large values, so the position carries a hash of each.
 
 use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use driftlog_engine::{Ledger, State};
 use serde::{Deserialize, Serialize};
@@ -73,6 +75,7 @@ impl Views {
             return Ok(db.clone());
         }
         files::create_dir(&self.dir)?;
+        wait_for_release(&self.dir);
         let config = sled::Config::new().path(&self.dir).cache_capacity(CACHE_BYTES).flush_every_ms(None);
         let config = config.segment_size(64 << 10);
         // sled can panic on a damaged folder.
@@ -155,6 +158,15 @@ impl Views {
         db.apply_batch(batch)?;
         db.flush()?;
         Ok(())
+    }
+}
+
+/// sled's threads can hold its lock for a moment after the last writer of this process was dropped.
+fn wait_for_release(dir: &Path) {
+    let Ok(file) = File::open(dir.join("db")) else { return };
+    let deadline = Instant::now() + Duration::from_secs(2);
+    while matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(5));
     }
 }
 

@@ -7,11 +7,10 @@ use std::sync::Arc;
 use driftlog_engine::{Entry, Input, Redactor, State};
 
 use crate::decode::{KindFilter, Unit};
-use crate::error::IoContext;
 use crate::log::Log;
 use crate::segment::{self, SegmentReader};
 use crate::views::{Loaded, Position, Views};
-use crate::{Cluster, Damage, Error, Head, Manifest, Origin, Result, Store, files};
+use crate::{Cluster, Damage, Error, Head, Manifest, Origin, Result, files};
 
 /// Sizes that trade space for the time that a read takes. None of them is part of the format.
 #[derive(Debug, Clone, Copy)]
@@ -57,7 +56,7 @@ pub struct Writer {
     _lock: File,
 }
 
-fn claim(dir: &Path, origin: Origin, cluster: Option<Cluster>) -> Result<(File, Manifest, Redactor)> {
+pub(crate) fn claim(dir: &Path, origin: Origin, cluster: Option<Cluster>) -> Result<(File, Manifest, Redactor)> {
     // Once before anything is created in the folder, and once more when no one else can be creating it.
     Manifest::claim(dir, origin, cluster.clone())?;
     files::create_dir(dir)?;
@@ -78,13 +77,11 @@ impl Writer {
 
         let newest = segments.last().map_or(0, |(number, _)| *number);
         let is_sound = recovery.damage.iter().all(|damage| damage.is_torn_tail);
+        if let Some(reader) = reader.as_ref().filter(|_| is_sound) {
+            set_tail_aside(reader)?;
+        }
         let log = match reader {
-            Some(reader) if is_sound && !reader.sealed => {
-                if !reader.tail().is_empty() {
-                    files::write_whole(&reader.path.with_extension(format!("{}.torn", reader.offset)), reader.tail())?;
-                }
-                Log::resume(reader, tuning)?
-            }
+            Some(reader) if is_sound && !reader.sealed => Log::resume(reader, tuning)?,
             reader => {
                 let previous = reader.map(|reader| reader.last_head()).unwrap_or_default();
                 Log::start(&log_dir, &manifest, newest + 1, previous, &recovery.state, tuning)?
@@ -93,7 +90,7 @@ impl Writer {
         Ok((Writer::new(manifest, redactor, tuning, log, Some(views), lock), recovery))
     }
 
-    fn new(
+    pub(crate) fn new(
         manifest: Manifest,
         redactor: Redactor,
         tuning: Tuning,
@@ -167,6 +164,15 @@ impl Writer {
     }
 }
 
+/// Once another segment follows, a torn tail would read as damage for ever, so a sealed segment loses it too.
+fn set_tail_aside(reader: &SegmentReader) -> Result<()> {
+    if !reader.tail().is_empty() {
+        files::write_whole(&reader.path.with_extension(format!("{}.torn", reader.offset)), reader.tail())?;
+    }
+    // What was read may so far be only in the page cache of a process that was killed.
+    files::truncate(&reader.path, reader.offset as u64)
+}
+
 fn everything() -> KindFilter {
     Arc::new(|_| true)
 }
@@ -219,46 +225,4 @@ fn start_from_views(reader: &mut SegmentReader, views: &mut Views) -> std::resul
     }
     let is_in_log = reader.skip_to(position.offset as usize, position.head, everything(), position.place, slots);
     if is_in_log { Ok(state) } else { Err("they are ahead of the log or differ from it".into()) }
-}
-
-/// Writes a store's log anew beside the old one, and puts it in place at once or not at all.
-pub struct Rewrite {
-    dir: PathBuf,
-    pub writer: Writer,
-}
-
-impl Rewrite {
-    /// Also returns the store as it stands, if there is one.
-    pub fn begin(dir: &Path, origin: Origin, tuning: Tuning) -> Result<(Rewrite, Option<Store>)> {
-        let (lock, manifest, redactor) = claim(dir, origin, None)?;
-        let new = dir.join("log.new");
-        files::remove_dir(&new)?;
-        let log = Log::start(&new, &manifest, 1, Head::default(), &State::default(), tuning)?;
-        let writer = Writer::new(manifest, redactor, tuning, log, None, lock);
-        Ok((Rewrite { dir: dir.into(), writer }, Store::open(dir).ok()))
-    }
-
-    pub fn finish(mut self) -> Result<Head> {
-        let head = self.writer.mark_head()?;
-        let (new, log) = (self.dir.join("log.new"), self.dir.join("log"));
-        self.writer.manifest.write_if_new(&self.dir)?;
-        files::remove_dir(&self.dir.join("views"))?;
-        if log.exists() {
-            use rustix::fs::{CWD, RenameFlags, renameat_with};
-            renameat_with(CWD, &new, CWD, &log, RenameFlags::EXCHANGE)
-                .map_err(Into::into)
-                .or_cannot("replace", &log)?;
-            files::sync_parent(&log)?;
-        } else {
-            files::rename(&new, &log)?;
-        }
-        Ok(head)
-    }
-}
-
-impl Drop for Rewrite {
-    /// Removes the unfinished log, or the old one that it replaced. The next rewrite would too.
-    fn drop(&mut self) {
-        let _ = files::remove_dir(&self.dir.join("log.new"));
-    }
 }

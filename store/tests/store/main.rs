@@ -1,0 +1,9 @@
+//! The store through its public API, on real files, with entries that the engine made.
+
+#![cfg(test)]
+
+mod damage;
+mod history;
+mod opening;
+mod recovery;
+mod round_trip;
