@@ -69,16 +69,14 @@ pub(crate) fn backends(storage: &Map<String, Value>) -> BTreeSet<&str> {
 pub(crate) fn drift(registry: &Registry) -> Vec<Drift> {
     let (spec, status) = (&registry.spec.storage, &registry.status.storage);
     let (wanted, reported) = (backends(spec), backends(status));
+    let mut found = Vec::new();
     if wanted != reported {
         let [wanted, reported] =
-            [wanted, reported].map(|names| if names.is_empty() { "unset".into() } else { listing(names, " and ") });
-        return vec![Drift {
-            text: format!("the backend is {wanted} in spec but {reported} in status"),
-            is_identity: true,
-        }];
+            [&wanted, &reported].map(|names| if names.is_empty() { "unset".into() } else { listing(names, " and ") });
+        let text = format!("the backend is {wanted} in spec but {reported} in status");
+        found.push(Drift { text, is_identity: true });
     }
-    let mut found = Vec::new();
-    for backend in wanted {
+    for backend in wanted.intersection(&reported).copied() {
         compare(&mut vec![backend], &spec[backend], &status[backend], &mut found);
     }
     found

@@ -76,10 +76,10 @@ impl Settings {
         self.rule(rule).mode.unwrap_or(self.mode)
     }
 
-    /// The mode for one subject. Outside the rule's selector it is `observe`.
+    /// The mode for one subject. Outside the rule's selector it is at most `observe`.
     pub fn mode_for(&self, rule: &str, subject: &Object) -> Mode {
         match &self.rule(rule).selector {
-            Some(selector) if !selector.matches(subject) => Mode::Observe,
+            Some(selector) if !selector.matches(subject) => self.mode_of(rule).min(Mode::Observe),
             _ => self.mode_of(rule),
         }
     }

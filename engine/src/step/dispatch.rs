@@ -6,12 +6,14 @@ use super::guards::{Guards, hold, lacks_sight};
 use super::propose::wanted;
 use crate::state::Case;
 use crate::{
-    Attempt, CaseId, Check, CommandState, Decision, Guard, Hold, Impact, Mode, Outcome, Query, Remedy, Verb,
-    WriteRequest, first_unmet, rules,
+    Attempt, CaseId, Check, CommandState, Decision, Guard, Hold, Impact, Mode, ObjectRef, Outcome, Query, Remedy, Span,
+    Verb, WriteRequest, first_unmet, rules,
 };
 
 /// A remedy keeps this many attempts that were conflicts. The log keeps them all.
 const KEPT_CONFLICTS: usize = 10;
+/// An API server gives a request up after a minute, and the watch needs some time to tell of it.
+const LATEST_LANDING: Span = Span::minutes(2);
 
 impl Step<'_> {
     pub(super) fn dispatch(&mut self, id: &CaseId, case: &mut Case, draft: &mut Draft) {
@@ -72,7 +74,7 @@ impl Step<'_> {
         let same = target.filter(|object| object.uid() == command.target.uid);
         let took_effect = match command.verb {
             Verb::Create => target.is_some(),
-            Verb::Delete => same.is_none_or(|object| object.meta().is_ok_and(|meta| meta.is_terminating())),
+            Verb::Delete => self.is_deleted(&command.target),
             Verb::Patch => same.is_some_and(|object| {
                 object.resource_version() != command.target.resource_version
                     && object.value().is_ok_and(|value| first_unmet(&command.body, &value).is_none())
@@ -85,6 +87,26 @@ impl Step<'_> {
         if let Some(object) = same.filter(|_| took_effect) {
             self.remember_patch(&mut case.memory, remedy, object.resource_version().into());
         }
+    }
+
+    /// A first delete that was settled as lost can still land. Without its later steps it would only destroy.
+    pub(super) fn notice_late_deletes(&self, case: &mut Case) {
+        for remedy in case.remedies.iter_mut().filter(|remedy| !remedy.is_busy() && !remedy.state().is_final()) {
+            let [first, _, ..] = remedy.commands.as_mut_slice() else { continue };
+            let lost = first.attempts.iter_mut().rfind(|attempt| {
+                attempt.answer.as_ref().is_some_and(|answer| answer.outcome == Outcome::Unknown)
+                    && self.now - attempt.at < LATEST_LANDING
+            });
+            if let Some(lost) = lost.filter(|_| first.verb == Verb::Delete && self.is_deleted(&first.target)) {
+                (lost.took_effect, first.state) = (Some(true), CommandState::Applied);
+                (remedy.hold, remedy.reading_since) = (None, None);
+            }
+        }
+    }
+
+    fn is_deleted(&self, target: &ObjectRef) -> bool {
+        let same = self.state.get(&target.key).filter(|version| version.object.uid() == target.uid);
+        same.is_none_or(|version| version.object.meta().is_ok_and(|meta| meta.is_terminating()))
     }
 
     /// Sends the remedy's next command, or says what holds it.

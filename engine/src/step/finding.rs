@@ -48,10 +48,14 @@ impl Step<'_> {
             (severity, fault.reason, fault.message, fault.advice);
 
         if finding.state == FindingState::Pending {
+            let grace = self.state.ledger.settings.grace_of(rule);
+            // Earlier than now only if no timer could fire: the daemon or a watch was down.
+            let opened_at = (finding.since + grace).min(now);
             finding.since = finding.since.min(fault.since.unwrap_or(now));
-            let due = finding.since + fault.grace.unwrap_or(self.state.ledger.settings.grace_of(rule));
+            let due = finding.since + fault.grace.unwrap_or(grace);
             if due <= now {
-                (finding.state, finding.opened_at, changed) = (FindingState::Open, Some(now), true);
+                let opened_at = opened_at.max(finding.first_seen);
+                (finding.state, finding.opened_at, changed) = (FindingState::Open, Some(opened_at), true);
             } else {
                 draft.wake_at(due);
             }

@@ -120,6 +120,7 @@ impl<'a> Step<'a> {
             for (id, mut draft) in evaluated {
                 let mut case = self.case(&id);
                 self.update_finding(&id, &mut case, &mut draft);
+                self.notice_late_deletes(&mut case);
                 self.withdraw(&id, &mut case, &draft);
                 self.put(&id, case);
                 judged.insert(id, draft);

@@ -105,7 +105,7 @@ fn diagnose<'a>(cx: &Context<'a>, csv: Seen<'a, Csv>) -> Verdict {
     };
 
     if let Some(failure) = plan_failure(plan_of(cx, csv), subscription) {
-        let (reason, advice) = if failure.refuses_crd() {
+        let (reason, advice) = if refuses_crd(&failure.words) {
             ("CRDUpdateRefused", "Mend the objects that fail the new CRD, or get a corrected bundle.")
         } else {
             ("InstallPlanFailed", "Mend what the plan failed on, or get a corrected bundle.")
@@ -156,10 +156,8 @@ struct PlanFailure {
     at: Option<Time>,
 }
 
-impl PlanFailure {
-    fn refuses_crd(&self) -> bool {
-        self.words.contains("error validating existing CRs") || self.words.contains("risk of data loss")
-    }
+fn refuses_crd(words: &str) -> bool {
+    words.contains("error validating existing CRs") || words.contains("risk of data loss")
 }
 
 /// The failure as the plan tells it or, since plans get deleted, as the Subscription does.
@@ -181,13 +179,14 @@ fn plan_failure(plan: Option<Seen<InstallPlan>>, subscription: Option<Seen<Subsc
             told.map(|told| told.words.as_str()),
             installed.map(|installed| installed.reason.as_str()),
         ];
+        let words = words.into_iter().flatten().filter(|words| !words.is_empty());
         PlanFailure {
             plan: format!("InstallPlan {}", plan.name()),
-            words: words.into_iter().flatten().find(|words| !words.is_empty()).unwrap_or("OLM gives no reason").into(),
+            words: words.min_by_key(|words| !refuses_crd(words)).unwrap_or("OLM gives no reason").into(),
             at: installed.and_then(|installed| installed.last_transition_time).or(told.and_then(|told| told.at)),
         }
     });
-    from_plan.into_iter().chain(from_subscription).min_by_key(|failure| !failure.refuses_crd())
+    from_plan.or(from_subscription)
 }
 
 fn subscription_fault(cx: &Context, subscription: Seen<Subscription>) -> Option<Fault> {
@@ -199,7 +198,7 @@ fn subscription_fault(cx: &Context, subscription: Seen<Subscription>) -> Option<
     if original_named(cx, subscription.namespace(), &status.current_csv).is_some_and(|csv| is_unfinished(cx, csv)) {
         return None;
     }
-    let words = if condition.words().is_empty() { "OLM gives no reason" } else { condition.words() };
-    let message = format!("OLM reports {}: {words}", condition.r#type);
+    let words = [condition.r#type.as_str(), &condition.reason, &condition.message];
+    let message = format!("OLM reports {}", listing(words.iter().filter(|words| !words.is_empty()), ": "));
     Some(Fault::new(&condition.r#type, message, advice).since(condition.last_transition_time))
 }

@@ -43,7 +43,9 @@ pub(super) fn reinstall(
     catalog_of(cx, subscription);
     let changed_at: Option<Time> = cx.note(subscription.object, CHANGED_NOTE).and_then(|note| note.parse().ok());
     let changed_since = changed_at > Some(failed_at.unwrap_or(cx.fault_seen_at()));
-    if !changed_since && subscription.meta.annotation(REINSTALL).is_none() {
+    let is_wanted = changed_since || subscription.meta.annotation(REINSTALL).is_some();
+    // Whoever is deleting the Subscription does not want it back.
+    if !is_wanted || subscription.meta.is_terminating() {
         return None;
     }
     let mut spec = subscription.spec.as_object()?.clone();

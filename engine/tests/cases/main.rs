@@ -1,0 +1,29 @@
+//! The rules, the life cycles, the guardrails and the views, as cases in YAML. `runner/step.rs` says what a step of a
+//! case can do and expect, and `objects.yaml` has the objects that cases start from.
+//!
+//! `CASE=words cargo test -p driftlog-engine --test cases` runs only the cases with those words in their names.
+
+#![cfg(test)]
+
+mod runner;
+
+macro_rules! case_files {
+    ($($name:ident),*) => {$(
+        #[test]
+        fn $name() {
+            runner::check(include_str!(concat!(stringify!($name), ".yaml")));
+        }
+    )*};
+}
+
+case_files!(
+    common,
+    mirror_overrides,
+    request_serving_nodes,
+    premature_available,
+    operator_upgrade,
+    storage_endpoint,
+    views,
+    guardrails,
+    approvals
+);

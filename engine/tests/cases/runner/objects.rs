@@ -1,0 +1,85 @@
+//! The short notation for objects and for changes to them. It is a merge patch, except at the top level:
+//!
+//! - `like: alias` starts from that entry of `objects.yaml`; by default an alias starts from its own.
+//! - `name`, `namespace`, `labels` and `annotations` are those of the metadata. The name defaults to the alias.
+//! - `conditions: {Type: True}` or `{Type: {status: False, reason: …}}` sets one of `status.conditions`; null removes it.
+//! - Any other key is a path with dots, in which a number is a place in a list.
+//!
+//! Anywhere, `h/` stands for HyperShift's prefix in a key, and `+5m` or `-5m` for a time from the start of the case.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use driftlog_engine::{Span, Time};
+use serde_json::{Value, json};
+
+static FIXTURES: LazyLock<BTreeMap<String, Value>> =
+    LazyLock::new(|| serde_saphyr::from_str(include_str!("../objects.yaml")).unwrap());
+
+pub fn start() -> Time {
+    "2026-03-02T09:00:00Z".parse().unwrap()
+}
+
+pub fn build(alias: &str, changes: &Value) -> Value {
+    let mut object = from_fixture(changes["like"].as_str().unwrap_or(alias));
+    change(&mut object, changes);
+    if object["metadata"]["name"].is_null() {
+        object["metadata"]["name"] = json!(alias);
+    }
+    object
+}
+
+fn from_fixture(alias: &str) -> Value {
+    let fixture = FIXTURES.get(alias).unwrap_or_else(|| panic!("objects.yaml has no {alias}"));
+    let mut object = fixture["like"].as_str().map_or(json!({}), from_fixture);
+    change(&mut object, fixture);
+    object
+}
+
+pub fn change(object: &mut Value, changes: &Value) {
+    for (key, value) in expand(changes).as_object().into_iter().flatten() {
+        match key.as_str() {
+            "like" => {}
+            "name" | "namespace" | "labels" | "annotations" => set(object, &format!("metadata.{key}"), value),
+            "conditions" => value.as_object().unwrap().iter().for_each(|(name, to)| set_condition(object, name, to)),
+            path => set(object, path, value),
+        }
+    }
+}
+
+fn set(object: &mut Value, path: &str, value: &Value) {
+    let Some((first, rest)) = path.split_once('.') else { return json_patch::merge(object, &json!({path: value})) };
+    match first.parse::<usize>() {
+        Ok(place) => set(&mut object[place], rest, value),
+        Err(_) => set(&mut object[first], rest, value),
+    }
+}
+
+fn set_condition(object: &mut Value, name: &str, to: &Value) {
+    let mut conditions = object["status"]["conditions"].as_array().cloned().unwrap_or_default();
+    conditions.retain(|condition| condition["type"] != name);
+    if !to.is_null() {
+        let mut condition = if to.is_object() { to.clone() } else { json!({"status": to}) };
+        if let Some(status) = condition["status"].as_bool() {
+            condition["status"] = json!(if status { "True" } else { "False" });
+        }
+        condition["type"] = json!(name);
+        conditions.push(condition);
+    }
+    object["status"]["conditions"] = conditions.into();
+}
+
+pub fn expand(value: &Value) -> Value {
+    let key =
+        |key: &String| key.strip_prefix("h/").map_or(key.clone(), |rest| format!("hypershift.openshift.io/{rest}"));
+    match value {
+        Value::Object(fields) => fields.iter().map(|(name, value)| (key(name), expand(value))).collect(),
+        Value::Array(items) => items.iter().map(expand).collect(),
+        Value::String(text) => match text.split_at_checked(1).map(|(sign, span)| (sign, span.parse::<Span>())) {
+            Some(("+", Ok(span))) => json!(start() + span),
+            Some(("-", Ok(span))) => json!(start() - span),
+            _ => value.clone(),
+        },
+        _ => value.clone(),
+    }
+}
