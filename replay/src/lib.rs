@@ -1,1 +1,41 @@
+//! The past, from a store or from the files that people capture. Nothing here talks to a cluster.
+//!
+//! ```text
+//! captures ─▶ timeline ─▶ today's rules ─┐
+//!                                        ├─▶ Recording::read ─▶ report, history, explain, backtest, export, health
+//! store ─────────────────────────────────┘
+//! ```
 
+mod backtest;
+mod capture;
+mod diff;
+mod error;
+mod export;
+mod health;
+mod history;
+mod import;
+mod kinds;
+mod reached;
+mod recording;
+mod report;
+mod rerun;
+mod story;
+mod timeline;
+mod verify;
+
+pub use backtest::{Backtest, Shift, backtest};
+pub use capture::{Captures, Options, Part, Problem, Progress, Skip, Summary};
+pub use diff::{FieldChange, Noise, differences};
+pub use error::Error;
+pub use export::{Extent, export};
+pub use health::{Ailment, Health, Rollout, Symptom, bears_on_health, health};
+pub use history::{Delta, Revision, changes_between, history};
+pub use import::{Imported, import};
+pub use kinds::{KindName, plural_of};
+pub use reached::Reached;
+pub use recording::{Moment, Recording, Scan};
+pub use report::Report;
+pub use story::{Story, explain};
+pub use verify::{Failure, Verified, verify};
+
+pub type Result<T> = std::result::Result<T, Error>;

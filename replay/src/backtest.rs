@@ -1,0 +1,129 @@
+//! What other settings would have found and proposed over the recorded history.
+
+use std::collections::HashMap;
+
+use driftlog_engine::{Decision, Entry, Finding, Id, Input, Mode, Notice, Remedy, Settings, State, Time};
+
+use crate::rerun::Rerun;
+use crate::{Moment, Reached, Recording, Report, Result, Scan};
+
+/// One finding or remedy that differs. A side is `None` where those settings do not give it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Shift<T> {
+    pub recorded: Option<T>,
+    pub tested: Option<T>,
+}
+
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Backtest {
+    pub findings: Vec<Shift<Finding>>,
+    /// Each with the mode that applied to its subject when it was decided.
+    pub remedies: Vec<Shift<(Remedy, Mode)>>,
+    pub same_findings: usize,
+    pub same_remedies: usize,
+}
+
+/// Both sides run in observe mode, since the cluster's reaction to a command that was never sent is unknown.
+struct Side {
+    rerun: Rerun,
+    settings: Settings,
+    report: Report,
+    modes: HashMap<Id, Mode>,
+}
+
+impl Side {
+    fn new(settings: Option<Settings>) -> Side {
+        let (report, modes) = Default::default();
+        Side { rerun: Rerun::new(settings.clone()), settings: settings.unwrap_or_default(), report, modes }
+    }
+
+    fn take(&mut self, moment: Moment) -> Result<()> {
+        let Side { rerun, settings, report, modes } = self;
+        let visit = &mut |entry: &Entry, state: &State| {
+            report.take(Moment::Entry(entry, state));
+            for decision in &entry.decisions {
+                if let Decision::Remedy(remedy) = decision {
+                    let subject = state.get(&remedy.subject.key);
+                    let mode = subject.map_or(settings.mode_of(&remedy.rule), |subject| {
+                        settings.mode_for(&remedy.rule, &subject.object)
+                    });
+                    let most = modes.entry(remedy.id.clone()).or_insert(mode);
+                    *most = mode.max(*most);
+                }
+            }
+            Ok(())
+        };
+        match moment {
+            Moment::Start(state, seq) => rerun.restart(state.clone(), seq, visit),
+            Moment::Entry(entry, _) => rerun.feed_stored(entry.batch.clone(), visit),
+            Moment::Mark(_) => Ok(()),
+        }
+    }
+
+    fn end(&mut self, time: Option<Time>) -> Result<()> {
+        let batch = time.map(|time| driftlog_engine::Batch { seq: 0, time, inputs: Vec::new() });
+        batch.map_or(Ok(()), |batch| {
+            self.take(Moment::Entry(&Entry { batch, decisions: Vec::new() }, &State::default()))
+        })
+    }
+
+    fn opened(&self) -> Vec<Finding> {
+        self.report.findings().into_iter().filter(|finding| finding.opened_at.is_some()).cloned().collect()
+    }
+
+    fn proposed(&self) -> Vec<(Remedy, Mode)> {
+        let mode = |remedy: &Remedy| self.modes.get(&remedy.id).copied().unwrap_or(Mode::Observe);
+        self.report.remedies().into_iter().map(|remedy| (remedy.clone(), mode(remedy))).collect()
+    }
+}
+
+pub fn backtest(recording: &Recording, settings: Settings, until: Option<Time>) -> Result<(Backtest, Reached)> {
+    let (mut recorded, mut tested) = (Side::new(None), Side::new(Some(settings)));
+    let reached = recording.read(Scan::default().until(until).kinds(driftlog_engine::is_read), |moment| {
+        let is_new = |entry: &Entry| {
+            entry.batch.inputs.iter().filter_map(Input::as_notice).any(|notice| matches!(notice, Notice::Settings(_)))
+        };
+        match moment {
+            Moment::Start(state, _) => recorded.settings = state.ledger().settings().clone(),
+            Moment::Entry(entry, state) if is_new(entry) => recorded.settings = state.ledger().settings().clone(),
+            _ => {}
+        }
+        recorded.take(moment)?;
+        tested.take(moment)
+    })?;
+    recorded.end(until)?;
+    tested.end(until)?;
+    let (findings, same_findings) = pair(
+        [recorded.opened(), tested.opened()],
+        |finding| (finding.rule.clone(), finding.subject.key.clone(), finding.first_seen),
+        |a, b| a.opened_at == b.opened_at && a.resolved_at == b.resolved_at,
+    );
+    let (remedies, same_remedies) = pair(
+        [recorded.proposed(), tested.proposed()],
+        |(remedy, _)| (remedy.finding.clone(), remedy.subject.key.clone(), remedy.change.clone()),
+        |a, b| a.0.decided_at == b.0.decided_at && a.1 == b.1,
+    );
+    Ok((Backtest { findings, remedies, same_findings, same_remedies }, reached))
+}
+
+fn pair<T, K: Eq + std::hash::Hash>(
+    [recorded, tested]: [Vec<T>; 2],
+    key: impl Fn(&T) -> K,
+    is_same: impl Fn(&T, &T) -> bool,
+) -> (Vec<Shift<T>>, usize) {
+    let mut unmatched: HashMap<K, std::collections::VecDeque<usize>> = HashMap::new();
+    recorded.iter().enumerate().for_each(|(at, item)| unmatched.entry(key(item)).or_default().push_back(at));
+    let mut shifts: Vec<_> = recorded.into_iter().map(|item| Shift { recorded: Some(item), tested: None }).collect();
+    for item in tested {
+        match unmatched.get_mut(&key(&item)).and_then(|places| places.pop_front()) {
+            Some(at) => shifts[at].tested = Some(item),
+            None => shifts.push(Shift { recorded: None, tested: Some(item) }),
+        }
+    }
+    let all = shifts.len();
+    shifts.retain(|shift| !matches!(shift, Shift { recorded: Some(a), tested: Some(b) } if is_same(a, b)));
+    let same = all - shifts.len();
+    (shifts, same)
+}

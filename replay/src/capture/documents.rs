@@ -1,0 +1,223 @@
+//! Splits text into JSON and YAML documents and the noise between them, so that a broken one costs only itself.
+
+use std::io;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::limits::DOCUMENT_BYTES;
+use super::lines::{Lines, too_long};
+
+/// What a terminal adds around kubectl's output.
+static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+    let prompts =
+        r"(\([^)]*\) )?(\[[^\]]*\]|[\w.-]+@\S+( \S+)? ?|~\S* ?|(ba|z)?sh-[\d.]+)?[$%#>❯➜]( |$)|(PS |[A-Z]:\\)[^>]*>";
+    let warnings = r"(Warning|WARNING|warning): |[IWE]\d{4} \d\d:\d\d:|No resources found|Defaulted container|Flag --";
+    pattern(&format!(r"^\s*({prompts}|{warnings}|(\+ )?(sudo )?(kubectl|oc|k) |#)"))
+});
+static YAML_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*(- +)?["']?[\w./-]+["']?:( |$)"#));
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is a constant")
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Token {
+    Json,
+    Yaml,
+    /// A line that is no part of a document.
+    Text,
+    /// Markdown: the text outside of fences is prose.
+    Fence,
+}
+
+pub(super) struct Documents<'a> {
+    lines: Lines<'a>,
+    line: Vec<u8>,
+    /// The last token's text, and the line that it starts on.
+    pub text: Vec<u8>,
+    pub start: u64,
+}
+
+fn is_fence(line: &[u8]) -> bool {
+    line.starts_with(b"```") || line.starts_with(b"~~~")
+}
+
+fn is_separator(line: &[u8]) -> bool {
+    line.trim_ascii_end() == b"..." || line.strip_prefix(b"---").is_some_and(|rest| matches!(rest, [] | [b' ', ..]))
+}
+
+fn starts_json(line: &[u8]) -> bool {
+    match line {
+        [b'[', rest @ ..] => matches!(rest.trim_ascii_start(), [] | [b'{' | b']', ..]),
+        other => other.starts_with(b"{"),
+    }
+}
+
+impl<'a> Documents<'a> {
+    pub fn new(lines: Lines<'a>) -> Documents<'a> {
+        Documents { lines, line: Vec::new(), text: Vec::new(), start: 0 }
+    }
+
+    pub fn line_number(&self) -> u64 {
+        self.lines.number
+    }
+
+    pub fn next(&mut self) -> io::Result<Option<Token>> {
+        while self.lines.next(&mut self.text)? {
+            self.start = self.lines.number;
+            let line = self.text.trim_ascii();
+            let token = match line {
+                [b'{', .., b'}'] => Token::Json,
+                _ if starts_json(line) => self.finish_json().map(|()| Token::Json)?,
+                [b'-', b'-', b'-', b' ', rest @ ..] if !rest.trim_ascii().is_empty() => {
+                    self.lines.give_back(self.start, rest.into());
+                    continue;
+                }
+                _ if line.starts_with(b"==== START logs") => {
+                    while self.lines.next(&mut self.line)?
+                        && memchr::memmem::find(&self.line, b"==== END logs").is_none()
+                    {}
+                    continue;
+                }
+                _ if line.is_empty() || is_separator(line) || line.starts_with(b"%YAML") => continue,
+                _ if is_fence(line) => Token::Fence,
+                _ if NOISE.is_match(line) => continue,
+                _ if YAML_KEY.is_match(line) || line == b"-" => self.finish_yaml().map(|()| Token::Yaml)?,
+                _ => Token::Text,
+            };
+            return Ok(Some(token));
+        }
+        Ok(None)
+    }
+
+    fn append_line(&mut self) -> io::Result<()> {
+        if self.text.len() + self.line.len() > DOCUMENT_BYTES {
+            return Err(too_long());
+        }
+        self.text.push(b'\n');
+        self.text.extend_from_slice(&self.line);
+        Ok(())
+    }
+
+    fn give_back_line(&mut self) {
+        self.lines.give_back(self.lines.number, std::mem::take(&mut self.line));
+    }
+
+    /// Reads on until the brackets close, or until a line starts another document because this one was cut.
+    fn finish_json(&mut self) -> io::Result<()> {
+        let (mut brackets, mut line_start, mut number) = (Brackets::default(), 0, self.start);
+        loop {
+            if let Some(end) = brackets.closing(&self.text[line_start..]) {
+                let rest = self.text.split_off(line_start + end);
+                self.lines.give_back(number, rest);
+                return Ok(());
+            }
+            let has_more = self.lines.next(&mut self.line)?;
+            let starts_another = self.line.starts_with(b"{") && !b"[,:".contains(&brackets.last);
+            if !has_more || starts_another || is_fence(&self.line) || self.line.starts_with(b"==== START") {
+                self.give_back_line();
+                // A line that was cut at a comma has swallowed the whole one after it.
+                if let (1.., [b'{', .., b'}']) = (line_start, &self.text[line_start..]) {
+                    self.lines.give_back(number, self.text.split_off(line_start));
+                }
+                return Ok(());
+            }
+            (line_start, number) = (self.text.len() + 1, self.lines.number);
+            self.append_line()?;
+        }
+    }
+
+    /// Outputs that were appended to one file have no separator, so the first key's return starts a document too.
+    fn finish_yaml(&mut self) -> io::Result<()> {
+        let key_end =
+            self.text.iter().position(|byte| *byte == b':').filter(|_| !self.text.trim_ascii().starts_with(b"-"));
+        let first_key = key_end.map(|end| self.text[..=end].to_vec());
+        let indent = self.text.len() - self.text.trim_ascii_start().len();
+        while self.lines.next(&mut self.line)? {
+            let line = self.line.as_slice();
+            let outer =
+                line.get(..indent).filter(|margin| margin.trim_ascii().is_empty()).map_or(line, |_| &line[indent..]);
+            let ends = match outer {
+                [] | [b' ' | b'\t' | b'#', ..] => false,
+                _ if first_key.as_ref().is_some_and(|key| line.starts_with(key)) => true,
+                _ => {
+                    is_separator(outer)
+                        || is_fence(outer)
+                        || starts_json(outer)
+                        || outer.starts_with(b"==== START")
+                        || NOISE.is_match(outer)
+                }
+            };
+            if ends {
+                self.give_back_line();
+                break;
+            }
+            self.append_line()?;
+        }
+        self.text.push(b'\n');
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Brackets {
+    depth: usize,
+    /// The last byte that is not space.
+    last: u8,
+}
+
+impl Brackets {
+    /// Takes one line, and gives the offset after the bracket that closes the document.
+    fn closing(&mut self, line: &[u8]) -> Option<usize> {
+        let (mut in_string, mut escaped) = (false, false);
+        for (offset, &byte) in line.iter().enumerate() {
+            match byte {
+                _ if escaped => escaped = false,
+                b'\\' if in_string => escaped = true,
+                b'"' => (in_string, self.last) = (!in_string, byte),
+                _ if in_string || byte.is_ascii_whitespace() => {}
+                b'}' | b']' if self.depth <= 1 => return Some(offset + 1),
+                b'}' | b']' => (self.depth, self.last) = (self.depth - 1, byte),
+                b'{' | b'[' => (self.depth, self.last) = (self.depth + 1, byte),
+                _ => self.last = byte,
+            }
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(text: &str) -> Vec<(Token, u64, String)> {
+        let mut bytes = text.as_bytes();
+        let mut documents = Documents::new(Lines::open(&mut bytes).unwrap().unwrap());
+        std::iter::from_fn(|| {
+            let token = documents.next().unwrap()?;
+            Some((token, documents.start, String::from_utf8_lossy(&documents.text).trim().to_owned()))
+        })
+        .collect()
+    }
+
+    #[test]
+    fn a_line_cut_anywhere_costs_no_other_line() {
+        let whole = r#"{"a":[{"b":"c\"}"},2],"d":{"e":null}}"#;
+        for cut in 1..whole.len() {
+            for after in [1, 2] {
+                let found = split(&format!("{}\n{}", &whole[..cut], format!("{whole}\n").repeat(after)));
+                let intact: Vec<u64> = found.iter().filter(|(.., text)| text == whole).map(|found| found.1).collect();
+                assert_eq!(intact, [2, 3][..after], "cut at {cut}: {found:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn prompts_warnings_and_pod_logs_are_no_documents() {
+        let text = "[me@box ~]$ oc get pods\nWarning: v1 is old\nPS C:\\Users\\me> kubectl get\n{\n \"a\": 1\n}{\n}\n\
+                    ==== START logs for a ====\n{\"log\":1}\n==== END logs for a ====\nkind: A\nx: 1\nkind: B\nme@box:~$ \n";
+        let found: Vec<_> = split(text).into_iter().map(|(token, line, _)| (token, line)).collect();
+        assert_eq!(found, [(Token::Json, 4), (Token::Json, 6), (Token::Yaml, 11), (Token::Yaml, 13)]);
+    }
+}

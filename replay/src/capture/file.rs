@@ -1,0 +1,263 @@
+//! Reads one text file, document by document, into a stream, an audit log or a part of a snapshot.
+
+use std::io::Read;
+use std::sync::Arc;
+
+use driftlog_engine::{Change, Object, ObjectError};
+use serde_json::value::RawValue;
+
+use super::container::{Place, Visitor};
+use super::documents::{Documents, Token};
+use super::gathered::{Gathered, ListHead};
+use super::layout::{INSIGHTS, Layout, NOT_OBJECTS};
+use super::lines::Lines;
+use super::piece::{Held, Piece};
+use super::shape::{Probe, describe};
+use super::source::Source;
+use super::stream::Stream;
+use super::{audit, watch, yaml};
+use crate::{Problem, Result};
+
+/// A file inside a source is given up after this many documents and lines that are none of ours.
+const PATIENCE: u64 = 200;
+
+pub(super) fn read(source: &mut Source, place: &Place, content: &mut dyn Read) -> Result<()> {
+    let mut documents = match Lines::open(content) {
+        Ok(Some(lines)) => Documents::new(lines),
+        Ok(None) => return Ok(source.skip(NOT_OBJECTS, place)),
+        Err(error) => return source.problem(place.problem(None, format!("cannot be read: {error}"))),
+    };
+    let mut file = File::new(source, place);
+    loop {
+        match documents.next() {
+            Ok(Some(token)) => file.take(token, &documents.text, documents.start)?,
+            Ok(None) => break,
+            Err(error) => {
+                file.is_ours = true;
+                file.problem(documents.line_number(), format!("cannot be read to its end: {error}"))?;
+                break;
+            }
+        }
+        if !file.is_ours && file.strangers > PATIENCE && !place.inner().is_empty() {
+            break;
+        }
+    }
+    file.finish()
+}
+
+struct File<'a> {
+    source: &'a mut Source,
+    place: &'a Place,
+    layout: Layout,
+    gathered: Gathered,
+    /// Objects outside of lists, in order: if one comes again, the file is a watch.
+    bare: Vec<Arc<Object>>,
+    stream: Stream,
+    audit: Stream,
+    /// Something in it is, or was meant to be, Kubernetes data.
+    is_ours: bool,
+    /// Problems that count only if the file turns out to be ours.
+    doubts: Vec<Problem>,
+    strangers: u64,
+    last_text_line: u64,
+    fences: u64,
+}
+
+impl<'a> File<'a> {
+    fn new(source: &'a mut Source, place: &'a Place) -> File<'a> {
+        File {
+            source,
+            place,
+            layout: Layout::of(place),
+            gathered: Gathered::default(),
+            bare: Vec::new(),
+            stream: Stream::watch(place),
+            audit: Stream::audit(place),
+            is_ours: false,
+            doubts: Vec::new(),
+            strangers: 0,
+            last_text_line: 0,
+            fences: 0,
+        }
+    }
+
+    fn problem(&mut self, line: u64, message: impl Into<String>) -> Result<()> {
+        let problem = self.place.problem(Some(line), message);
+        if self.is_ours {
+            return self.source.problem(problem);
+        }
+        self.strangers += 1;
+        if self.strangers <= PATIENCE {
+            self.doubts.push(problem);
+        }
+        Ok(())
+    }
+
+    fn recognise(&mut self) -> Result<()> {
+        self.is_ours = true;
+        std::mem::take(&mut self.doubts).into_iter().try_for_each(|problem| self.source.problem(problem))
+    }
+
+    fn broken(&mut self, text: &[u8], line: u64, message: &str) -> Result<()> {
+        let has = |word: &str| memchr::memmem::find(text, word.as_bytes()).is_some();
+        if has("apiVersion") || has("auditID") || has("\"metadata\"") || self.layout.kind.is_some() {
+            self.recognise()?;
+        }
+        let message = self.source.options.redactor.error(message);
+        self.problem(line, message)
+    }
+
+    fn take(&mut self, token: Token, text: &[u8], line: u64) -> Result<()> {
+        let is_prose = self.fences > 0 && self.fences.is_multiple_of(2);
+        match token {
+            Token::Fence => {
+                self.fences += 1;
+                self.doubts.clear();
+                Ok(())
+            }
+            Token::Text | Token::Yaml if is_prose => Ok(()),
+            Token::Text
+                if std::mem::replace(&mut self.last_text_line, line) + 1 == line && line > 1 && self.is_ours =>
+            {
+                Ok(())
+            }
+            Token::Text => self.problem(line, "this text is neither JSON nor YAML"),
+            Token::Yaml => match yaml::to_json(text) {
+                Ok(json) => self.json(&json, line),
+                Err((inner, message)) => self.broken(text, line + inner.max(1) - 1, &message),
+            },
+            Token::Json => self.json(text, line),
+        }
+    }
+
+    /// One line may hold several values.
+    fn json(&mut self, text: &[u8], line: u64) -> Result<()> {
+        if let (Ok(probe), false) = (Probe::parse(text), text.trim_ascii_start().starts_with(b"[")) {
+            return self.document(&probe, text, line);
+        }
+        for value in serde_json::Deserializer::from_slice(text).into_iter::<&RawValue>() {
+            match value.and_then(|json| Ok((Probe::parse(json.get().as_bytes())?, json.get()))) {
+                Ok((_, json)) if json.starts_with('[') => {
+                    self.list(&Probe::default(), serde_json::from_str(json).unwrap_or_default(), line)?;
+                }
+                Ok((probe, json)) => self.document(&probe, json.as_bytes(), line)?,
+                Err(error) => {
+                    let message = match error.is_eof() {
+                        true => "the JSON is cut off".into(),
+                        false => format!("invalid JSON at column {}: {}", error.column(), describe(&error)),
+                    };
+                    let last = memchr::memchr_iter(b'\n', text.trim_ascii_end()).count() + 1;
+                    return self.broken(text, line + error.line().clamp(1, last) as u64 - 1, &message);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn document(&mut self, probe: &Probe, json: &[u8], line: u64) -> Result<()> {
+        if probe.is_watch_event() {
+            self.recognise()?;
+            match watch::time_of(probe).and_then(|time| Ok((time, watch::read(probe, &self.source.options.redactor)?)))
+            {
+                Ok((time, piece)) => self.stream.push(self.source, time, piece, line),
+                Err(message) => self.problem(line, message),
+            }
+        } else if probe.audit_id.is_some() {
+            self.audit_event(json, line)
+        } else if probe.is_list() {
+            match probe.items() {
+                Ok(items) => self.list(probe, items, line),
+                Err(message) => self.broken(json, line, &message),
+            }
+        } else if probe.is_object() && probe.kind() != "Status" {
+            self.object(json, line)
+        } else {
+            self.problem(line, "this is no Kubernetes object, list, watch event or audit event")
+        }
+    }
+
+    fn audit_event(&mut self, json: &[u8], line: u64) -> Result<()> {
+        self.recognise()?;
+        match audit::read(json, &self.source.options.redactor) {
+            Ok(audit::Audited::Ignored(reason)) => Ok(self.source.skip(reason, self.place)),
+            Ok(audit::Audited::Writes(time, writes)) => writes
+                .into_iter()
+                .try_for_each(|write| self.audit.push(self.source, time, Piece::Write(Box::new(write)), line)),
+            Err(message) => self.problem(line, message),
+        }
+    }
+
+    fn list(&mut self, list: &Probe, items: Vec<&RawValue>, line: u64) -> Result<()> {
+        let head = ListHead::of(list, &self.layout);
+        let first = items.first().and_then(|item| Probe::parse(item.get().as_bytes()).ok()).unwrap_or_default();
+        if first.audit_id.is_some() || first.is_watch_event() || first.is_list() && first.kind().ends_with("List") {
+            return items.iter().try_for_each(|item| self.json(item.get().as_bytes(), line));
+        }
+        let is_declared = list.kind().ends_with("List") && !list.kind().starts_with("API");
+        if !(is_declared || first.is_object() || items.is_empty() && self.layout.kind.is_some()) {
+            return self.problem(line, "this is no list of Kubernetes objects");
+        }
+        self.recognise()?;
+        let mut objects = Vec::with_capacity(items.len());
+        for (index, item) in items.iter().enumerate() {
+            match head.object(item.get().as_bytes(), &self.source.options.redactor) {
+                Ok(object) => objects.push(Arc::new(object)),
+                Err(error) => {
+                    self.problem(line, format!("item {} of the list that starts here: {error}", index + 1))?
+                }
+            }
+        }
+        let is_intact = objects.len() == items.len();
+        let mut gathered = Gathered::default();
+        gathered.add_list(&head, objects, is_intact, &self.layout);
+        // The same objects listed again, as from a loop around `kubectl get`, are a later snapshot.
+        if gathered.snapshot.objects.keys().any(|key| self.gathered.snapshot.objects.contains_key(key)) {
+            self.source.add_part(self.place, &self.layout, std::mem::take(&mut self.gathered));
+        }
+        self.gathered.absorb(gathered);
+        Ok(())
+    }
+
+    fn object(&mut self, json: &[u8], line: u64) -> Result<()> {
+        let object = match ListHead::of(&Probe::default(), &self.layout).object(json, &self.source.options.redactor) {
+            Ok(object) => Arc::new(object),
+            Err(ObjectError::Missing(_))
+                if self.layout.tree.as_ref().is_some_and(|(format, _)| *format == INSIGHTS) =>
+            {
+                return self.problem(line, "the object's kind is unknown");
+            }
+            Err(error) => return self.recognise().and_then(|()| self.problem(line, error.to_string())),
+        };
+        self.recognise()?;
+        let event = |change, object| Piece::Event { change, object: Held(object), actor: None, shows_kind: true };
+        if self.stream.has_begun() {
+            return self.stream.push(self.source, None, event(Change::Modified, object), line);
+        }
+        let earlier = self.gathered.snapshot.objects.get(object.key());
+        if !self.bare.is_empty() && earlier.is_some_and(|earlier| !earlier.has_same_content(&object)) {
+            // The start of the watch is one moment, whatever the ages of its objects.
+            let start = std::mem::take(&mut self.gathered);
+            self.bare.clear();
+            for object in start.snapshot.objects.into_values() {
+                self.stream.push_inferred(self.source, start.latest, event(Change::Added, object))?;
+            }
+            return self.stream.push(self.source, None, event(Change::Modified, object), line);
+        }
+        self.bare.push(object.clone());
+        self.gathered.add(object);
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<()> {
+        if !self.is_ours {
+            self.source.first_doubt = self.source.first_doubt.take().or(self.doubts.into_iter().next());
+            return Ok(self.source.skip(NOT_OBJECTS, self.place));
+        }
+        if self.layout.is_one_of_all {
+            self.bare.iter().for_each(|object| self.gathered.cover_scope_of(object, ""));
+        }
+        self.source.add_part(self.place, &self.layout, self.gathered);
+        self.stream.finish(self.source)?;
+        self.audit.finish(self.source)
+    }
+}

@@ -1,0 +1,142 @@
+//! What a file's path says in the trees that gathering tools write.
+
+use super::container::Place;
+use crate::kinds::{self, Known};
+
+pub(super) const MUST_GATHER: &str = "must-gather or inspect tree";
+pub(super) const SUPPORT_BUNDLE: &str = "support bundle";
+pub(super) const INSIGHTS: &str = "Insights archive";
+
+#[derive(Debug, Default)]
+pub(super) struct Layout {
+    /// The tool's format and the folder that its tree starts in.
+    pub tree: Option<(&'static str, String)>,
+    /// For objects and lists that do not name their kind.
+    pub kind: Option<&'static Known>,
+    /// The namespace that an empty list is of.
+    pub namespace: Option<String>,
+    /// The file is one of a folder that has a file for every object of its kind.
+    pub is_one_of_all: bool,
+}
+
+/// Why a file inside a source is not worth opening.
+pub(super) fn reason_to_skip(place: &Place, is_included: bool) -> Option<&'static str> {
+    let parts: Vec<&str> = place.inner().split('/').collect();
+    let (name, folders) = parts.split_last()?;
+    let is_log = (name.ends_with(".log") || *name == "logs.txt") && !place.inner().contains("audit");
+    let in_logs = folders.iter().any(|folder| matches!(*folder, "logs" | "host_service_logs"));
+    if !is_included
+        && folders.iter().any(|folder| folder.starts_with("hostedcluster-") && !is_namespace(folders, folder))
+    {
+        Some("files of a hosted cluster, which is another cluster (read it with --include)")
+    } else if name.starts_with("._") || folders.contains(&"__MACOSX") || folders.contains(&".git") {
+        Some(NOT_OBJECTS)
+    } else if is_log && (folders.len() > 1 && in_logs || *name == "logs.txt") {
+        Some("logs")
+    } else {
+        None
+    }
+}
+
+pub(super) const NOT_OBJECTS: &str = "files without Kubernetes objects";
+
+fn is_namespace(folders: &[&str], name: &str) -> bool {
+    folders.windows(2).any(|pair| pair == ["namespaces", name])
+}
+
+impl Layout {
+    pub fn of(place: &Place) -> Layout {
+        let path = [".gz", ".yaml", ".yml", ".json"].iter().fold(&*place.path, |path, end| path.trim_end_matches(end));
+        let parts: Vec<&str> = path.split('/').collect();
+        let insights = parts.iter().rposition(|part| super::stamps::from_insights_name(part).is_some());
+        let tree = |format, end: usize| Some((format, parts[..end].join("/")));
+        let mut layout = (0..parts.len()).rev().find_map(|at| {
+            let layout = match parts[at..] {
+                ["cluster-resources", ref rest @ ..] => {
+                    Layout { tree: tree(SUPPORT_BUNDLE, at), ..support_bundle(rest) }
+                }
+                ["cluster-scoped-resources", group, plural, ref rest @ ..] => {
+                    Layout { tree: tree(MUST_GATHER, at), ..gathered(None, group, plural, rest) }
+                }
+                ["namespaces", namespace, group, plural, ref rest @ ..] => {
+                    Layout { tree: tree(MUST_GATHER, at), ..gathered(Some(namespace), group, plural, rest) }
+                }
+                ["namespaces", namespace, name] if namespace == name => {
+                    Layout { tree: tree(MUST_GATHER, at), ..Layout::default() }
+                }
+                ["config", ref rest @ ..] if place.path.ends_with(".json") => {
+                    let layout = insights_config(rest)?;
+                    Layout { tree: tree(INSIGHTS, at), ..layout }
+                }
+                _ => return None,
+            };
+            Some(layout)
+        });
+        if let Some(at) = insights.filter(|at| at + 1 < parts.len()) {
+            layout.get_or_insert_default().tree = tree(INSIGHTS, at + 1);
+        }
+        layout.unwrap_or_else(|| dumped(&parts))
+    }
+}
+
+fn gathered(namespace: Option<&str>, group: &str, plural: &str, rest: &[&str]) -> Layout {
+    // Of these, a gather takes only the objects that an operator names as its own.
+    const PICKED: [&str; 9] = [
+        "apiservices",
+        "clusterrolebindings",
+        "clusterroles",
+        "configmaps",
+        "customresourcedefinitions",
+        "rolebindings",
+        "roles",
+        "secrets",
+        "serviceaccounts",
+    ];
+    let kind = kinds::named(plural, Some(if group == "core" { "" } else { group }));
+    let is_one_of_all = rest.len() == 1 && group != "pods" && !PICKED.contains(&plural);
+    Layout { tree: None, kind, namespace: namespace.map(String::from), is_one_of_all }
+}
+
+fn support_bundle(parts: &[&str]) -> Layout {
+    let (kind, rest) = match parts {
+        ["custom-resources", resource, rest @ ..] => {
+            (resource.split_once('.').and_then(|(plural, group)| kinds::named(plural, Some(group))), rest)
+        }
+        [plural, rest @ ..] => (kinds::named(plural, None), rest),
+        [] => (None, parts),
+    };
+    match rest {
+        [] => Layout { kind, ..Layout::default() },
+        [namespace] if !namespace.ends_with("-errors") => {
+            Layout { kind, namespace: Some((*namespace).into()), ..Layout::default() }
+        }
+        _ => Layout::default(),
+    }
+}
+
+/// Insights keeps only the pods and other namespaced objects that look unhealthy, so it covers none of those.
+fn insights_config(parts: &[&str]) -> Option<Layout> {
+    const WHOLE: [&str; 3] = ["Node", "ClusterOperator", "MachineConfigPool"];
+    let kind = match *parts {
+        ["version"] => kinds::named("clusterversion", None),
+        [setting] => kinds::named(setting, Some("config.openshift.io")),
+        ["clusteroperator", group, kind, ..] => kinds::named(kind, Some(group)),
+        ["storage", plural, _] => kinds::named(plural, None),
+        [plural, _] | [plural, _, _] => kinds::named(plural, None),
+        _ => None,
+    }?;
+    let is_one_of_all = parts.len() == 2 && WHOLE.contains(&kind.kind.name.as_str());
+    Some(Layout { kind: Some(kind), is_one_of_all, ..Layout::default() })
+}
+
+/// `kubectl cluster-info dump` writes these into a folder for each namespace.
+fn dumped(parts: &[&str]) -> Layout {
+    const LISTS: [&str; 7] =
+        ["daemonsets", "deployments", "events", "pods", "replicasets", "replication-controllers", "services"];
+    match parts {
+        [_, .., namespace, list] if LISTS.contains(list) => {
+            Layout { namespace: Some((*namespace).into()), ..Layout::default() }
+        }
+        _ => Layout::default(),
+    }
+}

@@ -1,0 +1,211 @@
+//! Reads the files that people bring. Everything is recognised by content, and redacted as it is read.
+//!
+//! ```text
+//! source ─▶ container ─▶ lines ─▶ documents ─▶ file ─┬─▶ stream (watch, audit) ─▶ lanes of timed pieces
+//!                                                    └─▶ snapshots ─────────────▶
+//! ```
+
+mod audit;
+mod container;
+mod documents;
+mod file;
+mod gathered;
+mod layout;
+mod limits;
+mod lines;
+pub(crate) mod piece;
+mod shape;
+mod snapshots;
+mod source;
+mod spool;
+mod stamps;
+mod stream;
+mod summary;
+mod watch;
+mod yaml;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub(crate) use audit::has_finalizers;
+use crossbeam_channel::Receiver;
+use driftlog_engine::{Redactor, Time};
+use piece::{Lane, Timed};
+use source::{Harvest, Message};
+pub use summary::{Part, Problem, Skip, Summary};
+pub(crate) use watch::INITIAL_EVENTS_END;
+
+use crate::{Error, Result};
+
+/// Called with each count of bytes that was read from the sources.
+pub type Progress = Arc<dyn Fn(u64) + Send + Sync>;
+
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    pub redactor: Redactor,
+    /// The first broken file or line ends the reading.
+    pub strict: bool,
+    /// The time of every snapshot.
+    pub captured_at: Option<Time>,
+    /// Inside folders and archives, read only the files whose path ends like one of these.
+    pub include: Option<globset::GlobSet>,
+    /// Merge captures although they seem to be of different clusters.
+    pub same_cluster: bool,
+    pub progress: Progress,
+}
+
+impl Options {
+    pub fn new(redactor: Redactor) -> Options {
+        Options {
+            redactor,
+            strict: false,
+            captured_at: None,
+            include: None,
+            same_cluster: false,
+            progress: Arc::new(|_| {}),
+        }
+    }
+
+    fn fallback_time(&self, modified: Option<Time>) -> (Time, &'static str) {
+        match (self.captured_at, modified) {
+            (Some(time), _) => (time, "--captured-at"),
+            (None, Some(time)) => (time, "the file's modification time"),
+            (None, None) => (Time::from_micros(jiff::Timestamp::now().as_microsecond()).whole_seconds(), "the clock"),
+        }
+    }
+}
+
+/// Files, folders and archives to read as one timeline. `-` is standard input.
+#[derive(Clone)]
+pub struct Captures {
+    pub sources: Vec<PathBuf>,
+    pub options: Options,
+}
+
+/// What the sources have come to so far. A stream adds to it when its lane ends.
+#[derive(Clone, Default)]
+pub(crate) struct Tally(Rc<RefCell<(Summary, Option<Problem>)>>);
+
+impl Captures {
+    /// The bytes to read, for a progress bar.
+    pub fn size(&self) -> u64 {
+        self.sources.iter().map(|source| container::size(source)).sum()
+    }
+
+    pub(crate) fn open(&self) -> Result<(Vec<Lane>, Tally)> {
+        let (options, tally) = (Arc::new(self.options.clone()), Tally::default());
+        let (mut lanes, mut harvests) = (Vec::new(), Vec::new());
+        for path in &self.sources {
+            let messages = source::spawn(path, options.clone())?;
+            let label = path.display().to_string();
+            match receive(&messages, &label)? {
+                Message::End(harvest) => harvests.push((*harvest)?),
+                Message::Pieces(first) => {
+                    let (chunk, options, tally) = (first.into_iter(), options.clone(), tally.clone());
+                    let pieces =
+                        Flowing { label: label.clone(), messages: Some(messages), chunk, rest: None, options, tally };
+                    lanes.push(Lane { label, pieces: Box::new(pieces) });
+                }
+            }
+        }
+        lanes.extend(tally.reap(harvests, &options));
+        Ok((lanes, tally))
+    }
+
+    /// The summary, or why there is nothing to tell of.
+    pub(crate) fn conclude(&self, tally: Tally, has_objects: bool) -> Result<Summary> {
+        let (mut summary, doubt) = tally.0.take();
+        summary.read.sort_by_key(|part| part.first);
+        if has_objects {
+            return Ok(summary);
+        }
+        let skipped = summary.skipped.iter().map(|(reason, skip)| format!("{reason} ({})", skip.count));
+        let skipped = skipped.collect::<Vec<_>>().join(", ");
+        let why = match (summary.problems.first(), doubt) {
+            (Some(problem), _) => format!(" that can be read: {problem}"),
+            _ if skipped.contains("audit") || summary.read.iter().any(|part| part.format == "audit log") => {
+                ": an audit log has them only for writes logged at level RequestResponse. \
+                 Beside another capture it can still tell who wrote"
+                    .into()
+            }
+            (None, Some(doubt)) if summary.skipped.values().map(|skip| skip.count).sum::<u64>() == 1 => {
+                format!(": {doubt}")
+            }
+            _ if skipped.is_empty() => String::new(),
+            _ => format!("; skipped: {skipped}"),
+        };
+        let names = self
+            .sources
+            .iter()
+            .map(|path| if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() });
+        Err(Error::Nothing { sources: names.collect::<Vec<_>>().join(", "), several: self.sources.len() > 1, why })
+    }
+}
+
+fn receive(messages: &Receiver<Message>, label: &str) -> Result<Message> {
+    messages
+        .recv()
+        .map_err(|_| Error::Unreadable { path: label.into(), source: std::io::Error::other("its reader failed") })
+}
+
+impl Tally {
+    pub fn has_records(&self) -> bool {
+        self.0.borrow().0.read.iter().any(|part| part.records > 0)
+    }
+
+    fn reap(&self, harvests: Vec<Harvest>, options: &Options) -> Vec<Lane> {
+        let (summary, doubt) = &mut *self.0.borrow_mut();
+        let (mut lanes, mut files, mut timestamps) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for mut harvest in harvests {
+            summary.absorb(harvest.summary);
+            *doubt = doubt.take().or(harvest.first_doubt);
+            lanes.extend(harvest.spools.into_iter().map(|(label, spool)| spool.into_lane(label)));
+            harvest.files.sort_by(|a, b| a.place.path.cmp(&b.place.path));
+            files.append(&mut harvest.files);
+            timestamps.append(&mut harvest.timestamps);
+        }
+        for (part, snapshot) in snapshots::assemble(files, &timestamps, options) {
+            lanes.push(Lane { label: part.path.clone(), pieces: Box::new([Ok(snapshot)].into_iter()) });
+            summary.read.push(part);
+        }
+        lanes
+    }
+}
+
+/// A stream that is still being read, and then whatever else its file held.
+struct Flowing {
+    label: String,
+    messages: Option<Receiver<Message>>,
+    chunk: std::vec::IntoIter<Timed>,
+    rest: Option<Box<dyn Iterator<Item = Result<Timed>>>>,
+    options: Arc<Options>,
+    tally: Tally,
+}
+
+impl Iterator for Flowing {
+    type Item = Result<Timed>;
+
+    fn next(&mut self) -> Option<Result<Timed>> {
+        loop {
+            if let Some(piece) = self.chunk.next() {
+                return Some(Ok(piece));
+            }
+            let Some(messages) = self.messages.take() else { return self.rest.as_mut()?.next() };
+            match receive(&messages, &self.label) {
+                Ok(Message::Pieces(chunk)) => (self.chunk, self.messages) = (chunk.into_iter(), Some(messages)),
+                Ok(Message::End(harvest)) => match *harvest {
+                    Ok(harvest) => {
+                        let lanes = self.tally.reap(vec![harvest], &self.options);
+                        self.rest = Some(Box::new(lanes.into_iter().flat_map(|lane| lane.pieces)));
+                    }
+                    Err(error) => return Some(Err(error)),
+                },
+                Err(error) => return Some(Err(error)),
+            }
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Groups files into snapshots, and finds each one's time.
+
+use std::collections::BTreeMap;
+
+use driftlog_engine::Time;
+
+use super::container::Place;
+use super::gathered::Gathered;
+use super::layout::{INSIGHTS, MUST_GATHER};
+use super::piece::{Piece, Timed};
+use super::{Options, Part, stamps};
+
+/// The objects of one file.
+pub(super) struct Filed {
+    pub place: Place,
+    pub tree: Option<(&'static str, String)>,
+    pub gathered: Gathered,
+}
+
+struct Group {
+    format: &'static str,
+    root: Option<String>,
+    paths: Vec<String>,
+    gathered: Gathered,
+    stamped: Option<Time>,
+    modified: Option<Time>,
+}
+
+impl Group {
+    fn new(format: &'static str, root: Option<String>) -> Group {
+        Group { format, root, paths: Vec::new(), gathered: Gathered::default(), stamped: None, modified: None }
+    }
+
+    fn add(&mut self, file: Filed) {
+        self.modified = self.modified.max(file.place.modified);
+        self.paths.push(file.place.path);
+        self.gathered.absorb(file.gathered);
+    }
+
+    fn overlaps(&self, file: &Filed) -> bool {
+        let (ours, theirs) = (&self.gathered.snapshot, &file.gathered.snapshot);
+        theirs.objects.keys().any(|key| ours.objects.contains_key(key))
+    }
+
+    /// The tree's folder, or what the names of the loose files have in common.
+    fn label(&self) -> String {
+        match (&self.root, self.paths.as_slice()) {
+            (Some(root), _) => root.clone(),
+            (None, [first, rest @ ..]) if rest.iter().any(|path| path != first) => {
+                let shared = first.char_indices().take_while(|(at, c)| {
+                    rest.iter().all(|path| path.get(*at..).is_some_and(|tail| tail.starts_with(*c)))
+                });
+                format!("{}*", shared.map(|(_, c)| c).collect::<String>())
+            }
+            (None, paths) => paths.first().cloned().unwrap_or_default(),
+        }
+    }
+
+    fn time(&self, options: &Options) -> (Time, &'static str) {
+        let root = self.root.as_deref().filter(|_| self.format == INSIGHTS).unwrap_or_default();
+        let named = root.rsplit('/').find_map(stamps::from_insights_name);
+        let candidates = [
+            (options.captured_at, "--captured-at"),
+            (self.stamped, "its timestamp file"),
+            (named, "its name"),
+            (self.gathered.latest, "the latest timestamp in the objects"),
+        ];
+        let known = candidates.into_iter().find_map(|(time, from)| Some((time?, from)));
+        known.unwrap_or_else(|| options.fallback_time(self.modified))
+    }
+}
+
+/// A tool's tree is one snapshot. Loose files are one too, until an object comes a second time.
+pub(super) fn assemble(
+    files: Vec<Filed>,
+    timestamps: &BTreeMap<String, Time>,
+    options: &Options,
+) -> Vec<(Part, Timed)> {
+    let (mut trees, mut loose) = (BTreeMap::<String, Group>::new(), Vec::<Group>::new());
+    let insights: Vec<String> = roots_of(&files, INSIGHTS);
+    for file in files {
+        let within = |folder: &str| file.place.path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'));
+        let in_archive = |folder: &str| folder.len() >= file.place.archive().len();
+        let stamped: Vec<_> = timestamps.iter().filter(|(folder, _)| within(folder) && in_archive(folder)).collect();
+        let tree = match (insights.iter().find(|root| within(root)), stamped.first()) {
+            (Some(root), _) => Some((INSIGHTS, root.clone())),
+            (None, Some((outermost, _))) => Some((MUST_GATHER, (*outermost).clone())),
+            (None, None) => file.tree.clone(),
+        };
+        match (tree, loose.last_mut()) {
+            (Some((format, root)), _) => {
+                let group = trees.entry(root.clone()).or_insert_with(|| Group::new(format, Some(root)));
+                group.stamped = group.stamped.max(stamped.last().map(|(_, time)| **time));
+                group.add(file);
+            }
+            (None, Some(group)) if !group.overlaps(&file) => group.add(file),
+            (None, _) => {
+                let mut group = Group::new("kubectl output", None);
+                group.add(file);
+                loose.push(group);
+            }
+        }
+    }
+    let snapshots = trees.into_values().chain(loose).map(|group| {
+        let ((time, time_from), path) = (group.time(options), group.label());
+        let snapshot = group.gathered.snapshot;
+        let (files, records) = (group.paths.len() as u64, snapshot.objects.len() as u64);
+        let part =
+            Part { path, format: group.format, files, records, is_snapshot: true, first: time, last: time, time_from };
+        (part, (time, Piece::Snapshot(Box::new(snapshot))))
+    });
+    snapshots.collect()
+}
+
+fn roots_of(files: &[Filed], format: &str) -> Vec<String> {
+    let trees = files.iter().filter_map(|file| file.tree.as_ref()).filter(|tree| tree.0 == format);
+    trees.map(|(_, root)| root.clone()).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}

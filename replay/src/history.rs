@@ -1,0 +1,206 @@
+//! The versions of objects, each with who wrote it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use driftlog_engine::{
+    Change, Event, Input, Name, Notice, Object, ObjectKey, Span, State, Time, Wrote, managers_of_change,
+};
+use serde_json::Value;
+
+use crate::{FieldChange, KindName, Moment, Noise, Reached, Recording, Result, Scan, differences, plural_of};
+
+/// How far a watch and an audit log may differ on the time of one write.
+const SAME_WRITE: Span = Span::seconds(2);
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Revision {
+    pub time: Time,
+    pub seq: u64,
+    pub change: Change,
+    pub object: Arc<Object>,
+    /// The version before, of this object or of an earlier one with its name.
+    pub previous: Option<Arc<Object>>,
+    /// From an audit log.
+    pub user: Option<Name>,
+}
+
+impl Revision {
+    pub(crate) fn new(time: Time, seq: u64, event: &Event, previous: Option<Arc<Object>>) -> Revision {
+        Revision { time, seq, change: event.change, object: event.object.clone(), previous, user: event.actor.clone() }
+    }
+
+    /// The same name, but another object.
+    pub fn is_recreated(&self) -> bool {
+        let differs = |previous: &Arc<Object>| {
+            previous.uid() != self.object.uid() && !previous.uid().is_empty() && !self.object.uid().is_empty()
+        };
+        !self.change.removes() && self.previous.as_ref().is_some_and(differs)
+    }
+
+    /// The object is seen for the first time, although it is older than that.
+    pub fn is_first_sight(&self) -> bool {
+        let created = || self.object.value().ok()?["metadata"]["creationTimestamp"].as_str()?.parse::<Time>().ok();
+        self.previous.is_none()
+            && !self.change.removes()
+            && (self.change == Change::Modified
+                || self.user.is_none() && created().is_none_or(|created| self.time - created > SAME_WRITE))
+    }
+
+    fn versions(&self) -> Option<[Value; 2]> {
+        Some([self.previous.as_ref()?.value().ok()?, self.object.value().ok()?])
+    }
+
+    pub fn changes(&self, noise: Noise) -> Vec<FieldChange> {
+        let versions = self.versions().filter(|_| !self.change.removes());
+        versions.map(|[before, after]| differences(&before, &after, noise)).unwrap_or_default()
+    }
+
+    /// The field managers that made this version. Deleting an object or a field leaves none.
+    pub fn managers(&self) -> Vec<String> {
+        if self.change.removes() || self.is_first_sight() {
+            return Vec::new();
+        }
+        let new = || self.object.value().map(|after| [Value::Null, after]).ok();
+        let versions = self.versions().filter(|_| !self.is_recreated()).or_else(new);
+        versions.map(|[before, after]| managers_of_change(&before, &after).into_iter().collect()).unwrap_or_default()
+    }
+}
+
+/// Follows the objects that `wanted` picks, for the version before each event.
+#[derive(Default)]
+pub(crate) struct Follower {
+    pub latest: BTreeMap<ObjectKey, Revision>,
+}
+
+impl Follower {
+    pub fn start(&mut self, state: &State, wanted: impl Fn(&ObjectKey) -> bool) -> Vec<Revision> {
+        let mut revisions = Vec::new();
+        for version in state.objects().filter(|version| wanted(version.object.key())) {
+            if self.latest.get(version.object.key()).is_none_or(|known| known.seq != version.seq) {
+                revisions.push(self.take(
+                    state.time(),
+                    version.seq,
+                    &Event::new(Change::Modified, version.object.clone()),
+                ));
+            }
+        }
+        revisions
+    }
+
+    pub fn take(&mut self, time: Time, seq: u64, event: &Event) -> Revision {
+        let mut revision = Revision::new(time, seq, event, None);
+        revision.previous = self.latest.insert(event.object.key().clone(), revision.clone()).map(|old| old.object);
+        revision
+    }
+}
+
+/// The revisions of every object that fits, by object. Without a namespace, of any namespace.
+pub fn history(
+    recording: &Recording,
+    kind: &KindName,
+    namespace: Option<&str>,
+    name: &str,
+    until: Option<Time>,
+) -> Result<(BTreeMap<ObjectKey, Vec<Revision>>, Reached)> {
+    let is_here = |own: &str| own.is_empty() || namespace.is_none_or(|namespace| namespace == own);
+    let wanted = |key: &ObjectKey| key.name == name && is_here(&key.namespace) && kind.fits(&key.kind);
+    let (mut follower, mut revisions, mut writes) = (Follower::default(), Vec::new(), Vec::new());
+    let filter = kind.clone();
+    let reached = recording.read(Scan::default().until(until).kinds(move |kind| filter.fits(kind)), |moment| {
+        match moment {
+            Moment::Start(state, _) => revisions.extend(follower.start(state, wanted)),
+            Moment::Entry(entry, _) => {
+                for (seq, input) in entry.batch.numbered() {
+                    match input {
+                        Input::Event(event) if wanted(event.object.key()) => {
+                            revisions.push(follower.take(entry.batch.time, seq, event))
+                        }
+                        Input::Notice(notice) => match &**notice {
+                            Notice::Wrote(wrote) if wrote.name == name && is_here(&wrote.namespace) => {
+                                writes.push((entry.batch.time, wrote.clone()))
+                            }
+                            _ => {}
+                        },
+                        _ => {}
+                    }
+                }
+            }
+            Moment::Mark(_) => {}
+        }
+        Ok(())
+    })?;
+    let mut by_object: BTreeMap<ObjectKey, Vec<Revision>> = BTreeMap::new();
+    revisions
+        .into_iter()
+        .for_each(|revision| by_object.entry(revision.object.key().clone()).or_default().push(revision));
+    by_object.iter_mut().for_each(|(key, revisions)| attribute(key, revisions, &writes));
+    Ok((by_object, reached))
+}
+
+/// A write names its version, or else counts only where one user alone can have made the change.
+fn attribute(key: &ObjectKey, revisions: &mut [Revision], writes: &[(Time, Wrote)]) {
+    let plural = plural_of(&key.kind);
+    let ours =
+        |wrote: &Wrote| wrote.group == key.kind.group && wrote.resource == plural && wrote.namespace == key.namespace;
+    let writes: Vec<_> = writes.iter().filter(|(_, wrote)| ours(wrote)).collect();
+    let mut earlier = None;
+    for revision in revisions {
+        let fits = |wrote: &Wrote| wrote.verb.starts_with("delete") == revision.change.removes();
+        let exact = writes.iter().find(|(_, wrote)| {
+            fits(wrote)
+                && !wrote.resource_version.is_empty()
+                && wrote.resource_version == revision.object.resource_version()
+        });
+        let from = earlier.replace(revision.time).unwrap_or(revision.time) - SAME_WRITE;
+        let between =
+            writes.iter().filter(|(time, wrote)| fits(wrote) && (from..=revision.time + SAME_WRITE).contains(time));
+        let mut users = between
+            .filter(|(_, wrote)| wrote.resource_version.is_empty() || revision.change.removes())
+            .map(|(_, wrote)| &wrote.actor);
+        let only = users.next().filter(|first| users.all(|other| other == *first));
+        revision.user = revision.user.take().or(exact.map(|(_, wrote)| &wrote.actor).or(only).cloned());
+    }
+}
+
+/// One object at two moments, and how many events lie between.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Delta {
+    pub before: Option<Arc<Object>>,
+    pub after: Option<Arc<Object>>,
+    pub events: u64,
+}
+
+/// The objects that had an event after `from` and until `to`, those that came and went in between included.
+pub fn changes_between(
+    recording: &Recording,
+    from: Time,
+    to: Option<Time>,
+    kind: Option<KindName>,
+    wanted: impl Fn(&Object) -> bool,
+) -> Result<(BTreeMap<ObjectKey, Delta>, Reached)> {
+    let fits = move |own: &driftlog_engine::Kind| kind.as_ref().is_none_or(|kind| kind.fits(own));
+    let (mut start, mut events) = (None, BTreeMap::<ObjectKey, u64>::new());
+    let reached = recording.read(Scan::default().after(from).until(to).kinds(fits.clone()), |moment| {
+        match moment {
+            Moment::Mark(state) => start = Some(state.clone()),
+            Moment::Entry(entry, _) if start.is_some() => {
+                let objects = entry.batch.inputs.iter().filter_map(Input::as_event).map(|event| &event.object);
+                for object in objects.filter(|object| fits(&object.key().kind) && wanted(object)) {
+                    *events.entry(object.key().clone()).or_default() += 1;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    })?;
+    let start = start.unwrap_or_default();
+    let object = |state: &State, key: &ObjectKey| state.get(key).map(|version| version.object.clone());
+    let deltas = events.into_iter().map(|(key, events)| {
+        let delta = Delta { before: object(&start, &key), after: object(&reached.state, &key), events };
+        (key, delta)
+    });
+    Ok((deltas.collect(), reached))
+}

@@ -1,0 +1,208 @@
+//! The names of kinds. A recording has no discovery, so the common ones are listed and the rest are inferred.
+
+use driftlog_engine::Kind;
+
+/// apiVersion, kind, plural, whether it is namespaced, then other names: kubectl's short ones and those in captures.
+const TABLE: &str = "\
+v1 ConfigMap configmaps yes cm
+v1 Endpoints endpoints yes ep
+v1 Event events yes ev
+v1 LimitRange limitranges yes limits
+v1 Namespace namespaces no ns
+v1 Node nodes no no
+v1 PersistentVolume persistentvolumes no pv pvs
+v1 PersistentVolumeClaim persistentvolumeclaims yes pvc pvcs
+v1 Pod pods yes po
+v1 ReplicationController replicationcontrollers yes rc
+v1 ResourceQuota resourcequotas yes quota
+v1 Secret secrets yes
+v1 Service services yes svc
+v1 ServiceAccount serviceaccounts yes sa
+apps/v1 ControllerRevision controllerrevisions yes
+apps/v1 DaemonSet daemonsets yes ds
+apps/v1 Deployment deployments yes deploy
+apps/v1 ReplicaSet replicasets yes rs
+apps/v1 StatefulSet statefulsets yes sts
+batch/v1 CronJob cronjobs yes cj
+batch/v1 Job jobs yes
+autoscaling/v2 HorizontalPodAutoscaler horizontalpodautoscalers yes hpa
+policy/v1 PodDisruptionBudget poddisruptionbudgets yes pdb pdbs
+coordination.k8s.io/v1 Lease leases yes
+discovery.k8s.io/v1 EndpointSlice endpointslices yes
+networking.k8s.io/v1 Ingress ingresses yes ing
+networking.k8s.io/v1 NetworkPolicy networkpolicies yes netpol
+storage.k8s.io/v1 StorageClass storageclasses no sc
+storage.k8s.io/v1 VolumeAttachment volumeattachments no
+scheduling.k8s.io/v1 PriorityClass priorityclasses no pc
+certificates.k8s.io/v1 CertificateSigningRequest certificatesigningrequests no csr
+rbac.authorization.k8s.io/v1 ClusterRole clusterroles no
+rbac.authorization.k8s.io/v1 ClusterRoleBinding clusterrolebindings no
+rbac.authorization.k8s.io/v1 Role roles yes
+rbac.authorization.k8s.io/v1 RoleBinding rolebindings yes
+apiextensions.k8s.io/v1 CustomResourceDefinition customresourcedefinitions no crd crds
+apiregistration.k8s.io/v1 APIService apiservices no
+admissionregistration.k8s.io/v1 MutatingWebhookConfiguration mutatingwebhookconfigurations no
+admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration validatingwebhookconfigurations no
+config.openshift.io/v1 APIServer apiservers no
+config.openshift.io/v1 Authentication authentications no
+config.openshift.io/v1 ClusterOperator clusteroperators no co
+config.openshift.io/v1 ClusterVersion clusterversions no
+config.openshift.io/v1 FeatureGate featuregates no
+config.openshift.io/v1 Image images no
+config.openshift.io/v1 ImageDigestMirrorSet imagedigestmirrorsets no idms
+config.openshift.io/v1 ImageTagMirrorSet imagetagmirrorsets no itms
+config.openshift.io/v1 Infrastructure infrastructures no
+config.openshift.io/v1 Ingress ingresses no
+config.openshift.io/v1 Network networks no
+config.openshift.io/v1 OAuth oauths no
+config.openshift.io/v1 Proxy proxies no
+config.openshift.io/v1 Scheduler schedulers no
+operator.openshift.io/v1alpha1 ImageContentSourcePolicy imagecontentsourcepolicies no icsp
+imageregistry.operator.openshift.io/v1 Config configs no
+imageregistry.operator.openshift.io/v1 ImagePruner imagepruners no
+machineconfiguration.openshift.io/v1 ContainerRuntimeConfig containerruntimeconfigs no ctrcfg
+machineconfiguration.openshift.io/v1 KubeletConfig kubeletconfigs no
+machineconfiguration.openshift.io/v1 MachineConfig machineconfigs no mc
+machineconfiguration.openshift.io/v1 MachineConfigPool machineconfigpools no mcp
+machine.openshift.io/v1beta1 Machine machines yes
+machine.openshift.io/v1beta1 MachineHealthCheck machinehealthchecks yes mhc
+machine.openshift.io/v1beta1 MachineSet machinesets yes
+apps.openshift.io/v1 DeploymentConfig deploymentconfigs yes dc
+build.openshift.io/v1 BuildConfig buildconfigs yes bc
+image.openshift.io/v1 ImageStream imagestreams yes is
+route.openshift.io/v1 Route routes yes
+security.openshift.io/v1 SecurityContextConstraints securitycontextconstraints no scc securitycontextconstraint
+hypershift.openshift.io/v1beta1 ControlPlaneComponent controlplanecomponents yes cpc cpcs
+hypershift.openshift.io/v1beta1 HostedCluster hostedclusters yes hc hcs
+hypershift.openshift.io/v1beta1 HostedControlPlane hostedcontrolplanes yes hcp hcps
+hypershift.openshift.io/v1beta1 NodePool nodepools yes np nps
+operators.coreos.com/v1alpha1 CatalogSource catalogsources yes catsrc
+operators.coreos.com/v1alpha1 ClusterServiceVersion clusterserviceversions yes csv csvs
+operators.coreos.com/v1alpha1 InstallPlan installplans yes ip
+operators.coreos.com/v2 OperatorCondition operatorconditions yes condition
+operators.coreos.com/v1 OperatorGroup operatorgroups yes og
+operators.coreos.com/v1alpha1 Subscription subscriptions yes sub subs";
+
+#[derive(Debug)]
+pub(crate) struct Known {
+    pub api_version: &'static str,
+    pub kind: Kind,
+    pub plural: &'static str,
+    pub namespaced: bool,
+    aliases: Vec<&'static str>,
+}
+
+static KNOWN: std::sync::LazyLock<Vec<Known>> = std::sync::LazyLock::new(|| {
+    let rows = TABLE.lines().filter_map(|line| match line.split(' ').collect::<Vec<_>>()[..] {
+        [api_version, kind, plural, namespaced, ref aliases @ ..] => Some(Known {
+            api_version,
+            kind: Kind::of(api_version, kind),
+            plural,
+            namespaced: namespaced == "yes",
+            aliases: aliases.into(),
+        }),
+        _ => None,
+    });
+    rows.collect()
+});
+
+pub(crate) fn known(kind: &Kind) -> Option<&'static Known> {
+    KNOWN.iter().find(|known| known.kind == *kind)
+}
+
+/// The first listed kind that a folder or file name stands for.
+pub(crate) fn named(word: &str, group: Option<&str>) -> Option<&'static Known> {
+    let word = word.replace(['-', '_'], "").to_lowercase();
+    let in_group = |known: &&Known| group.is_none_or(|group| known.kind.group == group);
+    KNOWN.iter().filter(in_group).find(|known| is_called(&known.kind, &word))
+}
+
+/// The name of a kind's resource, by the API's convention where it is not listed.
+pub fn plural_of(kind: &Kind) -> String {
+    let singular = kind.name.to_lowercase();
+    match (known(kind), singular.as_bytes()) {
+        (Some(known), _) => known.plural.into(),
+        (_, [.., b's' | b'x'] | [.., b'c' | b's', b'h']) => format!("{singular}es"),
+        (_, [.., before, b'y']) if !b"aeiou".contains(before) => format!("{}ies", singular.trim_end_matches('y')),
+        _ => format!("{singular}s"),
+    }
+}
+
+fn is_called(kind: &Kind, word: &str) -> bool {
+    kind.name.eq_ignore_ascii_case(word)
+        || plural_of(kind) == word
+        || known(kind).is_some_and(|known| known.aliases.contains(&word))
+}
+
+/// A kind as a person names it to kubectl: `po`, `Pod`, `deployments.apps` or `deployments.v1.apps`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KindName {
+    word: String,
+    group: Option<String>,
+}
+
+impl KindName {
+    pub fn new(text: &str) -> KindName {
+        let text = text.to_lowercase();
+        let Some((word, group)) = text.split_once('.') else { return KindName { word: text, group: None } };
+        let is_version = |part: &str| part.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric));
+        let (first, rest) = group.split_once('.').unwrap_or((group, ""));
+        KindName { word: word.into(), group: Some(if is_version(first) { rest } else { group }.into()) }
+    }
+
+    /// Whether the name could mean this kind. A group may be cut short, as kubectl allows.
+    pub fn fits(&self, kind: &Kind) -> bool {
+        let in_group = |group: &String| kind.group == *group || kind.group.starts_with(&format!("{group}."));
+        self.group.as_ref().is_none_or(in_group) && is_called(kind, &self.word)
+    }
+
+    /// The kinds among `present` that it means. Several are ambiguous; a well-known one wins over a namesake.
+    pub fn resolve<'a>(&self, present: impl IntoIterator<Item = &'a Kind>) -> Vec<Kind> {
+        let mut fitting: Vec<Kind> = present.into_iter().filter(|kind| self.fits(kind)).cloned().collect();
+        fitting.sort();
+        fitting.dedup();
+        let usual = KNOWN.iter().map(|known| &known.kind).filter(|kind| self.fits(kind));
+        let is_built_in = |kind: &&Kind| !kind.group.contains('.') || kind.group.ends_with(".k8s.io");
+        match (usual.clone().find(is_built_in), usual.clone().next()) {
+            (Some(kind), _) if fitting.is_empty() || fitting.contains(kind) => vec![kind.clone()],
+            (_, Some(kind)) if fitting.is_empty() => vec![kind.clone()],
+            _ => fitting,
+        }
+    }
+}
+
+impl std::fmt::Display for KindName {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.word)?;
+        self.group.iter().try_for_each(|group| write!(f, ".{group}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_of_the_table_is_read() {
+        assert_eq!(KNOWN.len(), TABLE.lines().count());
+    }
+
+    #[test]
+    fn a_built_in_kind_wins_over_its_namesake_and_equals_are_ambiguous() {
+        let present = [
+            Kind::of("longhorn.io/v1", "Node"),
+            Kind::of("v1", "Node"),
+            Kind::of("samples.operator.openshift.io/v1", "Config"),
+            Kind::of("imageregistry.operator.openshift.io/v1", "Config"),
+            Kind::of("example.com/v1", "Policy"),
+        ];
+        let resolve = |name| KindName::new(name).resolve(&present);
+        assert_eq!(resolve("nodes"), present[1..2]);
+        assert_eq!(resolve("nodes.longhorn.io"), present[..1]);
+        assert_eq!(resolve("config").len(), 2);
+        assert_eq!(resolve("configs.imageregistry"), present[3..4]);
+        assert_eq!(resolve("policies"), present[4..]);
+        assert_eq!(resolve("deployments.v1.apps"), [Kind::of("apps/v1", "Deployment")]);
+        assert_eq!(resolve("gizmos"), []);
+    }
+}

@@ -1,0 +1,199 @@
+//! One way to read the past, whether it is in a store or in captures.
+
+use std::sync::Arc;
+
+use driftlog_engine::{Entry, Kind, ObjectKey, Settings, State, Time};
+use driftlog_store::{Item, Selection, Store};
+
+use crate::rerun::Rerun;
+use crate::timeline::Timeline;
+use crate::{Captures, Reached, Result};
+
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Recording {
+    Store(Store),
+    Captures(Box<Captures>),
+}
+
+impl From<Store> for Recording {
+    fn from(store: Store) -> Recording {
+        Recording::Store(store)
+    }
+}
+
+impl From<Captures> for Recording {
+    fn from(captures: Captures) -> Recording {
+        Recording::Captures(Box::new(captures))
+    }
+}
+
+type KindFilter = Arc<dyn Fn(&Kind) -> bool + Send + Sync>;
+
+/// What to read of a recording. Limits other than `until` are hints: a visitor may be shown more.
+#[derive(Clone, Default)]
+pub struct Scan {
+    from: Option<Time>,
+    until: Option<Time>,
+    mark: Option<Time>,
+    kinds: Option<KindFilter>,
+    object: Option<ObjectKey>,
+    is_rerun: bool,
+    settings: Option<Settings>,
+}
+
+impl Scan {
+    /// Only the state at `time` is wanted, or at the end.
+    pub fn state_at(time: Option<Time>) -> Scan {
+        Scan { from: Some(time.unwrap_or(Time::MAX)), until: time, ..Scan::default() }
+    }
+
+    pub fn until(self, until: Option<Time>) -> Scan {
+        Scan { until, ..self }
+    }
+
+    /// Only what follows `time` is wanted, and the state then, which comes as [`Moment::Mark`].
+    pub fn after(self, time: Time) -> Scan {
+        Scan { from: Some(time), mark: Some(time), ..self }
+    }
+
+    pub fn kinds(self, wanted: impl Fn(&Kind) -> bool + Send + Sync + 'static) -> Scan {
+        Scan { kinds: Some(Arc::new(wanted)), ..self }
+    }
+
+    pub fn object(self, key: ObjectKey) -> Scan {
+        Scan { object: Some(key), ..self }
+    }
+
+    /// Today's rules decide again in observe mode, under these settings or else the recorded ones.
+    /// Captures have no decisions of their own, so they are always read this way.
+    pub fn rerun(self, settings: Option<Settings>) -> Scan {
+        Scan { is_rerun: true, settings, ..self }.kinds(driftlog_engine::is_read)
+    }
+}
+
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Moment<'a> {
+    /// A state that earlier entries did not lead to, and the number of the next record.
+    Start(&'a State, u64),
+    /// An entry, and the state after it.
+    Entry(&'a Entry, &'a State),
+    /// The state at the time of [`Scan::after`].
+    Mark(&'a State),
+}
+
+type Visit<'a> = &'a mut dyn FnMut(Moment) -> Result<()>;
+
+impl Recording {
+    pub fn read(&self, scan: Scan, mut visit: impl FnMut(Moment) -> Result<()>) -> Result<Reached> {
+        match self {
+            Recording::Store(store) => read_store(store, scan, &mut visit),
+            Recording::Captures(captures) => read_captures(captures, scan, &mut visit),
+        }
+    }
+
+    pub fn state(&self, scan: Scan) -> Result<Reached> {
+        self.read(scan, |_| Ok(()))
+    }
+}
+
+fn read_captures(captures: &Captures, mut scan: Scan, visit: Visit) -> Result<Reached> {
+    let (lanes, tally) = captures.open()?;
+    let mut timeline = Timeline::new(lanes, captures.options.same_cluster)?;
+    let (mut rerun, mut reached) = (Rerun::new(scan.settings), Reached::new(scan.until));
+    // What follows `until` is read too, since the summary is of the whole.
+    while let Some((time, inputs)) = timeline.next()? {
+        let is_first = reached.first.is_none();
+        if !reached.note(time, &inputs) {
+            continue;
+        }
+        if let Some(mark) = scan.mark.take_if(|mark| *mark < time) {
+            run_to_mark(&mut rerun, mark, visit)?;
+        }
+        let each = &mut |entry: &Entry, state: &State| visit(Moment::Entry(entry, state));
+        if is_first {
+            rerun.open(time, each)?;
+        }
+        reached.events += inputs.iter().filter(|input| input.as_event().is_some()).count() as u64;
+        rerun.feed(time, inputs, each)?;
+    }
+    reached.summary = Some(captures.conclude(tally, timeline.has_objects)?);
+    if let Some(mark) = scan.mark {
+        run_to_mark(&mut rerun, mark, visit)?;
+    }
+    finish_rerun(rerun, &mut reached, visit)?;
+    reached.objects = reached.state.objects().count() as u64;
+    Ok(reached)
+}
+
+fn run_to_mark(rerun: &mut Rerun, mark: Time, visit: Visit) -> Result<()> {
+    if rerun.driver.state().ledger().started().is_some() {
+        rerun.feed(mark, Vec::new(), &mut |entry, state| visit(Moment::Entry(entry, state)))?;
+    }
+    visit(Moment::Mark(rerun.driver.state()))
+}
+
+fn finish_rerun(mut rerun: Rerun, reached: &mut Reached, visit: Visit) -> Result<()> {
+    if let Some(until) = reached.until {
+        rerun.feed(until, Vec::new(), &mut |entry, state| visit(Moment::Entry(entry, state)))?;
+    }
+    reached.skipped = rerun.driver.engine().skipped();
+    reached.state = rerun.driver.into_state();
+    Ok(())
+}
+
+fn read_store(store: &Store, mut scan: Scan, visit: Visit) -> Result<Reached> {
+    let mut selection = Selection::default();
+    if let Some(from) = scan.from.filter(|_| !scan.is_rerun) {
+        selection = selection.from(from);
+    }
+    if let Some(kinds) = scan.kinds {
+        selection = selection.kinds(move |kind| kinds(kind));
+    }
+    if let Some(key) = scan.object {
+        selection = selection.touching(key);
+    }
+    let mut rerun = scan.is_rerun.then(|| Rerun::new(scan.settings));
+    let (mut cursor, mut reached) = (store.read(selection)?, Reached::new(scan.until));
+    while let Some(item) = cursor.next() {
+        let (time, inputs) = match &item {
+            Ok(Item::Entry(entry)) => (Some(entry.batch.time), entry.batch.inputs.as_slice()),
+            Ok(Item::Checkpoint(start)) if !start.continues && start.seq > 1 => (Some(start.state.time()), &[][..]),
+            _ => (None, &[][..]),
+        };
+        if time.is_some_and(|time| !reached.note(time, inputs)) {
+            break;
+        }
+        if scan.mark.take_if(|mark| time.is_some_and(|time| *mark < time)).is_some() {
+            visit(Moment::Mark(rerun.as_ref().map_or(&reached.state, |rerun| rerun.driver.state())))?;
+        }
+        match (item?, &mut rerun) {
+            (Item::Checkpoint(start), rerun) if !start.continues => {
+                visit(Moment::Start(&start.state, start.seq))?;
+                match rerun {
+                    Some(rerun) => rerun
+                        .restart(*start.state, start.seq, &mut |entry, state| visit(Moment::Entry(entry, state)))?,
+                    None => reached.state = *start.state,
+                }
+            }
+            (Item::Entry(entry), Some(rerun)) => {
+                rerun.feed_stored(entry.batch, &mut |entry, state| visit(Moment::Entry(entry, state)))?;
+            }
+            (Item::Entry(entry), None) => {
+                reached.state.apply(&entry);
+                visit(Moment::Entry(&entry, &reached.state))?;
+            }
+            // A running daemon's unfinished write looks the same, and nothing committed is missing.
+            (Item::Damage(damage), _) if !damage.is_torn_tail => reached.damage.push(damage),
+            _ => {}
+        }
+        [reached.events, reached.objects] = cursor.counts();
+    }
+    match rerun {
+        Some(rerun) => finish_rerun(rerun, &mut reached, visit)?,
+        None => reached.skipped = reached.state.skipped(),
+    }
+    scan.mark.map_or(Ok(()), |_| visit(Moment::Mark(&reached.state)))?;
+    Ok(reached)
+}

@@ -1,0 +1,211 @@
+//! Turns pieces into inputs: a snapshot into its differences, an audited write into its effect, a repeat into nothing.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use driftlog_engine::{
+    Change, Event, Input, Kind, Name, Notice, Object, ObjectKey, Scope, Selector, Sight, Time, Wrote,
+};
+use serde_json::Value;
+
+use super::known::{Known, is_later, is_same_object};
+use crate::capture::has_finalizers;
+use crate::capture::piece::{Effect, Held, Piece, Snapshot};
+
+pub(super) struct Resolver {
+    /// A lone watch stream is taken as it is, repeats included.
+    is_merging: bool,
+    known: Known,
+    /// Kinds of which it has been said how well they are seen.
+    sighted: HashSet<Kind>,
+    batch: Batch,
+}
+
+#[derive(Default)]
+struct Batch {
+    now: Time,
+    lane: usize,
+    inputs: Vec<Input>,
+    /// While merging: the events by object and the notices, each with its lane and its place in `inputs`.
+    events: HashMap<ObjectKey, Vec<(usize, usize)>>,
+    notices: HashMap<String, usize>,
+    /// Who wrote which namespace and name, by a lane's account.
+    writers: HashMap<(Name, Name), usize>,
+    shown: BTreeSet<Kind>,
+    captured: BTreeSet<Scope>,
+}
+
+impl Resolver {
+    pub fn new(is_merging: bool) -> Resolver {
+        Resolver { is_merging, known: Known::default(), sighted: HashSet::new(), batch: Batch::default() }
+    }
+
+    pub fn take(&mut self, now: Time, lane: usize, piece: Piece) {
+        (self.batch.now, self.batch.lane) = (now, lane);
+        match piece {
+            Piece::Event { change, object: Held(object), actor, shows_kind } => {
+                if shows_kind && !self.sighted.contains(&object.key().kind) {
+                    self.batch.shown.insert(object.key().kind.clone());
+                }
+                let is_repeat = || {
+                    self.is_in_batch(change, &object) || self.known.is_old_news(change, &object, |other| other != lane)
+                };
+                if !self.is_merging || !is_repeat() {
+                    let is_watched = actor.is_none();
+                    self.push(change, object, actor, is_watched);
+                }
+            }
+            Piece::Notice(notice) => self.notice(*notice),
+            Piece::Write(write) => self.write(write.0, write.1),
+            Piece::Snapshot(snapshot) => self.snapshot(*snapshot),
+            Piece::Tick => {}
+        }
+    }
+
+    pub fn end_batch(&mut self, now: Time) -> Vec<Input> {
+        for kind in std::mem::take(&mut self.batch.shown) {
+            if !self.sighted.contains(&kind) {
+                self.notice(Notice::Sight { scope: Scope::new(kind, None), sight: Sight::Streamed });
+            }
+        }
+        self.known.forget_old_deletions(now);
+        std::mem::take(&mut self.batch).inputs
+    }
+
+    fn is_in_batch(&self, change: Change, object: &Object) -> bool {
+        let others =
+            self.batch.events.get(object.key()).into_iter().flatten().filter(|(lane, _)| *lane != self.batch.lane);
+        let mut events = others.filter_map(|(_, at)| self.batch.inputs[*at].as_event());
+        events.any(|event| event.change.removes() == change.removes() && event.object.has_same_content(object))
+    }
+
+    fn push(&mut self, change: Change, object: Arc<Object>, actor: Option<Name>, is_watched: bool) {
+        let Batch { now, lane, inputs, events, writers, .. } = &mut self.batch;
+        let mut event = Event::new(change, object);
+        if self.is_merging {
+            events.entry(event.object.key().clone()).or_default().push((*lane, inputs.len()));
+            writers.extend(actor.iter().map(|actor| ((actor.clone(), event.object.key().namespace.clone()), *lane)));
+        }
+        event.actor = actor;
+        self.known.apply(*now, &event, *lane, is_watched);
+        inputs.push(event.into());
+    }
+
+    fn notice(&mut self, notice: Notice) {
+        match &notice {
+            Notice::Sight { scope, sight: Sight::Captured { .. } } if !self.batch.captured.insert(scope.clone()) => {
+                return;
+            }
+            Notice::Sight { scope, .. } => drop(self.sighted.insert(scope.kind.clone())),
+            Notice::Bookmark(bookmark) => drop(self.sighted.insert(bookmark.scope.kind.clone())),
+            _ => {}
+        }
+        let lane = self.batch.lane;
+        if !self.is_merging || *self.batch.notices.entry(format!("{notice:?}")).or_insert(lane) == lane {
+            self.batch.inputs.push(notice.into());
+        }
+    }
+
+    fn snapshot(&mut self, snapshot: Snapshot) {
+        for (scope, cover) in &snapshot.covers {
+            let unlisted = self
+                .known
+                .within(scope)
+                .map(|seen| &seen.object)
+                .filter(|known| !snapshot.objects.contains_key(known.key()));
+            // A gather takes minutes, and another source may tell of an object that was made after its list.
+            let gone: Vec<_> =
+                unlisted.filter(|known| !is_later(known.resource_version(), &cover.version)).cloned().collect();
+            gone.into_iter().for_each(|object| self.push(Change::Vanished, object, None, false));
+        }
+        for object in snapshot.objects.into_values() {
+            let change = match self.known.get(object.key()).map(|seen| seen.object.clone()) {
+                _ if self.known.was_deleted(Change::Added, &object, |_| true) => continue,
+                Some(known) if !is_same_object(&known, &object) => {
+                    self.push(Change::Vanished, known, None, false);
+                    Change::Added
+                }
+                Some(known) if is_later(known.resource_version(), object.resource_version()) => continue,
+                Some(known) if known.has_same_content(&object) => continue,
+                Some(_) => Change::Modified,
+                None => Change::Added,
+            };
+            self.push(change, object, None, false);
+        }
+        for (scope, cover) in snapshot.covers {
+            self.notice(Notice::Sight { scope, sight: Sight::Captured { api_version: cover.api_version } });
+        }
+    }
+
+    fn write(&mut self, wrote: Wrote, effect: Effect) {
+        let writer = self.batch.writers.get(&(wrote.actor.clone(), wrote.namespace.clone()));
+        if writer.is_some_and(|lane| *lane != self.batch.lane) {
+            return;
+        }
+        let events = match effect {
+            Effect::Left(Held(object)) => {
+                let is_known = self.known.get(object.key()).is_some_and(|seen| is_same_object(&seen.object, &object));
+                vec![(if is_known || wrote.verb != "create" { Change::Modified } else { Change::Added }, object)]
+            }
+            Effect::Removed(Held(object)) => vec![(Change::Deleted, object)],
+            Effect::Deleted { uid, selector, is_certain } => self.deleted(&wrote, &uid, selector, is_certain),
+            Effect::Set { field, value } => Vec::from_iter(self.set(&wrote, &field, value)),
+            Effect::Unknown => Vec::new(),
+        };
+        let before = self.batch.inputs.len();
+        for (change, object) in events {
+            // A binding's reply has no version, so the Pod keeps its old one.
+            let is_unversioned = change == Change::Modified && wrote.resource_version.is_empty();
+            if is_unversioned || !self.known.is_old_news(change, &object, |_| true) {
+                let is_watched = self.known.get(object.key()).is_some_and(|seen| seen.is_watched);
+                self.push(change, object, Some(wrote.actor.clone()), is_watched);
+            }
+        }
+        if self.batch.inputs.len() == before {
+            self.notice(Notice::Wrote(wrote));
+        }
+    }
+
+    fn deleted(
+        &self,
+        wrote: &Wrote,
+        uid: &str,
+        selector: Option<String>,
+        is_certain: bool,
+    ) -> Vec<(Change, Arc<Object>)> {
+        let selector = selector.filter(|text| !text.is_empty()).map(|text| text.parse::<Selector>()).transpose();
+        let (Some(kind), Ok(selector)) = (self.known.kind_of(&wrote.group, &wrote.resource), selector) else {
+            return Vec::new();
+        };
+        let scope = Scope::new(kind.clone(), Some(&wrote.namespace));
+        let targets: Vec<_> = match &*wrote.name {
+            "" => self.known.within(&scope).collect(),
+            name => self.known.get(&ObjectKey::new(kind, &wrote.namespace, name)).into_iter().collect(),
+        };
+        let goes = targets.into_iter().filter(|seen| {
+            let object = &seen.object;
+            (uid.is_empty() || object.uid() == uid)
+                && selector.as_ref().is_none_or(|selector| selector.matches(object))
+                && (is_certain || !seen.is_watched && !has_finalizers(&object.value().unwrap_or_default()))
+        });
+        goes.map(|seen| (Change::Deleted, seen.object.clone())).collect()
+    }
+
+    fn set(&self, wrote: &Wrote, field: &str, value: Value) -> Option<(Change, Arc<Object>)> {
+        let key = ObjectKey::new(self.known.kind_of(&wrote.group, &wrote.resource)?, &wrote.namespace, &wrote.name);
+        let mut object = self.known.get(&key).filter(|seen| !seen.is_watched)?.object.value().ok()?;
+        // A custom resource may scale by a field of any name.
+        let spec =
+            object.get_mut("spec")?.as_object_mut().filter(|spec| field != "replicas" || spec.contains_key(field))?;
+        if spec.insert(field.into(), value.clone()) == Some(value) {
+            return None;
+        }
+        if !wrote.resource_version.is_empty() {
+            object["metadata"]["resourceVersion"] = wrote.resource_version.as_str().into();
+            if let Some(generation) = object["metadata"]["generation"].as_u64() {
+                object["metadata"]["generation"] = generation.saturating_add(1).into();
+            }
+        }
+        Some((Change::Modified, Arc::new(Object::from_store(key, serde_json::to_vec(&object).ok()?.into()))))
+    }
+}
