@@ -16,6 +16,7 @@ mod encode;
 mod error;
 mod files;
 mod frame;
+mod header;
 mod log;
 mod manifest;
 mod read;

@@ -10,7 +10,8 @@ use driftlog_engine::{Entry, State};
 use crate::encode::Encoder;
 use crate::error::IoContext;
 use crate::frame::FrameType;
-use crate::segment::{self, Header, MAGIC, SegmentReader};
+use crate::header::{Header, MAGIC, segment_path};
+use crate::segment::SegmentReader;
 use crate::wire::{Index, Place, to_bincode, to_json};
 use crate::{Head, Manifest, Result, Tuning, files};
 
@@ -54,7 +55,7 @@ impl Log {
         tuning: Tuning,
     ) -> Result<Log> {
         files::create_dir(dir)?;
-        let path = segment::path_of(dir, number);
+        let path = segment_path(dir, number);
         let unfinished = path.with_extension("tmp");
         let header = Header { manifest: manifest.clone(), number, previous, time: state.time() };
         let place = Place { seq: previous.seq + 1, micros: state.time().micros() };

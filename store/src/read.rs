@@ -7,7 +7,8 @@ use std::sync::Arc;
 use driftlog_engine::{Entry, Kind, ObjectKey, State, Time};
 
 use crate::decode::{KindFilter, Unit};
-use crate::segment::{self, SegmentReader};
+use crate::header::{list_segments, peek_header};
+use crate::segment::SegmentReader;
 use crate::{Damage, Error, Head, Manifest, Result, files, wire};
 
 #[derive(Debug, Clone)]
@@ -86,11 +87,11 @@ impl Store {
     }
 
     pub fn read(&self, selection: Selection) -> Result<Cursor> {
-        let mut segments = segment::list(&self.dir.join("log"))?;
+        let mut segments = list_segments(&self.dir.join("log"))?;
         let mut expected = Some((1, Head::default()));
         if let Some(from) = selection.from {
             let mut start = segments.len().saturating_sub(1);
-            while start > 0 && segment::peek_header(&segments[start].1)?.is_none_or(|header| header.time > from) {
+            while start > 0 && peek_header(&segments[start].1)?.is_none_or(|header| header.time > from) {
                 start -= 1;
             }
             segments.drain(..start);

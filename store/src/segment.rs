@@ -1,66 +1,22 @@
 //! Reads one segment file: checks its frames and chain, and yields what is committed.
 
 use std::fs;
-use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use driftlog_engine::Time;
-use serde::{Deserialize, Serialize};
 use zstd::stream::raw::{Decoder as Unzip, InBuffer, Operation, OutBuffer};
 
 use crate::decode::{Decoder, KindFilter, Undecodable, Unit};
 use crate::encode::Slot;
 use crate::error::IoContext;
 use crate::frame::{Frame, FrameType};
+use crate::header::{Header, MAGIC, header_frame};
 use crate::manifest::parse_versioned;
 use crate::wire::{Index, Place, from_bincode};
-use crate::{Damage, Error, Head, Manifest, Result};
+use crate::{Damage, Error, Head, Result};
 
-pub(crate) const MAGIC: &[u8] = b"driftlog";
 /// The records of one commit. The largest are checkpoints, at about a tenth of the live objects' JSON.
 const MAX_RAW_COMMIT: usize = 2 << 30;
-const MAX_HEADER_BYTES: u64 = 64 << 10;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Header {
-    #[serde(flatten)]
-    pub manifest: Manifest,
-    pub number: u64,
-    /// Where the segment before this one ended.
-    pub previous: Head,
-    /// The time of the checkpoint.
-    pub time: Time,
-}
-
-/// The segments of a log folder, oldest first.
-pub(crate) fn list(log: &Path) -> Result<Vec<(u64, PathBuf)>> {
-    let entries = match fs::read_dir(log) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.and_then(|entries| entries.collect::<std::io::Result<Vec<_>>>()).or_cannot("list", log)?,
-    };
-    let number = |entry: &fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".seg")?.parse().ok();
-    let mut segments: Vec<_> = entries.iter().filter_map(|entry| Some((number(entry)?, entry.path()))).collect();
-    segments.sort();
-    Ok(segments)
-}
-
-pub(crate) fn path_of(log: &Path, number: u64) -> PathBuf {
-    log.join(format!("{number:08}.seg"))
-}
-
-fn header_frame(bytes: &[u8]) -> Option<Frame<'_>> {
-    Frame::parse(bytes.strip_prefix(MAGIC)?).filter(|frame| frame.kind == FrameType::Header)
-}
-
-/// The header alone, without reading the file. `None` if it is damaged.
-pub(crate) fn peek_header(path: &Path) -> Result<Option<Header>> {
-    let mut bytes = Vec::new();
-    fs::File::open(path)
-        .and_then(|file| file.take(MAX_HEADER_BYTES).read_to_end(&mut bytes))
-        .or_cannot("read", path)?;
-    header_frame(&bytes).map(|frame| parse_versioned(frame.payload, path)).transpose()
-}
 
 /// The length of the frames at the start of `bytes` that are whole and committed.
 fn committed_length(bytes: &[u8]) -> (usize, usize) {

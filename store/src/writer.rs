@@ -7,8 +7,9 @@ use std::sync::Arc;
 use driftlog_engine::{Entry, Input, Redactor, State};
 
 use crate::decode::{KindFilter, Unit};
+use crate::header::list_segments;
 use crate::log::Log;
-use crate::segment::{self, SegmentReader};
+use crate::segment::SegmentReader;
 use crate::views::{Loaded, Position, Views};
 use crate::{Cluster, Damage, Error, Head, Manifest, Origin, Result, files};
 
@@ -70,7 +71,7 @@ impl Writer {
         let (lock, manifest, redactor) = claim(dir, origin, cluster)?;
         manifest.write_if_new(dir)?;
         let (log_dir, mut views) = (dir.join("log"), Views::new(&dir.join("views")));
-        let segments = segment::list(&log_dir)?;
+        let segments = list_segments(&log_dir)?;
         let mut recovery =
             Recovery { state: State::default(), views_rebuilt: None, entries_read: 0, damage: Vec::new() };
         let reader = recover(&segments, &mut views, &mut recovery)?;

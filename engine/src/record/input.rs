@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Answer, CaseId, Finding, Id, Kind, Memory, Name, Object, ObjectKey, Query, Settings, Time};
+use crate::{Answer, CaseId, Finding, Id, Kind, Memory, Name, Object, ObjectKey, Order, Query, Settings, Time};
 
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -246,50 +246,4 @@ pub struct Listed {
     pub namespace: Name,
     pub name: Name,
     pub resource_version: Name,
-}
-
-/// What a person told the daemon.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Order {
-    pub action: Action,
-    pub by: Person,
-    pub reason: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub enum Action {
-    Approve {
-        remedy: Id,
-    },
-    Reject {
-        remedy: Id,
-    },
-    /// Without a rule, all of them; without a time, until resumed.
-    Pause {
-        rule: Option<Name>,
-        until: Option<Time>,
-    },
-    /// Without a rule, lifts every pause.
-    Resume {
-        rule: Option<Name>,
-    },
-    Silence {
-        finding: Id,
-        until: Time,
-    },
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Person {
-    pub name: String,
-    /// The cluster vouched for the name. Otherwise it is self-declared.
-    pub authenticated: bool,
-}
-
-impl fmt::Display for Person {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} ({})", self.name, if self.authenticated { "authenticated" } else { "self-declared" })
-    }
 }

@@ -6,6 +6,7 @@
 mod decision;
 mod finding;
 mod input;
+mod order;
 mod remedy;
 
 use std::fmt;
@@ -15,9 +16,9 @@ use serde::{Deserialize, Serialize};
 pub use decision::{Applied, CaseId, Decision, Memory, ReadRequest, WriteRequest};
 pub use finding::{Cited, Evidence, Finding, FindingState, Query, Severity, Silence};
 pub use input::{
-    Action, Bookmark, Carried, Change, Event, Input, Listed, Listing, Notice, Order, Person, Reading, Scope, Sight,
-    Started, Wrote,
+    Bookmark, Carried, Change, Event, Input, Listed, Listing, Notice, Reading, Scope, Sight, Started, Wrote,
 };
+pub use order::{Action, Order, Person};
 pub use remedy::{Answer, Attempt, Check, Command, CommandState, Guard, Hold, Impact, Outcome, Remedy, Review, Verb};
 
 use crate::{Name, Time};

@@ -1,3 +1,6 @@
+shared:
+  - &differs [registry pending IdentityDiffers]
+
 cases:
   a stale swift endpoint is copied to status, and nothing else is:
     - {put: {swift: {spec.storage.swift.authVersion: "3"}}}
@@ -44,22 +47,37 @@ cases:
     - findings: [{reason: IdentityDiffers, message: [emptyDir, authURL, new.test, old.test]}]
   a trailing slash is a difference:
     - {put: {swift: {status.storage.swift.authURL: "https://new.test/v3/"}}, findings: [swift pending StatusStale]}
-  every identity field is one:
-    - put:
-        a: {like: registry, spec.storage.swift: {container: x}, status.storage.swift: {}}
-        b: {like: registry, spec.storage.swift: {domain: x}, status.storage.swift: {}}
-        c: {like: registry, spec.storage.swift: {domainID: x}, status.storage.swift: {}}
-        d: {like: registry, spec.storage.swift: {tenant: x}, status.storage.swift: {}}
-        e: {like: registry, spec.storage.swift: {tenantID: x}, status.storage.swift: {}}
-        f: {like: registry, spec.storage.swift: {regionName: x}, status.storage.swift: {}}
-        g: {like: registry, spec.storage.s3: {regionEndpoint: x}, status.storage.s3: {}}
-        h: {like: registry, spec.storage.gcs: {projectID: x}, status.storage.gcs: {}}
-        i: {like: registry, spec.storage.azure: {cloudName: x}, status.storage.azure: {}}
-        j: {like: registry, spec.storage.ibmcos: {resourceKeyCRN: x}, status.storage.ibmcos: {}}
-        k: {like: registry, spec.storage.oss: {region: x}, status.storage.oss: {}}
-        l: {like: registry, spec.storage.pvc: {claim: x}, status.storage.pvc: {}}
-      findings: [&differs {reason: IdentityDiffers}, *differs, *differs, *differs, *differs, *differs,
-                 *differs, *differs, *differs, *differs, *differs, *differs]
+  the identity of swift storage:
+    - {put: {registry: {spec.storage.swift.container: x, status.storage.swift: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.swift.domain: x, status.storage.swift: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.swift.domainID: x, status.storage.swift: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.swift.tenant: x, status.storage.swift: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.swift.tenantID: x, status.storage.swift: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.swift.regionName: x, status.storage.swift: {}}}, findings: *differs}
+  the identity of s3 storage:
+    - {put: {registry: {spec.storage.s3.bucket: x, status.storage.s3: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.s3.region: x, status.storage.s3: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.s3.regionEndpoint: x, status.storage.s3: {}}}, findings: *differs}
+  the identity of gcs storage:
+    - {put: {registry: {spec.storage.gcs.bucket: x, status.storage.gcs: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.gcs.projectID: x, status.storage.gcs: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.gcs.region: x, status.storage.gcs: {}}}, findings: *differs}
+  the identity of azure storage:
+    - {put: {registry: {spec.storage.azure.accountName: x, status.storage.azure: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.azure.container: x, status.storage.azure: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.azure.cloudName: x, status.storage.azure: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.azure.networkAccess: x, status.storage.azure: {}}}, findings: *differs}
+  the identity of ibmcos storage:
+    - {put: {registry: {spec.storage.ibmcos.bucket: x, status.storage.ibmcos: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.ibmcos.location: x, status.storage.ibmcos: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.ibmcos.resourceGroupName: x, status.storage.ibmcos: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.ibmcos.serviceInstanceCRN: x, status.storage.ibmcos: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.ibmcos.resourceKeyCRN: x, status.storage.ibmcos: {}}}, findings: *differs}
+  the identity of oss storage:
+    - {put: {registry: {spec.storage.oss.bucket: x, status.storage.oss: {}}}, findings: *differs}
+    - {put: {registry: {spec.storage.oss.region: x, status.storage.oss: {}}}, findings: *differs}
+  the identity of pvc storage:
+    - {put: {registry: {spec.storage.pvc.claim: x, status.storage.pvc: {}}}, findings: *differs}
   a changed container keeps even the endpoint from being copied:
     - {put: {swift: {spec.storage.swift.container: other}}}
     - {at: 2m, findings: [{is: swift open IdentityDiffers, message: [container, other, images, authURL]}], commands: []}

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod damage;
+mod format;
 mod history;
 mod opening;
 mod recovery;

@@ -4,7 +4,7 @@
 //! order. Against text, a list wants each of its words in it, and none that starts with `!`. Against a finding or a
 //! command, text wants its headline, the field `is`.
 
-use driftlog_engine::{Decision, Finding, Remedy, Time};
+use driftlog_engine::{Command, Decision, Finding, Remedy, Time};
 use serde_json::{Value, json};
 
 use super::objects::start;
@@ -23,7 +23,10 @@ impl Journal {
         match decision {
             Decision::Finding(finding) => upsert(&mut self.findings, finding, |known| known.id == finding.id),
             Decision::Dropped { finding, .. } => self.findings.retain(|known| known.id != *finding),
-            Decision::Remedy(remedy) => upsert(&mut self.remedies, remedy, |known| known.id == remedy.id),
+            Decision::Remedy(remedy) => {
+                remedy.commands.iter().for_each(|command| assert!(is_allowed(remedy, command), "{command:?}"));
+                upsert(&mut self.remedies, remedy, |known| known.id == remedy.id);
+            }
             Decision::Write(write) => {
                 self.writes.push(format!("{} {} {}", now - start(), write.verb, server.alias_of(&write.target.key)));
             }
@@ -58,6 +61,19 @@ impl Journal {
         });
         shown.collect()
     }
+}
+
+/// All that a rule may ever do. So none writes a CSV, a CRD, RBAC, an owner or a container's variables.
+fn is_allowed(remedy: &Remedy, Command { verb, target, body, .. }: &Command) -> bool {
+    let is_harmless = body["metadata"]["ownerReferences"].is_null() && body["spec"]["template"]["spec"].is_null();
+    is_harmless
+        && match (verb.as_str(), target.key.kind.name.as_str()) {
+            ("patch", "HostedCluster" | "Deployment" | "Node" | "Config") => true,
+            ("patch", "OperatorCondition")
+            | ("delete", "Subscription" | "ClusterServiceVersion" | "Deployment")
+            | ("create", "Subscription") => remedy.needs_approval,
+            _ => false,
+        }
 }
 
 fn upsert<T: Clone>(list: &mut Vec<T>, item: &T, is_same: impl Fn(&T) -> bool) {

@@ -4,6 +4,7 @@
 mod daemon;
 mod expect;
 mod objects;
+mod random;
 mod server;
 mod step;
 

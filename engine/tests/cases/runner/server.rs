@@ -31,6 +31,10 @@ impl Server {
         found.unwrap_or_else(|| panic!("{alias} was never put")).0.clone()
     }
 
+    pub fn has(&self, alias: &str) -> bool {
+        self.objects.keys().any(|key| self.alias_of(key) == alias)
+    }
+
     pub fn by_alias(&self) -> Value {
         self.objects.iter().map(|(key, object)| (self.alias_of(key), object.clone())).collect()
     }

@@ -6,7 +6,7 @@ use driftlog_engine::{Settings, Span};
 use serde::Deserialize;
 use serde_json::Value;
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Step {
     /// Since the start of the case, a Monday at 09:00 UTC. By default, the time of the step before.

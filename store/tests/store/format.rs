@@ -1,0 +1,35 @@
+//! A store that an earlier build wrote. It must open for ever, so `format-1/` is never written again.
+
+use std::fs;
+use std::path::Path;
+
+use driftlog_store::{Item, Selection, Store, Tuning};
+
+use crate::history::{open, segments};
+
+const HEAD: &str = "274:767cf0e271b44987f03b8bdc418aa5a000d3b8de50d292cef033307cf6101f61";
+
+#[test]
+fn a_store_of_format_1_reads_to_its_head_and_takes_a_writer() {
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/store/format-1");
+    let mut cursor = Store::open(&stored).unwrap().read(Selection::default()).unwrap();
+    let (mut state, mut decisions) = (Box::default(), 0);
+    for item in cursor.by_ref() {
+        match item.unwrap() {
+            Item::Checkpoint(checkpoint) => assert_eq!(checkpoint.state, state),
+            Item::Entry(entry) => {
+                decisions += entry.decisions.len();
+                state.apply(&entry);
+            }
+            other => panic!("{other:?}"),
+        }
+    }
+    assert_eq!((cursor.head().unwrap().to_string().as_str(), cursor.counts(), decisions), (HEAD, [210, 7], 45));
+
+    let copy = tempfile::tempdir().unwrap();
+    fs::create_dir(copy.path().join("log")).unwrap();
+    for path in segments(&stored).into_iter().chain([stored.join("store.json")]) {
+        fs::copy(&path, copy.path().join(path.strip_prefix(&stored).unwrap())).unwrap();
+    }
+    assert_eq!(open(copy.path(), Tuning::default()).1.state, *state);
+}
