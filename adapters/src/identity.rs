@@ -16,16 +16,33 @@ impl Connection {
         }
     }
 
+    /// A 403 comes only from a server that is ready, so a new cluster cannot pass for one that hides its uid.
     pub(crate) async fn cluster_uid(&self) -> Result<String, Error> {
-        let body = self.get("/api/v1/namespaces/kube-system", JSON).await?;
+        let ask = || self.get("/api/v1/namespaces/kube-system", JSON);
+        let body = match ask().await {
+            Err(error) if error.forbidden().is_some() => {
+                self.check_ready().await?;
+                ask().await?
+            }
+            other => other?,
+        };
         let namespace: Value = self.parse("namespace kube-system", &body)?;
         let uid = namespace["metadata"]["uid"].as_str().map(String::from);
         uid.ok_or_else(|| self.malformed("namespace kube-system has no uid".into()))
     }
 
-    /// Fails while the server is starting. One that will not say is taken to be ready.
+    /// Fails while the server is starting, when it lacks its custom kinds and forbids everything.
     pub(crate) async fn check_ready(&self) -> Result<(), Error> {
-        match self.get("/readyz", "*/*").await {
+        let mut answer = self.get("/readyz", "*/*").await;
+        if answer.as_ref().is_err_and(|error| error.forbidden().is_some()) {
+            // Any user may read `/api` once the roles are loaded. After that, a 403 here is the cluster's policy.
+            self.get("/api", JSON).await.map_err(|error| match error.forbidden() {
+                Some(message) => self.refusal(503, &format!("it is starting, or allows nothing: {message}"), None),
+                None => error,
+            })?;
+            answer = self.get("/readyz", "*/*").await;
+        }
+        match answer {
             Ok(_) | Err(Error::Status { code: 403 | 404, .. }) => Ok(()),
             Err(Error::Status { code, .. }) => Err(self.refusal(code, "it is not ready", None)),
             Err(error) => Err(error),

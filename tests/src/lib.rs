@@ -1,1 +1,31 @@
+//! Runs driftlog against a real etcd and kube-apiserver, started on loopback for each test.
+//!
+//! ```no_run
+//! # use driftlog_tests::{ControlPlane, Driftlog, fixtures};
+//! let Some(plane) = ControlPlane::start() else { return };
+//! plane.install_crds();
+//! let driftlog = Driftlog::new("target/debug/driftlog", &plane, "rules: {storage-endpoint: {grace: 1s}}");
+//! let _daemon = driftlog.run("observe");
+//! fixtures::registry::change_swift_url(&plane);
+//! driftlog.wait_for_finding("storage-endpoint", "open");
+//! // Dropping the daemon stops it and verifies its store.
+//! ```
+//!
+//! Whatever goes wrong here is a failed test, so these functions panic.
 
+mod api;
+mod audit;
+mod crds;
+mod daemon;
+mod driftlog;
+pub mod fixtures;
+mod plane;
+mod process;
+mod wait;
+
+pub use api::Api;
+pub use audit::AuditEvent;
+pub use daemon::Daemon;
+pub use driftlog::{Driftlog, Finished};
+pub use plane::ControlPlane;
+pub use wait::{DEADLINE, wait_for, wait_until};

@@ -82,7 +82,7 @@ impl Follower {
     pub async fn run(mut self) {
         let (mut retries, mut polls) = (Backoff::retrying(), Backoff::polling());
         loop {
-            let halt = self.follow().await.err().unwrap_or(Halt::Ended);
+            let halt = self.follow_until_halt().await;
             let was_healthy = self.opened_at.take().is_some_and(|opened_at| opened_at.elapsed() >= HEALTHY_LIFE);
             if was_healthy {
                 (retries, polls) = (Backoff::retrying(), Backoff::polling());
@@ -126,6 +126,20 @@ impl Follower {
             }
         }
         self.report_lost(error).await;
+    }
+
+    /// A server that is starting forbids everything, so a new 403 counts only if it comes again from a ready one.
+    async fn follow_until_halt(&mut self) -> Halt {
+        let mut outcome = self.follow().await;
+        if self.reported != Reported::Forbidden
+            && matches!(&outcome, Err(Halt::Failed(error)) if error.forbidden().is_some())
+        {
+            outcome = match self.shared.connection.check_ready().await {
+                Ok(()) => self.follow().await,
+                Err(error) => Err(error.into()),
+            };
+        }
+        outcome.err().unwrap_or(Halt::Ended)
     }
 
     /// One list, if it is needed, and one watch.

@@ -1,0 +1,9 @@
+//! The adapters against a real API server.
+
+#![cfg(test)]
+
+mod connection;
+mod requests;
+mod rig;
+mod scopes;
+mod watches;

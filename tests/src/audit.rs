@@ -1,0 +1,51 @@
+//! What the API server's own audit log says that driftlog did.
+
+use serde_json::Value;
+
+use crate::ControlPlane;
+
+/// One request by user `driftlog`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AuditEvent {
+    pub id: String,
+    pub verb: String,
+    /// Such as `nodes/serving-1b` or `configs/cluster/status`, without the namespace.
+    pub target: String,
+    pub uri: String,
+    pub user_agent: String,
+}
+
+impl AuditEvent {
+    fn from_json(event: &Value) -> AuditEvent {
+        let text = |name: &str| event[name].as_str().unwrap_or_default().to_string();
+        let parts =
+            ["resource", "name", "subresource"].into_iter().filter_map(|part| event["objectRef"][part].as_str());
+        AuditEvent {
+            id: text("auditID"),
+            verb: text("verb"),
+            target: Vec::from_iter(parts).join("/"),
+            uri: text("requestURI"),
+            user_agent: text("userAgent"),
+        }
+    }
+
+    pub fn is_write(&self) -> bool {
+        !matches!(self.verb.as_str(), "get" | "list" | "watch")
+    }
+}
+
+impl ControlPlane {
+    /// Every request, oldest first. The server logs one before it acts on it, so no effect is seen ahead of its entry.
+    pub fn audit_events(&self) -> Vec<AuditEvent> {
+        let log = std::fs::read_to_string(self.file("audit.log")).expect("the server keeps an audit log");
+        // The last line may be half written.
+        let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        events.filter(|event| event["stage"] == "RequestReceived").map(|event| AuditEvent::from_json(&event)).collect()
+    }
+
+    /// Every attempt at a write, whatever its outcome, as `patch nodes/serving-1b`.
+    pub fn writes(&self) -> Vec<String> {
+        let writes = self.audit_events().into_iter().filter(AuditEvent::is_write);
+        writes.map(|event| format!("{} {}", event.verb, event.target)).collect()
+    }
+}

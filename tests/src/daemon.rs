@@ -1,0 +1,84 @@
+//! A running `driftlog run`.
+
+use rustix::process::Signal;
+
+use crate::process::Process;
+use crate::{Driftlog, Finished, wait_until};
+
+/// However it ends, its store is verified. Dropping it is [`Daemon::stop`].
+pub struct Daemon<'a> {
+    driftlog: &'a Driftlog,
+    process: Process,
+    has_ended: bool,
+}
+
+impl<'a> Daemon<'a> {
+    pub(crate) fn new(driftlog: &'a Driftlog, process: Process) -> Daemon<'a> {
+        Daemon { driftlog, process, has_ended: false }
+    }
+
+    pub fn log(&self) -> String {
+        self.process.log()
+    }
+
+    /// Waits for a line that contains `text`, and fails at once if the daemon exits without one.
+    #[track_caller]
+    pub fn wait_for_log(&mut self, text: &str) {
+        wait_until(&format!("the daemon to log `{text}`"), || {
+            let (exit, has_logged) = (self.process.exit_status(), self.log().contains(text));
+            assert!(has_logged || exit.is_none(), "the daemon ended ({exit:?}) without logging `{text}`");
+            has_logged
+        });
+    }
+
+    /// Sends SIGHUP, which asks it to read its configuration again.
+    pub fn reload(&mut self) {
+        self.process.signal(Signal::HUP);
+    }
+
+    /// Sends SIGTERM, expects a clean exit, and returns the log.
+    #[track_caller]
+    pub fn stop(mut self) -> String {
+        self.terminate()
+    }
+
+    /// Sends SIGKILL, as a crash would.
+    #[track_caller]
+    pub fn kill(mut self) {
+        self.process.signal(Signal::KILL);
+        self.finish();
+    }
+
+    /// Waits for it to exit by itself.
+    #[track_caller]
+    pub fn wait_for_exit(mut self) -> Finished {
+        self.finish()
+    }
+
+    #[track_caller]
+    fn terminate(&mut self) -> String {
+        self.process.signal(Signal::TERM);
+        let finished = self.finish();
+        assert_eq!(finished.code, Some(0), "SIGTERM did not stop the daemon cleanly");
+        finished.stderr
+    }
+
+    #[track_caller]
+    fn finish(&mut self) -> Finished {
+        let code = self.process.wait().code();
+        self.has_ended = true;
+        assert!(!self.log().contains("panicked"), "the daemon panicked");
+        self.driftlog.output(&["verify"]);
+        Finished { code, stdout: String::new(), stderr: self.log() }
+    }
+}
+
+impl Drop for Daemon<'_> {
+    fn drop(&mut self) {
+        // The test runner shows this only if the test fails.
+        eprintln!("--- the daemon's log ---\n{}", self.process.log_tail());
+        if !self.has_ended && !std::thread::panicking() {
+            self.terminate();
+        }
+    }
+}

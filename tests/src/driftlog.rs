@@ -1,0 +1,137 @@
+//! The binary under test, with a store and a configuration of its own.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::process::{Process, local_command};
+use crate::{ControlPlane, Daemon, wait_for};
+
+pub struct Driftlog {
+    binary: PathBuf,
+    kubeconfig: PathBuf,
+    folder: TempDir,
+    runs: Cell<usize>,
+}
+
+/// A command that has exited. All that a daemon printed is in `stderr`.
+#[derive(Debug)]
+pub struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Driftlog {
+    /// `config` is the YAML of the configuration file.
+    pub fn new(binary: impl Into<PathBuf>, plane: &ControlPlane, config: &str) -> Driftlog {
+        let folder = tempfile::tempdir().expect("a temporary folder can be made");
+        let driftlog = Driftlog { binary: binary.into(), kubeconfig: plane.kubeconfig(), folder, runs: Cell::new(0) };
+        driftlog.configure(config);
+        driftlog
+    }
+
+    pub fn configure(&self, config: &str) {
+        std::fs::write(self.folder.path().join("config.yaml"), config).expect("the folder is ours");
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.folder.path().join("store")
+    }
+
+    /// Starts the daemon and waits until it records.
+    #[track_caller]
+    pub fn run(&self, mode: &str) -> Daemon<'_> {
+        let mut daemon = Daemon::new(self, self.spawn(mode));
+        daemon.wait_for_log("recording");
+        daemon
+    }
+
+    /// Starts a daemon that is expected to give up.
+    #[track_caller]
+    pub fn run_to_exit(&self, mode: &str) -> Finished {
+        let mut process = self.spawn(mode);
+        Finished { code: process.wait().code(), stdout: String::new(), stderr: process.log() }
+    }
+
+    fn spawn(&self, mode: &str) -> Process {
+        let mut command = self.command(&["run", "--config", "config.yaml", "--mode", mode, "--request-timeout", "10s"]);
+        command.arg("--kubeconfig").arg(&self.kubeconfig).arg("--store").arg(self.store());
+        self.runs.set(self.runs.get() + 1);
+        Process::spawn(&mut command, self.folder.path().join(format!("run-{}.log", self.runs.get())))
+    }
+
+    /// A command that finds none of the user's own clusters and stores.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = local_command(&self.binary);
+        for name in ["DRIFTLOG_STORE", "XDG_DATA_HOME", "KUBERNETES_SERVICE_HOST", "RUST_LOG"] {
+            command.env_remove(name);
+        }
+        command.env("HOME", self.folder.path()).env("KUBECONFIG", &self.kubeconfig).env("NO_COLOR", "1");
+        command.current_dir(&self.folder).args(arguments);
+        command
+    }
+
+    /// Runs a command on the store.
+    pub fn try_output(&self, arguments: &[&str]) -> Finished {
+        let output = self.command(arguments).arg("--store").arg(self.store()).output().expect("the binary runs");
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
+        Finished { code: output.status.code(), stdout, stderr }
+    }
+
+    /// What a command on the store prints. It must succeed.
+    #[track_caller]
+    pub fn output(&self, arguments: &[&str]) -> String {
+        let Finished { code, stdout, stderr } = self.try_output(arguments);
+        assert_eq!(code, Some(0), "driftlog {} failed:\n{stdout}{stderr}", arguments.join(" "));
+        stdout
+    }
+
+    /// Runs a read command with `-o json`.
+    #[track_caller]
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        let text = self.output(&[arguments, &["-o", "json"]].concat());
+        serde_json::from_str(&text).unwrap_or_else(|error| panic!("{arguments:?} printed no JSON ({error}):\n{text}"))
+    }
+
+    /// The store's watch events.
+    #[track_caller]
+    pub fn export(&self) -> Vec<Value> {
+        self.output(&["export"]).lines().map(|line| serde_json::from_str(line).expect("a line is JSON")).collect()
+    }
+
+    /// One rule's findings, resolved ones too.
+    #[track_caller]
+    pub fn findings(&self, rule: &str) -> Vec<Value> {
+        of_rule(&self.json(&["findings", "--all"])["findings"], rule)
+    }
+
+    #[track_caller]
+    pub fn commands(&self, rule: &str) -> Vec<Value> {
+        of_rule(&self.json(&["audit"])["commands"], rule)
+    }
+
+    #[track_caller]
+    pub fn wait_for_finding(&self, rule: &str, state: &str) -> Value {
+        wait_for_state(&format!("a finding of {rule}"), state, || self.findings(rule))
+    }
+
+    #[track_caller]
+    pub fn wait_for_command(&self, rule: &str, state: &str) -> Value {
+        wait_for_state(&format!("a command of {rule}"), state, || self.commands(rule))
+    }
+}
+
+fn of_rule(list: &Value, rule: &str) -> Vec<Value> {
+    list.as_array().expect("the output has this list").iter().filter(|item| item["rule"] == rule).cloned().collect()
+}
+
+#[track_caller]
+fn wait_for_state(what: &str, state: &str, look: impl Fn() -> Vec<Value>) -> Value {
+    let is_in_state = |item: &Value| item["state"] == state;
+    let items = wait_for(&format!("{what} to be {state}"), look, |items| items.iter().any(is_in_state));
+    items.into_iter().find(is_in_state).expect("it was waited for")
+}

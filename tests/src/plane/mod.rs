@@ -1,0 +1,193 @@
+//! A throw-away control plane on loopback.
+
+mod binaries;
+mod files;
+mod slot;
+
+use std::net::TcpListener;
+use std::ops::Deref;
+use std::path::PathBuf;
+
+use files::{ADMIN, DRIFTLOG};
+use serde_json::{Value, json};
+use slot::Slot;
+use tempfile::TempDir;
+
+use crate::process::{Process, local_command};
+use crate::{Api, wait_until};
+
+/// Another process can take a port between our choosing it and the server's binding it.
+const START_ATTEMPTS: usize = 3;
+
+/// etcd and kube-apiserver, killed on drop. It dereferences to an administrator's [`Api`].
+pub struct ControlPlane {
+    api: Api,
+    controllers: Option<Process>,
+    api_server: Option<Process>,
+    etcd: Option<Process>,
+    ports: Ports,
+    folder: TempDir,
+    _slot: Option<Slot>,
+}
+
+#[derive(Clone, Copy)]
+struct Ports {
+    api: u16,
+    etcd: u16,
+    peer: u16,
+}
+
+impl Ports {
+    fn free() -> Ports {
+        let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").expect("loopback has a free port"));
+        let [api, etcd, peer] = listeners.map(|listener| listener.local_addr().expect("it is bound").port());
+        Ports { api, etcd, peer }
+    }
+}
+
+impl ControlPlane {
+    /// A ready control plane in which driftlog may do anything. `None` if the test has to be skipped.
+    pub fn start() -> Option<ControlPlane> {
+        if !binaries::are_available() {
+            return None;
+        }
+        let (slot, mut failure) = (Slot::take(), String::new());
+        for _ in 0..START_ATTEMPTS {
+            let mut plane = ControlPlane::prepare();
+            plane.start_etcd();
+            match plane.try_api_server() {
+                Ok(()) => {
+                    plane._slot = Some(slot);
+                    plane.grant_everything();
+                    return Some(plane);
+                }
+                Err(log) => failure = log,
+            }
+        }
+        panic!("the control plane did not start:\n{failure}");
+    }
+
+    fn prepare() -> ControlPlane {
+        let (folder, ports) = (tempfile::tempdir().expect("a temporary folder can be made"), Ports::free());
+        files::write_all(folder.path(), &format!("https://127.0.0.1:{}", ports.api));
+        let api = Api::connect(&folder.path().join(format!("{ADMIN}.kubeconfig")));
+        ControlPlane { api, controllers: None, api_server: None, etcd: None, ports, folder, _slot: None }
+    }
+
+    pub fn server(&self) -> String {
+        format!("https://127.0.0.1:{}", self.ports.api)
+    }
+
+    /// The kubeconfig of user `driftlog`, whose requests alone are in the audit log.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.file(&format!("{DRIFTLOG}.kubeconfig"))
+    }
+
+    pub fn admin_kubeconfig(&self) -> PathBuf {
+        self.file(&format!("{ADMIN}.kubeconfig"))
+    }
+
+    pub(crate) fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn grant_everything(&self) {
+        self.grant(json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]));
+    }
+
+    /// Replaces the cluster-wide RBAC rules of user `driftlog`, and waits until they are in force.
+    pub fn grant(&self, mut rules: Value) {
+        // A rule that no earlier role had shows when the server has taken this one in.
+        let marker = format!("/granted/{}", jiff::Timestamp::now().as_nanosecond());
+        rules.as_array_mut().expect("rules are a list").push(json!({"nonResourceURLs": [marker], "verbs": ["get"]}));
+        let rbac = |kind: &str| json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": {"name": DRIFTLOG}});
+        let (mut role, mut binding) = (rbac("ClusterRole"), rbac("ClusterRoleBinding"));
+        role["rules"] = rules;
+        binding["roleRef"] = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": DRIFTLOG});
+        binding["subjects"] = json!([{"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": DRIFTLOG}]);
+        self.apply(&role);
+        self.apply(&binding);
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview",
+            "spec": {"user": DRIFTLOG, "nonResourceAttributes": {"path": marker, "verb": "get"}},
+        });
+        wait_until("the new role to be in force", || self.create(&review)["status"]["allowed"] == true);
+    }
+
+    /// Kills the API server. etcd keeps its data.
+    pub fn stop_api_server(&mut self) {
+        self.api_server = None;
+    }
+
+    /// Starts the API server again at the same address. Versions from before it are then too old to watch from.
+    pub fn start_api_server(&mut self) {
+        self.try_api_server().unwrap_or_else(|log| panic!("the API server did not start:\n{log}"));
+    }
+
+    /// Puts a new, empty cluster at the same address, with the same credentials.
+    pub fn replace_cluster(&mut self) {
+        (self.api_server, self.etcd) = (None, None);
+        std::fs::remove_dir_all(self.file("etcd")).expect("etcd's folder is ours");
+        self.start_etcd();
+        self.start_api_server();
+        self.grant_everything();
+    }
+
+    /// Starts the controllers that turn Deployments into Pods and finish deletions.
+    pub fn start_controllers(&mut self) {
+        let flags = format!(
+            "--kubeconfig={ADMIN}.kubeconfig --secure-port=0 --leader-elect=false \
+             --controllers=deployment,replicaset,garbagecollector,namespace"
+        );
+        self.controllers = Some(self.spawn("kube-controller-manager", &flags));
+    }
+
+    fn start_etcd(&mut self) {
+        let [client, peer] = [self.ports.etcd, self.ports.peer].map(|port| format!("http://127.0.0.1:{port}"));
+        let flags = format!(
+            "--data-dir=etcd --logger=zap --unsafe-no-fsync \
+             --listen-client-urls={client} --advertise-client-urls={client} \
+             --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
+        );
+        self.etcd = Some(self.spawn("etcd", &flags));
+    }
+
+    /// Fails with the log of the server that exited.
+    fn try_api_server(&mut self) -> Result<(), String> {
+        let Ports { api, etcd, .. } = self.ports;
+        let flags = format!(
+            "--etcd-servers=http://127.0.0.1:{etcd} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 \
+             --secure-port={api} --cert-dir=. --tls-cert-file=serving.crt --tls-private-key-file=serving.key \
+             --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/16 \
+             --token-auth-file=tokens.csv --authorization-mode=RBAC --service-account-issuer=https://localhost \
+             --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key \
+             --disable-admission-plugins=ServiceAccount,TaintNodesByCondition \
+             --audit-policy-file=audit-policy.json --audit-log-path=audit.log"
+        );
+        self.stop_api_server();
+        self.api_server = Some(self.spawn("kube-apiserver", &flags));
+        let mut failure = None;
+        wait_until("the API server to be ready", || {
+            let mut servers = self.etcd.iter_mut().chain(&mut self.api_server);
+            failure = servers.find_map(|server| server.exit_status().map(|_| server.log_tail()));
+            failure.is_some() || self.answers("/readyz") && self.answers("/api/v1/namespaces/kube-system")
+        });
+        failure.map_or(Ok(()), Err)
+    }
+
+    /// Paths in `flags` are relative to the plane's folder.
+    fn spawn(&self, program: &str, flags: &str) -> Process {
+        let path = binaries::find(program).unwrap_or_else(|| panic!("{program} is not installed"));
+        let mut command = local_command(std::path::absolute(path).expect("there is a working directory"));
+        command.current_dir(&self.folder).args(flags.split_whitespace());
+        Process::spawn(&mut command, self.file(&format!("{program}.log")))
+    }
+}
+
+impl Deref for ControlPlane {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        &self.api
+    }
+}

@@ -1,0 +1,26 @@
+//! Bounds how many control planes run at once, whatever the number of test threads.
+
+use std::sync::{Condvar, Mutex, PoisonError};
+
+/// Each takes about 300 MB, and a whole core while it starts.
+const MOST_AT_ONCE: usize = 2;
+
+static RUNNING: Mutex<usize> = Mutex::new(0);
+static FREED: Condvar = Condvar::new();
+
+pub(super) struct Slot(());
+
+impl Slot {
+    pub fn take() -> Slot {
+        let running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
+        *FREED.wait_while(running, |running| *running >= MOST_AT_ONCE).unwrap_or_else(PoisonError::into_inner) += 1;
+        Slot(())
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        *RUNNING.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
+        FREED.notify_one();
+    }
+}
