@@ -1,1 +1,5 @@
+//! driftlog as its users meet it: through the binary.
 
+#![cfg(test)]
+
+mod live;
