@@ -15,7 +15,7 @@ impl Connection {
         for name in &plan.names {
             match self.resolve_name(name).await? {
                 Lookup::Found(resource) => named.push(resource),
-                Lookup::Missing { .. } => tracing::warn!("the cluster has no resource `{name}` to list"),
+                Lookup::Missing { .. } => tracing::debug!("the cluster has no resource `{name}` to list"),
             }
         }
         let (mut observations, mut settled) = (Vec::new(), BTreeSet::new());

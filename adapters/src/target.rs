@@ -32,6 +32,11 @@ impl Target {
         chosen.unwrap_or(DEFAULT_REQUEST_TIMEOUT).min(LONGEST_REQUEST_TIMEOUT)
     }
 
+    /// The server's address and the context's namespace. Nothing is sent, and no credential plugin runs.
+    pub async fn server_and_namespace(&self) -> Result<(String, String), Error> {
+        self.config().await.map(|config| (address(&config), config.default_namespace))
+    }
+
     pub(crate) async fn config(&self) -> Result<Config, Error> {
         let kubeconfig = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
             Ok(kubeconfig) => kubeconfig,

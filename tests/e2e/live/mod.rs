@@ -45,7 +45,7 @@ fn wait_until_in_step(driftlog: &Driftlog, plane: &ControlPlane, api_version: &s
         objects
     };
     let both = || {
-        let printed = driftlog.try_output(&["get", kind, "-A", "-o", "json"]).stdout;
+        let printed = driftlog.try_output(&["get", kind, "-A", "-o", "json", "--show-managed-fields"]).stdout;
         let stored = serde_json::from_str::<Value>(&printed).ok().and_then(|list| list["items"].as_array().cloned());
         (stored.map(sorted), Some(sorted(plane.list(api_version, kind))))
     };

@@ -1,0 +1,114 @@
+use anyhow::{Result, ensure};
+use driftlog_engine::{Kind, Object, Selector, Time};
+use driftlog_replay::{Delta, FieldChange, KindName, Noise, Scan, changes_between, differences};
+use serde_json::json;
+
+use super::objects;
+use crate::output::changes::{self, Length};
+use crate::output::{Output, Screen, Tone, count, shapes, tell, warn};
+use crate::place::Place;
+use crate::source::Source;
+use crate::when;
+
+/// Of one object's changes, unless it is the only object. JSON has them all.
+const MOST_LISTED: usize = 12;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only this kind, or KIND/NAME
+    kind: Option<String>,
+    name: Option<String>,
+    /// The earlier moment
+    #[arg(long, value_name = "TIME", value_parser = when::past, allow_hyphen_values = true)]
+    from: Time,
+    /// The later moment [default: the last record]
+    #[arg(long, value_name = "TIME", value_parser = when::past, allow_hyphen_values = true)]
+    to: Option<Time>,
+    /// Only this namespace
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// All namespaces, which is the default
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    /// A label selector, such as app=web,tier!=db
+    #[arg(short = 'l', long)]
+    selector: Option<Selector>,
+    /// Events, heartbeats and bookkeeping too, and every change in full
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Args {
+    pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
+        ensure!(self.to.is_none_or(|to| self.from <= to), "--from is after --to");
+        let named = self.kind.as_deref().map(|kind| objects::split(kind, self.name.as_deref())).transpose()?;
+        let (kind, name) = (named.map(|(kind, _)| KindName::new(kind)), named.and_then(|(_, name)| name));
+        let is_wanted = |object: &Object| {
+            name.is_none_or(|name| object.key().name == name)
+                && self.namespace.as_ref().is_none_or(|namespace| object.key().namespace == namespace)
+                && self.selector.as_ref().is_none_or(|selector| selector.matches(object))
+        };
+        let past = self.source.open(place)?;
+        let (mut deltas, reached) = changes_between(&past.recording, self.from, self.to, kind.clone(), is_wanted)?;
+        if let Some(name) = kind.as_ref().filter(|_| deltas.is_empty()) {
+            objects::resolve(name, &reached.state)?;
+        }
+        let is_about = |own: &Kind| kind.as_ref().is_none_or(|kind| kind.fits(own));
+        let mut warnings = past.warn_of(&reached, |own| self.to.is_some() && is_about(own));
+        let start = match past.store() {
+            Some(_) => past.recording.state(Scan::state_at(Some(self.from)).kinds(|_| false))?.caveats(is_about),
+            None => Vec::from_iter(
+                reached
+                    .first
+                    .filter(|first| self.from < *first)
+                    .map(|first| format!("{} is before the history, which starts at {first}", self.from)),
+            ),
+        };
+        start.iter().for_each(warn);
+        warnings.extend(start);
+
+        let all = deltas.len();
+        deltas.retain(|key, _| self.all || kind.is_some() || key.kind.name != "Event");
+        let compared = deltas.iter().filter_map(|(key, delta)| Some((key, delta, self.compare(delta)?)));
+        let shown: Vec<_> = compared.collect();
+        if self.output.is_json() {
+            let objects = shown.iter().map(|(key, delta, (change, changes))| {
+                json!({"object": shapes::key(key), "change": change, "events": delta.events, "changes": changes})
+            });
+            let answer =
+                json!({"from": self.from, "objects": objects.collect::<Vec<_>>(), "hidden": all - shown.len()});
+            return screen.json(&shapes::with(answer, shapes::context(&reached, &warnings)));
+        }
+        for (key, _, (change, changes)) in &shown {
+            screen.hanging(&format!("{change:15}"), Tone::Strong, key);
+            let listed = if self.all || shown.len() == 1 { changes.len() } else { changes.len().min(MOST_LISTED) };
+            changes::print(screen, 4, &changes[..listed], if self.all { Length::Full } else { Length::Brief });
+            if listed < changes.len() {
+                screen.indented(4, format_args!("and {} more", changes.len() - listed));
+            }
+        }
+        screen.flush();
+        let (from, to) = (self.from.whole_seconds(), past.present(&reached).time.whole_seconds());
+        let hint = if all > shown.len() { format!(" --all adds {} more.", all - shown.len()) } else { String::new() };
+        tell(format_args!("{} changed from {from} to {to}.{hint}", count(shown.len(), "object")));
+        Ok(())
+    }
+
+    /// `None` if nothing worth telling is different.
+    fn compare(&self, delta: &Delta) -> Option<(&'static str, Vec<FieldChange>)> {
+        let (before, after) = match (&delta.before, &delta.after) {
+            (None, None) => return Some(("came-and-went", Vec::new())),
+            (None, Some(_)) => return Some(("added", Vec::new())),
+            (Some(_), None) => return Some(("deleted", Vec::new())),
+            (Some(before), Some(after)) => (before, after),
+        };
+        let noise = if self.all { Noise::Shown } else { Noise::Hidden };
+        let changes = differences(&before.value().ok()?, &after.value().ok()?, noise);
+        let change = if before.uid() == after.uid() { "modified" } else { "recreated" };
+        (self.all || !changes.is_empty()).then_some((change, changes))
+    }
+}

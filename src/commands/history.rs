@@ -1,0 +1,114 @@
+use anyhow::{Context, Result, bail};
+use driftlog_engine::{FieldPath, Object, ObjectKey, Time};
+use driftlog_replay::{FieldChange, KindName, Noise, Revision, differences, history};
+use serde_json::{Value, json};
+
+use super::objects::{self, resource};
+use crate::output::changes::{self, Length};
+use crate::output::{Output, Screen, count, shapes, tell};
+use crate::place::Place;
+use crate::source::Source;
+use crate::when;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A kind as kubectl takes it, or KIND/NAME
+    kind: String,
+    name: Option<String>,
+    /// Needed only if several namespaces have that name
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Follow one field, such as spec.replicas or 'spec.template.spec.containers[name=web].image'
+    #[arg(long, value_name = "PATH")]
+    field: Option<FieldPath>,
+    /// Only versions from this time on
+    #[arg(long, value_name = "TIME", value_parser = when::past, allow_hyphen_values = true)]
+    since: Option<Time>,
+    /// Only versions up to this time
+    #[arg(long, value_name = "TIME", value_parser = when::past, allow_hyphen_values = true)]
+    until: Option<Time>,
+    /// Heartbeats and bookkeeping too, and long values in full
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Args {
+    pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
+        let (kind, name) = objects::split(&self.kind, self.name.as_deref())?;
+        let (kind, name) = (KindName::new(kind), name.context("name an object: history KIND NAME")?);
+        let past = self.source.open(place)?;
+        let (mut found, reached) = history(&past.recording, &kind, self.namespace.as_deref(), name, self.until)?;
+        let warnings = past.warn_of(&reached, |_| false);
+        let meant = kind.resolve(found.keys().map(|key| &key.kind));
+        found.retain(|key, _| meant.contains(&key.kind));
+        if found.len() > 1 {
+            let choices: Vec<String> = found.keys().map(arguments).collect();
+            bail!("several objects have that name; ask for one of: {}", choices.join(", "));
+        }
+        let Some((key, mut revisions)) = found.pop_first() else {
+            let place = self.namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
+            bail!("no version of {} {name:?}{place} was recorded", resource(&objects::resolve(&kind, &reached.state)?));
+        };
+        revisions.retain(|revision| self.since.is_none_or(|since| revision.time >= since));
+        let steps = revisions.iter().map(|revision| (revision, self.changes_in(revision)));
+        let is_news = |(revision, changes): &(&Revision, Vec<FieldChange>)| {
+            !changes.is_empty() || shapes::happening(revision) != "modified" || self.all && self.field.is_none()
+        };
+        let shown: Vec<_> = steps.filter(is_news).collect();
+        let hidden = revisions.len() - shown.len();
+        if self.output.is_json() {
+            let versions: Vec<Value> =
+                shown.iter().map(|(revision, changes)| shapes::revision(revision, changes)).collect();
+            let story = json!({"object": shapes::key(&key), "versions": versions, "hidden": hidden});
+            return screen.json(&shapes::with(story, shapes::context(&reached, &warnings)));
+        }
+        screen.heading(format_args!("{key}: {}", count(revisions.len(), "version")));
+        for (revision, changes) in &shown {
+            screen.prose(format_args!("{}  {}", revision.time, changes::deed(revision)));
+            changes::print(screen, 4, changes, if self.all { Length::Full } else { Length::Brief });
+        }
+        screen.flush();
+        match &self.field {
+            Some(field) if shown.iter().all(|(_, changes)| changes.is_empty()) => {
+                tell(format_args!("{field} was not set or changed in these versions."));
+            }
+            None if hidden > 0 => tell(format_args!("--all adds {} with only heartbeats.", count(hidden, "version"))),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn changes_in(&self, revision: &Revision) -> Vec<FieldChange> {
+        let Some(field) = &self.field else {
+            return revision.changes(if self.all { Noise::Shown } else { Noise::Hidden });
+        };
+        if revision.change.removes() {
+            return Vec::new();
+        }
+        let picked = |object: Option<&Object>| {
+            let value = object.and_then(|object| object.value().ok()).unwrap_or_default();
+            let values: Vec<&Value> = field.select(&value).into_iter().map(|(_, value)| value).collect();
+            match values.as_slice() {
+                [] => json!({}),
+                [only] => json!({PLACEHOLDER: only}),
+                several => json!({PLACEHOLDER: several}),
+            }
+        };
+        let previous = revision.previous.as_deref().filter(|_| !revision.is_recreated());
+        let mut changes = differences(&picked(previous), &picked(Some(&revision.object)), Noise::Shown);
+        changes.iter_mut().for_each(|change| change.path = change.path.replacen(PLACEHOLDER, &field.to_string(), 1));
+        changes
+    }
+}
+
+/// Stands for the followed field while its two values are compared.
+const PLACEHOLDER: &str = "field";
+
+fn arguments(key: &ObjectKey) -> String {
+    let namespace = if key.namespace.is_empty() { String::new() } else { format!(" -n {}", key.namespace) };
+    format!("{} {}{namespace}", resource(&key.kind), key.name)
+}

@@ -1,0 +1,58 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use driftlog_replay::import;
+use serde_json::json;
+
+use crate::config;
+use crate::output::{Output, Screen, count, program, summary, warn};
+use crate::place::{Place, store_flag};
+use crate::source::Source;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Captures of one cluster: files, folders, archives, or - for standard input
+    #[arg(value_name = "SOURCE")]
+    sources: Vec<PathBuf>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Args {
+    pub fn run(mut self, place: &Place, screen: &mut Screen) -> Result<()> {
+        self.source.files.append(&mut self.sources);
+        ensure!(!self.source.files.is_empty(), "name a capture to import, or - for standard input");
+        let file_name = self.source.files[0].file_name().unwrap_or_default().to_string_lossy();
+        let stem = file_name.split('.').find(|part| !part.is_empty() && *part != "-").unwrap_or("input");
+        let dir = place.store_or(&format!("import-{stem}"))?;
+        let mut settings = config::load_optional(self.source.config.as_deref())?;
+        let (captures, progress) = self.source.captures(None)?;
+        let redaction = settings.as_mut().map(|settings| std::mem::take(&mut settings.redact)).unwrap_or_default();
+        let imported = import(captures, &dir, settings, redaction)?;
+        progress.finish_and_clear();
+        summary::problems(&imported.summary).iter().for_each(warn);
+        let added = imported.events.saturating_sub(imported.events_before);
+        if self.output.is_json() {
+            return screen.json(&json!({
+                "store": dir.to_string_lossy(),
+                "events": imported.events,
+                "added": added,
+                "objects": imported.objects,
+                "head": imported.head,
+                "input": imported.summary,
+            }));
+        }
+        summary::print(screen, &imported.summary);
+        let (events, objects) = (count(imported.events, "event"), count(imported.objects, "object"));
+        screen.field(
+            "Stored",
+            format_args!("{}; the store now has {events}, and {objects} at its end", count(added, "new event")),
+        );
+        screen.field("Head", imported.head);
+        screen.blank();
+        screen.line(format_args!("Next: {} replay {}", program(), store_flag(&dir)));
+        Ok(())
+    }
+}

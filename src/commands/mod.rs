@@ -1,0 +1,129 @@
+//! One file for each subcommand: its arguments, its work and its output.
+
+mod audit;
+mod backtest;
+mod check;
+mod diagnosis;
+mod diff;
+mod explain;
+mod export;
+mod findings;
+mod get;
+mod history;
+mod import;
+mod objects;
+mod orders;
+mod replay;
+mod review;
+mod status;
+mod verify;
+mod view;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use driftlog_engine::Mode;
+
+use crate::exit::Verdict;
+use crate::output::Screen;
+use crate::place::Place;
+use crate::{daemon, demo};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Watch five incidents being found and fixed in a simulated cluster
+    Demo,
+    /// Record a cluster, find faults, and correct them if the mode allows
+    Run {
+        /// The configuration file, which is read again when it changes
+        #[arg(long, value_name = "FILE")]
+        config: Option<PathBuf>,
+        /// Replaces the configuration's top-level mode [default: observe]
+        #[arg(long, value_parser = one_of(Mode::ALL, Mode::as_str))]
+        mode: Option<Mode>,
+    },
+    /// Take one read-only look at a live cluster, and say what is wrong
+    Check(check::Args),
+    /// Run today's rules over captures or a store, and say what is wrong
+    Replay(replay::Args),
+    /// Put captures into a store, to ask many questions quickly
+    Import(import::Args),
+    /// Write a store, or a part of it, as watch events in JSON lines
+    Export(export::Args),
+    /// List what was found
+    Findings(findings::Args),
+    /// List the commands that were proposed, held or sent
+    Audit(audit::Args),
+    /// Tell the whole story of one finding or command
+    Explain(explain::Args),
+    /// Show components, nodes, mirrors, storage, operators or health
+    View(view::Args),
+    /// Show objects as they were at some moment
+    Get(get::Args),
+    /// Show each version of an object, and who wrote it
+    History(history::Args),
+    /// Show what changed between two moments
+    Diff(diff::Args),
+    /// Check the hash chain, and derive every recorded decision again
+    Verify(verify::Args),
+    /// Show what other settings would have found and proposed
+    Backtest(backtest::Args),
+    /// Show the daemon's mode, watches, gaps, waiting approvals and disk use
+    Status(status::Args),
+    /// Let a waiting command be sent
+    Approve(review::Args),
+    /// Keep a waiting command from being sent
+    Reject(review::Args),
+    /// Stop sending commands, and go on recording
+    Pause(orders::Pause),
+    /// Lift a pause
+    Resume(orders::Resume),
+    /// Hide an accepted finding, and send nothing for it, until some time
+    Silence(orders::Silence),
+}
+
+impl Command {
+    pub fn is_daemon(&self) -> bool {
+        matches!(self, Command::Run { .. })
+    }
+
+    pub fn run(self, place: &Place, screen: &mut Screen) -> Result<Verdict> {
+        match self {
+            Command::Check(args) => return args.run(place, screen),
+            Command::Replay(args) => return args.run(place, screen),
+            Command::Verify(args) => return args.run(place, screen),
+            Command::Findings(args) => return args.run(place, screen),
+            Command::Demo => demo::run(place, screen),
+            Command::Run { config, mode } => daemon::run(place, config, mode),
+            Command::Import(args) => args.run(place, screen),
+            Command::Export(args) => args.run(place),
+            Command::Audit(args) => args.run(place, screen),
+            Command::Explain(args) => args.run(place, screen),
+            Command::View(args) => args.run(place, screen),
+            Command::Get(args) => args.run(place, screen),
+            Command::History(args) => args.run(place, screen),
+            Command::Diff(args) => args.run(place, screen),
+            Command::Backtest(args) => args.run(place, screen),
+            Command::Status(args) => args.run(place, screen),
+            Command::Approve(args) => args.run(review::Answer::Approve, place, screen),
+            Command::Reject(args) => args.run(review::Answer::Reject, place, screen),
+            Command::Pause(args) => args.run(place, screen),
+            Command::Resume(args) => args.run(place, screen),
+            Command::Silence(args) => args.run(place, screen),
+        }
+        .map(|()| Verdict::Pass)
+    }
+}
+
+/// Parses one of the engine's words, and lets the help list them.
+fn one_of<T>(all: &'static [T], spell: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync + std::str::FromStr<Err = driftlog_engine::ParseError> + 'static,
+{
+    PossibleValuesParser::new(all.iter().copied().map(spell)).try_map(|word| word.parse::<T>())
+}
+
+fn rule_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(driftlog_engine::rules().map(|rule| rule.name))
+}

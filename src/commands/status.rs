@@ -1,0 +1,244 @@
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use driftlog_engine::{Coverage, FindingState, Ledger, Remedy, Scope, Span, State, Time, WatchStatus};
+use driftlog_replay::{Moment, Recording, Scan};
+use driftlog_store::Store;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::daemon::{control, modes};
+use crate::output::decisions::{self, because};
+use crate::output::{Cell, Output, Screen, Table, Tone, age, bytes, count, shapes, summary, warn};
+use crate::place::Place;
+use crate::when;
+
+const MOST_GAPS: usize = 8;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Look for gaps from this time on
+    #[arg(long, value_name = "TIME", default_value = "24h", value_parser = when::past, allow_hyphen_values = true)]
+    since: Time,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// A time in which some watches were down.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Gap {
+    from: Time,
+    to: Time,
+    reason: String,
+    /// The scopes that were listed again, and so lack the versions in between. The others caught up on every event.
+    relisted: Vec<String>,
+    resumed: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
+        let store = place.open_store()?;
+        // A reader of a copy, or one who may not give orders, still gets all that the log holds.
+        let asked = control::ask(store.dir(), &control::Request::default())
+            .inspect_err(|error| warn(format_args!("{error:#}")));
+        let daemon = asked.as_ref().map(|receipt| receipt.as_ref().map(|receipt| receipt.pid)).ok();
+        let (mut gaps, mut finder) = (Vec::new(), GapFinder::default());
+        let reached =
+            Recording::from(store.clone()).read(Scan::default().after(self.since).kinds(|_| false), |moment| {
+                if let Moment::Start(state, _) | Moment::Entry(_, state) = moment {
+                    finder.look(state, &mut gaps);
+                }
+                Ok(())
+            })?;
+        gaps.retain(|gap| gap.to >= self.since);
+        reached.damage.iter().for_each(|damage| warn(format_args!("part of the store cannot be read: {damage}")));
+        let status = Status {
+            store: &store,
+            state: &reached.state,
+            daemon,
+            counts: [reached.events, reached.objects],
+            gaps,
+            now: when::now(),
+        };
+        if self.output.is_json() {
+            return screen.json(&status.json());
+        }
+        status.print(screen);
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct GapFinder {
+    /// For each known scope: the last moment at which it was watched, and why it is not now.
+    scopes: BTreeMap<Scope, (Time, Option<String>)>,
+}
+
+impl GapFinder {
+    fn look(&mut self, state: &State, gaps: &mut Vec<Gap>) {
+        for (scope, coverage) in state.ledger().coverage().filter(|(_, coverage)| coverage.known) {
+            let is_down = matches!(coverage.status, WatchStatus::Down | WatchStatus::Forbidden);
+            let Some((last_watched, why)) = self.scopes.get_mut(scope) else {
+                self.scopes.insert(scope.clone(), (coverage.since, is_down.then(|| coverage.message.clone())));
+                continue;
+            };
+            if is_down {
+                why.get_or_insert_with(|| coverage.message.clone());
+                continue;
+            }
+            if let Some(reason) = why.take().filter(|_| coverage.status == WatchStatus::Watching) {
+                note_gap(gaps, *last_watched, reason, scope, coverage);
+            }
+            *last_watched = state.time();
+        }
+    }
+}
+
+/// Scopes that went down together are one gap.
+fn note_gap(gaps: &mut Vec<Gap>, from: Time, reason: String, scope: &Scope, coverage: &Coverage) {
+    if gaps.last().is_none_or(|gap| gap.to < from) {
+        gaps.push(Gap { from, to: coverage.since, reason, relisted: Vec::new(), resumed: Vec::new() });
+    }
+    if let Some(gap) = gaps.last_mut() {
+        (gap.from, gap.to) = (gap.from.min(from), gap.to.max(coverage.since));
+        if coverage.resumed { &mut gap.resumed } else { &mut gap.relisted }.push(scope.to_string());
+    }
+}
+
+struct Status<'a> {
+    store: &'a Store,
+    state: &'a State,
+    /// `None` if the socket could not be asked, else the process id if a daemon runs.
+    daemon: Option<Option<u32>>,
+    counts: [u64; 2],
+    gaps: Vec<Gap>,
+    now: Time,
+}
+
+impl Status<'_> {
+    fn ledger(&self) -> &Ledger {
+        self.state.ledger()
+    }
+
+    fn waiting(&self) -> Vec<&Remedy> {
+        self.ledger().remedies().filter(|remedy| remedy.awaits_person()).collect()
+    }
+
+    fn findings(&self, state: FindingState) -> usize {
+        self.ledger().findings().filter(|finding| finding.state == state).count()
+    }
+
+    /// After a crash the log's last word on a watch is that it ran.
+    fn watch_status(&self, coverage: &Coverage) -> WatchStatus {
+        let has_died = self.daemon == Some(None) && coverage.status == WatchStatus::Watching;
+        if has_died { WatchStatus::Down } else { coverage.status }
+    }
+
+    fn lag(&self, coverage: &Coverage) -> Option<Span> {
+        (!coverage.cursor.is_empty()).then(|| (self.now - coverage.heard_at).max(Span::ZERO))
+    }
+
+    fn json(&self) -> Value {
+        let (settings, [log, views]) = (self.ledger().settings(), self.store.disk_use());
+        let watches = self.ledger().coverage().map(|(scope, coverage)| {
+            json!({
+                "group": scope.kind.group,
+                "kind": scope.kind.name,
+                "namespace": scope.namespace,
+                "status": self.watch_status(coverage),
+                "since": coverage.since,
+                "message": coverage.message,
+                "lagSeconds": self.lag(coverage).map(|lag| lag.micros() as f64 / 1e6),
+            })
+        });
+        json!({
+            "running": self.daemon.map(|pid| pid.is_some()),
+            "pid": self.daemon.flatten(),
+            "store": shapes::with(json!(self.store.manifest()), json!({"path": self.store.dir().to_string_lossy()})),
+            "at": self.state.time(),
+            "mode": settings.mode,
+            "rules": BTreeMap::from_iter(driftlog_engine::rules().map(|rule| (rule.name, settings.mode_of(rule.name)))),
+            "pauses": Vec::from_iter(self.ledger().pauses(self.now)),
+            "events": self.counts[0],
+            "objects": self.counts[1],
+            "findings": {"open": self.findings(FindingState::Open), "pending": self.findings(FindingState::Pending)},
+            "waiting": Vec::from_iter(self.waiting().into_iter().flat_map(shapes::commands)),
+            "watches": watches.collect::<Vec<_>>(),
+            "gaps": self.gaps,
+            "skipped": shapes::skipped(&self.state.skipped()),
+            "disk": {"log": log, "views": views},
+        })
+    }
+
+    fn print(&self, screen: &mut Screen) {
+        let (manifest, [log, views]) = (self.store.manifest(), self.store.disk_use());
+        let last = self.state.time().whole_seconds();
+        match self.daemon {
+            Some(Some(pid)) => screen.field("Daemon", format_args!("running as process {pid}")),
+            Some(None) => screen.field("Daemon", format_args!("not running; the last record is of {last}")),
+            None => screen.field("Daemon", format_args!("unknown; the last record is of {last}")),
+        }
+        manifest.cluster.iter().for_each(|cluster| screen.field("Cluster", cluster));
+        screen.field("Mode", modes(self.ledger().settings()));
+        for pause in self.ledger().pauses(self.now) {
+            let until = pause.until.map_or("resumed".into(), |until| until.whole_seconds().to_string());
+            let what = pause.rule.as_deref().unwrap_or("every rule");
+            screen.field("Paused", format_args!("{what} until {until}, by {}{}", pause.by, because(&pause.reason)));
+        }
+        screen.field("Store", format_args!("{} ({})", self.store.dir().display(), manifest.origin));
+        let recorded = format!("{} and {}", count(self.counts[0], "event"), count(self.counts[1], "live object"));
+        screen.field("Disk", format_args!("{} of log and {} of views, for {recorded}", bytes(log), bytes(views)));
+        let [open, pending] = [FindingState::Open, FindingState::Pending].map(|state| self.findings(state));
+        screen.field("Findings", format_args!("{open} open, {pending} pending"));
+        self.print_gaps(screen);
+        if self.daemon != Some(None) {
+            summary::print_lacking(screen, &self.state.skipped());
+        }
+        let waiting: Vec<_> = self.waiting().into_iter().flat_map(decisions::steps).collect();
+        if !waiting.is_empty() {
+            screen.blank();
+            screen.heading("Waiting for `driftlog approve ID` or `driftlog reject ID`");
+            decisions::print_commands(screen, &waiting);
+        }
+        screen.blank();
+        self.print_watches(screen);
+    }
+
+    fn print_gaps(&self, screen: &mut Screen) {
+        if self.gaps.is_empty() {
+            screen.field("Gaps", "none");
+        }
+        for (index, gap) in self.gaps.iter().rev().take(MOST_GAPS).enumerate() {
+            let loss = match gap.relisted.as_slice() {
+                [] => "every missed event was caught up on".into(),
+                [only] => format!("{only} was listed again"),
+                several => format!("{} were listed again", count(several.len(), "kind")),
+            };
+            let text = format!("{} for {}: {}; {loss}", gap.from.whole_seconds(), age(gap.to - gap.from), gap.reason);
+            screen.field(if index == 0 { "Gaps" } else { "" }, text);
+        }
+        if self.gaps.len() > MOST_GAPS {
+            screen.field("", format_args!("and {} earlier; -o json has them all", self.gaps.len() - MOST_GAPS));
+        }
+    }
+
+    fn print_watches(&self, screen: &mut Screen) {
+        let mut table = Table::new(["WATCH", "STATUS", "FOR", "LAST HEARD"]);
+        for (scope, coverage) in self.ledger().coverage() {
+            let status = self.watch_status(coverage);
+            let is_blind = matches!(status, WatchStatus::Down | WatchStatus::Forbidden);
+            let since = if status == coverage.status { coverage.since } else { self.state.time() };
+            table.row([
+                Cell::from(scope),
+                Cell::toned(if is_blind { Tone::Bad } else { Tone::Plain }, status),
+                age(self.now - since).into(),
+                self.lag(coverage).map_or("-".into(), |lag| format!("{} ago", age(lag))).into(),
+            ]);
+            if is_blind && self.daemon != Some(None) {
+                table.note(&coverage.message);
+            }
+        }
+        table.print(screen);
+    }
+}

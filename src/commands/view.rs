@@ -1,0 +1,78 @@
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+use driftlog_engine::{Kind, Time, View, is_read};
+use driftlog_replay::{Scan, bears_on_health, health};
+use serde_json::{Value, json};
+
+use crate::output::{self, Output, Screen, Table, plain, shapes, tell, warn};
+use crate::place::Place;
+use crate::source::Source;
+use crate::when;
+
+const HEALTH: &str = "health";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_parser = PossibleValuesParser::new(View::ALL.iter().map(|view| view.as_str()).chain([HEALTH])))]
+    view: String,
+    /// As of this moment [default: the last record]
+    #[arg(long, value_name = "TIME", value_parser = when::past, allow_hyphen_values = true)]
+    at: Option<Time>,
+    /// Only this namespace
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// All namespaces, which is the default
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    source: Source,
+}
+
+impl Args {
+    pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
+        let (past, view) = (self.source.open(place)?, self.view.parse::<View>().ok());
+        let is_needed: fn(&Kind) -> bool = if view.is_some() { is_read } else { bears_on_health };
+        let reached = past.recording.state(Scan::state_at(self.at).kinds(is_needed))?;
+        let (warnings, now) = (past.warn_of(&reached, is_needed), past.present(&reached).time);
+        let context = shapes::with(shapes::context(&reached, &warnings), json!({"view": self.view}));
+        let is_asked = |namespace: &str| self.namespace.as_ref().is_none_or(|asked| asked == namespace);
+        let Some(view) = view else {
+            let mut health = health(&reached.state, now);
+            health.ailments.retain(|ailment| is_asked(&ailment.owner.namespace));
+            if self.output.is_json() {
+                return screen.json(&shapes::with(shapes::health(&health), context));
+            }
+            output::health::print(screen, &health, now);
+            return Ok(());
+        };
+        let (mut rows, unreadable) = view.rows(&reached.state);
+        rows.retain(|row| row["namespace"].as_str().is_none_or(is_asked));
+        unreadable.iter().for_each(warn);
+        if self.output.is_json() {
+            return screen.json(&shapes::with(json!({"rows": rows, "unreadable": unreadable}), context));
+        }
+        if rows.is_empty() {
+            let is_covered =
+                reached.state.ledger().coverage().any(|(scope, seen)| scope.kind == view.kind() && seen.known);
+            let why = if is_covered { "" } else { ": that kind was not recorded" };
+            tell(format_args!("No {} as of {}{why}.", view.kind(), now.whole_seconds()));
+        } else {
+            table(view, &rows).print(screen);
+        }
+        Ok(())
+    }
+}
+
+fn table(view: View, rows: &[Value]) -> Table {
+    let mut table = Table::new(view.columns().iter().map(|column| title(column)));
+    let cell = |value: &Value| Some(plain(value)).filter(|text| !text.is_empty()).unwrap_or("-".into());
+    rows.iter().for_each(|row| table.row(view.columns().iter().map(|column| cell(&row[column]))));
+    table
+}
+
+/// `planPhase` becomes `PLAN-PHASE`.
+fn title(field: &str) -> String {
+    field.chars().flat_map(|c| c.is_uppercase().then_some('-').into_iter().chain([c.to_ascii_uppercase()])).collect()
+}

@@ -1,0 +1,104 @@
+//! Reads the configuration file. Every mistake is reported with its line.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use driftlog_engine::Settings;
+
+const MAX_BYTES: u64 = 1 << 20;
+
+pub fn load(path: &Path) -> Result<Settings> {
+    parse(&read(path)?, path)
+}
+
+pub fn load_optional(path: Option<&Path>) -> Result<Option<Settings>> {
+    path.map(load).transpose()
+}
+
+pub fn read(path: &Path) -> Result<String> {
+    let mut text = String::new();
+    let decode = |file| encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+    File::open(path)
+        .and_then(|file| decode(file).take(MAX_BYTES + 1).read_to_string(&mut text))
+        .with_context(|| format!("cannot read the configuration {}", path.display()))?;
+    ensure!(text.len() as u64 <= MAX_BYTES, "the configuration {} is larger than the limit of 1 MiB", path.display());
+    Ok(text)
+}
+
+pub fn parse(text: &str, path: &Path) -> Result<Settings> {
+    let place = |line: Option<u64>| match line {
+        Some(line) => format!("{}, line {line}", path.display()),
+        None => path.display().to_string(),
+    };
+    let settings: Option<Settings> = serde_saphyr::from_str(text).map_err(|error| {
+        let line = error.location().map(|location| location.line());
+        anyhow!("{}: {}", place(line), explain(&error.without_snippet().to_string()))
+    })?;
+    let settings = settings.unwrap_or_default();
+    if let Some((keys, mistake)) = settings.first_mistake() {
+        bail!("{}: {}: {mistake}", place(line_of(text, &keys)), keys.join("."));
+    }
+    Ok(settings)
+}
+
+/// Puts the nearest valid key in place of serde's list of them all.
+fn explain(message: &str) -> String {
+    let message = message.rsplit_once(" at line ").map_or(message, |(words, _)| words);
+    let suggestion = || {
+        let (what, rest) = message.split_once("unknown ")?.1.split_once(" `")?;
+        let (found, expected) = rest.split_once("`, expected ")?;
+        let expected = expected.trim_start_matches("one of ").replace('`', "").replace(" or ", ", ");
+        let likeness = |key: &str| strsim::jaro_winkler(&key.to_lowercase(), &found.to_lowercase());
+        let nearest = expected.split(", ").max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+        let what = if what == "field" { "key" } else { what };
+        Some(format!("unknown {what} `{found}`; did you mean `{nearest}`? Valid here: {expected}"))
+    };
+    suggestion().unwrap_or_else(|| message.into())
+}
+
+/// The line of the last key of a path, each key found after the one before it.
+fn line_of(text: &str, keys: &[&str]) -> Option<u64> {
+    let lines: Vec<&str> = text.lines().map(|line| line.split('#').next().unwrap_or_default()).collect();
+    let find = |from: usize, key: &&str| Some(from + lines[from..].iter().position(|line| line.contains(key))?);
+    keys.iter().try_fold(0, find).map(|index| index as u64 + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use driftlog_engine::Mode;
+
+    use super::*;
+
+    fn parsed(text: &str) -> Result<Settings> {
+        parse(text, Path::new("c.yaml"))
+    }
+
+    #[test]
+    fn each_mistake_names_its_line_and_the_way_out() {
+        for (text, expected) in [
+            ("mode: enforce\nwacth: []\n", "c.yaml, line 2: unknown key `wacth`; did you mean `watch`?"),
+            ("rules:\n  storage-endpoint:\n    grase: 1m\n", "line 3: unknown key `grase`; did you mean `grace`?"),
+            (
+                "rules:\n  storage-endpont: {}\n",
+                "line 2: unknown rule `storage-endpont`; did you mean `storage-endpoint`?",
+            ),
+            ("retention:\n  maxsize: 1Gi\n", "line 2: unknown key `maxsize`; did you mean `maxSize`?"),
+            ("\nmode: enforcing\n", "line 2: \"enforcing\" is not one of off, observe, approve, enforce"),
+            ("# attempts\nguardrails:\n  attempts: 0\n", "line 3: guardrails.attempts: must be at least 1"),
+            ("mode: observe\nmode: enforce\n", "line 2: duplicate"),
+            ("mode: observe\n---\nmode: enforce\n", "document"),
+            ("rules: [\n", "c.yaml, line "),
+        ] {
+            let message = parsed(text).unwrap_err().to_string();
+            assert!(message.contains(expected), "{text:?} gave {message}");
+        }
+    }
+
+    #[test]
+    fn an_empty_file_is_the_default_and_off_is_a_mode() {
+        assert_eq!(parsed("# nothing yet\n").unwrap(), Settings::default());
+        assert_eq!(parsed("mode: off").unwrap().mode, Mode::Off);
+    }
+}

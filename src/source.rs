@@ -1,0 +1,127 @@
+//! What a read command reads: a store, or captures in its place.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use driftlog_engine::{Coverage, Kind, Redactor, Settings, Time, WatchStatus};
+use driftlog_replay::{Captures, Options, Reached, Recording, Scan, Summary};
+use driftlog_store::Store;
+use globset::{Glob, GlobSetBuilder};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::output::decisions::Present;
+use crate::output::{summary, warn};
+use crate::place::{Place, is_store};
+use crate::{config, when};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading captures")]
+pub struct Source {
+    /// Read a capture instead of a store: a file, a folder, an archive, or - for standard input. Repeatable
+    #[arg(short = 'f', long = "filename", value_name = "CAPTURE")]
+    pub files: Vec<PathBuf>,
+    /// A configuration file, for its rule settings and its redaction
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Inside folders and archives, read only the files that match. Repeatable
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
+    /// When the snapshots were taken, where they do not say
+    #[arg(long, value_name = "TIME", value_parser = when::past)]
+    captured_at: Option<Time>,
+    /// Stop at the first broken file or line
+    #[arg(long)]
+    strict: bool,
+    /// Merge captures although they seem to come from different clusters
+    #[arg(long)]
+    same_cluster: bool,
+}
+
+/// An open source.
+pub struct Past {
+    pub recording: Recording,
+    pub settings: Option<Settings>,
+    progress: ProgressBar,
+}
+
+impl Source {
+    /// For a command that shows what was recorded, which no configuration can change.
+    pub fn open(&self, place: &Place) -> Result<Past> {
+        let past = self.open_to_rerun(place)?;
+        if past.store().is_some() && past.settings.is_some() {
+            bail!("a store holds its own settings; to try others, use `replay --config` or `backtest --config`");
+        }
+        Ok(past)
+    }
+
+    pub fn open_to_rerun(&self, place: &Place) -> Result<Past> {
+        let settings = config::load_optional(self.config.as_deref())?;
+        ensure!(self.files.is_empty() || place.store.is_none(), "pass either --store or captures, not both");
+        let (recording, progress) = match self.files.as_slice() {
+            [] => (place.open_store()?.into(), ProgressBar::hidden()),
+            [only] if is_store(only) => (Store::open(only)?.into(), ProgressBar::hidden()),
+            _ => self.captures(settings.as_ref()).map(|(captures, progress)| (captures.into(), progress))?,
+        };
+        Ok(Past { recording, settings, progress })
+    }
+
+    /// The bar shows on a terminal only, and clears itself when it is dropped.
+    pub fn captures(&self, settings: Option<&Settings>) -> Result<(Captures, ProgressBar)> {
+        if let Some(store) = self.files.iter().find(|path| is_store(path)) {
+            bail!("{} is a store, not a capture; `driftlog export` makes a capture of it", store.display());
+        }
+        let redaction = settings.map(|settings| settings.redact.clone()).unwrap_or_default();
+        let mut options = Options::new(Redactor::new(driftlog_store::random_key()?).with(redaction));
+        (options.strict, options.same_cluster) = (self.strict, self.same_cluster);
+        options.captured_at = self.captured_at;
+        if !self.include.is_empty() {
+            let mut set = GlobSetBuilder::new();
+            for pattern in &self.include {
+                set.add(Glob::new(pattern).context("--include")?);
+            }
+            options.include = Some(set.build()?);
+        }
+        let mut captures = Captures { sources: self.files.clone(), options };
+        let style = ProgressStyle::with_template("reading {wide_bar} {bytes}/{total_bytes}")?;
+        let progress = ProgressBar::new(captures.size()).with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar = progress.clone();
+        captures.options.progress = Arc::new(move |bytes| bar.inc(bytes));
+        Ok((captures, progress))
+    }
+}
+
+impl Past {
+    pub fn store(&self) -> Option<&Store> {
+        if let Recording::Store(store) = &self.recording { Some(store) } else { None }
+    }
+
+    /// Captures are judged under `--config`; a store keeps the decisions that it recorded.
+    pub fn scan(&self, scan: Scan) -> Scan {
+        if self.store().is_some() { scan } else { scan.rerun(self.settings.clone()) }
+    }
+
+    /// The moment that ages are counted from: the one asked for, or the end of the recording.
+    pub fn present(&self, reached: &Reached) -> Present {
+        let coverage = || reached.state.ledger().coverage().map(|(_, coverage)| coverage);
+        let is_from_snapshot =
+            |seen: &Coverage| seen.status == WatchStatus::Captured && Some(seen.since) == reached.last;
+        Present {
+            time: reached.until.or(reached.last).unwrap_or_else(when::now),
+            is_snapshot: reached
+                .summary
+                .as_ref()
+                .map_or_else(|| coverage().any(is_from_snapshot), Summary::ends_in_snapshot),
+        }
+    }
+
+    /// Says what could not be read, and how far the answer about these kinds can be trusted.
+    pub fn warn_of(&self, reached: &Reached, about: impl Fn(&Kind) -> bool) -> Vec<String> {
+        self.progress.finish_and_clear();
+        let mut warnings: Vec<String> = reached.summary.iter().flat_map(summary::problems).collect();
+        warnings.extend(reached.damage.iter().map(|damage| format!("part of the store cannot be read: {damage}")));
+        warnings.extend(reached.caveats(about));
+        warnings.iter().for_each(warn);
+        warnings
+    }
+}
