@@ -93,8 +93,9 @@ pub fn backtest(recording: &Recording, settings: Settings, until: Option<Time>) 
         recorded.take(moment)?;
         tested.take(moment)
     })?;
-    recorded.end(until)?;
-    tested.end(until)?;
+    // Time at the end in which the recorded settings decided nothing has no entry.
+    recorded.end(until.or(reached.last))?;
+    tested.end(until.or(reached.last))?;
     let (findings, same_findings) = pair(
         [recorded.opened(), tested.opened()],
         |finding| (finding.rule.clone(), finding.subject.key.clone(), finding.first_seen),

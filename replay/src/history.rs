@@ -1,6 +1,6 @@
 //! The versions of objects, each with who wrote it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use driftlog_engine::{
@@ -140,27 +140,36 @@ pub fn history(
 }
 
 /// A write names its version, or else counts only where one user alone can have made the change.
-fn attribute(key: &ObjectKey, revisions: &mut [Revision], writes: &[(Time, Wrote)]) {
+pub(crate) fn attribute(key: &ObjectKey, revisions: &mut [Revision], writes: &[(Time, Wrote)]) {
     let plural = plural_of(&key.kind);
     let ours =
         |wrote: &Wrote| wrote.group == key.kind.group && wrote.resource == plural && wrote.namespace == key.namespace;
-    let writes: Vec<_> = writes.iter().filter(|(_, wrote)| ours(wrote)).collect();
-    let mut earlier = None;
-    for revision in revisions {
-        let fits = |wrote: &Wrote| wrote.verb.starts_with("delete") == revision.change.removes();
-        let exact = writes.iter().find(|(_, wrote)| {
-            fits(wrote)
-                && !wrote.resource_version.is_empty()
-                && wrote.resource_version == revision.object.resource_version()
-        });
-        let from = earlier.replace(revision.time).unwrap_or(revision.time) - SAME_WRITE;
-        let between =
-            writes.iter().filter(|(time, wrote)| fits(wrote) && (from..=revision.time + SAME_WRITE).contains(time));
-        let mut users = between
-            .filter(|(_, wrote)| wrote.resource_version.is_empty() || revision.change.removes())
-            .map(|(_, wrote)| &wrote.actor);
-        let only = users.next().filter(|first| users.all(|other| other == *first));
-        revision.user = revision.user.take().or(exact.map(|(_, wrote)| &wrote.actor).or(only).cloned());
+    // For each revision, the users of the writes at its time and of those since the revision before.
+    let mut suspects = vec![[BTreeSet::new(), BTreeSet::new()]; revisions.len()];
+    for (time, wrote) in writes.iter().filter(|(_, wrote)| ours(wrote)) {
+        let is_deletion = wrote.verb.starts_with("delete");
+        let fitting = revisions.iter().enumerate().filter(|(_, revision)| revision.change.removes() == is_deletion);
+        if !wrote.resource_version.is_empty() && !is_deletion {
+            let made =
+                fitting.clone().find(|(_, revision)| revision.object.resource_version() == wrote.resource_version);
+            if let Some((at, _)) = made {
+                revisions[at].user.get_or_insert_with(|| wrote.actor.clone());
+            }
+            continue;
+        }
+        let distance = |revision: &Revision| (revision.time - *time).max(*time - revision.time);
+        let nearest = fitting.clone().min_by_key(|(_, revision)| distance(revision));
+        let next = fitting.clone().find(|(_, revision)| revision.time > *time);
+        match (nearest, next) {
+            (Some((at, revision)), _) if distance(revision) <= SAME_WRITE => suspects[at][0].insert(&wrote.actor),
+            (_, Some((at, _))) if at > 0 && revisions[at - 1].time <= *time => suspects[at][1].insert(&wrote.actor),
+            _ => continue,
+        };
+    }
+    for (revision, [then, before]) in revisions.iter_mut().zip(suspects) {
+        if let [only] = Vec::from_iter(if then.is_empty() { before } else { then })[..] {
+            revision.user.get_or_insert_with(|| only.clone());
+        }
     }
 }
 

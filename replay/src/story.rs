@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use driftlog_engine::{
-    Decision, Evidence, Finding, Id, Input, ObjectKey, Query, Remedy, Settings, Started, State, is_read,
+    Decision, Evidence, Finding, Id, Input, Notice, ObjectKey, Query, Remedy, Settings, Started, State, Time, Wrote,
+    is_read,
 };
 
-use crate::history::Follower;
-use crate::{Error, Moment, Reached, Recording, Report, Result, Revision, Scan};
+use crate::history::{Follower, attribute};
+use crate::{Error, Moment, Reached, Recording, Report, Result, Revision, Scan, kinds};
 
 #[derive(Debug)]
 #[non_exhaustive]
@@ -31,6 +32,7 @@ struct Gatherer {
     began: HashMap<Id, Vec<Revision>>,
     cited: BTreeMap<u64, Revision>,
     context: HashMap<Id, (Settings, Option<Started>)>,
+    writes: Vec<(Time, Wrote)>,
 }
 
 /// `id` is the start of a finding's or a command's id.
@@ -55,7 +57,10 @@ pub fn explain(recording: &Recording, id: &str) -> Result<(Story, Reached)> {
     let finding = findings.iter().find(|finding| Some(&finding.id) == finding_id).map(|finding| (*finding).clone());
     let (settings, started) =
         gatherer.context.remove(remedies.last().map_or(id, |remedy| &remedy.id)).unwrap_or_default();
-    let began = gatherer.began.remove(finding_id.unwrap_or(id)).unwrap_or_default();
+    let mut began = gatherer.began.remove(finding_id.unwrap_or(id)).unwrap_or_default();
+    for revision in began.iter_mut().chain(gatherer.cited.values_mut()) {
+        attribute(&revision.object.key().clone(), std::slice::from_mut(revision), &gatherer.writes);
+    }
     Ok((Story { finding, remedies, began, cited: gatherer.cited, settings, started }, reached))
 }
 
@@ -80,6 +85,13 @@ impl Gatherer {
             Moment::Start(state, _) => return drop(self.follower.start(state, wanted)),
             Moment::Mark(_) => return,
         };
+        for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
+            if let Notice::Wrote(wrote) = notice
+                && kinds::named(&wrote.resource, Some(&wrote.group)).is_some_and(|known| is_read(&known.kind))
+            {
+                self.writes.push((entry.batch.time, wrote.clone()));
+            }
+        }
         let events = entry
             .batch
             .numbered()

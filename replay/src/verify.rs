@@ -1,6 +1,7 @@
 //! Checks a store's hash chain, and derives every decision again from the recorded inputs.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use driftlog_engine::{Decision, Driver, Entry, Input, Notice, Started, State, Time};
@@ -66,18 +67,30 @@ pub fn verify(store: &Store, expected: Option<Head>) -> Result<Verified> {
             awaited.seq(),
             "the log does not have the expected hash here: it was rewritten, or it is another store".into(),
         )),
-        _ => None,
+        (Some(head), None) => cursor.successor().filter(|next| !is_being_started(next)).map(|next| {
+            let hint = "a crash can cause that too, and the daemon's next start mends it";
+            failure(head.seq() + 1, format!("{} is missing after a sealed segment ({hint})", next.display()))
+        }),
     };
     Ok(verified)
 }
 
+/// Gives a running daemon the time for one write.
+fn happens_soon(has_happened: impl Fn() -> bool) -> bool {
+    (0..10).any(|_| {
+        std::thread::sleep(Duration::from_millis(20));
+        has_happened()
+    })
+}
+
+fn is_being_started(segment: &Path) -> bool {
+    happens_soon(|| segment.with_extension("tmp").exists() || segment.exists())
+}
+
 /// An unfinished end is fine only while a daemon is writing it.
 fn judge(damage: &Damage) -> std::result::Result<(), Failure> {
-    let has_grown = || {
-        std::thread::sleep(Duration::from_millis(20));
-        std::fs::metadata(&damage.path).is_ok_and(|file| file.len() > damage.bytes.end)
-    };
-    if damage.is_torn_tail && (0..10).any(|_| has_grown()) {
+    let has_grown = || std::fs::metadata(&damage.path).is_ok_and(|file| file.len() > damage.bytes.end);
+    if damage.is_torn_tail && happens_soon(has_grown) {
         return Ok(());
     }
     let hint = if damage.is_torn_tail {

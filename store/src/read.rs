@@ -7,7 +7,7 @@ use std::sync::Arc;
 use driftlog_engine::{Entry, Kind, ObjectKey, State, Time};
 
 use crate::decode::{KindFilter, Unit};
-use crate::header::{list_segments, peek_header};
+use crate::header::{list_segments, peek_header, segment_path};
 use crate::segment::SegmentReader;
 use crate::{Damage, Error, Head, Manifest, Result, files, wire};
 
@@ -107,6 +107,7 @@ impl Store {
             continues: false,
             counts: [0; 2],
             head: None,
+            successor: None,
         })
     }
 }
@@ -123,6 +124,7 @@ pub struct Cursor {
     /// Events read and objects alive, in the segments that are closed.
     counts: [u64; 2],
     head: Option<Head>,
+    successor: Option<PathBuf>,
 }
 
 impl Cursor {
@@ -136,6 +138,11 @@ impl Cursor {
         self.reader
             .as_ref()
             .map_or(self.counts, |reader| [self.counts[0] + reader.decoder.events, reader.decoder.alive])
+    }
+
+    /// The segment that must follow the last one read, if that one is sealed.
+    pub fn successor(&self) -> Option<&Path> {
+        self.successor.as_deref()
     }
 
     /// Opens the next segment. A break between it and the last one is damage, but the segment is still read.
@@ -167,6 +174,8 @@ impl Cursor {
         self.counts = self.counts();
         if let Some(reader) = self.reader.take() {
             self.head = Some(reader.last_head());
+            let dir = reader.path.parent().filter(|_| reader.sealed);
+            self.successor = dir.map(|dir| segment_path(dir, reader.header.number + 1));
             self.expected = is_whole.then(|| (reader.header.number + 1, reader.last_head()));
         }
     }

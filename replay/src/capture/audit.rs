@@ -45,6 +45,8 @@ struct Target {
     name: Name,
     api_group: Name,
     api_version: Name,
+    /// The version that the request carried.
+    resource_version: Name,
 }
 
 #[derive(Deserialize)]
@@ -112,7 +114,8 @@ pub(super) fn read(json: &[u8], redactor: &Redactor) -> Result<Audited, String> 
             vec![(Wrote { resource_version, ..wrote }, Effect::Set { field: "replicas".into(), value })]
         }
         ("binding", ..) if request()["target"]["name"].is_string() => {
-            vec![(wrote, Effect::Set { field: "nodeName".into(), value: request()["target"]["name"].clone() })]
+            let node = redactor.text(request()["target"]["name"].as_str().unwrap_or_default()).into_owned();
+            vec![(wrote, Effect::Set { field: "nodeName".into(), value: node.into() })]
         }
         ("scale" | "binding" | "eviction", ..) => vec![(wrote, Effect::Unknown)],
         (_, _, Some((_, list))) if event.verb == "deletecollection" && list.is_list() => {
@@ -127,6 +130,12 @@ pub(super) fn read(json: &[u8], redactor: &Redactor) -> Result<Audited, String> 
         }
         (_, shown, Some((json, probe))) if probe.has_name() && shown != "PartialObjectMetadata" && shown != "Table" => {
             let object = object(json, kind.map_or("", |known| &known.kind.name))?;
+            // An update that changes nothing shows the object, but is not its author.
+            let is_idle = event.verb == "update"
+                && !target.resource_version.is_empty()
+                && target.resource_version == object.resource_version()
+                && !may_be_marked(&object);
+            let wrote = if is_idle { Wrote { actor: Name::default(), ..wrote } } else { wrote };
             vec![outcome(&wrote, object, if is_deletion { Request::Delete } else { Request::Write })]
         }
         _ if is_deletion => vec![(wrote.clone(), unshown("", false))],
@@ -179,8 +188,7 @@ enum Request {
 fn outcome(wrote: &Wrote, object: Arc<Object>, request: Request) -> (Wrote, Effect) {
     let key = object.key();
     let mut wrote = Wrote { namespace: key.namespace.clone(), name: key.name.clone(), ..wrote.clone() };
-    let may_be_going =
-        request != Request::Write || memchr::memmem::find(object.json(), b"\"deletionTimestamp\"").is_some();
+    let may_be_going = request != Request::Write || may_be_marked(&object);
     let value = if may_be_going { object.value().unwrap_or_default() } else { Value::Null };
     let is_marked = value["metadata"]["deletionTimestamp"].is_string();
     let is_graceful = match request {
@@ -196,6 +204,11 @@ fn outcome(wrote: &Wrote, object: Arc<Object>, request: Request) -> (Wrote, Effe
         Request::DeleteAll => (wrote, Effect::Unknown),
         _ => (wrote, Effect::Left(Held(object))),
     }
+}
+
+/// Cheap, and true also where only a nested object has the field.
+fn may_be_marked(object: &Object) -> bool {
+    memchr::memmem::find(object.json(), b"\"deletionTimestamp\"").is_some()
 }
 
 fn is_running(pod: &Value) -> bool {

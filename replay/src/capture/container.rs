@@ -132,8 +132,11 @@ impl Walk<'_> {
         place.modified = modified.map(|stamp| Time::from_micros(stamp.as_microsecond()).whole_seconds());
         let mut magic = [0; 4];
         let is_zip = metadata.is_some() && std::os::unix::fs::FileExt::read_exact_at(&file, &mut magic, 0).is_ok();
-        let mut file = self.counted(file);
-        if is_zip && magic == *b"PK\x03\x04" { self.zip(&place, file) } else { self.stream(&place, &mut file) }
+        let (mut file, before) = (self.counted(file), self.expansion.packed());
+        if is_zip && magic == *b"PK\x03\x04" { self.zip(&place, file) } else { self.stream(&place, &mut file) }?;
+        let size = metadata.map_or(0, |metadata| metadata.len());
+        (self.progress)(size.saturating_sub(self.expansion.packed() - before));
+        Ok(())
     }
 
     fn stream(&mut self, place: &Place, content: &mut dyn Read) -> Result<()> {
@@ -197,7 +200,11 @@ impl Walk<'_> {
             }
         }
         // The checksum of a compressed archive comes after its last file.
-        io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop).or_else(|error| self.broken(place, error))
+        match io::copy(&mut archive.into_inner(), &mut io::sink()) {
+            Ok(0) => self.broken(place, "it lacks the mark that ends a tar archive"),
+            Ok(_) => Ok(()),
+            Err(error) => self.broken(place, error),
+        }
     }
 
     /// A zip file's index is at its end, so one that cannot seek is held in memory.

@@ -12,9 +12,12 @@ use super::lines::{Lines, too_long};
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     let prompts =
         r"(\([^)]*\) )?(\[[^\]]*\]|[\w.-]+@\S+( \S+)? ?|~\S* ?|(ba|z)?sh-[\d.]+)?[$%#>❯➜]( |$)|(PS |[A-Z]:\\)[^>]*>";
+    let command = r"[\w(\[][^\s:]*(:\S+)?( [^\s:]+){0,3} ?[$%#>] (sudo )?(kubectl|oc) ";
     let warnings = r"(Warning|WARNING|warning): |[IWE]\d{4} \d\d:\d\d:|No resources found|Defaulted container|Flag --";
-    pattern(&format!(r"^\s*({prompts}|{warnings}|(\+ )?(sudo )?(kubectl|oc|k) |#)"))
+    pattern(&format!(r"^\s*({prompts}|{command}|{warnings}|(\+ )?(sudo )?(kubectl|oc|k) |#)"))
 });
+/// kubectl's errors are worth a report, but look like a key of the document beside them.
+static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(error: |Error from server|Unable to connect)"));
 static YAML_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*(- +)?["']?[\w./-]+["']?:( |$)"#));
 
 fn pattern(source: &str) -> Regex {
@@ -71,6 +74,10 @@ impl<'a> Documents<'a> {
                 [b'{', .., b'}'] => Token::Json,
                 _ if starts_json(line) => self.finish_json().map(|()| Token::Json)?,
                 [b'-', b'-', b'-', b' ', rest @ ..] if !rest.trim_ascii().is_empty() => {
+                    let mut rest = rest;
+                    while let Some(shorter) = rest.trim_ascii_start().strip_prefix(b"--- ") {
+                        rest = shorter;
+                    }
                     self.lines.give_back(self.start, rest.into());
                     continue;
                 }
@@ -83,6 +90,7 @@ impl<'a> Documents<'a> {
                 _ if line.is_empty() || is_separator(line) || line.starts_with(b"%YAML") => continue,
                 _ if is_fence(line) => Token::Fence,
                 _ if NOISE.is_match(line) => continue,
+                _ if COMPLAINT.is_match(line) => Token::Text,
                 _ if YAML_KEY.is_match(line) || line == b"-" => self.finish_yaml().map(|()| Token::Yaml)?,
                 _ => Token::Text,
             };
@@ -147,6 +155,7 @@ impl<'a> Documents<'a> {
                         || starts_json(outer)
                         || outer.starts_with(b"==== START")
                         || NOISE.is_match(outer)
+                        || COMPLAINT.is_match(outer)
                 }
             };
             if ends {
@@ -168,22 +177,22 @@ struct Brackets {
 }
 
 impl Brackets {
-    /// Takes one line, and gives the offset after the bracket that closes the document.
+    /// Takes one line, and gives the offset after the last bracket in it that closes a document.
     fn closing(&mut self, line: &[u8]) -> Option<usize> {
-        let (mut in_string, mut escaped) = (false, false);
+        let (mut in_string, mut escaped, mut end) = (false, false, None);
         for (offset, &byte) in line.iter().enumerate() {
             match byte {
                 _ if escaped => escaped = false,
                 b'\\' if in_string => escaped = true,
                 b'"' => (in_string, self.last) = (!in_string, byte),
                 _ if in_string || byte.is_ascii_whitespace() => {}
-                b'}' | b']' if self.depth <= 1 => return Some(offset + 1),
+                b'}' | b']' if self.depth <= 1 => (self.depth, end) = (0, Some(offset + 1)),
                 b'}' | b']' => (self.depth, self.last) = (self.depth - 1, byte),
                 b'{' | b'[' => (self.depth, self.last) = (self.depth + 1, byte),
                 _ => self.last = byte,
             }
         }
-        None
+        end
     }
 }
 

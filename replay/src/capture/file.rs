@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use driftlog_engine::{Change, Object, ObjectError};
+use driftlog_engine::{Change, Object, ObjectError, Time};
 use serde_json::value::RawValue;
 
 use super::container::{Place, Visitor};
@@ -15,7 +15,7 @@ use super::piece::{Held, Piece};
 use super::shape::{Probe, describe};
 use super::source::Source;
 use super::stream::Stream;
-use super::{audit, watch, yaml};
+use super::{audit, limits, watch, yaml};
 use crate::{Problem, Result};
 
 /// A file inside a source is given up after this many documents and lines that are none of ours.
@@ -24,7 +24,7 @@ const PATIENCE: u64 = 200;
 pub(super) fn read(source: &mut Source, place: &Place, content: &mut dyn Read) -> Result<()> {
     let mut documents = match Lines::open(content) {
         Ok(Some(lines)) => Documents::new(lines),
-        Ok(None) => return Ok(source.skip(NOT_OBJECTS, place)),
+        Ok(None) => return File::new(source, place).finish(),
         Err(error) => return source.problem(place.problem(None, format!("cannot be read: {error}"))),
     };
     let mut file = File::new(source, place);
@@ -61,6 +61,7 @@ struct File<'a> {
     strangers: u64,
     last_text_line: u64,
     fences: u64,
+    lists_open: usize,
 }
 
 impl<'a> File<'a> {
@@ -78,6 +79,7 @@ impl<'a> File<'a> {
             strangers: 0,
             last_text_line: 0,
             fences: 0,
+            lists_open: 0,
         }
     }
 
@@ -115,7 +117,7 @@ impl<'a> File<'a> {
                 self.doubts.clear();
                 Ok(())
             }
-            Token::Text | Token::Yaml if is_prose => Ok(()),
+            Token::Text | Token::Yaml if is_prose && memchr::memmem::find(text, b"apiVersion: ").is_none() => Ok(()),
             Token::Text
                 if std::mem::replace(&mut self.last_text_line, line) + 1 == line && line > 1 && self.is_ours =>
             {
@@ -159,7 +161,10 @@ impl<'a> File<'a> {
             self.recognise()?;
             match watch::time_of(probe).and_then(|time| Ok((time, watch::read(probe, &self.source.options.redactor)?)))
             {
-                Ok((time, piece)) => self.stream.push(self.source, time, piece, line),
+                Ok((time, piece)) => {
+                    self.pass_on_lists(time)?;
+                    self.stream.push(self.source, time, piece, line)
+                }
                 Err(message) => self.problem(line, message),
             }
         } else if probe.audit_id.is_some() {
@@ -176,10 +181,24 @@ impl<'a> File<'a> {
         }
     }
 
+    /// What was listed above a watch event comes before it.
+    fn pass_on_lists(&mut self, next: Option<Time>) -> Result<()> {
+        if self.gathered.is_empty() {
+            return Ok(());
+        }
+        let Gathered { snapshot, latest } = std::mem::take(&mut self.gathered);
+        self.bare.clear();
+        let time = latest.map(|latest| latest.min(next.unwrap_or(latest)));
+        self.stream.push_inferred(self.source, time, Piece::Snapshot(Box::new(snapshot)))
+    }
+
     fn audit_event(&mut self, json: &[u8], line: u64) -> Result<()> {
         self.recognise()?;
         match audit::read(json, &self.source.options.redactor) {
-            Ok(audit::Audited::Ignored(reason)) => Ok(self.source.skip(reason, self.place)),
+            Ok(audit::Audited::Ignored(reason)) => {
+                self.source.skip(reason, self.place);
+                Ok(())
+            }
             Ok(audit::Audited::Writes(time, writes)) => writes
                 .into_iter()
                 .try_for_each(|write| self.audit.push(self.source, time, Piece::Write(Box::new(write)), line)),
@@ -191,9 +210,16 @@ impl<'a> File<'a> {
         let head = ListHead::of(list, &self.layout);
         let first = items.first().and_then(|item| Probe::parse(item.get().as_bytes()).ok()).unwrap_or_default();
         if first.audit_id.is_some() || first.is_watch_event() || first.is_list() && first.kind().ends_with("List") {
-            return items.iter().try_for_each(|item| self.json(item.get().as_bytes(), line));
+            if self.lists_open == limits::LIST_NESTING {
+                self.recognise()?;
+                return self.problem(line, format!("lists are nested more than {} deep", limits::LIST_NESTING));
+            }
+            self.lists_open += 1;
+            items.iter().try_for_each(|item| self.json(item.get().as_bytes(), line))?;
+            self.lists_open -= 1;
+            return Ok(());
         }
-        let is_declared = list.kind().ends_with("List") && !list.kind().starts_with("API");
+        let is_declared = list.kind().ends_with("List") && !matches!(&*list.kind(), "APIResourceList" | "APIGroupList");
         if !(is_declared || first.is_object() || items.is_empty() && self.layout.kind.is_some()) {
             return self.problem(line, "this is no list of Kubernetes objects");
         }
@@ -207,7 +233,12 @@ impl<'a> File<'a> {
                 }
             }
         }
-        let is_intact = objects.len() == items.len();
+        // kubectl writes the kind below the items, and YAML that was cut is still valid.
+        let is_cut = !list.api_version().is_empty() && !is_declared;
+        if is_cut {
+            self.problem(line, "the list that starts here has no kind, so it seems to be cut off")?;
+        }
+        let is_intact = objects.len() == items.len() && !is_cut;
         let mut gathered = Gathered::default();
         gathered.add_list(&head, objects, is_intact, &self.layout);
         // The same objects listed again, as from a loop around `kubectl get`, are a later snapshot.
@@ -231,6 +262,7 @@ impl<'a> File<'a> {
         self.recognise()?;
         let event = |change, object| Piece::Event { change, object: Held(object), actor: None, shows_kind: true };
         if self.stream.has_begun() {
+            self.pass_on_lists(None)?;
             return self.stream.push(self.source, None, event(Change::Modified, object), line);
         }
         let earlier = self.gathered.snapshot.objects.get(object.key());
@@ -249,12 +281,20 @@ impl<'a> File<'a> {
     }
 
     fn finish(mut self) -> Result<()> {
+        if !self.is_ours && self.layout.is_one_of_all {
+            let doubt = self.doubts.into_iter().next();
+            return self.source.problem(doubt.unwrap_or(self.place.problem(None, "it is empty or not text")));
+        }
         if !self.is_ours {
             self.source.first_doubt = self.source.first_doubt.take().or(self.doubts.into_iter().next());
-            return Ok(self.source.skip(NOT_OBJECTS, self.place));
+            self.source.skip(NOT_OBJECTS, self.place);
+            return Ok(());
         }
         if self.layout.is_one_of_all {
             self.bare.iter().for_each(|object| self.gathered.cover_scope_of(object, ""));
+        }
+        if self.stream.has_begun() {
+            self.pass_on_lists(None)?;
         }
         self.source.add_part(self.place, &self.layout, self.gathered);
         self.stream.finish(self.source)?;

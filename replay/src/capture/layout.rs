@@ -19,19 +19,23 @@ pub(super) struct Layout {
     pub is_one_of_all: bool,
 }
 
-/// Why a file inside a source is not worth opening.
-pub(super) fn reason_to_skip(place: &Place, is_included: bool) -> Option<&'static str> {
+/// Why a file inside a source is not worth opening. `is_included` tells whether `--include` takes a path.
+pub(super) fn reason_to_skip(place: &Place, is_included: impl Fn(&str) -> bool) -> Option<&'static str> {
     let parts: Vec<&str> = place.inner().split('/').collect();
     let (name, folders) = parts.split_last()?;
-    let is_log = (name.ends_with(".log") || *name == "logs.txt") && !place.inner().contains("audit");
-    let in_logs = folders.iter().any(|folder| matches!(*folder, "logs" | "host_service_logs"));
-    if !is_included
-        && folders.iter().any(|folder| folder.starts_with("hostedcluster-") && !is_namespace(folders, folder))
-    {
+    let mut above_namespaces = folders.iter().take_while(|folder| **folder != "namespaces");
+    let hosted = above_namespaces.find(|folder| folder.starts_with("hostedcluster-"));
+    // A pattern such as `*.yaml` does not ask for the other cluster.
+    let is_asked_for =
+        |folder: &str| is_included(place.inner()) && !is_included(&place.inner().replacen(folder, "_", 1));
+    // Even a pod's audit log is skipped: that of a hosted API server tells of another cluster.
+    let mut below_pods = folders.iter().skip_while(|folder| !matches!(**folder, "pods" | "pod" | "node"));
+    let is_log = name.contains(".log") && (below_pods.any(|f| *f == "logs") || folders.contains(&"host_service_logs"));
+    if hosted.is_some_and(|folder| !is_asked_for(folder)) {
         Some("files of a hosted cluster, which is another cluster (read it with --include)")
     } else if name.starts_with("._") || folders.contains(&"__MACOSX") || folders.contains(&".git") {
         Some(NOT_OBJECTS)
-    } else if is_log && (folders.len() > 1 && in_logs || *name == "logs.txt") {
+    } else if is_log && !is_included(place.inner()) || *name == "logs.txt" {
         Some("logs")
     } else {
         None
@@ -39,10 +43,6 @@ pub(super) fn reason_to_skip(place: &Place, is_included: bool) -> Option<&'stati
 }
 
 pub(super) const NOT_OBJECTS: &str = "files without Kubernetes objects";
-
-fn is_namespace(folders: &[&str], name: &str) -> bool {
-    folders.windows(2).any(|pair| pair == ["namespaces", name])
-}
 
 impl Layout {
     pub fn of(place: &Place) -> Layout {
@@ -75,7 +75,10 @@ impl Layout {
         if let Some(at) = insights.filter(|at| at + 1 < parts.len()) {
             layout.get_or_insert_default().tree = tree(INSIGHTS, at + 1);
         }
-        layout.unwrap_or_else(|| dumped(&parts))
+        let mut layout = layout.unwrap_or_else(|| dumped(&parts));
+        // A file that is named alone says nothing of its neighbours.
+        layout.is_one_of_all &= !place.inner().is_empty() && path != place.path;
+        layout
     }
 }
 
@@ -92,7 +95,11 @@ fn gathered(namespace: Option<&str>, group: &str, plural: &str, rest: &[&str]) -
         "secrets",
         "serviceaccounts",
     ];
-    let kind = kinds::named(plural, Some(if group == "core" { "" } else { group }));
+    let kind = match (group, rest) {
+        ("core", _) => kinds::named(plural, Some("")),
+        ("pods", [name]) if *name == plural => kinds::named(group, Some("")),
+        _ => kinds::named(plural, Some(group)),
+    };
     let is_one_of_all = rest.len() == 1 && group != "pods" && !PICKED.contains(&plural);
     Layout { tree: None, kind, namespace: namespace.map(String::from), is_one_of_all }
 }

@@ -8,15 +8,19 @@ use std::rc::Rc;
 pub(super) const DOCUMENT_BYTES: usize = 512 << 20;
 /// Archives and compression within each other.
 pub(super) const LAYERS: usize = 8;
+/// Lists of lists, as `jq -s` makes of several outputs.
+pub(super) const LIST_NESTING: usize = 8;
 pub(super) const NESTING: usize = 120;
 pub(super) const YAML_ALIASES: usize = 10_000;
-/// The values that YAML aliases may repeat, in one document.
-pub(super) const YAML_REPEATS: usize = 1_000_000;
+/// The values and the text that YAML aliases may repeat, in one document.
+pub(super) const YAML_REPEATS: usize = 200_000;
+pub(super) const YAML_REPEATED_BYTES: usize = 8 << 20;
 /// A decompressor's window, as a power of two.
 pub(super) const WINDOW_LOG: u32 = 30;
 
 const FREE_EXPANSION: u64 = 256 << 20;
-const EXPANSION: u64 = 1_000;
+/// Three times what zstd makes of a fleet's watch traffic, and half of what gzip makes of zeros.
+const EXPANSION: u64 = 500;
 
 /// Weighs all that a source unpacks to against what was read of it.
 #[derive(Clone, Default)]
@@ -28,6 +32,10 @@ pub(super) struct Expansion {
 impl Expansion {
     pub fn count_packed(&self, bytes: u64) {
         self.packed.set(self.packed.get() + bytes);
+    }
+
+    pub fn packed(&self) -> u64 {
+        self.packed.get()
     }
 
     pub fn guard<R: Read>(&self, inner: R) -> Guarded<R> {

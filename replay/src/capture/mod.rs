@@ -25,7 +25,7 @@ mod watch;
 mod yaml;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -99,7 +99,9 @@ impl Captures {
     pub(crate) fn open(&self) -> Result<(Vec<Lane>, Tally)> {
         let (options, tally) = (Arc::new(self.options.clone()), Tally::default());
         let (mut lanes, mut harvests) = (Vec::new(), Vec::new());
-        for path in &self.sources {
+        // Two readers of standard input would wait for each other.
+        let mut named = BTreeSet::new();
+        for path in self.sources.iter().filter(|path| named.insert(*path)) {
             let messages = source::spawn(path, options.clone())?;
             let label = path.display().to_string();
             match receive(&messages, &label)? {
@@ -118,7 +120,8 @@ impl Captures {
 
     /// The summary, or why there is nothing to tell of.
     pub(crate) fn conclude(&self, tally: Tally, has_objects: bool) -> Result<Summary> {
-        let (mut summary, doubt) = tally.0.take();
+        let ((summary, doubt), redactor) = (tally.0.take(), &self.options.redactor);
+        let (mut summary, doubt) = (summary.redacted(redactor), doubt.map(|doubt| doubt.redacted(redactor)));
         summary.read.sort_by_key(|part| part.first);
         if has_objects {
             return Ok(summary);

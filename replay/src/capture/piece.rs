@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use driftlog_engine::{Change, Name, Notice, Object, ObjectKey, Scope, Time, Wrote};
+use driftlog_engine::{Change, Kind, Name, Notice, Object, ObjectKey, Scope, Time, Wrote};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -29,7 +29,6 @@ pub(crate) enum Piece {
     /// Time has passed with nothing to tell.
     Tick,
     Write(Box<(Wrote, Effect)>),
-    #[serde(skip)]
     Snapshot(Box<Snapshot>),
 }
 
@@ -52,18 +51,24 @@ pub(crate) enum Effect {
     Unknown,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(from = "Spooled", into = "Spooled")]
 pub(crate) struct Snapshot {
     pub objects: BTreeMap<ObjectKey, Arc<Object>>,
     /// The scopes in which an object that is not here did not exist.
     pub covers: BTreeMap<Scope, Cover>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Cover {
     pub api_version: Name,
     /// The list's resourceVersion, if it has one.
     pub version: Name,
+}
+
+/// Whether `version` is a number above `other`.
+pub(crate) fn is_later(version: &str, other: &str) -> bool {
+    matches!((version.parse::<u128>(), other.parse::<u128>()), (Ok(version), Ok(other)) if version > other)
 }
 
 impl Snapshot {
@@ -75,9 +80,39 @@ impl Snapshot {
         }
     }
 
+    /// Whether it has a later version of an object that `other` has.
+    pub fn is_ahead_of(&self, other: &Snapshot) -> bool {
+        let is_ahead = |own: &Arc<Object>| {
+            other.objects.get(own.key()).is_some_and(|known| is_later(own.resource_version(), known.resource_version()))
+        };
+        self.objects.values().any(is_ahead)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Name> {
+        let scope = Scope::new(Kind::fixed("", "Node"), None);
+        let has_all = self.covers.contains_key(&scope);
+        self.objects.keys().filter(move |key| has_all && scope.contains(key)).map(|key| &key.name)
+    }
+
     pub fn absorb(&mut self, other: Snapshot) {
         other.objects.into_values().for_each(|object| self.add(object));
         self.covers.extend(other.covers);
+    }
+}
+
+/// A snapshot without maps, whose keys JSON cannot hold.
+type Spooled = (Vec<Held>, Vec<(Scope, Cover)>);
+
+impl From<Snapshot> for Spooled {
+    fn from(snapshot: Snapshot) -> Spooled {
+        (snapshot.objects.into_values().map(Held).collect(), snapshot.covers.into_iter().collect())
+    }
+}
+
+impl From<Spooled> for Snapshot {
+    fn from((objects, covers): Spooled) -> Snapshot {
+        let objects = objects.into_iter().map(|Held(object)| (object.key().clone(), object));
+        Snapshot { objects: objects.collect(), covers: covers.into_iter().collect() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use driftlog_engine::Time;
+use driftlog_engine::{Span, Time};
 
 use super::container::Place;
 use super::gathered::Gathered;
@@ -14,8 +14,12 @@ use super::{Options, Part, stamps};
 pub(super) struct Filed {
     pub place: Place,
     pub tree: Option<(&'static str, String)>,
+    /// Its covers hold only if all of its folder was read.
+    pub is_one_of_all: bool,
     pub gathered: Gathered,
 }
+
+const FROM_OBJECTS: &str = "the latest timestamp in the objects";
 
 struct Group {
     format: &'static str,
@@ -37,9 +41,16 @@ impl Group {
         self.gathered.absorb(file.gathered);
     }
 
-    fn overlaps(&self, file: &Filed) -> bool {
+    /// Two lists of nodes with none in common may be of two clusters, which only separate snapshots can show.
+    fn overlaps(&self, file: &Filed, options: &Options) -> bool {
         let (ours, theirs) = (&self.gathered.snapshot, &file.gathered.snapshot);
         theirs.objects.keys().any(|key| ours.objects.contains_key(key))
+            || !options.same_cluster && theirs.nodes().next().is_some() && ours.nodes().next().is_some()
+    }
+
+    fn follows(&self, other: &Group) -> bool {
+        let (ours, theirs) = (&self.gathered.snapshot, &other.gathered.snapshot);
+        ours.is_ahead_of(theirs) && !theirs.is_ahead_of(ours)
     }
 
     /// The tree's folder, or what the names of the loose files have in common.
@@ -63,7 +74,7 @@ impl Group {
             (options.captured_at, "--captured-at"),
             (self.stamped, "its timestamp file"),
             (named, "its name"),
-            (self.gathered.latest, "the latest timestamp in the objects"),
+            (self.gathered.latest, FROM_OBJECTS),
         ];
         let known = candidates.into_iter().find_map(|(time, from)| Some((time?, from)));
         known.unwrap_or_else(|| options.fallback_time(self.modified))
@@ -93,7 +104,7 @@ pub(super) fn assemble(
                 group.stamped = group.stamped.max(stamped.last().map(|(_, time)| **time));
                 group.add(file);
             }
-            (None, Some(group)) if !group.overlaps(&file) => group.add(file),
+            (None, Some(group)) if !group.overlaps(&file, options) => group.add(file),
             (None, _) => {
                 let mut group = Group::new("kubectl output", None);
                 group.add(file);
@@ -101,8 +112,9 @@ pub(super) fn assemble(
             }
         }
     }
-    let snapshots = trees.into_values().chain(loose).map(|group| {
-        let ((time, time_from), path) = (group.time(options), group.label());
+    let groups: Vec<Group> = trees.into_values().chain(loose).collect();
+    let snapshots = times(&groups, options).into_iter().zip(groups).map(|((time, time_from), group)| {
+        let path = group.label();
         let snapshot = group.gathered.snapshot;
         let (files, records) = (group.paths.len() as u64, snapshot.objects.len() as u64);
         let part =
@@ -110,6 +122,24 @@ pub(super) fn assemble(
         (part, (time, Piece::Snapshot(Box::new(snapshot))))
     });
     snapshots.collect()
+}
+
+/// Deleting the newest object takes a snapshot's inferred time back, so its place in a file or its versions go first.
+fn times(groups: &[Group], options: &Options) -> Vec<(Time, &'static str)> {
+    let mut times: Vec<_> = groups.iter().map(|group| group.time(options)).collect();
+    for second in 1..groups.len() {
+        let first = second - 1;
+        let is_below = groups[first].paths.last() == groups[second].paths.first();
+        let (earlier, later) = match is_below || groups[second].follows(&groups[first]) {
+            true => (first, second),
+            false if groups[first].follows(&groups[second]) => (second, first),
+            false => continue,
+        };
+        if times[later].1 == FROM_OBJECTS && times[later].0 <= times[earlier].0 {
+            times[later] = (times[earlier].0 + Span::seconds(1), "the snapshot before it");
+        }
+    }
+    times
 }
 
 fn roots_of(files: &[Filed], format: &str) -> Vec<String> {

@@ -3,7 +3,7 @@
 //! A watch stream that is the source itself is handed on as it is read. All else waits for the source's end,
 //! because files in an archive come in any order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
@@ -48,6 +48,8 @@ pub(super) struct Source {
     spools: BTreeMap<String, Spool>,
     files: Vec<Filed>,
     timestamps: BTreeMap<String, Time>,
+    /// Folders and archives of which a file was not read.
+    incomplete: BTreeSet<String>,
     chunk: Vec<Timed>,
     chunk_bytes: usize,
     out: Sender<Message>,
@@ -64,11 +66,17 @@ pub(super) fn spawn(path: &Path, options: Arc<Options>) -> Result<Receiver<Messa
             spools: BTreeMap::new(),
             files: Vec::new(),
             timestamps: BTreeMap::new(),
+            incomplete: BTreeSet::new(),
             chunk: Vec::new(),
             chunk_bytes: 0,
             out,
         };
         let walked = container::walk(&owned, &options.progress, &mut source).and_then(|()| source.flush());
+        let walked = walked.map_err(|error| match error {
+            Error::Refused(problem) => Error::Refused(problem.redacted(&options.redactor)),
+            other => other,
+        });
+        source.withdraw_covers();
         let Source { summary, first_doubt, spools, files, timestamps, out, .. } = source;
         // Nobody listens if the reader has had enough.
         let _ = out.send(Message::End(Box::new(walked.map(|()| Harvest {
@@ -105,21 +113,46 @@ impl Source {
 
     pub fn add_part(&mut self, place: &Place, layout: &Layout, gathered: Gathered) {
         if !gathered.is_empty() {
-            self.files.push(Filed { place: place.clone(), tree: layout.tree.clone(), gathered });
+            let (place, tree) = (place.clone(), layout.tree.clone());
+            self.files.push(Filed { place, tree, is_one_of_all: layout.is_one_of_all, gathered });
         }
     }
+
+    fn note_unread(&mut self, path: &str) {
+        self.incomplete.insert(path.into());
+        self.incomplete.insert(format!("{}/", folder_of(path)));
+    }
+
+    /// A folder with an unread file does not show its kind whole: that file's object would count as deleted.
+    fn withdraw_covers(&mut self) {
+        for file in self.files.iter_mut().filter(|file| file.is_one_of_all) {
+            let path = &file.place.path;
+            let mut above = path.match_indices('/').map(|(at, _)| &path[..at]);
+            let is_beside = self.incomplete.contains(&format!("{}/", folder_of(path)));
+            if is_beside || above.any(|archive| self.incomplete.contains(archive)) {
+                file.gathered.snapshot.covers.clear();
+            }
+        }
+    }
+}
+
+fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 impl Visitor for Source {
     fn wants(&mut self, place: &Place) -> bool {
         let include = self.options.include.as_ref();
         let inner = place.inner();
-        let mut tails = std::iter::once(inner).chain(inner.match_indices('/').map(|(at, _)| &inner[at + 1..]));
-        let is_included = include.is_some_and(|globs| tails.any(|tail| globs.is_match(tail)));
+        let is_included = |path: &str| {
+            let mut tails = std::iter::once(path).chain(path.match_indices('/').map(|(at, _)| &path[at + 1..]));
+            include.is_some_and(|globs| tails.any(|tail| globs.is_match(tail)))
+        };
         let is_archive =
             [".tar", ".tgz", ".zip", ".tar.gz", ".tar.xz", ".tar.zst"].iter().any(|end| inner.ends_with(end));
         let reason = match include {
-            Some(_) if !is_included && !is_archive && !inner.ends_with("timestamp") => {
+            Some(_) if !is_included(inner) && !is_archive && !inner.ends_with("timestamp") => {
+                self.note_unread(&place.path);
                 Some("files outside of --include")
             }
             _ => layout::reason_to_skip(place, is_included),
@@ -144,6 +177,11 @@ impl Visitor for Source {
     }
 
     fn problem(&mut self, problem: Problem) -> Result<()> {
-        if self.options.strict { Err(Error::Refused(problem)) } else { Ok(self.summary.note(problem)) }
+        if self.options.strict {
+            return Err(Error::Refused(problem));
+        }
+        self.note_unread(&problem.path);
+        self.summary.note(problem);
+        Ok(())
     }
 }

@@ -11,6 +11,8 @@ use crate::Result;
 /// Clocks of several writers differ by this much without anything being wrong.
 const TOLERATED_STEP_BACK: Span = Span::seconds(5);
 
+const STATED: &str = "the events";
+
 pub(super) struct Stream {
     place: Place,
     /// An audit log is sorted afterwards. A watch is in order, so its time never goes back.
@@ -47,13 +49,16 @@ impl Stream {
             let message = format!("time goes back from {last} to {time}; earlier events count as of the later time");
             source.problem(self.place.problem(Some(line), message))?;
         }
-        self.emit(source, time, piece, if self.is_audit { "the audit events" } else { "the events" })
+        self.emit(source, time, piece, if self.is_audit { "the audit events" } else { STATED })
     }
 
     pub fn push_inferred(&mut self, source: &mut Source, inferred: Option<Time>, piece: Piece) -> Result<()> {
         match inferred.max(self.last) {
             Some(time) => self.emit(source, time, piece, "timestamps in the objects"),
-            None => Ok(self.untimed.push(piece)),
+            None => {
+                self.untimed.push(piece);
+                Ok(())
+            }
         }
     }
 
@@ -70,10 +75,17 @@ impl Stream {
             last: time,
             time_from,
         });
+        if time_from == STATED {
+            part.time_from = time_from;
+        }
         (part.first, part.last) = (part.first.min(time), part.last.max(time));
         for piece in self.untimed.drain(..).chain([piece]) {
-            part.records += u64::from(!matches!(piece, Piece::Notice(_) | Piece::Tick));
-            let bytes = object_of(&piece).map_or(256, |Held(object)| object.json().len());
+            let (records, bytes) = match &piece {
+                Piece::Notice(_) | Piece::Tick => (0, 256),
+                Piece::Snapshot(list) => (list.objects.len(), list.objects.values().map(|o| o.json().len()).sum()),
+                other => (1, object_of(other).map_or(256, |Held(object)| object.json().len())),
+            };
+            part.records += records as u64;
             source.emit(&self.place, self.is_audit, (time, piece), bytes)?;
         }
         Ok(())

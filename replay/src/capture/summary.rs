@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use driftlog_engine::Time;
+use driftlog_engine::{Redactor, Time};
 use serde::Serialize;
 
 /// Problems past this many are only counted.
@@ -60,7 +60,22 @@ impl fmt::Display for Problem {
     }
 }
 
+impl Problem {
+    pub(crate) fn redacted(self, redactor: &Redactor) -> Problem {
+        Problem { path: redactor.text(&self.path).into(), message: redactor.text(&self.message).into(), ..self }
+    }
+}
+
 impl Summary {
+    /// A file that is named after an OAuth token gives the token away.
+    pub(crate) fn redacted(mut self, redactor: &Redactor) -> Summary {
+        let examples = self.skipped.values_mut().map(|skip| &mut skip.example);
+        for path in self.read.iter_mut().map(|part| &mut part.path).chain(examples) {
+            *path = redactor.text(path).into();
+        }
+        Summary { problems: self.problems.into_iter().map(|problem| problem.redacted(redactor)).collect(), ..self }
+    }
+
     pub(crate) fn skip(&mut self, reason: &'static str, count: u64, example: &str) {
         if count > 0 {
             self.skipped.entry(reason).or_insert_with(|| Skip { count: 0, example: example.into() }).count += count;

@@ -61,7 +61,7 @@ fn exported(json: &str, redactor: &Redactor) -> Result<Notice, String> {
             _ => {}
         }
     }
-    let unreadable = |error| format!("its notice cannot be read: {}", redactor.error(&describe(&error)));
+    let unreadable = |_| "its notice is not one that this version of driftlog knows".to_owned();
     let mut value = serde_json::from_str(json).map_err(unreadable)?;
     redact(&mut value, redactor);
     serde_json::from_value(value).map_err(unreadable)

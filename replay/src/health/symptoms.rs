@@ -73,7 +73,8 @@ pub(super) fn of(kind: &Kind, object: &Value, now: Time) -> Vec<Symptom> {
     };
     match kind.name.as_str() {
         "Pod" if symptoms.is_empty() => symptoms = of_pod(object, now),
-        "StatefulSet" => {
+        // A manifest has no status.
+        "StatefulSet" if status.is_object() => {
             symptoms.extend(short(count(&status["readyReplicas"]), object["spec"]["replicas"].as_u64().unwrap_or(1)))
         }
         "DaemonSet" => symptoms.extend(short(count(&status["numberReady"]), count(&status["desiredNumberScheduled"]))),

@@ -36,10 +36,7 @@ impl Identity {
             Piece::Event { object, .. } => self.check_object(lane, &object.0),
             Piece::Snapshot(snapshot) => {
                 snapshot.objects.values().try_for_each(|object| self.check_object(lane, object))?;
-                let is_node = |kind: &driftlog_engine::Kind| kind.name == "Node" && kind.group.is_empty();
-                let nodes = snapshot.objects.keys().filter(|key| is_node(&key.kind)).map(|key| key.name.clone());
-                let has_all = snapshot.covers.keys().any(|scope| is_node(&scope.kind));
-                self.check_nodes(lane, nodes.filter(|_| has_all).collect())
+                self.check_nodes(lane, snapshot.nodes().cloned().collect())
             }
             _ => Ok(()),
         }

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use driftlog_engine::{Change, Event, Kind, Name, Object, ObjectKey, Scope, Span, Time};
 
+use crate::capture::piece::is_later;
+
 /// How far one source may lag behind another in telling of an object that was deleted.
 const REMEMBER_DELETED: Span = Span::minutes(60);
 
@@ -21,11 +23,6 @@ pub(super) struct Known {
     /// By uid: the last version, and the lane that told.
     deleted: HashMap<Name, (Name, usize)>,
     deleted_at: VecDeque<(Time, Name)>,
-}
-
-/// Whether `version` is a number above `other`.
-pub(super) fn is_later(version: &str, other: &str) -> bool {
-    matches!((version.parse::<u128>(), other.parse::<u128>()), (Ok(version), Ok(other)) if version > other)
 }
 
 pub(super) fn is_same_object(a: &Object, b: &Object) -> bool {

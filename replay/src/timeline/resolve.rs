@@ -8,9 +8,9 @@ use driftlog_engine::{
 };
 use serde_json::Value;
 
-use super::known::{Known, is_later, is_same_object};
+use super::known::{Known, is_same_object};
 use crate::capture::has_finalizers;
-use crate::capture::piece::{Effect, Held, Piece, Snapshot};
+use crate::capture::piece::{Effect, Held, Piece, Snapshot, is_later};
 
 pub(super) struct Resolver {
     /// A lone watch stream is taken as it is, repeats included.
@@ -29,8 +29,8 @@ struct Batch {
     /// While merging: the events by object and the notices, each with its lane and its place in `inputs`.
     events: HashMap<ObjectKey, Vec<(usize, usize)>>,
     notices: HashMap<String, usize>,
-    /// Who wrote which namespace and name, by a lane's account.
-    writers: HashMap<(Name, Name), usize>,
+    /// Who wrote which namespace and name, by a lane's account. An empty name stands for a collection.
+    writers: HashMap<(Name, Name, Name), usize>,
     shown: BTreeSet<Kind>,
     captured: BTreeSet<Scope>,
 }
@@ -51,7 +51,7 @@ impl Resolver {
                     self.is_in_batch(change, &object) || self.known.is_old_news(change, &object, |other| other != lane)
                 };
                 if !self.is_merging || !is_repeat() {
-                    let is_watched = actor.is_none();
+                    let is_watched = shows_kind && actor.is_none();
                     self.push(change, object, actor, is_watched);
                 }
             }
@@ -84,7 +84,10 @@ impl Resolver {
         let mut event = Event::new(change, object);
         if self.is_merging {
             events.entry(event.object.key().clone()).or_default().push((*lane, inputs.len()));
-            writers.extend(actor.iter().map(|actor| ((actor.clone(), event.object.key().namespace.clone()), *lane)));
+            if let (Some(actor), key) = (&actor, event.object.key()) {
+                let names = [key.name.clone(), Name::default()];
+                writers.extend(names.map(|name| ((actor.clone(), key.namespace.clone(), name), *lane)));
+            }
         }
         event.actor = actor;
         self.known.apply(*now, &event, *lane, is_watched);
@@ -138,7 +141,7 @@ impl Resolver {
     }
 
     fn write(&mut self, wrote: Wrote, effect: Effect) {
-        let writer = self.batch.writers.get(&(wrote.actor.clone(), wrote.namespace.clone()));
+        let writer = self.batch.writers.get(&(wrote.actor.clone(), wrote.namespace.clone(), wrote.name.clone()));
         if writer.is_some_and(|lane| *lane != self.batch.lane) {
             return;
         }
@@ -152,16 +155,16 @@ impl Resolver {
             Effect::Set { field, value } => Vec::from_iter(self.set(&wrote, &field, value)),
             Effect::Unknown => Vec::new(),
         };
-        let before = self.batch.inputs.len();
+        let (before, actor) = (self.batch.inputs.len(), Some(wrote.actor.clone()).filter(|actor| !actor.is_empty()));
         for (change, object) in events {
             // A binding's reply has no version, so the Pod keeps its old one.
             let is_unversioned = change == Change::Modified && wrote.resource_version.is_empty();
             if is_unversioned || !self.known.is_old_news(change, &object, |_| true) {
                 let is_watched = self.known.get(object.key()).is_some_and(|seen| seen.is_watched);
-                self.push(change, object, Some(wrote.actor.clone()), is_watched);
+                self.push(change, object, actor.clone(), is_watched);
             }
         }
-        if self.batch.inputs.len() == before {
+        if self.batch.inputs.len() == before && actor.is_some() {
             self.notice(Notice::Wrote(wrote));
         }
     }
