@@ -1,0 +1,144 @@
+//! Runs the cases in `cases/`. What a case reads must also survive an archive, an import, a second import and an export.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use driftlog_replay::{Captures, Error, Extent, KindName, Recording, history};
+use serde::Deserialize;
+
+use crate::packing::{self, Files};
+use crate::rig::{Folder, Outcome, captures, clock, globs, refusal};
+use crate::template::{at, expand};
+
+const SOURCES: &str = include_str!("cases/sources.yaml");
+const AUDIT: &str = include_str!("cases/audit.yaml");
+const MERGING: &str = include_str!("cases/merging.yaml");
+const BROKEN: &str = include_str!("cases/broken.yaml");
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Case {
+    name: String,
+    /// Templates by path. Each file or folder at the top is a source.
+    files: BTreeMap<String, String>,
+    include: Option<String>,
+    same_cluster: bool,
+    captured_at: Option<String>,
+
+    error: Option<String>,
+    events: Vec<String>,
+    problems: Vec<String>,
+    // These are checked where they are given.
+    parts: Option<Vec<String>>,
+    covers: Option<Vec<String>>,
+    skipped: Option<BTreeMap<String, u64>>,
+    /// By `KIND NAME`, the user behind each revision.
+    users: BTreeMap<String, Vec<String>>,
+}
+
+pub fn all() -> Vec<Case> {
+    [SOURCES, AUDIT, MERGING, BROKEN].into_iter().flat_map(parse).collect()
+}
+
+fn parse(yaml: &str) -> Vec<Case> {
+    serde_saphyr::from_str(yaml).unwrap()
+}
+
+impl Case {
+    pub fn files(&self) -> Files {
+        self.files.iter().map(|(path, template)| (path.clone(), expand(template).into())).collect()
+    }
+
+    fn captures(&self, folder: &Folder, sources: impl IntoIterator<Item = impl AsRef<str>>) -> Captures {
+        let mut captures = captures(sources.into_iter().map(|source| folder.path(source.as_ref())));
+        captures.options.include = self.include.as_deref().and_then(globs);
+        captures.options.same_cluster = self.same_cluster;
+        captures.options.captured_at = self.captured_at.as_deref().map(at);
+        captures
+    }
+
+    fn check(&self) {
+        let folder = Folder::new();
+        self.files().iter().for_each(|(path, content)| drop(folder.write(path, content)));
+        let sources: BTreeSet<&str> = self.files.keys().filter_map(|path| path.split('/').next()).collect();
+        let mut captures = self.captures(&folder, &sources);
+        if let Some(error) = &self.error {
+            assert_eq!(refusal(&folder, captures.clone()), *error);
+            assert_eq!(folder.relative(folder.import(&captures).unwrap_err()), *error);
+            return assert!(!folder.path("store/log").exists());
+        }
+        let outcome = Outcome::of(captures.clone()).unwrap();
+        assert_eq!((&outcome.events, &outcome.problems(&folder)), (&self.events, &self.problems));
+        self.check_summary(&folder, &outcome);
+        self.check_users(&captures.clone().into());
+        self.check_copies(&folder, &captures);
+
+        captures.options.strict = true;
+        let fatal =
+            Outcome::of(captures).err().map(|error| (matches!(error, Error::Refused(_)), folder.relative(error)));
+        assert_eq!(fatal, self.problems.first().map(|first| (true, first.clone())), "strict");
+    }
+
+    fn check_summary(&self, folder: &Folder, outcome: &Outcome) {
+        let summary = outcome.summary();
+        let parts = summary.read.iter().map(|part| {
+            let (path, time) = (folder.relative(&part.path), clock(part.last));
+            format!("{path} | {} | {} | {time} from {}", part.format, part.records, part.time_from)
+        });
+        let skipped = summary.skipped.iter().map(|(reason, skip)| (reason.to_string(), skip.count));
+        self.parts.iter().for_each(|expected| assert_eq!(&parts.clone().collect::<Vec<_>>(), expected));
+        self.skipped.iter().for_each(|expected| assert_eq!(&skipped.clone().collect::<BTreeMap<_, _>>(), expected));
+        self.covers.iter().for_each(|expected| assert_eq!(&outcome.covers, expected));
+    }
+
+    fn check_users(&self, recording: &Recording) {
+        for (object, expected) in &self.users {
+            let (kind, name) = object.split_once(' ').unwrap();
+            let (found, _) = history(recording, &KindName::new(kind), None, name, None).unwrap();
+            let users = found.values().flatten().map(|revision| revision.user.as_deref().unwrap_or("unknown"));
+            assert_eq!(&users.collect::<Vec<_>>(), expected, "{object}");
+        }
+    }
+
+    fn check_copies(&self, folder: &Folder, captures: &Captures) {
+        let check = |copy: Recording, what: &str| {
+            self.check_users(&copy);
+            assert_eq!(Outcome::of(copy).unwrap().events, self.events, "{what}");
+        };
+        folder.write("all.tgz", packing::gzip(&packing::tar(&self.files())));
+        check(self.captures(folder, ["all.tgz"]).into(), "in an archive");
+        let first = folder.import(captures).unwrap();
+        check(folder.store(), "imported");
+        let second = folder.import(captures).unwrap();
+        check(folder.store(), "imported twice");
+        assert_eq!((second.events_before, second.head.seq()), (first.events, first.head.seq()), "imported twice");
+        check(folder.export(&folder.store(), &Extent::default()), "exported");
+    }
+}
+
+fn run(yaml: &str) {
+    let failed = parse(yaml).into_iter().filter(|case| {
+        let thread = std::thread::Builder::new().name(case.name.clone());
+        std::thread::scope(|scope| thread.spawn_scoped(scope, || case.check()).unwrap().join().is_err())
+    });
+    assert_eq!(failed.map(|case| case.name).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn sources() {
+    run(SOURCES);
+}
+
+#[test]
+fn audit_logs() {
+    run(AUDIT);
+}
+
+#[test]
+fn merging() {
+    run(MERGING);
+}
+
+#[test]
+fn broken_input() {
+    run(BROKEN);
+}

@@ -1,0 +1,23 @@
+//! The crate through its public interface, on files and stores in temporary folders.
+
+// Helpers are test code too.
+#![allow(clippy::unwrap_used)]
+
+mod backtest;
+mod cases;
+mod containers;
+mod explain;
+mod export;
+mod health;
+mod history;
+mod import;
+mod incident;
+mod limits;
+mod mutation;
+mod packing;
+mod rig;
+mod samples;
+mod saved;
+mod secrets;
+mod template;
+mod verify;

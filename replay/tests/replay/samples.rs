@@ -1,0 +1,148 @@
+//! Real captures and their right answers.
+
+use std::collections::BTreeSet;
+
+use driftlog_replay::{Ailment, Captures, health};
+use serde_json::json;
+
+use crate::rig::{Folder, Outcome, captures, globs, refusal, shared};
+
+fn sample(name: &str) -> Option<Captures> {
+    shared(&format!("captures/{name}")).map(|path| captures([path]))
+}
+
+/// Samples have no broken file.
+fn read(mut captures: Captures) -> Outcome {
+    captures.options.strict = true;
+    Outcome::of(captures).unwrap()
+}
+
+fn count(outcome: &Outcome, kind: &str) -> usize {
+    outcome.reached.state.objects().filter(|version| version.object.key().kind.to_string() == kind).count()
+}
+
+fn ailments(outcome: &Outcome) -> Vec<Ailment> {
+    health(&outcome.reached.state, outcome.reached.state.time()).ailments
+}
+
+fn symptoms(outcome: &Outcome) -> BTreeSet<String> {
+    let symptoms = ailments(outcome).into_iter().flat_map(|ailment| ailment.symptoms);
+    symptoms.map(|(key, symptom)| format!("{key} {}", symptom.state)).collect()
+}
+
+#[test]
+fn must_gather() {
+    let Some(outcome) = sample("must-gather.tar.gz").map(read) else { return };
+    let kinds = [
+        "Pod",
+        "Deployment.apps",
+        "Node",
+        "ClusterOperator.config.openshift.io",
+        "ClusterServiceVersion.operators.coreos.com",
+    ];
+    assert_eq!((outcome.reached.objects, kinds.map(|kind| count(&outcome, kind))), (1396, [234, 55, 6, 32, 135]));
+    let expected = [
+        "open 2021-09-14T14:44:13.399177 operator-upgrade \
+         ClusterServiceVersion cfe-test-namespace/image-caching-operator.v0.0.1 InstallPlanFailed",
+        "pending - operator-upgrade ClusterServiceVersion cfe-test-namespace/projectrequestlimits.v0.0.1 Stalled",
+    ];
+    assert_eq!(outcome.findings(), expected);
+    assert!(outcome.report.findings()[0].message.contains("Role"));
+    assert_eq!(symptoms(&outcome), BTreeSet::new());
+    assert!(outcome.summary().ends_in_snapshot());
+}
+
+#[test]
+fn support_bundle() {
+    let Some(outcome) = sample("support-bundle.tar.gz").map(read) else { return };
+    assert_eq!(
+        ["Pod", "Deployment.apps", "Node", "Node.longhorn.io"].map(|kind| count(&outcome, kind)),
+        [58, 12, 3, 3]
+    );
+    let hides = |object: &&serde_json::Value| {
+        object["apiVersion"].to_string().contains("longhorn") && object.to_string().contains("***HIDDEN***")
+    };
+    let hiding: BTreeSet<_> = outcome.objects().iter().filter(hides).map(|object| object["kind"].to_string()).collect();
+    assert_eq!(hiding.len(), 3, "{hiding:?}");
+    let velero = ailments(&outcome).into_iter().find(|it| it.owner.to_string() == "Deployment velero/velero").unwrap();
+    assert!(
+        velero.symptoms.iter().any(|(key, symptom)| key.kind.name == "Pod" && symptom.reason == "CrashLoopBackOff")
+    );
+    let [change] = &velero.rollout.unwrap().changes[..] else { panic!("one field differs") };
+    assert_eq!(change.path, "spec.containers[name=velero].args");
+    assert_eq!(
+        [&change.from, &change.to].map(|args| args.as_ref().unwrap()[0].clone()),
+        [json!("server"), json!("server-junk")]
+    );
+}
+
+#[test]
+fn insights_archive() {
+    let Some(outcome) = sample("insights-2024-05-01-120000.tar.gz").map(read) else { return };
+    let kinds = ["Node", "ClusterOperator.config.openshift.io", "Config.imageregistry.operator.openshift.io"];
+    assert_eq!(kinds.map(|kind| count(&outcome, kind)), [2, 31, 1]);
+    assert_eq!(outcome.reached.last.unwrap().to_string(), "2024-05-01T12:00:00Z");
+    assert!(symptoms(&outcome).contains("ClusterOperator ingress Degraded=True"));
+}
+
+#[test]
+fn upgrade_snapshots() {
+    let Some(all) = sample("upgrade-snapshots.tar.gz") else { return };
+    let of = |pattern| {
+        let mut one = all.clone();
+        one.options.include = globs(pattern);
+        Vec::from_iter(symptoms(&read(one)))
+    };
+    let first = [
+        "ClusterOperator control-plane-machine-set Available=False",
+        "ClusterOperator etcd Degraded=True",
+        "ClusterOperator kube-apiserver Degraded=True",
+        "ClusterOperator kube-controller-manager Degraded=True",
+        "ClusterOperator kube-scheduler Degraded=True",
+        "ClusterVersion version Failing=True",
+    ];
+    let second = [
+        "ClusterOperator machine-config Degraded=True",
+        "ClusterVersion version Failing=True",
+        "MachineConfigPool worker Degraded=True",
+        "MachineConfigPool worker NodeDegraded=True",
+        "Node build0-gstfj-ci-tests-worker-b-d9vz2 Ready=False",
+    ];
+    assert_eq!((of("4.14.1-*"), of("4.16.0-*")), (first.map(String::from).into(), second.map(String::from).into()));
+    let message = refusal(&Folder::new(), all.clone());
+    assert_eq!(of("to-multi-arch-*"), [""; 0]);
+    assert!(
+        message.contains("are of different clusters") && message.contains("--include 'to-multi-arch-*'"),
+        "{message}"
+    );
+}
+
+#[test]
+fn subscriptions() {
+    let Some(folder) = shared("captures/subscriptions") else { return };
+    let files: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let faulty = files.iter().filter(|path| !read(captures([path.into()])).findings().is_empty());
+    let names: BTreeSet<_> = faulty.map(|path| path.file_stem().unwrap().to_str().unwrap()).collect();
+    assert_eq!(
+        (files.len(), names),
+        (9, ["catalog_sources_unhealthy", "install_plan_failed", "resolution_failed"].into())
+    );
+}
+
+#[test]
+fn audit_events() {
+    let Some(outcome) = sample("audit").map(read) else { return };
+    let untimed = outcome.events.iter().map(|event| event.split_once(' ').unwrap().1);
+    let (deleted, written): (Vec<_>, BTreeSet<_>) = (
+        untimed.clone().filter(|event| event.starts_with("Deleted") && event.ends_with("by system:admin")).collect(),
+        untimed.filter(|event| !event.starts_with("Deleted")).collect(),
+    );
+    let expected = [
+        "Added Flunder default/aggregated-shallow-flunder 456 by jane@acme.com",
+        "Modified Addon kube-system/ccm 281",
+        "Modified ConfigMap new-config-ns/test-config3 13772844 by system:admin",
+    ];
+    assert_eq!((deleted.len(), written, outcome.reached.objects), (8, expected.into(), 3));
+    let message = refusal(&Folder::new(), sample("audit/metadata-level.log").unwrap());
+    assert!(message.contains("only for writes logged at level RequestResponse"), "{message}");
+}

@@ -1,0 +1,90 @@
+//! Files as people save them read the same as clean ones.
+
+use serde_json::Value;
+
+use crate::rig::{Folder, Outcome, captures};
+use crate::template::expand;
+
+const YAML: &str = "\
+apiVersion: v1
+items:
+- apiVersion: v1
+  data:
+    notes.md: |
+      # Größe
+      $ kubectl get pods
+
+      ```
+      ---
+    switch: on
+  kind: ConfigMap
+  metadata:
+    creationTimestamp: \"2026-03-02T08:00:00Z\"
+    name: a
+    namespace: shop
+kind: List
+";
+
+fn originals() -> [String; 3] {
+    let stream = expand("<09:00 ADDED ConfigMap shop/a 1 data.a=Größe>\n<09:01 MODIFIED ConfigMap shop/a 2>\n");
+    let pretty = stream.lines().map(|line| format!("{:#}\n", line.parse::<Value>().unwrap())).collect();
+    [stream, pretty, YAML.into()]
+}
+
+fn forms(text: &str) -> Vec<(&'static str, Vec<u8>)> {
+    let crlf = text.replace('\n', "\r\n");
+    let utf16 =
+        |mark: &str, bytes: fn(u16) -> [u8; 2]| format!("{mark}{crlf}").encode_utf16().flat_map(bytes).collect();
+    let lines = |edit: &dyn Fn(&str) -> String| text.lines().map(edit).collect::<String>();
+    let texts = [
+        ("BOM", format!("\u{feff}{text}")),
+        ("CRLF", crlf.clone()),
+        ("CR", text.replace('\n', "\r")),
+        ("no last newline", text.trim_end().into()),
+        ("blank lines", format!("\n \n{}\n\t\n", text.replace("}\n{", "}\n\n{").replace("\nkind", "\n\nkind"))),
+        ("indented", lines(&|line| format!("    {line}\n"))),
+        ("bash", format!("me@box:~/case$ kubectl get cm -o yaml\n{text}me@box:~/case$ \n")),
+        ("bash on a Mac", format!("box:case me$ oc get cm\n{text}")),
+        ("zsh", format!("➜  case git:(main) k get cm\n{text}")),
+        ("PowerShell", format!("PS C:\\Users\\me> kubectl get cm\n{text}PS C:\\Users\\me>")),
+        ("warnings", format!("Warning: v1 is old: use v2\nW0302 09:00:00.1 7 loader.go:2] no config\n{text}")),
+        ("fence", format!("```yaml\n{text}```\n")),
+        (
+            "Markdown",
+            format!("# Case\n\nStatus: broken\nHere it is.\n\n```\n$ oc get cm\n{text}```\n\nNote: thanks!\n"),
+        ),
+        ("below a fence", format!("```sh\noc get cm\n```\n{text}")),
+    ];
+    let wide = [
+        ("UTF-16", utf16("\u{feff}", u16::to_le_bytes)),
+        ("UTF-16, big end first", utf16("\u{feff}", u16::to_be_bytes)),
+        ("UTF-16 without a mark", utf16("", u16::to_le_bytes)),
+    ];
+    texts.into_iter().map(|(form, text)| (form, text.into_bytes())).chain(wide).collect()
+}
+
+#[test]
+fn every_form_gives_the_same_events_and_objects() {
+    let folder = Folder::new();
+    let read = |content: &[u8]| {
+        let outcome = Outcome::of(captures([folder.write("Output (2).TXT", content)]));
+        outcome.map(|it| (it.objects(), it.problems(&folder), it.events)).map_err(|error| error.to_string())
+    };
+    for original in originals() {
+        let clean = read(original.as_bytes());
+        assert_eq!(clean.as_ref().map(|(objects, problems, _)| (objects.len(), problems.len())), Ok((1, 0)));
+        for (form, content) in forms(&original) {
+            assert_eq!(read(&content), clean, "{form}");
+        }
+    }
+}
+
+#[test]
+fn yaml_values_keep_their_types() {
+    let yaml = "kind: Widget\napiVersion: a/v1\nmetadata: {name: w}\n\
+                spec: {mode: 0644, switch: on, count: 1_000, quoted: \"7\", day: 2026-03-02, none: ~, 80: http}\n";
+    let expected = r#"{"mode": 420, "switch": "on", "count": "1_000", "quoted": "7", "day": "2026-03-02", "none": null, "80": "http"}"#;
+    let folder = Folder::new();
+    let outcome = Outcome::of(folder.capture("w", yaml));
+    assert_eq!(outcome.unwrap().objects()[0]["spec"], expected.parse::<Value>().unwrap());
+}

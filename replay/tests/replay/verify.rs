@@ -1,0 +1,170 @@
+//! Stores that were damaged, cut or forged.
+
+use std::fs;
+use std::path::PathBuf;
+
+use driftlog_engine::{Decision, Entry, Input, Notice, State};
+use driftlog_replay::{Moment, Recording, Scan, Verified, verify};
+use driftlog_store::{Head, Origin, Store, Tuning, Writer};
+
+use crate::incident;
+use crate::rig::Folder;
+
+fn entries() -> Vec<Entry> {
+    let (folder, mut entries) = (Folder::new(), Vec::new());
+    // Text that does not compress, so that segments fill.
+    let mut rng = fastrand::Rng::with_seed(1);
+    let filler = (10..22).map(|minute| {
+        let text: String = std::iter::repeat_with(|| rng.alphabetic()).take(3000).collect();
+        format!("\n<10:{minute} MODIFIED Widget w {minute} spec.text={text}>")
+    });
+    let recording = Recording::from(folder.capture("in", &(incident::template() + &filler.collect::<String>())));
+    let keep = |moment: Moment| {
+        entries.extend(if let Moment::Entry(entry, _) = moment { Some(entry.clone()) } else { None });
+        Ok(())
+    };
+    recording.read(Scan::default(), keep).unwrap();
+    entries
+}
+
+struct Stored {
+    folder: Folder,
+    /// After each entry.
+    heads: Vec<Head>,
+}
+
+impl Stored {
+    /// The writer computes a sound chain over whatever it is given.
+    fn new(entries: Vec<Entry>) -> Stored {
+        let (folder, mut tuning, mut state) = (Folder::new(), Tuning::default(), State::default());
+        tuning.segment_bytes = 1;
+        let (mut writer, _) = Writer::open(&folder.path("store"), Origin::Import, None, tuning).unwrap();
+        let append = |mut entry: Entry| {
+            entry.batch.seq = writer.next_seq();
+            state.apply(&entry);
+            writer.append(&entry, &state).unwrap();
+            writer.commit().unwrap()
+        };
+        Stored { heads: entries.into_iter().map(append).collect(), folder }
+    }
+
+    fn segments(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<_> =
+            self.folder.path("store/log").read_dir().unwrap().map(|it| it.unwrap().path()).collect();
+        paths.sort();
+        assert!(paths.len() >= 3, "{paths:?}");
+        paths
+    }
+
+    fn verify(&self, expected: Option<Head>) -> Verified {
+        verify(&Store::open(&self.folder.path("store")).unwrap(), expected).unwrap()
+    }
+
+    fn failure(&self, expected: Option<Head>) -> String {
+        self.verify(expected).failure.map(|failure| failure.message).unwrap_or_default()
+    }
+}
+
+fn forge_message(entries: &mut [Entry]) -> u64 {
+    let entry = entries.iter_mut().find(|entry| !entry.decisions.is_empty()).unwrap();
+    let Decision::Finding(finding) = &mut entry.decisions[0] else { panic!("a finding comes first") };
+    finding.message = "all is well".into();
+    entry.batch.end()
+}
+
+#[test]
+fn a_sound_store_passes_through_every_head_that_it_had() {
+    let entries = entries();
+    let (records, decisions) =
+        (entries.last().unwrap().end() - 1, entries.iter().map(|it| it.decisions.len() as u64).sum());
+    let stored = Stored::new(entries);
+    let verified = stored.verify(None);
+    assert_eq!(
+        (verified.head, verified.records, verified.decisions),
+        (stored.heads.last().copied(), records, decisions)
+    );
+    for head in &stored.heads {
+        assert_eq!(stored.failure(Some(*head)), "", "{head}");
+    }
+}
+
+#[test]
+fn an_import_passes() {
+    let folder = Folder::new();
+    let head = folder.import(&incident::capture(&folder)).unwrap().head;
+    assert_eq!(Stored { folder, heads: Vec::new() }.failure(Some(head)), "");
+}
+
+#[test]
+fn a_changed_byte_fails_and_names_its_segment() {
+    let stored = Stored::new(entries());
+    for path in stored.segments() {
+        let original = fs::read(&path).unwrap();
+        for at in (0..5).map(|step| step * (original.len() - 1) / 4) {
+            let mut changed = original.clone();
+            changed[at] ^= 1;
+            fs::write(&path, changed).unwrap();
+            assert!(stored.failure(None).contains(path.to_str().unwrap()), "byte {at} of {}", path.display());
+        }
+        fs::write(&path, original).unwrap();
+    }
+}
+
+#[test]
+fn any_removed_segment_fails() {
+    let stored = Stored::new(entries());
+    for path in stored.segments() {
+        fs::rename(&path, stored.folder.path("aside")).unwrap();
+        assert!(stored.failure(None).contains("missing"), "{}", path.display());
+        fs::rename(stored.folder.path("aside"), &path).unwrap();
+    }
+    stored.segments().into_iter().for_each(|path| fs::remove_file(path).unwrap());
+    assert_eq!(stored.failure(None), "the store has no log: its segments are gone");
+}
+
+#[test]
+fn a_forged_decision_fails_at_its_record_although_the_chain_holds() {
+    let mut changed = entries();
+    let record = forge_message(&mut changed);
+    let message = Stored::new(changed).failure(None);
+    assert!(message.starts_with(&format!("record {record}: finding ")), "{message}");
+    assert!(message.contains(r#"has "all is well" at finding.message"#), "{message}");
+
+    let timer = entries().iter().position(|entry| entry.batch.inputs.is_empty()).unwrap();
+    let (mut removed, mut added) = (entries(), entries());
+    added.last_mut().unwrap().decisions = removed.remove(timer).decisions;
+    assert!(Stored::new(removed).failure(None).ends_with("at 2026-03-02T09:12:00Z is missing before it"));
+    assert!(Stored::new(added).failure(None).ends_with("does not follow from the inputs"));
+}
+
+#[test]
+fn decisions_of_another_version_of_a_rule_are_counted_apart() {
+    let made_by_older = |rule: &str| {
+        let mut entries = entries();
+        forge_message(&mut entries);
+        let Input::Notice(notice) = &mut entries[0].batch.inputs[0] else { panic!("a log opens with a notice") };
+        let Notice::Started(started) = &mut **notice else { panic!("that notice is the start") };
+        started.program = "0.0.1".into();
+        started.rules.insert(rule.into(), 0);
+        Stored::new(entries).verify(None)
+    };
+    let verified = made_by_older("storage-endpoint");
+    let decisions = entries().iter().map(|entry| entry.decisions.len() as u64).sum();
+    assert_eq!(verified.other_versions, [("storage-endpoint version 0 in driftlog 0.0.1".into(), decisions)].into());
+    assert_eq!((verified.decisions, verified.failure.is_none()), (0, true));
+    assert!(made_by_older("mirror-overrides").failure.is_some(), "the other rules are still checked");
+}
+
+#[test]
+fn an_expected_head_catches_a_log_that_was_cut_or_rewritten() {
+    let stored = Stored::new(entries());
+    let head = stored.heads.last().copied();
+    let (mut cut, mut rewritten) = (entries(), entries());
+    cut.pop();
+    rewritten.last_mut().unwrap().batch.time = crate::template::at("11:00");
+    for (entries, words) in [(cut, "it was cut"), (rewritten, "it was rewritten")] {
+        let other = Stored::new(entries);
+        assert_eq!(other.failure(None), "");
+        assert!(other.failure(head).contains(words), "{words}");
+    }
+}
