@@ -1,11 +1,11 @@
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use driftlog_engine::Time;
 use driftlog_replay::{Error, Extent, KindName, export};
 
-use crate::output::{count, tell};
+use crate::output::{count, json_lines, tell};
 use crate::place::Place;
 use crate::source::Source;
 use crate::when;
@@ -40,7 +40,7 @@ impl Args {
         let is_piped = self.source.files.iter().any(|file| file == Path::new("-"));
         ensure!(!is_piped || !extent.is_filtered(), "a filtered export reads its input twice, so it needs a file");
         let past = self.source.open(place)?;
-        let mut out = BufWriter::with_capacity(256 << 10, io::stdout().lock());
+        let mut out = json_lines();
         let (events, reached) = export(&past.recording, &extent, &mut out)?;
         out.flush().map_err(Error::Output)?;
         past.warn_of(&reached, |_| self.until.is_some());

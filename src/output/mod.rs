@@ -12,7 +12,7 @@ mod text;
 use std::fmt::Display;
 use std::io::Write;
 
-pub use screen::{Screen, Tone, wants_colour};
+pub use screen::{Screen, Tone, json_lines, wants_colour};
 pub use table::{Cell, Table};
 pub use text::{age, bytes, count, plain, printable, quoted};
 

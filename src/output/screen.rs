@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use serde::Serialize;
 
-use super::text::{printable, printable_json};
+use super::text::{printable, printable_json, steers};
 use crate::exit::Environment;
 
 /// Prose is wrapped no wider than this, however wide the terminal.
@@ -124,7 +124,12 @@ impl Screen {
     }
 
     pub fn yaml(&mut self, value: &impl Serialize) -> anyhow::Result<()> {
-        serde_saphyr::to_string(value)?.lines().for_each(|line| self.emit(line));
+        let yaml = serde_saphyr::to_string(value)?;
+        // The emitter leaves marks that reorder text unescaped. JSON is YAML too, and can escape them.
+        if yaml.contains(|c| steers(c) && c != '\n' && c != '\t') {
+            return self.json(value);
+        }
+        yaml.lines().for_each(|line| self.emit(line));
         Ok(())
     }
 
@@ -139,5 +144,29 @@ impl Screen {
         self.flush();
         let failure = self.failure.filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
         failure.map_or(Ok(()), |error| Err(Environment(format!("cannot write the output: {error}"))))
+    }
+}
+
+/// Standard output for lines of JSON: the bytes as they are, except that a terminal gets them escaped.
+pub fn json_lines() -> Box<dyn Write> {
+    let out = BufWriter::with_capacity(256 << 10, io::stdout().lock());
+    if io::stdout().is_terminal() { Box::new(JsonLines(out, Vec::new())) } else { Box::new(out) }
+}
+
+/// A writer, and the line that it has not finished.
+struct JsonLines<W>(W, Vec<u8>);
+
+impl<W: Write> Write for JsonLines<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let JsonLines(out, unfinished) = self;
+        unfinished.extend(bytes);
+        if bytes.ends_with(b"\n") {
+            out.write_all(printable_json(&String::from_utf8_lossy(&std::mem::take(unfinished))).as_bytes())?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }

@@ -7,7 +7,7 @@ use driftlog_engine::Span;
 use serde_json::Value;
 
 /// Moves the cursor, starts an escape sequence, or reorders the text around it.
-fn steers(c: char) -> bool {
+pub(super) fn steers(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -3,3 +3,4 @@
 #![cfg(test)]
 
 mod live;
+mod offline;

@@ -1,0 +1,109 @@
+//! What the read commands print. `cargo insta review` shows and accepts a change.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{Desk, items};
+
+const UNTIL: &str = "2026-03-02T09:30:00Z";
+
+#[test]
+fn an_incident_from_replay_to_its_history() {
+    let desk = Desk::with_scenario("storage-swift-url-changed");
+    desk.write("patient.yaml", "rules:\n  storage-endpoint: {grace: 5m, mode: enforce}\n");
+    let id = desk.json("findings --all -f incident.jsonl")["findings"][0]["id"].as_str().unwrap()[..6].to_string();
+    let transcript = desk.transcript(&[
+        "replay incident.jsonl",
+        &format!("findings -f incident.jsonl --at {UNTIL} --fail-on warning"),
+        &format!("audit -f incident.jsonl --until {UNTIL}"),
+        &format!("explain {id} -f incident.jsonl"),
+        "view storage -f incident.jsonl",
+        "view nodes -f incident.jsonl",
+        "get config -f incident.jsonl",
+        "history config/cluster -f incident.jsonl",
+        "history config cluster --field spec.storage.swift.authURL -f incident.jsonl",
+        "diff --from 2026-03-02T09:00:30Z -f incident.jsonl",
+        &format!("backtest --config patient.yaml -f incident.jsonl --until {UNTIL}"),
+    ]);
+    insta::assert_snapshot!(transcript);
+}
+
+#[test]
+fn a_store_answers_as_its_capture_does() {
+    let desk = Desk::with_scenario("node-replaced");
+    desk.output("import incident.jsonl --store store");
+    for line in [
+        "findings --all",
+        "audit",
+        "view nodes --at 2026-03-02T09:00:30Z",
+        "view health",
+        "get nodes -o wide --show-labels",
+        "diff --from 2026-03-02T09:00:30Z",
+    ] {
+        let from_store = desk.output(&format!("{line} --store store"));
+        assert_eq!(from_store, desk.output(&format!("{line} -f incident.jsonl")), "{line}");
+        assert!(!from_store.is_empty(), "{line} printed nothing");
+    }
+}
+
+#[test]
+fn fail_on_counts_open_findings_and_those_present_in_a_snapshot() {
+    let desk = Desk::with_scenario("node-replaced");
+    let found = desk.json(&format!("replay incident.jsonl --until {UNTIL}"))["findings"][0].clone();
+    let [since, opened] = ["since", "openedAt"].map(|field| found[field].as_str().unwrap());
+    let code = |line: String| desk.run(&line).code;
+    assert_eq!(code(format!("replay incident.jsonl --fail-on critical --until {since}")), Some(0));
+    assert_eq!(code(format!("replay incident.jsonl --fail-on critical --until {opened}")), Some(1));
+
+    desk.write("snapshot.yaml", desk.output(&format!("get nodes,hc -A -o yaml -f incident.jsonl --at {since}")));
+    let snapshot = desk.run("replay snapshot.yaml --fail-on warning");
+    assert!(snapshot.code == Some(1) && snapshot.stdout.contains("present at capture"), "{snapshot:?}");
+    desk.output("import snapshot.yaml --store store");
+    assert_eq!(code("replay store --fail-on warning".into()), Some(1));
+}
+
+/// Every path to a value, with list positions left out.
+fn paths(prefix: &str, value: &Value, found: &mut BTreeSet<String>) {
+    const CLUSTER_DATA: [&str; 9] =
+        ["body", "from", "to", "checked", "spec", "status", "settings", "queries", "skipped"];
+    let is_data =
+        CLUSTER_DATA.iter().any(|name| prefix.ends_with(&format!(".{name}"))) || prefix.ends_with(".evidence[].object");
+    match value {
+        Value::Object(fields) if !is_data => {
+            fields.iter().for_each(|(name, value)| paths(&format!("{prefix}.{name}"), value, found))
+        }
+        Value::Array(_) if !items(value).is_empty() && !is_data => {
+            items(value).iter().for_each(|item| paths(&format!("{prefix}[]"), item, found))
+        }
+        _ => drop(found.insert(prefix.into())),
+    }
+}
+
+/// Programs depend on these fields: a line may be added to this snapshot, and none may go.
+#[test]
+fn json_fields() {
+    let desk = Desk::with_scenario("storage-swift-url-changed");
+    desk.write("patient.yaml", "rules:\n  mirror-overrides: {grace: 1m}\n");
+    desk.output("demo");
+    let reinstall = desk.json("audit --rule operator-upgrade")["commands"][0]["id"].as_str().unwrap().to_string();
+    let mut found = BTreeSet::new();
+    for line in [
+        "replay",
+        "replay incident.jsonl",
+        "findings --all",
+        "audit",
+        &format!("explain {reinstall}"),
+        "view components",
+        "view health",
+        "history node serving-c",
+        "diff --from 1h",
+        "verify",
+        "status",
+        "backtest --config patient.yaml",
+        "import incident.jsonl --store store",
+    ] {
+        paths(line.split(' ').next().unwrap(), &desk.json(line), &mut found);
+    }
+    insta::assert_snapshot!(Vec::from_iter(found).join("\n"));
+}

@@ -1,0 +1,81 @@
+//! The commands that need no cluster.
+
+mod commands;
+mod demo;
+mod mistakes;
+mod scenarios;
+mod untrusted;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use driftlog_tests::Finished;
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// An empty home and working folder, with no cluster and no store.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Desk {
+        Desk(tempfile::tempdir().unwrap())
+    }
+
+    /// A desk with this scenario as `incident.jsonl`.
+    fn with_scenario(name: &str) -> Desk {
+        let desk = Desk::new();
+        std::fs::copy(scenarios_folder().join(format!("{name}.jsonl")), desk.path("incident.jsonl")).unwrap();
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_driftlog"));
+        command.env_clear().env("HOME", self.0.path()).env("TZ", "UTC").current_dir(self.0.path());
+        command.args(line.split_whitespace()).stdin(Stdio::null());
+        command
+    }
+
+    fn run(&self, line: &str) -> Finished {
+        let output = self.command(line).output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Finished { code: output.status.code(), stdout, stderr }
+    }
+
+    #[track_caller]
+    fn output(&self, line: &str) -> String {
+        let finished = self.run(line);
+        assert_eq!(finished.code, Some(0), "driftlog {line}: {finished:#?}");
+        finished.stdout
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.output(&format!("{line} -o json"))).unwrap()
+    }
+
+    /// Each command with all that it printed, as a terminal would show them.
+    fn transcript(&self, lines: &[&str]) -> String {
+        let show = |line: &&str| {
+            let Finished { code, stdout, stderr } = self.run(line);
+            let exit = code.filter(|code| *code != 0).map(|code| format!("[exit {code}]\n")).unwrap_or_default();
+            format!("$ driftlog {line}\n{stdout}{stderr}{exit}\n").replace(self.0.path().to_str().unwrap(), "~")
+        };
+        lines.iter().map(show).collect()
+    }
+}
+
+fn scenarios_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scenarios")
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}

@@ -1,0 +1,84 @@
+//! What objects say stays text, and what they hide stays hidden, in every output.
+
+use serde_json::{Value, json};
+
+use super::Desk;
+
+const STEERING: &str = "a\u{1b}[2J\r\u{9b}31m\u{202e}\u{7f}\u{85}\nFORGED: line";
+const SECRET: &str = "plantedSecret123";
+
+const READS: [&str; 15] = [
+    "replay",
+    "replay -o json",
+    "view health",
+    "view health -o json",
+    "view nodes",
+    "get pods,nodes -A -o wide --show-labels",
+    "get pods -A -o yaml",
+    "get pods -A -o json",
+    "get pods -A -o name",
+    "history pod web --all",
+    "history pod web -o json",
+    "diff --from 2026-03-01T10:00:30Z --all",
+    "diff --from 2026-03-01T10:00:30Z -o json",
+    "findings --all",
+    "export",
+];
+
+fn pod(version: u32, text: &str) -> Value {
+    let waiting = json!({"waiting": {"reason": "CrashLoopBackOff", "message": text}});
+    json!({
+        "apiVersion": "v1", "kind": "Pod",
+        "metadata": {
+            "namespace": "shop", "name": "web", "uid": "u", "resourceVersion": version.to_string(), "labels": {"note": text},
+            "managedFields": [{"manager": text, "fieldsV1": {"f:metadata": {"f:labels": {"f:note": {}}}}}],
+        },
+        "spec": {"nodeName": text, "containers": [{"name": "web", "env": [{"name": "DB_PASSWORD", "value": format!("{SECRET}{version}")}]}]},
+        "status": {"phase": "Running", "containerStatuses": [{"name": "web", "state": waiting}]},
+    })
+}
+
+fn desk_with(text: &str) -> Desk {
+    let desk = Desk::new();
+    let event = |minute: u32, kind: &str, text: &str| json!({"time": format!("2026-03-01T10:0{minute}:00Z"), "type": kind, "object": pod(minute + 1, text)});
+    desk.write("events.jsonl", format!("{}\n{}\n", event(0, "ADDED", "calm"), event(1, "MODIFIED", text)));
+    desk
+}
+
+/// All that the read commands print, from the capture and from a store of it.
+fn outputs(desk: &Desk, flags: &str) -> Vec<(String, String)> {
+    desk.output(&format!("import events.jsonl --store store {flags}"));
+    let lines =
+        READS.iter().flat_map(|read| [format!("{read} -f events.jsonl {flags}"), format!("{read} --store store")]);
+    let run = |line: String| {
+        let finished = desk.run(&line);
+        assert_eq!(finished.code, Some(0), "{line}: {finished:?}");
+        (line, finished.stdout + &finished.stderr)
+    };
+    lines.map(run).collect()
+}
+
+#[test]
+fn no_output_can_steer_a_terminal_or_forge_a_line() {
+    let desk = desk_with(STEERING);
+    let outputs = outputs(&desk, "");
+    assert!(outputs.iter().filter(|(_, text)| text.contains("FORGED")).count() >= 20);
+    // An export is the recorded bytes, for programs.
+    for (line, text) in outputs.iter().filter(|(line, _)| !line.starts_with("export")) {
+        let steers = |c: char| c != '\n' && c.is_control() || c == '\u{202e}';
+        assert!(!text.contains(steers) && !text.contains("\nFORGED"), "{line} printed {text:?}");
+    }
+    let yaml: Value = serde_saphyr::from_str(&desk.output("get pod web -o yaml --store store")).unwrap();
+    assert_eq!([&yaml["spec"]["nodeName"], &desk.json("get pod web --store store")["spec"]["nodeName"]], [STEERING; 2]);
+}
+
+#[test]
+fn secrets_and_the_users_own_patterns_appear_in_no_output() {
+    let desk = desk_with("ticket ACME-12345");
+    desk.write("config.yaml", "redact:\n  patterns: ['ACME-[0-9]+']\n");
+    let outputs = outputs(&desk, "--config config.yaml");
+    assert!(outputs.iter().filter(|(_, text)| text.contains("ticket [redacted:")).count() >= 20);
+    for (line, text) in outputs {
+        assert!(!text.contains(SECRET) && !text.contains("ACME"), "{line} printed {text}");
+    }
+}
