@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use driftlog_engine::{Name, Object, Redactor, Time, Wrote};
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::piece::{Effect, Held};
 use super::shape::{Probe, describe};
@@ -122,13 +122,29 @@ pub(super) fn read(json: &[u8], redactor: &Redactor) -> Result<Audited, String> 
             let kind = response_kind.strip_suffix("List").filter(|kind| !kind.is_empty());
             let kind = kind.or(kinds::named(&target.resource, Some(&target.api_group)).map(|known| &*known.kind.name));
             let items = list.items()?.into_iter().map(|item| object(item, kind.unwrap_or_default()));
-            items.map(|item| item.map(|item| outcome(&wrote, item, Request::DeleteAll))).collect::<Result<_, _>>()?
+            let items: Vec<_> = items.collect::<Result<_, _>>()?;
+            items.into_iter().flat_map(|item| deleted_with_others(&wrote, item)).collect()
+        }
+        (_, "PartialObjectMetadata", Some((_, probe))) if probe.has_name() => {
+            let json = json!({"metadata": tree(event.response_object)["metadata"]}).to_string();
+            let part =
+                redactor.item(json.as_bytes(), &api_version, kind.map_or(&response_kind, |known| &known.kind.name));
+            let part = part.and_then(|part| part.value()).map_err(|error| format!("its response: {error}"))?;
+            let text = |field: &str| Name::from(part["metadata"][field].as_str().unwrap_or_default());
+            let effect = match kind {
+                // A namespace has finalizers in its spec too.
+                _ if target.resource != "namespaces" && goes(&part, is_deletion) => unshown(&text("uid"), true),
+                Some(_) => Effect::Metadata(part["metadata"].clone()),
+                // Without the kind, a user's paths for it have not been redacted.
+                None => Effect::Unknown,
+            };
+            vec![(Wrote { resource_version: text("resourceVersion"), ..wrote.clone() }, effect)]
         }
         (_, "Status", _) if is_deletion => {
             let uid = tree(event.response_object)["details"]["uid"].as_str().unwrap_or_default().to_owned();
             vec![(wrote.clone(), unshown(&uid, event.verb == "delete"))]
         }
-        (_, shown, Some((json, probe))) if probe.has_name() && shown != "PartialObjectMetadata" && shown != "Table" => {
+        (_, shown, Some((json, probe))) if probe.has_name() && shown != "Table" => {
             let object = object(json, kind.map_or("", |known| &known.kind.name))?;
             // An update that changes nothing shows the object, but is not its author.
             let is_idle = event.verb == "update"
@@ -136,7 +152,7 @@ pub(super) fn read(json: &[u8], redactor: &Redactor) -> Result<Audited, String> 
                 && target.resource_version == object.resource_version()
                 && !may_be_marked(&object);
             let wrote = if is_idle { Wrote { actor: Name::default(), ..wrote } } else { wrote };
-            vec![outcome(&wrote, object, if is_deletion { Request::Delete } else { Request::Write })]
+            vec![outcome(&wrote, object, is_deletion)]
         }
         _ if is_deletion => vec![(wrote.clone(), unshown("", false))],
         _ => vec![(wrote, Effect::Unknown)],
@@ -177,33 +193,34 @@ fn wrote(event: &AuditEvent, target: &Target, redactor: &Redactor) -> Wrote {
     }
 }
 
-#[derive(PartialEq)]
-enum Request {
-    Write,
-    Delete,
-    /// Its response shows the objects as they were before.
-    DeleteAll,
+fn about(wrote: &Wrote, object: &Object) -> Wrote {
+    let (key, resource_version) = (object.key(), object.resource_version().into());
+    Wrote { namespace: key.namespace.clone(), name: key.name.clone(), resource_version, ..wrote.clone() }
 }
 
-fn outcome(wrote: &Wrote, object: Arc<Object>, request: Request) -> (Wrote, Effect) {
-    let key = object.key();
-    let mut wrote = Wrote { namespace: key.namespace.clone(), name: key.name.clone(), ..wrote.clone() };
-    let may_be_going = request != Request::Write || may_be_marked(&object);
-    let value = if may_be_going { object.value().unwrap_or_default() } else { Value::Null };
-    let is_marked = value["metadata"]["deletionTimestamp"].is_string();
-    let is_graceful = match request {
-        Request::DeleteAll if !is_marked => key.kind.name == "Pod" && is_running(&value),
-        _ => value["metadata"]["deletionGracePeriodSeconds"].as_u64().is_some_and(|seconds| seconds > 0),
-    };
-    let goes = (is_marked || request != Request::Write) && !has_finalizers(&value) && !is_graceful;
-    if request != Request::DeleteAll {
-        wrote.resource_version = object.resource_version().into();
+fn outcome(wrote: &Wrote, object: Arc<Object>, is_deletion: bool) -> (Wrote, Effect) {
+    let is_gone = (is_deletion || may_be_marked(&object)) && goes(&object.value().unwrap_or_default(), is_deletion);
+    (about(wrote, &object), if is_gone { Effect::Removed(Held(object)) } else { Effect::Left(Held(object)) })
+}
+
+/// The response shows each object as it was before, in a version that someone else made.
+fn deleted_with_others(wrote: &Wrote, object: Arc<Object>) -> Vec<(Wrote, Effect)> {
+    let (value, shown) = (object.value().unwrap_or_default(), about(wrote, &object));
+    let deletion = Wrote { resource_version: Name::default(), ..shown.clone() };
+    let gets_grace = object.key().kind.name == "Pod" && is_running(&value) && !is_marked(&value);
+    if goes(&value, true) && !gets_grace {
+        return vec![(deletion, Effect::Removed(Held(object)))];
     }
-    match request {
-        _ if goes => (wrote, Effect::Removed(Held(object))),
-        Request::DeleteAll => (wrote, Effect::Unknown),
-        _ => (wrote, Effect::Left(Held(object))),
-    }
+    vec![(Wrote { actor: Name::default(), ..shown }, Effect::Left(Held(object))), (deletion, Effect::Unknown)]
+}
+
+fn goes(object: &Value, is_deletion: bool) -> bool {
+    let has_grace = object["metadata"]["deletionGracePeriodSeconds"].as_u64().is_some_and(|seconds| seconds > 0);
+    (is_deletion || is_marked(object)) && !has_finalizers(object) && !has_grace
+}
+
+fn is_marked(object: &Value) -> bool {
+    object["metadata"]["deletionTimestamp"].is_string()
 }
 
 /// Cheap, and true also where only a nested object has the field.

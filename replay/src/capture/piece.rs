@@ -48,6 +48,8 @@ pub(crate) enum Effect {
         field: Name,
         value: serde_json::Value,
     },
+    /// The whole of `metadata`, which is all that the garbage collector asks to be shown.
+    Metadata(serde_json::Value),
     Unknown,
 }
 

@@ -69,6 +69,23 @@
     - 09:00 Deleted ConfigMap a/x 1 by ann
     - 09:01 Deleted ConfigMap b/x 2 by bob
 
+- name: a running pod outlasts the deletion of its collection
+  files:
+    log: |
+      {<audit 09:00 ann deletecollection pods a/>, "responseObject": {"items": [<Pod a/x 1 spec.nodeName=n1>, <Pod a/y 2>]}}
+  events: [09:00 Modified Pod a/x 1, 09:00 Deleted Pod a/y 2 by ann]
+
+- name: the garbage collector's responses show only metadata
+  files:
+    get: <Deployment shop/web 1 metadata.finalizers=["a","b"]>
+    log: |
+      {<audit 09:00 gc patch deployments shop/web>, "responseObject": <Deployment shop/web 2 kind=PartialObjectMetadata metadata.deletionTimestamp=x metadata.finalizers=["a"]>}
+      {<audit 09:01 gc patch deployments shop/web>, "responseObject": <Deployment shop/web 2 kind=PartialObjectMetadata metadata.deletionTimestamp=x>}
+  events:
+    - 08:00 Added Deployment shop/web 1
+    - 09:00 Modified Deployment shop/web 2 by gc
+    - 09:01 Deleted Deployment shop/web 2 by gc
+
 - name: an older version that is logged later does not come back
   files:
     log: |

@@ -1,16 +1,14 @@
 //! Turns pieces into inputs: a snapshot into its differences, an audited write into its effect, a repeat into nothing.
 
+mod writes;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use driftlog_engine::{
-    Change, Event, Input, Kind, Name, Notice, Object, ObjectKey, Scope, Selector, Sight, Time, Wrote,
-};
-use serde_json::Value;
+use driftlog_engine::{Change, Event, Input, Kind, Name, Notice, Object, ObjectKey, Scope, Sight, Time};
 
 use super::known::{Known, is_same_object};
-use crate::capture::has_finalizers;
-use crate::capture::piece::{Effect, Held, Piece, Snapshot, is_later};
+use crate::capture::piece::{Held, Piece, Snapshot, is_later};
 
 pub(super) struct Resolver {
     /// A lone watch stream is taken as it is, repeats included.
@@ -138,77 +136,5 @@ impl Resolver {
         for (scope, cover) in snapshot.covers {
             self.notice(Notice::Sight { scope, sight: Sight::Captured { api_version: cover.api_version } });
         }
-    }
-
-    fn write(&mut self, wrote: Wrote, effect: Effect) {
-        let writer = self.batch.writers.get(&(wrote.actor.clone(), wrote.namespace.clone(), wrote.name.clone()));
-        if writer.is_some_and(|lane| *lane != self.batch.lane) {
-            return;
-        }
-        let events = match effect {
-            Effect::Left(Held(object)) => {
-                let is_known = self.known.get(object.key()).is_some_and(|seen| is_same_object(&seen.object, &object));
-                vec![(if is_known || wrote.verb != "create" { Change::Modified } else { Change::Added }, object)]
-            }
-            Effect::Removed(Held(object)) => vec![(Change::Deleted, object)],
-            Effect::Deleted { uid, selector, is_certain } => self.deleted(&wrote, &uid, selector, is_certain),
-            Effect::Set { field, value } => Vec::from_iter(self.set(&wrote, &field, value)),
-            Effect::Unknown => Vec::new(),
-        };
-        let (before, actor) = (self.batch.inputs.len(), Some(wrote.actor.clone()).filter(|actor| !actor.is_empty()));
-        for (change, object) in events {
-            // A binding's reply has no version, so the Pod keeps its old one.
-            let is_unversioned = change == Change::Modified && wrote.resource_version.is_empty();
-            if is_unversioned || !self.known.is_old_news(change, &object, |_| true) {
-                let is_watched = self.known.get(object.key()).is_some_and(|seen| seen.is_watched);
-                self.push(change, object, actor.clone(), is_watched);
-            }
-        }
-        if self.batch.inputs.len() == before && actor.is_some() {
-            self.notice(Notice::Wrote(wrote));
-        }
-    }
-
-    fn deleted(
-        &self,
-        wrote: &Wrote,
-        uid: &str,
-        selector: Option<String>,
-        is_certain: bool,
-    ) -> Vec<(Change, Arc<Object>)> {
-        let selector = selector.filter(|text| !text.is_empty()).map(|text| text.parse::<Selector>()).transpose();
-        let (Some(kind), Ok(selector)) = (self.known.kind_of(&wrote.group, &wrote.resource), selector) else {
-            return Vec::new();
-        };
-        let scope = Scope::new(kind.clone(), Some(&wrote.namespace));
-        let targets: Vec<_> = match &*wrote.name {
-            "" => self.known.within(&scope).collect(),
-            name => self.known.get(&ObjectKey::new(kind, &wrote.namespace, name)).into_iter().collect(),
-        };
-        let goes = targets.into_iter().filter(|seen| {
-            let object = &seen.object;
-            (uid.is_empty() || object.uid() == uid)
-                && selector.as_ref().is_none_or(|selector| selector.matches(object))
-                && (is_certain || !seen.is_watched && !has_finalizers(&object.value().unwrap_or_default()))
-        });
-        goes.map(|seen| (Change::Deleted, seen.object.clone())).collect()
-    }
-
-    fn set(&self, wrote: &Wrote, field: &str, value: Value) -> Option<(Change, Arc<Object>)> {
-        let key = ObjectKey::new(self.known.kind_of(&wrote.group, &wrote.resource)?, &wrote.namespace, &wrote.name);
-        let mut object = self.known.get(&key).filter(|seen| !seen.is_watched)?.object.value().ok()?;
-        // A custom resource may scale by a field of any name.
-        let spec =
-            object.get_mut("spec")?.as_object_mut().filter(|spec| field != "replicas" || spec.contains_key(field))?;
-        if spec.insert(field.into(), value.clone()) == Some(value) {
-            return None;
-        }
-        if !wrote.resource_version.is_empty() {
-            object["metadata"]["resourceVersion"] = wrote.resource_version.as_str().into();
-            if let Some(generation) = object["metadata"]["generation"].as_u64() {
-                object["metadata"]["generation"] = generation.saturating_add(1).into();
-            }
-        }
-        Some((Change::Modified, Arc::new(Object::from_store(key, serde_json::to_vec(&object).ok()?.into()))))
     }
 }
