@@ -54,11 +54,18 @@ pub fn managers_of_change(before: &Value, after: &Value) -> BTreeSet<String> {
     let entries = |object: &Value| object["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
     let old = entries(before);
     // Several managers can own parts of one list; the writer is the one whose entry moved too.
-    let moved: Vec<Value> = entries(after).into_iter().filter(|entry| !old.contains(entry)).collect();
+    let moved = |entry: &Value| !old.iter().any(|old| old == entry || has_only_lost_fields(old, entry));
+    let moved: Vec<Value> = entries(after).into_iter().filter(moved).collect();
     let owners: BTreeSet<String> = changed.flat_map(|path| managers(after, &path)).collect();
     let writers: BTreeSet<String> =
         owners.iter().filter(|owner| moved.iter().any(|entry| entry["manager"] == **owner)).cloned().collect();
     if writers.is_empty() && owners.len() == 1 { owners } else { writers }
+}
+
+/// A write takes fields from other managers, whose entries then shrink and keep their time.
+fn has_only_lost_fields(old: &Value, new: &Value) -> bool {
+    ["manager", "operation", "time"].iter().all(|field| old[field] == new[field])
+        && new["fieldsV1"].to_string().len() < old["fieldsV1"].to_string().len()
 }
 
 fn managers(object: &Value, path: &[&str]) -> Vec<String> {

@@ -54,6 +54,23 @@ fn each_version_has_its_writer_and_its_changed_fields() {
 }
 
 #[test]
+fn a_manager_that_lost_a_field_is_not_its_writer() {
+    let owns =
+        |name: &str, fields: &str| format!(r#"{{"manager":"{name}","fieldsV1":{{"f:spec":{{"f:list":{fields}}}}}}}"#);
+    let (both, one, other) = (r#"{"f:a":{},"f:b":{}}"#, r#"{"f:a":{}}"#, r#"{"f:b":{}}"#);
+    let template = format!(
+        "<09:00 ADDED Widget w 1 spec.list=[1] metadata.managedFields=[{}]>\n\
+         <09:01 MODIFIED Widget w 2 spec.list=[2] metadata.managedFields=[{},{}]>",
+        owns("creator", both),
+        owns("creator", one),
+        owns("editor", other)
+    );
+    let folder = Folder::new();
+    let found = history(&folder.capture("in", &template).into(), &KindName::new("widget"), None, "w", None).unwrap().0;
+    assert_eq!(found.values().flatten().last().unwrap().managers(), ["editor"]);
+}
+
+#[test]
 fn a_diff_has_both_ends_and_what_came_and_went_between() {
     let folder = Folder::new();
     for recording in both(&folder, &incident::template()) {
