@@ -1,6 +1,6 @@
 //! The versions of objects, each with who wrote it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use driftlog_engine::{
@@ -144,25 +144,28 @@ pub(crate) fn attribute(key: &ObjectKey, revisions: &mut [Revision], writes: &[(
     let plural = plural_of(&key.kind);
     let ours =
         |wrote: &Wrote| wrote.group == key.kind.group && wrote.resource == plural && wrote.namespace == key.namespace;
+    let [removals, versions] = [true, false].map(|removes| {
+        (0..revisions.len()).filter(|at| revisions[*at].change.removes() == removes).collect::<Vec<_>>()
+    });
+    let by_version: HashMap<Name, usize> =
+        versions.iter().rev().map(|at| (revisions[*at].object.resource_version().into(), *at)).collect();
     // For each revision, the users of the writes at its time and of those since the revision before.
     let mut suspects = vec![[BTreeSet::new(), BTreeSet::new()]; revisions.len()];
     for (time, wrote) in writes.iter().filter(|(_, wrote)| ours(wrote)) {
         let is_deletion = wrote.verb.starts_with("delete");
-        let fitting = revisions.iter().enumerate().filter(|(_, revision)| revision.change.removes() == is_deletion);
         if !wrote.resource_version.is_empty() && !is_deletion {
-            let made =
-                fitting.clone().find(|(_, revision)| revision.object.resource_version() == wrote.resource_version);
-            if let Some((at, _)) = made {
-                revisions[at].user.get_or_insert_with(|| wrote.actor.clone());
+            if let Some(at) = by_version.get(&wrote.resource_version) {
+                revisions[*at].user.get_or_insert_with(|| wrote.actor.clone());
             }
             continue;
         }
-        let distance = |revision: &Revision| (revision.time - *time).max(*time - revision.time);
-        let nearest = fitting.clone().min_by_key(|(_, revision)| distance(revision));
-        let next = fitting.clone().find(|(_, revision)| revision.time > *time);
-        match (nearest, next) {
-            (Some((at, revision)), _) if distance(revision) <= SAME_WRITE => suspects[at][0].insert(&wrote.actor),
-            (_, Some((at, _))) if at > 0 && revisions[at - 1].time <= *time => suspects[at][1].insert(&wrote.actor),
+        let fitting = if is_deletion { &removals } else { &versions };
+        let (earlier, later) = fitting.split_at(fitting.partition_point(|at| revisions[*at].time <= *time));
+        let distance = |at: usize| (revisions[at].time - *time).max(*time - revisions[at].time);
+        let nearest = earlier.last().into_iter().chain(later.first()).min_by_key(|at| distance(**at));
+        match (nearest, later.first()) {
+            (Some(&at), _) if distance(at) <= SAME_WRITE => suspects[at][0].insert(&wrote.actor),
+            (_, Some(&at)) if at > 0 && revisions[at - 1].time <= *time => suspects[at][1].insert(&wrote.actor),
             _ => continue,
         };
     }

@@ -14,7 +14,7 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         r"(\([^)]*\) )?(\[[^\]]*\]|[\w.-]+@\S+( \S+)? ?|~\S* ?|(ba|z)?sh-[\d.]+)?[$%#>❯➜]( |$)|(PS |[A-Z]:\\)[^>]*>";
     let command = r"[\w(\[][^\s:]*(:\S+)?( [^\s:]+){0,3} ?[$%#>] (sudo )?(kubectl|oc) ";
     let warnings = r"(Warning|WARNING|warning): |[IWE]\d{4} \d\d:\d\d:|No resources found|Defaulted container|Flag --";
-    pattern(&format!(r"^\s*({prompts}|{command}|{warnings}|(\+ )?(sudo )?(kubectl|oc|k) |#)"))
+    pattern(&format!(r"^\s*({prompts}|{command}|{warnings}|(\+ )?(sudo )?(kubectl|oc|k) |#|// )"))
 });
 /// kubectl's errors are worth a report, but look like a key of the document beside them.
 static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(error: |Error from server|Unable to connect)"));

@@ -123,6 +123,9 @@ impl<'a> File<'a> {
             {
                 Ok(())
             }
+            Token::Text if memchr::memmem::find(text, "\u{a0}".as_bytes()).is_some() => {
+                self.problem(line, "this text has no-break spaces, as if copied from a web page; replace them")
+            }
             Token::Text => self.problem(line, "this text is neither JSON nor YAML"),
             Token::Yaml => match yaml::to_json(text) {
                 Ok(json) => self.json(&json, line),

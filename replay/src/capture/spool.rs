@@ -67,9 +67,24 @@ fn unpack(run: Vec<u8>, label: String) -> Pieces {
 
 #[cfg(test)]
 mod tests {
-    use driftlog_engine::{Notice, Time};
+    use std::sync::Arc;
+
+    use driftlog_engine::{Notice, Redactor, Scope, Time};
 
     use super::*;
+    use crate::capture::piece::{Cover, Snapshot};
+
+    #[test]
+    fn a_snapshot_comes_back_from_a_sealed_run() {
+        let json = br#"{"apiVersion":"v1","kind":"Node","metadata":{"name":"n1"}}"#;
+        let node = Arc::new(Redactor::new([0; 32]).object(json).unwrap());
+        let (mut spool, mut snapshot) = (Spool::default(), Snapshot::default());
+        snapshot.covers.insert(Scope::new(node.key().kind.clone(), None), Cover::default());
+        snapshot.add(node.clone());
+        spool.push((Time::default(), Piece::Snapshot(Box::new(snapshot))), RUN_BYTES).unwrap();
+        let Some(Ok((_, Piece::Snapshot(back)))) = spool.into_lane(String::new()).pieces.next() else { panic!("lost") };
+        assert_eq!((&back.objects[node.key()], back.nodes().count()), (&node, 1));
+    }
 
     #[test]
     fn runs_merge_by_time_and_keep_the_order_of_equals() {

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 static PAST: LazyLock<Regex> = LazyLock::new(|| {
     let fields = "time|creationTimestamp|(first|last)Timestamp|(started|finished)At|lastUpdated|\
                   (start|started|completion|event|renew|acquire|last[A-Z][A-Za-z]*)Time";
-    Regex::new(&format!(r#""(?:{fields})": ?"[0-9]{{4}}-[0-9TZ:.+-]{{15,35}}""#)).expect("the pattern is a constant")
+    Regex::new(&format!(r#""(?:{fields})": ?"[0-9]{{4}}-[0-9TZ:. +-]{{15,35}}""#)).expect("the pattern is a constant")
 });
 
 /// The latest moment that the object tells of.

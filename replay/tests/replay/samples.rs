@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_replay::{Ailment, Captures, health};
+use driftlog_replay::{Ailment, Captures, Extent, health};
 use serde_json::json;
 
 use crate::rig::{Folder, Outcome, captures, globs, refusal, shared};
@@ -83,6 +83,18 @@ fn insights_archive() {
     assert_eq!(kinds.map(|kind| count(&outcome, kind)), [2, 31, 1]);
     assert_eq!(outcome.reached.last.unwrap().to_string(), "2024-05-01T12:00:00Z");
     assert!(symptoms(&outcome).contains("ClusterOperator ingress Degraded=True"));
+}
+
+#[test]
+fn a_real_capture_survives_two_imports_and_an_export() {
+    let Some(captures) = sample("insights-2024-05-01-120000.tar.gz") else { return };
+    let folder = Folder::new();
+    let first = folder.import(&captures).unwrap().head;
+    let stored = Outcome::of(folder.store()).unwrap();
+    assert_eq!(folder.import(&captures).unwrap().head, first);
+    let exported = Outcome::of(folder.export(&folder.store(), &Extent::default())).unwrap();
+    assert_eq!((exported.objects(), exported.findings()), (stored.objects(), stored.findings()));
+    assert_eq!((exported.covers, exported.reached.objects), (stored.covers, 140));
 }
 
 #[test]

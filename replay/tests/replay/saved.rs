@@ -48,6 +48,7 @@ fn forms(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("zsh", format!("➜  case git:(main) k get cm\n{text}")),
         ("PowerShell", format!("PS C:\\Users\\me> kubectl get cm\n{text}PS C:\\Users\\me>")),
         ("warnings", format!("Warning: v1 is old: use v2\nW0302 09:00:00.1 7 loader.go:2] no config\n{text}")),
+        ("comments", format!("# from Ann\n// and Bob\n{text}")),
         ("fence", format!("```yaml\n{text}```\n")),
         (
             "Markdown",

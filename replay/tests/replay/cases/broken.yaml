@@ -90,6 +90,12 @@
   files: {table: "NAME   READY\nweb    1/1\n"}
   error: "table holds no Kubernetes objects: table, line 1: this text is neither JSON nor YAML"
 
+- name: so is YAML with no-break spaces
+  files: {get: "apiVersion:\u00a0v1\nkind:\u00a0Node\n"}
+  error: >-
+    get holds no Kubernetes objects: get, line 1:
+    this text has no-break spaces, as if copied from a web page; replace them
+
 - name: so is an empty list
   files: {get: '{"apiVersion": "v1", "kind": "List", "items": []}'}
   error: get holds no Kubernetes objects

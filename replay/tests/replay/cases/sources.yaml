@@ -68,6 +68,14 @@
   parts: [get | kubectl output | 1 | 08:00 from the latest timestamp in the objects]
   covers: []
 
+- name: a timestamp as Python's YAML library writes it back
+  files:
+    get: |
+      apiVersion: v1
+      kind: Node
+      metadata: {name: n1, creationTimestamp: 2026-03-02 10:00:00+01:00}
+  events: [09:00 Added Node n1]
+
 - name: a list of several kinds, at a stated time
   capturedAt: "12:00"
   files:
