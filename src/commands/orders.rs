@@ -57,7 +57,7 @@ impl Line {
         let request = Request {
             actions,
             reason: signature.reason.clone(),
-            name: signature.name.clone().or_else(login).unwrap_or("unnamed".into()),
+            name: signature.name.clone().or_else(login).unwrap_or_default(),
             token,
             must_authenticate: signature.token_file.is_some(),
         };

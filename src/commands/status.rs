@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use driftlog_engine::{Coverage, FindingState, Ledger, Remedy, Scope, Span, State, Time, WatchStatus};
+use driftlog_engine::{Coverage, Entry, FindingState, Ledger, Notice, Remedy, Scope, Span, State, Time, WatchStatus};
 use driftlog_replay::{Moment, Recording, Scan};
 use driftlog_store::Store;
 use serde::Serialize;
@@ -46,8 +46,10 @@ impl Args {
         let (mut gaps, mut finder) = (Vec::new(), GapFinder::default());
         let reached =
             Recording::from(store.clone()).read(Scan::default().after(self.since).kinds(|_| false), |moment| {
-                if let Moment::Start(state, _) | Moment::Entry(_, state) = moment {
-                    finder.look(state, &mut gaps);
+                match moment {
+                    Moment::Start(state, _) => finder.look(state, false, &mut gaps),
+                    Moment::Entry(entry, state) => finder.look(state, is_start(entry), &mut gaps),
+                    _ => {}
                 }
                 Ok(())
             })?;
@@ -75,8 +77,12 @@ struct GapFinder {
     scopes: BTreeMap<Scope, (Time, Option<String>)>,
 }
 
+fn is_start(entry: &Entry) -> bool {
+    entry.batch.inputs.iter().any(|input| matches!(input.as_notice(), Some(Notice::Started(_))))
+}
+
 impl GapFinder {
-    fn look(&mut self, state: &State, gaps: &mut Vec<Gap>) {
+    fn look(&mut self, state: &State, is_start: bool, gaps: &mut Vec<Gap>) {
         for (scope, coverage) in state.ledger().coverage().filter(|(_, coverage)| coverage.known) {
             let is_down = matches!(coverage.status, WatchStatus::Down | WatchStatus::Forbidden);
             let Some((last_watched, why)) = self.scopes.get_mut(scope) else {
@@ -84,7 +90,9 @@ impl GapFinder {
                 continue;
             };
             if is_down {
-                why.get_or_insert_with(|| coverage.message.clone());
+                // A clean stop would have ended the watch before the start did.
+                let cause = if is_start { "the daemon ended without a clean stop" } else { &coverage.message };
+                why.get_or_insert_with(|| cause.into());
                 continue;
             }
             if let Some(reason) = why.take().filter(|_| coverage.status == WatchStatus::Watching) {
@@ -152,6 +160,8 @@ impl Status<'_> {
                 "lagSeconds": self.lag(coverage).map(|lag| lag.micros() as f64 / 1e6),
             })
         });
+        let selectors =
+            driftlog_engine::rules().filter_map(|rule| Some((rule.name, settings.rule(rule.name).selector.as_ref()?)));
         json!({
             "running": self.daemon.map(|pid| pid.is_some()),
             "pid": self.daemon.flatten(),
@@ -159,6 +169,7 @@ impl Status<'_> {
             "at": self.state.time(),
             "mode": settings.mode,
             "rules": BTreeMap::from_iter(driftlog_engine::rules().map(|rule| (rule.name, settings.mode_of(rule.name)))),
+            "selectors": BTreeMap::from_iter(selectors),
             "pauses": Vec::from_iter(self.ledger().pauses(self.now)),
             "events": self.counts[0],
             "objects": self.counts[1],

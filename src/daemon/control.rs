@@ -32,7 +32,7 @@ const PATIENCE: Duration = Duration::from_secs(45);
 pub struct Request {
     pub actions: Vec<Action>,
     pub reason: String,
-    /// Who the caller says they are. A token that the cluster vouches for replaces it.
+    /// Who the caller says they are; if empty, their uid. A token that the cluster vouches for replaces it.
     pub name: String,
     pub token: Option<String>,
     /// Refuse rather than fall back on `name` if the cluster cannot be asked.
@@ -133,8 +133,13 @@ async fn converse(
 ) -> io::Result<()> {
     let mut line = String::new();
     tokio::io::BufReader::new((&mut stream).take(MAX_REQUEST_BYTES)).read_line(&mut line).await?;
-    let reply = match serde_json::from_str(&line) {
-        Ok(request) => carry_out(request, connection, deliver).await,
+    let reply = match serde_json::from_str::<Request>(&line) {
+        Ok(mut request) => {
+            if request.name.trim().is_empty() {
+                request.name = format!("uid {}", stream.peer_cred()?.uid());
+            }
+            carry_out(request, connection, deliver).await
+        }
         Err(_) => Err("the daemon cannot read this request; is it an older driftlog?".into()),
     };
     stream.write_all(format!("{}\n", serde_json::to_string(&reply)?).as_bytes()).await

@@ -7,6 +7,7 @@
 mod clock;
 pub mod control;
 pub mod narrator;
+mod orders;
 pub mod recorder;
 mod reload;
 mod session;

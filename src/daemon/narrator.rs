@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use driftlog_engine::{CommandState, Decision, Entry, Finding, FindingState, Guard, Id, Remedy};
+use driftlog_engine::{CommandState, Decision, Entry, Finding, FindingState, Guard, Id, Ledger, Notice, Remedy};
 
 use crate::output::Tone;
 use crate::output::decisions::{action, answer, holding, is_next};
@@ -20,17 +20,32 @@ pub struct News {
 #[derive(Default)]
 pub struct Narrator {
     said: HashMap<Id, HashMap<usize, String>>,
+    /// Findings whose one command is in flight. The watch can outrun the answer, so their resolution waits here.
+    in_flight: HashMap<Id, Option<News>>,
 }
 
+/// The two things that are said of a finding, in place of a step's index.
+const FAULT: usize = 0;
+const ESCALATION: usize = 1;
+
 impl Narrator {
+    /// What an earlier run did is not news: told again, an applied step would read as a second write.
+    pub fn knowing(ledger: &Ledger) -> Narrator {
+        let mut narrator = Narrator::default();
+        ledger.findings().for_each(|finding| drop(narrator.of_finding(finding)));
+        ledger.remedies().for_each(|remedy| drop(narrator.of_remedy(remedy)));
+        narrator
+    }
+
     pub fn tell(&mut self, entry: &Entry) -> Vec<News> {
         let mut news = Vec::new();
+        // Every start is blind until its watches are up.
+        let is_start = entry.batch.inputs.iter().any(|input| matches!(input.as_notice(), Some(Notice::Started(_))));
         for decision in &entry.decisions {
             match decision {
                 Decision::Finding(finding) => news.extend(self.of_finding(finding)),
-                Decision::Remedy(remedy) => {
-                    news.extend((0..remedy.commands.len()).filter_map(|index| self.of_step(remedy, index)));
-                }
+                Decision::Remedy(remedy) if is_start && remedy.state() == CommandState::Held => {}
+                Decision::Remedy(remedy) => news.extend(self.of_remedy(remedy)),
                 Decision::Retired { remedy: id, .. } | Decision::Dropped { finding: id, .. } => {
                     drop(self.said.remove(id))
                 }
@@ -47,25 +62,43 @@ impl Narrator {
     }
 
     fn of_finding(&mut self, finding: &Finding) -> Option<News> {
-        let subject = &finding.subject.key;
-        let (tone, event, words) = match (finding.state, &finding.escalation) {
-            (FindingState::Pending, _) => return None,
-            (FindingState::Resolved, _) => (Tone::Good, "resolved", finding.resolution.as_deref().unwrap_or_default()),
-            (_, Some(why)) => (Tone::Bad, "needs a person", why.as_str()),
-            (_, None) => (Tone::Bad, "found", finding.message.as_str()),
-        };
-        if finding.state == FindingState::Resolved {
-            self.said.remove(&finding.id);
-        } else if !self.is_new(&finding.id, 0, format!("{event} {}", finding.reason)) {
-            return None;
-        }
-        Some(News {
+        let Finding { id, rule, subject, .. } = finding;
+        let news = |tone, event, words: &str| News {
             tone,
             event,
-            id: finding.id.to_string(),
-            rule: finding.rule.to_string(),
-            text: format!("{subject}: {words}"),
-        })
+            id: id.to_string(),
+            rule: rule.to_string(),
+            text: format!("{}: {words}", subject.key),
+        };
+        match finding.state {
+            FindingState::Pending => None,
+            FindingState::Resolved => {
+                self.said.remove(id);
+                let resolved = news(Tone::Good, "resolved", finding.resolution.as_deref().unwrap_or_default());
+                let Some(later) = self.in_flight.get_mut(id) else { return Some(resolved) };
+                *later = Some(resolved);
+                None
+            }
+            _ => {
+                let is_new = self.is_new(id, FAULT, finding.reason.to_string());
+                match &finding.escalation {
+                    Some(why) => {
+                        self.is_new(id, ESCALATION, why.clone()).then(|| news(Tone::Bad, "needs a person", why))
+                    }
+                    None => is_new.then(|| news(Tone::Bad, "found", &finding.message)),
+                }
+            }
+        }
+    }
+
+    fn of_remedy(&mut self, remedy: &Remedy) -> Vec<News> {
+        let mut news = Vec::from_iter((0..remedy.commands.len()).filter_map(|index| self.of_step(remedy, index)));
+        match remedy.finding.as_ref().filter(|_| remedy.commands.len() == 1) {
+            Some(id) if remedy.state() == CommandState::Issued => _ = self.in_flight.entry(id.clone()).or_default(),
+            Some(id) => news.extend(self.in_flight.remove(id).flatten()),
+            None => {}
+        }
+        news
     }
 
     fn of_step(&mut self, remedy: &Remedy, index: usize) -> Option<News> {
@@ -84,7 +117,11 @@ impl Narrator {
                 Some(hold) => (Tone::Doubtful, Some(holding(hold))),
                 None => return None,
             },
-            CommandState::Failed | CommandState::Unknown => (Tone::Bad, command.attempts.last().map(answer)),
+            CommandState::Failed => (Tone::Bad, command.attempts.last().map(answer)),
+            CommandState::Unknown => {
+                let why = command.attempts.last().and_then(|attempt| attempt.answer.as_ref());
+                (Tone::Bad, why.map(|why| format!("{}; the cluster's state will show if it landed", why.message)))
+            }
             _ => return None,
         };
         let guard = hold.filter(|_| command.state == CommandState::Held).map(|hold| hold.guard);

@@ -5,13 +5,14 @@ use std::time::Duration;
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender, select_biased};
 use driftlog_adapters::{Observation, Plan, Watches};
-use driftlog_engine::{Action, Decision, Input, Ledger, Notice, Order, Redactor, Settings, Span, Time, needs};
+use driftlog_engine::{Decision, FindingState, Input, Mode, Notice, Order, Redactor, Settings, Span, Time, needs};
 use driftlog_store::{Head, Origin, Recovery, Tuning, Writer};
 use tokio::task::JoinSet;
 
 use super::clock::Clock;
 use super::control::{Listener, Orders};
 use super::narrator::Narrator;
+use super::orders::{describe, objection};
 use super::recorder::{self, Recorder};
 use super::{Daemon, Instruction, Message, message_channel};
 use crate::exit::Environment;
@@ -63,10 +64,10 @@ impl<'a> Session<'a> {
         Ok(Session {
             batch: recorder::opening(&daemon.settings),
             daemon,
+            narrator: Narrator::knowing(recovery.state.ledger()),
             recorder: Recorder::new(writer, recovery.state),
             redactor,
             clock,
-            narrator: Narrator::default(),
             watches,
             tasks,
             sender,
@@ -83,6 +84,12 @@ impl<'a> Session<'a> {
         let head = self.recorder.writer().mark_head()?;
         let Daemon { cluster, dir, settings, .. } = &self.daemon;
         tracing::info!(%head, "recording {} into {}, in {}", cluster.server, dir.display(), modes(settings));
+        let ledger = self.recorder.state().ledger();
+        let open = ledger.findings().filter(|finding| finding.state == FindingState::Open).count();
+        if open > 0 {
+            let waiting = count(ledger.remedies().filter(|remedy| remedy.awaits_person()).count(), "command");
+            tracing::warn!("from the last run: {}, and {waiting} waiting for a person", count(open, "open finding"));
+        }
         while self.stop_at.is_none_or(|deadline| self.writes_in_flight > 0 && self.clock.now() < deadline) {
             self.receive()?;
             self.step()?;
@@ -194,9 +201,11 @@ impl<'a> Session<'a> {
         let refusal = actions.iter().find_map(|action| objection(action, self.recorder.state().ledger()));
         if refusal.is_none() && !actions.is_empty() {
             let reason = self.redactor.text(&reason).into_owned();
-            tracing::info!(%by, %reason, "taking {}", count(actions.len(), "order"));
-            let orders = actions.into_iter().map(|action| Order { action, by: by.clone(), reason: reason.clone() });
-            self.batch.extend(orders.map(|order| Notice::Order(order).into()));
+            for action in actions {
+                let order = Order { action, by: by.clone(), reason: reason.clone() };
+                tracing::info!("{}", describe(&order));
+                self.batch.push(Notice::Order(order).into());
+            }
             self.step()?;
         }
         self.recorder.writer().commit()?;
@@ -220,8 +229,11 @@ fn plan(settings: &Settings) -> Plan {
 
 /// `observe mode, with storage-endpoint in enforce mode`.
 pub fn modes(settings: &Settings) -> String {
-    let own = driftlog_engine::rules().filter(|rule| settings.mode_of(rule.name) != settings.mode);
-    let own: Vec<String> = own.map(|rule| format!("{} in {} mode", rule.name, settings.mode_of(rule.name))).collect();
+    let exception = |name| match (settings.mode_of(name), &settings.rule(name).selector) {
+        (mode, Some(selector)) if mode > Mode::Observe => Some(format!("{name} in {mode} mode for {selector} only")),
+        (mode, _) => (mode != settings.mode).then(|| format!("{name} in {mode} mode")),
+    };
+    let own: Vec<String> = driftlog_engine::rules().filter_map(|rule| exception(rule.name)).collect();
     format!("{} mode{}{}", settings.mode, if own.is_empty() { "" } else { ", with " }, own.join(" and "))
 }
 
@@ -235,20 +247,5 @@ fn log_recovery(recovery: &Recovery) {
     }
     if let Some(why) = &recovery.views_rebuilt {
         tracing::info!("the views are rebuilt from the log: {why}");
-    }
-}
-
-/// Why an order would mean nothing now. The cluster may have moved on since the person looked.
-fn objection(action: &Action, ledger: &Ledger) -> Option<String> {
-    match action {
-        Action::Approve { remedy: id } | Action::Reject { remedy: id } => {
-            let stands = ledger.remedies().any(|remedy| remedy.id == *id && remedy.can_be_reviewed());
-            (!stands)
-                .then(|| format!("command {id} no longer waits: it was sent, or the rule wants another change now"))
-        }
-        Action::Silence { finding: id, .. } => {
-            (!ledger.findings().any(|finding| finding.id == *id)).then(|| format!("finding {id} has resolved"))
-        }
-        _ => None,
     }
 }
