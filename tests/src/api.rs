@@ -60,6 +60,14 @@ impl Api {
         self.expect_success(Method::PATCH, &object_path(object), MERGE_PATCH, &patch.to_string())
     }
 
+    /// A merge patch by another field manager. One that has `status` goes to that subresource.
+    #[track_caller]
+    pub fn patch_as(&self, manager: &str, object: &Value, patch: Value) -> Value {
+        let subresource = if patch.get("status").is_some() { "/status" } else { "" };
+        let path = format!("{}{subresource}?fieldManager={manager}", object_path(object));
+        self.expect_success(Method::PATCH, &path, MERGE_PATCH, &patch.to_string())
+    }
+
     /// A merge patch that is nested too deeply to be a `Value`.
     #[track_caller]
     pub fn patch_text(&self, object: &Value, patch: &str) {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::ControlPlane;
+use crate::plane::DRIFTLOG;
 
 /// One request by user `driftlog`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,18 +30,20 @@ impl AuditEvent {
         }
     }
 
+    /// A token review is a create that stores nothing.
     pub fn is_write(&self) -> bool {
-        !matches!(self.verb.as_str(), "get" | "list" | "watch")
+        !matches!(self.verb.as_str(), "get" | "list" | "watch") && self.target != "tokenreviews"
     }
 }
 
 impl ControlPlane {
     /// Every request, oldest first. The server logs one before it acts on it, so no effect is seen ahead of its entry.
     pub fn audit_events(&self) -> Vec<AuditEvent> {
-        let log = std::fs::read_to_string(self.file("audit.log")).expect("the server keeps an audit log");
+        let log = std::fs::read_to_string(self.audit_log()).expect("the server keeps an audit log");
         // The last line may be half written.
         let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        events.filter(|event| event["stage"] == "RequestReceived").map(|event| AuditEvent::from_json(&event)).collect()
+        let ours = events.filter(|event| event["user"]["username"] == DRIFTLOG);
+        ours.filter(|event| event["stage"] == "RequestReceived").map(|event| AuditEvent::from_json(&event)).collect()
     }
 
     /// Every attempt at a write, whatever its outcome, as `patch nodes/serving-1b`.

@@ -21,11 +21,16 @@ impl<'a> Daemon<'a> {
         self.process.log()
     }
 
-    /// Waits for a line that contains `text`, and fails at once if the daemon exits without one.
     #[track_caller]
     pub fn wait_for_log(&mut self, text: &str) {
+        self.wait_for_logs(text, 1);
+    }
+
+    /// Waits until `text` is in the log this many times, and fails at once if the daemon exits before.
+    #[track_caller]
+    pub fn wait_for_logs(&mut self, text: &str, times: usize) {
         wait_until(&format!("the daemon to log `{text}`"), || {
-            let (exit, has_logged) = (self.process.exit_status(), self.log().contains(text));
+            let (exit, has_logged) = (self.process.exit_status(), self.log().matches(text).count() >= times);
             assert!(has_logged || exit.is_none(), "the daemon ended ({exit:?}) without logging `{text}`");
             has_logged
         });

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::path::PathBuf;
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::process::{Process, local_command};
@@ -34,12 +34,23 @@ impl Driftlog {
         driftlog
     }
 
+    pub fn with_kubeconfig(self, kubeconfig: PathBuf) -> Driftlog {
+        Driftlog { kubeconfig, ..self }
+    }
+
+    /// Replaces the file in one step, so that a daemon never reads half of it.
     pub fn configure(&self, config: &str) {
-        std::fs::write(self.folder.path().join("config.yaml"), config).expect("the folder is ours");
+        std::fs::write(self.file("config.new"), config).expect("the folder is ours");
+        std::fs::rename(self.file("config.new"), self.file("config.yaml")).expect("the folder is ours");
+    }
+
+    /// A path in the folder that its commands run in.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
     }
 
     pub fn store(&self) -> PathBuf {
-        self.folder.path().join("store")
+        self.file("store")
     }
 
     /// Starts the daemon and waits until it records.
@@ -77,7 +88,7 @@ impl Driftlog {
 
     /// Runs a command on the store.
     pub fn try_output(&self, arguments: &[&str]) -> Finished {
-        let output = self.command(arguments).arg("--store").arg(self.store()).output().expect("the binary runs");
+        let output = self.command(arguments).env("DRIFTLOG_STORE", self.store()).output().expect("the binary runs");
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
         Finished { code: output.status.code(), stdout, stderr }
     }
@@ -114,6 +125,23 @@ impl Driftlog {
         of_rule(&self.json(&["audit"])["commands"], rule)
     }
 
+    /// Waits until a guardrail holds a command of the rule, and returns that command.
+    #[track_caller]
+    pub fn wait_for_hold(&self, rule: &str, guard: &str) -> Value {
+        let is_held = |command: &Value| command["hold"]["guard"] == guard;
+        wait_for_one(&format!("{guard} to hold a command of {rule}"), || self.commands(rule), is_held)
+    }
+
+    /// Waits until the daemon sees all that it can, and has stored what it made of that.
+    #[track_caller]
+    pub fn wait_for_sight(&self) -> Value {
+        let is_up = |watch: &Value| watch["status"] != "down";
+        let has_sight = |status: &Value| {
+            status["skipped"] == json!([]) && status["watches"].as_array().is_some_and(|all| all.iter().all(is_up))
+        };
+        wait_for("every watch to be up", || self.json(&["status"]), has_sight)
+    }
+
     #[track_caller]
     pub fn wait_for_finding(&self, rule: &str, state: &str) -> Value {
         wait_for_state(&format!("a finding of {rule}"), state, || self.findings(rule))
@@ -131,7 +159,10 @@ fn of_rule(list: &Value, rule: &str) -> Vec<Value> {
 
 #[track_caller]
 fn wait_for_state(what: &str, state: &str, look: impl Fn() -> Vec<Value>) -> Value {
-    let is_in_state = |item: &Value| item["state"] == state;
-    let items = wait_for(&format!("{what} to be {state}"), look, |items| items.iter().any(is_in_state));
-    items.into_iter().find(is_in_state).expect("it was waited for")
+    wait_for_one(&format!("{what} to be {state}"), look, |item| item["state"] == state)
+}
+
+#[track_caller]
+fn wait_for_one(what: &str, look: impl Fn() -> Vec<Value>, is_it: impl Fn(&Value) -> bool) -> Value {
+    wait_for(what, look, |items| items.iter().any(&is_it)).into_iter().find(is_it).expect("it was waited for")
 }

@@ -21,11 +21,14 @@ mod driftlog;
 pub mod fixtures;
 mod plane;
 mod process;
+mod relay;
 mod wait;
 
 pub use api::Api;
 pub use audit::AuditEvent;
 pub use daemon::Daemon;
 pub use driftlog::{Driftlog, Finished};
+pub use fastrand::Rng;
 pub use plane::ControlPlane;
+pub use relay::{Loss, Relay};
 pub use wait::{DEADLINE, wait_for, wait_until};

@@ -1,11 +1,20 @@
 //! The daemon against a real API server.
 
+mod approvals;
+mod captures;
+mod check;
 mod failures;
+mod fights;
+mod holds;
 mod observe;
+mod past;
+mod reinstall;
+mod reload;
 mod remedies;
 mod restarts;
 mod secrets;
 mod sight;
+mod tampering;
 
 use driftlog_tests::{ControlPlane, Driftlog, wait_for};
 use serde_json::Value;
@@ -26,7 +35,7 @@ fn driftlog(plane: &ControlPlane, config: &str) -> Driftlog {
 
 fn assert_no_writes(plane: &ControlPlane) {
     assert_eq!(plane.writes(), Vec::<String>::new());
-    assert!(plane.audit_events().iter().any(|event| event.verb == "watch"), "the audit log does not show driftlog");
+    assert!(plane.audit_events().iter().any(|event| event.verb == "list"), "the audit log does not show driftlog");
 }
 
 /// Waits until the store has this version of an object.
@@ -40,16 +49,32 @@ fn wait_until_recorded(driftlog: &Driftlog, object: &Value) {
 /// Waits until the store's objects of a kind equal a fresh list, field for field.
 #[track_caller]
 fn wait_until_in_step(driftlog: &Driftlog, plane: &ControlPlane, api_version: &str, kind: &str) {
-    let sorted = |mut objects: Vec<Value>| {
-        objects.sort_by_key(|object| object["metadata"]["uid"].to_string());
-        objects
-    };
-    let both = || {
-        let printed = driftlog.try_output(&["get", kind, "-A", "-o", "json", "--show-managed-fields"]).stdout;
-        let stored = serde_json::from_str::<Value>(&printed).ok().and_then(|list| list["items"].as_array().cloned());
-        (stored.map(sorted), Some(sorted(plane.list(api_version, kind))))
-    };
+    let both = || (objects(driftlog, kind, &[]), Some(sorted(plane.list(api_version, kind))));
     wait_for(&format!("the stored {kind} objects to equal a fresh list"), both, |(stored, listed)| stored == listed);
+}
+
+/// All that `get` has of a kind, whole and [`sorted`]. `None` if it fails.
+fn objects(driftlog: &Driftlog, kind: &str, flags: &[&str]) -> Option<Vec<Value>> {
+    let printed = driftlog.try_output(&[&["get", kind, "-A", "-o", "json", "--show-managed-fields"], flags].concat());
+    serde_json::from_str::<Value>(&printed.stdout).ok()?["items"].as_array().cloned().map(sorted)
+}
+
+fn sorted(mut objects: Vec<Value>) -> Vec<Value> {
+    objects.sort_by_key(|object| object["metadata"]["uid"].to_string());
+    objects
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+}
+
+/// Line breaks in what is printed do not count.
+#[track_caller]
+fn assert_says(printed: &str, phrases: &[&str]) {
+    let flowing = Vec::from_iter(printed.split_whitespace()).join(" ");
+    for phrase in phrases {
+        assert!(flowing.contains(phrase), "`{phrase}` is not in:\n{printed}");
+    }
 }
 
 /// The types of the exported events of one object, oldest first.

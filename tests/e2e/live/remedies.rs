@@ -4,7 +4,7 @@ use driftlog_tests::fixtures::{hypershift, olm, registry, status_of};
 use driftlog_tests::{ControlPlane, Driftlog, wait_for};
 use serde_json::{Value, json};
 
-use super::{SHORT_GRACES, assert_no_writes, driftlog, wait_until_recorded};
+use super::{SHORT_GRACES, assert_no_writes, assert_says, driftlog, text, wait_until_recorded};
 
 #[test]
 fn a_replacement_node_gets_its_labels_and_taint() {
@@ -29,6 +29,9 @@ fn a_replacement_node_gets_its_labels_and_taint() {
     let command = driftlog.wait_for_command("request-serving-nodes", "applied");
     let audited = plane.audit_events().into_iter().find(|event| event.is_write()).unwrap();
     assert!(command["attempts"][0].to_string().contains(&audited.id), "no Audit-Id in {command}");
+    let story = driftlog.output(&["explain", &text(&command["id"])[..6]]);
+    let audit_id = format!("Audit-Id {}", audited.id);
+    assert_says(&story, &["NodeUnlabelled", "serving-b deleted", "mode enforce", "attempt 1 of 3", &audit_id]);
 }
 
 #[test]

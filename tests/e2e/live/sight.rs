@@ -77,7 +77,7 @@ fn it_outlives_a_restart_of_the_api_server_and_mends_what_comes_after() {
 
 #[test]
 fn what_controllers_do_is_recorded_with_the_default_watch_list() {
-    let Some(mut plane) = ControlPlane::start() else { return };
+    let Some(mut plane) = ControlPlane::start_with(&["kube-controller-manager"]) else { return };
     let driftlog = driftlog(&plane, "mode: observe");
     let _daemon = driftlog.run("observe");
     plane.start_controllers();

@@ -9,14 +9,17 @@ use std::sync::LazyLock;
 const REQUIRED: [&str; 2] = ["etcd", "kube-apiserver"];
 const PACKAGES: [&str; 3] = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd"];
 const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
-const ADVICE: &str = "Put etcd and kube-apiserver on PATH, or their folder in KUBEBUILDER_ASSETS, \
+const ADVICE: &str = "Put etcd, kube-apiserver, kube-controller-manager and kubectl on PATH, \
+                      or their folder in KUBEBUILDER_ASSETS, \
                       or install micromamba, mamba or conda so that the tests can fetch them.";
 
 static AVAILABLE: LazyLock<Result<(), String>> = LazyLock::new(ensure_installed);
 
-/// Whether the running test can have its servers. If not it is told so, and under `CI=true` it fails.
-pub(super) fn are_available() -> bool {
-    let Err(reason) = &*AVAILABLE else { return true };
+/// Whether the running test can have its servers and `others`. If not it is told so, and under `CI=true` it fails.
+pub(super) fn are_available(others: &[&str]) -> bool {
+    let lacking = || others.iter().find(|program| find(program).is_none());
+    let reason = AVAILABLE.clone().err().or_else(|| lacking().map(|program| format!("{program} is not installed")));
+    let Some(reason) = reason else { return true };
     let thread = std::thread::current();
     let message = format!("{}: {reason}. {ADVICE}", thread.name().unwrap_or("a test"));
     assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "under CI no test may be skipped: {message}");

@@ -28,10 +28,16 @@ pub(super) fn write_all(folder: &Path, server: &str) {
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": user}}],
         });
         write(&format!("{user}.kubeconfig"), kubeconfig.to_string());
+        write(&format!("{user}.token"), token);
     }
     write("tokens.csv", tokens);
 
-    let rules = json!([{"level": "Metadata", "users": [DRIFTLOG]}, {"level": "None"}]);
+    let bodies = json!({
+        "level": "RequestResponse", "users": [ADMIN],
+        "verbs": ["create", "update", "patch", "delete", "deletecollection"],
+        "resources": [{"group": "apps"}, {"group": "", "resources": ["pods", "pods/*", "nodes", "nodes/*"]}],
+    });
+    let rules = json!([{"level": "Metadata", "users": [DRIFTLOG]}, bodies, {"level": "None"}]);
     write("audit-policy.json", json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules}).to_string());
 }
 

@@ -7,8 +7,10 @@ mod slot;
 use std::net::TcpListener;
 use std::ops::Deref;
 use std::path::PathBuf;
+use std::process::Command;
 
-use files::{ADMIN, DRIFTLOG};
+use files::ADMIN;
+pub(crate) use files::DRIFTLOG;
 use serde_json::{Value, json};
 use slot::Slot;
 use tempfile::TempDir;
@@ -48,7 +50,12 @@ impl Ports {
 impl ControlPlane {
     /// A ready control plane in which driftlog may do anything. `None` if the test has to be skipped.
     pub fn start() -> Option<ControlPlane> {
-        if !binaries::are_available() {
+        ControlPlane::start_with(&[])
+    }
+
+    /// As [`ControlPlane::start`], for a test that also needs `kubectl` or `kube-controller-manager`.
+    pub fn start_with(programs: &[&str]) -> Option<ControlPlane> {
+        if !binaries::are_available(programs) {
             return None;
         }
         let (slot, mut failure) = (Slot::take(), String::new());
@@ -78,13 +85,33 @@ impl ControlPlane {
         format!("https://127.0.0.1:{}", self.ports.api)
     }
 
-    /// The kubeconfig of user `driftlog`, whose requests alone are in the audit log.
+    /// The kubeconfig of user `driftlog`.
     pub fn kubeconfig(&self) -> PathBuf {
         self.file(&format!("{DRIFTLOG}.kubeconfig"))
     }
 
     pub fn admin_kubeconfig(&self) -> PathBuf {
         self.file(&format!("{ADMIN}.kubeconfig"))
+    }
+
+    /// A file with the bearer token of user `admin`.
+    pub fn admin_token_file(&self) -> PathBuf {
+        self.file(&format!("{ADMIN}.token"))
+    }
+
+    /// It has all that driftlog asks for, and the bodies of the administrator's writes to workloads and nodes.
+    pub fn audit_log(&self) -> PathBuf {
+        self.file("audit.log")
+    }
+
+    /// What kubectl prints when the administrator runs it. It must succeed.
+    #[track_caller]
+    pub fn kubectl(&self, arguments: &[&str]) -> String {
+        let mut command = self.command("kubectl");
+        let output = command.arg("--kubeconfig").arg(self.admin_kubeconfig()).args(arguments).output();
+        let output = output.expect("kubectl runs");
+        assert!(output.status.success(), "kubectl {arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into()
     }
 
     pub(crate) fn file(&self, name: &str) -> PathBuf {
@@ -176,11 +203,16 @@ impl ControlPlane {
     }
 
     /// Paths in `flags` are relative to the plane's folder.
-    fn spawn(&self, program: &str, flags: &str) -> Process {
+    pub(crate) fn spawn(&self, program: &str, flags: &str) -> Process {
+        Process::spawn(self.command(program).args(flags.split_whitespace()), self.file(&format!("{program}.log")))
+    }
+
+    fn command(&self, program: &str) -> Command {
         let path = binaries::find(program).unwrap_or_else(|| panic!("{program} is not installed"));
         let mut command = local_command(std::path::absolute(path).expect("there is a working directory"));
-        command.current_dir(&self.folder).args(flags.split_whitespace());
-        Process::spawn(&mut command, self.file(&format!("{program}.log")))
+        // kubectl keeps a cache in the home folder.
+        command.current_dir(&self.folder).env("HOME", self.folder.path());
+        command
     }
 }
 
