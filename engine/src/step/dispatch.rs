@@ -210,6 +210,8 @@ fn escalation(remedy: &Remedy) -> Option<String> {
     if matches!(hold.guard, Guard::Attempts | Guard::Fight | Guard::Unsendable) {
         return Some(hold.message.clone());
     }
-    let answer = remedy.commands[remedy.next()?].attempts.last()?.answer.as_ref()?;
+    // Whoever approved it after a refusal has seen that refusal.
+    let is_unseen = |attempt: &&Attempt| remedy.approval().is_none_or(|review| review.at <= attempt.at);
+    let answer = remedy.commands[remedy.next()?].attempts.last().filter(is_unseen)?.answer.as_ref()?;
     (answer.outcome == Outcome::Refused).then(|| format!("the server refused the command: {}", answer.message))
 }

@@ -45,6 +45,11 @@ cases:
     - {<<: *drift, replies: [refused, refused, refused]}
     - {at: 2m, findings: [{escalation: [denied by policy]}], commands: [patch swift failed]}
     - {at: 1d, writes: [2m patch swift, 3m patch swift, 5m patch swift], findings: [{escalation: [denied by policy]}]}
+  an approval answers the refusals before it, and not those after:
+    - {<<: *drift, replies: [refused, refused]}
+    - {at: 2m10s, order: {pause: {until: +10m}}, findings: [{escalation: [denied by policy]}]}
+    - {approve: swift, writes: 1, findings: [{state: open, escalation: ~}]}
+    - {at: 10m, writes: 2, findings: [{escalation: [denied by policy]}]}
 
   a rule writes ten times a minute:
     - {settings: {mode: enforce}, times: 12, put: *clusters, writes: 10}
