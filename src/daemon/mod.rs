@@ -6,6 +6,7 @@
 
 mod clock;
 pub mod control;
+mod handover;
 pub mod narrator;
 mod orders;
 pub mod recorder;

@@ -11,6 +11,7 @@ use tokio::task::JoinSet;
 
 use super::clock::Clock;
 use super::control::{Listener, Orders};
+use super::handover::Handovers;
 use super::narrator::Narrator;
 use super::orders::{describe, objection};
 use super::recorder::{self, Recorder};
@@ -32,6 +33,7 @@ pub(super) struct Session<'a> {
     clock: Clock,
     narrator: Narrator,
     watches: Watches,
+    handovers: Handovers,
     /// The control socket, and the reads and writes in flight.
     tasks: JoinSet<()>,
     sender: Sender<Message>,
@@ -69,6 +71,7 @@ impl<'a> Session<'a> {
             redactor,
             clock,
             watches,
+            handovers: Handovers::default(),
             tasks,
             sender,
             messages,
@@ -128,10 +131,12 @@ impl<'a> Session<'a> {
                     let words = format!("{server} is now cluster {uid}, not the one in {dir}; choose another --store");
                     return Err(Environment(words).into());
                 }
-                if recorder::is_compared(&delivery.observation) {
-                    self.step()?;
+                for observation in self.handovers.arrange(delivery.observation, &self.daemon.settings) {
+                    if recorder::is_compared(&observation) {
+                        self.step()?;
+                    }
+                    self.batch.extend(recorder::inputs_of(observation, self.recorder.state()));
                 }
-                self.batch.extend(recorder::inputs_of(delivery.observation, self.recorder.state()));
             }
             Message::Answered(notice) => {
                 self.writes_in_flight -= usize::from(matches!(notice, Notice::Answer { .. }));

@@ -1,10 +1,10 @@
 //! The configuration changes under a running daemon.
 
-use driftlog_tests::ControlPlane;
 use driftlog_tests::fixtures::{config_map, hypershift};
-use serde_json::json;
+use driftlog_tests::{ControlPlane, wait_for};
+use serde_json::{Value, json};
 
-use super::{assert_no_writes, assert_says, driftlog, wait_until_recorded};
+use super::{SHORT_GRACES, assert_no_writes, assert_says, driftlog, objects, text, wait_until_recorded};
 
 const NODES: &str = "request-serving-nodes";
 
@@ -36,9 +36,40 @@ fn enforce_spreads_from_a_canary_as_the_file_changes_and_a_bad_file_is_refused()
     assert_eq!(driftlog.json(&["status"])["selectors"], json!({NODES: "ring=first"}));
     assert_eq!(plane.writes(), ["patch nodes/canary-spare"]);
 
-    driftlog.configure(&(with("mode: enforce") + "watch: [configmaps]"));
+    driftlog.configure(&with("mode: enforce"));
     daemon.reload();
-    wait_until_recorded(&driftlog, &plane.apply(&config_map("shop/prices", "low")));
     daemon.wait_for_logs("applied: ", 2);
     assert_eq!(plane.writes(), ["patch nodes/canary-spare", "patch nodes/other-spare"]);
+}
+
+#[test]
+fn an_approval_outlasts_a_wider_and_a_narrower_watch_of_a_kind_that_its_rule_reads() {
+    let Some(plane) = ControlPlane::start() else { return };
+    plane.install_crds();
+    hypershift::leave_short_of_a_node(&plane, "east");
+    let prices = plane.apply(&config_map("shop/prices", "low"));
+    let driftlog = driftlog(&plane, SHORT_GRACES);
+    let mut daemon = driftlog.run("approve");
+    driftlog.output(&["pause"]);
+    driftlog.output(&["approve", text(&driftlog.wait_for_hold(NODES, "approval")["id"])]);
+    let wait_for_only_watch = |namespace: Value| {
+        let scopes = || {
+            let watches = driftlog.wait_for_sight()["watches"].as_array().unwrap().clone();
+            Vec::from_iter(watches.iter().filter(|it| it["kind"] == "ConfigMap").map(|it| it["namespace"].clone()))
+        };
+        wait_for("one watch of ConfigMaps", scopes, |scopes| matches!(&scopes[..], [only] if *only == namespace));
+    };
+
+    driftlog.configure(&format!("{SHORT_GRACES}watch: [configmaps]"));
+    daemon.reload();
+    wait_for_only_watch(Value::Null);
+    wait_until_recorded(&driftlog, &prices);
+    driftlog.configure(SHORT_GRACES);
+    daemon.reload();
+    wait_for_only_watch(json!("hypershift-request-serving-node-placeholders"));
+    assert_eq!(objects(&driftlog, "configmaps", &[]), Some(Vec::new()));
+
+    assert_eq!(driftlog.commands(NODES)[0]["review"]["approved"], true);
+    driftlog.output(&["resume"]);
+    driftlog.wait_for_command(NODES, "applied");
 }
