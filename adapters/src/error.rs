@@ -1,5 +1,6 @@
 //! Why the cluster could not be reached or read.
 
+use std::io;
 use std::time::Duration;
 
 /// Each message is whole, with its root cause, so none has a `source` to print after it.
@@ -66,5 +67,10 @@ pub(crate) fn causes<'a>(
 
 /// The innermost cause: the layers above it say only that a service or a client failed.
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    causes(error).last().unwrap_or(error).to_string()
+    let root = causes(error).last().unwrap_or(error);
+    match root.downcast_ref().map(io::Error::kind) {
+        // rustls words this for programmers, with a link to its manual.
+        Some(io::ErrorKind::UnexpectedEof) => "it closed the connection".into(),
+        _ => root.to_string(),
+    }
 }
