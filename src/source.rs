@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use driftlog_engine::{Coverage, Kind, Redactor, Settings, Time, WatchStatus};
-use driftlog_replay::{Captures, Options, Reached, Recording, Scan, Summary};
+use driftlog_replay::{Captures, Options, Reached, Recording, Summary};
 use driftlog_store::Store;
 use globset::{Glob, GlobSetBuilder};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -74,7 +74,7 @@ impl Source {
         let redaction = settings.map(|settings| settings.redact.clone()).unwrap_or_default();
         let mut options = Options::new(Redactor::new(driftlog_store::random_key()?).with(redaction));
         (options.strict, options.same_cluster) = (self.strict, self.same_cluster);
-        options.captured_at = self.captured_at;
+        (options.captured_at, options.settings) = (self.captured_at, settings.cloned());
         if !self.include.is_empty() {
             let mut set = GlobSetBuilder::new();
             for pattern in &self.include {
@@ -94,11 +94,6 @@ impl Source {
 impl Past {
     pub fn store(&self) -> Option<&Store> {
         if let Recording::Store(store) = &self.recording { Some(store) } else { None }
-    }
-
-    /// Captures are judged under `--config`; a store keeps the decisions that it recorded.
-    pub fn scan(&self, scan: Scan) -> Scan {
-        if self.store().is_some() { scan } else { scan.rerun(self.settings.clone()) }
     }
 
     /// The moment that ages are counted from: the one asked for, or the end of the recording.

@@ -38,6 +38,7 @@ pub struct Scan {
     mark: Option<Time>,
     kinds: Option<KindFilter>,
     object: Option<ObjectKey>,
+    with_expired: bool,
     is_rerun: bool,
     settings: Option<Settings>,
 }
@@ -59,6 +60,11 @@ impl Scan {
 
     pub fn kinds(self, wanted: impl Fn(&Kind) -> bool + Send + Sync + 'static) -> Scan {
         Scan { kinds: Some(Arc::new(wanted)), ..self }
+    }
+
+    /// Begins with the decisions that outlive a store's expired events. States then hold only the objects that are cited.
+    pub fn with_expired(self) -> Scan {
+        Scan { with_expired: true, ..self }
     }
 
     pub fn object(self, key: ObjectKey) -> Scan {
@@ -101,7 +107,8 @@ impl Recording {
 fn read_captures(captures: &Captures, mut scan: Scan, visit: Visit) -> Result<Reached> {
     let (lanes, tally) = captures.open()?;
     let mut timeline = Timeline::new(lanes, captures.options.same_cluster)?;
-    let (mut rerun, mut reached) = (Rerun::new(scan.settings), Reached::new(scan.until));
+    let (mut rerun, mut reached) =
+        (Rerun::new(scan.settings.or(captures.options.settings.clone())), Reached::new(scan.until));
     // What follows `until` is read too, since the summary is of the whole.
     while let Some((time, inputs)) = timeline.next()? {
         let is_first = reached.first.is_none();
@@ -150,6 +157,9 @@ fn read_store(store: &Store, mut scan: Scan, visit: Visit) -> Result<Reached> {
     }
     if let Some(kinds) = scan.kinds {
         selection = selection.kinds(move |kind| kinds(kind));
+    }
+    if scan.with_expired && !scan.is_rerun {
+        selection = selection.with_expired();
     }
     if let Some(key) = scan.object {
         selection = selection.touching(key);

@@ -40,7 +40,7 @@ pub fn explain(recording: &Recording, id: &str) -> Result<(Story, Reached)> {
     // A step's id is its remedy's with a number after it.
     let prefix = id.split('-').next().unwrap_or_default().to_lowercase();
     let (mut report, mut gatherer) = (Report::default(), Gatherer::default());
-    let reached = recording.read(Scan::default().kinds(is_read), |moment| {
+    let reached = recording.read(Scan::default().with_expired().kinds(is_read), |moment| {
         report.take(moment);
         gatherer.take(moment, &prefix);
         Ok(())

@@ -1,12 +1,13 @@
 use std::collections::HashSet;
+use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use driftlog_engine::{CommandState, Name, ObjectKey, Remedy, Time};
 use driftlog_replay::{KindName, Report, Scan};
 
-use super::{one_of, rule_names};
+use super::{one_of, period, rule_names};
 use crate::output::decisions::{self, is_next};
-use crate::output::{Screen, printable, shapes, tell};
+use crate::output::{Screen, printable, shapes, tell, warn};
 use crate::place::Place;
 use crate::source::Source;
 use crate::when;
@@ -31,6 +32,9 @@ pub struct Args {
     /// As things stood at this time
     #[arg(long, visible_alias = "at", value_name = "TIME", value_parser = when::past, allow_hyphen_values = true)]
     until: Option<Time>,
+    /// Copy the period from --since to --until into a new folder, which `verify` can check anywhere
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["rule", "object", "namespace", "states"])]
+    export: Option<PathBuf>,
     /// How to print the answer
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
@@ -48,9 +52,24 @@ enum Format {
 impl Args {
     pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
         let past = self.source.open(place)?;
-        let scan = past.scan(Scan::default().until(self.until).kinds(|_| false));
+        if let Some(target) = &self.export {
+            let store = past.store().context("only a store has recorded decisions to export")?;
+            return period::export(
+                store,
+                [self.since, self.until],
+                target,
+                matches!(self.output, Format::Json),
+                screen,
+            );
+        }
+        let scan = Scan::default().until(self.until).with_expired().kinds(|_| false);
         let (report, reached) = Report::of(&past.recording, scan)?;
-        let warnings = past.warn_of(&reached, |_| false);
+        let mut warnings = past.warn_of(&reached, |_| false);
+        let is_cut = past.store().and_then(|store| store.expired().ok()?).is_some_and(|expired| expired.audit_from > 1);
+        if let Some(first) = reached.first.filter(|first| is_cut && self.since.is_none_or(|since| since < *first)) {
+            warnings.push(format!("decisions before {} have expired", first.whole_seconds()));
+            warnings.last().into_iter().for_each(warn);
+        }
         let steps = report.remedies().into_iter().flat_map(decisions::steps);
         let steps: Vec<_> = steps.filter(|(remedy, index)| self.asks_for(remedy, *index)).collect();
         match self.output {

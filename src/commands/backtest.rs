@@ -1,6 +1,6 @@
 use anyhow::{Context, Result};
 use driftlog_engine::{Finding, Mode, Remedy, Time};
-use driftlog_replay::{Shift, backtest};
+use driftlog_replay::{Recording, Shift, backtest};
 use serde_json::{Value, json};
 
 use crate::output::{Output, Screen, Table, shapes};
@@ -25,7 +25,11 @@ pub struct Args {
 impl Args {
     pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
         self.source.config.as_ref().context("name the settings to try with --config FILE")?;
-        let past = self.source.open_to_rerun(place)?;
+        let mut past = self.source.open_to_rerun(place)?;
+        // Captures have no recorded settings, so the defaults are what the file is compared with.
+        if let Recording::Captures(captures) = &mut past.recording {
+            captures.options.settings = None;
+        }
         let (result, reached) = backtest(&past.recording, past.settings.clone().unwrap_or_default(), self.until)?;
         let warnings = past.warn_of(&reached, |_| false);
         if self.output.is_json() {

@@ -93,7 +93,7 @@ fn print_grounds(screen: &mut Screen, story: &Story) {
     }
     if let Some(evidence) = evidence_of(story) {
         for (index, cited) in evidence.objects.iter().take(MOST_LISTED).enumerate() {
-            let as_of = story.cited.get(&cited.seq).map(|known| format!(" of {}", known.time.whole_seconds()));
+            let as_of = story.cited.get(&cited.seq).map(|known| format!(", as seen at {}", known.time.whole_seconds()));
             let (key, version) = (&cited.object.key, &cited.object.resource_version);
             let text = format!("{key}, version {version}{} (record {})", as_of.unwrap_or_default(), cited.seq);
             screen.field(label(index, "Evidence"), text);

@@ -40,7 +40,7 @@ impl Args {
     pub fn run(self, place: &Place, screen: &mut Screen) -> Result<Verdict> {
         let past = self.source.open(place)?;
         let (report, reached) =
-            Report::of(&past.recording, past.scan(Scan::default().until(self.at).kinds(|_| false)))?;
+            Report::of(&past.recording, Scan::default().until(self.at).with_expired().kinds(|_| false))?;
         let (warnings, present) = (past.warn_of(&reached, is_read), past.present(&reached));
         let is_asked = |finding: &&Finding| {
             self.rule.as_ref().is_none_or(|rule| finding.rule == rule)

@@ -13,6 +13,7 @@ mod history;
 mod import;
 mod objects;
 mod orders;
+mod period;
 mod replay;
 mod review;
 mod status;

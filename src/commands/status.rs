@@ -1,10 +1,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use driftlog_engine::{Coverage, Entry, FindingState, Ledger, Notice, Remedy, Scope, Span, State, Time, WatchStatus};
-use driftlog_replay::{Moment, Recording, Scan};
-use driftlog_store::Store;
-use serde::Serialize;
+use driftlog_engine::{Coverage, FindingState, Ledger, Remedy, Span, State, Time, WatchStatus};
+use driftlog_replay::{Gap, GapFinder, Recording, Scan};
+use driftlog_store::{Origin, Store};
 use serde_json::{Value, json};
 
 use crate::daemon::{control, modes};
@@ -24,18 +23,6 @@ pub struct Args {
     output: Output,
 }
 
-/// A time in which some watches were down.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Gap {
-    from: Time,
-    to: Time,
-    reason: String,
-    /// The scopes that were listed again, and so lack the versions in between. The others caught up on every event.
-    relisted: Vec<String>,
-    resumed: Vec<String>,
-}
-
 impl Args {
     pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
         let store = place.open_store()?;
@@ -43,17 +30,14 @@ impl Args {
         let asked = control::ask(store.dir(), &control::Request::default())
             .inspect_err(|error| warn(format_args!("{error:#}")));
         let daemon = asked.as_ref().map(|receipt| receipt.as_ref().map(|receipt| receipt.pid)).ok();
-        let (mut gaps, mut finder) = (Vec::new(), GapFinder::default());
-        let reached =
-            Recording::from(store.clone()).read(Scan::default().after(self.since).kinds(|_| false), |moment| {
-                match moment {
-                    Moment::Start(state, _) => finder.look(state, false, &mut gaps),
-                    Moment::Entry(entry, state) => finder.look(state, is_start(entry), &mut gaps),
-                    _ => {}
-                }
-                Ok(())
-            })?;
-        gaps.retain(|gap| gap.to >= self.since);
+        let (mut finder, scan) =
+            (GapFinder::default(), Scan::default().after(self.since).with_expired().kinds(|_| false));
+        let reached = Recording::from(store.clone()).read(scan, |moment| {
+            finder.take(moment);
+            Ok(())
+        })?;
+        // One that is going on shows among the watches.
+        let gaps = finder.finish().into_iter().filter(|gap| gap.to >= Some(self.since)).collect();
         reached.damage.iter().for_each(|damage| warn(format_args!("part of the store cannot be read: {damage}")));
         let status = Status {
             store: &store,
@@ -68,49 +52,6 @@ impl Args {
         }
         status.print(screen);
         Ok(())
-    }
-}
-
-#[derive(Default)]
-struct GapFinder {
-    /// For each known scope: the last moment at which it was watched, and why it is not now.
-    scopes: BTreeMap<Scope, (Time, Option<String>)>,
-}
-
-fn is_start(entry: &Entry) -> bool {
-    entry.batch.inputs.iter().any(|input| matches!(input.as_notice(), Some(Notice::Started(_))))
-}
-
-impl GapFinder {
-    fn look(&mut self, state: &State, is_start: bool, gaps: &mut Vec<Gap>) {
-        for (scope, coverage) in state.ledger().coverage().filter(|(_, coverage)| coverage.known) {
-            let is_down = matches!(coverage.status, WatchStatus::Down | WatchStatus::Forbidden);
-            let Some((last_watched, why)) = self.scopes.get_mut(scope) else {
-                self.scopes.insert(scope.clone(), (coverage.since, is_down.then(|| coverage.message.clone())));
-                continue;
-            };
-            if is_down {
-                // A clean stop would have ended the watch before the start did.
-                let cause = if is_start { "the daemon ended without a clean stop" } else { &coverage.message };
-                why.get_or_insert_with(|| cause.into());
-                continue;
-            }
-            if let Some(reason) = why.take().filter(|_| coverage.status == WatchStatus::Watching) {
-                note_gap(gaps, *last_watched, reason, scope, coverage);
-            }
-            *last_watched = state.time();
-        }
-    }
-}
-
-/// Scopes that went down together are one gap.
-fn note_gap(gaps: &mut Vec<Gap>, from: Time, reason: String, scope: &Scope, coverage: &Coverage) {
-    if gaps.last().is_none_or(|gap| gap.to < from) {
-        gaps.push(Gap { from, to: coverage.since, reason, relisted: Vec::new(), resumed: Vec::new() });
-    }
-    if let Some(gap) = gaps.last_mut() {
-        (gap.from, gap.to) = (gap.from.min(from), gap.to.max(coverage.since));
-        if coverage.resumed { &mut gap.resumed } else { &mut gap.relisted }.push(scope.to_string());
     }
 }
 
@@ -148,7 +89,8 @@ impl Status<'_> {
     }
 
     fn json(&self) -> Value {
-        let (settings, [log, views]) = (self.ledger().settings(), self.store.disk_use());
+        let (settings, [log, views, audit]) = (self.ledger().settings(), self.store.disk_use());
+        let kept = settings.retention.clone().unwrap_or_default();
         let watches = self.ledger().coverage().map(|(scope, coverage)| {
             json!({
                 "group": scope.kind.group,
@@ -178,12 +120,14 @@ impl Status<'_> {
             "watches": watches.collect::<Vec<_>>(),
             "gaps": self.gaps,
             "skipped": shapes::skipped(&self.state.skipped()),
-            "disk": {"log": log, "views": views},
+            "disk": {"log": log, "views": views, "audit": audit},
+            "retention": {"maxAge": kept.age(), "maxSize": kept.size().0, "auditMaxAge": kept.audit_age()},
+            "expiredUntil": self.ledger().expired().map(|expired| expired.until),
         })
     }
 
     fn print(&self, screen: &mut Screen) {
-        let (manifest, [log, views]) = (self.store.manifest(), self.store.disk_use());
+        let (manifest, [log, views, audit]) = (self.store.manifest(), self.store.disk_use());
         let last = self.state.time().whole_seconds();
         match self.daemon {
             Some(Some(pid)) => screen.field("Daemon", format_args!("running as process {pid}")),
@@ -200,6 +144,20 @@ impl Status<'_> {
         screen.field("Store", format_args!("{} ({})", self.store.dir().display(), manifest.origin));
         let recorded = format!("{} and {}", count(self.counts[0], "event"), count(self.counts[1], "live object"));
         screen.field("Disk", format_args!("{} of log and {} of views, for {recorded}", bytes(log), bytes(views)));
+        let kept = self.ledger().settings().retention.clone().unwrap_or_default();
+        if manifest.origin == Origin::Live {
+            screen.field(
+                "Retention",
+                format_args!("{} of events and {} of decisions, within {}", kept.age(), kept.audit_age(), kept.size()),
+            );
+        }
+        if let Some(expired) = self.ledger().expired() {
+            let until = expired.until.whole_seconds();
+            screen.field(
+                "Expired",
+                format_args!("events up to {until}, by {}; their decisions take {}", expired.reason, bytes(audit)),
+            );
+        }
         let [open, pending] = [FindingState::Open, FindingState::Pending].map(|state| self.findings(state));
         screen.field("Findings", format_args!("{open} open, {pending} pending"));
         self.print_gaps(screen);
@@ -226,7 +184,12 @@ impl Status<'_> {
                 [only] => format!("{only} was listed again"),
                 several => format!("{} were listed again", count(several.len(), "kind")),
             };
-            let text = format!("{} for {}: {}; {loss}", gap.from.whole_seconds(), age(gap.to - gap.from), gap.reason);
+            let text = format!(
+                "{} for {}: {}; {loss}",
+                gap.from.whole_seconds(),
+                age(gap.to.unwrap_or(self.now) - gap.from),
+                gap.reason
+            );
             screen.field(if index == 0 { "Gaps" } else { "" }, text);
         }
         if self.gaps.len() > MOST_GAPS {

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use driftlog_replay::verify;
+use driftlog_replay::{Expired, verify};
 use driftlog_store::{Head, Store};
 use serde_json::json;
 
@@ -41,6 +41,10 @@ impl Args {
                 screen.hanging("", Tone::Good, "Verified: the chain holds, and the decisions follow from the inputs.")
             }
         }
+        if verified.is_extract {
+            screen.field("Extract", "this is an exported period; period.json has its account, which was checked too");
+        }
+        verified.expired.iter().for_each(|expired| print_expired(screen, expired));
         let span = verified
             .first
             .zip(verified.last)
@@ -71,4 +75,18 @@ impl Args {
         }
         Ok(verdict)
     }
+}
+
+fn print_expired(screen: &mut Screen, expired: &Expired) {
+    let until = expired.until.map(|until| format!(", up to {}", until.whole_seconds())).unwrap_or_default();
+    screen.field("Expired", format_args!("the events of records 1 to {}{until}", expired.records));
+    if let Some((since, head)) = expired.decisions_since.zip(expired.head) {
+        let decisions = count(expired.decisions, "decision");
+        screen.field(
+            "",
+            format_args!("{decisions} since {} are kept: checked by hash, not derived again", since.whole_seconds()),
+        );
+        screen.line(format_args!("Audit head  {head}"));
+    }
+    expired.damage.iter().for_each(|damage| screen.field("Damaged", format_args!("before it expired: {damage}")));
 }

@@ -22,6 +22,8 @@ pub enum Error {
     OtherOrigin { dir: PathBuf, found: Origin, wanted: Origin },
     #[error("the store {} records cluster {found}, not {wanted}; choose another --store", dir.display())]
     OtherCluster { dir: PathBuf, found: Box<Cluster>, wanted: Box<Cluster> },
+    #[error("{} is an exported period, which is never written to; choose another --store", .0.display())]
+    Extract(PathBuf),
     #[error("{} is not valid: {reason}", path.display())]
     Invalid { path: PathBuf, reason: String },
     #[error("{0}")]
@@ -29,6 +31,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn is_absence(&self) -> bool {
+        matches!(self, Error::Io { source, .. } if source.kind() == io::ErrorKind::NotFound)
+    }
+
     /// The machine is at fault rather than what the user asked for.
     pub fn is_environmental(&self) -> bool {
         matches!(self, Error::Io { .. } | Error::Locked { .. } | Error::Damaged(_))

@@ -1,81 +1,139 @@
-//! Files that are for the owner alone and survive a crash whole or not at all.
+//! A path on a disk, and changes to it that survive a crash whole or not at all.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
+use std::io::{self, ErrorKind};
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use crate::disk::Local;
 use crate::error::IoContext;
-use crate::{Error, Result};
+use crate::{Disk, DiskFile, Error, Result};
 
-pub(crate) fn create_dir(path: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).or_cannot("create", path)
+#[derive(Clone)]
+pub(crate) struct Location {
+    pub disk: Arc<dyn Disk>,
+    pub path: PathBuf,
 }
 
-pub(crate) fn remove_dir(path: &Path) -> Result<()> {
-    match fs::remove_dir_all(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        Err(error) if error.kind() == io::ErrorKind::NotADirectory => fs::remove_file(path).or_cannot("remove", path),
-        other => other.or_cannot("remove", path),
+impl Deref for Location {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        &self.path
     }
 }
 
-pub(crate) fn create(path: &Path) -> Result<File> {
-    OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path).or_cannot("create", path)
+impl std::fmt::Debug for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.path.fmt(f)
+    }
 }
 
-/// Makes a new or renamed file's name durable.
-pub(crate) fn sync_parent(path: &Path) -> Result<()> {
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    File::open(parent).and_then(|dir| dir.sync_all()).or_cannot("sync", parent)
+fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
 }
 
-pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
-    fs::rename(from, to).or_cannot("rename", from)?;
-    sync_parent(to)
-}
+impl Location {
+    pub fn local(path: &Path) -> Location {
+        Location { disk: Arc::new(Local), path: path.into() }
+    }
 
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    let unfinished = path.with_extension("tmp");
-    let mut file = create(&unfinished)?;
-    file.write_all(bytes).and_then(|()| file.sync_all()).or_cannot("write", &unfinished)?;
-    rename(&unfinished, path)
-}
+    fn at(&self, path: PathBuf) -> Location {
+        Location { disk: self.disk.clone(), path }
+    }
 
-pub(crate) fn truncate(path: &Path, length: u64) -> Result<()> {
-    let file = OpenOptions::new().write(true).open(path).or_cannot("open", path)?;
-    file.set_len(length).and_then(|()| file.sync_data()).or_cannot("write", path)
-}
+    pub fn join(&self, name: impl AsRef<Path>) -> Location {
+        self.at(self.path.join(name))
+    }
 
-/// The bytes of a file, or of all the files in a folder. What cannot be read counts as nothing.
-pub(crate) fn size(path: &Path) -> u64 {
-    match fs::symlink_metadata(path) {
-        Ok(found) if found.is_dir() => {
-            fs::read_dir(path).into_iter().flatten().flatten().map(|e| size(&e.path())).sum()
+    pub fn with_extension(&self, extension: &str) -> Location {
+        self.at(self.path.with_extension(extension))
+    }
+
+    pub fn folder(&self) -> Location {
+        self.at(self.path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new(".")).into())
+    }
+
+    pub fn exists(&self) -> bool {
+        self.disk.size(self).is_some()
+    }
+
+    pub fn size(&self) -> u64 {
+        self.disk.size(self).unwrap_or(0)
+    }
+
+    pub fn read(&self, limit: u64) -> Result<Vec<u8>> {
+        self.disk.read(self, limit).or_cannot("read", self)
+    }
+
+    pub fn read_if_there(&self) -> Result<Option<Vec<u8>>> {
+        unless_absent(self.disk.read(self, u64::MAX)).or_cannot("read", self)
+    }
+
+    /// The names in a folder, which need not exist.
+    pub fn names(&self) -> Result<Vec<String>> {
+        Ok(unless_absent(self.disk.list(self)).or_cannot("list", self)?.unwrap_or_default())
+    }
+
+    /// The files that are named by a number and this ending, in order.
+    pub fn numbered(&self, ending: &str) -> Result<Vec<(u64, Location)>> {
+        let entry = |name: String| Some((name.strip_suffix(ending)?.parse().ok()?, self.join(&name)));
+        let mut files: Vec<(u64, Location)> = self.names()?.into_iter().filter_map(entry).collect();
+        files.sort_by_key(|(number, _)| *number);
+        Ok(files)
+    }
+
+    pub fn create_dir(&self) -> Result<()> {
+        self.disk.create_dir(self).or_cannot("create", self)?;
+        match self.sync_name() {
+            // The folder above a store need not be ours to open.
+            Err(Error::Io { source, .. }) if source.kind() == ErrorKind::PermissionDenied => Ok(()),
+            synced => synced,
         }
-        found => found.map_or(0, |found| found.len()),
+    }
+
+    pub fn remove(&self) -> Result<()> {
+        unless_absent(self.disk.remove(self)).map(drop).or_cannot("remove", self)
+    }
+
+    pub fn create(&self) -> Result<Box<dyn DiskFile>> {
+        self.disk.create(self).or_cannot("create", self)
+    }
+
+    /// Makes a new, renamed or removed name durable.
+    pub fn sync_name(&self) -> Result<()> {
+        let folder = self.folder();
+        self.disk.sync_dir(&folder).or_cannot("sync", &folder)
+    }
+
+    pub fn rename_to(&self, name: &Location) -> Result<()> {
+        self.disk.rename(self, name).or_cannot("rename", self)?;
+        name.sync_name()
+    }
+
+    pub fn write_whole(&self, bytes: &[u8]) -> Result<()> {
+        let unfinished = self.with_extension("tmp");
+        let mut file = unfinished.create()?;
+        let written = file.append(bytes).and_then(|()| file.sync()).or_cannot("write", &unfinished);
+        written.and_then(|()| unfinished.rename_to(self)).inspect_err(|_| _ = unfinished.remove())
     }
 }
 
 /// Takes the writer's lock. The system releases it when the process ends, however that happens.
-pub(crate) fn lock(dir: &Path) -> Result<File> {
-    let path = dir.join("lock");
-    let opened = OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(&path);
-    let mut file = opened.or_cannot("open", &path)?;
-    match file.try_lock() {
-        Ok(()) => {
-            // Only for the message below, so a full disk must not stop the start.
-            let _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
-            Ok(file)
-        }
-        Err(TryLockError::WouldBlock) => {
-            let process = fs::read_to_string(&path).ok().and_then(|text| text.parse::<u32>().ok());
+pub(crate) fn lock(dir: &Location) -> Result<Box<dyn Send>> {
+    let file = dir.join("lock");
+    match dir.disk.lock(&file) {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => {
+            let process = file.read(16).ok().and_then(|text| String::from_utf8(text).ok()?.parse::<u32>().ok());
             Err(Error::Locked {
-                dir: dir.into(),
+                dir: dir.path.clone(),
                 holder: process.map_or(String::new(), |id| format!(" (process {id})")),
             })
         }
-        Err(TryLockError::Error(error)) => Err(error).or_cannot("lock", &path),
+        locked => locked.or_cannot("lock", &file),
     }
 }
 
@@ -86,17 +144,16 @@ pub fn random_key() -> Result<[u8; 32]> {
     Ok(key)
 }
 
-pub(crate) fn redaction_key(dir: &Path) -> Result<[u8; 32]> {
-    let path = dir.join("key");
-    match fs::read(&path) {
-        Ok(bytes) => bytes.try_into().map_err(|_| {
+pub(crate) fn redaction_key(dir: &Location) -> Result<[u8; 32]> {
+    let file = dir.join("key");
+    match file.read_if_there()? {
+        Some(bytes) => bytes.try_into().map_err(|_| {
             let reason = "a key has 32 bytes; delete the file to get a new one, which changes every mark".into();
-            Error::Invalid { path, reason }
+            Error::Invalid { path: file.path, reason }
         }),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+        None => {
             let key = random_key()?;
-            write_whole(&path, &key).map(|()| key)
+            file.write_whole(&key).map(|()| key)
         }
-        Err(error) => Err(error).or_cannot("read", &path),
     }
 }

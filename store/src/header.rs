@@ -1,19 +1,15 @@
 //! What tells segments apart without reading them: their file names and their headers.
 
-use std::fs;
-use std::io::Read;
-use std::path::{Path, PathBuf};
-
 use driftlog_engine::Time;
 use serde::{Deserialize, Serialize};
 
-use crate::error::IoContext;
+use crate::files::Location;
 use crate::frame::{Frame, FrameType};
 use crate::manifest::parse_versioned;
 use crate::{Head, Manifest, Result};
 
 pub(crate) const MAGIC: &[u8] = b"driftlog";
-const MAX_HEADER_BYTES: u64 = 64 << 10;
+const MAX_HEADER_BYTES: u64 = 16 << 10;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Header {
@@ -27,18 +23,11 @@ pub(crate) struct Header {
 }
 
 /// The segments of a log folder, oldest first.
-pub(crate) fn list_segments(log: &Path) -> Result<Vec<(u64, PathBuf)>> {
-    let entries = match fs::read_dir(log) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.and_then(|entries| entries.collect::<std::io::Result<Vec<_>>>()).or_cannot("list", log)?,
-    };
-    let number = |entry: &fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".seg")?.parse().ok();
-    let mut segments: Vec<_> = entries.iter().filter_map(|entry| Some((number(entry)?, entry.path()))).collect();
-    segments.sort();
-    Ok(segments)
+pub(crate) fn list_segments(log: &Location) -> Result<Vec<(u64, Location)>> {
+    log.numbered(".seg")
 }
 
-pub(crate) fn segment_path(log: &Path, number: u64) -> PathBuf {
+pub(crate) fn segment_path(log: &Location, number: u64) -> Location {
     log.join(format!("{number:08}.seg"))
 }
 
@@ -47,10 +36,6 @@ pub(crate) fn header_frame(bytes: &[u8]) -> Option<Frame<'_>> {
 }
 
 /// The header alone, without reading the file. `None` if it is damaged.
-pub(crate) fn peek_header(path: &Path) -> Result<Option<Header>> {
-    let mut bytes = Vec::new();
-    fs::File::open(path)
-        .and_then(|file| file.take(MAX_HEADER_BYTES).read_to_end(&mut bytes))
-        .or_cannot("read", path)?;
-    header_frame(&bytes).map(|frame| parse_versioned(frame.payload, path)).transpose()
+pub(crate) fn peek_header(file: &Location) -> Result<Option<Header>> {
+    header_frame(&file.read(MAX_HEADER_BYTES)?).map(|frame| parse_versioned(frame.payload, file)).transpose()
 }

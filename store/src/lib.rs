@@ -5,32 +5,42 @@
 //! key            the redaction key, for the owner alone
 //! lock           held by the one writer
 //! log/*.seg      segment = header, checkpoint, blocks of entries, index
+//! audit/         a digest of each expired segment: its decisions and their evidence
 //! views/         sled: the live objects and the ledger as of a place in the log
 //! ```
 //!
 //! `docs/store-format.md` has the bytes. [`Store`] reads without a lock; [`Writer`] and [`Rewrite`] write.
 
+mod cursor;
 mod decode;
 mod delta;
+mod digest;
+mod disk;
 mod encode;
 mod error;
+mod extract;
 mod files;
 mod frame;
 mod header;
 mod log;
 mod manifest;
 mod read;
+mod recover;
+mod retention;
 mod rewrite;
 mod segment;
 mod views;
 mod wire;
 mod writer;
 
+pub use cursor::Cursor;
+pub use digest::Extent;
+pub use disk::{Disk, DiskFile};
 pub use error::{Damage, Error};
 pub use files::random_key;
 pub use frame::Head;
 pub use manifest::{Cluster, FORMAT, Manifest, Origin};
-pub use read::{Checkpoint, Cursor, Item, Selection, Store};
+pub use read::{Checkpoint, Item, Selection, Store};
 pub use rewrite::Rewrite;
 pub use writer::{Recovery, Tuning, Writer};
 

@@ -1,33 +1,32 @@
 //! Appends to the newest segment, and seals it when the next one starts.
 
-use std::fs::{File, OpenOptions};
 use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use driftlog_engine::{Entry, State};
+use driftlog_engine::{Entry, State, Time};
 
 use crate::encode::Encoder;
 use crate::error::IoContext;
+use crate::files::Location;
 use crate::frame::FrameType;
 use crate::header::{Header, MAGIC, segment_path};
+use crate::retention::Budget;
 use crate::segment::SegmentReader;
 use crate::wire::{Index, Place, to_bincode, to_json};
-use crate::{Head, Manifest, Result, Tuning, files};
+use crate::{DiskFile, Head, Manifest, Result, Tuning};
 
 const ZSTD_LEVEL: i32 = 3;
 /// Records wait in memory up to this size, even within one batch.
 const FRAME_BYTES: usize = 1 << 20;
-/// A checkpoint must be a small part of its segment, or checkpoints would crowd out history.
-const CHECKPOINTS_PER_SEGMENT: u64 = 4;
 
 pub(crate) struct Log {
-    path: PathBuf,
+    path: Location,
     header: Header,
     tuning: Tuning,
-    file: File,
+    file: Box<dyn DiskFile>,
     length: u64,
-    checkpoint_end: u64,
+    synced_length: u64,
+    pub checkpoint_end: u64,
     hash: Head,
     /// The last head that a head frame records.
     marked: Option<Head>,
@@ -36,7 +35,6 @@ pub(crate) struct Log {
     block: Option<Block>,
     /// The last frame ended in the middle of a batch.
     uncommitted: bool,
-    unsynced: bool,
 }
 
 struct Block {
@@ -47,19 +45,19 @@ struct Block {
 impl Log {
     /// Starts a segment with a checkpoint of `state`. The file gets its name only when that is on disk.
     pub fn start(
-        dir: &Path,
+        dir: &Location,
         manifest: &Manifest,
         number: u64,
         previous: Head,
         state: &State,
         tuning: Tuning,
     ) -> Result<Log> {
-        files::create_dir(dir)?;
+        dir.create_dir()?;
         let path = segment_path(dir, number);
         let unfinished = path.with_extension("tmp");
         let header = Header { manifest: manifest.clone(), number, previous, time: state.time() };
         let place = Place { seq: previous.seq + 1, micros: state.time().micros() };
-        let file = files::create(&unfinished)?;
+        let file = unfinished.create()?;
         let mut log = Log::new(unfinished, header, tuning, file, previous, Encoder::new(place, Vec::new()));
         log.write(MAGIC)?;
         log.write_frame(FrameType::Header, &to_json(&log.header))?;
@@ -72,28 +70,38 @@ impl Log {
         }
         log.commit()?;
         log.checkpoint_end = log.length;
-        files::rename(&log.path, &path)?;
+        log.path.rename_to(&path)?;
         Ok(Log { path, ..log })
     }
 
     /// Goes on, with a new block, where `reader` has stopped, which must be the end of the file.
     pub fn resume(reader: SegmentReader, tuning: Tuning) -> Result<Log> {
         let (head, path, length) = (reader.last_head(), reader.path, reader.offset as u64);
-        let file = OpenOptions::new().append(true).open(&path).or_cannot("open", &path)?;
+        let file = path.disk.resume(&path, length).or_cannot("open", &path)?;
+        // A crash can come between a segment's renaming and the sync of its name.
+        path.sync_name()?;
         let encoder = Encoder::new(reader.decoder.place, reader.decoder.into_slots());
         let log = Log::new(path, reader.header, tuning, file, head, encoder);
-        Ok(Log { length, checkpoint_end: reader.checkpoint_end as u64, ..log })
+        Ok(Log { length, synced_length: length, checkpoint_end: reader.checkpoint_end as u64, ..log })
     }
 
-    fn new(path: PathBuf, header: Header, tuning: Tuning, file: File, hash: Head, encoder: Encoder) -> Log {
+    fn new(
+        path: Location,
+        header: Header,
+        tuning: Tuning,
+        file: Box<dyn DiskFile>,
+        hash: Head,
+        encoder: Encoder,
+    ) -> Log {
         let (raw, block, marked) = (Vec::new(), None, None);
-        let (length, checkpoint_end, uncommitted, unsynced) = (0, 0, false, false);
+        let (length, synced_length, checkpoint_end, uncommitted) = (0, 0, 0, false);
         Log {
             path,
             header,
             tuning,
             file,
             length,
+            synced_length,
             checkpoint_end,
             hash,
             marked,
@@ -101,7 +109,6 @@ impl Log {
             raw,
             block,
             uncommitted,
-            unsynced,
         }
     }
 
@@ -114,7 +121,7 @@ impl Log {
     }
 
     pub fn has_unsynced(&self) -> bool {
-        self.unsynced || !self.raw.is_empty()
+        self.length > self.synced_length || !self.raw.is_empty()
     }
 
     pub fn append(&mut self, entry: &Entry) -> Result<()> {
@@ -132,9 +139,9 @@ impl Log {
     /// Makes all that was appended durable.
     pub fn commit(&mut self) -> Result<Head> {
         self.flush(true)?;
-        if self.unsynced {
-            self.file.sync_data().or_cannot("sync", &self.path)?;
-            self.unsynced = false;
+        if self.length > self.synced_length {
+            self.file.sync().inspect_err(|_| self.drop_unsynced()).or_cannot("sync", &self.path)?;
+            self.synced_length = self.length;
         }
         Ok(Head { seq: self.encoder.place.seq - 1, ..self.hash })
     }
@@ -155,9 +162,18 @@ impl Log {
         Ok(head)
     }
 
-    pub fn is_full(&self) -> bool {
-        self.length - self.checkpoint_end
-            >= self.tuning.segment_bytes.max(CHECKPOINTS_PER_SEGMENT * self.checkpoint_end)
+    pub fn is_full(&self, budget: Budget) -> bool {
+        self.length - self.checkpoint_end >= budget.segment(self.tuning.segment_bytes, self.checkpoint_end)
+    }
+
+    /// With the records that wait to be compressed.
+    pub fn weight(&self) -> u64 {
+        self.length + self.raw.len() as u64
+    }
+
+    /// The time of the checkpoint, once the segment has more than that.
+    pub fn in_use_since(&self) -> Option<Time> {
+        (self.encoder.place.seq > self.header.previous.seq + 1).then_some(self.header.time)
     }
 
     /// Seals this segment and starts the next with `state`.
@@ -165,8 +181,8 @@ impl Log {
         self.commit()?;
         let index = zstd::bulk::compress(&to_bincode(&self.index()?), ZSTD_LEVEL).or_cannot("compress", &self.path)?;
         self.write_frame(FrameType::Index, &index)?;
-        let (head, dir) = (self.mark()?, self.path.parent().unwrap_or(Path::new(".")));
-        *self = Log::start(dir, &self.header.manifest, self.header.number + 1, head, state, self.tuning)?;
+        let (head, dir) = (self.mark()?, self.path.folder());
+        *self = Log::start(&dir, &self.header.manifest, self.header.number + 1, head, state, self.tuning)?;
         Ok(())
     }
 
@@ -219,8 +235,13 @@ impl Log {
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        (self.length, self.unsynced) = (self.length + bytes.len() as u64, true);
-        self.file.write_all(bytes).or_cannot("write", &self.path)
+        self.length += bytes.len() as u64;
+        self.file.append(bytes).inspect_err(|_| self.drop_unsynced()).or_cannot("write", &self.path)
+    }
+
+    /// After a failed sync the system may go on showing bytes that it will never write. Nothing was sent for them.
+    fn drop_unsynced(&self) {
+        _ = self.path.disk.resume(&self.path, self.synced_length);
     }
 }
 

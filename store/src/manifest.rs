@@ -1,12 +1,13 @@
 //! What a store is: its format, its id, and where its data comes from.
 
 use std::path::Path;
-use std::{fmt, fs, io};
+use std::{fmt, io};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::IoContext;
+use crate::files::Location;
 use crate::{Error, Result, files};
 
 /// The newest store format that this build reads, and the one that it writes.
@@ -80,18 +81,13 @@ pub(crate) fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], path: &Path) ->
 }
 
 impl Manifest {
-    pub(crate) fn read(dir: &Path) -> Result<Manifest> {
-        let path = dir.join(FILE);
-        match fs::read(&path) {
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-                Err(Error::NotAStore(dir.into()))
-            }
-            read => parse_versioned(&read.or_cannot("read", &path)?, &path),
-        }
+    pub(crate) fn read(dir: &Location) -> Result<Manifest> {
+        let file = dir.join(FILE);
+        parse_versioned(&file.read_if_there()?.ok_or_else(|| Error::NotAStore(dir.path.clone()))?, &file)
     }
 
     /// The folder's manifest if it is for this data, or a new one, not yet written, if the folder is free.
-    pub(crate) fn claim(dir: &Path, origin: Origin, cluster: Option<Cluster>) -> Result<Manifest> {
+    pub(crate) fn claim(dir: &Location, origin: Origin, cluster: Option<Cluster>) -> Result<Manifest> {
         let found = match Manifest::read(dir) {
             Err(Error::NotAStore(_)) if is_free(dir) => {
                 let id = blake3::Hash::from(files::random_key()?).to_hex()[..16].into();
@@ -100,30 +96,37 @@ impl Manifest {
             Err(Error::NotAStore(dir)) => return Err(Error::Occupied(dir)),
             found => found?,
         };
+        if dir.join(crate::extract::PERIOD).exists() {
+            return Err(Error::Extract(dir.path.clone()));
+        }
         if found.origin != origin {
-            return Err(Error::OtherOrigin { dir: dir.into(), found: found.origin, wanted: origin });
+            return Err(Error::OtherOrigin { dir: dir.path.clone(), found: found.origin, wanted: origin });
         }
         match (&found.cluster, cluster) {
-            (Some(ours), Some(wanted)) if !ours.is_same(&wanted) => {
-                Err(Error::OtherCluster { dir: dir.into(), found: Box::new(ours.clone()), wanted: Box::new(wanted) })
-            }
+            (Some(ours), Some(wanted)) if !ours.is_same(&wanted) => Err(Error::OtherCluster {
+                dir: dir.path.clone(),
+                found: Box::new(ours.clone()),
+                wanted: Box::new(wanted),
+            }),
             _ => Ok(found),
         }
     }
 
-    pub(crate) fn write_if_new(&self, dir: &Path) -> Result<()> {
+    pub(crate) fn write_if_new(&self, dir: &Location) -> Result<()> {
         let path = dir.join(FILE);
         if path.exists() {
             return Ok(());
         }
         let json = serde_json::to_string_pretty(self).map_err(io::Error::other).or_cannot("write", &path)?;
-        files::write_whole(&path, (json + "\n").as_bytes())
+        path.write_whole((json + "\n").as_bytes())
     }
 }
 
 /// Empty, apart from what an interrupted start or a fresh volume leaves.
-fn is_free(dir: &Path) -> bool {
+fn is_free(dir: &Location) -> bool {
     const LEFTOVERS: [&str; 6] = ["lock", "key", "key.tmp", "store.tmp", "log.new", "lost+found"];
-    let mut entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    !dir.is_file() && entries.all(|entry| LEFTOVERS.iter().any(|name| entry.file_name() == *name))
+    match dir.disk.list(dir) {
+        Ok(names) => names.iter().all(|name| LEFTOVERS.contains(&name.as_str())),
+        Err(error) => error.kind() != io::ErrorKind::NotADirectory,
+    }
 }

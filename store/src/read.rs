@@ -1,33 +1,35 @@
 //! Reading a store. Readers take no lock and write nothing, so they work beside a daemon and on a read-only copy.
 
-use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use driftlog_engine::{Entry, Kind, ObjectKey, State, Time};
+use driftlog_engine::{Entry, Expiry, Kind, ObjectKey, State, Time};
 
-use crate::decode::{KindFilter, Unit};
-use crate::header::{list_segments, peek_header, segment_path};
-use crate::segment::SegmentReader;
-use crate::{Damage, Error, Head, Manifest, Result, files, wire};
+use crate::decode::KindFilter;
+use crate::digest;
+use crate::files::Location;
+use crate::header::{list_segments, peek_header};
+use crate::retention::MARKER;
+use crate::{Cursor, Damage, Disk, Extent, Head, Manifest, Result};
 
 #[derive(Debug, Clone)]
 pub struct Store {
-    dir: PathBuf,
-    manifest: Manifest,
+    pub(crate) dir: Location,
+    pub(crate) manifest: Manifest,
 }
 
 /// Which part of the log to read. By default, all of it.
 #[derive(Clone)]
 pub struct Selection {
     from: Option<Time>,
-    kinds: KindFilter,
-    object: Option<ObjectKey>,
+    pub(crate) kinds: KindFilter,
+    pub(crate) object: Option<ObjectKey>,
+    pub(crate) expired: bool,
 }
 
 impl Default for Selection {
     fn default() -> Selection {
-        Selection { from: None, kinds: Arc::new(|_| true), object: None }
+        Selection { from: None, kinds: Arc::new(|_| true), object: None, expired: false }
     }
 }
 
@@ -40,6 +42,11 @@ impl Selection {
     /// Rebuilds objects only of these kinds. Events of others come as [`Input::Omitted`](driftlog_engine::Input).
     pub fn kinds(self, wanted: impl Fn(&Kind) -> bool + Send + Sync + 'static) -> Selection {
         Selection { kinds: Arc::new(wanted), ..self }
+    }
+
+    /// Begins with what is kept of expired segments: their decisions and notices, and only the objects that are cited.
+    pub fn with_expired(self) -> Selection {
+        Selection { expired: true, ..self }
     }
 
     /// Reads only the first segment and those that may have an event about this object.
@@ -66,11 +73,20 @@ pub struct Checkpoint {
     pub seq: u64,
     /// The entries read so far lead to exactly this point, so a reader that folds them has this state already.
     pub continues: bool,
+    /// For what is kept of an expired segment: its place, and its own head.
+    pub digest: Option<(Extent, Head)>,
+    /// The head of the log before it.
+    pub previous: Head,
 }
 
 impl Store {
     pub fn open(dir: &Path) -> Result<Store> {
-        Ok(Store { dir: dir.into(), manifest: Manifest::read(dir)? })
+        Store::open_on(Location::local(dir).disk, dir)
+    }
+
+    pub fn open_on(disk: Arc<dyn Disk>, dir: &Path) -> Result<Store> {
+        let dir = Location { disk, path: dir.into() };
+        Ok(Store { manifest: Manifest::read(&dir)?, dir })
     }
 
     pub fn dir(&self) -> &Path {
@@ -81,142 +97,55 @@ impl Store {
         &self.manifest
     }
 
-    /// The bytes of the log and of the views.
-    pub fn disk_use(&self) -> [u64; 2] {
-        ["log", "views"].map(|part| files::size(&self.dir.join(part)))
+    /// The bytes of the log, of the views and of the digests.
+    pub fn disk_use(&self) -> [u64; 3] {
+        ["log", "views", "audit"].map(|part| self.dir.join(part).size())
+    }
+
+    /// The size of one of the store's files now.
+    pub fn size_of(&self, path: &Path) -> Option<u64> {
+        self.dir.disk.size(path)
+    }
+
+    /// What has expired, by the store's own word. The log has the same, under its hash chain.
+    pub fn expired(&self) -> Result<Option<Expiry>> {
+        Ok(self.dir.join(MARKER).read_if_there()?.and_then(|json| serde_json::from_slice(&json).ok()))
+    }
+
+    /// The digests that stand for the segments before the oldest one.
+    pub(crate) fn digests_before(&self, oldest: Option<&(u64, Location)>) -> Result<Vec<(u64, Location)>> {
+        let mut digests = self.dir.join("audit").numbered(digest::ENDING)?;
+        let first_kept = self.expired()?.map_or(0, |expired| expired.audit_from);
+        digests.retain(|(number, _)| *number >= first_kept && oldest.is_none_or(|(oldest, _)| number < oldest));
+        Ok(digests)
     }
 
     pub fn read(&self, selection: Selection) -> Result<Cursor> {
         let mut segments = list_segments(&self.dir.join("log"))?;
-        let mut expected = Some((1, Head::default()));
+        // After the listing, since the marker is written before a segment is deleted.
+        let expired = self.expired()?;
+        segments.retain(|(number, _)| expired.as_ref().is_none_or(|expired| *number > expired.segment));
+        let mut expected = match expired {
+            _ if self.period()?.is_some() => None,
+            Some(expired) => expired.head.parse().ok().map(|head| (expired.segment + 1, head)),
+            None => Some((1, Head::default())),
+        };
+        let mut digests = if selection.expired { self.digests_before(segments.first())? } else { Vec::new() };
         if let Some(from) = selection.from {
             let mut start = segments.len().saturating_sub(1);
-            while start > 0 && peek_header(&segments[start].1)?.is_none_or(|header| header.time > from) {
+            let starts_later = |file| match peek_header(file) {
+                Err(error) if error.is_absence() => Ok(false),
+                header => header.map(|header| header.is_none_or(|header| header.time > from)),
+            };
+            while start > 0 && starts_later(&segments[start].1)? {
                 start -= 1;
+            }
+            if start > 0 {
+                digests.clear();
             }
             segments.drain(..start);
             expected = expected.filter(|_| start == 0);
         }
-        let (segments, manifest) = (segments.into(), self.manifest.clone());
-        Ok(Cursor {
-            segments,
-            manifest,
-            selection,
-            reader: None,
-            expected,
-            continues: false,
-            counts: [0; 2],
-            head: None,
-            successor: None,
-        })
-    }
-}
-
-/// Yields checkpoints and entries in order.
-pub struct Cursor {
-    segments: VecDeque<(u64, PathBuf)>,
-    manifest: Manifest,
-    selection: Selection,
-    reader: Option<SegmentReader>,
-    /// The number of the next segment and the head that it must start from, where those are known.
-    expected: Option<(u64, Head)>,
-    continues: bool,
-    /// Events read and objects alive, in the segments that are closed.
-    counts: [u64; 2],
-    head: Option<Head>,
-    successor: Option<PathBuf>,
-}
-
-impl Cursor {
-    /// The head after the last item, if a commit ends there.
-    pub fn head(&self) -> Option<Head> {
-        self.reader.as_ref().map_or(self.head, SegmentReader::head)
-    }
-
-    /// The events read so far and the objects alive now, also of kinds that were not rebuilt.
-    pub fn counts(&self) -> [u64; 2] {
-        self.reader
-            .as_ref()
-            .map_or(self.counts, |reader| [self.counts[0] + reader.decoder.events, reader.decoder.alive])
-    }
-
-    /// The segment that must follow the last one read, if that one is sealed.
-    pub fn successor(&self) -> Option<&Path> {
-        self.successor.as_deref()
-    }
-
-    /// Opens the next segment. A break between it and the last one is damage, but the segment is still read.
-    fn open_next(&mut self, number: u64, path: &Path) -> Result<Option<Damage>> {
-        let expected = self.expected.take();
-        let reader = SegmentReader::open(path, self.selection.kinds.clone())?;
-        let (header, is_first) = (&reader.header, self.head.is_none());
-        let reason = match expected {
-            _ if header.manifest != self.manifest => Some("the segment does not match store.json".into()),
-            _ if header.number != number => Some(format!("the file holds segment {}", header.number)),
-            Some((next, head)) if next != number => Some(format!(
-                "records {} to {} are missing with the segment before it",
-                head.seq + 1,
-                header.previous.seq
-            )),
-            Some((_, head)) if head != header.previous => {
-                Some(format!("it follows {}, but the segment before it ends at {head}", header.previous))
-            }
-            _ => None,
-        };
-        self.continues = !is_first && expected.is_some() && reason.is_none();
-        let untouched = self.selection.object.as_ref().is_some_and(|key| reader.rules_out(wire::fingerprint(key)));
-        self.reader = Some(reader).filter(|_| is_first || !untouched);
-        let after_seq = expected.map_or(0, |(_, head)| head.seq);
-        Ok(reason.map(|reason| Damage { path: path.into(), bytes: 0..0, after_seq, reason, is_torn_tail: false }))
-    }
-
-    fn close(&mut self, is_whole: bool) {
-        self.counts = self.counts();
-        if let Some(reader) = self.reader.take() {
-            self.head = Some(reader.last_head());
-            let dir = reader.path.parent().filter(|_| reader.sealed);
-            self.successor = dir.map(|dir| segment_path(dir, reader.header.number + 1));
-            self.expected = is_whole.then(|| (reader.header.number + 1, reader.last_head()));
-        }
-    }
-
-    fn advance(&mut self) -> Result<Option<Item>> {
-        loop {
-            let Some(reader) = &mut self.reader else {
-                let Some((number, path)) = self.segments.pop_front() else { return Ok(None) };
-                match self.open_next(number, &path)? {
-                    Some(damage) => return Ok(Some(Item::Damage(damage))),
-                    None => continue,
-                }
-            };
-            match reader.next()? {
-                Some(Unit::Entry(entry)) => return Ok(Some(Item::Entry(entry))),
-                Some(Unit::Checkpoint(state)) => {
-                    let seq = reader.decoder.place.seq;
-                    return Ok(Some(Item::Checkpoint(Checkpoint { state, seq, continues: self.continues })));
-                }
-                None => self.close(true),
-            }
-        }
-    }
-}
-
-impl Iterator for Cursor {
-    type Item = Result<Item>;
-
-    fn next(&mut self) -> Option<Result<Item>> {
-        match self.advance() {
-            Err(Error::Damaged(mut damage)) => {
-                damage.after_seq = damage.after_seq.max(self.head.map_or(0, |head| head.seq));
-                damage.is_torn_tail &= self.segments.is_empty();
-                self.close(false);
-                Some(Ok(Item::Damage(damage)))
-            }
-            Err(error) => {
-                (self.reader, self.segments) = (None, VecDeque::new());
-                Some(Err(error))
-            }
-            Ok(item) => item.map(Ok),
-        }
+        Ok(Cursor::new(self, selection, [digests, segments], expected))
     }
 }

@@ -1,44 +1,47 @@
 //! Replaces a store's whole log, as an import of older sources must.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use driftlog_engine::State;
 
 use crate::error::IoContext;
+use crate::files::Location;
 use crate::log::Log;
 use crate::writer::claim;
-use crate::{Head, Origin, Result, Store, Tuning, Writer, files};
+use crate::{Head, Origin, Result, Store, Tuning, Writer};
 
 /// Writes a store's log anew beside the old one, and puts it in place at once or not at all.
 pub struct Rewrite {
-    dir: PathBuf,
+    dir: Location,
     pub writer: Writer,
 }
 
 impl Rewrite {
     /// Also returns the store as it stands, if there is one.
     pub fn begin(dir: &Path, origin: Origin, tuning: Tuning) -> Result<(Rewrite, Option<Store>)> {
-        let (lock, manifest, redactor) = claim(dir, origin, None)?;
+        let dir = Location::local(dir);
+        let (lock, manifest, redactor) = claim(&dir, origin, None)?;
         let new = dir.join("log.new");
-        files::remove_dir(&new)?;
+        new.remove()?;
         let log = Log::start(&new, &manifest, 1, Head::default(), &State::default(), tuning)?;
-        let writer = Writer::new(manifest, redactor, tuning, log, None, lock);
-        Ok((Rewrite { dir: dir.into(), writer }, Store::open(dir).ok()))
+        let writer = Writer::new(manifest, redactor, tuning, log, lock);
+        let existing = Store::open(&dir).ok();
+        Ok((Rewrite { dir, writer }, existing))
     }
 
     pub fn finish(mut self) -> Result<Head> {
         let head = self.writer.mark_head()?;
         let (new, log) = (self.dir.join("log.new"), self.dir.join("log"));
         self.writer.manifest().write_if_new(&self.dir)?;
-        files::remove_dir(&self.dir.join("views"))?;
+        self.dir.join("views").remove()?;
         if log.exists() {
             use rustix::fs::{CWD, RenameFlags, renameat_with};
-            renameat_with(CWD, &new, CWD, &log, RenameFlags::EXCHANGE)
+            renameat_with(CWD, &new.path, CWD, &log.path, RenameFlags::EXCHANGE)
                 .map_err(Into::into)
                 .or_cannot("replace", &log)?;
-            files::sync_parent(&log)?;
+            log.sync_name()?;
         } else {
-            files::rename(&new, &log)?;
+            new.rename_to(&log)?;
         }
         Ok(head)
     }
@@ -47,6 +50,6 @@ impl Rewrite {
 impl Drop for Rewrite {
     /// Removes the unfinished log, or the old one that it replaced. The next rewrite would too.
     fn drop(&mut self) {
-        let _ = files::remove_dir(&self.dir.join("log.new"));
+        let _ = self.dir.join("log.new").remove();
     }
 }

@@ -1,14 +1,13 @@
 //! Reads one segment file: checks its frames and chain, and yields what is committed.
 
-use std::fs;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use zstd::stream::raw::{Decoder as Unzip, InBuffer, Operation, OutBuffer};
 
 use crate::decode::{Decoder, KindFilter, Undecodable, Unit};
 use crate::encode::Slot;
 use crate::error::IoContext;
+use crate::files::Location;
 use crate::frame::{Frame, FrameType};
 use crate::header::{Header, MAGIC, header_frame};
 use crate::manifest::parse_versioned;
@@ -31,7 +30,7 @@ fn committed_length(bytes: &[u8]) -> (usize, usize) {
 }
 
 pub(crate) struct SegmentReader {
-    pub path: PathBuf,
+    pub path: Location,
     pub header: Header,
     bytes: Vec<u8>,
     /// The next frame, and the ends of the committed frames and of the whole ones.
@@ -52,12 +51,17 @@ pub(crate) struct SegmentReader {
 }
 
 impl SegmentReader {
-    pub fn open(path: &Path, wanted: KindFilter) -> Result<SegmentReader> {
-        let bytes = fs::read(path).or_cannot("read", path)?;
+    pub fn open(path: &Location, wanted: KindFilter) -> Result<SegmentReader> {
+        let bytes = path.read(u64::MAX)?;
         let Some(frame) = header_frame(&bytes) else {
             let reason = "the segment's header is damaged".into();
-            let damage =
-                Damage { path: path.into(), bytes: 0..bytes.len() as u64, after_seq: 0, reason, is_torn_tail: false };
+            let damage = Damage {
+                path: path.path.clone(),
+                bytes: 0..bytes.len() as u64,
+                after_seq: 0,
+                reason,
+                is_torn_tail: false,
+            };
             return Err(Error::Damaged(damage));
         };
         let header: Header = parse_versioned(frame.payload, path)?;
@@ -67,7 +71,7 @@ impl SegmentReader {
         let (committed, whole) = committed_length(&bytes[offset..]);
         let place = Place { seq: header.previous.seq + 1, micros: header.time.micros() };
         Ok(SegmentReader {
-            path: path.into(),
+            path: path.clone(),
             header,
             offset,
             committed: offset + committed,
@@ -140,7 +144,7 @@ impl SegmentReader {
                 Ok(Some(unit)) => return Ok(Some(unit)),
                 Ok(None) if self.offset < self.committed => self.read_commit()?,
                 Ok(None) => return self.check_tail().map(|()| None),
-                Err(Undecodable::Newer(tag)) => return Err(Error::NewerRecord { path: self.path.clone(), tag }),
+                Err(Undecodable::Newer(tag)) => return Err(Error::NewerRecord { path: self.path.path.clone(), tag }),
                 Err(Undecodable::Invalid(reason)) => return Err(self.damage(self.commit_start, reason, false)),
             }
         }
@@ -184,18 +188,25 @@ impl SegmentReader {
         if self.committed == self.bytes.len() && self.checkpoint_end != 0 {
             return Ok(());
         }
-        let whole_frame_follows = (self.whole..self.bytes.len()).any(|at| Frame::parse(&self.bytes[at..]).is_some());
         // A segment gets its name only after its checkpoint is on disk.
-        Err(if whole_frame_follows || self.checkpoint_end == 0 {
+        Err(if self.has_frame_after_break() || self.checkpoint_end == 0 {
             self.damage(self.committed, format!("the frame at byte {} fails its checksum", self.whole), false)
         } else {
             self.damage(self.committed, "the last write is not whole", true)
         })
     }
 
+    fn has_frame_after_break(&self) -> bool {
+        (self.whole..self.bytes.len()).any(|at| Frame::parse(&self.bytes[at..]).is_some())
+    }
+
+    pub fn without_torn_tail(&self) -> &[u8] {
+        if self.has_frame_after_break() { &self.bytes } else { &self.bytes[..self.committed] }
+    }
+
     fn damage(&self, from: usize, reason: impl Into<String>, is_torn_tail: bool) -> Error {
         let (bytes, after_seq) = (from as u64..self.bytes.len() as u64, self.decoder.place.seq - 1);
-        Error::Damaged(Damage { path: self.path.clone(), bytes, after_seq, reason: reason.into(), is_torn_tail })
+        Error::Damaged(Damage { path: self.path.path.clone(), bytes, after_seq, reason: reason.into(), is_torn_tail })
     }
 
     /// The head as far as the segment could be read.

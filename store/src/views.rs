@@ -5,17 +5,18 @@
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use driftlog_engine::{Ledger, State};
 use serde::{Deserialize, Serialize};
 
+use crate::Head;
 use crate::decode::Decoder;
 use crate::encode::{Encoder, Slot};
+use crate::files::Location;
 use crate::wire::{Place, from_bincode, put_record, take_record, to_bincode, to_json};
-use crate::{Head, files};
 
 /// Views of any other version are outdated.
 const VERSION: u32 = 1;
@@ -24,7 +25,8 @@ const LEDGER: &str = "ledger";
 const OBJECTS: &str = "objects/";
 const CACHE_BYTES: u64 = 1 << 20;
 /// sled gives little space back, so the folder is started anew when it is this much larger than its contents.
-const MAX_WASTE: u64 = 4 << 20;
+const MAX_WASTE: u64 = 1 << 20;
+const SLED_OVERHEAD: u64 = 512 << 10;
 const NO_PLACE: Place = Place { seq: 0, micros: 0 };
 
 type Failure = Box<dyn std::error::Error>;
@@ -60,32 +62,41 @@ pub(crate) struct Loaded {
 }
 
 pub(crate) struct Views {
-    dir: PathBuf,
+    dir: Location,
     db: Option<sled::Db>,
     saved: BTreeMap<String, Saved>,
 }
 
 impl Views {
-    pub fn new(dir: &Path) -> Views {
-        Views { dir: dir.into(), db: None, saved: BTreeMap::new() }
+    pub fn new(dir: Location) -> Views {
+        Views { dir, db: None, saved: BTreeMap::new() }
     }
 
     fn db(&mut self) -> Result<sled::Db, Failure> {
         if let Some(db) = &self.db {
             return Ok(db.clone());
         }
-        files::create_dir(&self.dir)?;
+        self.dir.create_dir()?;
         wait_for_release(&self.dir);
-        let config = sled::Config::new().path(&self.dir).cache_capacity(CACHE_BYTES).flush_every_ms(None);
+        let config = sled::Config::new().path(&self.dir.path).cache_capacity(CACHE_BYTES).flush_every_ms(None);
         let config = config.segment_size(64 << 10);
         // sled can panic on a damaged folder.
         let opened = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| config.open()));
         Ok(self.db.insert(opened.map_err(|_| "sled cannot open the folder")??).clone())
     }
 
+    pub fn size(&self) -> u64 {
+        self.dir.size()
+    }
+
+    /// The most that the folder takes during a save, for a state with a checkpoint of this size.
+    pub fn room_needed(checkpoint: u64) -> u64 {
+        4 * checkpoint + MAX_WASTE + SLED_OVERHEAD
+    }
+
     pub fn discard(&mut self) {
         (self.db, self.saved) = (None, BTreeMap::new());
-        if let Err(error) = files::remove_dir(&self.dir) {
+        if let Err(error) = self.dir.remove() {
             tracing::warn!("{error}");
         }
     }
@@ -118,7 +129,7 @@ impl Views {
 
     /// Writes, in one atomic batch, the views that changed since the last save.
     pub fn save(&mut self, position: Position, ledger: &Ledger, slots: &[Option<Slot>]) -> Result<(), Failure> {
-        if files::size(&self.dir) > self.saved.values().map(|saved| 2 * saved.bytes).sum::<u64>() + MAX_WASTE {
+        if self.size() > self.saved.values().map(|saved| 2 * saved.bytes).sum::<u64>() + MAX_WASTE {
             self.discard();
         }
         let mut by_kind: BTreeMap<_, Vec<(u32, &Slot)>> = BTreeMap::new();

@@ -1,17 +1,17 @@
 //! The one writer of a store: recovery, appending, and keeping segments and views in proportion.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use driftlog_engine::{Entry, Input, Redactor, State};
+use driftlog_engine::{Entry, Expiry, Input, Redactor, Retention, State, Time};
 
-use crate::decode::{KindFilter, Unit};
+use crate::files::Location;
 use crate::header::list_segments;
 use crate::log::Log;
-use crate::segment::SegmentReader;
-use crate::views::{Loaded, Position, Views};
-use crate::{Cluster, Damage, Error, Head, Manifest, Origin, Result, files};
+use crate::recover::{recover, set_tail_aside};
+use crate::retention::{Budget, Inventory, Usage, segment_life};
+use crate::views::{Position, Views};
+use crate::{Cluster, Damage, Disk, Head, Manifest, Origin, Result, files};
 
 /// Sizes that trade space for the time that a read takes. None of them is part of the format.
 #[derive(Debug, Clone, Copy)]
@@ -51,16 +51,24 @@ pub struct Writer {
     tuning: Tuning,
     log: Log,
     views: Option<Views>,
+    /// The size of their folder when it was last written.
+    views_bytes: u64,
+    /// Only a live store expires.
+    inventory: Option<Inventory>,
     /// The JSON appended since the views were saved, and how much of that calls for the next save.
     tail_bytes: u64,
     tail_limit: u64,
-    _lock: File,
+    _lock: Box<dyn Send>,
 }
 
-pub(crate) fn claim(dir: &Path, origin: Origin, cluster: Option<Cluster>) -> Result<(File, Manifest, Redactor)> {
+pub(crate) fn claim(
+    dir: &Location,
+    origin: Origin,
+    cluster: Option<Cluster>,
+) -> Result<(Box<dyn Send>, Manifest, Redactor)> {
     // Once before anything is created in the folder, and once more when no one else can be creating it.
     Manifest::claim(dir, origin, cluster.clone())?;
-    files::create_dir(dir)?;
+    dir.create_dir()?;
     let lock = files::lock(dir)?;
     Ok((lock, Manifest::claim(dir, origin, cluster)?, Redactor::new(files::redaction_key(dir)?)))
 }
@@ -68,13 +76,24 @@ pub(crate) fn claim(dir: &Path, origin: Origin, cluster: Option<Cluster>) -> Res
 impl Writer {
     /// Opens or creates a store, and recovers its state without running a rule.
     pub fn open(dir: &Path, origin: Origin, cluster: Option<Cluster>, tuning: Tuning) -> Result<(Writer, Recovery)> {
+        Writer::open_on(Location::local(dir).disk, dir, origin, cluster, tuning)
+    }
+
+    pub fn open_on(
+        disk: Arc<dyn Disk>,
+        dir: &Path,
+        origin: Origin,
+        cluster: Option<Cluster>,
+        tuning: Tuning,
+    ) -> Result<(Writer, Recovery)> {
+        let dir = &Location { disk, path: dir.into() };
         let (lock, manifest, redactor) = claim(dir, origin, cluster)?;
         manifest.write_if_new(dir)?;
-        let (log_dir, mut views) = (dir.join("log"), Views::new(&dir.join("views")));
+        let (log_dir, mut views) = (dir.join("log"), dir.disk.is_local().then(|| Views::new(dir.join("views"))));
         let segments = list_segments(&log_dir)?;
         let mut recovery =
             Recovery { state: State::default(), views_rebuilt: None, entries_read: 0, damage: Vec::new() };
-        let reader = recover(&segments, &mut views, &mut recovery)?;
+        let reader = recover(&segments, views.as_mut(), &mut recovery)?;
 
         let newest = segments.last().map_or(0, |(number, _)| *number);
         let is_sound = recovery.damage.iter().all(|damage| damage.is_torn_tail);
@@ -88,18 +107,26 @@ impl Writer {
                 Log::start(&log_dir, &manifest, newest + 1, previous, &recovery.state, tuning)?
             }
         };
-        Ok((Writer::new(manifest, redactor, tuning, log, Some(views), lock), recovery))
+        let inventory =
+            (origin == Origin::Live).then(|| Inventory::take(dir, recovery.state.ledger().expired())).transpose()?;
+        let views_bytes = views.as_ref().map_or(0, Views::size);
+        Ok((Writer { views, views_bytes, inventory, ..Writer::new(manifest, redactor, tuning, log, lock) }, recovery))
     }
 
-    pub(crate) fn new(
-        manifest: Manifest,
-        redactor: Redactor,
-        tuning: Tuning,
-        log: Log,
-        views: Option<Views>,
-        lock: File,
-    ) -> Writer {
-        Writer { manifest, redactor, tuning, log, views, tail_bytes: 0, tail_limit: tuning.tail_bytes, _lock: lock }
+    pub(crate) fn new(manifest: Manifest, redactor: Redactor, tuning: Tuning, log: Log, lock: Box<dyn Send>) -> Writer {
+        let (views, inventory, tail_limit) = (None, None, tuning.tail_bytes);
+        Writer {
+            manifest,
+            redactor,
+            tuning,
+            log,
+            views,
+            views_bytes: 0,
+            inventory,
+            tail_bytes: 0,
+            tail_limit,
+            _lock: lock,
+        }
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -124,11 +151,62 @@ impl Writer {
         self.log.append(entry)?;
         let events = entry.batch.inputs.iter().filter_map(Input::as_event);
         self.tail_bytes += events.map(|event| event.object.json().len() as u64).sum::<u64>();
-        if self.log.is_full() {
-            self.log.roll(state)?;
-            self.tail_bytes = 0;
+        if self.log.is_full(self.budget(state)) {
+            self.roll(state)?;
         }
         if self.tail_bytes >= self.tail_limit { self.save_views(state) } else { Ok(()) }
+    }
+
+    fn roll(&mut self, state: &State) -> Result<()> {
+        self.log.roll(state)?;
+        self.tail_bytes = 0;
+        self.inventory.iter_mut().try_for_each(|inventory| inventory.retake(state.ledger().expired()))
+    }
+
+    fn budget(&self, state: &State) -> Budget {
+        self.inventory.as_ref().map_or(Budget::UNLIMITED, |inventory| inventory.budget(&limits(state)))
+    }
+
+    /// The room that the views may take. `None` if the store's size does not allow for them.
+    fn room_for_views(&self, state: &State) -> Option<u64> {
+        // The first segment's checkpoint is empty, and its entries hold the first list.
+        let live = if self.log.number() == 1 { self.log.length() } else { self.log.checkpoint_end };
+        let room = Views::room_needed(live).max(self.views_bytes);
+        (self.views.is_some() && room <= self.budget(state).views()).then_some(room)
+    }
+
+    /// When [`Writer::prepare_expiry`] will have work to do even if nothing is appended.
+    pub fn next_expiry(&self, state: &State) -> Option<Time> {
+        let (inventory, limits) = (self.inventory.as_ref()?, limits(state));
+        let sealing = self.log.in_use_since().map(|since| since + segment_life(&limits));
+        sealing.into_iter().chain(inventory.next_due(&limits)).min()
+    }
+
+    /// What the retention settings in `state` call for next. Record it as a notice, then call [`Writer::expire`].
+    pub fn prepare_expiry(&mut self, now: Time, state: &State) -> Result<Option<Expiry>> {
+        let limits = limits(state);
+        if self.inventory.is_some() && self.log.in_use_since().is_some_and(|since| since + segment_life(&limits) <= now)
+        {
+            self.roll(state)?;
+        }
+        let views = self.room_for_views(state).unwrap_or_else(|| self.discard_views());
+        let usage = Usage { newest_segment: self.log.weight(), checkpoint: self.log.checkpoint_end, views };
+        let Some(inventory) = &mut self.inventory else { return Ok(None) };
+        inventory.prepare(&limits, now, usage, state.ledger().expired())
+    }
+
+    /// Commits, and deletes what `state` records as expired.
+    pub fn expire(&mut self, state: &State) -> Result<()> {
+        self.log.commit()?;
+        self.inventory.iter_mut().try_for_each(|inventory| inventory.retake(state.ledger().expired()))
+    }
+
+    /// Returns the room that they take now, which is none.
+    fn discard_views(&mut self) -> u64 {
+        if std::mem::take(&mut self.views_bytes) > 0 {
+            self.views.iter_mut().for_each(Views::discard);
+        }
+        0
     }
 
     pub fn has_uncommitted(&self) -> bool {
@@ -151,7 +229,8 @@ impl Writer {
     }
 
     fn save_views(&mut self, state: &State) -> Result<()> {
-        let Some(views) = &mut self.views else { return Ok(()) };
+        let has_room = self.room_for_views(state).is_some();
+        let Some(views) = self.views.as_mut().filter(|_| has_room) else { return Ok(()) };
         let head = self.log.end_block()?;
         let position =
             Position { segment: self.log.number(), offset: self.log.length(), head, place: self.log.encoder.place };
@@ -159,71 +238,13 @@ impl Writer {
             tracing::warn!("cannot save the views, so the next start reads the log instead: {error}");
             views.discard();
         }
+        self.views_bytes = views.size();
         let live: u64 = state.objects().map(|version| version.object.json().len() as u64).sum();
         (self.tail_bytes, self.tail_limit) = (0, self.tuning.tail_bytes.max(4 * live));
         Ok(())
     }
 }
 
-/// Once another segment follows, a torn tail would read as damage for ever, so a sealed segment loses it too.
-fn set_tail_aside(reader: &SegmentReader) -> Result<()> {
-    if !reader.tail().is_empty() {
-        files::write_whole(&reader.path.with_extension(format!("{}.torn", reader.offset)), reader.tail())?;
-    }
-    // What was read may so far be only in the page cache of a process that was killed.
-    files::truncate(&reader.path, reader.offset as u64)
-}
-
-fn everything() -> KindFilter {
-    Arc::new(|_| true)
-}
-
-/// Folds the newest segment that has a readable checkpoint, from the views' position if they are for it.
-fn recover(segments: &[(u64, PathBuf)], views: &mut Views, recovery: &mut Recovery) -> Result<Option<SegmentReader>> {
-    for (_, path) in segments.iter().rev() {
-        let mut reader = match SegmentReader::open(path, everything()) {
-            Err(Error::Damaged(damage)) => {
-                recovery.damage.push(damage);
-                continue;
-            }
-            opened => opened?,
-        };
-        let mut has_state = match start_from_views(&mut reader, views) {
-            Ok(state) => {
-                recovery.state = state;
-                true
-            }
-            Err(reason) => {
-                views.discard();
-                recovery.views_rebuilt = Some(reason);
-                reader = SegmentReader::open(path, everything())?;
-                false
-            }
-        };
-        loop {
-            match reader.next() {
-                Ok(Some(Unit::Checkpoint(state))) => (recovery.state, has_state) = (*state, true),
-                Ok(Some(Unit::Entry(entry))) => {
-                    recovery.state.apply(&entry);
-                    recovery.entries_read += 1;
-                }
-                Ok(None) => break,
-                Err(Error::Damaged(damage)) => break recovery.damage.push(damage),
-                Err(error) => return Err(error),
-            }
-        }
-        if has_state {
-            return Ok(Some(reader));
-        }
-    }
-    Ok(None)
-}
-
-fn start_from_views(reader: &mut SegmentReader, views: &mut Views) -> std::result::Result<State, String> {
-    let Loaded { position, state, slots } = views.load().map_err(|error| error.to_string())?;
-    if position.segment != reader.header.number {
-        return Err("they are for another segment".into());
-    }
-    let is_in_log = reader.skip_to(position.offset as usize, position.head, everything(), position.place, slots);
-    if is_in_log { Ok(state) } else { Err("they are ahead of the log or differ from it".into()) }
+fn limits(state: &State) -> Retention {
+    state.ledger().settings().retention.clone().unwrap_or_default()
 }

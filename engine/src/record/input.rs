@@ -102,6 +102,30 @@ pub enum Notice {
     Wrote(Wrote),
     /// What was found and remembered before the start of an exported period.
     Carried(Carried),
+    Expired(Expiry),
+}
+
+/// How much of the history retention has removed. Each one replaces the one before.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Expiry {
+    /// The last segment that is gone, the time of its last batch, and the log's head there.
+    pub segment: u64,
+    pub until: Time,
+    pub head: String,
+    /// The head of that segment's digest, which covers the digests before it.
+    pub audit_head: String,
+    /// The first segment whose digest is kept.
+    pub audit_from: u64,
+    /// The limit that was reached.
+    pub reason: Name,
+}
+
+impl Expiry {
+    pub fn new(segment: u64, until: Time, head: String, audit_head: String, audit_from: u64, reason: &str) -> Expiry {
+        Expiry { segment, until, head, audit_head, audit_from, reason: reason.into() }
+    }
 }
 
 /// A write that an audit log tells of, where no event carries its actor.

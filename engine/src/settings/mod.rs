@@ -112,6 +112,15 @@ impl Settings {
                 return Some((path("writesPerMinute"), "must be at least 1; use mode observe for no writes"));
             }
         }
+        let kept = self.retention.clone().unwrap_or_default();
+        let too_small = [
+            ("maxSize", kept.size() < Retention::LEAST_SIZE, "must be at least 1Mi"),
+            ("maxAge", kept.age() < Retention::LEAST_AGE, "must be at least 1s"),
+            ("auditMaxAge", kept.audit_max_age.is_some_and(|age| age < kept.age()), "must be at least maxAge"),
+        ];
+        if let Some((key, _, least)) = too_small.into_iter().find(|(_, is_wrong, _)| *is_wrong) {
+            return Some((vec!["retention", key], least));
+        }
         let limits = &self.guardrails;
         let counts = [
             ("attempts", limits.attempts),
@@ -227,4 +236,26 @@ impl Default for Breaker {
 pub struct Retention {
     pub max_age: Option<Span>,
     pub max_size: Option<Size>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit_max_age: Option<Span>,
+}
+
+impl Retention {
+    const LEAST_SIZE: Size = Size(1 << 20);
+    const LEAST_AGE: Span = Span::seconds(1);
+
+    /// How long every event is kept.
+    pub fn age(&self) -> Span {
+        self.max_age.unwrap_or(Span::days(14))
+    }
+
+    /// The bytes of the whole store. It wins over both ages.
+    pub fn size(&self) -> Size {
+        self.max_size.unwrap_or(Size(2 << 30))
+    }
+
+    /// How long decisions and their evidence are kept.
+    pub fn audit_age(&self) -> Span {
+        self.audit_max_age.unwrap_or(Span::days(365)).max(self.age())
+    }
 }

@@ -23,6 +23,8 @@ pub struct Ledger {
     pub(crate) cases: BTreeMap<CaseId, Case>,
     pauses: Vec<Pause>,
     pub(crate) writes: VecDeque<Written>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    expired: Option<crate::Expiry>,
 }
 
 /// All that is unfinished or remembered for one rule on one subject.
@@ -59,6 +61,10 @@ pub struct Pause {
 impl Ledger {
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    pub fn expired(&self) -> Option<&crate::Expiry> {
+        self.expired.as_ref()
     }
 
     /// The versions of the program that last started.
@@ -117,6 +123,7 @@ impl Ledger {
                     self.edit(case, |case| case.memory = memory.clone());
                 }
             }
+            Notice::Expired(expiry) => self.expired = Some(expiry.clone()),
             Notice::Wrote(_) => {}
             // These reach the ledger through the decisions that they cause.
             Notice::Order(_) | Notice::Answer { .. } | Notice::Reading(_) | Notice::Gap { .. } => {}

@@ -33,7 +33,7 @@ impl Step<'_> {
             }),
             Notice::Order(order) => self.take_order(order),
             Notice::Carried(_) => self.index.touch_all(self.state),
-            Notice::Gap { .. } | Notice::Wrote(_) => {}
+            Notice::Gap { .. } | Notice::Wrote(_) | Notice::Expired(_) => {}
         }
     }
 

@@ -32,7 +32,7 @@ use std::sync::Arc;
 
 pub(crate) use audit::has_finalizers;
 use crossbeam_channel::Receiver;
-use driftlog_engine::{Redactor, Time};
+use driftlog_engine::{Redactor, Settings, Time};
 use piece::{Lane, Timed};
 use source::{Harvest, Message};
 pub use summary::{Part, Problem, Skip, Summary};
@@ -55,6 +55,8 @@ pub struct Options {
     pub include: Option<globset::GlobSet>,
     /// Merge captures although they seem to be of different clusters.
     pub same_cluster: bool,
+    /// What the rules run under, unless a scan has settings of its own.
+    pub settings: Option<Settings>,
     pub progress: Progress,
 }
 
@@ -66,6 +68,7 @@ impl Options {
             captured_at: None,
             include: None,
             same_cluster: false,
+            settings: None,
             progress: Arc::new(|_| {}),
         }
     }

@@ -15,6 +15,7 @@ mod incident;
 mod limits;
 mod mutation;
 mod packing;
+mod retention;
 mod rig;
 mod samples;
 mod saved;

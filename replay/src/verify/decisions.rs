@@ -1,108 +1,15 @@
-//! Checks a store's hash chain, and derives every decision again from the recorded inputs.
+//! Derives every decision again from the recorded inputs, and compares.
 
-use std::collections::BTreeMap;
-use std::path::Path;
-use std::time::Duration;
-
-use driftlog_engine::{Decision, Driver, Entry, Input, Notice, Started, State, Time};
-use driftlog_store::{Checkpoint, Damage, Head, Item, Selection, Store};
-use serde::Serialize;
+use driftlog_engine::{Decision, Driver, Entry, Input, Notice, Started, State};
+use driftlog_store::Checkpoint;
 use serde_json::Value;
 
-use crate::{Noise, Result, differences};
+use super::{Failure, Verified, failure};
+use crate::{Noise, differences};
 
-#[derive(Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Verified {
-    pub head: Option<Head>,
-    pub first: Option<Time>,
-    pub last: Option<Time>,
-    pub records: u64,
-    /// Decisions that today's rules make too.
-    pub decisions: u64,
-    /// Decisions that cannot be derived again, by the rule and version that made them.
-    pub other_versions: BTreeMap<String, u64>,
-    /// The first thing that is wrong.
-    pub failure: Option<Failure>,
-}
-
-#[derive(Debug, Serialize)]
-#[non_exhaustive]
-pub struct Failure {
-    pub record: Option<u64>,
-    pub message: String,
-}
-
-fn failure(record: u64, message: String) -> Failure {
-    Failure { record: Some(record), message: format!("record {record}: {message}") }
-}
-
-/// `expected` is a head that was noted earlier, which the log must still pass through.
-pub fn verify(store: &Store, expected: Option<Head>) -> Result<Verified> {
-    let mut cursor = store.read(Selection::default())?;
-    let mut check = Check { verified: Verified::default(), driver: None, recorded: None };
-    let mut awaited = expected;
-    while let Some(item) = cursor.next() {
-        let checked = match item? {
-            Item::Checkpoint(checkpoint) => check.checkpoint(checkpoint),
-            Item::Entry(entry) => check.entry(entry),
-            Item::Damage(damage) => judge(&damage),
-            _ => Ok(()),
-        };
-        if let Err(failure) = checked {
-            return Ok(Verified { failure: Some(failure), ..check.verified });
-        }
-        check.verified.head = cursor.head().or(check.verified.head);
-        awaited.take_if(|head| Some(*head) == check.verified.head);
-    }
-    let mut verified = check.verified;
-    verified.head = cursor.head().or(verified.head);
-    verified.failure = match (verified.head, awaited.filter(|head| Some(*head) != verified.head)) {
-        (None, _) => Some(Failure { record: None, message: "the store has no log: its segments are gone".into() }),
-        (Some(head), Some(awaited)) if head.seq() < awaited.seq() => {
-            Some(failure(awaited.seq(), format!("the log ends before it, at record {}: it was cut", head.seq())))
-        }
-        (_, Some(awaited)) => Some(failure(
-            awaited.seq(),
-            "the log does not have the expected hash here: it was rewritten, or it is another store".into(),
-        )),
-        (Some(head), None) => cursor.successor().filter(|next| !is_being_started(next)).map(|next| {
-            let hint = "a crash can cause that too, and the daemon's next start mends it";
-            failure(head.seq() + 1, format!("{} is missing after a sealed segment ({hint})", next.display()))
-        }),
-    };
-    Ok(verified)
-}
-
-/// Gives a running daemon the time for one write.
-fn happens_soon(has_happened: impl Fn() -> bool) -> bool {
-    (0..10).any(|_| {
-        std::thread::sleep(Duration::from_millis(20));
-        has_happened()
-    })
-}
-
-fn is_being_started(segment: &Path) -> bool {
-    happens_soon(|| segment.with_extension("tmp").exists() || segment.exists())
-}
-
-/// An unfinished end is fine only while a daemon is writing it.
-fn judge(damage: &Damage) -> std::result::Result<(), Failure> {
-    let has_grown = || std::fs::metadata(&damage.path).is_ok_and(|file| file.len() > damage.bytes.end);
-    if damage.is_torn_tail && happens_soon(has_grown) {
-        return Ok(());
-    }
-    let hint = if damage.is_torn_tail {
-        " (a crash leaves such an end too, and the daemon's next start sets it aside)"
-    } else {
-        ""
-    };
-    Err(Failure { record: Some(damage.after_seq + 1), message: format!("{damage}{hint}") })
-}
-
-struct Check {
-    verified: Verified,
+#[derive(Default)]
+pub(super) struct Check {
+    pub verified: Verified,
     /// `None` while another version's decisions have led where today's rules would not.
     driver: Option<Driver>,
     /// The state by the record alone, kept only while another version is deciding.
@@ -114,7 +21,7 @@ impl Check {
         self.recorded.as_ref().or(self.driver.as_ref().map(Driver::state))
     }
 
-    fn checkpoint(&mut self, checkpoint: Checkpoint) -> std::result::Result<(), Failure> {
+    pub fn checkpoint(&mut self, checkpoint: Checkpoint) -> Result<(), Failure> {
         let is_as_derived = match self.state() {
             Some(state) => *state == *checkpoint.state,
             None => checkpoint.seq > 1 || *checkpoint.state == State::default(),
@@ -137,7 +44,7 @@ impl Check {
         Ok(())
     }
 
-    fn entry(&mut self, entry: Entry) -> std::result::Result<(), Failure> {
+    pub fn entry(&mut self, entry: Entry) -> Result<(), Failure> {
         let time = entry.batch.time;
         self.verified.records += entry.end() - entry.batch.seq;
         (self.verified.first, self.verified.last) = (self.verified.first.or(Some(time)), Some(time));
@@ -196,11 +103,7 @@ fn other_version(started: &Started, rule: &str) -> Option<String> {
     (!is_same).then(|| format!("{rule} version {} in driftlog {}", version.unwrap_or_default(), started.program))
 }
 
-fn compare(
-    entry: &Entry,
-    derived: &[Decision],
-    counts: impl Fn(&Decision) -> bool,
-) -> std::result::Result<(), Failure> {
+fn compare(entry: &Entry, derived: &[Decision], counts: impl Fn(&Decision) -> bool) -> Result<(), Failure> {
     let mut derived = derived.iter().filter(|decision| counts(decision));
     for (seq, recorded) in (entry.batch.end()..).zip(&entry.decisions).filter(|(_, decision)| counts(decision)) {
         let message = match derived.next() {

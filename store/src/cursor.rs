@@ -1,0 +1,184 @@
+//! Walks a store's digests and segments in order, and notices where they do not join.
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use driftlog_engine::Entry;
+
+use crate::decode::Unit;
+use crate::digest::{self, Digest};
+use crate::files::Location;
+use crate::header::segment_path;
+use crate::segment::SegmentReader;
+use crate::{Checkpoint, Damage, Error, Head, Item, Result, Selection, Store, wire};
+
+/// Yields checkpoints and entries in order.
+pub struct Cursor {
+    digests: VecDeque<(u64, Location)>,
+    abridged: Box<dyn Iterator<Item = Entry> + Send>,
+    segments: VecDeque<(u64, Location)>,
+    store: Store,
+    selection: Selection,
+    reader: Option<SegmentReader>,
+    /// The number of the next segment and the head that it must start from, where those are known.
+    expected: Option<(u64, Head)>,
+    continues: bool,
+    /// Events read and objects alive, in the segments that are closed.
+    counts: [u64; 2],
+    head: Option<Head>,
+    successor: Option<Location>,
+}
+
+impl Cursor {
+    pub(crate) fn new(
+        store: &Store,
+        selection: Selection,
+        [digests, segments]: [Vec<(u64, Location)>; 2],
+        expected: Option<(u64, Head)>,
+    ) -> Cursor {
+        Cursor {
+            digests: digests.into(),
+            abridged: Box::new(std::iter::empty()),
+            segments: segments.into(),
+            store: store.clone(),
+            selection,
+            reader: None,
+            expected,
+            continues: false,
+            counts: [0; 2],
+            head: None,
+            successor: None,
+        }
+    }
+
+    /// The head after the last item, if a commit ends there.
+    pub fn head(&self) -> Option<Head> {
+        self.reader.as_ref().map_or(self.head, SegmentReader::head)
+    }
+
+    /// The events read so far and the objects alive now, also of kinds that were not rebuilt.
+    pub fn counts(&self) -> [u64; 2] {
+        self.reader
+            .as_ref()
+            .map_or(self.counts, |reader| [self.counts[0] + reader.decoder.events, reader.decoder.alive])
+    }
+
+    /// The segment that must follow the last one read, if that one is sealed.
+    pub fn successor(&self) -> Option<&Path> {
+        self.successor.as_deref()
+    }
+
+    /// Opens the next segment. A break between it and the last one is damage, but the segment is still read.
+    fn open_next(&mut self, number: u64, path: &Location) -> Result<Option<Damage>> {
+        let expected = self.expected.take();
+        let reader = SegmentReader::open(path, self.selection.kinds.clone())?;
+        let (header, is_first) = (&reader.header, self.head.is_none());
+        let reason = match expected {
+            _ if header.manifest != self.store.manifest => Some("the segment does not match store.json".into()),
+            _ if header.number != number => Some(format!("the file holds segment {}", header.number)),
+            Some((next, head)) if next != number => Some(format!(
+                "records {} to {} are missing with the segment before it",
+                head.seq + 1,
+                header.previous.seq
+            )),
+            Some((_, head)) if head != header.previous => {
+                Some(format!("it follows {}, but the segment before it ends at {head}", header.previous))
+            }
+            _ => None,
+        };
+        self.continues = !is_first && expected.is_some() && reason.is_none();
+        let untouched = self.selection.object.as_ref().is_some_and(|key| reader.rules_out(wire::fingerprint(key)));
+        self.reader = Some(reader).filter(|_| is_first || !untouched);
+        let after_seq = expected.map_or(0, |(_, head)| head.seq);
+        Ok(reason.map(|reason| Damage { path: path.path.clone(), bytes: 0..0, after_seq, reason, is_torn_tail: false }))
+    }
+
+    fn close(&mut self, is_whole: bool) {
+        self.counts = self.counts();
+        if let Some(reader) = self.reader.take() {
+            self.head = Some(reader.last_head());
+            self.successor = reader.sealed.then(|| segment_path(&reader.path.folder(), reader.header.number + 1));
+            self.expected = is_whole.then(|| (reader.header.number + 1, reader.last_head()));
+        }
+    }
+
+    /// Retention can delete a file between the listing and the reading.
+    fn has_expired_since(&self, error: &Error, number: u64) -> bool {
+        error.is_absence() && self.store.expired().ok().flatten().is_some_and(|expired| number <= expired.segment)
+    }
+
+    fn advance(&mut self) -> Result<Option<Item>> {
+        loop {
+            if let Some(entry) = self.abridged.next() {
+                return Ok(Some(Item::Entry(entry)));
+            }
+            if let Some((number, file)) = self.digests.pop_front() {
+                let (digest, head) = match Digest::read(&file) {
+                    Err(error) if self.has_expired_since(&error, number) => continue,
+                    read => read?,
+                };
+                let (extent, previous) = (digest.extent.clone(), digest.extent.previous);
+                let (state, entries) = digest.into_history();
+                self.abridged = Box::new(entries);
+                let (state, digest) = (Box::new(state), Some((extent, head)));
+                return Ok(Some(Item::Checkpoint(Checkpoint {
+                    state,
+                    seq: previous.seq + 1,
+                    continues: false,
+                    digest,
+                    previous,
+                })));
+            }
+            let Some(reader) = &mut self.reader else {
+                let Some((number, path)) = self.segments.pop_front() else { return Ok(None) };
+                match self.open_next(number, &path) {
+                    Err(error) if self.has_expired_since(&error, number) => {
+                        let kept =
+                            self.selection.expired.then(|| digest::digest_path(&self.store.dir.join("audit"), number));
+                        self.digests.extend(kept.map(|file| (number, file)));
+                    }
+                    opened => {
+                        if let Some(damage) = opened? {
+                            return Ok(Some(Item::Damage(damage)));
+                        }
+                    }
+                }
+                continue;
+            };
+            match reader.next()? {
+                Some(Unit::Entry(entry)) => return Ok(Some(Item::Entry(entry))),
+                Some(Unit::Checkpoint(state)) => {
+                    let (seq, previous) = (reader.decoder.place.seq, reader.header.previous);
+                    return Ok(Some(Item::Checkpoint(Checkpoint {
+                        state,
+                        seq,
+                        continues: self.continues,
+                        digest: None,
+                        previous,
+                    })));
+                }
+                None => self.close(true),
+            }
+        }
+    }
+}
+
+impl Iterator for Cursor {
+    type Item = Result<Item>;
+
+    fn next(&mut self) -> Option<Result<Item>> {
+        match self.advance() {
+            Err(Error::Damaged(mut damage)) => {
+                damage.after_seq = damage.after_seq.max(self.head.map_or(0, |head| head.seq));
+                damage.is_torn_tail &= self.segments.is_empty();
+                self.close(false);
+                Some(Ok(Item::Damage(damage)))
+            }
+            Err(error) => {
+                (self.reader, self.segments, self.digests) = (None, VecDeque::new(), VecDeque::new());
+                Some(Err(error))
+            }
+            Ok(item) => item.map(Ok),
+        }
+    }
+}
