@@ -8,7 +8,7 @@ use driftlog_replay::{Moment, Report, health};
 use serde_json::json;
 
 use super::diagnosis::{Diagnosis, Gate};
-use crate::daemon::recorder::{inputs_of, opening};
+use crate::daemon::inputs::{inputs_of, opening};
 use crate::exit::{Environment, Verdict};
 use crate::output::decisions::Present;
 use crate::output::{Output, Screen, count, shapes, warn};

@@ -7,9 +7,9 @@
 mod clock;
 pub mod control;
 mod handover;
+pub mod inputs;
 pub mod narrator;
 mod orders;
-pub mod recorder;
 mod reload;
 mod session;
 

@@ -6,15 +6,15 @@ use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender, select_biased};
 use driftlog_adapters::{Observation, Plan, Watches};
 use driftlog_engine::{Decision, FindingState, Input, Mode, Notice, Order, Redactor, Settings, Span, Time, needs};
-use driftlog_store::{Head, Origin, Recovery, Tuning, Writer};
+use driftlog_store::{Head, Origin, Recorder, Recovery, Tuning, Writer};
 use tokio::task::JoinSet;
 
 use super::clock::Clock;
 use super::control::{Listener, Orders};
 use super::handover::Handovers;
+use super::inputs;
 use super::narrator::Narrator;
 use super::orders::{describe, objection};
-use super::recorder::{self, Recorder};
 use super::{Daemon, Instruction, Message, message_channel};
 use crate::exit::Environment;
 use crate::output::count;
@@ -64,7 +64,7 @@ impl<'a> Session<'a> {
         let deliver = move |delivery| _ = to_engine.send(Message::Seen(delivery));
         let watches = Watches::start(connection, redactor.clone(), daemon.cluster.uid.clone(), plan, deliver);
         Ok(Session {
-            batch: recorder::opening(&daemon.settings),
+            batch: inputs::opening(&daemon.settings),
             daemon,
             narrator: Narrator::knowing(recovery.state.ledger()),
             recorder: Recorder::new(writer, recovery.state),
@@ -132,10 +132,10 @@ impl<'a> Session<'a> {
                     return Err(Environment(words).into());
                 }
                 for observation in self.handovers.arrange(delivery.observation, &self.daemon.settings) {
-                    if recorder::is_compared(&observation) {
+                    if inputs::is_compared(&observation) {
                         self.step()?;
                     }
-                    self.batch.extend(recorder::inputs_of(observation, self.recorder.state()));
+                    self.batch.extend(inputs::inputs_of(observation, self.recorder.state()));
                 }
             }
             Message::Answered(notice) => {
@@ -195,7 +195,7 @@ impl<'a> Session<'a> {
         self.redactor = self.redactor.with(settings.redact.clone());
         self.watches.redact_with(self.redactor.clone());
         self.watches.follow(plan(&settings));
-        self.batch.push(recorder::settings_input(&settings));
+        self.batch.push(inputs::settings_input(&settings));
         tracing::info!("the configuration is reloaded, in {}", modes(&settings));
         self.daemon.settings = settings;
     }

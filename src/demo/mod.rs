@@ -11,12 +11,12 @@ use cluster::{Cluster, key_of};
 use driftlog_engine::{
     Action, CommandState, Decision, Input, Mode, Notice, Order, Person, Settings, Sight, Span, Time, needs,
 };
-use driftlog_store::{Origin, Store, Tuning, Writer};
+use driftlog_store::{Origin, Recorder, Store, Tuning, Writer};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::daemon::inputs::opening;
 use crate::daemon::narrator::{Narrator, News};
-use crate::daemon::recorder::{self, Recorder};
 use crate::exit::Environment;
 use crate::output::{Screen, Tone, count, program, quoted};
 use crate::place::Place;
@@ -103,7 +103,7 @@ impl Stage<'_> {
         let mut settings = Settings::default();
         (settings.mode, settings.watch) = (Mode::Enforce, Vec::new());
         objects.iter().try_for_each(|object| self.cluster.apply("installer", object))?;
-        let mut inputs = recorder::opening(&settings);
+        let mut inputs = opening(&settings);
         inputs.extend(self.cluster.take_events().into_iter().map(Input::from));
         for need in needs(&settings) {
             let sight = Sight::Listed {

@@ -25,6 +25,7 @@ mod header;
 mod log;
 mod manifest;
 mod read;
+mod recorder;
 mod recover;
 mod retention;
 mod rewrite;
@@ -41,6 +42,7 @@ pub use files::random_key;
 pub use frame::Head;
 pub use manifest::{Cluster, FORMAT, Manifest, Origin};
 pub use read::{Checkpoint, Item, Selection, Store};
+pub use recorder::Recorder;
 pub use rewrite::Rewrite;
 pub use writer::{Recovery, Tuning, Writer};
 

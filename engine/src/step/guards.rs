@@ -27,6 +27,10 @@ pub(super) fn hold(guard: Guard, message: impl Into<String>, until: Option<Time>
     Hold { guard, message: message.into(), until }
 }
 
+fn because(reason: &str) -> String {
+    if reason.is_empty() { String::new() } else { format!(": {reason}") }
+}
+
 pub(super) struct Guards<'a> {
     pub step: &'a Step<'a>,
     pub id: &'a CaseId,
@@ -153,7 +157,7 @@ impl Guards<'_> {
     fn silence(&self) -> Passed {
         let finding = self.case.finding.as_ref().filter(|_| self.remedy.finding.is_some());
         match finding.and_then(|finding| finding.silence.as_ref()) {
-            Some(s) => Err(hold(Guard::Silence, format!("silenced by {}: {}", s.by, s.reason), Some(s.until))),
+            Some(s) => Err(hold(Guard::Silence, format!("silenced by {}{}", s.by, because(&s.reason)), Some(s.until))),
             None => Ok(None),
         }
     }
@@ -161,7 +165,7 @@ impl Guards<'_> {
     fn approval(&self) -> Passed {
         let waiting = |why: &str| Err(hold(Guard::Approval, format!("until a person approves it: {why}"), None));
         match self.remedy.approval() {
-            Some(review) => Ok(Some(format!("approved by {} at {}: {}", review.by, review.at, review.reason))),
+            Some(review) => Ok(Some(format!("approved by {} at {}{}", review.by, review.at, because(&review.reason)))),
             None if self.remedy.needs_approval => waiting("this remedy needs that in every mode"),
             None if self.mode == Mode::Approve => waiting("the mode is approve"),
             None if self.remedy.tripped => Err(self.tripped()),
@@ -174,7 +178,7 @@ impl Guards<'_> {
         match ours.max_by_key(|pause| pause.until.unwrap_or(Time::MAX)) {
             Some(pause) => {
                 let end = if pause.until.is_some() { "" } else { "until resumed: " };
-                Err(hold(Guard::Pause, format!("{end}paused by {}: {}", pause.by, pause.reason), pause.until))
+                Err(hold(Guard::Pause, format!("{end}paused by {}{}", pause.by, because(&pause.reason)), pause.until))
             }
             None => Ok(Some("not paused".into())),
         }
