@@ -211,6 +211,7 @@ words! {
         Pause = "pause",
         Busy = "busy",
         Sight = "sight",
+        Disabled = "disabled",
         Upgrade = "upgrade",
         Window = "window",
         Deletion = "deletion",

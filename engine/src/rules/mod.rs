@@ -15,6 +15,8 @@ static RULES: &[&RuleInfo] = &[
     &premature_available::RULE,
     &operator_upgrade::RULE,
     &storage_endpoint::RULE,
+    #[cfg(test)]
+    &crate::step::panics::tests::RULE,
 ];
 
 /// The guardrail for disruptive commands reads this, whichever rule they come from.

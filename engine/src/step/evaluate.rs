@@ -1,8 +1,10 @@
 //! Runs one rule on one subject.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::Step;
+use super::panics::is_disabled;
 use crate::reader::Reads;
 use crate::rule::{Context, Fault, Plan, Verdict, listing};
 use crate::{CaseId, Id, Impact, Memory, Mode, Object, RuleInfo, Severity, Time, rule_named};
@@ -22,7 +24,7 @@ pub(super) enum Subject {
     Judged(&'static RuleInfo, Arc<Object>),
     /// There is nothing to judge, for this reason.
     Gone(&'static str),
-    /// A watch that the rule needs is down, so all that was concluded stays as it is.
+    /// A watch that the rule needs is down, or the rule has panicked, so all that was concluded stays as it is.
     OutOfSight,
 }
 
@@ -44,6 +46,7 @@ impl Step<'_> {
         let mode = object.as_ref().map_or(settings.mode_of(&id.rule), |object| settings.mode_for(&id.rule, object));
         let subject = match (rule_named(&id.rule).filter(|_| mode != Mode::Off), object) {
             (None, _) => Subject::Gone("the rule was turned off"),
+            (Some(rule), _) if is_disabled(ledger, rule.name) => Subject::OutOfSight,
             (Some(rule), _) if rule.needs.iter().any(|need| ledger.is_stale(need)) => Subject::OutOfSight,
             (_, None) => Subject::Gone("the subject was deleted"),
             (_, Some(object)) if object.meta().is_ok_and(|meta| meta.is_terminating()) => {
@@ -60,7 +63,12 @@ impl Step<'_> {
 
     fn judge(&mut self, id: &CaseId, rule: &'static RuleInfo, subject: Arc<Object>, mode: Mode) -> Draft {
         let cx = Context::new(self.state, rule, &subject);
-        let verdict = (rule.evaluate)(&cx, &subject);
+        // A rule changes nothing but its context, whose notes are dropped here.
+        let Ok(verdict) = catch_unwind(AssertUnwindSafe(|| (rule.evaluate)(&cx, &subject))) else {
+            let (reads, ..) = cx.finish();
+            self.disable(rule, &subject, &reads);
+            return Draft::without_verdict(Subject::OutOfSight, mode);
+        };
         let applies = verdict.is_some();
         let Verdict { mut fault, mut plan } = verdict.unwrap_or_default();
         plan = plan.filter(|plan| {

@@ -65,7 +65,7 @@ impl Step<'_> {
         }
     }
 
-    fn end_finding(&mut self, id: &CaseId, case: &mut Case, why: &str, evidence: Option<Evidence>) {
+    pub(super) fn end_finding(&mut self, id: &CaseId, case: &mut Case, why: &str, evidence: Option<Evidence>) {
         let Some(finding) = case.finding.take() else { return };
         let decision = if finding.state == FindingState::Pending {
             Decision::Dropped { case: id.clone(), finding: finding.id }

@@ -3,6 +3,7 @@
 //! Each either passes with a verdict, which the attempt records, or holds the command and says until when.
 
 use super::Step;
+use super::panics::is_disabled;
 use crate::model::openshift::ClusterVersion;
 use crate::reader::Reader;
 use crate::redact::has_mark;
@@ -243,8 +244,11 @@ impl Guards<'_> {
     }
 }
 
-/// Holds a command while a kind that its rule needs is unlisted or its watch is down.
+/// Holds a command while a kind that its rule needs is unlisted or its watch is down, or the rule is disabled.
 pub(super) fn lacks_sight(ledger: &Ledger, rule: &str, impact: Impact) -> Option<Hold> {
+    if is_disabled(ledger, rule) {
+        return Some(hold(Guard::Disabled, "until a restart or a change of configuration: the rule panicked", None));
+    }
     let upgrades = (impact == Impact::Disruptive).then_some(&rules::UPGRADES);
     let needs = rule_named(rule).into_iter().flat_map(|rule| rule.needs).chain(upgrades);
     let blind = needs.into_iter().any(|need| !ledger.is_current(need));

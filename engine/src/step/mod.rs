@@ -16,6 +16,7 @@ mod guards;
 mod index;
 mod limits;
 mod notices;
+pub(crate) mod panics;
 mod propose;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -168,8 +169,9 @@ impl<'a> Step<'a> {
             let after = self.state.ledger.cases.get(&id).unwrap_or(&nothing);
             let changed = |remedy: &&Remedy| !before.remedies.contains(remedy);
             let recorded = |remedy: &Remedy| Decision::Remedy(Box::new(remedy.clone()));
+            let has_ended = !ended.is_empty();
             decisions.extend(ended);
-            if after.finding != before.finding {
+            if has_ended || after.finding != before.finding {
                 decisions.extend(after.finding.clone().map(|finding| Decision::Finding(Box::new(finding))));
             }
             decisions.extend(retired.iter().filter(changed).map(recorded));

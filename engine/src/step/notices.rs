@@ -9,6 +9,9 @@ use crate::{
 
 impl Step<'_> {
     pub(super) fn take_notice(&mut self, notice: &Notice) {
+        if matches!(notice, Notice::Started(_) | Notice::Settings(_)) {
+            self.enable_rules();
+        }
         match notice {
             Notice::Started(_) | Notice::Stopped => {
                 self.forget_requests();
