@@ -11,6 +11,7 @@
 //!
 //! `docs/store-format.md` has the bytes. [`Store`] reads without a lock; [`Writer`] and [`Rewrite`] write.
 
+mod claim;
 mod cursor;
 mod decode;
 mod delta;
@@ -34,6 +35,7 @@ mod views;
 mod wire;
 mod writer;
 
+pub use claim::Claim;
 pub use cursor::Cursor;
 pub use digest::Extent;
 pub use disk::{Disk, DiskFile};

@@ -16,8 +16,6 @@ use crate::wire::{Index, Place, to_bincode, to_json};
 use crate::{DiskFile, Head, Manifest, Result, Tuning};
 
 const ZSTD_LEVEL: i32 = 3;
-/// Records wait in memory up to this size, even within one batch.
-const FRAME_BYTES: usize = 1 << 20;
 
 pub(crate) struct Log {
     path: Location,
@@ -139,11 +137,16 @@ impl Log {
     /// Makes all that was appended durable.
     pub fn commit(&mut self) -> Result<Head> {
         self.flush(true)?;
+        self.sync()?;
+        Ok(Head { seq: self.encoder.place.seq - 1, ..self.hash })
+    }
+
+    fn sync(&mut self) -> Result<()> {
         if self.length > self.synced_length {
             self.file.sync().inspect_err(|_| self.drop_unsynced()).or_cannot("sync", &self.path)?;
             self.synced_length = self.length;
         }
-        Ok(Head { seq: self.encoder.place.seq - 1, ..self.hash })
+        Ok(())
     }
 
     /// Commits, and writes the head down.
@@ -207,7 +210,7 @@ impl Log {
     }
 
     fn spill(&mut self, commits: bool) -> Result<()> {
-        if self.raw.len() >= FRAME_BYTES { self.flush(commits) } else { Ok(()) }
+        if self.raw.len() >= self.tuning.frame_bytes { self.flush(commits) } else { Ok(()) }
     }
 
     fn flush(&mut self, commits: bool) -> Result<()> {
@@ -229,6 +232,11 @@ impl Log {
     }
 
     fn write_frame(&mut self, kind: FrameType, payload: &[u8]) -> Result<()> {
+        // Unsynced frames can reach the disk in any order, and a whole one after a lost one would read as damage.
+        // A checkpoint is exempt: its file has no name yet.
+        if self.checkpoint_end > 0 {
+            self.sync()?;
+        }
         let frame = kind.encode(payload);
         self.hash.chain(&frame);
         self.write(&frame)

@@ -54,6 +54,7 @@ impl Recorder {
             requests.extend(entry.decisions.iter().filter(is_request).cloned());
             Ok::<_, crate::Error>(())
         })?;
+        self.driver.forget_idle_time();
         Ok(requests)
     }
 

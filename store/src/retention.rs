@@ -43,14 +43,16 @@ impl Budget {
     }
 
     /// For the next batch, which may be a list of everything, then the next checkpoint, and a digest.
-    fn headroom(self, checkpoint: u64) -> u64 {
-        2 * checkpoint + self.total / 12
+    /// Where most records are decisions, a digest is nearly as large as its segment.
+    fn headroom(self, checkpoint: u64, largest_segment: u64) -> u64 {
+        2 * checkpoint + largest_segment.clamp(self.total / 12, self.total / 4)
     }
 }
 
 struct Sealed {
     number: u64,
     ended: Time,
+    bytes: u64,
 }
 
 /// What the store holds besides its newest segment and its views. It changes only at a roll or an expiry.
@@ -105,7 +107,7 @@ impl Inventory {
         let mut ended = Time::MAX;
         for pair in all.windows(2).rev() {
             ended = peek_header(&pair[1].1)?.map_or(ended, |next| next.time);
-            segments.push_front(Sealed { number: pair[0].0, ended });
+            segments.push_front(Sealed { number: pair[0].0, ended, bytes: pair[0].1.size() });
         }
         let digests = audit.numbered(digest::ENDING)?.into_iter().filter(|(number, _)| *number <= through);
         let changing = all.last().map_or(0, |(_, newest)| newest.size()) + dir.join("views").size();
@@ -145,7 +147,8 @@ impl Inventory {
         last: Option<&Expiry>,
     ) -> Result<Option<Expiry>> {
         let budget = self.budget(limits);
-        let needed = self.bytes + usage.newest_segment + usage.views + budget.headroom(usage.checkpoint);
+        let largest = self.segments.iter().map(|sealed| sealed.bytes).max().unwrap_or(0);
+        let needed = self.bytes + usage.newest_segment + usage.views + budget.headroom(usage.checkpoint, largest);
         let excess = needed.saturating_sub(budget.total);
         let audit_bytes: u64 = self.digests.iter().map(|(_, bytes)| bytes).sum();
         let audit_excess =

@@ -21,13 +21,15 @@ pub struct Tuning {
     pub segment_bytes: u64,
     /// A block ends after this many bytes of records, before compression.
     pub block_bytes: usize,
+    /// Records wait in memory up to this size, even within one batch.
+    pub frame_bytes: usize,
     /// The views are saved once the objects appended since weigh this much, and more than the live ones.
     pub tail_bytes: u64,
 }
 
 impl Default for Tuning {
     fn default() -> Tuning {
-        Tuning { segment_bytes: 6 << 20, block_bytes: 8 << 20, tail_bytes: 64 << 20 }
+        Tuning { segment_bytes: 6 << 20, block_bytes: 8 << 20, frame_bytes: 1 << 20, tail_bytes: 64 << 20 }
     }
 }
 
@@ -87,7 +89,15 @@ impl Writer {
         tuning: Tuning,
     ) -> Result<(Writer, Recovery)> {
         let dir = &Location { disk, path: dir.into() };
-        let (lock, manifest, redactor) = claim(dir, origin, cluster)?;
+        Writer::open_claimed(dir, claim(dir, origin, cluster)?, tuning)
+    }
+
+    pub(crate) fn open_claimed(
+        dir: &Location,
+        (lock, manifest, redactor): (Box<dyn Send>, Manifest, Redactor),
+        tuning: Tuning,
+    ) -> Result<(Writer, Recovery)> {
+        let origin = manifest.origin;
         manifest.write_if_new(dir)?;
         let (log_dir, mut views) = (dir.join("log"), dir.disk.is_local().then(|| Views::new(dir.join("views"))));
         let segments = list_segments(&log_dir)?;

@@ -6,11 +6,13 @@ use crate::{Batch, Engine, Entry, Input, State, Time};
 pub struct Driver {
     engine: Engine,
     next_seq: u64,
+    /// The time of the last entry that had anything in it.
+    recorded: Time,
 }
 
 impl Driver {
     pub fn new(state: State, next_seq: u64) -> Driver {
-        Driver { engine: Engine::new(state), next_seq }
+        Driver { recorded: state.time(), engine: Engine::new(state), next_seq }
     }
 
     pub fn engine(&self) -> &Engine {
@@ -40,7 +42,16 @@ impl Driver {
     pub fn step(&mut self, batch: Batch) -> Entry {
         let entry = self.engine.step(batch);
         self.next_seq = entry.end();
+        if !entry.is_empty() {
+            self.recorded = self.state().time();
+        }
         entry
+    }
+
+    /// An empty step moves the state's time and leaves no entry. This takes that back, so that the state is exactly
+    /// what the entries lead to, as a checkpoint must be.
+    pub fn forget_idle_time(&mut self) {
+        self.engine.state.ledger.time = self.recorded;
     }
 
     /// Steps the timers that are due and then the inputs, and hands on each entry with the state after it.

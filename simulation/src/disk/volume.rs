@@ -1,0 +1,117 @@
+//! Files and names, each as programs see them and as they would survive a power cut.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use fastrand::Rng;
+
+use crate::{Dice, Tally};
+
+/// Far smaller than a real one, in proportion to the frames here.
+const SECTOR: usize = 64;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Node {
+    Folder,
+    File(usize),
+}
+
+#[derive(Clone, Default)]
+pub struct File {
+    pub bytes: Vec<u8>,
+    pub synced: usize,
+    /// After a failed fsync Linux still shows these bytes, and never writes them.
+    pub doomed: Option<Range<usize>>,
+}
+
+/// What one operation did to the names of one folder. It survives whole or not at all.
+type Edit = Vec<(PathBuf, Option<Node>)>;
+type Names = BTreeMap<PathBuf, Node>;
+
+#[derive(Clone, Default)]
+pub struct Volume {
+    pub files: Vec<File>,
+    pub names: Names,
+    durable: Names,
+    unsynced: Vec<Edit>,
+}
+
+fn apply(names: &mut Names, edit: &Edit) {
+    for (path, node) in edit {
+        match node {
+            Some(node) => names.insert(path.clone(), *node),
+            None => names.remove(path),
+        };
+    }
+}
+
+impl Volume {
+    pub fn edit(&mut self, edit: Edit) {
+        apply(&mut self.names, &edit);
+        self.unsynced.push(edit);
+    }
+
+    pub fn sync_folder(&mut self, folder: &Path) {
+        for edit in self.unsynced.extract_if(.., |edit| edit[0].0.parent() == Some(folder)) {
+            apply(&mut self.durable, &edit);
+        }
+    }
+
+    pub fn under(&self, path: &Path) -> impl Iterator<Item = (&PathBuf, &Node)> {
+        self.names.range(path.to_owned()..).take_while(move |(name, _)| name.starts_with(path))
+    }
+
+    pub fn size(&self, path: &Path) -> Option<u64> {
+        let bytes = |node: &Node| if let Node::File(file) = node { self.files[*file].bytes.len() as u64 } else { 0 };
+        self.names.contains_key(path).then(|| self.under(path).map(|(_, node)| bytes(node)).sum())
+    }
+
+    /// Any of the unsynced names may survive, and any part of the unsynced bytes.
+    pub fn cut_power(&mut self, rng: &mut Rng, tally: &mut Tally) {
+        for edit in std::mem::take(&mut self.unsynced) {
+            if rng.bool() { apply(&mut self.durable, &edit) } else { tally.note("disk: name change lost") }
+        }
+        for file in self.files.iter_mut().filter(|file| file.bytes.len() > file.synced) {
+            let (start, end) = (file.synced, file.bytes.len());
+            let place = rng.u32(start as u32..end as u32) as usize;
+            let fate = rng.pick(&[
+                "disk: write lost",
+                "disk: write torn",
+                "disk: zero-filled",
+                "disk: reordered",
+                "disk: write kept",
+            ]);
+            match fate {
+                "disk: write lost" => file.bytes.truncate(start),
+                "disk: write torn" => file.bytes.truncate(place),
+                "disk: zero-filled" => file.bytes[place..].fill(0),
+                "disk: reordered" => {
+                    file.bytes[start..].chunks_mut(SECTOR).filter(|_| rng.one_in(4)).for_each(|lost| lost.fill(0))
+                }
+                _ => {}
+            }
+            tally.note(fate);
+            file.synced = file.bytes.len();
+        }
+        self.keep_only_synced();
+    }
+
+    pub fn keep_only_synced(&mut self) {
+        for file in &mut self.files {
+            file.bytes.truncate(file.synced);
+            if let Some(doomed) = file.doomed.take() {
+                file.bytes.iter_mut().take(doomed.end).skip(doomed.start).for_each(|byte| *byte = 0);
+            }
+        }
+        self.unsynced.clear();
+        self.names.clear();
+        // A name is reached only through its folder.
+        for (path, node) in &self.durable {
+            if path.parent().is_some_and(|folder| folder == Path::new("/") || self.names.contains_key(folder)) {
+                self.names.insert(path.clone(), *node);
+            }
+        }
+        self.durable = self.names.clone();
+    }
+}
