@@ -55,7 +55,11 @@ fn explain(message: &str) -> String {
         let what = if what == "field" { "key" } else { what };
         Some(format!("unknown {what} `{found}`; did you mean `{nearest}`? Valid here: {expected}"))
     };
-    suggestion().unwrap_or_else(|| message.into())
+    suggestion().unwrap_or_else(|| match message {
+        _ if message.starts_with("cannot deserialize null") => "this key has no value".into(),
+        "expected mapping start" => "expected `key: value`, with a plain space after the colon".into(),
+        _ => message.into(),
+    })
 }
 
 /// The line of the last key of a path, each key found after the one before it.
@@ -89,6 +93,8 @@ mod tests {
             ("# attempts\nguardrails:\n  attempts: 0\n", "line 3: guardrails.attempts: must be at least 1"),
             ("mode: observe\nmode: enforce\n", "line 2: duplicate"),
             ("mode: observe\n---\nmode: enforce\n", "document"),
+            ("mode:\n", "line 1: this key has no value"),
+            ("mode:\u{a0}enforce\n", "line 1: expected `key: value`"),
             ("rules: [\n", "c.yaml, line "),
         ] {
             let message = parsed(text).unwrap_err().to_string();

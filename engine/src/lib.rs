@@ -26,7 +26,7 @@ mod time;
 mod views;
 
 pub use field::{first_unmet, managers_of_change};
-pub use object::{Kind, MAX_OBJECT_BYTES, Object, ObjectError, ObjectKey, ObjectRef};
+pub use object::{Kind, LazyJson, MAX_OBJECT_BYTES, Object, ObjectError, ObjectKey, ObjectRef};
 pub use path::FieldPath;
 pub use record::*;
 pub use redact::{Redaction, Redactor};

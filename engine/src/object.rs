@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::cmp::Ordering;
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -112,7 +112,11 @@ projection! {
 
 impl Head {
     pub(crate) fn parse(json: &[u8]) -> Result<Head, ObjectError> {
-        let head: Head = serde_json::from_slice(json)?;
+        serde_json::from_slice::<Head>(json)?.complete()
+    }
+
+    pub(crate) fn complete(self) -> Result<Head, ObjectError> {
+        let head = self;
         let required =
             [("kind", &head.kind), ("apiVersion", &head.api_version), ("metadata.name", &head.metadata.name)];
         match required.iter().find(|(_, value)| value.is_empty()) {
@@ -138,10 +142,21 @@ impl From<Head> for Identity {
     }
 }
 
+/// JSON that is put together only if it is read.
+pub trait LazyJson: Send + Sync {
+    fn size(&self) -> usize;
+    fn bytes(&self) -> &[u8];
+}
+
+enum Json {
+    Whole(Box<[u8]>),
+    Lazy(Arc<dyn LazyJson>),
+}
+
 /// A redacted object. [`Redactor::object`](crate::Redactor::object) makes one from outside data.
 pub struct Object {
     key: ObjectKey,
-    json: Box<[u8]>,
+    json: Json,
     identity: OnceLock<Identity>,
     meta: OnceLock<Result<Box<Meta>, String>>,
     projection: OnceLock<Result<Box<dyn Any + Send + Sync>, String>>,
@@ -150,6 +165,14 @@ pub struct Object {
 impl Object {
     /// An object whose bytes were redacted before they were stored.
     pub fn from_store(key: ObjectKey, json: Box<[u8]>) -> Object {
+        Object::holding(key, Json::Whole(json))
+    }
+
+    pub fn from_store_lazily(key: ObjectKey, json: Arc<dyn LazyJson>) -> Object {
+        Object::holding(key, Json::Lazy(json))
+    }
+
+    fn holding(key: ObjectKey, json: Json) -> Object {
         Object { key, json, identity: OnceLock::new(), meta: OnceLock::new(), projection: OnceLock::new() }
     }
 
@@ -163,16 +186,27 @@ impl Object {
     }
 
     pub fn json(&self) -> &[u8] {
-        &self.json
+        match &self.json {
+            Json::Whole(bytes) => bytes,
+            Json::Lazy(lazy) => lazy.bytes(),
+        }
+    }
+
+    /// The length of [`Object::json`], which is known without putting that together.
+    pub fn size(&self) -> usize {
+        match &self.json {
+            Json::Whole(bytes) => bytes.len(),
+            Json::Lazy(lazy) => lazy.size(),
+        }
     }
 
     /// The whole object as a tree. This is slow: keep it off the path that every event takes.
     pub fn value(&self) -> Result<serde_json::Value, ObjectError> {
-        Ok(serde_json::from_slice(&self.json)?)
+        Ok(serde_json::from_slice(self.json())?)
     }
 
     fn identity(&self) -> &Identity {
-        self.identity.get_or_init(|| Head::parse(&self.json).unwrap_or_default().into())
+        self.identity.get_or_init(|| Head::parse(self.json()).unwrap_or_default().into())
     }
 
     pub fn api_version(&self) -> &str {
@@ -204,17 +238,17 @@ impl Object {
 
     /// Whether the two are equal as JSON, whatever the order of their fields.
     pub fn has_same_content(&self, other: &Object) -> bool {
-        self.json == other.json
+        self.json() == other.json()
             || self.resource_version() == other.resource_version() && self.value().ok() == other.value().ok()
     }
 
     pub(crate) fn meta(&self) -> Result<&Meta, &str> {
-        let parse = || serde_json::from_slice(&self.json).map(|only: MetaOnly| Box::new(only.metadata));
+        let parse = || serde_json::from_slice(self.json()).map(|only: MetaOnly| Box::new(only.metadata));
         self.meta.get_or_init(|| parse().map_err(|error| describe(&error))).as_deref().map_err(String::as_str)
     }
 
     pub(crate) fn project<P: Projection>(&self) -> Result<&P, &str> {
-        let parse = || serde_json::from_slice::<P>(&self.json).map(|fields| Box::new(fields) as Box<_>);
+        let parse = || serde_json::from_slice::<P>(self.json()).map(|fields| Box::new(fields) as Box<_>);
         match self.projection.get_or_init(|| parse().map_err(|error| describe(&error))) {
             Ok(fields) => fields.downcast_ref().ok_or("two projections claim this kind"),
             Err(error) => Err(error),
@@ -224,7 +258,7 @@ impl Object {
 
 impl PartialEq for Object {
     fn eq(&self, other: &Object) -> bool {
-        self.key == other.key && self.json == other.json
+        self.key == other.key && self.json() == other.json()
     }
 }
 

@@ -1,5 +1,5 @@
 use anyhow::{Result, ensure};
-use driftlog_engine::{Kind, Object, Selector, Time};
+use driftlog_engine::{Kind, Object, Selector, Span, Time};
 use driftlog_replay::{Delta, FieldChange, KindName, Noise, Scan, changes_between, differences};
 use serde_json::json;
 
@@ -12,6 +12,8 @@ use crate::when;
 
 /// Of one object's changes, unless it is the only object. JSON has them all.
 const MOST_LISTED: usize = 12;
+/// A creation time has whole seconds, from another machine's clock.
+const CREATION_SLACK: Span = Span::seconds(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -102,7 +104,12 @@ impl Args {
     fn compare(&self, delta: &Delta) -> Option<(&'static str, Vec<FieldChange>)> {
         let (before, after) = match (&delta.before, &delta.after) {
             (None, None) => return Some(("came-and-went", Vec::new())),
-            (None, Some(_)) => return Some(("added", Vec::new())),
+            (None, Some(after)) => {
+                let created =
+                    after.value().ok()?["metadata"]["creationTimestamp"].as_str().and_then(|at| at.parse().ok());
+                let is_older = created.is_some_and(|created: Time| created + CREATION_SLACK < self.from);
+                return Some((if is_older { "first-seen" } else { "added" }, Vec::new()));
+            }
             (Some(_), None) => return Some(("deleted", Vec::new())),
             (Some(before), Some(after)) => (before, after),
         };

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use driftlog_engine::{Batch, Entry, Event, Input, Kind, Ledger, Object, ObjectKey, State, Time, Version};
 use serde::de::DeserializeOwned;
 
-use crate::delta;
 use crate::encode::Slot;
+use crate::lazy::{Base, Lazy};
 use crate::wire::{self, CHANGES, Place, Subject, from_bincode, tag, take_record};
 
 pub(crate) type KindFilter = Arc<dyn Fn(&Kind) -> bool + Send + Sync>;
@@ -31,7 +31,8 @@ impl<T: Into<String>> From<T> for Undecodable {
 type Result<T> = std::result::Result<T, Undecodable>;
 
 enum Held {
-    Rebuilt(Slot),
+    /// With what the next version is a delta against.
+    Rebuilt(Slot, Base),
     Skipped(Box<ObjectKey>),
     Gone,
 }
@@ -50,12 +51,12 @@ pub(crate) struct Decoder {
 impl Decoder {
     pub fn new(wanted: KindFilter, place: Place, slots: Vec<Option<Slot>>) -> Decoder {
         let alive = slots.iter().flatten().count() as u64;
-        let slots = slots.into_iter().map(|slot| slot.map_or(Held::Gone, Held::Rebuilt)).collect();
+        let slots = slots.into_iter().map(|slot| slot.map_or(Held::Gone, Held::whole)).collect();
         Decoder { slots, wanted, place, events: 0, alive, touched: None }
     }
 
     pub fn into_slots(self) -> Vec<Option<Slot>> {
-        self.slots.into_iter().map(|held| if let Held::Rebuilt(slot) = held { Some(slot) } else { None }).collect()
+        self.slots.into_iter().map(|held| if let Held::Rebuilt(slot, _) = held { Some(slot) } else { None }).collect()
     }
 
     /// The next checkpoint or entry of `raw`, which must end with a whole one.
@@ -119,9 +120,11 @@ impl Decoder {
             Subject::New { key, sibling } => self.add(key.into(), sibling, seq, event.delta)?,
             Subject::Known { slot } | Subject::Restated { slot } => {
                 let held = self.slots.get_mut(slot as usize).filter(|held| !matches!(held, Held::Gone));
-                if let Held::Rebuilt(last) = held.ok_or("an event is about an object that is not there")? {
-                    let base = Some(&*last).filter(|_| matches!(event.subject, Subject::Known { .. }));
-                    *last = rebuild(last.version.object.key().clone(), base, seq, event.delta)?;
+                let held = held.ok_or("an event is about an object that is not there")?;
+                if let Held::Rebuilt(last, _) = held {
+                    let key = last.version.object.key().clone();
+                    let base = if matches!(event.subject, Subject::Known { .. }) { &*held } else { &Held::Gone };
+                    *held = base.followed_by(key, seq, event.delta)?;
                 }
                 slot as usize
             }
@@ -146,15 +149,12 @@ impl Decoder {
         let held = if !(self.wanted)(&key.kind) {
             Held::Skipped(Box::new(key))
         } else if sibling == 0 {
-            Held::Rebuilt(rebuild(key, None, seq, delta)?)
+            Held::Gone.followed_by(key, seq, delta)?
         } else {
-            let base = self.slots.len().checked_sub(sibling as usize).and_then(|number| self.slots[number].slot());
-            Held::Rebuilt(rebuild(
-                key,
-                Some(base.ok_or("a delta is against an object that is not there")?),
-                seq,
-                delta,
-            )?)
+            let base = self.slots.len().checked_sub(sibling as usize).map(|number| &self.slots[number]);
+            let base =
+                base.filter(|base| base.slot().is_some()).ok_or("a delta is against an object that is not there")?;
+            base.followed_by(key, seq, delta)?
         };
         self.slots.push(held);
         self.alive += 1;
@@ -163,15 +163,25 @@ impl Decoder {
 }
 
 impl Held {
-    fn slot(&self) -> Option<&Slot> {
-        if let Held::Rebuilt(slot) = self { Some(slot) } else { None }
+    fn whole(slot: Slot) -> Held {
+        let base = Base::Whole(slot.version.object.clone());
+        Held::Rebuilt(slot, base)
     }
-}
 
-fn rebuild(key: ObjectKey, base: Option<&Slot>, seq: u64, delta: &[u8]) -> Result<Slot> {
-    let json = delta::apply(base.map_or(&[], |base| base.version.object.json()), delta);
-    let object = Arc::new(Object::from_store(key, json.ok_or("a delta does not fit its base")?));
-    Ok(Slot { version: Version { seq, object }, depth: base.map_or(0, |base| base.depth + 1) })
+    /// The version that a delta against this one makes, or against nothing if this is none.
+    fn followed_by(&self, key: ObjectKey, seq: u64, delta: &[u8]) -> Result<Held> {
+        let (base, depth) = match self {
+            Held::Rebuilt(slot, base) => (base.clone(), slot.depth + 1),
+            _ => (Base::Empty, 0),
+        };
+        let json = Lazy::new(base, delta).ok_or("a delta does not fit its base")?;
+        let object = Arc::new(Object::from_store_lazily(key, json.clone()));
+        Ok(Held::Rebuilt(Slot { version: Version { seq, object }, depth }, Base::Lazy(json)))
+    }
+
+    fn slot(&self) -> Option<&Slot> {
+        if let Held::Rebuilt(slot, _) = self { Some(slot) } else { None }
+    }
 }
 
 /// Takes the next record if it has this tag. Skippable records have no number, and are passed over.

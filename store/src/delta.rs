@@ -4,6 +4,8 @@
 //! base, and where from, as a zigzag distance from where the last copy ended. It is built for the zstd stream that
 //! follows: the same kind of change to two objects gives nearly the same bytes.
 
+use std::ops::Range;
+
 use crate::wire::{MAX_STORED_OBJECT, put_varint, take_varint};
 
 /// A shorter copy costs more than zstd would spend on the bytes themselves.
@@ -107,32 +109,46 @@ fn common(a: &[u8], b: &[u8]) -> usize {
     at + a[at..].iter().zip(&b[at..]).take_while(|(a, b)| a == b).count()
 }
 
-/// `None` if the delta does not fit the base.
-pub(crate) fn apply(base: &[u8], delta: &[u8]) -> Option<Box<[u8]>> {
-    let mut length = 0;
-    each_piece(base, delta, |piece| length += piece.len())?;
-    let mut target = Vec::with_capacity(Some(length).filter(|length| *length <= MAX_STORED_OBJECT)?);
-    each_piece(base, delta, |piece| target.extend_from_slice(piece))?;
-    Some(target.into())
+/// The length of the target. `None` if the delta does not fit a base of this length.
+pub(crate) fn length(base: usize, mut delta: &[u8]) -> Option<usize> {
+    let (mut length, mut base_end) = (0, 0);
+    while !delta.is_empty() {
+        let (new, copied) = take_step(&mut delta, base_end).filter(|(_, copied)| copied.end <= base)?;
+        (length, base_end) = (length + new.len() + copied.len(), copied.end);
+    }
+    Some(length).filter(|length| *length <= MAX_STORED_OBJECT)
 }
 
-fn each_piece(base: &[u8], mut delta: &[u8], mut take: impl FnMut(&[u8])) -> Option<()> {
-    let mut base_end: usize = 0;
-    while !delta.is_empty() {
-        let new = usize::try_from(take_varint(&mut delta)?).ok()?;
-        take(delta.split_off(..new)?);
-        let length = usize::try_from(take_varint(&mut delta)?).ok()?;
-        let zigzag = take_varint(&mut delta)?;
-        let from = base_end.checked_add_signed(isize::try_from((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)).ok()?)?;
-        base_end = from.checked_add(length)?;
-        take(base.get(from..base_end)?);
+/// For a delta that [`length`] has accepted.
+pub(crate) fn apply_into(base: &[u8], mut delta: &[u8], target: &mut Vec<u8>) {
+    let mut base_end = 0;
+    target.clear();
+    while let Some((new, copied)) = take_step(&mut delta, base_end) {
+        base_end = copied.end;
+        target.extend_from_slice(new);
+        target.extend_from_slice(base.get(copied).unwrap_or_default());
     }
-    Some(())
+}
+
+#[inline]
+fn take_step<'a>(delta: &mut &'a [u8], base_end: usize) -> Option<(&'a [u8], Range<usize>)> {
+    let new = usize::try_from(take_varint(delta)?).ok()?;
+    let new = delta.split_off(..new)?;
+    let (length, zigzag) = (usize::try_from(take_varint(delta)?).ok()?, take_varint(delta)?);
+    let from = base_end.checked_add_signed(isize::try_from((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)).ok()?)?;
+    Some((new, from..from.checked_add(length)?))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn apply(base: &[u8], delta: &[u8]) -> Option<Vec<u8>> {
+        let (expected, mut target) = (length(base.len(), delta)?, Vec::new());
+        apply_into(base, delta, &mut target);
+        assert_eq!(target.len(), expected);
+        Some(target)
+    }
 
     fn text(rng: &mut fastrand::Rng, most: usize) -> Vec<u8> {
         const WORDS: [&[u8]; 4] =

@@ -23,6 +23,7 @@ mod extract;
 mod files;
 mod frame;
 mod header;
+mod lazy;
 mod log;
 mod manifest;
 mod read;

@@ -160,7 +160,7 @@ impl Writer {
         }
         self.log.append(entry)?;
         let events = entry.batch.inputs.iter().filter_map(Input::as_event);
-        self.tail_bytes += events.map(|event| event.object.json().len() as u64).sum::<u64>();
+        self.tail_bytes += events.map(|event| event.object.size() as u64).sum::<u64>();
         if self.log.is_full(self.budget(state)) {
             self.roll(state)?;
         }
@@ -249,7 +249,7 @@ impl Writer {
             views.discard();
         }
         self.views_bytes = views.size();
-        let live: u64 = state.objects().map(|version| version.object.json().len() as u64).sum();
+        let live: u64 = state.objects().map(|version| version.object.size() as u64).sum();
         (self.tail_bytes, self.tail_limit) = (0, self.tuning.tail_bytes.max(4 * live));
         Ok(())
     }

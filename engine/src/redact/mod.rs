@@ -3,7 +3,9 @@
 //! A mark is a keyed hash of the value, so a change still shows. An object without secrets keeps its bytes.
 
 mod extra;
+mod memo;
 mod names;
+mod scanner;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -15,6 +17,7 @@ use std::sync::LazyLock;
 pub use extra::Redaction;
 use regex::Regex;
 use serde_json::Value;
+use walk::Walked;
 
 use crate::object::Head;
 use crate::{MAX_OBJECT_BYTES, Object, ObjectError};
@@ -47,31 +50,43 @@ pub(crate) fn without_hashes(text: &str) -> Cow<'_, str> {
 pub struct Redactor {
     key: [u8; 32],
     extra: Redaction,
+    /// Equal for redactors that find the same secrets, and not to be guessed without the key.
+    fingerprint: u64,
 }
 
 impl Redactor {
     /// The key must be random and stay private: with it, a guess at a secret can be checked against its mark.
     pub fn new(key: [u8; 32]) -> Redactor {
-        Redactor { key, extra: Redaction::default() }
+        Redactor { key, extra: Redaction::default(), fingerprint: 0 }.with(Redaction::default())
     }
 
     /// The same key, with a user's paths and patterns in place of any earlier ones.
     pub fn with(&self, extra: Redaction) -> Redactor {
-        Redactor { key: self.key, extra }
+        let patterns = format!("{:?}", Vec::from_iter(extra.patterns().map(Regex::as_str)));
+        let hash =
+            blake3::keyed_hash(&blake3::derive_key("driftlog redactor fingerprint", &self.key), patterns.as_bytes());
+        let fingerprint = hash.as_bytes().first_chunk().copied().map_or(0, u64::from_le_bytes);
+        Redactor { key: self.key, extra, fingerprint }
     }
 
     /// As [`Redactor::object`], for an item of a list, which may leave its type to the list.
     pub fn item(&self, json: &[u8], api_version: &str, kind: &str) -> Result<Object, ObjectError> {
-        let (error, fields) = match (self.object(json), json.trim_ascii_start().strip_prefix(b"{")) {
-            (Err(error @ ObjectError::Missing("kind" | "apiVersion")), Some(fields)) => (error, fields),
-            (other, _) => return other,
-        };
-        if kind.is_empty() || api_version.is_empty() {
-            return Err(error);
+        let fields = json.trim_ascii_start().strip_prefix(b"{").filter(|_| !kind.is_empty() && !api_version.is_empty());
+        let Some(fields) = fields else { return self.object(json) };
+        // The items of a built-in list start like this, and a first look at each would be wasted.
+        if !fields.starts_with(b"\"metadata\"") {
+            match self.object(json) {
+                Err(ObjectError::Missing("kind" | "apiVersion")) => {}
+                other => return other,
+            }
         }
         // In the order of a watch, so that the same version has the same bytes however it came.
         let head = format!(r#"{{"kind":{},"apiVersion":{},"#, Value::from(kind), Value::from(api_version));
         self.object(&[head.as_bytes(), fields].concat()).or_else(|_| {
+            match self.object(json) {
+                Err(ObjectError::Missing("kind" | "apiVersion")) => {}
+                other => return other,
+            }
             let mut value: Value = serde_json::from_slice(json)?;
             for (field, fallback) in [("kind", kind), ("apiVersion", api_version)] {
                 if value[field].as_str().is_none_or(str::is_empty) {
@@ -87,21 +102,65 @@ impl Redactor {
         if json.len() > MAX_OBJECT_BYTES {
             return Err(ObjectError::TooLarge(json.len()));
         }
-        let head = Head::parse(json)?;
-        let mut replacements = walk::find_secrets(self, &head.kind, json)?;
-        replacements.extend(self.extra.find_secrets(self, &head.kind, json)?);
-        // One object is one line of an export.
-        if replacements.is_empty() && !json.contains(&b'\n') && !json.contains(&b'\r') {
-            return Ok(Object::new(head, json.into()));
-        }
-        let mut value: Value = serde_json::from_slice(json)?;
-        for (pointer, replacement) in replacements {
-            if let Some(secret) = value.pointer_mut(&pointer) {
-                *secret = replacement.into();
+        let not_text =
+            |error: std::str::Utf8Error| ObjectError::Json(format!("invalid UTF-8 at byte {}", error.valid_up_to()));
+        let text = std::str::from_utf8(json).map_err(not_text)?.trim_matches([' ', '\t', '\n', '\r']);
+        match walk::walk(self, text) {
+            Ok(walked) if walked.length == text.len() => self.finish(text, walked),
+            _ => {
+                Head::parse(json)?;
+                serde_json::from_slice::<Value>(json)?;
+                Err(ObjectError::Json("it is not a JSON object".into()))
             }
         }
-        let json = serde_json::to_vec(&value)?;
-        Ok(Object::new(Head::parse(&json)?, json.into()))
+    }
+
+    /// The `object` of a watch event, and the event with `{}` in its place, from one look at the line.
+    /// The caller must parse that rest, which shows whether this really was the event's own `object`.
+    /// On `None`, take the line apart and call [`Redactor::object`], which says what is wrong.
+    pub fn watch_event(&self, line: &[u8]) -> Option<(Object, Vec<u8>)> {
+        const FIELD: &str = "\"object\":";
+        const LONGEST_LEAD: usize = 256;
+        let line = std::str::from_utf8(line).ok().filter(|line| line.len() <= MAX_OBJECT_BYTES)?;
+        let start = line[..line.floor_char_boundary(LONGEST_LEAD)].find(FIELD)? + FIELD.len();
+        let (lead, text) = (&line[..start], line[start..].trim_start_matches(' '));
+        if lead.matches(['{', '[']).count() != 1 || lead.contains('\\') {
+            return None;
+        }
+        let walked = walk::walk(self, text).ok()?;
+        let (json, rest) = text.split_at(walked.length);
+        Some((self.finish(json, walked).ok()?, [lead, "{}", rest].concat().into_bytes()))
+    }
+
+    fn finish(
+        &self,
+        text: &str,
+        Walked { has_line_break, head, mut secrets, .. }: Walked,
+    ) -> Result<Object, ObjectError> {
+        let (mut json, mut end) = (Vec::with_capacity(text.len()), 0);
+        secrets.reverse();
+        secrets.sort_by_key(|(place, _)| place.start);
+        secrets.dedup_by_key(|(place, _)| place.start);
+        for (place, replacement) in secrets {
+            json.extend_from_slice(&text.as_bytes()[end..place.start]);
+            serde_json::to_writer(&mut json, &replacement)?;
+            end = place.end;
+        }
+        json.extend_from_slice(&text.as_bytes()[end..]);
+        // One object is one line of an export.
+        if has_line_break {
+            json = scanner::compact(&json);
+        }
+        let head = head.map_or_else(|| Head::parse(&json), Head::complete)?;
+        let by_path = self.extra.find_secrets(self, &head.kind, text.as_bytes())?;
+        if !by_path.is_empty() {
+            let mut value: Value = serde_json::from_slice(&json)?;
+            for (pointer, mark) in by_path {
+                value.pointer_mut(&pointer).into_iter().for_each(|secret| *secret = mark.as_str().into());
+            }
+            json = serde_json::to_vec(&value)?;
+        }
+        Ok(Object::new(head, json.into()))
     }
 
     /// Redacts free text, such as a person's reason.

@@ -73,8 +73,9 @@ pub(super) fn is_copy_of_object(annotation: &str) -> bool {
 }
 
 pub(super) fn is_secret_field(name: &str, value: &str) -> bool {
-    // Nearly every field fails on its last letter.
-    matches!(name.as_bytes().last().map(u8::to_ascii_lowercase), Some(b'd' | b'e' | b'h' | b'n' | b'y' | b't'))
+    // Nearly every field fails on its last two letters.
+    let last = name.as_bytes().last_chunk::<2>().map(|letters| letters.map(|letter| letter.to_ascii_lowercase()));
+    matches!(last.as_ref(), Some(b"rd" | b"wd" | b"se" | b"sh" | b"en" | b"ey" | b"et"))
         && FIELD_ENDINGS.iter().any(|ending| ends_with_ignoring_case(name, ending))
         && !HARMLESS.is_match(value)
 }

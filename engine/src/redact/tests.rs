@@ -170,3 +170,88 @@ fn a_list_item_gets_the_type_that_it_lacks() {
     assert_eq!(item(r#"{"kind":"","metadata":{"name":"n"}}"#).key().kind.name, "Pod");
     assert_eq!(item(r#"{"kind":"Node","apiVersion":"v1","metadata":{"name":"n"}}"#).key().kind.name, "Node");
 }
+
+/// Objects that share long parts under other paths and kinds, with every form of JSON, and then damaged.
+fn random_object(rng: &mut fastrand::Rng) -> Vec<u8> {
+    const KEYS: [&str; 9] =
+        ["data", "name", "value", "annotations", "password", "args", "managedFields", "fieldsV1", "a\\u0062"];
+    const LEAVES: [&str; 12] = [
+        r#"{"a-long-enough-part-to-be-remembered":"and looked up again later on, elsewhere"}"#,
+        r#"["--password","hunter2","and some more text to pass the length of a prefix"]"#,
+        r#""DB_PASSWORD""#,
+        r#""x\n\"\u00e9\ud83d\ude00é""#,
+        "0",
+        "-1.5e3",
+        "12345678901234567890",
+        "null",
+        "true",
+        "{}",
+        "[ ]",
+        "{\n}",
+    ];
+    fn value(rng: &mut fastrand::Rng, depth: usize) -> String {
+        let (count, shape) = (rng.usize(1..4), if depth == 0 { 0 } else { rng.u8(..4) });
+        let inner = |rng: &mut fastrand::Rng| value(rng, depth - 1);
+        match shape {
+            0 => LEAVES[rng.usize(..LEAVES.len())].into(),
+            1 => format!("[{}]", Vec::from_iter((0..count).map(|_| inner(rng))).join(",")),
+            _ => format!(
+                "{{{}}}",
+                Vec::from_iter((0..count).map(|_| format!("\"{}\":{}", KEYS[rng.usize(..KEYS.len())], inner(rng))))
+                    .join(", ")
+            ),
+        }
+    }
+    let (key, kind) = (KEYS[rng.usize(..4)], ["Secret", "Pod"][rng.usize(..2)]);
+    let text = format!(
+        r#"{{"apiVersion":"v1","{key}":{},"kind":"{kind}","metadata":{{"name":"n"}}}}"#,
+        value(rng, rng.clone().usize(..4))
+    );
+    let mut bytes = text.into_bytes();
+    for _ in 0..rng.usize(..4).saturating_sub(1) {
+        let (at, byte) = (rng.usize(..bytes.len()), *rng.choice(b"\"\\{}[],:0e-. \n\x00\xff").unwrap());
+        bytes.splice(at..at + rng.usize(..2), rng.bool().then_some(byte));
+    }
+    bytes
+}
+
+#[test]
+fn the_scanner_agrees_with_serde_and_remembering_changes_nothing() {
+    let (redactor, mut accepted) = (Redactor::new([1; 32]), 0);
+    for seed in 0..std::env::var("DRIFTLOG_SEEDS").map_or(10_000, |seeds| seeds.parse().unwrap()) {
+        let json = random_object(&mut fastrand::Rng::with_seed(seed));
+        let redacted = redactor.object(&json).ok().map(|object| object.json().to_vec());
+        let is_valid =
+            serde_json::from_slice::<Value>(&json).is_ok_and(|value| value.is_object()) && Head::parse(&json).is_ok();
+        assert_eq!(redacted.is_some(), is_valid, "seed {seed}: {}", String::from_utf8_lossy(&json));
+        let forgetful = Redactor { fingerprint: seed, ..redactor.clone() };
+        assert_eq!(forgetful.object(&json).ok().map(|object| object.json().to_vec()), redacted, "seed {seed}");
+        let line = [br#"{"type":"ADDED","object":"#, &json[..], b"}"].concat();
+        let event = redactor.watch_event(&line).filter(|(_, rest)| serde_json::from_slice::<Value>(rest).is_ok());
+        if let Some(redacted) = redacted {
+            assert!(serde_json::from_slice::<Value>(&redacted).is_ok() && !redacted.contains(&b'\n'), "seed {seed}");
+            assert!(
+                event.is_none_or(|(object, _)| object.value().ok() == serde_json::from_slice(&redacted).ok()),
+                "seed {seed}"
+            );
+            accepted += 1;
+        }
+    }
+    assert!(accepted > 4_000);
+}
+
+#[test]
+fn nesting_is_refused_exactly_where_serde_would() {
+    for depth in 120..135 {
+        let json = format!(
+            r#"{{"apiVersion":"v1","kind":"A","metadata":{{"name":"n"}},"x":{}{{}}{}}}"#,
+            "[".repeat(depth),
+            "]".repeat(depth)
+        );
+        assert_eq!(
+            Redactor::new([1; 32]).object(json.as_bytes()).is_ok(),
+            serde_json::from_str::<Value>(&json).is_ok(),
+            "{depth}"
+        );
+    }
+}

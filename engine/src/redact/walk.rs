@@ -1,184 +1,274 @@
-//! Visits every string of an object once, without building a tree, and lists those to replace.
+//! Goes through an object once: checks that it is JSON, finds its identity, and lists the strings to replace.
 
 use std::borrow::Cow;
-use std::fmt::{self, Write};
+use std::hash::BuildHasher;
+use std::ops::Range;
 
-use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use foldhash::fast::FixedState;
 
 use super::Redactor;
+use super::memo::{self, Cleared, Memo, PREFIX};
 use super::names::{is_copy_of_object, is_secret_field, is_secret_setting};
+use super::scanner::{Invalid, Scanner, Text};
+use crate::Name;
+use crate::object::Head;
 
-/// JSON pointers, each with the string to put there.
-type Replacements = Vec<(String, String)>;
+/// `serde_json`'s limit, so that every stored object can be parsed.
+const MAX_DEPTH: usize = 127;
 
-pub(super) fn find_secrets(redactor: &Redactor, kind: &str, json: &[u8]) -> serde_json::Result<Replacements> {
-    let text = std::str::from_utf8(json)
-        .map_err(|error| serde_json::Error::custom(format!("invalid UTF-8 at byte {}", error.valid_up_to())))?;
-    let mut walk = Walk { redactor, kind, path: Vec::with_capacity(16), found: Vec::new() };
-    (&mut walk).deserialize(&mut serde_json::Deserializer::from_str(text))?;
-    Ok(walk.found)
+/// The kinds that have secrets in places of their own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Class {
+    Ordinary,
+    Secret,
+    OAuthToken,
+    OAuthClient,
 }
 
-enum Part<'de> {
-    Field(Cow<'de, str>),
-    Index(usize),
+impl Class {
+    fn of(kind: &str) -> Class {
+        match kind {
+            "Secret" => Class::Secret,
+            "OAuthClient" => Class::OAuthClient,
+            _ if kind.contains("OAuth") && kind.ends_with("Token") => Class::OAuthToken,
+            _ => Class::Ordinary,
+        }
+    }
 }
 
-struct Walk<'a, 'de> {
+pub(super) struct Walked {
+    /// How much of the text the object takes.
+    pub length: usize,
+    pub has_line_break: bool,
+    /// `None` if one of its fields comes twice or is not a string.
+    pub head: Option<Head>,
+    /// Strings with their quotes, each with what to put there. A later one for a place wins.
+    pub secrets: Vec<(Range<usize>, String)>,
+}
+
+/// Walks the object that `text` starts with.
+pub(super) fn walk(redactor: &Redactor, text: &str) -> Result<Walked, Invalid> {
+    let (walked, kind) = walk_as(Class::Ordinary, redactor, text)?;
+    // The kind may come last.
+    match Class::of(&kind) {
+        Class::Ordinary => Ok(walked),
+        class => walk_as(class, redactor, text).map(|(walked, _)| walked),
+    }
+}
+
+fn walk_as(class: Class, redactor: &Redactor, text: &str) -> Result<(Walked, Name), Invalid> {
+    memo::with(|memo| {
+        let mut walk = Walk {
+            redactor,
+            class,
+            memo,
+            scanner: Scanner::new(text),
+            hasher: FixedState::with_seed(redactor.fingerprint),
+            path: Vec::with_capacity(16),
+            head: Head::default(),
+            head_fields: 0,
+            is_head_plain: true,
+            secrets: Vec::new(),
+            cleared: Vec::with_capacity(64),
+        };
+        walk.map(walk.hasher.hash_one(class), Reading::Identity)?;
+        let Walk { scanner, head, is_head_plain, secrets, cleared, .. } = walk;
+        // With a line break in it, a part could not be passed over unseen.
+        if !scanner.has_line_break {
+            memo.remember(text.as_bytes(), &cleared);
+        }
+        let (kind, head) = (head.kind.clone(), is_head_plain.then_some(head));
+        Ok((Walked { length: scanner.at, has_line_break: scanner.has_line_break, head, secrets }, kind))
+    })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    /// The object itself, and its `metadata`.
+    Identity,
+    Values,
+    /// `fieldsV1` has field names only, and is nearly half of a typical object.
+    Syntax,
+}
+
+struct Walk<'a, 'text> {
     redactor: &'a Redactor,
-    kind: &'a str,
-    path: Vec<Part<'de>>,
-    found: Replacements,
+    class: Class,
+    memo: &'a Memo,
+    scanner: Scanner<'text>,
+    hasher: FixedState,
+    /// Field names, and an empty one for a place in a list.
+    path: Vec<Cow<'text, str>>,
+    head: Head,
+    /// A bit for each field of the head that has come.
+    head_fields: u8,
+    is_head_plain: bool,
+    secrets: Vec<(Range<usize>, String)>,
+    cleared: Vec<Cleared>,
 }
 
-impl<'de> Walk<'_, 'de> {
+impl<'text> Walk<'_, 'text> {
     /// The field name `up` steps above the current value, or `""`.
     fn field(&self, up: usize) -> &str {
-        match self.path.len().checked_sub(up + 1).map(|index| &self.path[index]) {
-            Some(Part::Field(name)) => name,
-            _ => "",
+        self.path.len().checked_sub(up + 1).map_or("", |index| &self.path[index])
+    }
+
+    /// Returns the value if it is a string, since whether it is a secret can depend on its neighbours.
+    #[inline]
+    fn value(&mut self, parent: u64, reading: Reading) -> Result<Option<Text<'text>>, Invalid> {
+        match self.scanner.peek() {
+            b'"' => {
+                let text = self.scanner.string()?;
+                if reading != Reading::Syntax {
+                    self.check(&text);
+                }
+                Ok(Some(text))
+            }
+            b'{' | b'[' if self.path.len() >= MAX_DEPTH => Err(Invalid),
+            b'{' if self.scanner.rest().starts_with(b"{}") => {
+                self.scanner.at += 2;
+                Ok(None)
+            }
+            b'{' | b'[' => self.container(parent, reading).map(|()| None),
+            _ => self.scanner.scalar().map(|()| None),
         }
     }
 
-    fn replace(&mut self, original: &str, replacement: String) {
-        if replacement == original {
-            return;
+    fn container(&mut self, parent: u64, reading: Reading) -> Result<(), Invalid> {
+        let (rest, start, found) = (self.scanner.rest(), self.scanner.at, self.secrets.len());
+        let path = self.hasher.hash_one((parent, self.field(0), rest[0]));
+        let key = rest
+            .get(..PREFIX)
+            .filter(|_| reading != Reading::Identity)
+            .map(|prefix| self.hasher.hash_one((path, prefix)));
+        let known = key.and_then(|key| self.memo.find(key, rest));
+        match (known, rest[0]) {
+            (Some((_, length)), _) => self.scanner.at += length,
+            (None, b'{') => self.map(path, reading)?,
+            (None, _) => self.list(path, reading)?,
         }
-        let mut pointer = String::new();
-        for part in &self.path {
-            let _ = match part {
-                Part::Field(name) => write!(pointer, "/{}", name.replace('~', "~0").replace('/', "~1")),
-                Part::Index(index) => write!(pointer, "/{index}"),
+        if let Some(key) = key.filter(|_| self.secrets.len() == found && self.scanner.at - start >= PREFIX) {
+            self.cleared.push(Cleared { key, place: start..self.scanner.at, slot: known.map(|(slot, _)| slot) });
+        }
+        Ok(())
+    }
+
+    /// In a list of arguments, `--password` makes the next item a secret.
+    fn list(&mut self, path: u64, reading: Reading) -> Result<(), Invalid> {
+        self.scanner.expect(b'[')?;
+        if self.scanner.take(b']') {
+            return Ok(());
+        }
+        self.path.push(Cow::Borrowed(""));
+        let mut previous: Option<Text> = None;
+        loop {
+            let item = self.value(path, reading)?;
+            if let (Some(flag), Some(text), Reading::Values) = (&previous, &item, reading)
+                && flag.value.starts_with('-')
+                && !flag.value.contains('=')
+                && !text.value.starts_with('-')
+                && is_secret_setting(&flag.value, &text.value)
+            {
+                self.mark(text);
+            }
+            previous = item;
+            if !self.scanner.take(b',') {
+                self.path.pop();
+                return self.scanner.expect(b']');
+            }
+        }
+    }
+
+    /// In a variable, a header or a parameter, `name` decides about `value`.
+    fn map(&mut self, path: u64, reading: Reading) -> Result<(), Invalid> {
+        self.scanner.expect(b'{')?;
+        let (mut name, mut values) = (None, Vec::new());
+        let mut has_more = self.scanner.peek() != b'}';
+        while has_more {
+            let key = self.scanner.string()?.value;
+            self.scanner.expect(b':')?;
+            let inner = match (reading, &*key) {
+                (Reading::Syntax, _) => Reading::Syntax,
+                (Reading::Identity, "metadata") if self.path.is_empty() && self.scanner.peek() == b'{' => {
+                    Reading::Identity
+                }
+                (_, "fieldsV1") if self.field(1) == "managedFields" => Reading::Syntax,
+                _ => Reading::Values,
             };
+            self.path.push(key);
+            let text = self.value(path, inner)?;
+            if reading == Reading::Identity {
+                self.note_identity(text.as_ref(), inner);
+            }
+            match self.path.pop().as_deref() {
+                _ if reading == Reading::Syntax => {}
+                Some("name") => name = text,
+                Some("value") => values.extend(text),
+                _ => {}
+            }
+            has_more = self.scanner.take(b',');
         }
-        self.found.push((pointer, replacement));
+        for (name, value) in name.iter().flat_map(|name| values.iter().map(|value| (&*name.value, value))) {
+            if name.eq_ignore_ascii_case("authorization") || is_secret_setting(name, &value.value) {
+                self.mark(value);
+            }
+        }
+        self.scanner.expect(b'}')
     }
 
-    fn mark_at(&mut self, part: Part<'de>, secret: &str) {
-        self.path.push(part);
-        self.replace(secret, self.redactor.mark(secret));
-        self.path.pop();
+    fn note_identity(&mut self, text: Option<&Text>, inner: Reading) {
+        let (head, depth) = (&mut self.head, self.path.len());
+        let (bit, field) = match (depth, &*self.path[depth - 1]) {
+            (1, "metadata") => (0, None),
+            (1, "apiVersion") => (1, Some(&mut head.api_version)),
+            (1, "kind") => (2, Some(&mut head.kind)),
+            (2, "namespace") => (3, Some(&mut head.metadata.namespace)),
+            (2, "name") => (4, Some(&mut head.metadata.name)),
+            (2, "uid") => (5, Some(&mut head.metadata.uid)),
+            (2, "resourceVersion") => (6, Some(&mut head.metadata.resource_version)),
+            _ => return,
+        };
+        let is_as_usual = if field.is_some() { text.is_some() } else { inner == Reading::Identity };
+        let is_redacted = text.zip(self.secrets.last()).is_some_and(|(text, (place, _))| text.place == *place);
+        self.is_head_plain &= is_as_usual && !is_redacted && self.head_fields & (1 << bit) == 0;
+        self.head_fields |= 1 << bit;
+        if let Some((field, text)) = field.zip(text) {
+            *field = Name::new(&text.value);
+        }
     }
 
     fn is_secret(&self, value: &str) -> bool {
         let (name, parent, depth) = (self.field(0), self.field(1), self.path.len());
         let by_place = match (parent, name) {
-            ("data" | "stringData", _) if self.kind == "Secret" => true,
+            ("data" | "stringData", _) if self.class == Class::Secret => true,
             ("data" | "binaryData", _) if depth == 2 => is_secret_setting(name, value),
             ("annotations", _) => is_copy_of_object(name),
             // The files and units of a MachineConfig, and Ignition wherever it is embedded.
             ("contents", "source" | "inline") => true,
             (_, "source") if self.field(2) == "append" => true,
-            ("metadata", "name" | "selfLink") => self.kind.contains("OAuth") && self.kind.ends_with("Token"),
-            _ if self.kind == "OAuthClient" => name == "secret" || parent == "additionalSecrets",
+            ("metadata", "name" | "selfLink") => self.class == Class::OAuthToken,
+            _ if self.class == Class::OAuthClient => name == "secret" || parent == "additionalSecrets",
             ("generic" | "github" | "gitlab" | "bitbucket", "secret") => true,
             _ => false,
         };
         !value.is_empty() && (by_place || is_secret_field(name, value))
     }
 
-    fn check(&mut self, value: &str) {
-        if self.is_secret(value) {
-            self.replace(value, self.redactor.mark(value));
-        } else if let Cow::Owned(redacted) = self.redactor.text(value) {
-            self.replace(value, redacted);
+    fn check(&mut self, text: &Text) {
+        if self.is_secret(&text.value) {
+            self.mark(text);
+        } else if let Cow::Owned(redacted) = self.redactor.text(&text.value) {
+            self.replace(text, redacted);
+        }
+    }
+
+    fn mark(&mut self, text: &Text) {
+        self.replace(text, self.redactor.mark(&text.value));
+    }
+
+    fn replace(&mut self, text: &Text, replacement: String) {
+        if replacement != text.value {
+            self.secrets.push((text.place.clone(), replacement));
         }
     }
 }
-
-/// Yields the value if it is a string, since whether it is a secret can depend on its neighbours.
-impl<'de> DeserializeSeed<'de> for &mut Walk<'_, 'de> {
-    type Value = Option<Cow<'de, str>>;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Walk<'_, 'de> {
-    type Value = Option<Cow<'de, str>>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("JSON")
-    }
-
-    fn visit_borrowed_str<E>(self, value: &'de str) -> Result<Self::Value, E> {
-        self.check(value);
-        Ok(Some(value.into()))
-    }
-
-    fn visit_str<E>(self, value: &str) -> Result<Self::Value, E> {
-        self.check(value);
-        Ok(Some(value.to_owned().into()))
-    }
-
-    /// In a list of arguments, `--password` makes the next item a secret.
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-        let mut previous: Option<Cow<str>> = None;
-        for index in 0.. {
-            self.path.push(Part::Index(index));
-            let item = items.next_element_seed(&mut *self)?;
-            self.path.pop();
-            let Some(item) = item else { break };
-            if let (Some(flag), Some(value)) = (&previous, &item)
-                && flag.starts_with('-')
-                && !flag.contains('=')
-                && !value.starts_with('-')
-                && is_secret_setting(flag, value)
-            {
-                self.mark_at(Part::Index(index), value);
-            }
-            previous = item;
-        }
-        Ok(None)
-    }
-
-    /// In a variable, a header or a parameter, `name` decides about `value`.
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
-        let (mut name, mut value) = (None, None);
-        while let Some(Key(key)) = fields.next_key()? {
-            // Field names only, and nearly half of a typical object.
-            if key == "fieldsV1" && self.field(1) == "managedFields" {
-                fields.next_value::<IgnoredAny>()?;
-                continue;
-            }
-            self.path.push(Part::Field(key));
-            let text = fields.next_value_seed(&mut *self)?;
-            match self.field(0) {
-                "name" => name = text,
-                "value" => value = text,
-                _ => {}
-            }
-            self.path.pop();
-        }
-        if let (Some(name), Some(value)) = (name, value)
-            && (name.eq_ignore_ascii_case("authorization") || is_secret_setting(&name, &value))
-        {
-            self.mark_at(Part::Field("value".into()), &value);
-        }
-        Ok(None)
-    }
-
-    fn visit_bool<E>(self, _: bool) -> Result<Self::Value, E> {
-        Ok(None)
-    }
-
-    fn visit_i64<E>(self, _: i64) -> Result<Self::Value, E> {
-        Ok(None)
-    }
-
-    fn visit_u64<E>(self, _: u64) -> Result<Self::Value, E> {
-        Ok(None)
-    }
-
-    fn visit_f64<E>(self, _: f64) -> Result<Self::Value, E> {
-        Ok(None)
-    }
-
-    fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok(None)
-    }
-}
-
-#[derive(serde::Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);

@@ -137,6 +137,11 @@ impl<'a> File<'a> {
 
     /// One line may hold several values.
     fn json(&mut self, text: &[u8], line: u64) -> Result<()> {
+        if let Some((object, rest)) = self.source.options.redactor.watch_event(text)
+            && let Some(probe) = Probe::parse(&rest).ok().filter(watch::is_about_an_object)
+        {
+            return self.watch_event(&probe, Some(object), line);
+        }
         if let (Ok(probe), false) = (Probe::parse(text), text.trim_ascii_start().starts_with(b"[")) {
             return self.document(&probe, text, line);
         }
@@ -159,17 +164,22 @@ impl<'a> File<'a> {
         Ok(())
     }
 
+    fn watch_event(&mut self, probe: &Probe, object: Option<Object>, line: u64) -> Result<()> {
+        self.recognise()?;
+        match watch::time_of(probe)
+            .and_then(|time| Ok((time, watch::read(probe, object, &self.source.options.redactor)?)))
+        {
+            Ok((time, piece)) => {
+                self.pass_on_lists(time)?;
+                self.stream.push(self.source, time, piece, line)
+            }
+            Err(message) => self.problem(line, message),
+        }
+    }
+
     fn document(&mut self, probe: &Probe, json: &[u8], line: u64) -> Result<()> {
         if probe.is_watch_event() {
-            self.recognise()?;
-            match watch::time_of(probe).and_then(|time| Ok((time, watch::read(probe, &self.source.options.redactor)?)))
-            {
-                Ok((time, piece)) => {
-                    self.pass_on_lists(time)?;
-                    self.stream.push(self.source, time, piece, line)
-                }
-                Err(message) => self.problem(line, message),
-            }
+            self.watch_event(probe, None, line)
         } else if probe.audit_id.is_some() {
             self.audit_event(json, line)
         } else if probe.is_list() {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use driftlog_engine::{Bookmark, Change, Kind, Notice, Redactor, Scope, Time};
+use driftlog_engine::{Bookmark, Change, Kind, Notice, Object, Redactor, Scope, Time};
 use serde_json::Value;
 
 use super::piece::{Held, Piece};
@@ -15,7 +15,12 @@ pub(super) fn time_of(line: &Probe) -> Result<Option<Time>, String> {
     time.transpose().map_err(|_| "its time is not one such as 2026-03-02T09:00:00Z".into())
 }
 
-pub(super) fn read(line: &Probe, redactor: &Redactor) -> Result<Piece, String> {
+pub(super) fn is_about_an_object(line: &Probe) -> bool {
+    line.is_watch_event() && matches!(&*text(line.event_type), "ADDED" | "MODIFIED" | "DELETED")
+}
+
+/// `object` is the line's own, if that has been read already.
+pub(super) fn read(line: &Probe, object: Option<Object>, redactor: &Redactor) -> Result<Piece, String> {
     let json = line.object.map_or("", |object| object.get()).as_bytes();
     let notice = |notice| Ok(Piece::Notice(Box::new(notice)));
     let change = match (&*text(line.event_type), &*text(line.inferred)) {
@@ -36,7 +41,7 @@ pub(super) fn read(line: &Probe, redactor: &Redactor) -> Result<Piece, String> {
         }
         _ => return Err("its type is not ADDED, MODIFIED, DELETED, BOOKMARK or ERROR".into()),
     };
-    let object = Held(Arc::new(redactor.object(json).map_err(|error| error.to_string())?));
+    let object = Held(Arc::new(object.map_or_else(|| redactor.object(json), Ok).map_err(|error| error.to_string())?));
     let actor = line.actor.map(|actor| redactor.text(&text(Some(actor))).into());
     Ok(Piece::Event { change, object, actor, shows_kind: line.partial.is_none() })
 }

@@ -1,5 +1,6 @@
 //! What is failing in a cluster, in the objects' own words, whether or not a rule has anything to say about it.
 
+mod outline;
 mod owners;
 mod symptoms;
 
@@ -58,7 +59,7 @@ pub fn bears_on_health(kind: &Kind) -> bool {
 pub fn health(state: &State, now: Time) -> Health {
     let (mut health, mut by_owner) = (Health::default(), BTreeMap::<ObjectKey, Vec<_>>::new());
     for version in state.objects().filter(|version| symptoms::is_checked(&version.object.key().kind)) {
-        let (key, Ok(object)) = (version.object.key(), version.object.value()) else { continue };
+        let (key, Some(object)) = (version.object.key(), outline::of(&version.object)) else { continue };
         *health.checked.entry(key.kind.name.to_string()).or_default() += 1;
         let found = symptoms::of(&key.kind, &object, now);
         if !found.is_empty() {
