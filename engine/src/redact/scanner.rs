@@ -45,9 +45,12 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     pub fn take(&mut self, byte: u8) -> bool {
-        let is_next = self.peek() == byte;
-        self.at += usize::from(is_next);
-        is_next
+        // Not `self.at += usize::from(is_next)`: Rust 1.95 miscompiles a comparison that is both cast and branched on.
+        if self.peek() != byte {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
     #[inline]

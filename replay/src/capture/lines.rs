@@ -62,7 +62,7 @@ impl<'a> Lines<'a> {
             }
             line.extend_from_slice(&available[..taken]);
             ended = end.is_some();
-            self.input.consume(taken + usize::from(ended));
+            self.input.consume(end.map_or(taken, |end| end + 1));
         }
         let exists = ended || !line.is_empty();
         self.read += 1;
