@@ -108,7 +108,8 @@ pub fn history(
     let wanted = |key: &ObjectKey| key.name == name && is_here(&key.namespace) && kind.fits(&key.kind);
     let (mut follower, mut revisions, mut writes) = (Follower::default(), Vec::new(), Vec::new());
     let filter = kind.clone();
-    let reached = recording.read(Scan::default().until(until).kinds(move |kind| filter.fits(kind)), |moment| {
+    let scan = Scan::default().until(until).object(namespace, name).kinds(move |kind| filter.fits(kind));
+    let reached = recording.read(scan, |moment| {
         match moment {
             Moment::Start(state, _) => revisions.extend(follower.start(state, wanted)),
             Moment::Entry(entry, _) => {

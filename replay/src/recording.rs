@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use driftlog_engine::{Entry, Kind, ObjectKey, Settings, State, Time};
+use driftlog_engine::{Entry, Kind, Settings, State, Time};
 use driftlog_store::{Item, Selection, Store};
 
 use crate::rerun::Rerun;
@@ -37,7 +37,7 @@ pub struct Scan {
     until: Option<Time>,
     mark: Option<Time>,
     kinds: Option<KindFilter>,
-    object: Option<ObjectKey>,
+    object: Option<(Option<String>, String)>,
     with_expired: bool,
     is_rerun: bool,
     settings: Option<Settings>,
@@ -67,8 +67,8 @@ impl Scan {
         Scan { with_expired: true, ..self }
     }
 
-    pub fn object(self, key: ObjectKey) -> Scan {
-        Scan { object: Some(key), ..self }
+    pub(crate) fn object(self, namespace: Option<&str>, name: &str) -> Scan {
+        Scan { object: Some((namespace.map(String::from), name.into())), ..self }
     }
 
     /// Today's rules decide again in observe mode, under these settings or else the recorded ones.
@@ -161,8 +161,8 @@ fn read_store(store: &Store, mut scan: Scan, visit: Visit) -> Result<Reached> {
     if scan.with_expired && !scan.is_rerun {
         selection = selection.with_expired();
     }
-    if let Some(key) = scan.object {
-        selection = selection.touching(key);
+    if let Some((namespace, name)) = scan.object {
+        selection = selection.touching(namespace.as_deref(), &name);
     }
     let mut rerun = scan.is_rerun.then(|| Rerun::new(scan.settings));
     let (mut cursor, mut reached) = (store.read(selection)?, Reached::new(scan.until));

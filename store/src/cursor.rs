@@ -10,7 +10,7 @@ use crate::digest::{self, Digest};
 use crate::files::Location;
 use crate::header::segment_path;
 use crate::segment::SegmentReader;
-use crate::{Checkpoint, Damage, Error, Head, Item, Result, Selection, Store, wire};
+use crate::{Checkpoint, Damage, Error, Head, Item, Result, Selection, Store};
 
 /// Yields checkpoints and entries in order.
 pub struct Cursor {
@@ -87,7 +87,7 @@ impl Cursor {
             _ => None,
         };
         self.continues = !is_first && expected.is_some() && reason.is_none();
-        let untouched = self.selection.object.as_ref().is_some_and(|key| reader.rules_out(wire::fingerprint(key)));
+        let untouched = self.selection.object.is_some_and(|fingerprints| reader.rules_out(fingerprints));
         self.reader = Some(reader).filter(|_| is_first || !untouched);
         let after_seq = expected.map_or(0, |(_, head)| head.seq);
         Ok(reason.map(|reason| Damage { path: path.path.clone(), bytes: 0..0, after_seq, reason, is_torn_tail: false }))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use driftlog_engine::{Batch, Entry, Event, Input, Kind, Ledger, Object, ObjectKey, State, Time, Version};
+use driftlog_engine::{Batch, Entry, Event, Input, Kind, Ledger, Notice, Object, ObjectKey, State, Time, Version};
 use serde::de::DeserializeOwned;
 
 use crate::encode::Slot;
@@ -97,7 +97,11 @@ impl Decoder {
             if let Some(body) = take_if(raw, tag::EVENT)? {
                 batch.inputs.push(self.event(from_bincode(body)?, batch.end())?);
             } else if let Some(body) = take_if(raw, tag::NOTICE)? {
-                batch.inputs.push(Input::Notice(from_json(body)?));
+                let notice: Box<Notice> = from_json(body)?;
+                if let (Some(touched), Notice::Wrote(wrote)) = (&mut self.touched, &*notice) {
+                    touched.extend(fingerprints(&wrote.namespace, &wrote.name));
+                }
+                batch.inputs.push(Input::Notice(notice));
             } else {
                 break;
             }
@@ -131,7 +135,7 @@ impl Decoder {
         };
         let held = &mut self.slots[number];
         if let (Some(touched), Held::Skipped(key)) = (&mut self.touched, &held) {
-            touched.push(wire::fingerprint(key));
+            touched.extend(fingerprints(&key.namespace, &key.name));
         }
         let input = held.slot().map_or(Input::Omitted, |slot| {
             let mut rebuilt = Event::new(change, slot.version.object.clone());
@@ -182,6 +186,10 @@ impl Held {
     fn slot(&self) -> Option<&Slot> {
         if let Held::Rebuilt(slot, _) = self { Some(slot) } else { None }
     }
+}
+
+fn fingerprints(namespace: &str, name: &str) -> [u32; 2] {
+    [None, Some(namespace)].map(|namespace| wire::fingerprint(namespace, name))
 }
 
 /// Takes the next record if it has this tag. Skippable records have no number, and are passed over.

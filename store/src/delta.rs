@@ -18,10 +18,17 @@ const WINDOW: usize = 16;
 /// How far an in-place change may run before the base is indexed to look elsewhere.
 const IN_PLACE_REACH: usize = 32;
 
+/// The base is indexed this far past where it left off, and all of it only if that does not help within [`NEAR_MISS`].
+const NEARBY: usize = 512;
+const NEAR_MISS: usize = 48;
+
 /// Keeps its table between calls.
 #[derive(Default)]
 pub(crate) struct Differ {
+    /// Never cleared: a place that it gives is only a guess, which is compared before it is used.
     table: Vec<u32>,
+    /// The part of the base that the table has.
+    indexed: Range<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -35,7 +42,7 @@ impl Differ {
     pub fn diff(&mut self, base: &[u8], target: &[u8]) -> Vec<u8> {
         let mut delta = Vec::new();
         let (mut done, mut base_end) = (0, 0);
-        self.table.clear();
+        self.indexed = 0..0;
         while done < target.len() {
             let run = in_place(base, target, base_end, done).or_else(|| self.elsewhere(base, target, base_end, done));
             let run = run.unwrap_or(Run { target: target.len(), base: base_end, length: 0 });
@@ -54,22 +61,21 @@ impl Differ {
             return None;
         }
         let bits = (base.len() / STRIDE * 2).next_power_of_two().ilog2();
-        if self.table.is_empty() {
-            self.table.resize(1 << bits, 0);
-            for (at, window) in base.windows(WINDOW).enumerate().step_by(STRIDE) {
-                self.table[hash(window, bits)] = at as u32;
-            }
-        }
+        self.table.resize(self.table.len().max(1 << bits), 0);
+        self.index(base, base_end..base_end + NEARBY, bits);
         let mut best: Option<Run> = None;
         let mut give_up_at = usize::MAX;
         for (at, window) in target[done..].windows(WINDOW).enumerate().map(|(offset, window)| (done + offset, window)) {
             if at > give_up_at {
                 break;
             }
+            if at == done + NEAR_MISS && best.is_none() {
+                self.index(base, 0..base.len(), bits);
+            }
             // JSON repeats itself, so the table may point at a look-alike. The two likeliest places compete with it:
             // where the base left off, as after an insertion, and the same distance on, as after a replacement.
             for from in [base_end, base_end + (at - done), self.table[hash(window, bits)] as usize] {
-                if base.get(from..from + WINDOW) != Some(window) {
+                if base.get(from..).and_then(<[u8]>::first_chunk::<WINDOW>) != window.first_chunk() {
                     continue;
                 }
                 let back =
@@ -84,13 +90,23 @@ impl Differ {
         }
         best
     }
+
+    fn index(&mut self, base: &[u8], part: Range<usize>, bits: u32) {
+        let start = if self.indexed.contains(&part.start) { self.indexed.end } else { part.start };
+        let end = part.end.min(base.len());
+        for (offset, window) in base.get(start..end).unwrap_or_default().windows(WINDOW).enumerate().step_by(STRIDE) {
+            self.table[hash(window, bits)] = (start + offset) as u32;
+        }
+        self.indexed = if start == part.start { start..end } else { self.indexed.start..self.indexed.end.max(end) };
+    }
 }
 
 /// Most changes replace a counter or a time with one of the same length.
 fn in_place(base: &[u8], target: &[u8], base_end: usize, done: usize) -> Option<Run> {
     (0..IN_PLACE_REACH).find_map(|skip| {
-        let length = common(base.get(base_end + skip..)?, target.get(done + skip..)?);
-        (length >= MIN_COPY_IN_PLACE).then_some(Run { target: done + skip, base: base_end + skip, length })
+        let (old, new) = (base.get(base_end + skip..)?, target.get(done + skip..)?);
+        let goes_on = old.first_chunk::<MIN_COPY_IN_PLACE>()? == new.first_chunk()?;
+        goes_on.then(|| Run { target: done + skip, base: base_end + skip, length: common(old, new) })
     })
 }
 

@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use driftlog_engine::{Entry, Expiry, Kind, ObjectKey, State, Time};
+use driftlog_engine::{Entry, Expiry, Kind, State, Time};
 
 use crate::decode::KindFilter;
 use crate::digest;
 use crate::files::Location;
 use crate::header::{list_segments, peek_header};
 use crate::retention::MARKER;
-use crate::{Cursor, Damage, Disk, Extent, Head, Manifest, Result};
+use crate::{Cursor, Damage, Disk, Extent, Head, Manifest, Result, wire};
 
 #[derive(Debug, Clone)]
 pub struct Store {
@@ -23,7 +23,7 @@ pub struct Store {
 pub struct Selection {
     from: Option<Time>,
     pub(crate) kinds: KindFilter,
-    pub(crate) object: Option<ObjectKey>,
+    pub(crate) object: Option<[u32; 2]>,
     pub(crate) expired: bool,
 }
 
@@ -49,9 +49,13 @@ impl Selection {
         Selection { expired: true, ..self }
     }
 
-    /// Reads only the first segment and those that may have an event about this object.
-    pub fn touching(self, object: ObjectKey) -> Selection {
-        Selection { object: Some(object), ..self }
+    /// Reads only the first segment and those that may have an event about an object of this name:
+    /// in this namespace or in none, or in any if `namespace` is `None`.
+    pub fn touching(self, namespace: Option<&str>, name: &str) -> Selection {
+        Selection {
+            object: Some([namespace, namespace.map(|_| "")].map(|namespace| wire::fingerprint(namespace, name))),
+            ..self
+        }
     }
 }
 

@@ -95,7 +95,7 @@ impl SegmentReader {
     }
 
     /// Whether the seal's index says that no event here is about this object.
-    pub fn rules_out(&self, fingerprint: u32) -> bool {
+    pub fn rules_out(&self, fingerprints: [u32; 2]) -> bool {
         let mut rest = &self.bytes[self.offset..self.committed];
         let mut frames = std::iter::from_fn(|| Frame::parse(rest).inspect(|frame| rest = &rest[frame.bytes.len()..]));
         let index = frames.find(|frame| frame.kind == FrameType::Index).and_then(|frame| {
@@ -106,7 +106,7 @@ impl SegmentReader {
             let mut sum: u32 = 0;
             !index.objects.iter().any(|step| {
                 sum = sum.wrapping_add(*step);
-                sum == fingerprint
+                fingerprints.contains(&sum)
             })
         })
     }

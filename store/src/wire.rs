@@ -113,8 +113,9 @@ pub(crate) struct Index {
     pub objects: Vec<u32>,
 }
 
-pub(crate) fn fingerprint(key: &ObjectKey) -> u32 {
-    crc32fast::hash(format!("{}/{}/{}/{}", key.kind.group, key.kind.name, key.namespace, key.name).as_bytes())
+/// Without the kind, which people name loosely, and for any namespace if that is `None`.
+pub(crate) fn fingerprint(namespace: Option<&str>, name: &str) -> u32 {
+    crc32fast::hash(namespace.map_or(name.into(), |namespace| format!("{namespace}/{name}")).as_bytes())
 }
 
 fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {

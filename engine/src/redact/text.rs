@@ -66,7 +66,9 @@ pub(super) fn redact<'a>(redactor: &Redactor, text: &'a str) -> Cow<'a, str> {
             text = Cow::Owned(redacted);
         }
     }
-    if text.len() < SHORTEST || !HINT.is_match(&text) {
+    // Every pattern needs one of these bytes, and a plain name has none.
+    let has_sign = || text.bytes().any(|byte| matches!(byte, b':' | b'=' | b'~' | b' ' | b'J'));
+    if text.len() < SHORTEST || !has_sign() || !HINT.is_match(&text) {
         return text;
     }
     let mut replace = |pattern: &Regex, secret_in: for<'t> fn(&Captures<'t>) -> Option<regex::Match<'t>>| {

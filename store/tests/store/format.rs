@@ -7,7 +7,7 @@ use driftlog_store::{Item, Selection, Store, Tuning};
 
 use crate::history::{open, segments};
 
-const HEAD: &str = "274:767cf0e271b44987f03b8bdc418aa5a000d3b8de50d292cef033307cf6101f61";
+const HEAD: &str = "257:ec571462f4d347981987b138bc86d8ccb46ec1dbd6b328c7002e871937a9ae62";
 
 #[test]
 fn a_store_of_format_1_reads_to_its_head_and_takes_a_writer() {
@@ -24,7 +24,7 @@ fn a_store_of_format_1_reads_to_its_head_and_takes_a_writer() {
             other => panic!("{other:?}"),
         }
     }
-    assert_eq!((cursor.head().unwrap().to_string().as_str(), cursor.counts(), decisions), (HEAD, [210, 7], 45));
+    assert_eq!((cursor.head().unwrap().to_string().as_str(), cursor.counts(), decisions), (HEAD, [198, 6], 39));
 
     let copy = tempfile::tempdir().unwrap();
     fs::create_dir(copy.path().join("log")).unwrap();

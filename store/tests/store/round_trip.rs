@@ -80,7 +80,7 @@ fn a_selection_by_object_skips_segments_but_none_of_its_events() {
     for (name, skips) in [("seen-once", true), ("settings-1", false)] {
         let key = ObjectKey::new(Kind::of("v1", "ConfigMap"), "default", name);
         let touches = |e: &&Entry| e.batch.inputs.iter().filter_map(Input::as_event).any(|e| *e.object.key() == key);
-        let items = read(dir.path(), Selection::default().touching(key.clone()));
+        let items = read(dir.path(), Selection::default().touching(skips.then_some("default"), name));
         let entries = || items.iter().filter_map(|item| if let Item::Entry(entry) = item { Some(entry) } else { None });
         assert!(entries().filter(touches).eq(history.entries.iter().filter(touches)), "{name}");
         assert_eq!(entries().count() < history.len(), skips, "{name}");

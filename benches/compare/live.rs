@@ -1,0 +1,156 @@
+//! The daemon on a real API server, beside kubectl and a bare request.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use driftlog_engine::{Decision, Notice, Time};
+use driftlog_store::{Item, Selection, Store};
+use driftlog_tests::fixtures::{object, registry};
+use driftlog_tests::{ControlPlane, Rng, wait_until};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use crate::measure::{MIB, cpu, driftlog, mebibytes, memory, note, quantile, row, seconds, size};
+use crate::traffic;
+
+const PODS: usize = 5000;
+const CHURN: usize = 3000;
+const REMEDIES: usize = 300;
+const IDLE: Duration = Duration::from_secs(20);
+const TRICKLE: usize = 40;
+/// Longer than the daemon takes to commit.
+const SETTLING: Duration = Duration::from_secs(2);
+const CONFIG: &str = "
+watch: [pods]
+rules: {storage-endpoint: {mode: enforce, grace: 0s}}
+guardrails: {writesPerMinute: 100000, ruleWritesPerMinute: 100000}
+";
+
+/// Ends with its owner.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = kill_process(Pid::from_child(&self.0), Signal::TERM);
+        _ = self.0.wait();
+    }
+}
+
+/// The daemon, and how long it took to be ready.
+fn start(work: &Path, plane: &ControlPlane) -> (Running, f64) {
+    let (began, mut command) = (Instant::now(), driftlog(work, "run --config config.yaml --store live"));
+    let mut child = command.arg("--kubeconfig").arg(plane.kubeconfig()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+    let daemon = Running(child);
+    assert!(log.any(|line| line.contains("ready:")), "the daemon ended before it was ready");
+    std::thread::spawn(move || log.count());
+    (daemon, began.elapsed().as_secs_f64())
+}
+
+pub fn run(work: &Path) {
+    let Some(plane) = ControlPlane::start_with(&["kubectl"]) else { return };
+    plane.install_small_crds();
+    plane.apply(&object("v1", "ServiceAccount", "default/default", json!({})));
+    let (config, mut rng) = (plane.apply(&registry::healthy()), Rng::with_seed(1));
+    let pods = Vec::from_iter((0..PODS).map(|index| {
+        let mut pod = traffic::pod(&mut rng, "default", index % 37);
+        (pod["metadata"]["managedFields"], pod["metadata"]["uid"]) = (Value::Null, Value::Null);
+        plane.patch_status(&plane.create(&pod), pod["status"].take())
+    }));
+    let live: usize = pods.iter().map(|pod| pod.to_string().len()).sum();
+    std::fs::write(work.join("config.yaml"), CONFIG).unwrap();
+    let first_start = start(work, &plane).1;
+    let (daemon, restart) = start(work, &plane);
+    row("Restart to ready", seconds, restart, ("the first start", first_start), 0.5);
+    drop(daemon);
+
+    // From a first list, which takes the most memory.
+    std::fs::remove_dir_all(work.join("live")).unwrap();
+    let (daemon, _) = start(work, &plane);
+    let mut watch =
+        plane.kubectl_command(&["get", "pods", "-A", "--watch-only", "--show-managed-fields", "-o", "json"]);
+    let kubectl = Running(watch.stdout(Stdio::null()).spawn().unwrap());
+    let usage = || {
+        // kubectl says nothing when its watch is open, so wait until both have stopped working.
+        let mut last = [f64::MIN; 2];
+        wait_until("both to be idle", || {
+            std::thread::sleep(SETTLING);
+            let now = [cpu(&daemon.0), cpu(&kubectl.0)];
+            std::mem::replace(&mut last, now).iter().zip(now).all(|(before, now)| now - before < 0.02)
+        });
+        (last, size(&work.join("live/log")))
+    };
+    let mut touch = || {
+        let conditions = json!([{"type": "Ready", "status": "True", "lastTransitionTime": format!("{:.0}", jiff::Timestamp::now())}]);
+        let status = json!({"conditions": conditions, "podIP": format!("10.1.{}.{}", rng.u8(..), rng.u8(1..255)), "podIPs": null});
+        plane.patch_status(&pods[rng.usize(..PODS)], status);
+    };
+    let before = usage();
+    (0..CHURN).for_each(|_| touch());
+    let after = usage();
+    let [ours, theirs] = [0, 1].map(|index| after.0[index] - before.0[index]);
+    row(&format!("Daemon CPU for {CHURN} events"), seconds, ours, ("`kubectl get --watch`", theirs), 0.25);
+    let allowed = ("1.5 × the live JSON + 40 MiB", 1.5 * live as f64 + 40.0 * MIB);
+    row(
+        &format!("Daemon memory, {} live", mebibytes(live as f64)),
+        mebibytes,
+        memory(&daemon.0, "VmHWM").unwrap(),
+        allowed,
+        1.0,
+    );
+
+    std::thread::sleep(IDLE);
+    note("Idle daemon", format!("{:.3}% of a core", (cpu(&daemon.0) - after.0[0]) / IDLE.as_secs_f64() * 100.0));
+    let idle = size(&work.join("live/log"));
+    for _ in 0..TRICKLE {
+        touch();
+        std::thread::sleep(Duration::from_secs(1));
+    }
+    let (trickle, busy) = ((usage().1 - idle) / TRICKLE as f64, (after.1 - before.1) / CHURN as f64);
+    row("Log bytes an event, at one a second", |bytes| format!("{bytes:.0} B"), trickle, ("under churn", busy), 3.0);
+    drop(kubectl);
+
+    let bare = remedies(work, &plane, &config);
+    drop(daemon);
+    let ours = quantile(answer_times(&work.join("live")), 0.99);
+    row("Event to write acknowledged, p99", seconds, ours, ("a PATCH and an fsync", quantile(bare, 0.99)), 2.0);
+}
+
+/// Has the daemon mend one fault after another, and between them times a like PATCH with an fsync.
+fn remedies(work: &Path, plane: &ControlPlane, config: &Value) -> Vec<f64> {
+    let mut file = std::fs::File::create(work.join("synced")).unwrap();
+    let rounds = (0..REMEDIES).map(|round| {
+        let began = Instant::now();
+        file.write_all(&[0; 1000]).and_then(|()| file.sync_data()).unwrap();
+        plane.patch_status(config, json!({"readyReplicas": round + 2}));
+        let bare = began.elapsed().as_secs_f64();
+        let url = format!("https://keystone-{round}.example.com/v3");
+        let changed = plane.patch(config, json!({"spec": {"storage": {"swift": {"authURL": url}}}}));
+        plane.patch_status(config, json!({"observedGeneration": changed["metadata"]["generation"]}));
+        // Polling would compete with the write that is being timed.
+        std::thread::sleep(Duration::from_millis(40));
+        plane.wait_for("the URL to reach status", config, |config| {
+            config["status"]["storage"]["swift"]["authURL"] == *url
+        });
+        bare
+    });
+    rounds.collect()
+}
+
+/// From the batch that led to each write to the batch with its answer, as the log has them.
+fn answer_times(store: &Path) -> Vec<f64> {
+    let (mut began, mut times) = (None::<Time>, Vec::new());
+    for item in Store::open(store).unwrap().read(Selection::default().kinds(|_| false)).unwrap() {
+        let Item::Entry(entry) = item.unwrap() else { continue };
+        if entry.batch.inputs.iter().any(|input| matches!(input.as_notice(), Some(Notice::Answer { .. }))) {
+            times.extend(began.take().map(|began| (entry.batch.time - began).micros() as f64 / 1e6));
+        }
+        if entry.decisions.iter().any(|decision| matches!(decision, Decision::Read(_) | Decision::Write(_))) {
+            began.get_or_insert(entry.batch.time);
+        }
+    }
+    assert_eq!(times.len(), REMEDIES);
+    times
+}

@@ -1,0 +1,48 @@
+//! Measures driftlog beside a baseline for each of its targets, in one run.
+//!
+//! `cargo bench -- [CAPTURE] [offline] [growth] [fleet] [live] [large]`. With no part named, all but `large` run.
+//! CAPTURE is a watch stream, plain or `.zst`; without one, traffic is generated. It needs the `zstd` program.
+
+// Whatever goes wrong here ends the run.
+#![allow(clippy::unwrap_used)]
+
+mod growth;
+mod live;
+mod measure;
+mod offline;
+mod traffic;
+
+use std::path::{Path, PathBuf};
+
+const PARTS: [&str; 5] = ["offline", "growth", "fleet", "live", "large"];
+
+fn main() {
+    let arguments = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
+    let (parts, captures): (Vec<String>, Vec<String>) = arguments.partition(|word| PARTS.contains(&word.as_str()));
+    let is_wanted =
+        |part: &str| if parts.is_empty() { part != "large" } else { parts.iter().any(|asked| asked == part) };
+    // Not in the system's temporary folder, which may be memory, where an fsync costs nothing.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let work = folder.path();
+    println!("| Work | driftlog | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|");
+    if is_wanted("offline") {
+        offline::run(work, captures.first().map(Path::new));
+    }
+    if is_wanted("growth") {
+        growth::history(work);
+    }
+    if is_wanted("fleet") {
+        growth::fleet(work);
+    }
+    if is_wanted("live") {
+        live::run(work);
+    }
+    if is_wanted("large") {
+        growth::large(work);
+    }
+}
+
+/// `DRIFTLOG` names another build to measure.
+fn binary() -> PathBuf {
+    std::env::var_os("DRIFTLOG").map_or(env!("CARGO_BIN_EXE_driftlog").into(), PathBuf::from)
+}

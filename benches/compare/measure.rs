@@ -1,0 +1,110 @@
+//! Times commands, reads what a process uses, and prints the rows of the table.
+
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+const REPEATS: usize = 5;
+pub const MIB: f64 = (1 << 20) as f64;
+
+pub fn command(program: impl AsRef<std::ffi::OsStr>, work: &Path, line: &str) -> Command {
+    let mut command = Command::new(program);
+    command.args(line.split_whitespace()).current_dir(work).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+pub fn driftlog(work: &Path, line: &str) -> Command {
+    command(crate::binary(), work, line)
+}
+
+pub fn json(work: &Path, line: &str) -> Value {
+    let output =
+        driftlog(work, line).args(["-o", "json"]).stdout(Stdio::piped()).stderr(Stdio::piped()).output().unwrap();
+    assert!(output.status.success(), "driftlog {line}: {}", String::from_utf8_lossy(&output.stderr));
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+pub fn once(command: &mut Command) -> f64 {
+    let began = Instant::now();
+    let status = command.status().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(status.success(), "{command:?} failed");
+    began.elapsed().as_secs_f64()
+}
+
+pub fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[((values.len() - 1) as f64 * share).round() as usize]
+}
+
+/// The median wall time of each command. They take turns, so that a busy moment falls on all alike.
+pub fn in_turns<const N: usize>(mut runs: [&mut dyn FnMut() -> f64; N]) -> [f64; N] {
+    let rounds: Vec<[f64; N]> = (0..REPEATS).map(|_| runs.each_mut().map(|run| run())).collect();
+    std::array::from_fn(|index| quantile(rounds.iter().map(|round| round[index]).collect(), 0.5))
+}
+
+pub fn import(work: &Path, capture: &str, store: &str) -> Command {
+    _ = std::fs::remove_dir_all(work.join(store));
+    driftlog(work, &format!("import {capture} --store {store}"))
+}
+
+/// A field of `/proc/PID/status`, in bytes.
+pub fn memory(child: &Child, field: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).ok()?;
+    let line = status.lines().find(|line| line.starts_with(field))?;
+    line.split_whitespace().nth(1)?.parse::<f64>().ok().map(|kib| kib * 1024.0)
+}
+
+/// The wall time and the largest resident size of a command.
+pub fn with_peak(command: &mut Command) -> (f64, f64) {
+    let (began, mut child, mut peak) = (Instant::now(), command.spawn().unwrap(), 0.0);
+    while child.try_wait().unwrap().is_none() {
+        peak = memory(&child, "VmHWM").unwrap_or(peak);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    assert!(child.wait().unwrap().success(), "{command:?} failed");
+    (began.elapsed().as_secs_f64(), peak)
+}
+
+/// The processor time of all its threads, in seconds.
+pub fn cpu(child: &Child) -> f64 {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().flatten();
+    let nanos = |text: String| text.split(' ').next()?.parse::<f64>().ok();
+    threads.filter_map(|thread| nanos(std::fs::read_to_string(thread.path().join("schedstat")).ok()?)).sum::<f64>()
+        / 1e9
+}
+
+pub fn size(path: &Path) -> f64 {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.map(|entry| size(&entry.unwrap().path())).sum(),
+        Err(_) => std::fs::metadata(path).unwrap().len() as f64,
+    }
+}
+
+pub fn seconds(value: f64) -> String {
+    if value < 1.0 {
+        format!("{:.*} ms", if value < 0.02 { 1 } else { 0 }, value * 1e3)
+    } else {
+        format!("{value:.2} s")
+    }
+}
+
+pub fn megabytes(value: f64) -> String {
+    format!("{:.2} MB", value / 1e6)
+}
+
+pub fn mebibytes(value: f64) -> String {
+    format!("{:.0} MiB", value / MIB)
+}
+
+pub fn row(work: &str, unit: fn(f64) -> String, ours: f64, (name, theirs): (&str, f64), target: f64) {
+    let (ratio, [ours, theirs]) = (ours / theirs, [ours, theirs].map(unit));
+    let verdict = if ratio <= target { "met" } else { "**missed**" };
+    println!("| {work} | {ours} | {name}: {theirs} | {ratio:.2} | {target} | {verdict} |");
+}
+
+/// A figure with no baseline.
+pub fn note(work: &str, figure: String) {
+    println!("| {work} | {figure} | | | | |");
+}

@@ -1,0 +1,69 @@
+//! A capture in a store, beside the same capture under zstd.
+
+use std::path::Path;
+
+use crate::measure::{command, driftlog, import, in_turns, json, megabytes, once, row, seconds, size};
+use crate::traffic::{self, Shape};
+
+pub const USUAL: Shape = Shape { clusters: 14, workers: 0, pods: 1000, events: 75_000, percent_read: 40 };
+
+pub fn run(work: &Path, capture: Option<&Path>) {
+    let zstd = |line: &str| once(&mut command("zstd", work, line));
+    let link =
+        |target: &Path, name| std::os::unix::fs::symlink(target.canonicalize().unwrap(), work.join(name)).unwrap();
+    match capture {
+        Some(packed) if packed.extension().is_some_and(|ending| ending == "zst") => {
+            link(packed, "capture.zst");
+            zstd("-d -f --long=27 capture.zst -o capture");
+        }
+        Some(plain) => link(plain, "capture"),
+        None => drop(traffic::write(&work.join("capture"), USUAL)),
+    }
+    let packer = if work.join("capture.zst").exists() { "the file as given" } else { "`zstd -17 --long=27`" };
+    if !work.join("capture.zst").exists() {
+        zstd("-17 -T0 -f --long=27 capture -o capture.zst");
+    }
+
+    let [imported, packed] =
+        in_turns([&mut || once(&mut import(work, "capture", "store")), &mut || zstd("-3 -T1 -c -f capture")]);
+    row("Size of `log/`", megabytes, size(&work.join("store/log")), (packer, size(&work.join("capture.zst"))), 1.0);
+    row(
+        &format!("`import` of {:.0} MB", size(&work.join("capture")) / 1e6),
+        seconds,
+        imported,
+        ("`zstd -3 -T1`", packed),
+        2.0,
+    );
+
+    let (object, moment) = an_object(work);
+    let lines = ["replay", &format!("history {object}"), &format!("get {object} --at {moment} -o json"), "verify"]
+        .map(|line| format!("{line} --store store"));
+    let [mut replay, mut history, mut get, mut verify] = lines.map(|line| move || once(&mut driftlog(work, &line)));
+    let [unpacked, times @ ..] =
+        in_turns([&mut || zstd("-dc -f --long=27 capture.zst"), &mut replay, &mut history, &mut get, &mut verify]);
+    let works = [
+        ("`replay` of the store", 1.0),
+        ("`history` of one object", 0.25),
+        ("`get --at` of one object", 0.25),
+        ("`verify`", 2.0),
+    ];
+    for ((name, target), time) in works.into_iter().zip(times) {
+        row(name, seconds, time, ("`zstd -dc`", unpacked), target);
+    }
+    ["capture", "capture.zst"].iter().for_each(|name| std::fs::remove_file(work.join(name)).unwrap());
+}
+
+/// The object with the most events, and the last moment at which it is there.
+fn an_object(work: &Path) -> (String, String) {
+    let changed = json(work, "diff --from 1970-01-01 --all --store store");
+    let objects = changed["objects"].as_array().unwrap().iter().filter(|object| object["change"] == "added");
+    let busiest =
+        &objects.max_by_key(|object| object["events"].as_u64()).expect("an object is alive at the end")["object"];
+    let [kind, group, namespace, name] =
+        ["kind", "group", "namespace", "name"].map(|field| busiest[field].as_str().unwrap_or_default());
+    let namespace = if namespace.is_empty() { String::new() } else { format!("-n {namespace}") };
+    (
+        format!("{} {name} {namespace}", format!("{kind}.{group}").trim_end_matches('.')),
+        changed["at"].as_str().unwrap().into(),
+    )
+}
