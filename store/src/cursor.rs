@@ -120,7 +120,7 @@ impl Cursor {
                 let (extent, previous) = (digest.extent.clone(), digest.extent.previous);
                 let (state, entries) = digest.into_history();
                 self.abridged = Box::new(entries);
-                let (state, digest) = (Box::new(state), Some((extent, head)));
+                let (state, digest) = (Box::new(state), Some((Box::new(extent), head)));
                 return Ok(Some(Item::Checkpoint(Checkpoint {
                     state,
                     seq: previous.seq + 1,

@@ -223,7 +223,7 @@ struct Wanted {
 impl Wanted {
     fn by(segment: &Location) -> Result<Wanted> {
         // For each finding and remedy: the batch that first decided it, with its queries then, and all that it cites.
-        let mut grounds: HashMap<Id, (u64, Vec<Query>, Vec<(u64, Kind)>)> = HashMap::new();
+        let mut grounds = HashMap::<Id, (u64, Vec<Query>, Vec<_>)>::new();
         scan(
             segment,
             |_| false,

@@ -78,7 +78,7 @@ pub struct Checkpoint {
     /// The entries read so far lead to exactly this point, so a reader that folds them has this state already.
     pub continues: bool,
     /// For what is kept of an expired segment: its place, and its own head.
-    pub digest: Option<(Extent, Head)>,
+    pub digest: Option<(Box<Extent>, Head)>,
     /// The head of the log before it.
     pub previous: Head,
 }

@@ -104,16 +104,12 @@ impl ControlPlane {
         self.file("audit.log")
     }
 
-    pub fn kubectl_command(&self, arguments: &[&str]) -> std::process::Command {
-        let mut command = self.command("kubectl");
-        command.arg("--kubeconfig").arg(self.admin_kubeconfig()).args(arguments);
-        command
-    }
-
     /// What kubectl prints when the administrator runs it. It must succeed.
     #[track_caller]
     pub fn kubectl(&self, arguments: &[&str]) -> String {
-        let output = self.kubectl_command(arguments).output().expect("kubectl runs");
+        let mut command = self.command("kubectl");
+        let output = command.arg("--kubeconfig").arg(self.admin_kubeconfig()).args(arguments).output();
+        let output = output.expect("kubectl runs");
         assert!(output.status.success(), "kubectl {arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).into()
     }
