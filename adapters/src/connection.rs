@@ -3,18 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use driftlog_engine::Redactor;
-use http::header::{ACCEPT, RETRY_AFTER, USER_AGENT};
-use http::{HeaderValue, Request, Response};
+use driftlog_engine::{Redactor, Time};
+use http::header::{ACCEPT, RETRY_AFTER};
+use http::{Request, Response, StatusCode};
 use http_body_util::BodyExt;
 use kube::client::{AuthError, Body};
 use serde::Deserialize;
 use tracing::Dispatch;
 use tracing::instrument::WithSubscriber;
 
+use crate::client::Client;
 use crate::discovery::Discovery;
 use crate::error::{causes, root_cause};
-use crate::target::address;
+use crate::server_clock::ServerClock;
 use crate::{Error, Target};
 
 /// The user agent and the field manager.
@@ -29,8 +30,8 @@ const BRIEF_THROTTLE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Connection {
-    client: kube::Client,
-    server: Arc<str>,
+    client: Arc<Client>,
+    clock: Arc<ServerClock>,
     /// Redacts the text of an [`Error`], which may be printed before there is a store and its key.
     scrubber: Arc<Redactor>,
     pub(crate) timeout: Duration,
@@ -43,32 +44,32 @@ impl Connection {
         let mut key = [0; 32];
         getrandom::fill(&mut key).map_err(|error| Error::Randomness(error.to_string()))?;
         let scrubber = Arc::new(Redactor::new(key));
-        let timeout = target.timeout();
-        let mut config = target.config().await?;
-        let server = address(&config);
-        // Every attempt at a write is recorded, so the client must make none of its own.
-        config.default_retry = false;
-        // Shorter than the request's deadline, so that "never connected" can be told from "no answer".
-        config.connect_timeout = Some(timeout.mul_f32(0.8));
-        config.headers.push((USER_AGENT, HeaderValue::from_static(PROGRAM)));
-        let client = kube::Client::try_from(config).map_err(|error| match error {
-            kube::Error::Auth(cause) => {
-                Error::Credentials { server: server.clone(), cause: scrubber.error(&cause.to_string()) }
-            }
-            other => target.unusable(scrubber.error(&other.to_string())),
-        })?;
-        Ok(Connection { client, server: server.into(), scrubber, timeout, discovery: Arc::default() })
+        let client = Arc::new(Client::open(target, &scrubber).await?);
+        Ok(Connection { client, clock: Arc::default(), scrubber, timeout: target.timeout(), discovery: Arc::default() })
+    }
+
+    /// The time by the API server's clock, to about a second. `None` until a reply has told it.
+    pub fn server_time(&self) -> Option<Time> {
+        self.clock.now()
     }
 
     /// The API server's address.
     pub fn server(&self) -> &str {
-        &self.server
+        &self.client.server
     }
 
     /// Sends a request once, and returns when the reply's head has come.
     pub(crate) async fn send(&self, request: http::request::Builder, body: Vec<u8>) -> Result<Response<Body>, Error> {
         let request = request.body(Body::from(body)).map_err(|error| self.unreachable(&error))?;
-        self.in_time(async { quietly(self.client.send(request)).await.map_err(|error| self.classify(&error)) }).await
+        let client = self.client.get();
+        let reply =
+            self.in_time(async { quietly(client.send(request)).await.map_err(|error| self.classify(&error)) }).await;
+        match &reply {
+            Ok(reply) if reply.status() != StatusCode::UNAUTHORIZED => self.clock.note(reply.headers()),
+            Ok(_) | Err(Error::Credentials { .. }) => quietly(self.client.renew(&self.scrubber)).await,
+            Err(_) => {}
+        }
+        reply
     }
 
     /// The body of a successful GET, still to be read.
@@ -159,6 +160,10 @@ impl Connection {
 
     pub(crate) fn interrupted(&self, cause: &str) -> Error {
         Error::Interrupted { server: self.server().into(), cause: self.scrubber.error(cause) }
+    }
+
+    pub(crate) fn broken(&self, cause: String) -> Error {
+        Error::Broken { server: self.server().into(), cause }
     }
 
     pub(crate) fn malformed(&self, cause: String) -> Error {

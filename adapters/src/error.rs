@@ -17,6 +17,9 @@ pub enum Error {
     /// The request may have arrived.
     #[error("no answer from the API server at {server}: {cause}")]
     Interrupted { server: String, cause: String },
+    /// Worse than a connection that closes between two events, which proxies do all the time.
+    #[error("the watch on the API server at {server} {cause}")]
+    Broken { server: String, cause: String },
     #[error("the API server at {server} did not accept the credentials (401): log in again or renew the token")]
     Unauthorized { server: String },
     #[error("the API server at {server} answered {code}: {message}")]

@@ -7,6 +7,8 @@
 //!                       └─ write: one conditional command, sent once            ─▶ Answer
 //! ```
 
+mod census;
+mod client;
 mod connection;
 mod discovery;
 mod error;
@@ -16,11 +18,13 @@ mod observation;
 mod plan;
 mod read;
 mod resource;
+mod server_clock;
 mod snapshot;
 mod target;
 mod watch;
 mod write;
 
+pub use census::Census;
 pub use connection::Connection;
 pub use error::Error;
 pub use observation::{Delivery, MAX_DELIVERIES, Observation};

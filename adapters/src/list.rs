@@ -58,6 +58,7 @@ impl Connection {
             let body = match self.get(&url, accept).await {
                 Ok(body) => body,
                 Err(Error::Status { code: 410, .. }) if restarts < MAX_RESTARTS => {
+                    tracing::info!("the list of {query} has expired, and is read again from its first page");
                     (items, token, restarts) = (Vec::new(), String::new(), restarts + 1);
                     continue;
                 }

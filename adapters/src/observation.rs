@@ -23,6 +23,12 @@ pub enum Observation {
     },
     Event(Event),
     Bookmark(Bookmark),
+    /// Events of a scope that still counts as down, where they move no cursor. Recorded apart from `bookmark`, they
+    /// would come again after a crash.
+    Missed {
+        events: Vec<Event>,
+        bookmark: Bookmark,
+    },
     /// The watch goes on from its cursor. `missed` belongs in one batch: a fault in it may be mended further on.
     Resumed {
         scope: Scope,
@@ -40,10 +46,13 @@ pub enum Observation {
 }
 
 impl Observation {
-    fn bytes(&self) -> usize {
+    /// The JSON of its objects.
+    pub fn bytes(&self) -> usize {
         match self {
             Observation::Listed { objects, .. } => objects.iter().map(|object| object.json().len()).sum(),
-            Observation::Resumed { missed, .. } => missed.iter().map(|event| event.object.json().len()).sum(),
+            Observation::Resumed { missed, .. } | Observation::Missed { events: missed, .. } => {
+                missed.iter().map(|event| event.object.json().len()).sum()
+            }
             Observation::Event(event) => event.object.json().len(),
             Observation::Bookmark(_) | Observation::Sight { .. } | Observation::OtherCluster { .. } => 0,
         }

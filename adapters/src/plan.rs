@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use driftlog_engine::{Coverage, Name, Need, Scope};
 
+use crate::Census;
 use crate::resource::Resource;
 
 #[derive(Debug, Clone, Default)]
@@ -12,8 +13,17 @@ pub struct Plan {
     pub needs: Vec<Need>,
     /// More resources to record in all namespaces, named as kubectl takes them.
     pub names: Vec<String>,
-    /// Where the last run left off.
+    /// As `names`, for resources that most clusters lack: their absence is not worth a warning.
+    pub optional_names: Vec<String>,
+    /// Where the last run left off, and what it held there.
     pub cursors: BTreeMap<Scope, Coverage>,
+    pub censuses: BTreeMap<Scope, Census>,
+}
+
+impl Plan {
+    pub(crate) fn all_names(&self) -> impl Iterator<Item = &String> {
+        self.names.iter().chain(&self.optional_names)
+    }
 }
 
 /// Each scope with the API version to ask for. Where a rule needs a kind, it is the version that the rule reads.

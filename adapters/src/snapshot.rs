@@ -12,7 +12,7 @@ impl Connection {
     /// `Listed` or `Sight` for each scope. Fails only if the server as a whole cannot be read.
     pub async fn snapshot(&self, plan: &Plan, redactor: &Redactor) -> Result<Vec<Observation>, Error> {
         let mut named = Vec::new();
-        for name in &plan.names {
+        for name in plan.all_names() {
             match self.resolve_name(name).await? {
                 Lookup::Found(resource) => named.push(resource),
                 Lookup::Missing { .. } => tracing::debug!("the cluster has no resource `{name}` to list"),

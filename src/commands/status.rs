@@ -6,6 +6,7 @@ use driftlog_replay::{Gap, GapFinder, Recording, Scan};
 use driftlog_store::{Origin, Store};
 use serde_json::{Value, json};
 
+use crate::daemon::health::Condition;
 use crate::daemon::{control, modes};
 use crate::output::decisions::{self, because};
 use crate::output::{Cell, Output, Screen, Table, Tone, age, bytes, count, shapes, summary, warn};
@@ -43,6 +44,7 @@ impl Args {
             store: &store,
             state: &reached.state,
             daemon,
+            health: asked.ok().flatten().map(|receipt| receipt.health),
             counts: [reached.events, reached.objects],
             gaps,
             now: when::now(),
@@ -60,6 +62,7 @@ struct Status<'a> {
     state: &'a State,
     /// `None` if the socket could not be asked, else the process id if a daemon runs.
     daemon: Option<Option<u32>>,
+    health: Option<Condition>,
     counts: [u64; 2],
     gaps: Vec<Gap>,
     now: Time,
@@ -78,9 +81,13 @@ impl Status<'_> {
         self.ledger().findings().filter(|finding| finding.state == state).count()
     }
 
-    /// After a crash the log's last word on a watch is that it ran.
+    fn is_idle(&self) -> bool {
+        self.daemon == Some(None) || matches!(self.health, Some(Condition::StoreFailed { .. }))
+    }
+
+    /// After a crash or a failure of the store, the log's last word on a watch is that it ran.
     fn watch_status(&self, coverage: &Coverage) -> WatchStatus {
-        let has_died = self.daemon == Some(None) && coverage.status == WatchStatus::Watching;
+        let has_died = self.is_idle() && coverage.status == WatchStatus::Watching;
         if has_died { WatchStatus::Down } else { coverage.status }
     }
 
@@ -107,6 +114,7 @@ impl Status<'_> {
         json!({
             "running": self.daemon.map(|pid| pid.is_some()),
             "pid": self.daemon.flatten(),
+            "health": self.health,
             "store": shapes::with(json!(self.store.manifest()), json!({"path": self.store.dir().to_string_lossy()})),
             "at": self.state.time(),
             "mode": settings.mode,
@@ -133,6 +141,10 @@ impl Status<'_> {
             Some(Some(pid)) => screen.field("Daemon", format_args!("running as process {pid}")),
             Some(None) => screen.field("Daemon", format_args!("not running; the last record is of {last}")),
             None => screen.field("Daemon", format_args!("unknown; the last record is of {last}")),
+        }
+        if let Some(Condition::StoreFailed { since, cause }) = &self.health {
+            screen
+                .field("Failing", format_args!("nothing is recorded or sent since {}: {cause}", since.whole_seconds()));
         }
         manifest.cluster.iter().for_each(|cluster| screen.field("Cluster", cluster));
         screen.field("Mode", modes(self.ledger().settings()));
@@ -161,7 +173,7 @@ impl Status<'_> {
         let [open, pending] = [FindingState::Open, FindingState::Pending].map(|state| self.findings(state));
         screen.field("Findings", format_args!("{open} open, {pending} pending"));
         self.print_gaps(screen);
-        if self.daemon != Some(None) {
+        if !self.is_idle() {
             summary::print_lacking(screen, &self.state.skipped());
         }
         let waiting: Vec<_> = self.waiting().into_iter().flat_map(decisions::steps).collect();
@@ -209,7 +221,7 @@ impl Status<'_> {
                 age(self.now - since).into(),
                 self.lag(coverage).map_or("-".into(), |lag| format!("{} ago", age(lag))).into(),
             ]);
-            if is_blind && self.daemon != Some(None) {
+            if is_blind && !self.is_idle() {
                 table.note(&coverage.message);
             }
         }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::oneshot;
 
+use super::health::{Condition, Health};
 use crate::exit::Environment;
 
 const SOCKET: &str = "control.sock";
@@ -45,6 +46,8 @@ pub struct Receipt {
     pub by: Person,
     /// Why the token could not be checked.
     pub unchecked: Option<String>,
+    #[serde(default)]
+    pub health: Condition,
 }
 
 /// A request on its way to the engine's thread, which answers once the orders are on disk.
@@ -107,10 +110,12 @@ impl Listener {
     }
 
     /// Serves one caller at a time, each for a bounded time.
-    pub async fn serve(self, connection: Connection, deliver: impl Fn(Orders)) {
+    pub async fn serve(self, connection: Connection, health: Health, deliver: impl Fn(Orders)) {
         loop {
             match self.socket.accept().await {
-                Ok((stream, _)) => _ = tokio::time::timeout(PATIENCE, converse(stream, &connection, &deliver)).await,
+                Ok((stream, _)) => {
+                    _ = tokio::time::timeout(PATIENCE, converse(stream, &connection, &health, &deliver)).await
+                }
                 Err(error) => {
                     tracing::warn!("cannot accept a caller on {}: {error}", self.path.display());
                     tokio::time::sleep(Duration::from_secs(1)).await;
@@ -129,6 +134,7 @@ impl Drop for Listener {
 async fn converse(
     mut stream: tokio::net::UnixStream,
     connection: &Connection,
+    health: &Health,
     deliver: impl Fn(Orders),
 ) -> io::Result<()> {
     let mut line = String::new();
@@ -138,14 +144,19 @@ async fn converse(
             if request.name.trim().is_empty() {
                 request.name = format!("uid {}", stream.peer_cred()?.uid());
             }
-            carry_out(request, connection, deliver).await
+            carry_out(request, connection, health, deliver).await
         }
         Err(_) => Err("the daemon cannot read this request; is it an older driftlog?".into()),
     };
     stream.write_all(format!("{}\n", serde_json::to_string(&reply)?).as_bytes()).await
 }
 
-async fn carry_out(request: Request, connection: &Connection, deliver: impl Fn(Orders)) -> Result<Receipt, String> {
+async fn carry_out(
+    request: Request,
+    connection: &Connection,
+    health: &Health,
+    deliver: impl Fn(Orders),
+) -> Result<Receipt, String> {
     let Request { actions, reason, name, token, must_authenticate } = request;
     if reason.len() > LONGEST_REASON || name.len() > LONGEST_NAME {
         return Err(format!("a reason may have {LONGEST_REASON} bytes, and a name {LONGEST_NAME}"));
@@ -159,8 +170,16 @@ async fn carry_out(request: Request, connection: &Connection, deliver: impl Fn(O
             Err(error) => unchecked = Some(error.to_string()),
         }
     }
-    let (done, outcome) = oneshot::channel();
-    deliver(Orders { actions, by: by.clone(), reason, done });
-    outcome.await.map_err(|_| "the daemon stopped recording before it took this in".to_string())??;
-    Ok(Receipt { pid: std::process::id(), by, unchecked })
+    let submit = || {
+        let (done, outcome) = oneshot::channel();
+        deliver(Orders { actions: actions.clone(), by: by.clone(), reason: reason.clone(), done });
+        outcome
+    };
+    let outcome = match submit().await {
+        // The store failed at this very commit. By the next answer the health says why.
+        Err(_) if actions.is_empty() => submit().await,
+        outcome => outcome,
+    };
+    outcome.map_err(|_| "the daemon stopped recording before it took this in".to_string())??;
+    Ok(Receipt { pid: std::process::id(), by, unchecked, health: health.get() })
 }

@@ -24,6 +24,9 @@ pub fn inputs_of(observation: Observation, state: &State) -> Vec<Input> {
     let (events, scope, sight) = match observation {
         Observation::Event(event) => return vec![event.into()],
         Observation::Bookmark(bookmark) => return vec![Notice::Bookmark(bookmark).into()],
+        Observation::Missed { events, bookmark } => {
+            return events.into_iter().map(Input::from).chain([Notice::Bookmark(bookmark).into()]).collect();
+        }
         Observation::Listed { scope, api_version, version, objects } => {
             (state.differences(&scope, objects), scope, Sight::Listed { api_version, version })
         }

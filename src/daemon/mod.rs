@@ -1,29 +1,32 @@
 //! The daemon. One thread owns the engine and the log; another runs all that waits on the network.
 //!
 //! ```text
-//! watches, answers, orders, reloads, signals ─▶ one bounded channel ─▶ Session ─▶ Recorder ─▶ reads and writes
+//! watches, answers, orders, reloads, signals ─▶ bounded channels ─▶ Session ─▶ Recorder ─▶ reads and writes
 //! ```
 
 mod clock;
 pub mod control;
 mod handover;
+pub mod health;
 pub mod inputs;
 pub mod narrator;
+mod opening;
 mod orders;
 mod reload;
 mod session;
+mod tenure;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use clock::Clock;
 use crossbeam_channel::{Receiver, Sender};
 use driftlog_adapters::{Connection, Delivery, MAX_DELIVERIES};
-use driftlog_engine::{Mode, Notice, Settings};
+use driftlog_engine::{Mode, Notice, Settings, Time};
 use driftlog_store::Cluster;
+use health::Health;
+pub use opening::modes;
 use reload::ConfigFile;
-use session::Session;
-pub use session::modes;
 use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -32,14 +35,11 @@ use crate::place::{self, Place};
 
 /// Room for all that is not a delivery. When it is full the network thread waits, and the engine's never does.
 const OTHER_MESSAGES: usize = 1024;
-const FIRST_RETRY: Duration = Duration::from_secs(1);
-const SLOWEST_RETRY: Duration = Duration::from_secs(60);
 
 /// What one session's own tasks report. Its channel ends with it, so nothing stale reaches the next session.
 enum Message {
     Seen(Delivery),
     Answered(Notice),
-    Ordered(control::Orders),
 }
 
 /// What holds for the whole process.
@@ -55,6 +55,10 @@ struct Daemon {
     dir: PathBuf,
     settings: Settings,
     instructions: Receiver<Instruction>,
+    orders: Receiver<control::Orders>,
+    health: Health,
+    /// Set by the first session, so that a later one does not take in a step of the wall clock.
+    clock: Option<Clock>,
 }
 
 pub fn run(place: &Place, config: Option<PathBuf>, mode: Option<Mode>) -> Result<()> {
@@ -64,7 +68,8 @@ pub fn run(place: &Place, config: Option<PathBuf>, mode: Option<Mode>) -> Result
     let cluster = Cluster::new(runtime.block_on(connection.identify())?, connection.server().into());
     let dir = place.store_of_server(connection.server())?;
     let instructions = listen_for_instructions(&runtime, file)?;
-    Daemon { runtime, connection, cluster, dir, settings, instructions }.record()
+    let ((to_engine, orders), health) = (crossbeam_channel::bounded(OTHER_MESSAGES), Health::default());
+    Daemon { runtime, connection, cluster, dir, settings, instructions, orders, health, clock: None }.record(&to_engine)
 }
 
 fn start_network_thread() -> Result<Handle> {
@@ -79,6 +84,8 @@ fn start_network_thread() -> Result<Handle> {
 fn listen_for_instructions(runtime: &Handle, file: ConfigFile) -> Result<Receiver<Instruction>> {
     let _inside = runtime.enter();
     let listen = |kind| signal(kind).context(Environment("cannot listen for signals".into()));
+    // With a handler, a limit on file size fails the write instead of ending the process.
+    drop(listen(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     let (sender, instructions) = crossbeam_channel::bounded(OTHER_MESSAGES);
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
         let (mut signals, sender) = (listen(kind)?, sender.clone());
@@ -93,39 +100,12 @@ fn listen_for_instructions(runtime: &Handle, file: ConfigFile) -> Result<Receive
     Ok(instructions)
 }
 
-fn message_channel() -> (Sender<Message>, Receiver<Message>) {
-    crossbeam_channel::bounded(MAX_DELIVERIES + OTHER_MESSAGES)
+impl Daemon {
+    fn now(&mut self) -> Time {
+        self.clock.as_mut().map_or_else(crate::when::now, Clock::now)
+    }
 }
 
-impl Daemon {
-    /// A store that fails at the start ends the daemon. One that fails later is opened again until it works.
-    fn record(mut self) -> Result<()> {
-        let mut outcome = Session::open(&mut self)?.run();
-        let mut pause = FIRST_RETRY;
-        loop {
-            let failure = match outcome {
-                Err(error) if matches!(error.downcast_ref(), Some(driftlog_store::Error::Io { .. })) => error,
-                ended => return ended,
-            };
-            tracing::error!("nothing is recorded or sent until the store works again: {failure:#}");
-            if !self.wait(pause) {
-                return Err(failure);
-            }
-            let began = Instant::now();
-            outcome = Session::open(&mut self).and_then(Session::run);
-            pause = if began.elapsed() > SLOWEST_RETRY { FIRST_RETRY } else { (pause * 2).min(SLOWEST_RETRY) };
-        }
-    }
-
-    /// Whether the pause passed without a request to stop.
-    fn wait(&mut self, pause: Duration) -> bool {
-        let deadline = Instant::now() + pause;
-        loop {
-            match self.instructions.recv_deadline(deadline) {
-                Ok(Instruction::Reload(settings)) => self.settings = *settings,
-                Ok(Instruction::Stop) => return false,
-                Err(error) => return error.is_timeout(),
-            }
-        }
-    }
+fn message_channel() -> (Sender<Message>, Receiver<Message>) {
+    crossbeam_channel::bounded(MAX_DELIVERIES + OTHER_MESSAGES)
 }

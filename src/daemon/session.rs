@@ -4,20 +4,21 @@ use std::time::Duration;
 
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender, select_biased};
-use driftlog_adapters::{Observation, Plan, Watches};
-use driftlog_engine::{Decision, FindingState, Input, Mode, Notice, Order, Redactor, Settings, Span, Time, needs};
-use driftlog_store::{Head, Origin, Recorder, Recovery, Tuning, Writer};
+use driftlog_adapters::{Observation, Watches};
+use driftlog_engine::{Decision, Input, Notice, Order, Redactor, Settings, Span, Time};
+use driftlog_store::{Head, Recorder, Recovery, Writer};
 use tokio::task::JoinSet;
 
 use super::clock::Clock;
-use super::control::{Listener, Orders};
+use super::control::Orders;
 use super::handover::Handovers;
+use super::health::Condition;
 use super::inputs;
-use super::narrator::Narrator;
+use super::narrator::{Narrator, News};
+use super::opening::{self, modes};
 use super::orders::{describe, objection};
 use super::{Daemon, Instruction, Message, message_channel};
 use crate::exit::Environment;
-use crate::output::count;
 
 /// What a crash loses of this is watched again from the last durable position.
 const COMMIT_WITHIN: Span = Span::millis(900);
@@ -25,16 +26,18 @@ const HEAD_EVERY: Span = Span::minutes(10);
 /// How long a stop waits for answers to the writes in flight.
 const STOP_WITHIN: Span = Span::seconds(5);
 const LARGEST_BATCH: usize = 1024;
+const HEAVIEST_BATCH: u64 = 4 << 20;
+/// Retention acts between batches, so one must fit in the room that it keeps free.
+const BATCHES_IN_A_STORE: u64 = 32;
 
 pub(super) struct Session<'a> {
     daemon: &'a mut Daemon,
     recorder: Recorder,
     redactor: Redactor,
-    clock: Clock,
     narrator: Narrator,
     watches: Watches,
     handovers: Handovers,
-    /// The control socket, and the reads and writes in flight.
+    /// The reads and writes in flight.
     tasks: JoinSet<()>,
     sender: Sender<Message>,
     messages: Receiver<Message>,
@@ -46,54 +49,54 @@ pub(super) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn open(daemon: &'a mut Daemon) -> Result<Session<'a>> {
-        let (writer, recovery) =
-            Writer::open(&daemon.dir, Origin::Live, Some(daemon.cluster.clone()), Tuning::default())?;
-        log_recovery(&recovery);
-        let (redactor, clock) =
-            (writer.redactor().with(daemon.settings.redact.clone()), Clock::start(recovery.state.time()));
-        let (runtime, connection) = (daemon.runtime.clone(), daemon.connection.clone());
-        let _inside = runtime.enter();
-        let (sender, messages) = message_channel();
-        let (mut tasks, to_engine) = (JoinSet::new(), sender.clone());
-        let order = move |orders| _ = to_engine.send(Message::Ordered(orders));
-        tasks.spawn(Listener::bind(&daemon.dir)?.serve(connection.clone(), order));
+    /// The watches start only once the first batch is on disk, so a store that keeps failing costs the server nothing.
+    pub fn open(daemon: &'a mut Daemon, writer: Writer, recovery: Recovery) -> Result<Session<'a>> {
+        opening::log_recovery(&recovery);
+        let recorded = (writer.next_seq() > 1).then(|| recovery.state.time());
+        let now = daemon.clock.get_or_insert_with(|| Clock::start(recorded, daemon.connection.clone())).now();
+        let redactor = writer.redactor().with(daemon.settings.redact.clone());
+        let plan = opening::resuming_plan(&daemon.settings, &recovery.state);
+        let mut first = inputs::opening(&daemon.settings);
+        first.extend(opening::gap(daemon.health.get(), &recovery));
 
-        let (mut plan, to_engine) = (plan(&daemon.settings), sender.clone());
-        plan.cursors = recovery.state.ledger().coverage().map(|(scope, seen)| (scope.clone(), seen.clone())).collect();
-        let deliver = move |delivery| _ = to_engine.send(Message::Seen(delivery));
-        let watches = Watches::start(connection, redactor.clone(), daemon.cluster.uid.clone(), plan, deliver);
-        Ok(Session {
-            batch: inputs::opening(&daemon.settings),
+        let (mut narrator, mut news) = (Narrator::knowing(recovery.state.ledger()), Vec::new());
+        let mut recorder = Recorder::new(writer, recovery.state);
+        let requests = recorder.record(now, first, |entry| news.extend(narrator.tell(entry)))?;
+        let head = recorder.writer().mark_head()?;
+        daemon.health.set(Condition::Recording);
+        news.iter().for_each(News::log);
+        let Daemon { cluster, dir, settings, connection, runtime, .. } = &*daemon;
+        tracing::info!(%head, "recording {} into {}, in {}", cluster.server, dir.display(), modes(settings));
+        opening::log_leftovers(recorder.state().ledger());
+
+        let (sender, messages) = message_channel();
+        let watches = {
+            let (_inside, to_engine) = (runtime.enter(), sender.clone());
+            let deliver = move |delivery| _ = to_engine.send(Message::Seen(delivery));
+            Watches::start(connection.clone(), redactor.clone(), cluster.uid.clone(), plan, deliver)
+        };
+        let mut session = Session {
             daemon,
-            narrator: Narrator::knowing(recovery.state.ledger()),
-            recorder: Recorder::new(writer, recovery.state),
+            recorder,
             redactor,
-            clock,
+            narrator,
             watches,
             handovers: Handovers::default(),
-            tasks,
+            tasks: JoinSet::new(),
             sender,
             messages,
+            batch: Vec::new(),
             writes_in_flight: 0,
             commit_at: None,
-            head_at: clock.now() + HEAD_EVERY,
+            head_at: now + HEAD_EVERY,
             stop_at: None,
-        })
+        };
+        requests.into_iter().for_each(|request| session.send(request));
+        Ok(session)
     }
 
     pub fn run(mut self) -> Result<()> {
-        self.step()?;
-        let head = self.recorder.writer().mark_head()?;
-        let Daemon { cluster, dir, settings, .. } = &self.daemon;
-        tracing::info!(%head, "recording {} into {}, in {}", cluster.server, dir.display(), modes(settings));
-        let ledger = self.recorder.state().ledger();
-        let open = ledger.findings().filter(|finding| finding.state == FindingState::Open).count();
-        if open > 0 {
-            let waiting = count(ledger.remedies().filter(|remedy| remedy.awaits_person()).count(), "command");
-            tracing::warn!("from the last run: {}, and {waiting} waiting for a person", count(open, "open finding"));
-        }
-        while self.stop_at.is_none_or(|deadline| self.writes_in_flight > 0 && self.clock.now() < deadline) {
+        while self.stop_at.is_none_or(|deadline| self.writes_in_flight > 0 && self.daemon.now() < deadline) {
             self.receive()?;
             self.step()?;
             self.keep_durable()?;
@@ -106,17 +109,34 @@ impl<'a> Session<'a> {
     /// Waits for the next message or deadline, and takes all that is waiting into one batch.
     fn receive(&mut self) -> Result<()> {
         let deadlines = [self.recorder.next_timer(), self.commit_at, self.stop_at].into_iter().flatten();
-        let patience = Duration::from((deadlines.fold(self.head_at, Time::min) - self.clock.now()).max(Span::ZERO));
+        let patience = Duration::from((deadlines.fold(self.head_at, Time::min) - self.daemon.now()).max(Span::ZERO));
         select_biased! {
             recv(self.daemon.instructions) -> instruction => match instruction {
                 Ok(Instruction::Reload(settings)) => self.reload(*settings),
-                Ok(Instruction::Stop) | Err(_) => _ = self.stop_at.get_or_insert(self.clock.now() + STOP_WITHIN),
+                Ok(Instruction::Stop) | Err(_) => _ = self.stop_at.get_or_insert(self.daemon.now() + STOP_WITHIN),
             },
-            recv(self.messages) -> first => {
-                let messages = self.messages.clone();
-                first.into_iter().chain(messages.try_iter().take(LARGEST_BATCH)).try_for_each(|message| self.take(message))?;
+            recv(self.daemon.orders) -> orders => {
+                self.take_waiting(None)?;
+                orders.into_iter().try_for_each(|orders| self.obey(orders))?;
             },
+            recv(self.messages) -> first => self.take_waiting(first.ok())?,
             default(patience) => {},
+        }
+        Ok(())
+    }
+
+    /// Each message that is taken makes room for another, so only the batch's own limits end a burst.
+    fn take_waiting(&mut self, first: Option<Message>) -> Result<()> {
+        let max_size = self.daemon.settings.retention.clone().unwrap_or_default().size().0;
+        let (messages, mut room) = (self.messages.clone(), HEAVIEST_BATCH.min(max_size / BATCHES_IN_A_STORE));
+        for message in first.into_iter().chain(messages.try_iter().take(LARGEST_BATCH)) {
+            if let Message::Seen(delivery) = &message {
+                room = room.saturating_sub(delivery.observation.bytes() as u64);
+            }
+            self.take(message)?;
+            if room == 0 {
+                break;
+            }
         }
         Ok(())
     }
@@ -142,14 +162,13 @@ impl<'a> Session<'a> {
                 self.writes_in_flight -= usize::from(matches!(notice, Notice::Answer { .. }));
                 self.batch.push(notice.into());
             }
-            Message::Ordered(orders) => self.obey(orders)?,
         }
         Ok(())
     }
 
     fn step(&mut self) -> Result<()> {
         let narrator = &mut self.narrator;
-        let requests = self.recorder.record(self.clock.now(), std::mem::take(&mut self.batch), |entry| {
+        let requests = self.recorder.record(self.daemon.now(), std::mem::take(&mut self.batch), |entry| {
             narrator.tell(entry).iter().for_each(|news| news.log());
         })?;
         while self.tasks.try_join_next().is_some() {}
@@ -176,7 +195,7 @@ impl<'a> Session<'a> {
     }
 
     fn keep_durable(&mut self) -> Result<()> {
-        let (now, writer) = (self.clock.now(), self.recorder.writer());
+        let (now, writer) = (self.daemon.now(), self.recorder.writer());
         if self.head_at <= now {
             let head = writer.mark_head()?;
             tracing::info!(%head, "keep this head elsewhere to prove the log later with `verify --expect`");
@@ -194,7 +213,7 @@ impl<'a> Session<'a> {
         }
         self.redactor = self.redactor.with(settings.redact.clone());
         self.watches.redact_with(self.redactor.clone());
-        self.watches.follow(plan(&settings));
+        self.watches.follow(opening::plan(&settings));
         self.batch.push(inputs::settings_input(&settings));
         tracing::info!("the configuration is reloaded, in {}", modes(&settings));
         self.daemon.settings = settings;
@@ -220,37 +239,10 @@ impl<'a> Session<'a> {
 
     fn close(mut self) -> Result<Head> {
         // With no watch left, the engine asks for nothing in this step.
-        self.recorder.record(self.clock.now(), vec![Notice::Stopped.into()], |_| {})?;
+        self.recorder.record(self.daemon.now(), vec![Notice::Stopped.into()], |_| {})?;
         // A task that waits for room in the channel would keep the network thread from ending the others.
         drop(self.messages);
         self.daemon.runtime.block_on(self.tasks.shutdown());
         Ok(self.recorder.close()?)
-    }
-}
-
-fn plan(settings: &Settings) -> Plan {
-    Plan { needs: needs(settings).cloned().collect(), names: settings.watch.clone(), ..Plan::default() }
-}
-
-/// `observe mode, with storage-endpoint in enforce mode`.
-pub fn modes(settings: &Settings) -> String {
-    let exception = |name| match (settings.mode_of(name), &settings.rule(name).selector) {
-        (mode, Some(selector)) if mode > Mode::Observe => Some(format!("{name} in {mode} mode for {selector} only")),
-        (mode, _) => (mode != settings.mode).then(|| format!("{name} in {mode} mode")),
-    };
-    let own: Vec<String> = driftlog_engine::rules().filter_map(|rule| exception(rule.name)).collect();
-    format!("{} mode{}{}", settings.mode, if own.is_empty() { "" } else { ", with " }, own.join(" and "))
-}
-
-fn log_recovery(recovery: &Recovery) {
-    for damage in &recovery.damage {
-        if damage.is_torn_tail {
-            tracing::info!("the last run ended in mid-write; the unfinished bytes are set aside: {damage}");
-        } else {
-            tracing::error!("part of the log cannot be read; its bytes are kept, and the rest is served: {damage}");
-        }
-    }
-    if let Some(why) = &recovery.views_rebuilt {
-        tracing::info!("the views are rebuilt from the log: {why}");
     }
 }

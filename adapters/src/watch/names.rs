@@ -33,8 +33,14 @@ impl Doubt {
     }
 }
 
-pub(super) async fn resolve(shared: Arc<Shared>, revision: u64, mut open: BTreeSet<String>) {
-    let (mut backoff, mut reported) = (Backoff::polling(), BTreeSet::new());
+/// Warns once of each missing name that is among `expected`.
+pub(super) async fn resolve(
+    shared: Arc<Shared>,
+    revision: u64,
+    mut open: BTreeSet<String>,
+    mut expected: BTreeSet<String>,
+) {
+    let mut backoff = Backoff::polling();
     loop {
         let mut resolution = Resolution { revision, ..Resolution::default() };
         for name in &open {
@@ -42,7 +48,7 @@ pub(super) async fn resolve(shared: Arc<Shared>, revision: u64, mut open: BTreeS
                 Ok(Lookup::Found(resource)) => _ = resolution.found.insert(name.clone(), resource),
                 Ok(Lookup::Missing { unread_groups }) => {
                     resolution.doubt.groups.extend(unread_groups);
-                    if reported.insert(name.clone()) {
+                    if expected.remove(name) {
                         tracing::warn!("the cluster has no resource `{name}` to watch; it is recorded once it appears");
                     }
                 }

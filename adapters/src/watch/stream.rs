@@ -87,9 +87,13 @@ impl<'a> Stream<'a> {
                 return Err(connection.too_large(MAX_LINE_BYTES));
             }
             let more = tokio::time::timeout(idle, connection.read_more(&mut self.body, &mut self.buffer)).await;
-            // Half a line at the end is not lost: the cursor has not passed it.
-            if !more.map_err(|_| connection.interrupted(&format!("the watch was silent for {idle:?}")))?? {
-                return Ok(None);
+            match more.map_err(|_| connection.broken(format!("was silent for {idle:?}")))? {
+                Ok(true) => {}
+                // Half a line is not lost: the cursor has not passed it.
+                _ if !self.buffer.trim_ascii().is_empty() => {
+                    return Err(connection.broken("was cut in mid-line".into()));
+                }
+                ended => return ended.map(|_| None),
             }
         }
     }

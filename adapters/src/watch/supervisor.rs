@@ -22,6 +22,11 @@ pub(super) enum Signal {
     Replan(Plan),
     Resolved(Resolution),
     Forbidden(Scope),
+    /// A follower has made its first report, or has found its kind gone.
+    Heard {
+        scope: Scope,
+        is_installed: bool,
+    },
     /// The follower waits for the reply before it lists.
     Allowed(Scope, oneshot::Sender<()>),
 }
@@ -39,13 +44,17 @@ pub(super) struct Supervisor {
     running: BTreeMap<Scope, JoinSet<()>>,
     /// Kinds whose watch of all namespaces is forbidden, or has yet to show that it is not.
     barred: BTreeSet<Kind>,
+    /// Kinds that are not installed are named in one line, once every follower has reported.
+    unheard: BTreeSet<Scope>,
+    absent: BTreeSet<Kind>,
 }
 
 impl Supervisor {
-    pub fn new(shared: Arc<Shared>, plan: Plan) -> Supervisor {
+    pub fn new(shared: Arc<Shared>, mut plan: Plan) -> Supervisor {
+        let mut cursor = |scope: &Scope, coverage| Cursor::stored(coverage, plan.censuses.remove(scope));
         Supervisor {
             shared,
-            stored: plan.cursors.iter().map(|(scope, coverage)| (scope.clone(), Cursor::stored(coverage))).collect(),
+            stored: plan.cursors.iter().map(|(scope, coverage)| (scope.clone(), cursor(scope, coverage))).collect(),
             plan,
             revision: 0,
             named: BTreeMap::new(),
@@ -53,6 +62,8 @@ impl Supervisor {
             resolver: JoinSet::new(),
             running: BTreeMap::new(),
             barred: BTreeSet::new(),
+            unheard: BTreeSet::new(),
+            absent: BTreeSet::new(),
         }
     }
 
@@ -72,23 +83,36 @@ impl Supervisor {
                 }
                 Signal::Resolved(_) => {}
                 Signal::Forbidden(scope) => _ = self.barred.insert(scope.kind),
+                Signal::Heard { scope, is_installed } => {
+                    self.unheard.remove(&scope);
+                    self.absent.extend((!is_installed).then_some(scope.kind));
+                }
                 Signal::Allowed(scope, reply) => {
                     self.barred.remove(&scope.kind);
                     waiting = Some(reply);
                 }
             }
             self.reconcile().await;
+            self.log_absent();
             if let Some(reply) = waiting {
                 _ = reply.send(());
             }
         }
     }
 
+    fn log_absent(&mut self) {
+        if self.doubt.is_some() && self.unheard.is_empty() && !self.absent.is_empty() {
+            let kinds = Vec::from_iter(std::mem::take(&mut self.absent).iter().map(Kind::to_string));
+            tracing::info!("not installed, and recorded once they appear: {}", kinds.join(", "));
+        }
+    }
+
     fn resolve_names(&mut self) {
-        self.named.retain(|name, _| self.plan.names.contains(name));
-        let open = self.plan.names.iter().filter(|name| !self.named.contains_key(*name)).cloned().collect();
+        self.named.retain(|name, _| self.plan.all_names().any(|wanted| wanted == name));
+        let expected = self.plan.names.iter().cloned().collect();
+        let open = self.plan.all_names().filter(|name| !self.named.contains_key(*name)).cloned().collect();
         (self.revision, self.doubt) = (self.revision + 1, None);
-        self.resolver = spawn(names::resolve(self.shared.clone(), self.revision, open));
+        self.resolver = spawn(names::resolve(self.shared.clone(), self.revision, open, expected));
     }
 
     async fn reconcile(&mut self) {
@@ -128,6 +152,7 @@ impl Supervisor {
         let cursor = self.stored.remove(&scope).flatten();
         let is_barred = scope.namespace.is_none() && self.barred.contains(&scope.kind);
         let follower = Follower::new(self.shared.clone(), scope.clone(), version, cursor, is_barred);
+        self.unheard.insert(scope.clone());
         self.running.insert(scope, spawn(follower.run()));
     }
 
@@ -150,6 +175,7 @@ impl Supervisor {
     }
 
     async fn stop(&mut self, scope: &Scope) {
+        self.unheard.remove(scope);
         if let Some(mut follower) = self.running.remove(scope) {
             follower.shutdown().await;
         }

@@ -1,6 +1,5 @@
 //! Runs the adapters on a single-threaded runtime, as the daemon does, for a test that is synchronous.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, LazyLock};
@@ -47,7 +46,7 @@ pub fn connect_impatiently(plane: &ControlPlane) -> Connection {
 /// Watches `names`, and what the rules need of the `needed` kinds.
 pub fn plan(needed: &[&str], names: &[&str]) -> Plan {
     let needs = needs(&Settings::default()).filter(|need| needed.contains(&&*need.kind.name)).cloned().collect();
-    Plan { needs, names: names.iter().map(ToString::to_string).collect(), cursors: BTreeMap::new() }
+    Plan { needs, names: names.iter().map(ToString::to_string).collect(), ..Plan::default() }
 }
 
 pub fn stored(api_version: &str, kind: &str, cursor: &str) -> (Scope, Coverage) {

@@ -62,6 +62,7 @@ fn a_catch_up_too_large_to_hold_arrives_whole_and_in_order() {
     while events.len() < names.len() || resumed_with.is_none() {
         match watcher.next() {
             Observation::Event(event) => events.push(event),
+            Observation::Missed { events: earlier, .. } => events.extend(earlier),
             Observation::Resumed { missed, .. } => {
                 resumed_with = Some(missed.len());
                 events.extend(missed);

@@ -11,7 +11,7 @@ fn a_missing_kind_is_reported_once_and_picked_up_when_it_appears() {
     let Some(plane) = ControlPlane::start() else { return };
     let driftlog = driftlog(&plane, &format!("{SHORT_GRACES}watch: [{WIDGETS}]"));
     let mut daemon = driftlog.run("enforce");
-    let reports = ["Config.imageregistry.operator.openshift.io is not installed", "no resource `widgets.example.com`"];
+    let reports = ["not installed", "Config.imageregistry.operator.openshift.io,", "no resource `"];
     reports.iter().for_each(|report| daemon.wait_for_log(report));
     // It is of use on plain Kubernetes meanwhile.
     wait_until_recorded(&driftlog, &plane.apply(&hypershift::spare_node("a", "zone-a")));
@@ -25,7 +25,7 @@ fn a_missing_kind_is_reported_once_and_picked_up_when_it_appears() {
     wait_until_recorded(&driftlog, &plane.apply(&widget("shop/a", 1)));
     driftlog.wait_for_command("storage-endpoint", "applied");
     let log = daemon.stop();
-    assert_eq!(reports.map(|report| lines_with(&log, report).len()), [1, 1]);
+    assert_eq!(reports.map(|report| lines_with(&log, report).len()), [1, 1, 1]);
 }
 
 #[test]
@@ -71,8 +71,8 @@ fn it_outlives_a_restart_of_the_api_server_and_mends_what_comes_after() {
     // A server that is starting lacks its custom kinds and its roles. Neither may be taken for the truth.
     assert!(!changes_of(&driftlog, &config).contains(&"DELETED".into()));
     let log = daemon.stop();
-    assert_eq!(["is not installed", "is forbidden;"].map(|text| lines_with(&log, text).len()), [0, 0]);
-    assert_eq!(lines_with(&log, "lost sight of the cluster").len(), 1);
+    assert_eq!(["not installed", "is forbidden;"].map(|text| lines_with(&log, text).len()), [0, 0]);
+    assert_eq!(lines_with(&log, "lost sight of").len(), 1);
 }
 
 #[test]

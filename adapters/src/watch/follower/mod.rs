@@ -1,5 +1,6 @@
 //! Follows one scope: finds its resource, lists it or resumes, watches, and starts over when that ends.
 
+mod cursor;
 mod relay;
 mod report;
 
@@ -7,7 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use driftlog_engine::{Coverage, Name, Scope};
+pub(super) use cursor::Cursor;
+use driftlog_engine::{Name, Scope};
 use report::Reported;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -17,23 +19,10 @@ use super::backoff::Backoff;
 use super::stream::Stream;
 use super::supervisor::Signal;
 use crate::resource::Resource;
-use crate::{Error, Observation};
+use crate::{Census, Error, Observation};
 
 /// A watch that ends sooner is not reopened at once, or a server that ends them all would be hammered.
 const HEALTHY_LIFE: Duration = Duration::from_millis(900);
-
-/// Where a watch goes on from. A version means nothing for another resource.
-pub(super) struct Cursor {
-    api_version: Name,
-    version: Name,
-}
-
-impl Cursor {
-    pub fn stored(coverage: &Coverage) -> Option<Cursor> {
-        let Coverage { api_version, cursor, .. } = coverage;
-        (!cursor.is_empty()).then(|| Cursor { api_version: api_version.clone(), version: cursor.clone() })
-    }
-}
 
 /// Why a scope is not being watched any more.
 enum Halt {
@@ -186,19 +175,6 @@ impl Follower {
         }
     }
 
-    /// A watch from a version that the server has not reached, as after a restore of etcd, would hang in silence.
-    async fn check_cursor(&mut self, resource: &Resource) -> Result<(), Error> {
-        let Some(Ok(ours)) = self.cursor.as_ref().map(|cursor| cursor.version.parse::<u128>()) else { return Ok(()) };
-        let connection = &self.shared.connection;
-        match connection.current_version(resource, &self.scope).await?.parse::<u128>() {
-            Ok(theirs) if theirs < ours => {
-                let message = format!("it is at version {theirs}, before the recorded {ours}, as after a restore");
-                Err(connection.refusal(410, &message, None))
-            }
-            _ => Ok(()),
-        }
-    }
-
     /// Tries both verbs, or a role with only `list` would be listed and reported forbidden at every poll.
     async fn prove_access(&mut self, resource: &Resource) -> Result<(), Error> {
         let version = self.shared.connection.current_version(resource, &self.scope).await?;
@@ -215,7 +191,8 @@ impl Follower {
     async fn list(&mut self, resource: &Resource) -> Result<Name, Error> {
         let (scope, api_version) = (self.scope.clone(), resource.api_version.clone());
         let (version, objects) = self.shared.connection.list_objects(resource, &scope, &self.shared.redactor()).await?;
-        self.cursor = Some(Cursor { api_version: api_version.clone(), version: version.clone() });
+        let census = Some(Census::of(objects.iter().map(AsRef::as_ref)));
+        self.cursor = Some(Cursor { api_version: api_version.clone(), version: version.clone(), census });
         self.report_watching(Observation::Listed { scope, api_version, version: version.clone(), objects }).await;
         Ok(version)
     }

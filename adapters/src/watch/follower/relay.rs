@@ -12,13 +12,14 @@ impl Follower {
         if self.reported != Reported::Watching && !self.catch_up(&mut stream).await? {
             return Ok(());
         }
-        while let Some(item) = stream.next().await? {
+        loop {
+            self.check_deletions(false)?;
+            let Some(item) = stream.next().await? else { return self.check_deletions(true) };
             match self.advance(item) {
                 Some(event) => self.shared.outlet.send(Observation::Event(event)).await,
                 None => self.send_bookmark().await,
             }
         }
-        Ok(())
     }
 
     /// Returns whether the watch is still open.
@@ -30,17 +31,17 @@ impl Follower {
                 Ok(Ok(None)) => is_open = false,
                 Ok(Ok(Some(item))) => {
                     let overflow = self.advance(item).map(|event| gathered.push(event));
-                    self.send_events(overflow.unwrap_or_default()).await;
+                    self.send_missed(overflow.unwrap_or_default()).await;
                 }
                 Ok(Err(error)) => {
                     // The cursor is past them, so they would not come again.
-                    self.send_events(gathered.take()).await;
+                    self.send_missed(gathered.take()).await;
                     return Err(error);
                 }
             }
         }
         self.report_watching(Observation::Resumed { scope: self.scope.clone(), missed: gathered.take() }).await;
-        // Events that came while the scope counted as down have not moved its stored cursor.
+        // A bookmark among them may have moved the cursor past the last event.
         self.send_bookmark().await;
         Ok(is_open)
     }
@@ -53,12 +54,19 @@ impl Follower {
         if let Some(cursor) = self.cursor.as_mut().filter(|_| !version.is_empty()) {
             cursor.version = version;
         }
+        if let Some((census, event)) =
+            self.cursor.as_mut().and_then(|cursor| cursor.census.as_mut()).zip(event.as_ref())
+        {
+            census.take(event);
+        }
         event
     }
 
-    async fn send_events(&self, events: Vec<Event>) {
-        for event in events {
-            self.shared.outlet.send(Observation::Event(event)).await;
+    async fn send_missed(&self, events: Vec<Event>) {
+        if let Some((cursor, last)) = self.cursor.as_ref().zip(events.last()) {
+            let bookmark =
+                Bookmark::new(self.scope.clone(), &cursor.api_version, last.object.resource_version(), false);
+            self.shared.outlet.send(Observation::Missed { events, bookmark }).await;
         }
     }
 

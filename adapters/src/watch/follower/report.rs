@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use driftlog_engine::Sight;
 
 use super::Follower;
+use crate::watch::supervisor::Signal;
 use crate::{Error, Observation};
 
 /// What the engine was last told of a scope.
@@ -22,7 +23,7 @@ impl Follower {
         if self.shared.in_outage.swap(false, Ordering::Relaxed) {
             tracing::info!("the API server at {} answers again", self.shared.connection.server());
         }
-        match std::mem::replace(&mut self.reported, Reported::Watching) {
+        match self.note(Reported::Watching) {
             Reported::NotInstalled | Reported::Forbidden => tracing::info!("now watching {}", self.scope),
             _ => tracing::debug!("watching {}", self.scope),
         }
@@ -31,7 +32,6 @@ impl Follower {
 
     pub(super) async fn report_not_installed(&mut self) {
         if self.reported != Reported::NotInstalled {
-            tracing::info!("{} is not installed; it is recorded once it appears", self.scope);
             self.report(Reported::NotInstalled, Sight::NotInstalled).await;
         }
     }
@@ -50,18 +50,28 @@ impl Follower {
             return;
         }
         let message = self.shared.redactor().error(&error.to_string());
+        // First, since finding out whom to blame can take a whole timeout.
+        self.report(Reported::Lost, Sight::Lost { message: message.clone() }).await;
         if error.code() == Some(410) {
             tracing::info!("listing {} again: {message}", self.scope);
-        } else if !error.is_outage() {
+        } else if !error.is_outage() && self.shared.connection.check_ready().await.is_ok() {
             tracing::warn!("lost sight of {}, and will keep trying: {message}", self.scope);
         } else if !self.shared.in_outage.swap(true, Ordering::Relaxed) {
             tracing::warn!("lost sight of the cluster, and will keep trying: {message}");
         }
-        self.report(Reported::Lost, Sight::Lost { message }).await;
+    }
+
+    /// Returns what was reported before.
+    fn note(&mut self, reported: Reported) -> Reported {
+        let is_installed = reported != Reported::NotInstalled;
+        if self.reported == Reported::Nothing || !is_installed {
+            self.shared.signal(Signal::Heard { scope: self.scope.clone(), is_installed });
+        }
+        std::mem::replace(&mut self.reported, reported)
     }
 
     async fn report(&mut self, reported: Reported, sight: Sight) {
-        self.reported = reported;
+        self.note(reported);
         self.shared.outlet.send(Observation::Sight { scope: self.scope.clone(), sight }).await;
     }
 }

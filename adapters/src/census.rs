@@ -1,0 +1,50 @@
+//! Tells whether the server's history is still the one that was recorded.
+//!
+//! After etcd is restored, versions are handed out a second time. Once the server has passed a cursor again, a watch
+//! from there succeeds, and nothing in it shows that the objects differ.
+
+use std::collections::{HashMap, HashSet};
+
+use driftlog_engine::{Event, Name, Object};
+
+/// The version of each object of a scope, by uid.
+#[derive(Debug, Clone, Default)]
+pub struct Census {
+    versions: HashMap<Name, Name>,
+    /// Objects that a list lacked, whose deletion the watch must bring by that list's version.
+    missing: HashSet<Name>,
+    due: u128,
+}
+
+impl Census {
+    pub fn of<'a>(objects: impl Iterator<Item = &'a Object>) -> Census {
+        let identified = objects.filter(|object| !object.uid().is_empty());
+        let versions = identified.map(|object| (object.uid().into(), object.resource_version().into())).collect();
+        Census { versions, ..Census::default() }
+    }
+
+    pub(crate) fn take(&mut self, Event { change, object, .. }: &Event) {
+        if change.removes() {
+            self.versions.remove(object.uid());
+            self.missing.remove(object.uid());
+        } else if !object.uid().is_empty() {
+            self.versions.insert(object.uid().into(), object.resource_version().into());
+        }
+    }
+
+    /// Whether all in a later list that has not changed since `cursor` is as recorded. `listed` is uids and versions.
+    pub(crate) fn agrees_with(&mut self, listed: &[(Name, Name)], list_version: u128, cursor: u128) -> bool {
+        let present: HashSet<&Name> = listed.iter().map(|(uid, _)| uid).collect();
+        self.missing = self.versions.keys().filter(|uid| !present.contains(uid)).cloned().collect();
+        self.due = list_version;
+        let is_old = |version: &Name| version.parse().is_ok_and(|version: u128| version <= cursor);
+        listed
+            .iter()
+            .all(|(uid, version)| uid.is_empty() || !is_old(version) || self.versions.get(uid) == Some(version))
+    }
+
+    /// Whether an object is gone with no event. `reached` is the watch's version, or `None` once it has run its course.
+    pub(crate) fn lacks_a_deletion(&self, reached: Option<&str>) -> bool {
+        !self.missing.is_empty() && reached.is_none_or(|reached| reached.parse().is_ok_and(|at: u128| at >= self.due))
+    }
+}

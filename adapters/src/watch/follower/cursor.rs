@@ -1,0 +1,62 @@
+//! Where a watch goes on from, and whether the server still has the history that led there.
+
+use driftlog_engine::{Coverage, Name};
+
+use super::{Follower, Reported};
+use crate::list::{Head, METADATA_ONLY};
+use crate::resource::Resource;
+use crate::{Census, Error};
+
+/// A version means nothing for another resource.
+pub(in crate::watch) struct Cursor {
+    pub(super) api_version: Name,
+    pub(super) version: Name,
+    pub(super) census: Option<Census>,
+}
+
+impl Cursor {
+    pub fn stored(coverage: &Coverage, census: Option<Census>) -> Option<Cursor> {
+        let Coverage { api_version, cursor, .. } = coverage;
+        (!cursor.is_empty()).then(|| Cursor { api_version: api_version.clone(), version: cursor.clone(), census })
+    }
+}
+
+impl Follower {
+    /// A watch from a version that the server has not reached, as after a restore of etcd, would hang in silence.
+    pub(super) async fn check_cursor(&mut self, resource: &Resource) -> Result<(), Error> {
+        let Some(cursor) = &mut self.cursor else { return Ok(()) };
+        let Ok(ours) = cursor.version.parse::<u128>() else { return Ok(()) };
+        let connection = &self.shared.connection;
+        // A watch that is reopened at the first try has seen no restore, and is spared the list.
+        let census = cursor.census.as_mut().filter(|_| self.reported != Reported::Watching);
+        let (theirs, listed) = if census.is_some() {
+            let identity = |json: &[u8]| {
+                connection.parse("an object", json).map(|Head { metadata }| (metadata.uid, metadata.resource_version))
+            };
+            connection.list(resource, &(&self.scope).into(), METADATA_ONLY, identity).await?
+        } else {
+            (connection.current_version(resource, &self.scope).await?, Vec::new())
+        };
+        let Ok(theirs) = theirs.parse::<u128>() else { return Ok(()) };
+        if theirs < ours {
+            return Err(self.diverged(&format!("it is at version {theirs}, before the recorded {ours}")));
+        }
+        if census.is_some_and(|census| !census.agrees_with(&listed, theirs, ours)) {
+            return Err(self.diverged(&format!("its objects at version {ours} are not the recorded ones")));
+        }
+        Ok(())
+    }
+
+    /// `has_ended`: the watch has run its course, and so has brought all that it had.
+    pub(super) fn check_deletions(&self, has_ended: bool) -> Result<(), Error> {
+        let Some(Cursor { version, census: Some(census), .. }) = &self.cursor else { return Ok(()) };
+        if census.lacks_a_deletion((!has_ended).then_some(version)) {
+            return Err(self.diverged("a recorded object is gone and was never deleted"));
+        }
+        Ok(())
+    }
+
+    fn diverged(&self, sign: &str) -> Error {
+        self.shared.connection.refusal(410, &format!("{sign}, as after a restore"), None)
+    }
+}
