@@ -14,6 +14,8 @@ pub struct Census {
     /// Objects that a list lacked, whose deletion the watch must bring by that list's version.
     missing: HashSet<Name>,
     due: u128,
+    /// The newest version in that list.
+    newest: Option<u128>,
 }
 
 impl Census {
@@ -37,10 +39,17 @@ impl Census {
         let present: HashSet<&Name> = listed.iter().map(|(uid, _)| uid).collect();
         self.missing = self.versions.keys().filter(|uid| !present.contains(uid)).cloned().collect();
         self.due = list_version;
+        self.newest = listed.iter().try_fold(0, |newest: u128, (_, version)| Some(newest.max(version.parse().ok()?)));
         let is_old = |version: &Name| version.parse().is_ok_and(|version: u128| version <= cursor);
         listed
             .iter()
             .all(|(uid, version)| uid.is_empty() || !is_old(version) || self.versions.get(uid) == Some(version))
+    }
+
+    /// Whether a watch at this version has brought all that the last list showed. It says so once for each list.
+    pub(crate) fn is_reached(&mut self, version: &str) -> bool {
+        let has_all = |newest: &mut u128| version.parse().is_ok_and(|at: u128| at >= *newest);
+        self.missing.is_empty() && self.newest.take_if(has_all).is_some()
     }
 
     /// Whether an object is gone with no event. `reached` is the watch's version, or `None` once it has run its course.

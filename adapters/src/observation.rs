@@ -39,6 +39,8 @@ pub enum Observation {
         scope: Scope,
         sight: Sight,
     },
+    /// Every scope of the first plan has made its first report.
+    Surveyed,
     /// The address now leads to another cluster. Nothing of that one is delivered.
     OtherCluster {
         uid: String,
@@ -54,7 +56,7 @@ impl Observation {
                 missed.iter().map(|event| event.object.json().len()).sum()
             }
             Observation::Event(event) => event.object.json().len(),
-            Observation::Bookmark(_) | Observation::Sight { .. } | Observation::OtherCluster { .. } => 0,
+            _ => 0,
         }
     }
 }

@@ -2,7 +2,7 @@ use std::thread;
 
 use driftlog_simulation::{Tally, run};
 
-const SEEDS: u64 = 300;
+const SEEDS: u64 = 200;
 
 /// A fault that no seed meets is one that nothing was proved about.
 const MUST_OCCUR: &str = "

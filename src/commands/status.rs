@@ -33,16 +33,19 @@ impl Args {
         let daemon = asked.as_ref().map(|receipt| receipt.as_ref().map(|receipt| receipt.pid)).ok();
         let (mut finder, scan) =
             (GapFinder::default(), Scan::default().after(self.since).with_expired().kinds(|_| false));
-        let reached = Recording::from(store.clone()).read(scan, |moment| {
+        let recording = Recording::from(store.clone());
+        let reached = recording.read(scan, |moment| {
             finder.take(moment);
             Ok(())
         })?;
         // One that is going on shows among the watches.
         let gaps = finder.finish().into_iter().filter(|gap| gap.to >= Some(self.since)).collect();
         reached.damage.iter().for_each(|damage| warn(format_args!("part of the store cannot be read: {damage}")));
+        // Read again with the events, since only they say when a watch was last heard.
+        let state = recording.state(Scan::state_at(None))?.state;
         let status = Status {
             store: &store,
-            state: &reached.state,
+            state: &state,
             daemon,
             health: asked.ok().flatten().map(|receipt| receipt.health),
             counts: [reached.events, reached.objects],

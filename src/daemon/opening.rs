@@ -1,7 +1,9 @@
 //! What a session begins with: what to watch, the gaps to record, and what to say of the store that it found.
 
+use std::collections::BTreeSet;
+
 use driftlog_adapters::{Census, Plan};
-use driftlog_engine::{FindingState, Input, Ledger, Mode, Notice, Scope, Settings, State, needs};
+use driftlog_engine::{FindingState, Input, Ledger, Mode, Notice, Scope, Settings, State, WatchStatus, needs};
 use driftlog_store::Recovery;
 
 use super::health::Condition;
@@ -35,6 +37,12 @@ pub fn gap(health: Condition, recovery: &Recovery) -> Option<Input> {
         _ => return None,
     };
     Some(Notice::Gap { reason }.into())
+}
+
+pub fn log_ready(state: &State) {
+    let watches = state.ledger().coverage().filter(|(_, coverage)| coverage.status == WatchStatus::Watching);
+    let kinds = BTreeSet::from_iter(watches.map(|(scope, _)| &scope.kind));
+    tracing::info!("ready: following {} of {}", count(state.objects().count(), "object"), count(kinds.len(), "kind"));
 }
 
 pub fn log_leftovers(ledger: &Ledger) {

@@ -151,6 +151,10 @@ impl<'a> Session<'a> {
                     let words = format!("{server} is now cluster {uid}, not the one in {dir}; choose another --store");
                     return Err(Environment(words).into());
                 }
+                if let Observation::Surveyed = &delivery.observation {
+                    self.step()?;
+                    opening::log_ready(self.recorder.state());
+                }
                 for observation in self.handovers.arrange(delivery.observation, &self.daemon.settings) {
                     if inputs::is_compared(&observation) {
                         self.step()?;

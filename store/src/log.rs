@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use driftlog_engine::{Entry, State, Time};
 
+use crate::decode::Unit;
 use crate::encode::Encoder;
 use crate::error::IoContext;
 use crate::files::Location;
@@ -20,6 +21,8 @@ const ZSTD_LEVEL: i32 = 3;
 pub(crate) struct Log {
     path: Location,
     header: Header,
+    /// The time of the checkpoint. A store's first checkpoint has none, so there it is that of the first entry.
+    began: Option<Time>,
     tuning: Tuning,
     file: Box<dyn DiskFile>,
     length: u64,
@@ -80,7 +83,8 @@ impl Log {
         path.sync_name()?;
         let encoder = Encoder::new(reader.decoder.place, reader.decoder.into_slots());
         let log = Log::new(path, reader.header, tuning, file, head, encoder);
-        Ok(Log { length, synced_length: length, checkpoint_end: reader.checkpoint_end as u64, ..log })
+        let began = log.began.map_or_else(|| first_entry_time(&log.path), |began| Ok(Some(began)))?;
+        Ok(Log { began, length, synced_length: length, checkpoint_end: reader.checkpoint_end as u64, ..log })
     }
 
     fn new(
@@ -95,6 +99,7 @@ impl Log {
         let (length, synced_length, checkpoint_end, uncommitted) = (0, 0, 0, false);
         Log {
             path,
+            began: (header.previous.seq > 0).then_some(header.time),
             header,
             tuning,
             file,
@@ -124,6 +129,7 @@ impl Log {
 
     pub fn append(&mut self, entry: &Entry) -> Result<()> {
         assert_eq!(entry.batch.seq, self.encoder.place.seq, "entries are appended in order");
+        self.began.get_or_insert(entry.batch.time);
         self.begin();
         self.encoder.batch(&mut self.raw, entry.batch.time);
         for input in &entry.batch.inputs {
@@ -174,9 +180,9 @@ impl Log {
         self.length + self.raw.len() as u64
     }
 
-    /// The time of the checkpoint, once the segment has more than that.
+    /// When the segment began, once it has more than its checkpoint.
     pub fn in_use_since(&self) -> Option<Time> {
-        (self.encoder.place.seq > self.header.previous.seq + 1).then_some(self.header.time)
+        self.began.filter(|_| self.encoder.place.seq > self.header.previous.seq + 1)
     }
 
     /// Seals this segment and starts the next with `state`.
@@ -250,6 +256,17 @@ impl Log {
     /// After a failed sync the system may go on showing bytes that it will never write. Nothing was sent for them.
     fn drop_unsynced(&self) {
         _ = self.path.disk.resume(&self.path, self.synced_length);
+    }
+}
+
+fn first_entry_time(path: &Location) -> Result<Option<Time>> {
+    let mut reader = SegmentReader::open(path, Arc::new(|_| false))?;
+    loop {
+        match reader.next()? {
+            Some(Unit::Checkpoint(_)) => {}
+            Some(Unit::Entry(entry)) => return Ok(Some(entry.batch.time)),
+            None => return Ok(None),
+        }
     }
 }
 

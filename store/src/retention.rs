@@ -45,7 +45,7 @@ impl Budget {
     /// For the next batch, which may be a list of everything, then the next checkpoint, and a digest.
     /// Where most records are decisions, a digest is nearly as large as its segment.
     fn headroom(self, checkpoint: u64, largest_segment: u64) -> u64 {
-        2 * checkpoint + largest_segment.clamp(self.total / 12, self.total / 4)
+        2 * checkpoint + largest_segment.clamp(self.total / 12, self.total / 3)
     }
 }
 
@@ -147,7 +147,7 @@ impl Inventory {
         last: Option<&Expiry>,
     ) -> Result<Option<Expiry>> {
         let budget = self.budget(limits);
-        let largest = self.segments.iter().map(|sealed| sealed.bytes).max().unwrap_or(0);
+        let largest = self.segments.iter().map(|sealed| sealed.bytes).fold(usage.newest_segment, u64::max);
         let needed = self.bytes + usage.newest_segment + usage.views + budget.headroom(usage.checkpoint, largest);
         let excess = needed.saturating_sub(budget.total);
         let audit_bytes: u64 = self.digests.iter().map(|(_, bytes)| bytes).sum();

@@ -114,7 +114,7 @@ impl Api {
         wait_for(what, || self.get(object), is_done)
     }
 
-    pub(crate) fn answers(&self, path: &str) -> bool {
+    pub fn answers(&self, path: &str) -> bool {
         matches!(self.send(Method::GET, path, JSON, ""), Ok((200, _)))
     }
 

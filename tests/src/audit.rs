@@ -39,11 +39,21 @@ impl AuditEvent {
 impl ControlPlane {
     /// Every request, oldest first. The server logs one before it acts on it, so no effect is seen ahead of its entry.
     pub fn audit_events(&self) -> Vec<AuditEvent> {
+        self.audited(|event| event["stage"] == "RequestReceived")
+    }
+
+    /// The writes that the server answered with success.
+    pub fn applied_writes(&self) -> Vec<AuditEvent> {
+        let succeeded = |event: &Value| matches!(event["responseStatus"]["code"].as_u64(), Some(200..300));
+        self.audited(succeeded).into_iter().filter(AuditEvent::is_write).collect()
+    }
+
+    fn audited(&self, is_wanted: impl Fn(&Value) -> bool) -> Vec<AuditEvent> {
         let log = std::fs::read_to_string(self.audit_log()).expect("the server keeps an audit log");
         // The last line may be half written.
         let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let ours = events.filter(|event| event["user"]["username"] == DRIFTLOG);
-        ours.filter(|event| event["stage"] == "RequestReceived").map(|event| AuditEvent::from_json(&event)).collect()
+        ours.filter(is_wanted).map(|event| AuditEvent::from_json(&event)).collect()
     }
 
     /// Every attempt at a write, whatever its outcome, as `patch nodes/serving-1b`.

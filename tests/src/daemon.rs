@@ -1,6 +1,6 @@
 //! A running `driftlog run`.
 
-use rustix::process::Signal;
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
 
 use crate::process::Process;
 use crate::{Driftlog, Finished, wait_until};
@@ -52,6 +52,36 @@ impl<'a> Daemon<'a> {
     pub fn kill(mut self) {
         self.process.signal(Signal::KILL);
         self.finish();
+    }
+
+    /// As [`Daemon::kill`], at a moment when the store may be half written, which only the next start mends.
+    #[track_caller]
+    pub fn crash(mut self) -> String {
+        self.process.signal(Signal::KILL);
+        assert_eq!(self.process.wait().code(), None, "the daemon had ended by itself");
+        self.has_ended = true;
+        self.log()
+    }
+
+    /// It reads nothing while `work` runs, and so gets all of that at once.
+    pub fn frozen_during(&mut self, work: impl FnOnce()) {
+        self.process.signal(Signal::STOP);
+        work();
+        self.process.signal(Signal::CONT);
+    }
+
+    /// From now on it can write to no file past this size, as if the disk were full.
+    pub fn limit_files(&self, bytes: Option<u64>) {
+        let usual = getrlimit(Resource::Fsize);
+        let limit = Rlimit { current: bytes.or(usual.current), ..usual };
+        prlimit(Some(self.process.id()), Resource::Fsize, limit).expect("a child's limit can be set");
+    }
+
+    /// The most memory that it has had resident, in bytes.
+    pub fn peak_memory(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id().as_raw_nonzero()));
+        let kibibytes = |status: String| status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok();
+        status.ok().and_then(kibibytes).expect("the daemon is running") << 10
     }
 
     /// Waits for it to exit by itself.

@@ -1,7 +1,7 @@
 //! The binary under test, with a store and a configuration of its own.
 
 use std::cell::Cell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -15,6 +15,7 @@ pub struct Driftlog {
     kubeconfig: PathBuf,
     folder: TempDir,
     runs: Cell<usize>,
+    request_timeout: &'static str,
 }
 
 /// A command that has exited. All that a daemon printed is in `stderr`.
@@ -29,13 +30,23 @@ impl Driftlog {
     /// `config` is the YAML of the configuration file.
     pub fn new(binary: impl Into<PathBuf>, plane: &ControlPlane, config: &str) -> Driftlog {
         let folder = tempfile::tempdir().expect("a temporary folder can be made");
-        let driftlog = Driftlog { binary: binary.into(), kubeconfig: plane.kubeconfig(), folder, runs: Cell::new(0) };
+        let driftlog = Driftlog {
+            binary: binary.into(),
+            kubeconfig: plane.kubeconfig(),
+            folder,
+            runs: Cell::new(0),
+            request_timeout: "10s",
+        };
         driftlog.configure(config);
         driftlog
     }
 
     pub fn with_kubeconfig(self, kubeconfig: PathBuf) -> Driftlog {
         Driftlog { kubeconfig, ..self }
+    }
+
+    pub fn with_request_timeout(self, request_timeout: &'static str) -> Driftlog {
+        Driftlog { request_timeout, ..self }
     }
 
     /// Replaces the file in one step, so that a daemon never reads half of it.
@@ -56,20 +67,32 @@ impl Driftlog {
     /// Starts the daemon and waits until it records.
     #[track_caller]
     pub fn run(&self, mode: &str) -> Daemon<'_> {
-        let mut daemon = Daemon::new(self, self.spawn(mode));
+        let mut daemon = self.start(mode);
         daemon.wait_for_log("recording");
         daemon
+    }
+
+    /// Starts the daemon and waits for nothing.
+    pub fn start(&self, mode: &str) -> Daemon<'_> {
+        Daemon::new(self, self.spawn(self.command(&[]), mode))
+    }
+
+    /// As [`Driftlog::start`], under [`Daemon::limit_files`] from its first moment.
+    pub fn start_with_file_limit(&self, mode: &str, bytes: u64) -> Daemon<'_> {
+        let mut shell = self.isolated("sh".as_ref());
+        shell.arg("-c").arg(format!(r#"ulimit -S -f {} && exec "$0" "$@""#, bytes / 512)).arg(&self.binary);
+        Daemon::new(self, self.spawn(shell, mode))
     }
 
     /// Starts a daemon that is expected to give up.
     #[track_caller]
     pub fn run_to_exit(&self, mode: &str) -> Finished {
-        let mut process = self.spawn(mode);
+        let mut process = self.spawn(self.command(&[]), mode);
         Finished { code: process.wait().code(), stdout: String::new(), stderr: process.log() }
     }
 
-    fn spawn(&self, mode: &str) -> Process {
-        let mut command = self.command(&["run", "--config", "config.yaml", "--mode", mode, "--request-timeout", "10s"]);
+    fn spawn(&self, mut command: Command, mode: &str) -> Process {
+        command.args(["run", "--config", "config.yaml", "--mode", mode, "--request-timeout", self.request_timeout]);
         command.arg("--kubeconfig").arg(&self.kubeconfig).arg("--store").arg(self.store());
         self.runs.set(self.runs.get() + 1);
         Process::spawn(&mut command, self.folder.path().join(format!("run-{}.log", self.runs.get())))
@@ -77,12 +100,18 @@ impl Driftlog {
 
     /// A command that finds none of the user's own clusters and stores.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = local_command(&self.binary);
+        let mut command = self.isolated(&self.binary);
+        command.args(arguments);
+        command
+    }
+
+    fn isolated(&self, program: &Path) -> Command {
+        let mut command = local_command(program);
         for name in ["DRIFTLOG_STORE", "XDG_DATA_HOME", "KUBERNETES_SERVICE_HOST", "RUST_LOG"] {
             command.env_remove(name);
         }
         command.env("HOME", self.folder.path()).env("KUBECONFIG", &self.kubeconfig).env("NO_COLOR", "1");
-        command.current_dir(&self.folder).args(arguments);
+        command.current_dir(&self.folder);
         command
     }
 

@@ -30,5 +30,5 @@ pub use daemon::Daemon;
 pub use driftlog::{Driftlog, Finished};
 pub use fastrand::Rng;
 pub use plane::ControlPlane;
-pub use relay::{Loss, Relay};
+pub use relay::{Break, Loss, Refusal, Relay};
 pub use wait::{DEADLINE, wait_for, wait_until};

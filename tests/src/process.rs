@@ -36,10 +36,14 @@ impl Process {
         self.child.try_wait().expect("the child can be asked for its status")
     }
 
+    pub fn id(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
     pub fn signal(&mut self, signal: Signal) {
         // Once it has been waited for, its id may be another process's.
         if self.exit_status().is_none() {
-            kill_process(Pid::from_child(&self.child), signal).expect("the child can be signalled");
+            kill_process(self.id(), signal).expect("the child can be signalled");
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use driftlog_engine::Event;
 use tokio::time::Instant;
 
-/// A watch never says that it has caught up. This much silence is taken to mean so.
+/// A watch never says that it has caught up. Where no list shows it, this much silence is taken to mean so.
 const QUIET: Duration = Duration::from_millis(250);
 /// A busy kind is never quiet.
 const LONGEST: Duration = Duration::from_secs(5);

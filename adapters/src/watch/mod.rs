@@ -37,6 +37,8 @@ struct Shared {
     signals: mpsc::UnboundedSender<Signal>,
     /// An outage takes every watch down, and is logged for the first only.
     in_outage: AtomicBool,
+    /// Logged even within an outage, since only a person may be able to end it.
+    lacks_credentials: AtomicBool,
     met_other_cluster: AtomicBool,
 }
 
@@ -57,6 +59,7 @@ impl Watches {
             outlet: Outlet::new(deliver),
             signals,
             in_outage: AtomicBool::new(false),
+            lacks_credentials: AtomicBool::new(false),
             met_other_cluster: AtomicBool::new(false),
         });
         let supervisor = spawn(Supervisor::new(shared.clone(), plan).run(inbox));

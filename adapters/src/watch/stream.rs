@@ -98,8 +98,23 @@ impl<'a> Stream<'a> {
         }
     }
 
+    /// For a sound event as an API server writes it, which nearly every line is.
+    fn decode_in_one_pass(&self, line: &[u8]) -> Option<Event> {
+        let (object, rest) = self.shared.redactor().watch_event(line)?;
+        let change = match rest.as_slice() {
+            br#"{"type":"ADDED","object":{}}"# => Change::Added,
+            br#"{"type":"MODIFIED","object":{}}"# => Change::Modified,
+            br#"{"type":"DELETED","object":{}}"# => Change::Deleted,
+            _ => return None,
+        };
+        Some(Event::new(change, object))
+    }
+
     fn decode(&self, line: &[u8]) -> Result<Item, Error> {
         let connection = &self.shared.connection;
+        if let Some(event) = self.decode_in_one_pass(line) {
+            return Ok(Item::Event(event));
+        }
         let Line { change, object } = connection.parse("a watch event", line)?;
         let json = object.get().as_bytes();
         let change = match change.as_str() {

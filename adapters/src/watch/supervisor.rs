@@ -47,6 +47,7 @@ pub(super) struct Supervisor {
     /// Kinds that are not installed are named in one line, once every follower has reported.
     unheard: BTreeSet<Scope>,
     absent: BTreeSet<Kind>,
+    has_surveyed: bool,
 }
 
 impl Supervisor {
@@ -64,6 +65,7 @@ impl Supervisor {
             barred: BTreeSet::new(),
             unheard: BTreeSet::new(),
             absent: BTreeSet::new(),
+            has_surveyed: false,
         }
     }
 
@@ -93,17 +95,23 @@ impl Supervisor {
                 }
             }
             self.reconcile().await;
-            self.log_absent();
+            self.conclude_survey().await;
             if let Some(reply) = waiting {
                 _ = reply.send(());
             }
         }
     }
 
-    fn log_absent(&mut self) {
-        if self.doubt.is_some() && self.unheard.is_empty() && !self.absent.is_empty() {
+    async fn conclude_survey(&mut self) {
+        if self.doubt.is_none() || !self.unheard.is_empty() {
+            return;
+        }
+        if !self.absent.is_empty() {
             let kinds = Vec::from_iter(std::mem::take(&mut self.absent).iter().map(Kind::to_string));
             tracing::info!("not installed, and recorded once they appear: {}", kinds.join(", "));
+        }
+        if !std::mem::replace(&mut self.has_surveyed, true) {
+            self.shared.outlet.send(Observation::Surveyed).await;
         }
     }
 

@@ -72,14 +72,14 @@ impl Watcher {
         Watcher { watches: Watches::start(connection.clone(), redactor(), uid, plan, deliver), deliveries }
     }
 
-    /// The next observation other than a bookmark, whose timing is the server's.
+    /// The next observation other than those whose timing is the server's.
     #[track_caller]
     pub fn next(&self) -> Observation {
         let start = std::time::Instant::now();
         loop {
             let left = DEADLINE.saturating_sub(start.elapsed());
             match self.deliveries.recv_timeout(left).expect("an observation comes").observation {
-                Observation::Bookmark(_) => {}
+                Observation::Bookmark(_) | Observation::Surveyed => {}
                 other => return other,
             }
         }

@@ -156,6 +156,9 @@ pub struct Attempt {
     pub answer: Option<Answer>,
     /// For an answer that never came: whether the cluster then showed the change.
     pub took_effect: Option<bool>,
+    /// A first delete that has not taken effect, and still could.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_land: bool,
 }
 
 impl Attempt {

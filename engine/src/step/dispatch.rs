@@ -6,14 +6,12 @@ use super::guards::{Guards, hold, lacks_sight};
 use super::propose::wanted;
 use crate::state::Case;
 use crate::{
-    Attempt, CaseId, Check, CommandState, Decision, Guard, Hold, Impact, Mode, ObjectRef, Outcome, Query, Remedy, Span,
-    Verb, WriteRequest, first_unmet, rules,
+    Attempt, CaseId, Check, CommandState, Decision, Guard, Hold, Impact, Mode, Outcome, Query, Remedy, Verb,
+    WriteRequest, rules,
 };
 
 /// A remedy keeps this many attempts that were conflicts. The log keeps them all.
 const KEPT_CONFLICTS: usize = 10;
-/// An API server gives a request up after a minute, and the watch needs some time to tell of it.
-const LATEST_LANDING: Span = Span::minutes(2);
 
 impl Step<'_> {
     pub(super) fn dispatch(&mut self, id: &CaseId, case: &mut Case, draft: &mut Draft) {
@@ -28,6 +26,9 @@ impl Step<'_> {
 
         for position in order {
             let mut remedy = case.remedies[position].clone();
+            if self.last_landing(&remedy).is_some_and(|last| last <= self.now) {
+                remedy.commands[0].state = CommandState::Unknown;
+            }
             if remedy.state() == CommandState::Unknown {
                 self.settle(id, case, &mut remedy, draft);
                 case.remedies[position].clone_from(&remedy);
@@ -47,6 +48,7 @@ impl Step<'_> {
             if let Some(until) = remedy.hold.as_ref().and_then(|hold| hold.until).filter(|until| self.now < *until) {
                 draft.wake_at(until);
             }
+            self.last_landing(&remedy).into_iter().for_each(|last| draft.wake_at(last));
             case.remedies[position] = remedy;
         }
 
@@ -54,59 +56,6 @@ impl Step<'_> {
             let mut current = case.remedies.iter().filter(|r| r.is_underway() || Some(&r.id) == wanted.as_ref());
             finding.escalation = current.find_map(escalation);
         }
-    }
-
-    /// The cluster's state says what became of a write whose answer never came.
-    fn settle(&mut self, id: &CaseId, case: &mut Case, remedy: &mut Remedy, draft: &mut Draft) {
-        let Some(index) = remedy.next() else { return };
-        let key = remedy.commands[index].target.key.clone();
-        let fresh = match lacks_sight(&self.state.ledger, &id.rule, Impact::Normal) {
-            Some(hold) => Err(hold),
-            None => self.read_afresh(id, remedy, vec![Query::one(&key)]),
-        };
-        remedy.hold = fresh.err();
-        if remedy.hold.is_some() {
-            return;
-        }
-        draft.reads.queries.insert(Query::one(&key));
-        let command = &mut remedy.commands[index];
-        let target = self.state.get(&key).map(|version| &version.object);
-        let same = target.filter(|object| object.uid() == command.target.uid);
-        let took_effect = match command.verb {
-            Verb::Create => target.is_some(),
-            Verb::Delete => self.is_deleted(&command.target),
-            Verb::Patch => same.is_some_and(|object| {
-                object.resource_version() != command.target.resource_version
-                    && object.value().is_ok_and(|value| first_unmet(&command.body, &value).is_none())
-            }),
-        };
-        command.state = if took_effect { CommandState::Applied } else { CommandState::Failed };
-        if let Some(attempt) = command.attempts.last_mut() {
-            attempt.took_effect = Some(took_effect);
-        }
-        if let Some(object) = same.filter(|_| took_effect) {
-            self.remember_patch(&mut case.memory, remedy, object.resource_version().into());
-        }
-    }
-
-    /// A first delete that was settled as lost can still land. Without its later steps it would only destroy.
-    pub(super) fn notice_late_deletes(&self, case: &mut Case) {
-        for remedy in case.remedies.iter_mut().filter(|remedy| !remedy.is_busy() && !remedy.state().is_final()) {
-            let [first, _, ..] = remedy.commands.as_mut_slice() else { continue };
-            let lost = first.attempts.iter_mut().rfind(|attempt| {
-                attempt.answer.as_ref().is_some_and(|answer| answer.outcome == Outcome::Unknown)
-                    && self.now - attempt.at < LATEST_LANDING
-            });
-            if let Some(lost) = lost.filter(|_| first.verb == Verb::Delete && self.is_deleted(&first.target)) {
-                (lost.took_effect, first.state) = (Some(true), CommandState::Applied);
-                (remedy.hold, remedy.reading_since) = (None, None);
-            }
-        }
-    }
-
-    fn is_deleted(&self, target: &ObjectRef) -> bool {
-        let same = self.state.get(&target.key).filter(|version| version.object.uid() == target.uid);
-        same.is_none_or(|version| version.object.meta().is_ok_and(|meta| meta.is_terminating()))
     }
 
     /// Sends the remedy's next command, or says what holds it.
@@ -145,7 +94,14 @@ impl Step<'_> {
         });
         match passed {
             Ok(checks) => self.send(id, remedy, index, checks, draft),
-            Err(hold) => hold_back(remedy, hold),
+            Err(hold) => {
+                // Whatever holds it now, the window will once it closes.
+                let window = self.state.ledger.settings.guardrails.maintenance_window.as_ref();
+                if let Some(window) = window.filter(|_| index == 0 && remedy.impact == Impact::Disruptive) {
+                    draft.wake_at(window.current_or_next(self.now).1);
+                }
+                hold_back(remedy, hold)
+            }
         }
     }
 
@@ -170,7 +126,8 @@ impl Step<'_> {
             command.attempts.extract_if(.., |attempt| is_conflict(attempt)).next();
         }
         let uid = target.uid.clone();
-        command.attempts.push(Attempt { at: self.now, uid, resource_version, checks, answer: None, took_effect: None });
+        let (answer, took_effect, may_land) = (None, None, false);
+        command.attempts.push(Attempt { at: self.now, uid, resource_version, checks, answer, took_effect, may_land });
         command.state = CommandState::Issued;
 
         let write = Decision::Write(Box::new(WriteRequest {

@@ -8,6 +8,7 @@
 //! evaluating only the touched ones equals evaluating them all.
 
 mod dispatch;
+mod doubt;
 mod driver;
 mod evaluate;
 mod finding;

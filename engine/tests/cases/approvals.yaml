@@ -87,6 +87,17 @@ cases:
     - {approve: sub, replies: [times-out], commands: [delete sub failed, {}, {}, {}]}
     - {at: 2s, delete: [sub]}
     - *reinstalled
+  so is one that the watch tells of much later:
+    - *failed
+    - {approve: sub, replies: [times-out]}
+    - {at: 2s, watchLags: true, delete: [sub]}
+    - {at: 10m, watchLags: false}
+    - *reinstalled
+  a lost delete that can no longer land does not claim a later one:
+    - *failed
+    - {approve: sub, replies: [times-out, refused, refused]}
+    - {at: 1h, delete: [sub]}
+    - {at: 1d, writes: 3, objects: {sub: ~, new: "*"}}
   a subscription that someone else deleted first is left deleted:
     - *failed
     - {approve: sub, replies: [failed]}

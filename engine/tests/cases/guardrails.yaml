@@ -145,6 +145,12 @@ cases:
     - {<<: *stale, settings: {mode: enforce, guardrails: {maintenanceWindow: "Tue 02:00-04:00"}}}
     - {at: 1h, commands: [patch east applied, {is: patch operator held, hold: {guard: window, until: +17h}}]}
     - {at: 2d, writes: [2m patch east, 17h patch operator]}
+  a window that closes takes over from a later guardrail:
+    - <<: *stale
+      settings: {mode: enforce, guardrails: {maintenanceWindow: "09:00-09:10", backoff: 1h}}
+      replies: [served, failed]
+    - {at: 9m, commands: [{}, {hold: {guard: backoff}}]}
+    - {at: 20m, commands: [{}, {hold: {guard: window}}]}
 
   a pause holds every rule until resumed:
     - {<<: *drift, order: {pause: {}}}

@@ -61,7 +61,8 @@ impl Wire {
         let WriteRequest { remedy, command, verb, target, .. } = write;
         let is_repeat = match verb {
             Verb::Patch => is_same_but_for_stamps(before, after),
-            _ => !self.done.insert((remedy.clone(), *command)),
+            // A delete of an object that is already terminating is accepted, and does nothing.
+            _ => before != after && !self.done.insert((remedy.clone(), *command)),
         };
         require!("applied-once", !is_repeat, "{remedy} did its {verb} of {} again", target.key);
         let metadata = &before["metadata"];

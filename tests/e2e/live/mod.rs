@@ -3,20 +3,28 @@
 mod approvals;
 mod captures;
 mod check;
+mod churn;
+mod clocks;
+mod crashes;
+mod disk;
 mod failures;
 mod fights;
 mod holds;
+mod network;
 mod observe;
 mod past;
 mod reinstall;
 mod reload;
 mod remedies;
 mod restarts;
+mod restores;
 mod secrets;
 mod sight;
 mod tampering;
 
-use driftlog_tests::{ControlPlane, Driftlog, wait_for};
+use std::path::PathBuf;
+
+use driftlog_tests::{ControlPlane, Driftlog, Rng, wait_for};
 use serde_json::Value;
 
 /// Every grace is short enough to wait out.
@@ -85,4 +93,21 @@ fn changes_of(driftlog: &Driftlog, object: &Value) -> Vec<String> {
 
 fn lines_with<'a>(log: &'a str, text: &str) -> Vec<&'a str> {
     log.lines().filter(|line| line.contains(text)).collect()
+}
+
+fn segments(driftlog: &Driftlog) -> Vec<PathBuf> {
+    let files = driftlog.store().join("log").read_dir().unwrap().map(|file| file.unwrap().path());
+    let mut paths = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|ending| ending == "seg")));
+    paths.sort();
+    paths
+}
+
+/// Text that does not compress.
+fn noise(rng: &mut Rng, bytes: usize) -> String {
+    (0..bytes).map(|_| rng.alphanumeric()).collect()
+}
+
+/// A number that an environment variable can raise, for a longer run.
+fn amount(variable: &str, usual: u64) -> u64 {
+    std::env::var(variable).map_or(usual, |text| text.parse().unwrap_or_else(|_| panic!("{variable} is not a number")))
 }

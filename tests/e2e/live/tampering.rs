@@ -1,7 +1,7 @@
 //! `verify` on a store that a daemon wrote and someone then changed.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use driftlog_engine::{Decision, Entry, State};
 use driftlog_replay::{Moment, Recording, Scan};
@@ -9,14 +9,7 @@ use driftlog_store::{Origin, Store, Tuning, Writer};
 use driftlog_tests::fixtures::{config_map, registry};
 use driftlog_tests::{ControlPlane, Driftlog, Rng, wait_until};
 
-use super::{SHORT_GRACES, assert_says, driftlog};
-
-fn segments(driftlog: &Driftlog) -> Vec<PathBuf> {
-    let files = driftlog.store().join("log").read_dir().unwrap().map(|file| file.unwrap().path());
-    let mut paths = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|ending| ending == "seg")));
-    paths.sort();
-    paths
-}
+use super::{SHORT_GRACES, assert_says, driftlog, noise, segments};
 
 fn last_head(log: &str) -> &str {
     log.rsplit_once("head=").unwrap().1.split_whitespace().next().unwrap()
@@ -53,7 +46,7 @@ fn a_forged_decision_and_a_cut_log_are_caught() {
     plane.install_crd(registry::CONFIGS);
     let driftlog = driftlog(&plane, SHORT_GRACES);
     let early_log = driftlog.run("enforce").stop();
-    let segment = &segments(&driftlog)[0];
+    let [segment] = &segments(&driftlog)[..] else { panic!("a new store has one segment") };
     let innocent = fs::read(segment).unwrap();
     let daemon = driftlog.run("enforce");
     registry::change_swift_url(&plane);
@@ -89,7 +82,7 @@ fn a_changed_byte_and_a_removed_segment_are_caught() {
     let daemon = driftlog.run("observe");
     let mut rng = Rng::with_seed(1);
     wait_until("text that does not compress to fill a segment", || {
-        plane.apply(&config_map("shop/noise", &String::from_iter((0..500_000).map(|_| rng.alphanumeric()))));
+        plane.apply(&config_map("shop/noise", &noise(&mut rng, 500_000)));
         driftlog.output(&["status"]);
         segments(&driftlog).len() > 1
     });

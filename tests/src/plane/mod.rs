@@ -1,5 +1,6 @@
 //! A throw-away control plane on loopback.
 
+mod backup;
 mod binaries;
 mod files;
 mod slot;
@@ -104,12 +105,16 @@ impl ControlPlane {
         self.file("audit.log")
     }
 
+    pub fn kubectl_command(&self, arguments: &[&str]) -> std::process::Command {
+        let mut command = self.command("kubectl");
+        command.arg("--kubeconfig").arg(self.admin_kubeconfig()).args(arguments);
+        command
+    }
+
     /// What kubectl prints when the administrator runs it. It must succeed.
     #[track_caller]
     pub fn kubectl(&self, arguments: &[&str]) -> String {
-        let mut command = self.command("kubectl");
-        let output = command.arg("--kubeconfig").arg(self.admin_kubeconfig()).args(arguments).output();
-        let output = output.expect("kubectl runs");
+        let output = self.kubectl_command(arguments).output().expect("kubectl runs");
         assert!(output.status.success(), "kubectl {arguments:?} failed: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).into()
     }
@@ -189,7 +194,7 @@ impl ControlPlane {
              --token-auth-file=tokens.csv --authorization-mode=RBAC --service-account-issuer=https://localhost \
              --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key \
              --disable-admission-plugins=ServiceAccount,TaintNodesByCondition \
-             --audit-policy-file=audit-policy.json --audit-log-path=audit.log"
+             --audit-policy-file=audit-policy.json --audit-log-path=audit.log --audit-log-maxsize=4000"
         );
         self.stop_api_server();
         self.api_server = Some(self.spawn("kube-apiserver", &flags));

@@ -47,6 +47,11 @@ impl Follower {
         Ok(())
     }
 
+    pub(super) fn has_caught_up(&mut self) -> bool {
+        let Some(Cursor { version, census: Some(census), .. }) = &mut self.cursor else { return false };
+        census.is_reached(version)
+    }
+
     /// `has_ended`: the watch has run its course, and so has brought all that it had.
     pub(super) fn check_deletions(&self, has_ended: bool) -> Result<(), Error> {
         let Some(Cursor { version, census: Some(census), .. }) = &self.cursor else { return Ok(()) };
@@ -57,6 +62,11 @@ impl Follower {
     }
 
     fn diverged(&self, sign: &str) -> Error {
-        self.shared.connection.refusal(410, &format!("{sign}, as after a restore"), None)
+        let error = self.shared.connection.refusal(410, &format!("{sign}, as after a restore"), None);
+        // A scope that is lost already reports no further failure, and this one explains what follows.
+        if self.reported == Reported::Lost {
+            tracing::info!("listing {} again: {error}", self.scope);
+        }
+        error
     }
 }

@@ -25,7 +25,10 @@ impl Follower {
     /// Returns whether the watch is still open.
     async fn catch_up(&mut self, stream: &mut Stream<'_>) -> Result<bool, Error> {
         let (mut gathered, mut is_open) = (CatchUp::begin(), true);
-        while is_open && let Some(patience) = gathered.patience() {
+        while is_open
+            && !self.has_caught_up()
+            && let Some(patience) = gathered.patience()
+        {
             match tokio::time::timeout(patience, stream.next()).await {
                 Err(_quiet) => break,
                 Ok(Ok(None)) => is_open = false,

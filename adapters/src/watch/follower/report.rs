@@ -20,14 +20,15 @@ pub(super) enum Reported {
 
 impl Follower {
     pub(super) async fn report_watching(&mut self, start: Observation) {
+        self.shared.lacks_credentials.store(false, Ordering::Relaxed);
         if self.shared.in_outage.swap(false, Ordering::Relaxed) {
             tracing::info!("the API server at {} answers again", self.shared.connection.server());
         }
+        self.shared.outlet.send(start).await;
         match self.note(Reported::Watching) {
             Reported::NotInstalled | Reported::Forbidden => tracing::info!("now watching {}", self.scope),
             _ => tracing::debug!("watching {}", self.scope),
         }
-        self.shared.outlet.send(start).await;
     }
 
     pub(super) async fn report_not_installed(&mut self) {
@@ -46,6 +47,12 @@ impl Follower {
     }
 
     pub(super) async fn report_lost(&mut self, error: &Error) {
+        if matches!(error, Error::Unauthorized { .. } | Error::Credentials { .. })
+            && !self.shared.lacks_credentials.swap(true, Ordering::Relaxed)
+        {
+            self.shared.in_outage.store(true, Ordering::Relaxed);
+            tracing::warn!("lost sight of the cluster, and will keep trying: {error}");
+        }
         if self.reported == Reported::Lost || self.reported == Reported::Forbidden && self.is_barred {
             return;
         }
@@ -71,7 +78,7 @@ impl Follower {
     }
 
     async fn report(&mut self, reported: Reported, sight: Sight) {
-        self.note(reported);
         self.shared.outlet.send(Observation::Sight { scope: self.scope.clone(), sight }).await;
+        self.note(reported);
     }
 }

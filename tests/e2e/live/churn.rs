@@ -1,0 +1,66 @@
+//! Disk and memory follow the live state, however much happens.
+
+use std::fs;
+use std::path::Path;
+
+use driftlog_tests::fixtures::{config_map, registry};
+use driftlog_tests::{ControlPlane, Rng};
+use serde_json::json;
+
+use super::{SHORT_GRACES, amount, assert_says, driftlog, noise, objects, sorted, text, wait_until_in_step};
+
+const MIB: u64 = 1 << 20;
+const MAX_SIZE: u64 = 12 * MIB;
+/// What may wait for the engine, a catch-up, a batch, and the allocator's slack.
+const BURST_MEMORY: u64 = 96 * MIB;
+
+/// Files come and go meanwhile.
+fn size(path: &Path) -> u64 {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| size(&entry.path())).sum(),
+        Err(_) => fs::metadata(path).map_or(0, |file| file.len()),
+    }
+}
+
+#[test]
+fn bursts_and_churn_stay_within_the_disk_and_the_memory() {
+    let Some(plane) = ControlPlane::start() else { return };
+    plane.install_crd(registry::CONFIGS);
+    registry::change_swift_url(&plane);
+    let bulky = plane.apply(&config_map("shop/bulky", &"- ".repeat(450_000)));
+    let noisy = plane.apply(&config_map("shop/noisy", ""));
+    let driftlog = driftlog(&plane, &format!("{SHORT_GRACES}watch: [configmaps]\nretention: {{maxSize: {MAX_SIZE}}}"));
+    let mut daemon = driftlog.run("enforce");
+    let command = driftlog.wait_for_command("storage-endpoint", "applied");
+    let settle = || wait_until_in_step(&driftlog, &plane, "v1", "ConfigMap");
+    settle();
+    let (mut rng, at_rest, mut largest, mut largest_views) = (Rng::with_seed(1), daemon.peak_memory(), 0, 0);
+
+    for round in 0..amount("DRIFTLOG_TEST_BURSTS", 2) {
+        for _ in 0..80 {
+            plane.patch(&noisy, json!({"data": {"value": noise(&mut rng, 100_000)}}));
+            largest = largest.max(size(&driftlog.store()));
+        }
+        driftlog.output(&["verify"]);
+        daemon.frozen_during(|| {
+            for count in 0..amount("DRIFTLOG_TEST_BURST_EVENTS", 90) {
+                plane.patch_text(&bulky, &json!({"data": {"count": format!("{round}.{count}")}}).to_string());
+            }
+        });
+        settle();
+        let (store, views) = (size(&driftlog.store()), size(&driftlog.store().join("views")));
+        (largest, largest_views) = (largest.max(store), largest_views.max(views));
+        println!("round {round}: store {largest}, views {views}, memory {} from {at_rest}", daemon.peak_memory());
+    }
+    assert!(largest <= MAX_SIZE, "the store took {largest} bytes");
+    assert!((1..2 * MIB).contains(&largest_views), "the views took {largest_views} bytes");
+    assert!(daemon.peak_memory() < at_rest + BURST_MEMORY);
+
+    let (status, then) = (driftlog.json(&["status"]), sorted(plane.list("v1", "ConfigMap")));
+    assert!(text(&status["expiredUntil"]) > text(&command["decidedAt"]), "{status}");
+    plane.delete(&noisy);
+    settle();
+    assert!(objects(&driftlog, "ConfigMap", &["--at", text(&status["at"])]) == Some(then));
+    assert_says(&driftlog.output(&["explain", text(&command["id"])]), &[registry::NEW_URL]);
+    driftlog.output(&["verify"]);
+}

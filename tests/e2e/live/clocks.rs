@@ -1,0 +1,37 @@
+//! The machine's clock and the API server's disagree. Only the server's is moved, in the `Date` of its replies.
+
+use driftlog_tests::fixtures::{hypershift::spare_node, registry};
+use driftlog_tests::{ControlPlane, Relay};
+use jiff::{SignedDuration, Timestamp};
+
+use super::{assert_says, changes_of, driftlog, text, wait_until_recorded};
+
+const YEAR: i64 = 365 * 86_400;
+
+#[test]
+fn a_clock_that_is_years_off_expires_no_history_and_no_grace() {
+    let Some(plane) = ControlPlane::start_with(&["kubectl"]) else { return };
+    plane.install_crd(registry::CONFIGS);
+    let relay = Relay::start(&plane);
+    relay.offset_clock(-3 * YEAR);
+    let config = "{watch: [], retention: {maxAge: 1d}, rules: {storage-endpoint: {grace: 1h}}}";
+    let driftlog = driftlog(&plane, config).with_kubeconfig(relay.kubeconfig());
+    let daemon = driftlog.run("observe");
+    let early = plane.apply(&spare_node("early", "a"));
+    wait_until_recorded(&driftlog, &early);
+    wait_until_recorded(&driftlog, &registry::change_swift_url(&plane));
+    daemon.stop();
+
+    let mut daemon = driftlog.run("observe");
+    assert_says(&daemon.log(), &["recorded time follows the server's"]);
+    relay.offset_clock(0);
+    relay.hang_up();
+    daemon.wait_for_log("behind the clock; it runs 10% fast");
+    wait_until_recorded(&driftlog, &plane.apply(&spare_node("late", "a")));
+
+    let status = driftlog.json(&["status"]);
+    let recorded: Timestamp = text(&status["at"]).parse().unwrap();
+    assert!(recorded < Timestamp::now() - SignedDuration::from_secs(2 * YEAR), "{status}");
+    assert!(status["expiredUntil"].is_null() && status["findings"]["pending"] == 1, "{status}");
+    assert_eq!(changes_of(&driftlog, &early), ["ADDED"]);
+}

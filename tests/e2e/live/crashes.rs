@@ -1,0 +1,147 @@
+//! `kill -9` at random moments, with the API server's audit log as the witness.
+
+use std::collections::BTreeMap;
+use std::thread;
+use std::time::Duration;
+
+use driftlog_tests::fixtures::{WIDGETS, hypershift, status_of, widget};
+use driftlog_tests::{Api, ControlPlane, Driftlog, Rng, wait_until};
+use serde_json::{Value, json};
+
+use super::{amount, driftlog, noise, text, wait_until_in_step, wait_until_recorded};
+
+const RULE: &str = "premature-available";
+const CONFIG: &str = "
+watch: [widgets.example.com]
+rules: {premature-available: {grace: 100ms}}
+guardrails: {backoff: 10ms, attempts: 100, writesPerMinute: 1000, ruleWritesPerMinute: 1000}
+retention: {maxSize: 1Mi}
+";
+
+/// Counts up in one object, and keeps making clusters that each call for exactly one write.
+struct Load {
+    rng: Rng,
+    counter: Value,
+    count: u64,
+    clusters: Vec<Value>,
+    made: usize,
+}
+
+impl Load {
+    fn run(&mut self, api: &Api) {
+        for _ in 0..20 {
+            self.count += 1;
+            let spec = json!({"size": self.count, "anything": {"noise": noise(&mut self.rng, 6000)}});
+            self.counter = api.patch(&self.counter, json!({"spec": spec}));
+            if self.rng.u8(..10) == 0 {
+                self.made += 1;
+                let name = format!("c{}", self.made);
+                api.apply(&hypershift::component(&name, "oauth", "False"));
+                self.clusters.push(api.apply(&hypershift::hosted_cluster(&name)));
+            }
+        }
+    }
+
+    /// Keeps the live state small.
+    fn remove_mended(&mut self, api: &Api) {
+        for cluster in self.clusters.extract_if(.., |cluster| is_mended(&api.get(cluster))) {
+            api.delete(&cluster);
+            api.delete(&hypershift::component(text(&cluster["metadata"]["name"]), "oauth", "False"));
+        }
+    }
+}
+
+fn is_mended(cluster: &Value) -> bool {
+    status_of(cluster, "InitialRolloutComplete").is_some()
+}
+
+/// What the store has shown so far. It is read after every kill, since little of it outlasts the run.
+#[derive(Default)]
+struct Seen {
+    count: u64,
+    /// The outcome of each attempt by its time, for each target as the audit log names it.
+    attempts: BTreeMap<String, BTreeMap<String, Value>>,
+}
+
+impl Seen {
+    fn read(&mut self, driftlog: &Driftlog) {
+        let counts =
+            Vec::from_iter(driftlog.export().iter().filter_map(|event| event["object"]["spec"]["size"].as_u64()));
+        assert!(counts.windows(2).all(|pair| pair[1] == pair[0] + 1), "an event is lost or doubled: {counts:?}");
+        assert!(counts.contains(&self.count), "event {} was recorded and is gone: {counts:?}", self.count);
+        self.count = *counts.last().unwrap();
+        for command in driftlog.commands(RULE) {
+            let known = self.attempts.entry(format!("hostedclusters/{}/status", text(&command["target"]["name"])));
+            let attempts = command["attempts"].as_array().unwrap().iter();
+            known.or_default().extend(attempts.map(|attempt| (attempt["at"].to_string(), attempt["outcome"].clone())));
+        }
+    }
+}
+
+#[test]
+fn kills_under_load_lose_nothing_and_do_nothing_twice() {
+    let Some(plane) = ControlPlane::start() else { return };
+    let (kills, seed) = (amount("DRIFTLOG_TEST_KILLS", 12), amount("DRIFTLOG_TEST_SEED", 1));
+    println!("DRIFTLOG_TEST_SEED={seed}");
+    plane.install_small_crds();
+    plane.install_crd(WIDGETS);
+    let mut rng = Rng::with_seed(seed);
+    let counter = plane.apply(&widget("shop/counter", 0));
+    let mut load = Load { rng: rng.fork(), counter, count: 0, clusters: Vec::new(), made: 0 };
+    let (driftlog, mut seen, mut during_start) = (driftlog(&plane, CONFIG), Seen::default(), 0);
+    let daemon = driftlog.run("enforce");
+    wait_until_recorded(&driftlog, &load.counter);
+    daemon.stop();
+
+    for _ in 0..kills {
+        let (api, mut daemon): (&Api, _) = (&plane, driftlog.start("enforce"));
+        let longest = if rng.u8(..3) == 0 {
+            100
+        } else {
+            // On a slow machine every kill would else come before the first commit.
+            daemon.wait_for_log("ready:");
+            1500
+        };
+        let log = thread::scope(|scope| {
+            let load = scope.spawn(|| load.run(api));
+            // The moment of the fault, not a wait for anything.
+            thread::sleep(Duration::from_millis(rng.u64(..longest)));
+            let log = daemon.crash();
+            load.join().unwrap();
+            log
+        });
+        assert!(!log.contains("ERROR") && !log.contains("panicked"), "{log}");
+        during_start += usize::from(!log.contains("ready:"));
+        seen.read(&driftlog);
+        load.remove_mended(&plane);
+    }
+
+    let daemon = driftlog.run("enforce");
+    wait_until("every fault to be mended", || load.clusters.iter().all(|cluster| is_mended(&plane.get(cluster))));
+    wait_until_in_step(&driftlog, &plane, "example.com/v1", "Widget");
+    wait_until_in_step(&driftlog, &plane, "hypershift.openshift.io/v1beta1", "HostedCluster");
+    daemon.stop();
+    seen.read(&driftlog);
+    assert_eq!(seen.count, load.count);
+    assert!(driftlog.json(&["status"])["expiredUntil"].is_string(), "nothing expired under the kills");
+
+    let sent = tally(plane.audit_events().into_iter().filter(|event| event.is_write()).map(|event| event.target));
+    assert_eq!(sent.len(), load.made);
+    for (target, times) in &sent {
+        let intents = seen.attempts.get(target).map_or(0, BTreeMap::len);
+        assert!(*times <= intents, "{target} got {times} writes for {intents} recorded intents");
+    }
+    let applied = tally(plane.applied_writes().into_iter().map(|event| event.target));
+    assert_eq!(applied.values().max(), Some(&1), "{applied:?}");
+    let outcomes = tally(seen.attempts.values().flat_map(BTreeMap::values).map(Value::to_string));
+    let (events, faults, writes) = (load.count, load.made, sent.values().sum::<usize>());
+    println!(
+        "{kills} kills, {during_start} in start-up; {events} events, {faults} faults, {writes} writes; {outcomes:?}"
+    );
+}
+
+fn tally(names: impl Iterator<Item = String>) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    counts
+}
