@@ -7,9 +7,14 @@ mod demo;
 mod exit;
 mod logging;
 mod output;
+mod page;
 mod place;
 mod printers;
+mod private_file;
+mod report;
+mod serve;
 mod source;
+mod timeline;
 mod when;
 
 use std::process::ExitCode;

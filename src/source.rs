@@ -1,11 +1,11 @@
 //! What a read command reads: a store, or captures in its place.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use driftlog_engine::{Coverage, Kind, Redactor, Settings, Time, WatchStatus};
-use driftlog_replay::{Captures, Options, Reached, Recording, Summary};
+use driftlog_replay::{Captures, Options, Reached, Recording, Summary, import};
 use driftlog_store::Store;
 use globset::{Glob, GlobSetBuilder};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -108,6 +108,19 @@ impl Past {
                 .as_ref()
                 .map_or_else(|| coverage().any(is_from_snapshot), Summary::ends_in_snapshot),
         }
+    }
+
+    /// For many questions: captures are imported once, into `scratch`. Says, and returns, what could not be read.
+    pub fn as_store(&self, scratch: &Path) -> Result<(Store, Vec<String>)> {
+        let Recording::Captures(captures) = &self.recording else {
+            return Ok((self.store().cloned().context("this kind of recording has no store")?, Vec::new()));
+        };
+        let (dir, settings) = (scratch.join("store"), self.settings.clone());
+        let redaction = settings.as_ref().map(|settings| settings.redact.clone()).unwrap_or_default();
+        let problems = summary::problems(&import((**captures).clone(), &dir, settings, redaction)?.summary);
+        self.progress.finish_and_clear();
+        problems.iter().for_each(warn);
+        Ok((Store::open(&dir)?, problems))
     }
 
     /// Says what could not be read, and how far the answer about these kinds can be trusted.

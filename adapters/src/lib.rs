@@ -6,6 +6,8 @@
 //!                       ├─ read: which versions the evidence has now            ─▶ Reading
 //!                       └─ write: one conditional command, sent once            ─▶ Answer
 //! ```
+//!
+//! [`server`] is the other direction: what answers those who ask driftlog over HTTP.
 
 mod census;
 mod client;
@@ -18,6 +20,7 @@ mod observation;
 mod plan;
 mod read;
 mod resource;
+pub mod server;
 mod server_clock;
 mod snapshot;
 mod target;

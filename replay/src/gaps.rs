@@ -21,7 +21,7 @@ pub struct Gap {
     pub resumed: Vec<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct GapFinder {
     /// For each known scope: the last moment at which it was watched, and why it is not now.
     scopes: BTreeMap<Scope, (Time, Option<String>)>,

@@ -178,6 +178,32 @@ impl std::fmt::Display for KindName {
     }
 }
 
+/// What a Kubernetes API's discovery says of a well-known kind.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Resource {
+    pub kind: Kind,
+    pub api_version: &'static str,
+    pub is_namespaced: bool,
+    pub short_names: Vec<&'static str>,
+}
+
+impl Resource {
+    pub fn find(group: &str, plural: &str) -> Option<Resource> {
+        let known = KNOWN.iter().find(|known| known.kind.group == group && known.plural == plural)?;
+        // File names in captures also have the plurals of short names, and words joined by dashes.
+        let is_short = |alias: &&str| {
+            !alias.contains(['-', '_']) && !alias.strip_suffix('s').is_some_and(|stem| known.aliases.contains(&stem))
+        };
+        Some(Resource {
+            kind: known.kind.clone(),
+            api_version: known.api_version,
+            is_namespaced: known.namespaced,
+            short_names: known.aliases.iter().copied().filter(is_short).collect(),
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

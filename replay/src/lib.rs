@@ -2,12 +2,13 @@
 //!
 //! ```text
 //! captures ─▶ timeline ─▶ today's rules ─┐
-//!                                        ├─▶ Recording::read ─▶ report, history, explain, backtest, export, health
+//!                                        ├─▶ Recording::read ─▶ report, history, explain, backtest, export, health, chart
 //! store ─────────────────────────────────┘
 //! ```
 
 mod backtest;
 mod capture;
+mod chart;
 mod diff;
 mod error;
 mod export;
@@ -22,11 +23,13 @@ mod recording;
 mod report;
 mod rerun;
 mod story;
+mod tail;
 mod timeline;
 mod verify;
 
 pub use backtest::{Backtest, Shift, backtest};
 pub use capture::{Captures, Options, Part, Problem, Progress, Skip, Summary};
+pub use chart::{Chart, Lane, Mark, MarkKind, Standing};
 pub use diff::{FieldChange, Noise, differences};
 pub use error::Error;
 pub use export::{Extent, export};
@@ -34,12 +37,13 @@ pub use gaps::{Gap, GapFinder};
 pub use health::{Ailment, Health, Rollout, Symptom, bears_on_health, health};
 pub use history::{Delta, Revision, changes_between, history};
 pub use import::{Imported, import};
-pub use kinds::{KindName, plural_of};
+pub use kinds::{KindName, Resource, plural_of};
 pub use period::export_period;
 pub use reached::Reached;
 pub use recording::{Moment, Recording, Scan};
 pub use report::Report;
 pub use story::{Story, explain};
+pub use tail::Tail;
 pub use verify::{Expired, Failure, Verified, verify};
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -15,6 +15,7 @@ mod objects;
 mod orders;
 mod period;
 mod replay;
+mod report;
 mod review;
 mod status;
 mod verify;
@@ -29,7 +30,7 @@ use driftlog_engine::Mode;
 use crate::exit::Verdict;
 use crate::output::Screen;
 use crate::place::Place;
-use crate::{daemon, demo};
+use crate::{daemon, demo, serve};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -66,6 +67,10 @@ pub enum Command {
     History(history::Args),
     /// Show what changed between two moments
     Diff(diff::Args),
+    /// Serve the past to kubectl, and as a timeline in a browser
+    Serve(serve::Args),
+    /// Write a finding or a period as one HTML file, or as Markdown
+    Report(report::Args),
     /// Check the hash chain, and derive every recorded decision again
     Verify(verify::Args),
     /// Show what other settings would have found and proposed
@@ -105,6 +110,8 @@ impl Command {
             Command::Get(args) => args.run(place, screen),
             Command::History(args) => args.run(place, screen),
             Command::Diff(args) => args.run(place, screen),
+            Command::Serve(args) => args.run(place, screen),
+            Command::Report(args) => args.run(place, screen),
             Command::Backtest(args) => args.run(place, screen),
             Command::Status(args) => args.run(place, screen),
             Command::Approve(args) => args.run(review::Answer::Approve, place, screen),

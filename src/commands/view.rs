@@ -2,9 +2,10 @@ use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use driftlog_engine::{Kind, Time, View, is_read};
 use driftlog_replay::{Scan, bears_on_health, health};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::output::{self, Output, Screen, Table, plain, shapes, tell, warn};
+use crate::output::{self, Output, Screen, Table, shapes, tell, warn};
+use crate::page::views;
 use crate::place::Place;
 use crate::source::Source;
 use crate::when;
@@ -54,25 +55,12 @@ impl Args {
             return screen.json(&shapes::with(json!({"rows": rows, "unreadable": unreadable}), context));
         }
         if rows.is_empty() {
-            let is_covered =
-                reached.state.ledger().coverage().any(|(scope, seen)| scope.kind == view.kind() && seen.known);
-            let why = if is_covered { "" } else { ": that kind was not recorded" };
-            tell(format_args!("No {} as of {}{why}.", view.kind(), now.whole_seconds()));
+            tell(views::why_empty(view, &reached.state, now));
         } else {
-            table(view, &rows).print(screen);
+            let mut table = Table::new(views::titles(view));
+            rows.iter().for_each(|row| table.row(views::cells(view, row)));
+            table.print(screen);
         }
         Ok(())
     }
-}
-
-fn table(view: View, rows: &[Value]) -> Table {
-    let mut table = Table::new(view.columns().iter().map(|column| title(column)));
-    let cell = |value: &Value| Some(plain(value)).filter(|text| !text.is_empty()).unwrap_or("-".into());
-    rows.iter().for_each(|row| table.row(view.columns().iter().map(|column| cell(&row[column]))));
-    table
-}
-
-/// `planPhase` becomes `PLAN-PHASE`.
-fn title(field: &str) -> String {
-    field.chars().flat_map(|c| c.is_uppercase().then_some('-').into_iter().chain([c.to_ascii_uppercase()])).collect()
 }

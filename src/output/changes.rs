@@ -16,14 +16,20 @@ pub enum Length {
 }
 
 pub fn print(screen: &mut Screen, indent: usize, changes: &[FieldChange], length: Length) {
-    for FieldChange { path, from, to, .. } in changes {
+    for change in changes {
+        let (sign, tone, text) = line(change, length);
+        screen.hanging(&format!("{:indent$}{sign} ", ""), tone, text);
+    }
+}
+
+/// The sign of a change, its tone, and `path: from -> to`.
+pub fn line(FieldChange { path, from, to, .. }: &FieldChange, length: Length) -> (char, Tone, String) {
         let (sign, tone, text) = match (from, to) {
             (Some(from), Some(to)) => ('~', Tone::Doubtful, contrast(from, to, length)),
             (None, Some(to)) => ('+', Tone::Good, shown(&to.to_string(), 0, length)),
             (from, None) => ('-', Tone::Bad, shown(&from.clone().unwrap_or_default().to_string(), 0, length)),
         };
-        screen.hanging(&format!("{:indent$}{sign} ", ""), tone, format_args!("{path}: {text}"));
-    }
+    (sign, tone, format!("{path}: {text}"))
 }
 
 /// Two long values are cut around the place where they first differ.

@@ -10,7 +10,7 @@ use crate::output::{age, plain};
 
 const CONTAINERS: Column = computed("CONTAINERS", |object, _| of_containers(object, "name")).wide();
 const IMAGES: Column = computed("IMAGES", |object, _| of_containers(object, "image")).wide();
-const SELECTOR: Column = computed("SELECTOR", |object, _| pairs(&object["spec"]["selector"]["matchLabels"])).wide();
+const SELECTOR: Column = computed("SELECTOR", |object, _| selector(&object["spec"]["selector"])).wide();
 const READY_REPLICAS: Column = computed("READY", |object, _| {
     format!("{}/{}", number(&object["status"]["readyReplicas"]), number(&object["spec"]["replicas"]))
 });
@@ -51,7 +51,11 @@ pub(super) fn columns(group: &str, kind: &str) -> Option<Vec<Column>> {
             field("TYPE", "/type", ""),
             field("REASON", "/reason", ""),
             computed("OBJECT", involved),
+            field("SUBOBJECT", "/involvedObject/fieldPath", "").wide(),
+            computed("SOURCE", source).wide(),
             computed("MESSAGE", |event, _| plain(&event["message"]).trim().into()),
+            computed("FIRST SEEN", first_seen).wide(),
+            computed("COUNT", occurrences).wide(),
             NAME.wide(),
         ],
         ("apps", "Deployment") => vec![
@@ -159,6 +163,40 @@ fn last_seen(event: &Value, now: Time) -> String {
     let times =
         [&event["series"]["lastObservedTime"], &event["lastTimestamp"], &event["firstTimestamp"], &event["eventTime"]];
     since(times.into_iter().find(|time| time.is_string()).unwrap_or(&Value::Null), now)
+}
+
+fn first_seen(event: &Value, now: Time) -> String {
+    since(if event["firstTimestamp"].is_string() { &event["firstTimestamp"] } else { &event["eventTime"] }, now)
+}
+
+fn occurrences(event: &Value, _: Time) -> String {
+    event["series"]["count"].as_u64().unwrap_or(number(&event["count"]).max(1)).to_string()
+}
+
+fn source(event: &Value, _: Time) -> String {
+    let component = or(plain(&event["source"]["component"]), &plain(&event["reportingComponent"]));
+    match or(plain(&event["source"]["host"]), &plain(&event["reportingInstance"])) {
+        instance if instance.is_empty() => component,
+        instance => format!("{component}, {instance}"),
+    }
+}
+
+fn selector(selector: &Value) -> String {
+    let labels = selector["matchLabels"].as_object().into_iter().flatten();
+    let labels = labels.map(|(key, value)| (key.clone(), format!("{key}={}", plain(value))));
+    let expressions = items(&selector["matchExpressions"]).map(|expression| {
+        let (key, mut values) = (plain(&expression["key"]), items(&expression["values"]).map(plain).collect::<Vec<_>>());
+        values.sort();
+        let text = match expression["operator"].as_str().unwrap_or_default() {
+            "Exists" => key.clone(),
+            "DoesNotExist" => format!("!{key}"),
+            operator => format!("{key} {} ({})", operator.to_lowercase(), values.join(",")),
+        };
+        (key, text)
+    });
+    let mut terms: Vec<_> = labels.chain(expressions).collect();
+    terms.sort_by(|a, b| a.0.cmp(&b.0));
+    joined(terms.into_iter().map(|(_, text)| text))
 }
 
 fn involved(event: &Value, _: Time) -> String {

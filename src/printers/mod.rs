@@ -1,8 +1,10 @@
 //! The columns of `get`, as kubectl has them for the kinds that people look at most.
 
+mod defined;
 mod kubernetes;
 mod openshift;
 mod pod;
+mod supporting;
 
 use driftlog_engine::{Kind, Time};
 use serde_json::Value;
@@ -66,8 +68,34 @@ impl Column {
 
 pub fn columns(kind: &Kind, is_wide: bool) -> Vec<Column> {
     let (group, name) = (kind.group.as_str(), kind.name.as_str());
-    let all = kubernetes::columns(group, name).or_else(|| openshift::columns(group, name)).unwrap_or(vec![NAME, AGE]);
+    let all = [kubernetes::columns, supporting::columns, openshift::columns].iter().find_map(|of| of(group, name));
+    let all = all.unwrap_or(vec![NAME, AGE]);
     all.into_iter().filter(|column| is_wide || !column.is_wide).collect()
+}
+
+/// All columns of a kind: those of its definition where that is known, else the built-in ones.
+pub struct Columns {
+    built_in: Vec<Column>,
+    defined: Vec<defined::Defined>,
+}
+
+impl Columns {
+    /// `version` is an entry of a CustomResourceDefinition's `spec.versions`.
+    pub fn of(kind: &Kind, version: Option<&Value>) -> Columns {
+        let defined = version.map(defined::columns).unwrap_or_default();
+        Columns { built_in: if defined.is_empty() { columns(kind, true) } else { vec![NAME] }, defined }
+    }
+
+    /// Each with whether only `-o wide` shows it.
+    pub fn titles(&self) -> impl Iterator<Item = (&str, bool)> {
+        let built_in = self.built_in.iter().map(|column| (column.title, column.is_wide));
+        built_in.chain(self.defined.iter().map(|column| (column.title.as_str(), column.is_wide)))
+    }
+
+    pub fn cells(&self, object: &Value, now: Time) -> Vec<String> {
+        let built_in = self.built_in.iter().map(|column| column.cell(object, now));
+        built_in.chain(self.defined.iter().map(|column| column.cell(object, now))).collect()
+    }
 }
 
 pub fn labels(object: &Value) -> String {

@@ -13,6 +13,7 @@ mod gathered;
 mod layout;
 mod limits;
 mod lines;
+mod logs;
 pub(crate) mod piece;
 mod shape;
 mod snapshots;

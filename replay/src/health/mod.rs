@@ -6,7 +6,7 @@ mod symptoms;
 
 use std::collections::BTreeMap;
 
-use driftlog_engine::{Kind, ObjectKey, State, Time};
+use driftlog_engine::{Kind, Object, ObjectKey, State, Time};
 use serde::Serialize;
 
 use crate::FieldChange;
@@ -54,6 +54,12 @@ pub struct Health {
 /// Whether [`health`] reads this kind.
 pub fn bears_on_health(kind: &Kind) -> bool {
     symptoms::is_checked(kind) || kind.group == "apps"
+}
+
+/// What is wrong with one object by itself. `None` for a kind whose health is not judged.
+pub(crate) fn symptoms_of(object: &Object, now: Time) -> Option<Vec<Symptom>> {
+    let kind = &object.key().kind;
+    symptoms::is_checked(kind).then(|| Some(symptoms::of(kind, &outline::of(object)?, now)))?
 }
 
 pub fn health(state: &State, now: Time) -> Health {
