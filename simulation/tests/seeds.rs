@@ -40,3 +40,8 @@ fn a_seed_gives_the_same_log_each_time() {
         assert_eq!(run(seed, false).unwrap(), run(seed, false).unwrap(), "seed {seed}");
     }
 }
+
+#[test]
+fn two_reinstalls_of_one_operator_do_not_overlap() {
+    run(18_731, false).unwrap();
+}

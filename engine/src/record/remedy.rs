@@ -61,6 +61,11 @@ impl Remedy {
         self.is_underway() || matches!(self.state(), CommandState::Issued | CommandState::Unknown)
     }
 
+    /// It has several steps and is busy, so no remedy of another subject may begin on its targets.
+    pub(crate) fn holds_its_targets(&self) -> bool {
+        self.commands.len() > 1 && self.is_busy()
+    }
+
     pub fn approval(&self) -> Option<&Review> {
         self.review.as_ref().filter(|review| review.approved)
     }

@@ -186,10 +186,16 @@ impl Guards<'_> {
     }
 
     fn busy(&self) -> Passed {
-        match self.case.remedies.iter().find(|other| other.id != self.remedy.id && other.is_busy()) {
-            Some(other) => Err(hold(Guard::Busy, format!("until command {} on this subject is over", other.id), None)),
-            None => Ok(None),
+        let wait =
+            |other: &Remedy, on| Err(hold(Guard::Busy, format!("until command {} on {on} is over", other.id), None));
+        if let Some(other) = self.case.remedies.iter().find(|other| other.id != self.remedy.id && other.is_busy()) {
+            return wait(other, "this subject");
         }
+        // Later steps are not checked against evidence again, so nothing else may change their targets meanwhile.
+        let is_ours = |step: &Command| self.remedy.commands.iter().any(|ours| ours.target.key == step.target.key);
+        let elsewhere = self.ledger().cases.iter().filter(|(id, _)| *id != self.id);
+        let mut others = elsewhere.flat_map(|(_, case)| &case.remedies).filter(|other| other.holds_its_targets());
+        others.find(|other| other.commands.iter().any(is_ours)).map_or(Ok(None), |other| wait(other, "the same object"))
     }
 
     fn sight(&self) -> Passed {

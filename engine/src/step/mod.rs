@@ -155,7 +155,14 @@ impl<'a> Step<'a> {
         if old.map_or(case.is_empty(), |old| *old == case) {
             return;
         }
+        let holders = |case: &Case| -> Vec<_> {
+            case.remedies.iter().filter(|remedy| remedy.holds_its_targets()).map(|remedy| remedy.id.clone()).collect()
+        };
+        let affects_others = old.map(holders).unwrap_or_default() != holders(&case);
         self.index.update_claims(id, old, &case);
+        if affects_others {
+            self.touch_remedies();
+        }
         self.changes_of(id);
         if case.is_empty() {
             self.state.ledger.cases.remove(id);

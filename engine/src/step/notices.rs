@@ -49,7 +49,7 @@ impl Step<'_> {
         }
     }
 
-    fn touch_remedies(&mut self) {
+    pub(super) fn touch_remedies(&mut self) {
         for id in self.cases_where(|case| !case.remedies.is_empty()) {
             self.index.touch(&id);
         }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use driftlog_engine::{Decision, Engine, Entry, Input, State, Time};
+use driftlog_engine::{CommandState, Decision, Engine, Entry, Input, Remedy, State, Time};
 use driftlog_store::{Item, Recovery, Selection};
 use fastrand::Rng;
 
@@ -36,6 +36,17 @@ impl History {
         self.folded.apply(&entry);
         self.entries.push(entry);
         Ok(())
+    }
+
+    /// The remedies that a person rejected when they were half done.
+    pub(super) fn abandoned(&self) -> impl Iterator<Item = &Remedy> {
+        let decisions = self.entries.iter().flat_map(|entry| &entry.decisions);
+        decisions.filter_map(|decision| match decision {
+            Decision::Remedy(remedy) if remedy.state() == CommandState::Rejected => {
+                (remedy.commands[0].state != CommandState::Rejected).then_some(&**remedy)
+            }
+            _ => None,
+        })
     }
 
     pub(super) fn state(&self) -> &State {

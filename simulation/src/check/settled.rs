@@ -31,7 +31,12 @@ pub fn settled(world: &mut World) -> Checked {
                 remedy.rule == rule
                     && (remedy.subject.key.name == *subject || remedy.commands[0].target.key.name == "operator")
             };
-            let is_handed_over = ledger.remedies().filter(is_about_it).any(is_with_a_person);
+            // A half-done reinstall keeps later ones waiting, and one that a person rejected is theirs to finish.
+            let is_handed_over = ledger.remedies().filter(is_about_it).any(is_with_a_person)
+                || ledger
+                    .remedies()
+                    .any(|remedy| remedy.rule == rule && remedy.is_underway() && is_with_a_person(remedy))
+                || world.history.abandoned().any(|remedy| is_about_it(&remedy));
             require!("settles", is_handed_over, "{rule} has neither mended {subject} nor handed it to a person");
         }
         let mut findings = ledger.findings().filter(|finding| finding.rule == rule);
