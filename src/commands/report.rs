@@ -45,7 +45,12 @@ impl Args {
             None => {
                 let [_, opening] = ranges(&chart).context("nothing was recorded by then")?;
                 let range = Range { from: self.since.unwrap_or(opening.from), to: self.until.unwrap_or(opening.to) };
-                ensure!(range.from < range.to, "the period is empty: it begins at {} and ends at {}", range.from, range.to);
+                ensure!(
+                    range.from < range.to,
+                    "the period is empty: it begins at {} and ends at {}",
+                    range.from,
+                    range.to
+                );
                 Report::of_range(&chart, &recording, range, &warnings)?
             }
         };

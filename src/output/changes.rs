@@ -24,11 +24,11 @@ pub fn print(screen: &mut Screen, indent: usize, changes: &[FieldChange], length
 
 /// The sign of a change, its tone, and `path: from -> to`.
 pub fn line(FieldChange { path, from, to, .. }: &FieldChange, length: Length) -> (char, Tone, String) {
-        let (sign, tone, text) = match (from, to) {
-            (Some(from), Some(to)) => ('~', Tone::Doubtful, contrast(from, to, length)),
-            (None, Some(to)) => ('+', Tone::Good, shown(&to.to_string(), 0, length)),
-            (from, None) => ('-', Tone::Bad, shown(&from.clone().unwrap_or_default().to_string(), 0, length)),
-        };
+    let (sign, tone, text) = match (from, to) {
+        (Some(from), Some(to)) => ('~', Tone::Doubtful, contrast(from, to, length)),
+        (None, Some(to)) => ('+', Tone::Good, shown(&to.to_string(), 0, length)),
+        (from, None) => ('-', Tone::Bad, shown(&from.clone().unwrap_or_default().to_string(), 0, length)),
+    };
     (sign, tone, format!("{path}: {text}"))
 }
 

@@ -13,11 +13,14 @@ pub fn render(title: &str, page: &Page) -> String {
             Block::Field { label, text, .. } if label.is_empty() && was_field => format!("  - {}", escaped(text)),
             Block::Field { label, text, .. } if label.is_empty() => format!("- {}", escaped(text)),
             Block::Field { label, text, .. } => format!("- **{label}:** {}", escaped(text)),
-            Block::Changes { changes } => {
-                fenced("diff", &lines(changes).map(|(sign, text)| format!("{sign} {text}")).collect::<Vec<_>>().join("\n"))
-            }
+            Block::Changes { changes } => fenced(
+                "diff",
+                &lines(changes).map(|(sign, text)| format!("{sign} {text}")).collect::<Vec<_>>().join("\n"),
+            ),
             Block::Table { columns, rows } => {
-                let row = |cells: &Vec<String>| cells.iter().map(|cell| format!("| {} ", escaped(cell))).collect::<String>() + "|";
+                let row = |cells: &Vec<String>| {
+                    cells.iter().map(|cell| format!("| {} ", escaped(cell))).collect::<String>() + "|"
+                };
                 let head = [row(columns), "|---".repeat(columns.len()) + "|"];
                 head.into_iter().chain(rows.iter().map(row)).collect::<Vec<_>>().join("\n")
             }

@@ -28,17 +28,31 @@ pub struct Page {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 enum Block {
-    Heading { text: String },
-    Prose { text: String },
+    Heading {
+        text: String,
+    },
+    Prose {
+        text: String,
+    },
     Blank,
-    Field { label: String, text: String, link: Option<Link> },
+    Field {
+        label: String,
+        text: String,
+        link: Option<Link>,
+    },
     Changes {
         #[serde(serialize_with = "as_lines")]
         changes: Vec<FieldChange>,
     },
-    Table { columns: Vec<String>, rows: Vec<Vec<String>> },
+    Table {
+        columns: Vec<String>,
+        rows: Vec<Vec<String>>,
+    },
     /// Folded away where the medium can.
-    Listing { title: String, text: String },
+    Listing {
+        title: String,
+        text: String,
+    },
 }
 
 /// One object at one moment of the timeline.

@@ -21,7 +21,8 @@ pub fn of(recording: &Recording, key: &ObjectKey, marks: &[Mark], at: Time) -> R
     let first_seen = marks.iter().find(|mark| mark.standing.is_some() && !mark.is_inferred).map(|mark| mark.time);
     let revisions = match first_seen {
         Some(first_seen) => {
-            let (kind, namespace) = (KindName::new(&key.kind.name), Some(key.namespace.as_str()).filter(|it| !it.is_empty()));
+            let (kind, namespace) =
+                (KindName::new(&key.kind.name), Some(key.namespace.as_str()).filter(|it| !it.is_empty()));
             history(recording, &kind, namespace, &key.name, Some(at.max(first_seen)))?.0.remove(key).unwrap_or_default()
         }
         None => Vec::new(),
@@ -31,7 +32,8 @@ pub fn of(recording: &Recording, key: &ObjectKey, marks: &[Mark], at: Time) -> R
     let versions = revisions.iter().filter(|revision| revision.time == latest);
     versions.take(MOST_AT_ONCE).for_each(|revision| add_revision(&mut page, revision));
     let standing = so_far.iter().rfind(|mark| mark.standing.is_some());
-    if let Some(note) = standing.filter(|mark| mark.standing == Some(Standing::Failing)).and_then(|it| it.note.as_ref()) {
+    if let Some(note) = standing.filter(|mark| mark.standing == Some(Standing::Failing)).and_then(|it| it.note.as_ref())
+    {
         page.field("Failing", note);
     }
     match revisions.iter().rfind(|revision| revision.time <= at).or(revisions.first()) {

@@ -151,4 +151,3 @@ fn add_remedy(page: &mut Page, story: &Story, remedy: &Remedy, most: usize) {
         remedy.hold.iter().filter(|_| is_next(remedy, index)).for_each(|hold| page.field("", holding(hold)));
     }
 }
-

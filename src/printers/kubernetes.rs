@@ -185,7 +185,8 @@ fn selector(selector: &Value) -> String {
     let labels = selector["matchLabels"].as_object().into_iter().flatten();
     let labels = labels.map(|(key, value)| (key.clone(), format!("{key}={}", plain(value))));
     let expressions = items(&selector["matchExpressions"]).map(|expression| {
-        let (key, mut values) = (plain(&expression["key"]), items(&expression["values"]).map(plain).collect::<Vec<_>>());
+        let (key, mut values) =
+            (plain(&expression["key"]), items(&expression["values"]).map(plain).collect::<Vec<_>>());
         values.sort();
         let text = match expression["operator"].as_str().unwrap_or_default() {
             "Exists" => key.clone(),

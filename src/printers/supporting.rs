@@ -72,7 +72,8 @@ pub(super) fn columns(group: &str, kind: &str) -> Option<Vec<Column>> {
 }
 
 fn access_modes(of: &Value) -> String {
-    let all = [("ReadWriteOnce", "RWO"), ("ReadOnlyMany", "ROX"), ("ReadWriteMany", "RWX"), ("ReadWriteOncePod", "RWOP")];
+    let all =
+        [("ReadWriteOnce", "RWO"), ("ReadOnlyMany", "ROX"), ("ReadWriteMany", "RWX"), ("ReadWriteOncePod", "RWOP")];
     let held = all.iter().filter(|(mode, _)| items(&of["accessModes"]).any(|it| it == mode));
     held.map(|(_, short)| *short).collect::<Vec<_>>().join(",")
 }
@@ -83,7 +84,9 @@ fn claim(volume: &Value, _: Time) -> String {
 }
 
 fn last_schedule(job: &Value, now: Time) -> String {
-    Some(&job["status"]["lastScheduleTime"]).filter(|time| time.is_string()).map_or(NONE.into(), |time| since(time, now))
+    Some(&job["status"]["lastScheduleTime"])
+        .filter(|time| time.is_string())
+        .map_or(NONE.into(), |time| since(time, now))
 }
 
 fn of_containers(job: &Value, field: &str) -> String {
@@ -99,7 +102,8 @@ fn endpoints(object: &Value, _: Time) -> String {
             all.extend(addresses.clone());
         }
         for port in items(&subset["ports"]).map(|port| &port["port"]) {
-            let with_port = |ip: String| if ip.contains(':') { format!("[{ip}]:{port}") } else { format!("{ip}:{port}") };
+            let with_port =
+                |ip: String| if ip.contains(':') { format!("[{ip}]:{port}") } else { format!("{ip}:{port}") };
             all.extend(addresses.clone().map(with_port));
         }
     }

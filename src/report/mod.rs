@@ -46,7 +46,8 @@ impl Report {
         report.body = story::tell(story, last, MOST_LISTED);
         report.section("The evidence, as it was recorded");
         for cited in story.cited.values().take(MOST_LISTED) {
-            let title = format!("{}, version {} (record {})", cited.object.key(), cited.object.resource_version(), cited.seq);
+            let title =
+                format!("{}, version {} (record {})", cited.object.key(), cited.object.resource_version(), cited.seq);
             report.body.listing(title, &object::yaml(&cited.object).unwrap_or_else(|error| error.to_string()));
         }
         report
@@ -56,7 +57,9 @@ impl Report {
         let title = format!("From {} to {}", range.from.whole_seconds(), range.to.whole_seconds());
         let mut report = Report::new(chart, &title, range, warnings);
         let (lanes, all) = sketches(chart, range, &Choice::default(), WIDTH, MOST_LANES);
-        report.preface.field("Objects", format_args!("{all}, of which the timeline draws the {} that matter most", lanes.len()));
+        report
+            .preface
+            .field("Objects", format_args!("{all}, of which the timeline draws the {} that matter most", lanes.len()));
         report.lanes = lanes;
         let mut findings = chart.report().findings();
         findings.retain(|it| it.since <= range.to && it.resolved_at.is_none_or(|end| end >= range.from));
@@ -71,7 +74,9 @@ impl Report {
             report.body.append(story::tell(&story, reached.last.unwrap_or(range.to), MOST_LISTED));
         }
         if findings.len() > MOST_STORIES {
-            report.body.prose(format_args!("Only the {MOST_STORIES} gravest are told here; `driftlog report ID` tells any other."));
+            report.body.prose(format_args!(
+                "Only the {MOST_STORIES} gravest are told here; `driftlog report ID` tells any other."
+            ));
         }
         Ok(report)
     }
@@ -83,7 +88,8 @@ impl Report {
         preface.field("Period", format_args!("{} to {}", range.from.whole_seconds(), range.to.whole_seconds()));
         preface.field("Made by", concat!("driftlog ", env!("CARGO_PKG_VERSION")));
         if is_snapshot(chart) {
-            preface.field("Inferred", "This is one snapshot. Earlier times come from conditions, Events and ReplicaSets.");
+            preface
+                .field("Inferred", "This is one snapshot. Earlier times come from conditions, Events and ReplicaSets.");
         }
         for gap in gaps.iter().take(MOST_LISTED) {
             let end = gap.to.map_or("the end".into(), |to| to.whole_seconds().to_string());
@@ -112,7 +118,13 @@ impl Report {
         remedies.retain(|remedy| (self.range.from..=self.range.to).contains(&remedy.decided_at));
         let rows = remedies.into_iter().flat_map(decisions::steps).map(|(remedy, index)| {
             let (decided, action) = (remedy.decided_at.whole_seconds(), decisions::action(&remedy.commands[index]));
-            vec![remedy.command_id(index).to_string(), decided.to_string(), remedy.rule.to_string(), action, remedy.commands[index].state.to_string()]
+            vec![
+                remedy.command_id(index).to_string(),
+                decided.to_string(),
+                remedy.rule.to_string(),
+                action,
+                remedy.commands[index].state.to_string(),
+            ]
         });
         self.add_table("command", ["ID", "DECIDED", "RULE", "ACTION", "STATE"], rows.collect());
     }

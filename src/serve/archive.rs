@@ -36,14 +36,14 @@ impl Archive {
     }
 
     /// Changes whenever a daemon appends.
-    pub fn size(&self) -> Result<u64> {
-        Ok(self.store.disk_use()?[0])
+    pub fn size(&self) -> u64 {
+        self.store.disk_use()[0]
     }
 
     pub fn state_at(&self, asked: Option<Time>) -> Result<Arc<Reached>> {
         // Held while reading: kubectl asks for one moment many times at once.
         let mut recent = self.recent.lock().unwrap_or_else(PoisonError::into_inner);
-        let size = self.size()?;
+        let size = self.size();
         let is_settled = |kept: &Kept| asked.is_some() && kept.reached.last > asked;
         let fits = |kept: &&Kept| {
             (kept.asked == asked || kept.asked.is_none() && kept.reached.last == asked)

@@ -10,8 +10,8 @@ use crate::private_file;
 const FIRST_LINE: &str = "# Written by driftlog serve. It works until that process ends.\n";
 
 pub fn write(path: &Path, server: &str, authority_pem: &str, token: &str) -> Result<()> {
-    let is_foreign = path.is_file()
-        && fs::read(path).map_or(true, |old| !old.is_empty() && !old.starts_with(FIRST_LINE.as_bytes()));
+    let is_foreign =
+        path.is_file() && fs::read(path).map_or(true, |old| !old.is_empty() && !old.starts_with(FIRST_LINE.as_bytes()));
     ensure!(!is_foreign, "{} exists and driftlog did not write it; name another file", path.display());
     let authority = STANDARD.encode(authority_pem);
     let text = format!(

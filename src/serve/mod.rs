@@ -118,7 +118,8 @@ impl Args {
 
     async fn open(&self, place: &Place, scratch: &Path) -> Result<Archive> {
         let (past, scratch) = (self.source.open(place)?, scratch.to_owned());
-        let captures = if let Recording::Captures(captures) = &past.recording { Some((**captures).clone()) } else { None };
+        let captures =
+            if let Recording::Captures(captures) = &past.recording { Some((**captures).clone()) } else { None };
         // On a thread, so that Ctrl-C ends a long import and still removes its store.
         let (store, problems) = tokio::task::spawn_blocking(move || past.as_store(&scratch)).await??;
         Ok(Archive::new(store, captures, self.at, problems))

@@ -112,7 +112,8 @@ pub fn sketches(chart: &Chart, range: Range, choice: &Choice, width: u32, limit:
         (pin, calm.iter().take_while(|is_calm| **is_calm).count(), is_still, &key.namespace, &key.kind.name, &key.name)
     });
     let end = chart.span().map_or(range.to, |(_, last)| last);
-    let drawn = chosen.iter().take(limit).map(|(key, lane, decided)| Sketch::new(key, lane, decided, range, end, width));
+    let drawn =
+        chosen.iter().take(limit).map(|(key, lane, decided)| Sketch::new(key, lane, decided, range, end, width));
     (drawn.collect(), chosen.len())
 }
 

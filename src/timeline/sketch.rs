@@ -64,11 +64,16 @@ impl Sketch {
             let sent = remedy.commands.iter().flat_map(|command| &command.attempts).map(|attempt| attempt.at).min();
             let (time, title) = (sent.unwrap_or(remedy.decided_at), format!("{} ({})", remedy.summary, remedy.state()));
             if (range.from..=range.to).contains(&time) {
-                let shape = Shape::new(if sent.is_some() { "command sent" } else { "command" }.into(), time, None, &title);
+                let shape =
+                    Shape::new(if sent.is_some() { "command sent" } else { "command" }.into(), time, None, &title);
                 shapes.push(Shape { story: Some(remedy.id.to_string()), ..shape });
             }
         }
-        let place = if key.namespace.is_empty() { key.kind.name.to_string() } else { format!("{} in {}", key.kind.name, key.namespace) };
+        let place = if key.namespace.is_empty() {
+            key.kind.name.to_string()
+        } else {
+            format!("{} in {}", key.kind.name, key.namespace)
+        };
         Sketch { id: lane_id(key), name: printable(&key.name).into(), place: printable(&place).into(), shapes }
     }
 }
@@ -86,12 +91,16 @@ fn bands<'a>(marks: impl Iterator<Item = &'a Mark>, range: Range, pixel: i64) ->
             time = time.min(start);
             starts.pop();
         }
-        if starts.last().is_none_or(|(_, last)| (last.standing, last.is_inferred) != (mark.standing, mark.is_inferred)) {
+        if starts.last().is_none_or(|(_, last)| (last.standing, last.is_inferred) != (mark.standing, mark.is_inferred))
+        {
             starts.push((time, mark));
         }
     }
     let ends = starts.iter().skip(1).map(|(start, _)| *start).chain([range.to]);
-    let spans = starts.iter().zip(ends).filter(|((start, mark), _)| mark.standing != Some(Standing::Gone) && *start <= range.to);
+    let spans = starts
+        .iter()
+        .zip(ends)
+        .filter(|((start, mark), _)| mark.standing != Some(Standing::Gone) && *start <= range.to);
     let shapes = spans.map(|((start, mark), end)| {
         let class = format!("band {}{}", word(mark.standing), if mark.is_inferred { " inferred" } else { "" });
         Shape::new(class, *start, Some(end.min(range.to)), mark.note.as_deref().unwrap_or_default())
@@ -102,7 +111,8 @@ fn bands<'a>(marks: impl Iterator<Item = &'a Mark>, range: Range, pixel: i64) ->
 fn cluster(marks: &[Mark]) -> Option<Shape> {
     let mark = marks.iter().rev().max_by_key(|mark| mark.kind)?;
     let what = if mark.kind == MarkKind::Seen { "recorded".into() } else { word(mark.kind) };
-    let mut title = format!("{} {what}{}", mark.time.whole_seconds(), if mark.is_inferred { " (inferred)" } else { "" });
+    let mut title =
+        format!("{} {what}{}", mark.time.whole_seconds(), if mark.is_inferred { " (inferred)" } else { "" });
     title.extend(mark.note.iter().map(|note| format!(": {note}")));
     if marks.len() > 1 {
         title += &format!("; {} near it", count(marks.len() - 1, "other"));

@@ -70,7 +70,8 @@ fn rollout(key: &ObjectKey, object: &Value) -> Option<(ObjectKey, Box<str>)> {
     let is_owner = |owner: &&Value| key.kind.name == "ReplicaSet" && owner["kind"] == "Deployment";
     let owner = items(&object["metadata"]["ownerReferences"]).find(is_owner)?;
     let revision = text(&object["metadata"]["annotations"]["deployment.kubernetes.io/revision"]);
-    let images: Vec<&str> = items(&object["spec"]["template"]["spec"]["containers"]).map(|it| text(&it["image"])).collect();
+    let images: Vec<&str> =
+        items(&object["spec"]["template"]["spec"]["containers"]).map(|it| text(&it["image"])).collect();
     let title = format!("ReplicaSet {}, revision {revision}", key.name);
     let owner = ObjectKey::new(Kind::fixed("apps", "Deployment"), &key.namespace, text(&owner["name"]));
     Some((owner, note(&[&title, &images.join(", ")])))
@@ -88,7 +89,8 @@ pub(super) fn from_event(object: &Object, seen: Time) -> Vec<(ObjectKey, Mark)> 
     let key = ObjectKey::new(kind_of_object, text(&about["namespace"]), text(&about["name"]));
     let kind = if event["type"] == "Warning" { MarkKind::Warning } else { MarkKind::Event };
     let note = note(&[text(&event["reason"]), text(either("message", "note"))]);
-    let mark = |time, is_inferred| (key.clone(), Mark { time, kind, standing: None, is_inferred, note: Some(note.clone()) });
+    let mark =
+        |time, is_inferred| (key.clone(), Mark { time, kind, standing: None, is_inferred, note: Some(note.clone()) });
     let first = time(either("firstTimestamp", "eventTime"));
     let last = time(&event["series"]["lastObservedTime"]).or(time(either("lastTimestamp", "deprecatedLastTimestamp")));
     match last.or(first).filter(|last| seen - *last > AS_IT_HAPPENED) {

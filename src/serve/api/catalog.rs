@@ -89,7 +89,8 @@ impl Catalog {
                 found.entry(&scope.kind).or_insert((api_version, true));
             }
         }
-        let definitions: Vec<_> = state.select(&Query::all(DEFINITION, None)).map(|it| it.object.clone()).collect();
+        let definitions: Vec<_> =
+            state.select(&Query::all(DEFINITION, None)).into_iter().map(|it| it.object.clone()).collect();
         let resources = found.into_iter().map(|(kind, (api_version, is_namespaced))| {
             let of_group = |name: &str| name.split_once('.').is_some_and(|(_, group)| group == kind.group);
             let mut candidates: Vec<_> = definitions.iter().filter(|it| of_group(&it.key().name)).collect();

@@ -52,7 +52,7 @@ impl Asked<'_> {
         };
         let (reached, filter) = (self.archive.state_at(at)?, self.filter()?);
         let query = Query::all(self.resource.kind.clone(), self.namespace);
-        let mut objects: Vec<_> = reached.state.select(&query).map(|version| &version.object).collect();
+        let mut objects: Vec<_> = reached.state.select(&query).into_iter().map(|version| &version.object).collect();
         // As etcd orders its keys: `a-b/x` comes before `a/x`.
         objects.sort_by_cached_key(|object| format!("{}/{}", object.key().namespace, object.key().name));
         let limit = number(self.request, "limit")?.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
@@ -100,7 +100,7 @@ impl Asked<'_> {
         let (kind, ledger) = (&self.resource.kind, reached.state.ledger());
         ledger.knows(kind, self.namespace)
             || self.namespace.is_none() && ledger.coverage().any(|(scope, seen)| scope.kind == *kind && seen.known)
-            || reached.state.select(&Query::all(kind.clone(), self.namespace)).next().is_some()
+            || !reached.state.select(&Query::all(kind.clone(), self.namespace)).is_empty()
     }
 
     fn find<'a>(&self, reached: &'a Reached, name: &str) -> Answer<&'a Arc<Object>> {

@@ -36,7 +36,9 @@ impl Watch {
         let (began, start) = (Instant::now(), moment_of(&self.start));
         let mut in_view = HashSet::new();
         let query = Query::all(self.filter.kind.clone(), self.filter.namespace.as_deref());
-        for version in self.start.state.select(&query).filter(|version| self.filter.matches(&version.object)) {
+        for version in
+            self.start.state.select(&query).into_iter().filter(|version| self.filter.matches(&version.object))
+        {
             in_view.insert(version.object.key().clone());
             if self.begins_with_state {
                 self.send(sink, "ADDED", &version.object, start);
@@ -44,7 +46,7 @@ impl Watch {
         }
         let (mut tail, mut size_read) = (Tail::after(start), None);
         while !sink.is_closed() && self.timeout.is_none_or(|timeout| began.elapsed() < timeout) {
-            let size = self.archive.size()?;
+            let size = self.archive.size();
             if size_read.replace(size) == Some(size) {
                 sleep(LOOK_EVERY);
                 continue;

@@ -69,14 +69,20 @@ impl Site for Web {
         }
         let answered = match request.path()[..] {
             ["api", "report"] => self.report(request),
-            ["api", question] => self.json(question, request).map(|it| Reply::new(200, "application/json", it.to_string())),
+            ["api", question] => {
+                self.json(question, request).map(|it| Reply::new(200, "application/json", it.to_string()))
+            }
             ref path => match FILES.iter().find(|(name, ..)| *name == path.join("/")) {
                 Some((_, content_type, content)) => Ok(Reply::new(200, content_type, *content)),
                 None => return self.refusal(404, "no such page"),
             },
         };
-        let refusal = |error: anyhow::Error| self.refusal(if error.is::<Mistake>() { 400 } else { 500 }, &format!("{error:#}"));
-        answered.unwrap_or_else(refusal).header("content-security-policy", POLICY).header("referrer-policy", "no-referrer")
+        let refusal =
+            |error: anyhow::Error| self.refusal(if error.is::<Mistake>() { 400 } else { 500 }, &format!("{error:#}"));
+        answered
+            .unwrap_or_else(refusal)
+            .header("content-security-policy", POLICY)
+            .header("referrer-policy", "no-referrer")
     }
 
     /// The files hold nothing of the recording, and the token comes in the part of the URL that only they can read.
@@ -97,7 +103,7 @@ impl Web {
 
     fn index(&self, is_refreshed: bool) -> Result<MutexGuard<'_, Index>> {
         let mut index = self.index.lock().unwrap_or_else(PoisonError::into_inner);
-        let size = self.archive.size()?;
+        let size = self.archive.size();
         if let (None, Some(since)) = (index.size, self.since) {
             index.chart = Chart::after(&self.archive.recording, since)?;
         }
@@ -119,7 +125,11 @@ impl Web {
                 let index = self.index(true)?;
                 let edition = index.size.unwrap_or_default().to_string();
                 let is_known = request.parameter("edition") == Some(&edition);
-                Ok(if is_known { Value::Null } else { overview::of(&self.archive, &index.chart, &index.damage, &edition) })
+                Ok(if is_known {
+                    Value::Null
+                } else {
+                    overview::of(&self.archive, &index.chart, &index.damage, &edition)
+                })
             }
             "lanes" => self.lanes(request),
             "object" => self.object(request),
@@ -137,7 +147,8 @@ impl Web {
             pinned: request.parameters("pin").filter_map(lane_key).collect(),
         };
         let (width, limit) = (required::<u32>(request, "width")?.min(8000), required::<usize>(request, "limit")?);
-        let (lanes, total) = sketches(&self.index(false)?.chart, range(request)?, &choice, width, limit.min(MOST_LANES));
+        let (lanes, total) =
+            sketches(&self.index(false)?.chart, range(request)?, &choice, width, limit.min(MOST_LANES));
         Ok(json!({"lanes": lanes, "total": total}))
     }
 
@@ -146,7 +157,8 @@ impl Web {
         let key = lane_key(&id).ok_or_else(|| mistake("that is not the name of an object"))?;
         let marks = self.index(false)?.chart.lanes().get(&key).map(|lane| lane.marks().to_vec()).unwrap_or_default();
         let mut times = marks.iter().map(|mark| mark.time.micros());
-        let (earlier, later) = (times.clone().rfind(|time| *time < at.micros()), times.find(|time| *time > at.micros()));
+        let (earlier, later) =
+            (times.clone().rfind(|time| *time < at.micros()), times.find(|time| *time > at.micros()));
         Ok(json!({"page": object::of(&self.archive.recording, &key, &marks, at)?, "earlier": earlier, "later": later}))
     }
 
@@ -163,7 +175,12 @@ impl Web {
         reached.caveats(|_| true).iter().for_each(|caveat| page.prose(format_args!("Warning: {caveat}")));
         page.append(match required::<String>(request, "name")?.as_str() {
             "health" => views::of_health(&reached.state, at, namespace),
-            name => views::of_view(name.parse::<View>().map_err(|_| mistake("no such view"))?, &reached.state, at, namespace),
+            name => views::of_view(
+                name.parse::<View>().map_err(|_| mistake("no such view"))?,
+                &reached.state,
+                at,
+                namespace,
+            ),
         });
         Ok(json!({"page": page}))
     }

@@ -13,11 +13,13 @@ use crate::timeline::{LEGEND, Range, is_snapshot, lane_id, ranges};
 pub fn of(archive: &Archive, chart: &Chart, damage: &[String], edition: &str) -> Value {
     let pair = |range: Range| [range.from.micros(), range.to.micros()];
     let (mut findings, remedies) = (chart.report().findings(), chart.report().remedies());
-    findings.sort_by_key(|it| (it.resolved_at.is_some(), it.resolved_at.is_none().then_some(std::cmp::Reverse(it.severity)), it.since));
-    let upkeep = remedies.into_iter().filter(|remedy| remedy.finding.is_none());
-    let gaps = chart.gaps().into_iter().map(|gap| {
-        json!({"from": gap.from.micros(), "to": gap.to.map(Time::micros), "reason": printable(&gap.reason)})
+    findings.sort_by_key(|it| {
+        (it.resolved_at.is_some(), it.resolved_at.is_none().then_some(std::cmp::Reverse(it.severity)), it.since)
     });
+    let upkeep = remedies.into_iter().filter(|remedy| remedy.finding.is_none());
+    let gaps = chart.gaps().into_iter().map(
+        |gap| json!({"from": gap.from.micros(), "to": gap.to.map(Time::micros), "reason": printable(&gap.reason)}),
+    );
     let keys = || chart.lanes().keys();
     json!({
         "edition": edition,
