@@ -18,6 +18,8 @@ use crate::{Head, Result};
 pub(crate) const MARKER: &str = "expired.json";
 /// A store that filled its volume could not even record that a segment had expired.
 const PERCENT_OF_VOLUME: u64 = 80;
+/// A daemon that crashed in an expiry records its start and its settings before it goes on with that.
+const RESTART_ROOM: u64 = 2 << 10;
 
 /// How `maxSize` is shared out.
 #[derive(Clone, Copy)]
@@ -45,7 +47,7 @@ impl Budget {
     /// For the next batch, which may be a list of everything, then the next checkpoint, and a digest.
     /// Where most records are decisions, a digest is nearly as large as its segment.
     fn headroom(self, checkpoint: u64, largest_segment: u64) -> u64 {
-        2 * checkpoint + largest_segment.clamp(self.total / 12, self.total / 3)
+        2 * checkpoint + RESTART_ROOM + largest_segment.clamp(self.total / 12, self.total / 3)
     }
 }
 
