@@ -15,6 +15,7 @@
 
 mod api;
 mod audit;
+mod browser;
 mod crds;
 mod daemon;
 mod driftlog;
@@ -22,13 +23,16 @@ pub mod fixtures;
 mod plane;
 mod process;
 mod relay;
+mod served;
 mod wait;
 
 pub use api::Api;
 pub use audit::AuditEvent;
+pub use browser::Browser;
 pub use daemon::Daemon;
 pub use driftlog::{Driftlog, Finished};
 pub use fastrand::Rng;
 pub use plane::ControlPlane;
 pub use relay::{Break, Loss, Refusal, Relay};
+pub use served::{Served, get};
 pub use wait::{DEADLINE, wait_for, wait_until};

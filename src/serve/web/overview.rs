@@ -51,7 +51,7 @@ fn of_finding(finding: &Finding) -> Value {
 fn of_upkeep(remedy: &Remedy) -> Value {
     let (key, time) = (&remedy.subject.key, remedy.decided_at.micros());
     json!({
-        "id": remedy.id, "title": "Upkeep", "severity": "upkeep", "state": remedy.state(),
+        "id": remedy.id, "title": printable(&remedy.summary), "severity": "upkeep", "state": remedy.state(),
         "subject": printable(&key.to_string()), "lane": lane_id(key), "namespace": key.namespace,
         "kind": key.kind.name, "text": printable(&remedy.summary), "rule": remedy.rule, "from": time, "to": time,
     })

@@ -15,7 +15,6 @@ const CONFIG: &str = "
 watch: [widgets.example.com]
 rules: {premature-available: {grace: 100ms}}
 guardrails: {backoff: 10ms, attempts: 100, writesPerMinute: 1000, ruleWritesPerMinute: 1000}
-retention: {maxSize: 1Mi}
 ";
 
 /// Counts up in one object, and keeps making clusters that each call for exactly one write.
@@ -88,7 +87,9 @@ fn kills_under_load_lose_nothing_and_do_nothing_twice() {
     let mut rng = Rng::with_seed(seed);
     let counter = plane.apply(&widget("shop/counter", 0));
     let mut load = Load { rng: rng.fork(), counter, count: 0, clusters: Vec::new(), made: 0 };
-    let (driftlog, mut seen, mut during_start) = (driftlog(&plane, CONFIG), Seen::default(), 0);
+    // Kept decisions take more of the store as the run goes on, and must not crowd out events before they are read.
+    let config = format!("{CONFIG}retention: {{maxSize: {}Ki}}", (kills * 25).max(1024));
+    let (driftlog, mut seen, mut during_start) = (driftlog(&plane, &config), Seen::default(), 0);
     let daemon = driftlog.run("enforce");
     wait_until_recorded(&driftlog, &load.counter);
     daemon.stop();

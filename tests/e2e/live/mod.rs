@@ -19,6 +19,7 @@ mod remedies;
 mod restarts;
 mod restores;
 mod secrets;
+mod serve;
 mod sight;
 mod tampering;
 

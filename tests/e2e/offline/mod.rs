@@ -3,7 +3,10 @@
 mod commands;
 mod demo;
 mod mistakes;
+mod reports;
 mod scenarios;
+mod serve;
+mod timeline;
 mod untrusted;
 
 use std::path::{Path, PathBuf};

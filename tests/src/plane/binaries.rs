@@ -16,18 +16,26 @@ const ADVICE: &str = "Put etcd, kube-apiserver, kube-controller-manager and kube
 static AVAILABLE: LazyLock<Result<(), String>> = LazyLock::new(ensure_installed);
 
 /// Whether the running test can have its servers and `others`. If not it is told so, and under `CI=true` it fails.
-pub(super) fn are_available(others: &[&str]) -> bool {
+pub(crate) fn are_available(others: &[&str]) -> bool {
     let lacking = || others.iter().find(|program| find(program).is_none());
     let reason = AVAILABLE.clone().err().or_else(|| lacking().map(|program| format!("{program} is not installed")));
-    let Some(reason) = reason else { return true };
+    reason.is_none_or(|reason| skip(&format!("{reason}. {ADVICE}")))
+}
+
+/// As [`are_available`], for a program that needs no control plane.
+pub(crate) fn is_installed(program: &str) -> bool {
+    find(program).is_some() || skip(&format!("{program} is not installed"))
+}
+
+fn skip(reason: &str) -> bool {
     let thread = std::thread::current();
-    let message = format!("{}: {reason}. {ADVICE}", thread.name().unwrap_or("a test"));
+    let message = format!("{}: {reason}", thread.name().unwrap_or("a test"));
     assert!(!std::env::var("CI").is_ok_and(|ci| ci == "true"), "under CI no test may be skipped: {message}");
     announce(&format!("SKIPPED {message}"));
     false
 }
 
-pub(super) fn find(program: &str) -> Option<PathBuf> {
+pub(crate) fn find(program: &str) -> Option<PathBuf> {
     let assets = std::env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from);
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders =

@@ -1,7 +1,7 @@
 //! A throw-away control plane on loopback.
 
 mod backup;
-mod binaries;
+pub(crate) mod binaries;
 mod files;
 mod slot;
 

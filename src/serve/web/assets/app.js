@@ -62,7 +62,10 @@ function drawNotices() {
     if (gap) notices.add(`Nothing was recorded at this moment: ${gap.reason}`);
   }
   if (part("notices").textContent === [...notices].join("")) return;
-  refill(part("notices"), [...notices].map((text) => make("div", {}, text)));
+  refill(
+    part("notices"),
+    [...notices].map((text) => make("div", {}, text)),
+  );
 }
 
 /** @param {"namespace" | "kind"} name @param {string[]} choices @returns {void} */
@@ -70,7 +73,10 @@ function drawChoices(name, choices) {
   const [select, chosen] = [find(name, HTMLSelectElement), current()[name] ?? ""];
   const values = [...new Set(["", ...choices, chosen])];
   if (String(values) !== String([...select.options].map((option) => option.value))) {
-    refill(select, values.map((value) => make("option", { value }, value || `All ${name}s`)));
+    refill(
+      select,
+      values.map((value) => make("option", { value }, value || `All ${name}s`)),
+    );
   }
   select.value = chosen;
 }
@@ -104,7 +110,8 @@ async function drawAnswers(shown) {
   const pin = story?.related ?? [];
   const [from, to] = range;
   const drawing = { from, to, width: part("axis").clientWidth, limit: laneLimit, edition: overview.edition };
-  const object = view.object && !document.querySelector(`[data-object="${CSS.escape(view.object)}"]`) ? view.object : "";
+  const object =
+    view.object && !document.querySelector(`[data-object="${CSS.escape(view.object)}"]`) ? view.object : "";
   if (object) strayObject = object;
   const pinned = strayObject === view.object ? [...pin, strayObject] : pin;
   drawLanes(shown, await askLanes("lanes", { ...drawing, namespace, kind, text, pin: pinned }), pin);

@@ -22,7 +22,10 @@ export function drawTabs(scene) {
   /** @param {string} name @param {boolean} isEnabled @returns {HTMLElement} */
   const tab = (name, isEnabled) => {
     const attributes = { id: `tab-${name}`, "aria-pressed": String(name === tabOf(scene)) };
-    return Object.assign(button(attributes, () => go({ tab: name }), name), { disabled: !isEnabled });
+    return Object.assign(
+      button(attributes, () => go({ tab: name }), name),
+      { disabled: !isEnabled },
+    );
   };
   refill(part("tabs"), [
     tab("story", Boolean(scene.view.story)),
@@ -32,7 +35,7 @@ export function drawTabs(scene) {
   ]);
 }
 
-let isListingOpen = false;
+let isListingOpen = true;
 
 /** @param {Scene} scene @param {Block} block @returns {HTMLElement} */
 function element(scene, block) {
@@ -73,7 +76,10 @@ function element(scene, block) {
 function steps(scene, { earlier, later }) {
   /** @param {string} id @param {string} text @param {number | null | undefined} at @returns {HTMLElement} */
   const step = (id, text, at) =>
-    Object.assign(button({ id }, () => go(showing(scene, at ?? scene.at)), text), { disabled: typeof at !== "number" });
+    Object.assign(
+      button({ id }, () => go(showing(scene, at ?? scene.at)), text),
+      { disabled: typeof at !== "number" },
+    );
   return make("div", { class: "steps" }, step("earlier", "← Earlier", earlier), step("later", "Later →", later));
 }
 

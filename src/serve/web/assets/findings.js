@@ -57,7 +57,9 @@ export function drawFindings(scene) {
   if (stories.length > shown.length) cards.push(make("p", {}, `${stories.length - shown.length} more: use a filter.`));
   if (stories.length === 0) {
     const isFiltered = scene.overview.stories.length > 0;
-    const why = isFiltered ? "None fits the filter." : "No rule found a fault. Objects that failed are the first lanes.";
+    const why = isFiltered
+      ? "None fits the filter."
+      : "No rule found a fault. Objects that failed are the first lanes.";
     cards.push(make("p", {}, why));
   }
   refill(part("findings"), cards);

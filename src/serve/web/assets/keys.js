@@ -41,16 +41,25 @@ export function resetZoom() {
 const BINDINGS = [
   [["k", "j"], "previous, next finding", (scene, index) => stepStory(scene, index * 2 - 1)],
   [["ArrowUp", "ArrowDown"], "previous, next object", (scene, index) => stepLane(scene, index * 2 - 1)],
-  [["ArrowLeft", "ArrowRight"], "the object's previous, next change",
-    (_, index) => document.getElementById(index ? "later" : "earlier")?.click()],
-  [[",", "."], "move the moment",
-    (scene, index) => scrub(scene, scene.at + ((index * 2 - 1) * (scene.range[1] - scene.range[0])) / 50)],
+  [
+    ["ArrowLeft", "ArrowRight"],
+    "the object's previous, next change",
+    (_, index) => document.getElementById(index ? "later" : "earlier")?.click(),
+  ],
+  [
+    [",", "."],
+    "move the moment",
+    (scene, index) => scrub(scene, scene.at + ((index * 2 - 1) * (scene.range[1] - scene.range[0])) / 50),
+  ],
   [["-", "+", "="], "zoom out, in", (scene, index) => zoom(scene, index ? 0.5 : 2, scene.at)],
   [["[", "]"], "move the range", (scene, index) => pan(scene, index * 2 - 1)],
   [["0"], "reset the zoom", resetZoom],
   [["s", "o"], "the story, the object", (_, index) => go({ tab: index ? "object" : "story" })],
-  [["1", "2", "3", "4", "5", "6"], "the five views, health",
-    (scene, index) => go({ tab: scene.overview.views[index] ?? "health" })],
+  [
+    ["1", "2", "3", "4", "5", "6"],
+    "the five views, health",
+    (scene, index) => go({ tab: scene.overview.views[index] ?? "health" }),
+  ],
   [["/"], "filter; Escape leaves the box", () => part("text").focus()],
   [["?"], "this list", () => find("keys", HTMLDialogElement).showModal()],
 ];
@@ -60,7 +69,8 @@ export function listenToKeys(scene) {
   /** @type {Record<string, string>} */
   const arrows = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→" };
   const rows = BINDINGS.map(([keys, meaning]) =>
-    make("tr", {}, make("td", {}, keys.map((key) => arrows[key] ?? key).join("  ")), make("td", {}, meaning)));
+    make("tr", {}, make("td", {}, keys.map((key) => arrows[key] ?? key).join("  ")), make("td", {}, meaning)),
+  );
   refill(part("key-list"), rows);
   addEventListener("keydown", (event) => {
     const target = event.target instanceof Element ? event.target : document.body;

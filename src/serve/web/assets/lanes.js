@@ -31,8 +31,13 @@ function timeAt([from, to], x) {
 /** @param {Scene} scene @returns {void} */
 export function drawAxis({ range, at, overview, whole }) {
   const [from, to] = range;
-  const labels = ticks(range, part("axis").clientWidth / PIXELS_PER_TICK).filter(([time]) => time < to - (to - from) / 60);
-  refill(part("ticks"), labels.map(([time, text]) => place(make("span", {}, text), range, time, null)));
+  const labels = ticks(range, part("axis").clientWidth / PIXELS_PER_TICK).filter(
+    ([time]) => time < to - (to - from) / 60,
+  );
+  refill(
+    part("ticks"),
+    labels.map(([time, text]) => place(make("span", {}, text), range, time, null)),
+  );
   scrubber.value = String(((at - from) / (to - from)) * Number(scrubber.max));
   scrubber.setAttribute("aria-valuetext", stamp(at));
   part("moment").textContent = stamp(at);
@@ -120,16 +125,24 @@ function press(scene, pressed) {
   const gesture = new AbortController();
   const { signal } = gesture;
   signal.addEventListener("abort", () => brush.remove());
-  addEventListener("pointermove", (event) => {
+  addEventListener(
+    "pointermove",
+    (event) => {
       if (isDrag(event)) part("overlay").append(place(brush, scene.range, ...covered(event)));
-    }, { signal });
+    },
+    { signal },
+  );
   addEventListener("pointercancel", () => gesture.abort(), { signal });
-  addEventListener("pointerup", (event) => {
+  addEventListener(
+    "pointerup",
+    (event) => {
       gesture.abort();
       const [from, to] = covered(event);
       if (isDrag(event) && from < to) go(within(scene.whole, [from, to]));
       else choose(scene, pressed);
-    }, { signal });
+    },
+    { signal },
+  );
 }
 
 /** @param {() => Scene} scene @returns {void} */
@@ -141,9 +154,13 @@ export function listenToPointer(scene) {
   part("lanes").addEventListener("pointerdown", (event) => {
     if (event.button === 0) press(scene(), event);
   });
-  part("canvas").addEventListener("wheel", (event) => {
+  part("canvas").addEventListener(
+    "wheel",
+    (event) => {
       if (!event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
       zoom(scene(), event.deltaY > 0 ? 1.25 : 0.8, timeAt(scene().range, event.clientX));
-    }, { passive: false });
+    },
+    { passive: false },
+  );
 }

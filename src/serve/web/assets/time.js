@@ -11,7 +11,9 @@ const STEPS = [0.001, 0.01, 0.1, 1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600,
 /** @param {number} time @returns {string} */
 export function iso(time) {
   const seconds = Math.floor(time / SECOND);
-  const fraction = String(time - seconds * SECOND).padStart(6, "0").replace(/0+$/, "");
+  const fraction = String(time - seconds * SECOND)
+    .padStart(6, "0")
+    .replace(/0+$/, "");
   return `${new Date(seconds * 1000).toISOString().slice(0, 19)}${fraction && `.${fraction}`}Z`;
 }
 

@@ -1,0 +1,85 @@
+//! `serve` on captures, and whom it refuses.
+
+use std::os::unix::fs::PermissionsExt;
+
+use driftlog_tests::{Served, get};
+use serde_json::json;
+
+use super::Desk;
+
+const LOGS: &str = "gather/namespaces/shop/pods/web/main/main/logs";
+
+fn desk_with_must_gather() -> Desk {
+    let desk = Desk::new();
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": "main"}, {"name": "side"}]},
+        "metadata": {"name": "web", "namespace": "shop", "uid": "1", "resourceVersion": "5", "creationTimestamp": "2026-03-02T09:00:00Z"}});
+    std::fs::create_dir_all(desk.path(LOGS)).unwrap();
+    desk.write("gather/namespaces/shop/pods/web/web.yaml", pod.to_string());
+    let current = "2026-03-02T09:10:00.5Z started\n2026-03-02T09:20:00Z to postgres://app:hunter2@db \x1b[2Jfailed\n";
+    desk.write(&format!("{LOGS}/current.log"), current);
+    desk.write(&format!("{LOGS}/previous.log"), "2026-03-02T09:05:00Z panic\n");
+    desk
+}
+
+#[test]
+fn kubectl_reads_a_captures_logs_and_cannot_write() {
+    if !Served::has_kubectl() {
+        return;
+    }
+    let desk = desk_with_must_gather();
+    let served = Served::start(desk.command("serve -f gather --captured-at 2026-03-02T10:00:00Z"));
+    let output = |line: &str| served.ask(&format!("kubectl -n shop {line}")).stdout;
+    assert!(output("get pods").lines().nth(1).is_some_and(|row| row.starts_with("web") && row.ends_with("60m")));
+    let log = output("logs web");
+    assert!(log.starts_with("started\nto postgres://") && !log.contains("hunter2") && !log.contains('\x1b'), "{log}");
+    assert_eq!(output("logs web --previous --timestamps"), "2026-03-02T09:05:00Z panic\n");
+    assert_eq!(output("logs web --since=45m"), output("logs web --tail=1"));
+    assert_eq!(output("logs web --tail=1").lines().count(), 1);
+
+    let read_only = "(MethodNotAllowed): this is driftlog's recording of the past, which is read-only";
+    for (line, words) in [
+        ("logs web -c side", "the capture holds no log of container \"side\""),
+        ("delete pod web", read_only),
+        ("label pod web a=b", read_only),
+        ("create configmap new", "read-only"),
+        ("get pods --as=teatime", "names a moment"),
+        ("get pods --token=wrong", "must be logged in"),
+        ("get --raw /api/v1/namespaces/shop/secrets/key", "secrets in namespace shop are not in the recording"),
+        ("get --raw /api/v1/pods?continue=x", "continue key is not valid"),
+    ] {
+        let refused = served.ask(&format!("kubectl -n shop {line}"));
+        assert!(refused.code == Some(1) && refused.stderr.contains(words), "{line}: {}", refused.stderr);
+    }
+    assert_eq!(served.stop(), [""; 0], "the imported store and the kubeconfig are removed");
+}
+
+#[test]
+fn the_timeline_answers_only_its_own_host_with_its_own_token() {
+    let desk = desk_with_must_gather();
+    let served = Served::start(desk.command("serve -f gather --allow-host box.example --kubeconfig-out config"));
+    let (base, token) = served.timeline().split_once("#token=").unwrap();
+    assert!(base.starts_with("http://127.0.0.1:"), "{base}");
+    let bearer = format!("Bearer {token}");
+    let status = |path: &str, headers: &[(&str, &str)]| get(&format!("{base}{path}"), headers).0;
+    assert_eq!(status("", &[]), 200);
+    assert_eq!(status("", &[("host", "rebound.example")]), 403);
+    for path in ["api/overview", "/api/overview", "%61pi/overview", "api/report?from=1&to=2"] {
+        assert_eq!(status(path, &[]), 401, "{path}");
+        assert_eq!(status(path, &[("authorization", "Bearer ")]), 401, "{path}");
+        assert_eq!(status(path, &[("authorization", &bearer), ("host", "rebound.example")]), 403, "{path}");
+        assert_eq!(status(path, &[("authorization", &bearer), ("host", "box.example:80")]), 200, "{path}");
+    }
+    for path in ["lanes?from=2&to=1&width=1&limit=1", "view?name=nodes&at=9223372036854775807", "object?id=x&at=1"] {
+        assert_eq!(status(&format!("api/{path}"), &[("authorization", &bearer)]), 400, "{path}");
+    }
+    assert_eq!(desk.path("config").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_kubeconfig_of_someone_else_is_not_overwritten() {
+    let desk = desk_with_must_gather();
+    desk.write("config", "apiVersion: v1\n");
+    let refused = desk.run("serve -f gather --kubeconfig-out config");
+    assert!(refused.stderr.contains("config exists and driftlog did not write it"), "{}", refused.stderr);
+    assert_eq!(std::fs::read_to_string(desk.path("config")).unwrap(), "apiVersion: v1\n");
+}

@@ -1,0 +1,130 @@
+//! Headless Chromium, driven over WebDriver with real clicks and keys.
+
+use base64::Engine;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::plane::binaries::{find, is_installed};
+use crate::process::{Process, local_command};
+use crate::served::agent;
+use crate::wait_for;
+
+const FLAGS: [&str; 9] = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-dev-shm-usage",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--window-size=1440,1000",
+];
+
+pub struct Browser {
+    session: String,
+    _driver: Process,
+    _dir: TempDir,
+}
+
+impl Browser {
+    /// `None` where chromedriver is missing, which under `CI=true` is a failure.
+    pub fn start() -> Option<Browser> {
+        let program = is_installed("chromedriver").then(|| find("chromedriver"))??;
+        let dir = TempDir::new().expect("a temporary folder");
+        let driver = Process::spawn(local_command(program).arg("--port=0").env("TMPDIR", dir.path()), dir.path().join("log"));
+        let port_in = |log: &String| Some(log.split_once("successfully on port ")?.1.split_once('.')?.0.to_owned());
+        let log = wait_for("chromedriver to listen", || driver.log(), |log| port_in(log).is_some());
+        let base = format!("http://127.0.0.1:{}/session", port_in(&log)?);
+        // Chromium refuses to run as root with its sandbox.
+        let flags = FLAGS.into_iter().chain(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        let wanted = json!({"goog:chromeOptions": {"args": Vec::from_iter(flags)}, "goog:loggingPrefs": {"browser": "SEVERE"}});
+        let made = post(&base, json!({"capabilities": {"alwaysMatch": wanted}}));
+        let id = made["sessionId"].as_str().unwrap_or_else(|| panic!("no browser: {made}"));
+        Some(Browser { session: format!("{base}/{id}"), _driver: driver, _dir: dir })
+    }
+
+    #[track_caller]
+    fn order(&self, path: &str, body: Value) -> Value {
+        let answer = post(&format!("{}/{path}", self.session), body);
+        assert!(answer.get("error").is_none(), "{path}: {}", answer["message"]);
+        answer
+    }
+
+    pub fn open(&self, url: &str) {
+        self.order("url", json!({"url": "about:blank"}));
+        self.order("url", json!({"url": url}));
+    }
+
+    /// The value of a JavaScript expression.
+    #[track_caller]
+    pub fn eval(&self, expression: &str) -> Value {
+        self.order("execute/sync", json!({"script": format!("return {expression}"), "args": []}))
+    }
+
+    /// The text of each element that a CSS selector finds.
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        let found = self.eval(&format!("[...document.querySelectorAll({})].map(it => it.innerText)", json!(selector)));
+        serde_json::from_value(found).expect("texts")
+    }
+
+    /// Waits until the page is drawn and the elements hold `text`. Returns all of their text.
+    #[track_caller]
+    pub fn wait_for_text(&self, selector: &str, text: &str) -> String {
+        let look = || (self.texts("[aria-busy=true]").is_empty(), self.texts(selector).join("\n"));
+        wait_for(&format!("{text:?} in {selector}"), look, |(is_drawn, all)| *is_drawn && all.contains(text)).1
+    }
+
+    /// Clicks the first element of the selector that holds `text`, once there is one.
+    #[track_caller]
+    pub fn click(&self, selector: &str, text: &str) {
+        let script = "return [...document.querySelectorAll(arguments[0])].find(it => it.innerText.includes(arguments[1]))";
+        let attempt = || {
+            let found = self.order("execute/sync", json!({"script": script, "args": [selector, text]}));
+            let id = found.as_object()?.values().next()?.as_str()?;
+            // The page may draw the element anew between finding and clicking.
+            Some(post(&format!("{}/element/{id}/click", self.session), json!({})))
+        };
+        wait_for(&format!("a click on {text:?} in {selector}"), attempt, |answer| *answer == Some(Value::Null));
+    }
+
+    /// Special keys are WebDriver's private-use characters.
+    pub fn press(&self, keys: &str) {
+        let strokes = keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
+        self.order("actions", json!({"actions": [{"type": "key", "id": "keys", "actions": Vec::from_iter(strokes)}]}));
+    }
+
+    /// Drags the mouse between two points of the window.
+    pub fn drag(&self, from: [u32; 2], to: [u32; 2]) {
+        let go = |[x, y]: [u32; 2]| json!({"type": "pointerMove", "x": x, "y": y});
+        let steps = [go(from), json!({"type": "pointerDown", "button": 0}), go(to), json!({"type": "pointerUp", "button": 0})];
+        self.order("actions", json!({"actions": [{"type": "pointer", "id": "mouse", "actions": steps}]}));
+    }
+
+    pub fn prefer_dark(&self, is_dark: bool) {
+        let features = json!([{"name": "prefers-color-scheme", "value": if is_dark { "dark" } else { "light" }}]);
+        self.order("goog/cdp/execute", json!({"cmd": "Emulation.setEmulatedMedia", "params": {"features": features}}));
+    }
+
+    /// Exceptions, failed requests and violations of the page's policy since the last call.
+    pub fn errors(&self) -> Value {
+        self.order("se/log", json!({"type": "browser"}))
+    }
+
+    /// A PNG of the window.
+    pub fn screenshot(&self) -> Vec<u8> {
+        let shot = self.order("goog/cdp/execute", json!({"cmd": "Page.captureScreenshot", "params": {}}));
+        base64::engine::general_purpose::STANDARD.decode(shot["data"].as_str().unwrap_or_default()).expect("base64")
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        _ = agent().delete(&self.session).call();
+    }
+}
+
+fn post(url: &str, body: Value) -> Value {
+    let mut response = agent().post(url).send_json(body).unwrap_or_else(|error| panic!("{url}: {error}"));
+    response.body_mut().read_json::<Value>().expect("WebDriver answers in JSON")["value"].take()
+}
