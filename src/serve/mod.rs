@@ -20,7 +20,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::exit::Environment;
 use crate::output::{Output, Screen, quoted, warn};
 use crate::place::{Place, runtime};
-use crate::source::Source;
+use crate::source::{Past, Source};
 use crate::{private_file, when};
 
 #[derive(clap::Args)]
@@ -55,13 +55,13 @@ pub struct Args {
 impl Args {
     pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
         let (api, web) = (self.bind(self.api_port)?, self.bind(self.port)?);
-        let scratch = private_file::folder()?;
+        let (past, scratch) = (self.source.open(place)?, private_file::folder()?);
         let runtime = runtime()?;
         let served = runtime.block_on(async {
             let [mut interrupt, mut terminate, mut hangup] =
                 [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
             tokio::select! {
-                ended = self.serve(place, screen, scratch.path(), api, web) => ended,
+                ended = self.serve(past, screen, scratch.path(), api, web) => ended,
                 _ = interrupt.recv() => Ok(()),
                 _ = terminate.recv() => Ok(()),
                 _ = hangup.recv() => Ok(()),
@@ -76,8 +76,8 @@ impl Args {
         Server::bind(address).context(Environment(format!("cannot listen on {address}")))
     }
 
-    async fn serve(&self, place: &Place, screen: &mut Screen, scratch: &Path, api: Server, web: Server) -> Result<()> {
-        let archive = Arc::new(self.open(place, scratch).await?);
+    async fn serve(&self, past: Past, screen: &mut Screen, scratch: &Path, api: Server, web: Server) -> Result<()> {
+        let archive = Arc::new(self.open(past, scratch).await?);
         let reached = archive.state_at(self.at)?;
         reached.caveats(|_| false).iter().for_each(warn);
 
@@ -116,8 +116,8 @@ impl Args {
         Err(error).context(Environment("the server stopped".into()))
     }
 
-    async fn open(&self, place: &Place, scratch: &Path) -> Result<Archive> {
-        let (past, scratch) = (self.source.open(place)?, scratch.to_owned());
+    async fn open(&self, past: Past, scratch: &Path) -> Result<Archive> {
+        let scratch = scratch.to_owned();
         let captures =
             if let Recording::Captures(captures) = &past.recording { Some((**captures).clone()) } else { None };
         // On a thread, so that Ctrl-C ends a long import and still removes its store.

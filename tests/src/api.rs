@@ -143,7 +143,8 @@ impl Api {
 fn collection_path(object: &Value) -> String {
     let api_version = object["apiVersion"].as_str().expect("the object has an apiVersion");
     let kind = object["kind"].as_str().expect("the object has a kind").to_lowercase();
-    let plural = kind.strip_suffix('y').map_or_else(|| format!("{kind}s"), |stem| format!("{stem}ies"));
+    let plural =
+        kind.strip_suffix('y').map_or_else(|| format!("{}s", kind.trim_end_matches('s')), |stem| format!("{stem}ies"));
     let root = if api_version.contains('/') { "apis" } else { "api" };
     match object["metadata"]["namespace"].as_str() {
         Some(namespace) => format!("/{root}/{api_version}/namespaces/{namespace}/{plural}"),

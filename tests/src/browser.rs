@@ -32,13 +32,15 @@ impl Browser {
     pub fn start() -> Option<Browser> {
         let program = is_installed("chromedriver").then(|| find("chromedriver"))??;
         let dir = TempDir::new().expect("a temporary folder");
-        let driver = Process::spawn(local_command(program).arg("--port=0").env("TMPDIR", dir.path()), dir.path().join("log"));
+        let driver =
+            Process::spawn(local_command(program).arg("--port=0").env("TMPDIR", dir.path()), dir.path().join("log"));
         let port_in = |log: &String| Some(log.split_once("successfully on port ")?.1.split_once('.')?.0.to_owned());
         let log = wait_for("chromedriver to listen", || driver.log(), |log| port_in(log).is_some());
         let base = format!("http://127.0.0.1:{}/session", port_in(&log)?);
         // Chromium refuses to run as root with its sandbox.
         let flags = FLAGS.into_iter().chain(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-        let wanted = json!({"goog:chromeOptions": {"args": Vec::from_iter(flags)}, "goog:loggingPrefs": {"browser": "SEVERE"}});
+        let wanted =
+            json!({"goog:chromeOptions": {"args": Vec::from_iter(flags)}, "goog:loggingPrefs": {"browser": "SEVERE"}});
         let made = post(&base, json!({"capabilities": {"alwaysMatch": wanted}}));
         let id = made["sessionId"].as_str().unwrap_or_else(|| panic!("no browser: {made}"));
         Some(Browser { session: format!("{base}/{id}"), _driver: driver, _dir: dir })
@@ -78,7 +80,8 @@ impl Browser {
     /// Clicks the first element of the selector that holds `text`, once there is one.
     #[track_caller]
     pub fn click(&self, selector: &str, text: &str) {
-        let script = "return [...document.querySelectorAll(arguments[0])].find(it => it.innerText.includes(arguments[1]))";
+        let script =
+            "return [...document.querySelectorAll(arguments[0])].find(it => it.innerText.includes(arguments[1]))";
         let attempt = || {
             let found = self.order("execute/sync", json!({"script": script, "args": [selector, text]}));
             let id = found.as_object()?.values().next()?.as_str()?;
@@ -97,7 +100,8 @@ impl Browser {
     /// Drags the mouse between two points of the window.
     pub fn drag(&self, from: [u32; 2], to: [u32; 2]) {
         let go = |[x, y]: [u32; 2]| json!({"type": "pointerMove", "x": x, "y": y});
-        let steps = [go(from), json!({"type": "pointerDown", "button": 0}), go(to), json!({"type": "pointerUp", "button": 0})];
+        let steps =
+            [go(from), json!({"type": "pointerDown", "button": 0}), go(to), json!({"type": "pointerUp", "button": 0})];
         self.order("actions", json!({"actions": [{"type": "pointer", "id": "mouse", "actions": steps}]}));
     }
 
@@ -125,6 +129,7 @@ impl Drop for Browser {
 }
 
 fn post(url: &str, body: Value) -> Value {
-    let mut response = agent().post(url).send_json(body).unwrap_or_else(|error| panic!("{url}: {error}"));
-    response.body_mut().read_json::<Value>().expect("WebDriver answers in JSON")["value"].take()
+    let mut response = agent().post(url).send(body.to_string()).unwrap_or_else(|error| panic!("{url}: {error}"));
+    let text = response.body_mut().read_to_string().expect("WebDriver answers in text");
+    serde_json::from_str::<Value>(&text).expect("WebDriver answers in JSON")["value"].take()
 }

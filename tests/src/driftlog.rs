@@ -117,9 +117,7 @@ impl Driftlog {
 
     /// Runs a command on the store.
     pub fn try_output(&self, arguments: &[&str]) -> Finished {
-        let output = self.command(arguments).env("DRIFTLOG_STORE", self.store()).output().expect("the binary runs");
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
-        Finished { code: output.status.code(), stdout, stderr }
+        Finished::of(self.command(arguments).env("DRIFTLOG_STORE", self.store()))
     }
 
     /// What a command on the store prints. It must succeed.
@@ -194,4 +192,13 @@ fn wait_for_state(what: &str, state: &str, look: impl Fn() -> Vec<Value>) -> Val
 #[track_caller]
 fn wait_for_one(what: &str, look: impl Fn() -> Vec<Value>, is_it: impl Fn(&Value) -> bool) -> Value {
     wait_for(what, look, |items| items.iter().any(&is_it)).into_iter().find(is_it).expect("it was waited for")
+}
+
+impl Finished {
+    /// Runs a command to its end.
+    pub fn of(command: &mut Command) -> Finished {
+        let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        let text = |bytes: &[u8]| String::from_utf8(bytes.into()).expect("the output is UTF-8");
+        Finished { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
 }

@@ -32,10 +32,6 @@ impl Served {
         are_available(&["kubectl"])
     }
 
-    pub fn has_oc() -> bool {
-        is_installed("oc")
-    }
-
     /// With the token.
     pub fn timeline(&self) -> &str {
         self.printed["timeline"].as_str().expect("serve prints it")
@@ -69,7 +65,10 @@ impl Served {
         self.process.signal(Signal::INT);
         assert!(self.process.wait().success(), "{}", self.process.log());
         let entries = std::fs::read_dir(self.dir.path()).expect("the folder is there").flatten();
-        entries.map(|entry| entry.file_name().to_string_lossy().into()).filter(|name: &String| name.starts_with("driftlog")).collect()
+        entries
+            .map(|entry| entry.file_name().to_string_lossy().into())
+            .filter(|name: &String| name.starts_with("driftlog"))
+            .collect()
     }
 }
 

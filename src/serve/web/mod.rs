@@ -157,8 +157,9 @@ impl Web {
         let key = lane_key(&id).ok_or_else(|| mistake("that is not the name of an object"))?;
         let marks = self.index(false)?.chart.lanes().get(&key).map(|lane| lane.marks().to_vec()).unwrap_or_default();
         let mut times = marks.iter().map(|mark| mark.time.micros());
-        let (earlier, later) =
-            (times.clone().rfind(|time| *time < at.micros()), times.find(|time| *time > at.micros()));
+        let shown = times.clone().rfind(|time| *time <= at.micros());
+        let earlier = times.clone().rfind(|time| Some(*time) < shown);
+        let later = times.find(|time| *time > at.micros());
         Ok(json!({"page": object::of(&self.archive.recording, &key, &marks, at)?, "earlier": earlier, "later": later}))
     }
 

@@ -55,7 +55,8 @@ fn pod(path: &str, labels: Value, image: &str) -> Value {
 }
 
 fn gadgets() -> Value {
-    let column = |name, kind, path, priority| json!({"name": name, "type": kind, "jsonPath": path, "priority": priority});
+    let column =
+        |name, kind, path, priority| json!({"name": name, "type": kind, "jsonPath": path, "priority": priority});
     let version = json!({
         "name": "v1", "served": true, "storage": true,
         "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": {
@@ -83,10 +84,12 @@ fn furnish(plane: &ControlPlane) -> Vec<Value> {
     let failing = plane.apply(&pod("shop/web-1", json!({"app": "web"}), "c"));
     let waiting = json!({"name": "main", "ready": false, "restartCount": 4, "image": "c", "imageID": "",
         "state": {"waiting": {"reason": "CrashLoopBackOff"}}});
-    let template = json!({"metadata": {"labels": {"app": "db"}}, "spec": {"containers": [{"name": "db", "image": "db"}]}});
+    let template =
+        json!({"metadata": {"labels": {"app": "db"}}, "spec": {"containers": [{"name": "db", "image": "db"}]}});
     let selector = json!({"matchExpressions": [{"key": "app", "operator": "In", "values": ["db", "cache"]}]});
     let workload = json!({"spec": {"selector": selector, "template": template}});
-    let once = json!({"template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "run", "image": "run"}]}}});
+    let once =
+        json!({"template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "run", "image": "run"}]}}});
     let storage = json!({"storage": "1Gi"});
     let about = json!({"kind": "Pod", "namespace": "shop", "name": "web-1", "apiVersion": "v1", "uid": failing["metadata"]["uid"]});
     let born = &failing["metadata"]["creationTimestamp"];
@@ -100,16 +103,51 @@ fn furnish(plane: &ControlPlane) -> Vec<Value> {
         object("apps/v1", "DaemonSet", "shop/db", workload.clone()),
         object("apps/v1", "ReplicaSet", "shop/db", workload),
         object("batch/v1", "Job", "shop/once", json!({"spec": once})),
-        object("batch/v1", "CronJob", "shop/nightly", json!({"spec": {"schedule": "0 3 * * *", "jobTemplate": {"spec": once}}})),
-        object("v1", "Service", "shop/web", json!({"spec": {"type": "NodePort", "selector": {"app": "web"}, "ports": [{"port": 80}]}})),
+        object(
+            "batch/v1",
+            "CronJob",
+            "shop/nightly",
+            json!({"spec": {"schedule": "0 3 * * *", "jobTemplate": {"spec": once}}}),
+        ),
+        object(
+            "v1",
+            "Service",
+            "shop/web",
+            json!({"spec": {"type": "NodePort", "selector": {"app": "web"}, "ports": [{"port": 80}]}}),
+        ),
         object("v1", "Endpoints", "shop/web", json!({"subsets": [{"addresses": addresses, "ports": [{"port": 80}]}]})),
-        object("policy/v1", "PodDisruptionBudget", "shop/db", json!({"spec": {"minAvailable": "50%", "selector": selector}})),
-        object("v1", "PersistentVolumeClaim", "shop/data", json!({"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": storage}}})),
-        object("v1", "PersistentVolume", "disk", json!({"spec": {"accessModes": ["ReadWriteMany"], "capacity": storage, "hostPath": {"path": "/d"}}})),
-        object("v1", "Event", "shop/web-1.1", json!({"involvedObject": about, "type": "Warning", "reason": "BackOff", "count": 3,
-            "message": "Back-off restarting", "source": {"component": "kubelet", "host": "worker"}, "firstTimestamp": born, "lastTimestamp": born})),
-        object("example.com/v1", "Gadget", "shop/big", json!({"metadata": {"labels": {"example.com/team": "blue"}},
-            "spec": {"size": 9, "colour": "red", "parts": ["a", "b"]}, "status": ready})),
+        object(
+            "policy/v1",
+            "PodDisruptionBudget",
+            "shop/db",
+            json!({"spec": {"minAvailable": "50%", "selector": selector}}),
+        ),
+        object(
+            "v1",
+            "PersistentVolumeClaim",
+            "shop/data",
+            json!({"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": storage}}}),
+        ),
+        object(
+            "v1",
+            "PersistentVolume",
+            "disk",
+            json!({"spec": {"accessModes": ["ReadWriteMany"], "capacity": storage, "hostPath": {"path": "/d"}}}),
+        ),
+        object(
+            "v1",
+            "Event",
+            "shop/web-1.1",
+            json!({"involvedObject": about, "type": "Warning", "reason": "BackOff", "count": 3,
+            "message": "Back-off restarting", "source": {"component": "kubelet", "host": "worker"}, "firstTimestamp": born, "lastTimestamp": born}),
+        ),
+        object(
+            "example.com/v1",
+            "Gadget",
+            "shop/big",
+            json!({"metadata": {"labels": {"example.com/team": "blue"}},
+            "spec": {"size": 9, "colour": "red", "parts": ["a", "b"]}, "status": ready}),
+        ),
     ];
     let statuses = [
         plane.patch_status(&node, json!({"conditions": [{"type": "Ready", "status": "True"}]})),
@@ -126,13 +164,17 @@ fn without_ages(finished: Finished) -> (bool, Vec<String>) {
             && word.ends_with(['s', 'm'])
             && word.chars().all(|c| c.is_ascii_digit() || "ms".contains(c))
     };
-    let line = |line: &str| Vec::from_iter(line.split_whitespace().map(|word| if is_age(word) { "AGE" } else { word })).join(" ");
+    let line = |line: &str| {
+        Vec::from_iter(line.split_whitespace().map(|word| if is_age(word) { "AGE" } else { word })).join(" ")
+    };
     let errors = finished.stderr.lines().filter(|line| !line.starts_with("Warning: v1 Endpoints is deprecated"));
     (finished.code == Some(0), finished.stdout.lines().chain(errors).map(line).collect())
 }
 
 fn serve(driftlog: &Driftlog) -> Served {
-    Served::start(driftlog.command(&["serve"]))
+    let mut command = driftlog.command(&["serve"]);
+    command.env("DRIFTLOG_STORE", driftlog.store());
+    Served::start(command)
 }
 
 #[test]
@@ -170,7 +212,8 @@ fn kubectl_and_oc_print_of_the_past_what_they_printed_then() {
     }
 
     let watch = served.follow(&format!("kubectl get pods -n shop -l app=web -w --output-watch-events --as={moment}"));
-    let events = || Vec::from_iter(watch().lines().map(|line| Vec::from_iter(line.split_whitespace().take(2)).join(" ")));
+    let events =
+        || Vec::from_iter(watch().lines().map(|line| Vec::from_iter(line.split_whitespace().take(2)).join(" ")));
     let expected = ["EVENT NAME", "ADDED web-1", "ADDED web-2", "DELETED web-1", "ADDED web-3", "MODIFIED web-3"];
     wait_for("what happened next", events, |seen| *seen == expected[..4]);
     let added = plane.apply(&pod("shop/web-3", json!({"app": "web"}), "d"));

@@ -47,9 +47,7 @@ impl Desk {
     }
 
     fn run(&self, line: &str) -> Finished {
-        let output = self.command(line).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Finished { code: output.status.code(), stdout, stderr }
+        Finished::of(&mut self.command(line))
     }
 
     #[track_caller]

@@ -15,7 +15,12 @@ fn a_report_tells_a_finding_with_its_evidence_or_a_period_with_its_findings() {
     let id = finding["id"].as_str().unwrap();
 
     let story = desk.output(&format!("report {id} --store store -o markdown"));
-    for part in ["# NodeUnlabelled on HostedCluster clusters/east\n", "- **Fault:**", "```diff\n+ metadata.labels", "name: serving-c"] {
+    for part in [
+        "# NodeUnlabelled on HostedCluster clusters/east\n",
+        "- **Fault:**",
+        "```diff\n+ metadata.labels",
+        "name: serving-c",
+    ] {
         assert!(story.contains(part), "{part}: {story}");
     }
     let (from, to) = (finding["since"].as_str().unwrap(), finding["resolvedAt"].as_str().unwrap());

@@ -24,7 +24,8 @@ fn address_with(browser: &Browser, part: &str) -> String {
 }
 
 fn lanes(browser: &Browser, expected: &[&str]) {
-    let names = || Vec::from_iter(browser.texts(".lane .name").iter().map(|text| text.lines().next().unwrap().to_owned()));
+    let names =
+        || Vec::from_iter(browser.texts(".lane .name").iter().map(|text| text.lines().next().unwrap().to_owned()));
     wait_for("the lanes", names, |names| names == expected);
 }
 
@@ -44,7 +45,11 @@ fn the_demo_incident_leads_from_its_finding_to_its_evidence() {
     browser.click("#tabs button", "Nodes");
     let before = browser.wait_for_text("#detail table", "serving-c");
     browser.press(&".".repeat(30));
-    wait_for("the view after the remedy", || browser.texts("#detail table"), |table| table.len() == 1 && table[0] != before);
+    wait_for(
+        "the view after the remedy",
+        || browser.texts("#detail table"),
+        |table| table.len() == 1 && table[0] != before,
+    );
 
     browser.click("#tabs button", "Story");
     browser.click("#detail a", "Node serving-c, version");
@@ -107,7 +112,8 @@ pub fn desk_with_snapshot() -> Desk {
         json!({"name": name, "namespace": "shop", "uid": name, "resourceVersion": "1", "creationTimestamp": format!("2026-03-02T{created}:00Z")})
     };
     let mut set = meta("web-2", "09:30");
-    set["ownerReferences"] = json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "controller": true}]);
+    set["ownerReferences"] =
+        json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "controller": true}]);
     set["annotations"] = json!({"deployment.kubernetes.io/revision": "2"});
     let unavailable = json!({"type": "Available", "status": "False", "message": MARKUP, "lastTransitionTime": "2026-03-02T09:35:00Z"});
     let items = json!([
@@ -132,7 +138,9 @@ fn a_snapshot_gets_an_inferred_timeline_in_which_markup_stays_text() {
     browser.wait_for_text("#detail", MARKUP);
     lanes(&browser, &["web", "<b onclick=x>\"", "web-2"]);
     assert_eq!(browser.texts("#lane-0 .band.failing.inferred").len(), 1);
-    for (mark, words) in [("rollout", "ReplicaSet web-2, revision 2"), ("warning", "Failed: <img"), ("condition", "Available=False")] {
+    for (mark, words) in
+        [("rollout", "ReplicaSet web-2, revision 2"), ("warning", "Failed: <img"), ("condition", "Available=False")]
+    {
         browser.click(&format!("#lane-0 .mark.{mark}"), "");
         browser.wait_for_text("#detail .field", words);
         browser.wait_for_text("#detail", "inferred from a field");
