@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::plane::binaries::{are_available, find, is_installed};
+use crate::plane::binaries::{are_available, find};
 use crate::process::{Process, local_command};
 use crate::{Finished, wait_for};
 

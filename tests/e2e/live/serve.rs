@@ -58,7 +58,7 @@ fn gadgets() -> Value {
     let column =
         |name, kind, path, priority| json!({"name": name, "type": kind, "jsonPath": path, "priority": priority});
     let version = json!({
-        "name": "v1", "served": true, "storage": true,
+        "name": "v1", "served": true, "storage": true, "subresources": {"status": {}},
         "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": {
             "spec": {"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": {"colour": {"type": "string"}}},
         }}},
