@@ -18,8 +18,8 @@ use crate::{Head, Result};
 pub(crate) const MARKER: &str = "expired.json";
 /// A store that filled its volume could not even record that a segment had expired.
 const PERCENT_OF_VOLUME: u64 = 80;
-/// A daemon that crashed in an expiry records its start and its settings before it goes on with that.
-const RESTART_ROOM: u64 = 2 << 10;
+/// A daemon that crashed in an expiry records its start and its settings before it goes on. This is room for a few.
+const RESTART_ROOM: u64 = 4 << 10;
 
 /// How `maxSize` is shared out.
 #[derive(Clone, Copy)]

@@ -21,6 +21,8 @@ struct Sent<'a> {
 struct Audit<'a> {
     now: Time,
     settings: Settings,
+    /// Mode `off` ends every command, and with it its backoff.
+    turned_off_at: Option<Time>,
     watched: BTreeSet<&'a Kind>,
     is_upgrading: bool,
     pauses: BTreeMap<&'a Option<Name>, Time>,
@@ -70,7 +72,10 @@ impl<'a> Audit<'a> {
                 self.watched.clear();
                 self.sent.iter_mut().for_each(|sent| _ = sent.answer.get_or_insert(Outcome::Unknown));
             }
-            Some(Notice::Settings(settings)) => self.settings = settings.clone(),
+            Some(Notice::Settings(settings)) => {
+                self.settings = settings.clone();
+                self.turned_off_at = (settings.mode == Mode::Off).then_some(self.now).or(self.turned_off_at);
+            }
             Some(Notice::Sight { scope, sight: Sight::Lost { .. } }) => _ = self.watched.remove(&scope.kind),
             Some(Notice::Sight { scope, .. }) => _ = self.watched.insert(&scope.kind),
             Some(Notice::Answer { remedy, command, answer }) => {
@@ -118,11 +123,12 @@ impl<'a> Audit<'a> {
         });
         let last =
             since_approval().rfind(|sent| (&sent.write.remedy, sent.write.command) == (&remedy.id, write.command));
-        let is_too_soon = last.is_some_and(|last| match last.answer {
-            Some(Outcome::Refused) => (now - last.at).micros() < 6 * limits.backoff.micros(),
-            Some(Outcome::Conflict) => false,
-            _ => now - last.at < limits.backoff,
-        });
+        let is_too_soon =
+            last.filter(|last| Some(last.at) > self.turned_off_at).is_some_and(|last| match last.answer {
+                Some(Outcome::Refused) => (now - last.at).micros() < 6 * limits.backoff.micros(),
+                Some(Outcome::Conflict) => false,
+                _ => now - last.at < limits.backoff,
+            });
         let same_change = of_case().rev().take_while(|sent| sent.remedy.change == remedy.change);
         let undone = same_change.filter(|sent| sent.answer == Some(Outcome::Applied) && now - sent.at < Span::days(1));
         // No other rule has two subjects with changes of their own that the breaker counts.
