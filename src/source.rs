@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use driftlog_engine::{Coverage, Kind, Redactor, Settings, Time, WatchStatus};
-use driftlog_replay::{Captures, Options, Reached, Recording, Summary, import};
+use driftlog_replay::{Captures, Options, Reached, Recording, Scan, Summary, import};
 use driftlog_store::Store;
 use globset::{Glob, GlobSetBuilder};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::config::rule_files;
 use crate::output::decisions::Present;
 use crate::output::{summary, warn};
 use crate::place::{Place, is_store};
 use crate::{config, when};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Reading captures")]
 pub struct Source {
     /// Read a capture instead of a store: a file, a folder, an archive, or - for standard input. Repeatable
@@ -24,6 +25,9 @@ pub struct Source {
     /// A configuration file, for its rule settings and its redaction
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// A file or a folder of rules to add to the configuration's, or else the store's. Repeatable
+    #[arg(long, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
     /// Inside folders and archives, read only the files that match. Repeatable
     #[arg(long, value_name = "GLOB")]
     include: Vec<String>,
@@ -50,20 +54,35 @@ impl Source {
     pub fn open(&self, place: &Place) -> Result<Past> {
         let past = self.open_to_rerun(place)?;
         if past.store().is_some() && past.settings.is_some() {
-            bail!("a store holds its own settings; to try others, use `replay --config` or `backtest --config`");
+            bail!("a store holds its own settings; to try others, give --config or --rules to `replay` or `backtest`");
         }
         Ok(past)
     }
 
     pub fn open_to_rerun(&self, place: &Place) -> Result<Past> {
-        let settings = config::load_optional(self.config.as_deref())?;
+        let mut settings = self.settings()?;
         ensure!(self.files.is_empty() || place.store.is_none(), "pass either --store or captures, not both");
         let (recording, progress) = match self.files.as_slice() {
             [] => (place.open_store()?.into(), ProgressBar::hidden()),
             [only] if is_store(only) => (Store::open(only)?.into(), ProgressBar::hidden()),
             _ => self.captures(settings.as_ref()).map(|(captures, progress)| (captures.into(), progress))?,
         };
+        if matches!(recording, Recording::Store(_)) && self.config.is_none() && settings.is_some() {
+            let mut recorded =
+                recording.state(Scan::state_at(None).kinds(|_| false))?.state.ledger().settings().clone();
+            rule_files::add(&self.rules, &mut recorded)?;
+            settings = Some(recorded);
+        }
         Ok(Past { recording, settings, progress })
+    }
+
+    /// `None` if neither a configuration nor rules are given.
+    pub fn settings(&self) -> Result<Option<Settings>> {
+        let mut settings = config::load_optional(self.config.as_deref())?;
+        if !self.rules.is_empty() {
+            rule_files::add(&self.rules, settings.get_or_insert_default())?;
+        }
+        Ok(settings)
     }
 
     /// The bar shows on a terminal only, and clears itself when it is dropped.

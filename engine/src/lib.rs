@@ -9,6 +9,7 @@
 //! [`Engine::step`] runs the rules. [`State::apply`] folds a recorded [`Entry`] without them, which is how a
 //! store is recovered.
 
+mod custom;
 mod field;
 mod model;
 mod object;
@@ -25,6 +26,7 @@ mod step;
 mod time;
 mod views;
 
+pub use custom::{CustomRule, RuleMistake};
 pub use field::{first_unmet, managers_of_change};
 pub use object::{Kind, LazyJson, MAX_OBJECT_BYTES, Object, ObjectError, ObjectKey, ObjectRef};
 pub use path::FieldPath;

@@ -112,9 +112,13 @@ impl<'a> Reader<'a> {
 
     /// Whether finding no such object means that there is none.
     pub fn knows<P: Projection>(&self, namespace: Option<&str>) -> bool {
-        let known = self.state.ledger.knows(&P::KIND, namespace);
+        self.knows_kind(&P::KIND, namespace)
+    }
+
+    pub fn knows_kind(&self, kind: &Kind, namespace: Option<&str>) -> bool {
+        let known = self.state.ledger.knows(kind, namespace);
         if !known {
-            self.reads.borrow_mut().lacking.insert(P::KIND);
+            self.reads.borrow_mut().lacking.insert(kind.clone());
         }
         known
     }

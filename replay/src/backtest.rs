@@ -81,7 +81,7 @@ impl Side {
 
 pub fn backtest(recording: &Recording, settings: Settings, until: Option<Time>) -> Result<(Backtest, Reached)> {
     let (mut recorded, mut tested) = (Side::new(None), Side::new(Some(settings)));
-    let reached = recording.read(Scan::default().until(until).kinds(driftlog_engine::is_read), |moment| {
+    let reached = recording.read(Scan::default().until(until), |moment| {
         let is_new = |entry: &Entry| {
             entry.batch.inputs.iter().filter_map(Input::as_notice).any(|notice| matches!(notice, Notice::Settings(_)))
         };

@@ -74,7 +74,7 @@ impl Scan {
     /// Today's rules decide again in observe mode, under these settings or else the recorded ones.
     /// Captures have no decisions of their own, so they are always read this way.
     pub fn rerun(self, settings: Option<Settings>) -> Scan {
-        Scan { is_rerun: true, settings, ..self }.kinds(driftlog_engine::is_read)
+        Scan { is_rerun: true, settings, kinds: None, ..self }
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use driftlog_engine::{
     Decision, Evidence, Finding, Id, Input, Notice, ObjectKey, Query, Remedy, Settings, Started, State, Time, Wrote,
-    is_read,
 };
 
 use crate::history::{Follower, attribute};
@@ -40,7 +39,7 @@ pub fn explain(recording: &Recording, id: &str) -> Result<(Story, Reached)> {
     // A step's id is its remedy's with a number after it.
     let prefix = id.split('-').next().unwrap_or_default().to_lowercase();
     let (mut report, mut gatherer) = (Report::default(), Gatherer::default());
-    let reached = recording.read(Scan::default().with_expired().kinds(is_read), |moment| {
+    let reached = recording.read(Scan::default().with_expired(), |moment| {
         report.take(moment);
         gatherer.take(moment, &prefix);
         Ok(())
@@ -79,23 +78,17 @@ fn unique<'a>(asked: &str, matching: BTreeSet<&'a Id>) -> Result<&'a Id> {
 
 impl Gatherer {
     fn take(&mut self, moment: Moment, prefix: &str) {
-        let wanted = |key: &ObjectKey| is_read(&key.kind);
         let (entry, state) = match moment {
             Moment::Entry(entry, state) => (entry, state),
-            Moment::Start(state, _) => return drop(self.follower.start(state, wanted)),
+            Moment::Start(state, _) => return drop(self.follower.start(state, |_| true)),
             Moment::Mark(_) => return,
         };
         for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
-            if let Notice::Wrote(wrote) = notice
-                && kinds::named(&wrote.resource, Some(&wrote.group)).is_some_and(|known| is_read(&known.kind))
-            {
+            if let Notice::Wrote(wrote) = notice {
                 self.writes.push((entry.batch.time, wrote.clone()));
             }
         }
-        let events = entry
-            .batch
-            .numbered()
-            .filter_map(|(seq, input)| Some((seq, Input::as_event(input).filter(|event| wanted(event.object.key()))?)));
+        let events = entry.batch.numbered().filter_map(|(seq, input)| Some((seq, Input::as_event(input)?)));
         let revisions: Vec<Revision> =
             events.map(|(seq, event)| self.follower.take(entry.batch.time, seq, event)).collect();
         let is_asked = |id: &Id| id.as_str().starts_with(prefix);

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use driftlog_engine::{CommandState, Name, ObjectKey, Remedy, Time};
 use driftlog_replay::{KindName, Report, Scan};
 
-use super::{one_of, period, rule_names};
+use super::{check_rule, one_of, period};
 use crate::output::decisions::{self, is_next};
 use crate::output::{Screen, printable, shapes, tell, warn};
 use crate::place::Place;
@@ -15,7 +15,7 @@ use crate::when;
 #[derive(clap::Args)]
 pub struct Args {
     /// Only this rule's
-    #[arg(long, value_parser = rule_names())]
+    #[arg(long)]
     rule: Option<String>,
     /// Only those with this target or subject: NAME, KIND/NAME or KIND/NAMESPACE/NAME
     #[arg(long)]

@@ -1,4 +1,4 @@
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use driftlog_engine::{Finding, Mode, Remedy, Time};
 use driftlog_replay::{Recording, Shift, backtest};
 use serde_json::{Value, json};
@@ -24,7 +24,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
-        self.source.config.as_ref().context("name the settings to try with --config FILE")?;
+        let is_named = self.source.config.is_some() || !self.source.rules.is_empty();
+        ensure!(is_named, "name what to try with --config FILE or --rules FILE");
         let mut past = self.source.open_to_rerun(place)?;
         // Captures have no recorded settings, so the defaults are what the file is compared with.
         if let Recording::Captures(captures) = &mut past.recording {

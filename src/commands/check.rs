@@ -37,6 +37,9 @@ pub struct Args {
     /// A configuration file, for its rule settings and its redaction
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// A file or a folder of rules to add. Repeatable
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
     #[command(flatten)]
     gate: Gate,
     #[command(flatten)]
@@ -45,7 +48,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, place: &Place, screen: &mut Screen) -> Result<Verdict> {
-        let settings = config::load_optional(self.config.as_deref())?.unwrap_or_default().observing();
+        let mut settings = config::load_optional(self.config.as_deref())?.unwrap_or_default().observing();
+        config::rule_files::add(&self.rules, &mut settings)?;
         let redactor = Redactor::new(driftlog_store::random_key()?).with(settings.redact.clone());
         let names = HEALTH_RESOURCES.map(String::from).into();
         let plan = Plan { needs: needs(&settings).cloned().collect(), names, ..Plan::default() };

@@ -2,8 +2,8 @@ use anyhow::Result;
 use driftlog_engine::{Finding, Remedy, Time, is_read};
 use driftlog_replay::{Report, Scan};
 
+use super::check_rule;
 use super::diagnosis::FailOn;
-use super::rule_names;
 use crate::exit::Verdict;
 use crate::output::decisions::print_findings;
 use crate::output::{Output, Screen, count, shapes, tell};
@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long)]
     all: bool,
     /// Only this rule's
-    #[arg(long, value_parser = rule_names())]
+    #[arg(long)]
     rule: Option<String>,
     /// Only those whose subject is in this namespace
     #[arg(short, long)]

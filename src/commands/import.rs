@@ -4,7 +4,6 @@ use anyhow::{Result, ensure};
 use driftlog_replay::import;
 use serde_json::json;
 
-use crate::config;
 use crate::output::{Output, Screen, count, program, summary, warn};
 use crate::place::{Place, store_flag};
 use crate::source::Source;
@@ -27,7 +26,7 @@ impl Args {
         let file_name = self.source.files[0].file_name().unwrap_or_default().to_string_lossy();
         let stem = file_name.split('.').find(|part| !part.is_empty() && *part != "-").unwrap_or("input");
         let dir = place.store_or(&format!("import-{stem}"))?;
-        let mut settings = config::load_optional(self.source.config.as_deref())?;
+        let mut settings = self.source.settings()?;
         let (captures, progress) = self.source.captures(None)?;
         let redaction = settings.as_mut().map(|settings| std::mem::take(&mut settings.redact)).unwrap_or_default();
         let imported = import(captures, &dir, settings, redaction)?;

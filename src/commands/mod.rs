@@ -17,20 +17,21 @@ mod period;
 mod replay;
 mod report;
 mod review;
+mod rules;
 mod status;
 mod verify;
 mod view;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use driftlog_engine::Mode;
+use driftlog_engine::{Mode, State};
 
 use crate::exit::Verdict;
 use crate::output::Screen;
 use crate::place::Place;
-use crate::{daemon, demo, serve};
+use crate::{config, daemon, demo, serve};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -75,6 +76,9 @@ pub enum Command {
     Verify(verify::Args),
     /// Show what other settings would have found and proposed
     Backtest(backtest::Args),
+    /// List the rules, or test them against captures
+    #[command(subcommand)]
+    Rules(rules::Command),
     /// Show the daemon's mode, watches, gaps, waiting approvals and disk use
     Status(status::Args),
     /// Let a waiting command be sent
@@ -100,6 +104,7 @@ impl Command {
             Command::Replay(args) => return args.run(place, screen),
             Command::Verify(args) => return args.run(place, screen),
             Command::Findings(args) => return args.run(place, screen),
+            Command::Rules(command) => return command.run(screen),
             Command::Demo => demo::run(place, screen),
             Command::Run { config, mode } => daemon::run(place, config, mode),
             Command::Import(args) => args.run(place, screen),
@@ -132,6 +137,8 @@ where
     PossibleValuesParser::new(all.iter().copied().map(spell)).try_map(|word| word.parse::<T>())
 }
 
-fn rule_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(driftlog_engine::rules().map(|rule| rule.name))
+/// Refuses a misspelt `--rule`. A rule that a user has since removed is known by what it decided.
+fn check_rule(name: Option<&str>, state: &State, has_decided: bool) -> Result<()> {
+    let unknown = name.filter(|_| !has_decided).and_then(|name| config::unknown_rule(name, state.ledger().settings()));
+    unknown.map_or(Ok(()), |words| Err(anyhow!("--rule: {words}")))
 }

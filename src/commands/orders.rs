@@ -8,7 +8,7 @@ use driftlog_engine::{Action, Person, Span, State, Time};
 use driftlog_replay::{Recording, Scan};
 use driftlog_store::Store;
 
-use super::rule_names;
+use super::check_rule;
 use crate::daemon::control::{self, Receipt, Request};
 use crate::exit::Environment;
 use crate::output::{Screen, warn};
@@ -103,7 +103,7 @@ impl Deadline {
 #[derive(clap::Args)]
 pub struct Pause {
     /// Only this rule [default: all]
-    #[arg(long, value_parser = rule_names())]
+    #[arg(long)]
     rule: Option<String>,
     #[command(flatten)]
     deadline: Deadline,
@@ -125,7 +125,7 @@ impl Pause {
 #[derive(clap::Args)]
 pub struct Resume {
     /// Lift only the pause of this rule [default: every pause]
-    #[arg(long, value_parser = rule_names())]
+    #[arg(long)]
     rule: Option<String>,
     #[command(flatten)]
     signature: Signature,

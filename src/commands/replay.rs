@@ -33,7 +33,7 @@ impl Args {
         self.source.files.append(&mut self.sources);
         let past = self.source.open_to_rerun(place)?;
         let is_needed = |kind: &_| is_read(kind) || bears_on_health(kind);
-        let scan = Scan::default().until(self.until).rerun(past.settings.clone()).kinds(is_needed);
+        let scan = Scan::default().until(self.until).rerun(past.settings.clone());
         let (report, reached) = Report::of(&past.recording, scan)?;
         let (warnings, present) = (past.warn_of(&reached, is_needed), past.present(&reached));
         let diagnosis = Diagnosis {

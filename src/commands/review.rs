@@ -5,8 +5,8 @@ use std::io::{self, IsTerminal};
 use anyhow::{Context, Result, bail, ensure};
 use driftlog_engine::{Action, CommandState, Remedy, State};
 
+use super::check_rule;
 use super::orders::{Line, Signature, by_prefix};
-use super::rule_names;
 use crate::output::changes::{self, Length};
 use crate::output::decisions::{action, holding};
 use crate::output::{Screen, count, tell};
@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(value_name = "ID", required_unless_present = "rule", conflicts_with = "rule")]
     ids: Vec<String>,
     /// All the waiting commands of this rule
-    #[arg(long, value_parser = rule_names())]
+    #[arg(long)]
     rule: Option<String>,
     /// Do not ask
     #[arg(short, long)]

@@ -12,18 +12,22 @@ use crate::config;
 /// Reading the file, rather than asking the kernel for changes, also sees a ConfigMap's link being swapped.
 const POLL: Duration = Duration::from_secs(1);
 
+/// Of the configuration and of its rule files, or why the first cannot be read.
+type Texts = Result<(String, Vec<String>), String>;
+
 pub struct ConfigFile {
     path: Option<PathBuf>,
     /// From `--mode`, which replaces the file's top-level mode.
     mode: Option<Mode>,
     /// The text that was last taken or refused, or why there was none.
-    judged: Result<String, String>,
+    judged: Texts,
 }
 
 impl ConfigFile {
     pub fn load(path: Option<PathBuf>, mode: Option<Mode>) -> Result<(ConfigFile, Settings)> {
         let text = path.as_deref().map(config::read).transpose()?.unwrap_or_default();
-        let file = ConfigFile { path, mode, judged: Ok(text.clone()) };
+        let rules = path.as_deref().map(|path| config::rule_texts(&text, path)).unwrap_or_default();
+        let file = ConfigFile { path, mode, judged: Ok((text.clone(), rules)) };
         let settings = file.parse(&text)?;
         Ok((file, settings))
     }
@@ -44,7 +48,10 @@ impl ConfigFile {
         let mut previous = self.judged.clone();
         loop {
             let is_asked = tokio::time::timeout(POLL, hangups.recv()).await.is_ok();
-            let text = config::read(&path).map_err(|error| format!("{error:#}"));
+            let text = config::read(&path).map_err(|error| format!("{error:#}")).map(|text| {
+                let rules = config::rule_texts(&text, &path);
+                (text, rules)
+            });
             // A file that is being written can be valid and still lack its last lines, so it must first stand still.
             let has_settled = std::mem::replace(&mut previous, text.clone()) == text;
             if is_asked || has_settled && text != self.judged {
@@ -58,7 +65,7 @@ impl ConfigFile {
     }
 
     fn judge(&self) -> Result<Settings> {
-        let text = self.judged.clone().map_err(anyhow::Error::msg)?;
+        let (text, _) = self.judged.clone().map_err(anyhow::Error::msg)?;
         ensure!(!text.trim().is_empty(), "the file is empty; write `{{}}` to go back to the defaults");
         self.parse(&text)
     }

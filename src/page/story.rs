@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::{Command, Evidence, Finding, ObjectKey, Remedy, Time, rule_named};
+use driftlog_engine::{Command, Evidence, Finding, ObjectKey, Remedy, Time};
 use driftlog_replay::{FieldChange, Noise, Story};
 
 use super::Page;
@@ -114,7 +114,7 @@ fn rule_line(story: &Story) -> String {
     }
     text += &format!("; mode {}", settings.mode_of(rule));
     text.extend(settings.rule(rule).selector.iter().map(|selector| format!(" for {selector}")));
-    text.extend(rule_named(rule).map(|info| format!(", grace {}", settings.grace_of(info))));
+    text.extend(settings.rule_named(rule).map(|info| format!(", grace {}", settings.grace_of(info))));
     text
 }
 

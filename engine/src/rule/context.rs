@@ -10,10 +10,14 @@ use crate::{CaseId, Name, Object, Query, RuleInfo, RuleSettings, Span, State, Ti
 
 const PAUSED: &str = "driftlog/paused";
 
+/// A version, and the one that replaced it.
+pub(crate) type Transition = [std::sync::Arc<Object>; 2];
+
 pub(crate) struct Context<'a> {
     reader: Reader<'a>,
     rule: &'static RuleInfo,
     subject: &'a Object,
+    changes: &'a [Transition],
     notes: RefCell<BTreeMap<Name, String>>,
     wake: Cell<Option<Time>>,
 }
@@ -27,11 +31,16 @@ impl<'a> Deref for Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(state: &'a State, rule: &'static RuleInfo, subject: &'a Object) -> Context<'a> {
+    pub fn new(
+        state: &'a State,
+        rule: &'static RuleInfo,
+        subject: &'a Object,
+        changes: &'a [Transition],
+    ) -> Context<'a> {
         let reader = Reader::new(state);
         reader.note_query(Query::one(subject.key()));
         let notes = notes_of(state, rule, subject).cloned().unwrap_or_default();
-        Context { reader, rule, subject, notes: RefCell::new(notes), wake: Cell::new(None) }
+        Context { reader, rule, subject, changes, notes: RefCell::new(notes), wake: Cell::new(None) }
     }
 
     /// What was read, the subject's notes as they now stand, and when to evaluate again.
@@ -50,6 +59,15 @@ impl<'a> Context<'a> {
             self.wake.set(Some(self.wake.get().map_or(time, |earlier| earlier.min(time))));
         }
         time <= self.now()
+    }
+
+    pub fn rule(&self) -> &'static RuleInfo {
+        self.rule
+    }
+
+    /// The subject's changes in this batch, oldest first. Each is shown once: what a rule learns from one, it must note.
+    pub fn changes(&self) -> impl Iterator<Item = &'a Transition> {
+        self.changes.iter().filter(|versions| versions.iter().all(|version| version.uid() == self.subject.uid()))
     }
 
     pub fn settings(&self) -> &'a RuleSettings {
@@ -95,5 +113,5 @@ impl<'a> Context<'a> {
 
 fn notes_of<'a>(state: &'a State, rule: &RuleInfo, object: &Object) -> Option<&'a BTreeMap<Name, String>> {
     let memory = &state.ledger.cases.get(&CaseId::new(rule.name, object.key()))?.memory;
-    (memory.uid == object.uid()).then_some(&memory.notes)
+    (memory.uid == object.uid() || rule.notes_outlive.is_some()).then_some(&memory.notes)
 }

@@ -4,10 +4,11 @@
 mod context;
 mod plan;
 
-pub(crate) use context::Context;
+pub(crate) use context::{Context, Transition};
 pub(crate) use plan::{Plan, Step, with_item};
 use serde::{Deserialize, Serialize};
 
+use crate::custom::Program;
 use crate::model::Projection;
 use crate::{Kind, Name, Object, Scope, Severity, Span, Time};
 
@@ -22,10 +23,40 @@ pub struct RuleInfo {
     pub severity: Severity,
     pub needs: &'static [Need],
     pub(crate) evaluate: for<'a> fn(&Context<'a>, &'a Object) -> Option<Verdict>,
+    /// Set for a rule whose subjects are of any kind. It is asked of each event, with the version before, so it must be
+    /// quick. It may say yes in vain, but never no to an object on which the rule would begin to have something to say.
+    pub(crate) concerns: Option<fn(&Object, Option<&Object>) -> bool>,
+    /// [`Context::changes`] is filled.
+    pub(crate) sees_changes: bool,
+    pub(crate) judges_terminating: bool,
+    /// How long the notes on a deleted subject wait for a new object of its name.
+    pub(crate) notes_outlive: Option<Span>,
+    pub(crate) program: Option<&'static Program>,
 }
 
 impl RuleInfo {
-    pub(crate) fn subject_kinds(&self) -> impl Iterator<Item = &Kind> {
+    pub(crate) const PLAIN: RuleInfo = RuleInfo {
+        name: "",
+        version: 1,
+        summary: "",
+        grace: Span::ZERO,
+        severity: Severity::Warning,
+        needs: &[],
+        evaluate: |_, _| None,
+        concerns: None,
+        sees_changes: false,
+        judges_terminating: false,
+        notes_outlive: None,
+        program: None,
+    };
+
+    /// Whether it judges every recorded kind, and so needs none.
+    pub fn is_for_any_kind(&self) -> bool {
+        self.concerns.is_some()
+    }
+
+    /// The kinds of the objects that it judges.
+    pub fn subject_kinds(&self) -> impl Iterator<Item = &Kind> {
         self.needs.iter().filter(|need| need.is_subject).map(|need| &need.kind)
     }
 }

@@ -28,6 +28,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
         Need::of::<Deployment>(),
     ],
     evaluate,
+    ..RuleInfo::PLAIN
 };
 
 const CONTROL_PLANE_OPERATOR: &str = "control-plane-operator";

@@ -1,10 +1,15 @@
 //! The built-in rules. A new one is a file here, a line in [`RULES`] and a scenario.
 
+mod glance;
 pub(crate) mod mirror_overrides;
+mod node_labels_lost;
 pub(crate) mod operator_upgrade;
 pub(crate) mod premature_available;
 mod request_serving_nodes;
+mod stale_generation;
 pub(crate) mod storage_endpoint;
+mod stuck_deletion;
+mod write_fight;
 
 use crate::model::openshift::ClusterVersion;
 use crate::{Kind, Mode, Need, RuleInfo, Settings};
@@ -15,6 +20,10 @@ static RULES: &[&RuleInfo] = &[
     &premature_available::RULE,
     &operator_upgrade::RULE,
     &storage_endpoint::RULE,
+    &stale_generation::RULE,
+    &write_fight::RULE,
+    &node_labels_lost::RULE,
+    &stuck_deletion::RULE,
     #[cfg(test)]
     &crate::step::panics::tests::RULE,
 ];
@@ -22,6 +31,7 @@ static RULES: &[&RuleInfo] = &[
 /// The guardrail for disruptive commands reads this, whichever rule they come from.
 pub(crate) static UPGRADES: Need = Need::of::<ClusterVersion>();
 
+/// The built-in rules. [`Settings::all_rules`] adds those that users wrote.
 pub fn rules() -> impl Iterator<Item = &'static RuleInfo> {
     RULES.iter().copied()
 }
@@ -33,7 +43,7 @@ pub fn rule_named(name: &str) -> Option<&'static RuleInfo> {
 /// The kinds to watch for the rules, with repeats. Mode `off` at the top level still records them all;
 /// a rule that is turned off by name needs nothing.
 pub fn needs(settings: &Settings) -> impl Iterator<Item = &'static Need> {
-    let wanted = rules().filter(|rule| settings.rule(rule.name).mode != Some(Mode::Off));
+    let wanted = settings.all_rules().filter(|rule| settings.rule(rule.name).mode != Some(Mode::Off));
     wanted.flat_map(|rule| rule.needs).chain([&UPGRADES])
 }
 
@@ -41,7 +51,7 @@ pub(crate) fn is_selected_by_label(kind: &Kind) -> bool {
     rules().flat_map(|rule| rule.needs).any(|need| need.by_label && need.kind == *kind)
 }
 
-/// Whether any rule or guardrail reads objects of this kind. A replay need not rebuild the others.
+/// Whether a built-in rule or a guardrail names this kind, as the views do.
 pub fn is_read(kind: &Kind) -> bool {
     rules().flat_map(|rule| rule.needs).chain([&UPGRADES]).any(|need| need.kind == *kind)
 }

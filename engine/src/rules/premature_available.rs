@@ -18,6 +18,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
     severity: Severity::Warning,
     needs: &[Need::subject::<HostedCluster>(), Need::of::<Component>()],
     evaluate,
+    ..RuleInfo::PLAIN
 };
 
 pub(crate) const GATE: &str = "InitialRolloutComplete";

@@ -22,6 +22,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
     severity: Severity::Critical,
     needs: &[Need::subject::<HostedCluster>(), Need::by_label::<Node>(), Need::within::<ConfigMap>(PLACEHOLDERS)],
     evaluate,
+    ..RuleInfo::PLAIN
 };
 
 const PLACEHOLDERS: &str = "hypershift-request-serving-node-placeholders";

@@ -18,6 +18,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
     severity: Severity::Warning,
     needs: &[Need::subject::<Registry>()],
     evaluate,
+    ..RuleInfo::PLAIN
 };
 
 /// For each backend, the fields that say which data is meant.

@@ -31,6 +31,12 @@ pub struct Settings {
     pub mode: Mode,
     #[serde(deserialize_with = "crate::model::null_as_default")]
     pub rules: BTreeMap<RuleName, RuleSettings>,
+    /// Files and folders of rules, relative to the configuration. Whoever loads that fills `custom_rules` from them.
+    #[serde(skip_serializing, deserialize_with = "crate::model::null_as_default")]
+    pub rule_files: Vec<String>,
+    /// The rules that users wrote. Their whole text is recorded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub custom_rules: Vec<crate::CustomRule>,
     /// Resources to record beside those that the rules need, named as kubectl takes them.
     pub watch: Vec<String>,
     #[serde(deserialize_with = "crate::model::null_as_default")]
@@ -57,6 +63,8 @@ impl Default for Settings {
         Settings {
             mode: Mode::Observe,
             rules: BTreeMap::new(),
+            rule_files: Vec::new(),
+            custom_rules: Vec::new(),
             watch: workloads.map(String::from).into(),
             guardrails: Guardrails::default(),
             retention: None,
@@ -72,8 +80,19 @@ impl Settings {
         self.rules.get(name).unwrap_or(&UNSET)
     }
 
+    /// The built-in rules, then those that users wrote.
+    pub fn all_rules(&self) -> impl Iterator<Item = &'static RuleInfo> {
+        crate::rules().chain(self.custom_rules.iter().map(crate::CustomRule::info))
+    }
+
+    pub fn rule_named(&self, name: &str) -> Option<&'static RuleInfo> {
+        self.all_rules().find(|rule| rule.name == name)
+    }
+
+    /// A user's rule writes only when it is given a mode by name, so that adding a file never changes the cluster.
     pub fn mode_of(&self, rule: &str) -> Mode {
-        self.rule(rule).mode.unwrap_or(self.mode)
+        let is_custom = || self.custom_rules.iter().any(|custom| custom.info().name == rule);
+        self.rule(rule).mode.unwrap_or_else(|| if is_custom() { self.mode.min(Mode::Observe) } else { self.mode })
     }
 
     /// The mode for one subject. Outside the rule's selector it is at most `observe`.
@@ -134,7 +153,7 @@ impl Settings {
     }
 }
 
-/// The name of a rule that exists.
+/// Lower-case words joined by dashes.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RuleName(Name);
 
@@ -142,11 +161,12 @@ impl FromStr for RuleName {
     type Err = ParseError;
 
     fn from_str(name: &str) -> Result<RuleName, ParseError> {
-        if crate::rule_named(name).is_some() {
+        let is_word =
+            |word: &str| !word.is_empty() && word.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
+        if name.len() <= 63 && name.split('-').all(is_word) {
             return Ok(RuleName(name.into()));
         }
-        let known: Vec<_> = crate::rules().map(|rule| format!("`{}`", rule.name)).collect();
-        Err(ParseError(format!("unknown rule `{name}`, expected one of {}", known.join(", "))))
+        Err(ParseError(format!("{name:?} is not a rule's name: use up to 63 lower-case letters, digits and dashes")))
     }
 }
 
@@ -182,7 +202,7 @@ pub struct RuleSettings {
     pub operator: Option<String>,
 }
 
-fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+pub(crate) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
 }
 

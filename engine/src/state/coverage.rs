@@ -90,6 +90,12 @@ impl Ledger {
             || need.namespace.is_none() && of_kind.any(|(_, coverage)| coverage.status == WatchStatus::Captured)
     }
 
+    /// The watch that would tell of this object is down.
+    pub(crate) fn has_lost_sight_of(&self, key: &crate::ObjectKey) -> bool {
+        let statuses = || self.covering(&key.kind, Some(&key.namespace)).map(|coverage| coverage.status);
+        statuses().next().is_some() && !statuses().any(|it| matches!(it, WatchStatus::Watching | WatchStatus::Captured))
+    }
+
     pub(super) fn apply_sight(&mut self, scope: &Scope, sight: &Sight) {
         let (status, message) = match sight {
             Sight::Listed { .. } | Sight::Resumed => (WatchStatus::Watching, ""),

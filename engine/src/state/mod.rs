@@ -62,12 +62,12 @@ impl State {
         }
     }
 
-    /// Calls `changed` with each event's object and the version that it replaced.
-    pub(crate) fn apply_inputs(&mut self, batch: &Batch, mut changed: impl FnMut(&Object, Option<&Object>)) {
+    /// Calls `changed` with each event and the version that it replaced.
+    pub(crate) fn apply_inputs(&mut self, batch: &Batch, mut changed: impl FnMut(&Event, Option<Arc<Object>>)) {
         self.ledger.time = self.ledger.time.max(batch.time);
         for (seq, input) in batch.numbered() {
             match input {
-                Input::Event(Event { change, object, .. }) => {
+                Input::Event(event @ Event { change, object, .. }) => {
                     let previous = if change.removes() {
                         self.objects.remove(object.key())
                     } else {
@@ -76,7 +76,7 @@ impl State {
                     if !matches!(change, Change::Vanished | Change::Forgotten) {
                         self.ledger.advance_cursor(object);
                     }
-                    changed(object, previous.as_ref().map(|version| &*version.object));
+                    changed(event, previous.map(|version| version.object));
                 }
                 Input::Notice(notice) => self.ledger.apply_notice(notice),
                 Input::Omitted => {}
@@ -105,7 +105,8 @@ impl State {
 
     /// The rules that lack a kind, because it is unknown or its watch is down.
     pub fn skipped(&self) -> Vec<Skipped> {
-        let active = crate::rules().filter(|rule| self.ledger.settings.mode_of(rule.name) != crate::Mode::Off);
+        let active =
+            self.ledger.settings.all_rules().filter(|rule| self.ledger.settings.mode_of(rule.name) != crate::Mode::Off);
         let skipped = active.map(|rule| {
             let lacking = rule.needs.iter().filter(|need| !self.ledger.sees_any(need));
             Skipped { rule: rule.name.into(), needs: lacking.map(|need| need.kind.name.clone()).collect() }

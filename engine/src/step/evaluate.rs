@@ -6,8 +6,11 @@ use std::sync::Arc;
 use super::Step;
 use super::panics::is_disabled;
 use crate::reader::Reads;
+use crate::rule::Transition;
 use crate::rule::{Context, Fault, Plan, Verdict, listing};
-use crate::{CaseId, Id, Impact, Memory, Mode, Object, RuleInfo, Severity, Time, rule_named};
+use crate::{CaseId, Id, Impact, Memory, Mode, Object, RuleInfo, Severity, Span, Time};
+
+const GONE_AT: &str = "gone-at";
 
 /// What one evaluation concluded, on its way to becoming decisions.
 pub(super) struct Draft {
@@ -40,29 +43,58 @@ impl Draft {
 
 impl Step<'_> {
     pub(super) fn evaluate(&mut self, id: &CaseId) -> Draft {
-        let ledger = &self.state.ledger;
+        let (ledger, changes) = (&self.state.ledger, self.index.take_changes(id));
         let object = self.state.get(&id.subject).map(|version| version.object.clone());
         let settings = &ledger.settings;
         let mode = object.as_ref().map_or(settings.mode_of(&id.rule), |object| settings.mode_for(&id.rule, object));
-        let subject = match (rule_named(&id.rule).filter(|_| mode != Mode::Off), object) {
+        let rule = settings.rule_named(&id.rule).filter(|_| mode != Mode::Off);
+        let is_subject_kind = |rule: &RuleInfo| rule.subject_kinds().any(|kind| *kind == id.subject.kind);
+        let subject = match (rule, object) {
             (None, _) => Subject::Gone("the rule was turned off"),
             (Some(rule), _) if is_disabled(ledger, rule.name) => Subject::OutOfSight,
             (Some(rule), _) if rule.needs.iter().any(|need| ledger.is_stale(need)) => Subject::OutOfSight,
+            (Some(rule), _) if rule.is_for_any_kind() && ledger.has_lost_sight_of(&id.subject) => Subject::OutOfSight,
+            (Some(rule), _) if rule.program.is_some() && !is_subject_kind(rule) => {
+                Subject::Gone("the rule was changed")
+            }
             (_, None) => Subject::Gone("the subject was deleted"),
-            (_, Some(object)) if object.meta().is_ok_and(|meta| meta.is_terminating()) => {
+            (Some(rule), Some(object))
+                if !rule.judges_terminating && object.meta().is_ok_and(|meta| meta.is_terminating()) =>
+            {
                 Subject::Gone("the subject is being deleted")
             }
-            (Some(rule), Some(object)) => return self.judge(id, rule, object, mode),
+            (Some(rule), Some(object)) => return self.judge(id, rule, object, &changes, mode),
         };
+        let mut draft = Draft::without_verdict(subject, mode);
         if self.state.get(&id.subject).is_none() {
-            self.set_memory(id, Memory::default());
+            draft.wake = self.forget(id, rule.and_then(|rule| rule.notes_outlive));
         }
         self.index.count(id, false, None);
-        Draft::without_verdict(subject, mode)
+        draft
     }
 
-    fn judge(&mut self, id: &CaseId, rule: &'static RuleInfo, subject: Arc<Object>, mode: Mode) -> Draft {
-        let cx = Context::new(self.state, rule, &subject);
+    /// Drops the notes on a deleted subject once `patience` has passed. Until then, says when that is.
+    fn forget(&mut self, id: &CaseId, patience: Option<Span>) -> Option<Time> {
+        let mut memory = self.case(id).memory;
+        let until = patience.filter(|_| !memory.notes.is_empty()).map(|patience| {
+            let gone_at = memory.notes.entry(GONE_AT.into()).or_insert_with(|| self.now.to_string());
+            gone_at.parse().unwrap_or(self.now) + patience
+        });
+        let until = until.filter(|until| *until > self.now);
+        self.set_memory(id, if until.is_some() { memory } else { Memory::default() });
+        until
+    }
+
+    fn judge(
+        &mut self,
+        id: &CaseId,
+        rule: &'static RuleInfo,
+        subject: Arc<Object>,
+        changes: &[Transition],
+        mode: Mode,
+    ) -> Draft {
+        let cx = Context::new(self.state, rule, &subject, changes);
+        cx.forget(GONE_AT);
         // A rule changes nothing but its context, whose notes are dropped here.
         let Ok(verdict) = catch_unwind(AssertUnwindSafe(|| (rule.evaluate)(&cx, &subject))) else {
             let (reads, ..) = cx.finish();
@@ -75,7 +107,11 @@ impl Step<'_> {
             let targets = plan.steps.iter().filter_map(|step| cx.state.get(&step.target.key));
             !targets.map(|version| &*version.object).chain([&*subject]).any(|object| cx.is_hands_off(object))
         });
-        let (reads, notes, wake) = cx.finish();
+        let (mut reads, notes, wake) = cx.finish();
+        if rule.is_for_any_kind() && !applies && notes.is_empty() && wake.is_none() && self.case(id).finding.is_none() {
+            // Most objects are of no further interest, and tracking them would make each of their events cost a look.
+            reads.queries.clear();
+        }
 
         if reads.unreadable.is_empty() {
             let old = self.state.ledger.cases.get(id).map(|case| &case.memory).filter(|old| old.uid == subject.uid());

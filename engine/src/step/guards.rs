@@ -11,7 +11,7 @@ use crate::rule::{count, listing};
 use crate::state::Case;
 use crate::{
     Attempt, CaseId, Check, Command, Guard, Guardrails, Hold, Impact, Ledger, Mode, Outcome, Remedy, Span, Time, Verb,
-    rule_named, rules,
+    rules,
 };
 
 /// Being undone once can be an accident.
@@ -256,7 +256,7 @@ pub(super) fn lacks_sight(ledger: &Ledger, rule: &str, impact: Impact) -> Option
         return Some(hold(Guard::Disabled, "until a restart or a change of configuration: the rule panicked", None));
     }
     let upgrades = (impact == Impact::Disruptive).then_some(&rules::UPGRADES);
-    let needs = rule_named(rule).into_iter().flat_map(|rule| rule.needs).chain(upgrades);
+    let needs = ledger.settings.rule_named(rule).into_iter().flat_map(|rule| rule.needs).chain(upgrades);
     let blind = needs.into_iter().any(|need| !ledger.is_current(need));
     blind.then(|| {
         hold(Guard::Sight, "until every kind that the rule needs is watched; `driftlog status` names them", None)

@@ -2,12 +2,16 @@
 //! None of it is stored.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::evaluate::Draft;
+use crate::rule::Transition;
 use crate::state::Case;
-use crate::{CaseId, CommandState, Id, Kind, Name, Object, ObjectKey, Query, RuleInfo, State, Time, rules};
+use crate::{
+    CaseId, Change, CommandState, Id, Kind, Mode, Name, Object, ObjectKey, Query, RuleInfo, State, Time, Version, rules,
+};
 
 #[derive(Default)]
 struct Tracked {
@@ -27,6 +31,8 @@ pub(super) struct Tally {
 #[derive(Default)]
 pub(super) struct Index {
     dirty: BTreeSet<CaseId>,
+    /// For dirty cases only, so it is empty between steps.
+    changes: BTreeMap<CaseId, Vec<Transition>>,
     tracked: BTreeMap<CaseId, Tracked>,
     readers: HashMap<Query, BTreeSet<CaseId>>,
     timers: BTreeSet<(Time, CaseId)>,
@@ -59,7 +65,7 @@ impl Index {
     }
 
     pub fn touch_all(&mut self, state: &State) {
-        rules().for_each(|rule| self.touch_rule(state, rule));
+        state.ledger.settings.all_rules().for_each(|rule| self.touch_rule(state, rule));
         // A store can have cases of a rule that this build lacks.
         self.dirty.extend(state.ledger.cases.keys().cloned());
     }
@@ -67,25 +73,65 @@ impl Index {
     pub fn touch_rule(&mut self, state: &State, rule: &RuleInfo) {
         let subjects = rule.subject_kinds().flat_map(|kind| state.select(&Query::all(kind.clone(), None)));
         self.dirty.extend(subjects.map(|version| CaseId::new(rule.name, version.object.key())));
+        self.touch_concerned(state, rule, state.objects());
+    }
+
+    /// A rule's cases, and those of `versions` that concern it if it is for any kind.
+    pub fn touch_concerned<'a>(&mut self, state: &State, rule: &RuleInfo, versions: impl Iterator<Item = &'a Version>) {
+        if let Some(concerns) = rule.concerns.filter(|_| state.ledger.settings.mode_of(rule.name) != Mode::Off) {
+            let concerned = versions.filter(|version| concerns(&version.object, None));
+            self.dirty.extend(concerned.map(|version| CaseId::new(rule.name, version.object.key())));
+        }
         self.dirty.extend(state.ledger.cases.keys().filter(|id| id.rule == rule.name).cloned());
     }
 
-    pub fn object_changed(&mut self, object: &Object, previous: Option<&Object>) {
-        let key = object.key();
-        if !rules::is_read(&key.kind) {
-            return;
-        }
-        for rule in rules().filter(|rule| rule.subject_kinds().any(|kind| *kind == key.kind)) {
-            self.dirty.insert(CaseId::new(rule.name, key));
-        }
-        self.touch_readers_of(key);
-        if rules::is_selected_by_label(&key.kind) {
-            let metas = [Some(object), previous].into_iter().flatten().filter_map(|object| object.meta().ok());
-            for (label, value) in metas.flat_map(|meta| meta.labels.iter()) {
-                self.touch_readers(&Query::labelled(key.kind.clone(), label, None));
-                self.touch_readers(&Query::labelled(key.kind.clone(), label, Some(value)));
+    pub fn object_changed(
+        &mut self,
+        state: &State,
+        object: &Arc<Object>,
+        change: Change,
+        previous: Option<&Arc<Object>>,
+    ) {
+        let (key, settings) = (object.key(), &state.ledger.settings);
+        let (mut is_read, mut is_selected_by_label) = (key.kind == rules::UPGRADES.kind, false);
+        for rule in settings.all_rules() {
+            let mut is_subject = rule.concerns.is_some_and(|concerns| {
+                !change.removes()
+                    && settings.mode_of(rule.name) != Mode::Off
+                    && concerns(object, previous.map(|it| &**it))
+            });
+            for need in rule.needs.iter().filter(|need| need.kind == key.kind) {
+                (is_read, is_subject) = (true, is_subject || need.is_subject);
+                is_selected_by_label |= need.by_label;
+            }
+            let id = || CaseId::new(rule.name, key);
+            if let Some(previous) = previous.filter(|_| is_subject && rule.sees_changes && !change.removes()) {
+                self.changes.entry(id()).or_default().push([previous.clone(), object.clone()]);
+            }
+            if is_subject || rule.is_for_any_kind() && self.has_stake(state, &id()) {
+                self.dirty.insert(id());
             }
         }
+        if is_read {
+            self.touch_readers_of(key);
+        }
+        if is_selected_by_label {
+            let metas = [Some(object), previous].into_iter().flatten().filter_map(|object| object.meta().ok());
+            for (label, value) in metas.flat_map(|meta| meta.labels.iter()) {
+                for query in [None, Some(value.as_str())].map(|value| Query::labelled(key.kind.clone(), label, value)) {
+                    self.touch_readers(&query);
+                    self.touch_readers(&Query { namespace: Some(key.namespace.clone()), ..query });
+                }
+            }
+        }
+    }
+
+    fn has_stake(&self, state: &State, id: &CaseId) -> bool {
+        state.ledger.cases.contains_key(id) || self.tracked.contains_key(id)
+    }
+
+    pub fn take_changes(&mut self, id: &CaseId) -> Vec<Transition> {
+        self.changes.remove(id).unwrap_or_default()
     }
 
     pub fn touch_readers_of(&mut self, key: &ObjectKey) {

@@ -61,7 +61,11 @@ impl Engine {
     /// Applies the inputs, fires the timers that are due, and decides.
     pub fn step(&mut self, batch: Batch) -> Entry {
         let Engine { state, index } = self;
-        state.apply_inputs(&batch, |object, previous| index.object_changed(object, previous));
+        let mut changed = Vec::new();
+        state.apply_inputs(&batch, |event, previous| changed.push((event.object.clone(), event.change, previous)));
+        for (object, change, previous) in changed {
+            index.object_changed(state, &object, change, previous.as_ref());
+        }
         index.fire_timers(state.time());
         let mut step = Step::new(state, index);
         for notice in batch.inputs.iter().filter_map(Input::as_notice) {
@@ -80,7 +84,7 @@ impl Engine {
         for (rule, needs) in everywhere.chain(self.index.lacking()) {
             lacking.entry(rule).or_default().extend(needs);
         }
-        let in_order = crate::rules().filter_map(|rule| lacking.remove_entry(rule.name));
+        let in_order = self.state.ledger.settings.all_rules().filter_map(|rule| lacking.remove_entry(rule.name));
         in_order.map(|(rule, needs)| Skipped { rule, needs: needs.into_iter().collect() }).collect()
     }
 }

@@ -41,8 +41,13 @@ impl Step<'_> {
     }
 
     fn sight_changed(&mut self, kind: &crate::Kind) {
-        for rule in rules().filter(|rule| rule.needs.iter().any(|need| need.kind == *kind)) {
-            self.index.touch_rule(self.state, rule);
+        let versions = self.state.select(&crate::Query::all(kind.clone(), None));
+        for rule in self.state.ledger.settings.all_rules() {
+            if rule.is_for_any_kind() {
+                self.index.touch_concerned(self.state, rule, versions.iter().copied());
+            } else if rule.needs.iter().any(|need| need.kind == *kind) {
+                self.index.touch_rule(self.state, rule);
+            }
         }
         if *kind == rules::UPGRADES.kind {
             self.touch_remedies();

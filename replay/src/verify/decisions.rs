@@ -98,6 +98,7 @@ fn is_current(started: &Started) -> bool {
 
 fn other_version(started: &Started, rule: &str) -> Option<String> {
     let version = started.rules.get(rule).copied();
+    // A user's rule has no version on either side: its text is in the log.
     let is_same = started.engine == Started::current().engine
         && version == driftlog_engine::rule_named(rule).map(|rule| rule.version);
     (!is_same).then(|| format!("{rule} version {} in driftlog {}", version.unwrap_or_default(), started.program))

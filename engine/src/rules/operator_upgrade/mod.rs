@@ -26,6 +26,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
         Need::of::<Deployment>(),
     ],
     evaluate,
+    ..RuleInfo::PLAIN
 };
 
 /// A CSV's own history holds only 20 phases.

@@ -8,7 +8,7 @@ pub(crate) mod tests;
 
 use super::Step;
 use crate::reader::Reads;
-use crate::{CaseId, Finding, FindingState, Id, Kind, Ledger, Object, ObjectKey, ObjectRef, RuleInfo, Severity, rules};
+use crate::{CaseId, Finding, FindingState, Id, Kind, Ledger, Object, ObjectKey, ObjectRef, RuleInfo, Severity};
 
 const RULE: Kind = Kind::fixed("driftlog", "Rule");
 
@@ -56,7 +56,8 @@ impl Step<'_> {
     }
 
     pub(super) fn enable_rules(&mut self) {
-        for id in rules().map(|rule| case_of(rule.name)) {
+        let disabled = self.state.ledger.cases.keys().filter(|id| id.subject.kind == RULE);
+        for id in disabled.cloned().collect::<Vec<_>>() {
             let mut case = self.case(&id);
             self.end_finding(&id, &mut case, "the rule is tried again", None);
             self.put(&id, case);

@@ -17,6 +17,7 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     severity: Severity::Info,
     needs: &[Need::subject::<Widget>()],
     evaluate,
+    ..RuleInfo::PLAIN
 };
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {

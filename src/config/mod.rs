@@ -1,5 +1,7 @@
 //! Reads the configuration file. Every mistake is reported with its line.
 
+pub mod rule_files;
+
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -22,8 +24,8 @@ pub fn read(path: &Path) -> Result<String> {
     let decode = |file| encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
     File::open(path)
         .and_then(|file| decode(file).take(MAX_BYTES + 1).read_to_string(&mut text))
-        .with_context(|| format!("cannot read the configuration {}", path.display()))?;
-    ensure!(text.len() as u64 <= MAX_BYTES, "the configuration {} is larger than the limit of 1 MiB", path.display());
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(text.len() as u64 <= MAX_BYTES, "{} is larger than the limit of 1 MiB", path.display());
     Ok(text)
 }
 
@@ -36,11 +38,41 @@ pub fn parse(text: &str, path: &Path) -> Result<Settings> {
         let line = error.location().map(|location| location.line());
         anyhow!("{}: {}", place(line), explain(&error.without_snippet().to_string()))
     })?;
-    let settings = settings.unwrap_or_default();
+    let mut settings = settings.unwrap_or_default();
+    rule_files::check(&settings.custom_rules, text, path)?;
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let files: Vec<_> = settings.rule_files.drain(..).map(|name| folder.join(name)).collect();
+    let from_files =
+        rule_files::load(&files).with_context(|| format!("{}: ruleFiles", place(line_of(text, &["ruleFiles"]))))?;
+    settings.custom_rules.extend(from_files);
+    rule_files::check_names_differ(&settings.custom_rules)?;
+    for name in settings.rules.keys().map(ToString::to_string) {
+        let mistake = unknown_rule(&name, &settings).map(|words| (place(line_of(text, &["rules", &name])), words));
+        mistake.map_or(Ok(()), |(place, words)| Err(anyhow!("{place}: {words}")))?;
+    }
     if let Some((keys, mistake)) = settings.first_mistake() {
         bail!("{}: {}: {mistake}", place(line_of(text, &keys)), keys.join("."));
     }
     Ok(settings)
+}
+
+/// What to say if no rule has this name.
+pub fn unknown_rule(name: &str, settings: &Settings) -> Option<String> {
+    let known: Vec<&str> = settings.all_rules().map(|rule| rule.name).collect();
+    (!known.contains(&name)).then(|| explain(&format!("unknown rule `{name}`, expected one of {}", known.join(", "))))
+}
+
+/// The text of the rule files that a configuration names, to tell when one has changed.
+pub fn rule_texts(text: &str, path: &Path) -> Vec<String> {
+    #[derive(serde::Deserialize)]
+    struct Names {
+        #[serde(rename = "ruleFiles")]
+        files: Vec<String>,
+    }
+    let names = serde_saphyr::from_str::<Names>(text).map(|names| names.files).unwrap_or_default();
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let files = names.iter().flat_map(|name| rule_files::files_of(&folder.join(name)).unwrap_or_default());
+    files.map(|file| read(&file).unwrap_or_default()).collect()
 }
 
 /// Puts the nearest valid key in place of serde's list of them all.

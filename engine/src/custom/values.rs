@@ -1,0 +1,73 @@
+//! Between JSON and CEL's values.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use cel::Value;
+use cel::objects::{Key, Map};
+use serde_json::Value as Json;
+
+use crate::Object;
+
+/// Without managedFields, which are half of most objects.
+pub(super) fn json_of(object: &Object) -> Json {
+    let mut json = object.value().unwrap_or_default();
+    json.get_mut("metadata").and_then(Json::as_object_mut).map(|metadata| metadata.remove("managedFields"));
+    json
+}
+
+/// Whole numbers are `int`, as in Kubernetes' own CEL.
+pub(super) fn from_json(json: &Json) -> Value {
+    match json {
+        Json::Null => Value::Null,
+        Json::Bool(flag) => Value::Bool(*flag),
+        Json::Number(number) => number.as_i64().map_or(Value::Float(number.as_f64().unwrap_or_default()), Value::Int),
+        Json::String(text) => Value::String(Arc::new(text.clone())),
+        Json::Array(items) => Value::List(Arc::new(items.iter().map(from_json).collect())),
+        Json::Object(fields) => {
+            let fields = fields.iter().map(|(name, value)| (Key::String(Arc::new(name.clone())), from_json(value)));
+            Value::Map(Map { map: Arc::new(fields.collect::<HashMap<_, _>>()) })
+        }
+    }
+}
+
+/// `None` for what JSON cannot hold. One answer for all such values, so that the order of a map decides nothing.
+pub(super) fn to_json(value: &Value) -> Option<Json> {
+    Some(match value {
+        Value::Null => Json::Null,
+        Value::Bool(flag) => Json::from(*flag),
+        Value::Int(number) => Json::from(*number),
+        Value::UInt(number) => Json::from(*number),
+        Value::Float(number) => Json::Number(serde_json::Number::from_f64(*number)?),
+        Value::String(text) => Json::from(text.as_str()),
+        Value::Timestamp(time) => Json::from(crate::Time::from_micros(time.timestamp_micros()).to_string()),
+        Value::List(items) => items.iter().map(to_json).collect::<Option<_>>()?,
+        Value::Map(map) => {
+            let named = |key: &Key| if let Key::String(name) = key { Some(name.to_string()) } else { None };
+            let fields = map.map.iter().map(|(key, value)| Some((named(key)?, to_json(value)?)));
+            fields.collect::<Option<BTreeMap<_, _>>>()?.into_iter().collect()
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn size(value: &Value) -> i64 {
+    1 + match value {
+        Value::String(text) => text.len() as i64 / 16,
+        Value::Bytes(bytes) => bytes.len() as i64 / 16,
+        Value::List(items) => items.iter().map(size).sum(),
+        Value::Map(map) => map.map.iter().map(|(key, value)| size(&key.into()) + size(value)).sum(),
+        Value::Opaque(_) => {
+            <&cel::objects::OptionalValue>::try_from(value).ok().and_then(|it| it.value()).map_or(0, size)
+        }
+        _ => 0,
+    }
+}
+
+/// What a macro goes over: a list as it is, and a map's keys sorted.
+pub(super) fn in_order(value: Value) -> Value {
+    let Value::Map(map) = &value else { return value };
+    let mut keys: Vec<&Key> = map.map.keys().collect();
+    keys.sort();
+    Value::List(Arc::new(keys.into_iter().map(Value::from).collect()))
+}
