@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use driftlog_engine::{
-    Decision, Evidence, Finding, Id, Input, Notice, ObjectKey, Query, Remedy, Settings, Started, State, Time, Wrote,
+    Decision, Evidence, Finding, Id, Input, Notice, Query, Remedy, Settings, Started, State, Time, Wrote,
 };
 
 use crate::history::{Follower, attribute};
-use crate::{Error, Moment, Reached, Recording, Report, Result, Revision, Scan, kinds};
+use crate::{Error, Moment, Reached, Recording, Report, Result, Revision, Scan};
 
 #[derive(Debug)]
 #[non_exhaustive]

@@ -64,6 +64,11 @@ impl Args {
         }
         let scan = Scan::default().until(self.until).with_expired().kinds(|_| false);
         let (report, reached) = Report::of(&past.recording, scan)?;
+        check_rule(
+            self.rule.as_deref(),
+            &reached.state,
+            report.remedies().iter().any(|it| Some(it.rule.as_str()) == self.rule.as_deref()),
+        )?;
         let mut warnings = past.warn_of(&reached, |_| false);
         let is_cut = past.store().and_then(|store| store.expired().ok()?).is_some_and(|expired| expired.audit_from > 1);
         if let Some(first) = reached.first.filter(|first| is_cut && self.since.is_none_or(|since| since < *first)) {

@@ -41,6 +41,11 @@ impl Args {
         let past = self.source.open(place)?;
         let (report, reached) =
             Report::of(&past.recording, Scan::default().until(self.at).with_expired().kinds(|_| false))?;
+        check_rule(
+            self.rule.as_deref(),
+            &reached.state,
+            report.findings().iter().any(|it| Some(it.rule.as_str()) == self.rule.as_deref()),
+        )?;
         let (warnings, present) = (past.warn_of(&reached, is_read), past.present(&reached));
         let is_asked = |finding: &&Finding| {
             self.rule.as_ref().is_none_or(|rule| finding.rule == rule)

@@ -40,7 +40,7 @@ impl Line {
     pub fn open(place: &Place) -> Result<Line> {
         let store = place.open_store()?;
         ask(&store, &Request::default())?;
-        let state = Recording::from(store.clone()).state(Scan::state_at(None).kinds(driftlog_engine::is_read))?.state;
+        let state = Recording::from(store.clone()).state(Scan::state_at(None))?.state;
         Ok(Line { store, state })
     }
 
@@ -115,7 +115,9 @@ impl Pause {
     pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
         let until = self.deadline.time()?;
         let action = Action::Pause { rule: self.rule.as_deref().map(Into::into), until };
-        let by = Line::open(place)?.give(vec![action], &self.signature, place)?;
+        let line = Line::open(place)?;
+        check_rule(self.rule.as_deref(), &line.state, false)?;
+        let by = line.give(vec![action], &self.signature, place)?;
         let end = until.map_or("`driftlog resume`".into(), |until| until.whole_seconds().to_string());
         screen.prose(format_args!("Paused {} until {end}, as {by}.", self.rule.as_deref().unwrap_or("every rule")));
         Ok(())
@@ -136,6 +138,7 @@ impl Resume {
         let line = Line::open(place)?;
         let paused: Vec<Option<&str>> =
             line.state.ledger().pauses(when::now()).map(|pause| pause.rule.as_deref()).collect();
+        check_rule(self.rule.as_deref(), &line.state, paused.contains(&self.rule.as_deref()))?;
         if let Some(rule) = self.rule.as_ref().filter(|_| paused.contains(&None)) {
             bail!("every rule is paused, so {rule} cannot be resumed alone; resume all, then pause the others");
         }

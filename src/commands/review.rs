@@ -39,6 +39,7 @@ pub enum Answer {
 impl Args {
     pub fn run(self, answer: Answer, place: &Place, screen: &mut Screen) -> Result<()> {
         let line = Line::open(place)?;
+        check_rule(self.rule.as_deref(), &line.state, false)?;
         let remedies = match &self.rule {
             Some(rule) => {
                 line.state.ledger().remedies().filter(|remedy| remedy.rule == rule && remedy.awaits_person()).collect()

@@ -45,7 +45,7 @@ impl Chosen {
 impl Command {
     pub fn run(self, screen: &mut Screen) -> Result<Verdict> {
         match self {
-            Command::List { chosen, output } => list(&chosen.settings()?, output, screen).map(|()| Verdict::Passed),
+            Command::List { chosen, output } => list(&chosen.settings()?, output, screen).map(|()| Verdict::Pass),
             Command::Test(args) => args.run(screen),
         }
     }

@@ -35,7 +35,7 @@ impl Args {
     pub fn run(self, screen: &mut Screen) -> Result<Verdict> {
         let stems = self.tests.iter().map(|path| stems_of(path)).collect::<Result<Vec<_>>>()?.concat();
         if let Some(rule) = &self.record {
-            return stems.iter().try_for_each(|stem| self.record(stem, rule)).map(|()| Verdict::Passed);
+            return stems.iter().try_for_each(|stem| self.record(stem, rule)).map(|()| Verdict::Pass);
         }
         let results = stems.iter().map(|stem| Ok((stem, self.failures(stem)?))).collect::<Result<Vec<_>>>()?;
         let failed = results.iter().filter(|(_, failures)| !failures.is_empty()).count();
@@ -51,7 +51,7 @@ impl Args {
             }
             screen.line(format_args!("{} of {} passed.", results.len() - failed, count(results.len(), "test")));
         }
-        Ok(if failed == 0 { Verdict::Passed } else { Verdict::Failed })
+        Ok(if failed == 0 { Verdict::Pass } else { Verdict::Fail })
     }
 
     fn failures(&self, stem: &str) -> Result<Vec<String>> {

@@ -1,5 +1,6 @@
 //! The daemon against a real API server.
 
+mod any_cluster;
 mod approvals;
 mod captures;
 mod check;

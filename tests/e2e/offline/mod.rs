@@ -1,6 +1,8 @@
 //! The commands that need no cluster.
 
+mod any_cluster;
 mod commands;
+mod custom_rules;
 mod demo;
 mod mistakes;
 mod reports;

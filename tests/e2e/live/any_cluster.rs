@@ -1,0 +1,97 @@
+//! The rules for any cluster, and a user's rule, with their faults staged on the real API server.
+
+use driftlog_tests::ControlPlane;
+use driftlog_tests::fixtures::{config_map, deployment, object, widget};
+use serde_json::json;
+
+use super::{assert_says, driftlog, text, wait_until_recorded};
+
+const CONFIG: &str = "
+watch: [configmaps]
+rules: {stale-generation: {grace: 100ms}, node-labels-lost: {grace: 100ms}, stuck-deletion: {grace: 100ms}}
+";
+
+#[test]
+fn each_fires_on_its_fault_and_only_an_approved_node_is_written_to() {
+    let Some(plane) = ControlPlane::start_with(&["kubectl"]) else { return };
+    let driftlog = driftlog(&plane, CONFIG);
+    let _daemon = driftlog.run("enforce");
+    let says =
+        |rule: &str, words: &str| assert_says(text(&driftlog.wait_for_finding(rule, "open")["message"]), &[words]);
+
+    let web = plane.apply(&deployment("shop/web", json!([])));
+    plane.patch_status(&web, json!({"observedGeneration": 1}));
+    plane.patch(&web, json!({"spec": {"replicas": 5}}));
+    says("stale-generation", "at generation 2, and its controller has seen only 1");
+    plane.patch_status(&web, json!({"observedGeneration": 2}));
+    driftlog.wait_for_finding("stale-generation", "resolved");
+
+    let settings = plane.apply(&config_map("shop/settings", "one"));
+    for writer in ["left", "right"].repeat(4) {
+        plane.patch_as(writer, &settings, json!({"data": {"side": writer}}));
+    }
+    says("write-fight", r#"data.side keeps flipping between "left" (by left) and "right" (by right)"#);
+
+    plane.patch_as("backup", &settings, json!({"metadata": {"finalizers": ["example.com/save"]}}));
+    plane.delete(&settings);
+    says("stuck-deletion", "waits for example.com/save (added by backup)");
+
+    let node = object("v1", "Node", "worker", json!({"metadata": {"labels": {"of-the-machine": "x"}}}));
+    plane.create(&node);
+    plane.kubectl(&["label", "node", "worker", "disk=ssd"]);
+    plane.kubectl(&["taint", "node", "worker", "gpu=yes:NoSchedule"]);
+    wait_until_recorded(&driftlog, &plane.get(&node));
+    plane.delete(&node);
+    plane.create(&object("v1", "Node", "worker", json!({})));
+    says("node-labels-lost", "without label disk=ssd, taint gpu:NoSchedule");
+    let command = driftlog.wait_for_command("node-labels-lost", "awaiting-approval");
+    assert_eq!(plane.applied_writes().len(), 0);
+    driftlog.output(&["approve", text(&command["id"]), "--yes"]);
+    driftlog.wait_for_finding("node-labels-lost", "resolved");
+    let mended = plane.get(&node);
+    assert_eq!(mended["metadata"]["labels"], json!({"disk": "ssd"}));
+    assert!(
+        mended["spec"]["taints"]
+            .as_array()
+            .unwrap()
+            .contains(&json!({"key": "gpu", "value": "yes", "effect": "NoSchedule"}))
+    );
+    assert_eq!(plane.applied_writes().len(), 1);
+}
+
+#[test]
+fn a_users_rule_watches_an_unknown_kind_and_mends_it_once_it_is_enforced() {
+    let Some(plane) = ControlPlane::start() else { return };
+    plane.install_crd("widgets.example.com");
+    let rule = "name: too-small
+subject: {apiVersion: example.com/v1, kind: Widget}
+related: {limits: {apiVersion: v1, kind: ConfigMap, name: \"'limits'\"}}
+when: limits != null && object.spec.size < int(limits.data.least)
+grace: 100ms
+message: its size is {{ object.spec.size }}
+fix: {summary: grow it, patch: \"{'spec': {'size': int(limits.data.least)}}\"}
+";
+    let driftlog = driftlog(&plane, "ruleFiles: [rules]");
+    std::fs::create_dir(driftlog.file("rules")).unwrap();
+    let daemon = driftlog.run("enforce");
+    let small = plane.apply(&widget("shop/small", 1));
+    plane.apply(&object("v1", "ConfigMap", "shop/limits", json!({"data": {"least": "4"}})));
+
+    std::fs::write(driftlog.file("rules/too-small.yaml"), rule).unwrap();
+    driftlog_tests::wait_until("the rule to be loaded", || {
+        driftlog.try_output(&["findings", "--rule", "too-small"]).code == Some(0)
+    });
+    driftlog.wait_for_command("too-small", "proposed");
+    assert_eq!(plane.get(&small)["spec"]["size"], 1);
+
+    driftlog.configure("ruleFiles: [rules]\nrules: {too-small: {mode: enforce}}");
+    let finding = driftlog.wait_for_finding("too-small", "resolved");
+    assert_eq!(plane.get(&small)["spec"]["size"], 4);
+    assert_eq!(plane.applied_writes().len(), 1);
+    let story = driftlog.output(&["explain", text(&finding["id"])]);
+    assert_says(&story, &["ConfigMap shop/limits, version", "spec.size: 1 -> 4", "fresh-read"]);
+
+    // Stopping verifies the store, which by then is all that is left of the rule.
+    std::fs::remove_file(driftlog.file("rules/too-small.yaml")).unwrap();
+    daemon.stop();
+}
