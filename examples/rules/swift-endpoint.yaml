@@ -17,14 +17,14 @@ variables:
       && conditions.exists(c, c.type == 'StorageExists' && c.status == 'True')
       && !conditions.exists(c, c.type == 'Progressing' && c.?reason.orValue('') == 'Error')
 when: >
-  object.?spec.?managementState.orValue('') == 'Managed' && size(reported) > 0 && size(differing) > 0 && works
+  object.?spec.?managementState.orValue('') == 'Managed' && size(reported) > 0 && size(differing) > 0
 grace: 2m
 reason: StatusStale
 message: status.storage.swift differs from the spec in {{ differing.join(', ') }}
-advice: If the container, tenant or domain differs, find out which one holds the images.
+advice: Check the StorageExists condition. If the container or the tenant differs, find out which holds the images.
 fix:
   summary: copy Swift's endpoint to status
-  when: differing.all(field, field in ['authURL', 'authVersion'])
+  when: works && differing.all(field, field in ['authURL', 'authVersion'])
   subresource: status
   patch: >
     {'status': {'storage': {'swift': {?'authURL': wanted.?authURL, ?'authVersion': wanted.?authVersion}}}}

@@ -1,6 +1,7 @@
 //! One CEL expression: parsed, checked for unknown names, and rewritten so that it pays for what it does.
 
 use std::collections::BTreeSet;
+use std::thread;
 
 use cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue};
 
@@ -8,6 +9,7 @@ use super::meter::{COST, ENVIRONMENT, PASSED, RANGE};
 
 const LONGEST: usize = 4096;
 const DEEPEST: usize = 48;
+const PARSER_STACK: usize = 256 << 20;
 const LONGEST_FILLER: usize = 64;
 /// Only functions whose work is bounded by the size of their arguments.
 const FUNCTIONS: &str = "size contains startsWith endsWith matches string int uint double bool timestamp duration type dyn \
@@ -49,9 +51,12 @@ impl Expression {
         if source.len() > LONGEST {
             return Err((format!("the expression is longer than {LONGEST} bytes; split it with `variables`"), None));
         }
-        let parser = || ENVIRONMENT.parser().max_recursion_depth(DEEPEST as u16).parse(source);
-        let parsed = std::panic::catch_unwind(std::panic::AssertUnwindSafe(parser));
-        let mut tree = parsed.map_err(|_| ("this is not a CEL expression".to_string(), None))?.map_err(|errors| {
+        let parse = || ENVIRONMENT.parser().max_recursion_depth(DEEPEST as u16).parse(source);
+        // The parser recurses once for each operator of a chain, whatever its limit, and it can panic.
+        let parsed = thread::scope(|scope| {
+            thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, parse).ok()?.join().ok()
+        });
+        let mut tree = parsed.ok_or(("the CEL parser failed on this".to_string(), None))?.map_err(|errors| {
             let Some(first) = errors.errors.first() else { return (errors.to_string(), None) };
             let line = source.lines().nth((first.pos.0 - 1).max(0) as usize);
             let words = first.msg.split(" expecting ").next().unwrap_or_default();

@@ -90,6 +90,8 @@ fn an_error_or_a_runaway_on_one_object_spares_the_others() {
             "huge open 09:00: the rule cannot judge it: when: it takes more than the limit of 500000 steps",
         ]
     );
+    let deepest = format!("message: m\nwhen: size(object){} > 0", " + 1".repeat(45));
+    assert!(messages(&mut stream, &deepest).iter().all(|message| message.ends_with(": m")));
     let doubling = format!("message: m\nwhen: size([object.metadata.name]{}) > 0", ".map(s, s + s + s + s)".repeat(20));
     assert!(messages(&mut stream, &doubling).iter().all(|message| message.contains("limit of 500000 steps")));
     assert_eq!(
