@@ -11,6 +11,7 @@
 
 mod custom;
 mod field;
+mod glance;
 mod model;
 mod object;
 mod path;

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
+use crate::glance::Glance;
 use crate::model::{Meta, Projection, projection};
 
 /// The largest object that is accepted. etcd stores at most 1.5 MiB by default; JSON can be several times that.
@@ -158,6 +159,7 @@ pub struct Object {
     key: ObjectKey,
     json: Json,
     identity: OnceLock<Identity>,
+    glance: OnceLock<Glance>,
     meta: OnceLock<Result<Box<Meta>, String>>,
     projection: OnceLock<Result<Box<dyn Any + Send + Sync>, String>>,
 }
@@ -173,7 +175,14 @@ impl Object {
     }
 
     fn holding(key: ObjectKey, json: Json) -> Object {
-        Object { key, json, identity: OnceLock::new(), meta: OnceLock::new(), projection: OnceLock::new() }
+        Object {
+            key,
+            json,
+            identity: OnceLock::new(),
+            glance: OnceLock::new(),
+            meta: OnceLock::new(),
+            projection: OnceLock::new(),
+        }
     }
 
     pub(crate) fn new(head: Head, json: Box<[u8]>) -> Object {
@@ -245,6 +254,10 @@ impl Object {
     pub(crate) fn meta(&self) -> Result<&Meta, &str> {
         let parse = || serde_json::from_slice(self.json()).map(|only: MetaOnly| Box::new(only.metadata));
         self.meta.get_or_init(|| parse().map_err(|error| describe(&error))).as_deref().map_err(String::as_str)
+    }
+
+    pub(crate) fn glance(&self) -> &Glance {
+        self.glance.get_or_init(|| Glance::of(self))
     }
 
     pub(crate) fn project<P: Projection>(&self) -> Result<&P, &str> {

@@ -78,6 +78,11 @@ impl<'a> Context<'a> {
         self.state.ledger.settings.grace_of(self.rule)
     }
 
+    /// Whether the rule has a finding, a note or a command on the subject.
+    pub fn has_case(&self) -> bool {
+        self.state.ledger.cases.contains_key(&CaseId::new(self.rule.name, self.subject.key()))
+    }
+
     /// When the subject's present fault was first seen.
     pub fn fault_seen_at(&self) -> Time {
         let case = self.state.ledger.cases.get(&CaseId::new(self.rule.name, self.subject.key()));

@@ -1,6 +1,5 @@
 //! The built-in rules. A new one is a file here, a line in [`RULES`] and a scenario.
 
-mod glance;
 pub(crate) mod mirror_overrides;
 mod node_labels_lost;
 pub(crate) mod operator_upgrade;

@@ -3,7 +3,6 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::glance;
 use crate::rule::{Context, Fault, Verdict};
 use crate::{Object, RuleInfo, Span, Time};
 
@@ -12,11 +11,14 @@ pub(super) static RULE: RuleInfo = RuleInfo {
     summary: "status.observedGeneration stays behind the generation, and does not advance",
     grace: Span::minutes(10),
     evaluate,
-    concerns: Some(|object, _| !glance::is_heartbeat(object) && glance::may_be_behind(object)),
+    concerns: Some(|object, _| object.glance().lag > 0),
     sees_changes: true,
     ..RuleInfo::PLAIN
 };
 
+/// Nearly every change of a spec is observed within this time, and is then not worth a record.
+const USUAL_DELAY: Span = Span::seconds(10);
+const USUAL_LAG: i64 = 2;
 const ADVANCED_AT: &str = "advanced-at";
 
 #[derive(Default, Deserialize)]
@@ -71,7 +73,13 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
 }
 
 fn judge<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    let Outline { metadata, spec, status } = glance::may_be_behind(subject).then(|| outline(subject))??;
+    let lag = Some(subject.glance().lag).filter(|lag| *lag > 0)?;
+    let delay = USUAL_DELAY.min(cx.grace());
+    let just_written = subject.written_at().filter(|time| (*time - delay..=*time + delay).contains(&cx.now()));
+    if lag <= USUAL_LAG && !cx.has_case() && just_written.is_some_and(|time| !cx.has_passed(time + delay)) {
+        return None;
+    }
+    let Outline { metadata, spec, status } = outline(subject)?;
     let (generation, observed) = (metadata.generation.as_i64()?, status.observed_generation.as_i64()?);
     let is_told_to_stop = spec.suspend == true
         || spec.paused == true
@@ -100,7 +108,9 @@ fn judge<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
             let key = subject.key();
             let mut coverage = cx.state.ledger.covering(&key.kind, Some(&key.namespace));
             let is_from_list = coverage.any(|coverage| coverage.since == cx.fault_seen_at());
-            fault.since(writes.iter().filter_map(|write| write.time).max().filter(|_| is_from_list)).report_only()
+            let last_write = writes.iter().filter_map(|write| write.time).max().filter(|_| is_from_list);
+            let waited_since = just_written.filter(|time| *time + delay == cx.now() && cx.fault_seen_at() == cx.now());
+            fault.since(last_write.or(waited_since)).report_only()
         }
     })
 }

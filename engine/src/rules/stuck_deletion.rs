@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::glance;
 use crate::rule::{Context, Fault, Verdict, listing};
 use crate::{Object, RuleInfo, Span};
 
@@ -11,7 +10,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
     summary: "an object is long past its deletion time",
     grace: Span::minutes(30),
     evaluate,
-    concerns: Some(|object, _| !glance::is_heartbeat(object) && glance::may_be_terminating(object)),
+    concerns: Some(|object, _| object.glance().deleted_at.is_some()),
     judges_terminating: true,
     ..RuleInfo::PLAIN
 };
@@ -21,9 +20,9 @@ fn texts(list: &Value) -> impl Iterator<Item = &str> {
 }
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    let due = subject.meta().ok()?.deletion_timestamp?;
+    let due = subject.glance().deleted_at?;
     // Waiting here, and not as a pending finding, keeps each ordinary deletion out of the log.
-    if !cx.has_passed(due + cx.grace()) {
+    if !cx.has_passed(due + cx.grace()) || subject.meta().ok()?.deletion_timestamp != Some(due) {
         return None;
     }
     let object = subject.value().ok()?;

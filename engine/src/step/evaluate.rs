@@ -58,9 +58,7 @@ impl Step<'_> {
                 Subject::Gone("the rule was changed")
             }
             (_, None) => Subject::Gone("the subject was deleted"),
-            (Some(rule), Some(object))
-                if !rule.judges_terminating && object.meta().is_ok_and(|meta| meta.is_terminating()) =>
-            {
+            (Some(rule), Some(object)) if !rule.judges_terminating && is_terminating(rule, &object) => {
                 Subject::Gone("the subject is being deleted")
             }
             (Some(rule), Some(object)) => return self.judge(id, rule, object, &changes, mode),
@@ -116,7 +114,8 @@ impl Step<'_> {
         if reads.unreadable.is_empty() {
             let old = self.state.ledger.cases.get(id).map(|case| &case.memory).filter(|old| old.uid == subject.uid());
             let applied = old.and_then(|old| old.applied.clone());
-            self.set_memory(id, Memory { uid: subject.uid().into(), notes, applied });
+            let uid = if notes.is_empty() && applied.is_none() { "" } else { subject.uid() };
+            self.set_memory(id, Memory { uid: uid.into(), notes, applied });
         } else {
             (fault, plan) = (Some(unreadable(&reads)), None);
         }
@@ -141,6 +140,12 @@ impl Step<'_> {
         // Other subjects of the rule may have read these notes.
         self.index.touch_readers_of(&id.subject);
     }
+}
+
+/// A rule for any kind judges too many objects to parse each.
+fn is_terminating(rule: &RuleInfo, object: &Object) -> bool {
+    (!rule.is_for_any_kind() || object.glance().deleted_at.is_some())
+        && object.meta().is_ok_and(|meta| meta.is_terminating())
 }
 
 /// A rule that could not read all that it asked for proves nothing, and must not pass for healthy.

@@ -105,10 +105,11 @@ impl Index {
                 is_selected_by_label |= need.by_label;
             }
             let id = || CaseId::new(rule.name, key);
+            is_subject = is_subject || rule.is_for_any_kind() && self.has_stake(state, &id());
             if let Some(previous) = previous.filter(|_| is_subject && rule.sees_changes && !change.removes()) {
                 self.changes.entry(id()).or_default().push([previous.clone(), object.clone()]);
             }
-            if is_subject || rule.is_for_any_kind() && self.has_stake(state, &id()) {
+            if is_subject {
                 self.dirty.insert(id());
             }
         }

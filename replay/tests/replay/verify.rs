@@ -16,7 +16,7 @@ fn entries() -> Vec<Entry> {
     let mut rng = fastrand::Rng::with_seed(1);
     let filler = (10..22).map(|minute| {
         let text: String = std::iter::repeat_with(|| rng.alphabetic()).take(3000).collect();
-        format!("\n<10:{minute} MODIFIED Widget w {minute} spec.text={text}>")
+        format!("\n<10:{minute} MODIFIED Widget w {minute} status.text={text}>")
     });
     let recording = Recording::from(folder.capture("in", &(incident::template() + &filler.collect::<String>())));
     let keep = |moment: Moment| {

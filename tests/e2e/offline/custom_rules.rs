@@ -30,7 +30,8 @@ fn the_examples_pass_their_tests() {
 fn the_swift_example_proposes_what_the_built_in_rule_does() {
     let (desk, mut proposed) = (Desk::new(), 0);
     let scenarios = std::fs::read_dir(scenarios_folder()).unwrap().map(|entry| entry.unwrap().path());
-    let storage = scenarios.filter(|path| path.file_name().unwrap().to_string_lossy().starts_with("storage"));
+    let storage =
+        scenarios.filter(|path| path.to_string_lossy().contains("/storage-") && path.extension().unwrap() == "jsonl");
     for capture in storage.chain([format!("{EXAMPLES}/swift-endpoint.jsonl").into()]) {
         let line =
             format!("replay {} --rules {EXAMPLES}/swift-endpoint.yaml --until 2026-12-01T00:00:00Z", capture.display());

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use crate::{Id, Object, Time};
 
 const LONGEST_VALUE: usize = 100;
+const ABSENT: &str = "absent";
 const DEEPEST: usize = 16;
 const MOST_EDITS: usize = 32;
 /// Written by the server, by kubectl beside each change, or by leader election.
@@ -34,6 +35,12 @@ pub(super) struct Side {
     pub writer: Option<String>,
 }
 
+impl Side {
+    pub fn is_absent(&self) -> bool {
+        self.shown == ABSENT
+    }
+}
+
 #[derive(Clone)]
 enum Segment {
     Key(String),
@@ -51,12 +58,20 @@ fn items(raw: Option<&RawValue>) -> Option<Vec<&RawValue>> {
     serde_json::from_str(raw.filter(|raw| raw.get().starts_with('['))?.get()).ok()
 }
 
+/// The kubelet and the node controller take turns on these whenever a node drops out.
+pub(super) fn has_shared_status(object: &Object) -> bool {
+    matches!(object.key().kind.name.as_str(), "Node" | "Pod")
+}
+
 /// Leaves out what one writer changed of its own, and status where the writers are not known to differ.
 pub(super) fn contested(before: &Object, after: &Object) -> Vec<Edit> {
     let [Ok(old), Ok(new)] = [before, after].map(|object| serde_json::from_slice::<Members>(object.json())) else {
         return Vec::new();
     };
-    let mut found = Vec::new();
+    let (mut found, mut old, mut new) = (Vec::new(), old, new);
+    if has_shared_status(after) {
+        _ = (old.remove("status"), new.remove("status"));
+    }
     compare_members([&old, &new], &mut Vec::new(), &mut found);
     if found.is_empty() {
         return Vec::new();
@@ -65,13 +80,11 @@ pub(super) fn contested(before: &Object, after: &Object) -> Vec<Edit> {
         let managed = members(top.get("metadata").copied()).and_then(|it| items(it.get("managedFields").copied()));
         managed.unwrap_or_default().into_iter().filter_map(Entry::parse).collect::<Vec<_>>()
     });
-    // The kubelet and the node controller take turns on these whenever a node drops out.
-    let has_shared_status = matches!(after.key().kind.name.as_str(), "Node" | "Pod");
     let edits = found.into_iter().filter_map(|(path, values): (Vec<Segment>, Pair)| {
         let writers = [0, 1].map(|side| values[side].and_then(|_| writer(&entries[side], &entries[1 - side], &path)));
         let is_status = matches!(&path[0], Segment::Key(key) if key == "status");
         let is_contested = match &writers {
-            [Some(one), Some(other)] => one != other && !(is_status && has_shared_status),
+            [Some(one), Some(other)] => one != other,
             _ => !is_status,
         };
         let [from, to] = writers;
@@ -153,7 +166,7 @@ fn writer(entries: &[Entry], others: &[Entry], path: &[Segment]) -> Option<Strin
 }
 
 fn side(value: Option<&RawValue>, writer: Option<String>) -> Side {
-    let text = value.map_or("absent", RawValue::get);
+    let text = value.map_or(ABSENT, RawValue::get);
     let shown = match text.char_indices().nth(LONGEST_VALUE) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.into(),

@@ -5,7 +5,6 @@ mod edits;
 use edits::{Edit, Side};
 use serde::{Deserialize, Serialize};
 
-use super::glance;
 use crate::rule::{Context, Fault, Verdict, listing};
 use crate::{Object, RuleInfo, Span, Time};
 
@@ -14,15 +13,16 @@ pub(super) static RULE: RuleInfo = RuleInfo {
     summary: "two writers keep flipping one field between two values",
     evaluate,
     concerns: Some(|object, previous| {
-        !glance::is_heartbeat(object)
-            // These list whichever pods are ready, so they flip whenever a pod does.
-            && !matches!(object.key().kind.name.as_str(), "Endpoints" | "EndpointSlice")
-            && previous.is_some_and(|previous| glance::may_be_contested(previous, object))
+        let kind = object.key().kind.name.as_str();
+        let is_overwritten = |previous| object.may_have_overwritten(previous, !edits::has_shared_status(object));
+        !ALWAYS_CHANGING.contains(&kind) && previous.is_some_and(is_overwritten)
     }),
     sees_changes: true,
     ..RuleInfo::PLAIN
 };
 
+/// Heartbeats, and lists of whichever pods are ready.
+const ALWAYS_CHANGING: [&str; 4] = ["Event", "Lease", "Endpoints", "EndpointSlice"];
 const NOTE: &str = "fields";
 const FLIPS_OF_A_FIGHT: u32 = 6;
 const TRUCE: Span = Span::minutes(10);
@@ -84,6 +84,8 @@ fn count(rallies: &mut Vec<Rally>, Edit { path, sides: [from, to] }: Edit, now: 
             (rally.flips, rally.last) = ((rally.flips + 1).min(FLIPS_OF_A_FIGHT), now);
         }
         Some(rally) => *rally = Rally { path, sides: [from, to], flips: 1, first: now, last: now },
+        // Adding a field takes it from nobody.
+        None if from.is_absent() => {}
         None => {
             // A field that was changed once makes way, so that one large edit cannot hide a fight.
             let weakest = (0..rallies.len()).filter(|at| rallies[*at].flips == 1).min_by_key(|at| rallies[*at].last);
