@@ -125,7 +125,11 @@ impl Object {
             return without_status(before.json()) != without_status(self.json());
         }
         let (old_json, new_json) = (before.json(), self.json());
-        old.iter().filter(|entry| counts_status || !entry.is_of_status).any(|was| {
+        // Fields leave a status all the time, so there it takes a second writer.
+        let has_rival = |was: &Entry| {
+            new.iter().any(|is| is.is_of_status && new_json[is.manager.clone()] != old_json[was.manager.clone()])
+        };
+        old.iter().filter(|entry| !entry.is_of_status || counts_status && has_rival(entry)).any(|was| {
             let is_same = |is: &&Entry| {
                 is.is_of_status == was.is_of_status && new_json[is.manager.clone()] == old_json[was.manager.clone()]
             };
