@@ -8,10 +8,24 @@ use tracing_subscriber::fmt::format::debug_fn;
 
 use crate::output::{printable, wants_colour};
 
-pub fn start(is_daemon: bool) {
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Style {
+    /// For a command that a person runs: warnings only, without times.
+    #[value(skip)]
+    Brief,
+    Text,
+    Json,
+}
+
+pub fn start(style: Style) {
+    let is_daemon = style != Style::Brief;
     // kube logs each failed request, which the watches report once in their own words.
     let usual = if is_daemon { "off,driftlog=info" } else { "off,driftlog=warn" };
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(usual));
+    if style == Style::Json {
+        let builder = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
+        return builder.with_env_filter(filter).with_writer(io::stderr).log_internal_errors(false).init();
+    }
     // Messages quote objects, whose text must not forge a line or steer the terminal.
     let fields = debug_fn(|writer, field, value| {
         let text = format!("{value:?}");

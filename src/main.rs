@@ -1,5 +1,6 @@
 //! The `driftlog` command: its subcommands, their output, and the daemon's wiring.
 
+mod archive;
 mod commands;
 mod config;
 mod daemon;
@@ -8,12 +9,14 @@ mod exit;
 mod logging;
 mod output;
 mod page;
+mod permissions;
 mod place;
 mod printers;
 mod private_file;
 mod report;
 mod serve;
 mod source;
+mod tables;
 mod timeline;
 mod when;
 
@@ -41,7 +44,7 @@ Exit codes: 0 done, 1 --fail-on met or verification failed, 2 bad usage or input
 
 fn main() -> ExitCode {
     let Cli { command, place } = Cli::parse();
-    logging::start(command.is_daemon());
+    logging::start(command.log_style());
     let mut screen = Screen::stdout();
     let outcome = command.run(&place, &mut screen);
     let written = screen.finish();

@@ -7,13 +7,14 @@ use driftlog_adapters::Target;
 use driftlog_engine::Span;
 use driftlog_store::Store;
 
+use crate::archive;
 use crate::exit::Environment;
 use crate::output::{quoted, tell};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Store and cluster")]
 pub struct Place {
-    /// The store's folder [default: $DRIFTLOG_STORE, else the cluster's own in the user's data directory]
+    /// The store's folder, or its s3:// archive [default: $DRIFTLOG_STORE, else the cluster's own in the user's data directory]
     #[arg(long, global = true, value_name = "DIR")]
     pub store: Option<PathBuf>,
     /// [default: $KUBECONFIG, else ~/.kube/config, else the pod's service account]
@@ -42,6 +43,9 @@ impl Place {
 
     /// The store that the user chose, or else the one of this name in the data directory.
     pub fn store_or(&self, name: &str) -> Result<PathBuf> {
+        if self.chosen_store().is_some_and(|dir| archive::is_url(&dir)) {
+            bail!("an archive can only be read: give --store a folder, and `run --archive` the URL");
+        }
         let safe = name.replace(|c: char| !c.is_ascii_alphanumeric() && !".-".contains(c), "_");
         self.chosen_store().map_or_else(|| Ok(data_dir()?.join(safe)), Ok)
     }
@@ -53,7 +57,7 @@ impl Place {
     /// The store to read: the chosen one, the current cluster's, or the only one if no cluster is configured.
     pub fn open_store(&self) -> Result<Store> {
         if let Some(dir) = self.chosen_store() {
-            return Ok(Store::open(&dir)?);
+            return open_store_at(&dir);
         }
         let existing = stores_in(&data_dir()?);
         let lack = match (block_on(self.target().server_and_namespace())?, existing.as_slice()) {
@@ -88,8 +92,12 @@ pub fn store_flag(dir: &Path) -> String {
     format!("--store {}", quoted(&dir.to_string_lossy()))
 }
 
+pub fn open_store_at(path: &Path) -> Result<Store> {
+    if archive::is_url(path) { archive::open(&path.to_string_lossy()) } else { Ok(Store::open(path)?) }
+}
+
 pub fn is_store(path: &Path) -> bool {
-    path.join("store.json").is_file() && path.join("log").is_dir()
+    archive::is_url(path) || path.join("store.json").is_file() && path.join("log").is_dir()
 }
 
 fn data_dir() -> Result<PathBuf> {

@@ -13,7 +13,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::config::rule_files;
 use crate::output::decisions::Present;
 use crate::output::{summary, warn};
-use crate::place::{Place, is_store};
+use crate::place::{Place, is_store, open_store_at};
 use crate::{config, when};
 
 #[derive(Default, clap::Args)]
@@ -64,7 +64,7 @@ impl Source {
         ensure!(self.files.is_empty() || place.store.is_none(), "pass either --store or captures, not both");
         let (recording, progress) = match self.files.as_slice() {
             [] => (place.open_store()?.into(), ProgressBar::hidden()),
-            [only] if is_store(only) => (Store::open(only)?.into(), ProgressBar::hidden()),
+            [only] if is_store(only) => (open_store_at(only)?.into(), ProgressBar::hidden()),
             _ => self.captures(settings.as_ref()).map(|(captures, progress)| (captures.into(), progress))?,
         };
         if matches!(recording, Recording::Store(_)) && self.config.is_none() && settings.is_some() {

@@ -9,28 +9,38 @@
 //!
 //! [`server`] is the other direction: what answers those who ask driftlog over HTTP.
 
+mod access;
+mod bucket;
 mod census;
 mod client;
 mod connection;
 mod discovery;
 mod error;
+mod events;
 mod identity;
+mod lease;
 mod list;
 mod observation;
 mod plan;
+mod post;
 mod read;
 mod resource;
 pub mod server;
 mod server_clock;
 mod snapshot;
 mod target;
+mod tls;
 mod watch;
 mod write;
 
+pub use access::Permission;
+pub use bucket::Bucket;
 pub use census::Census;
 pub use connection::Connection;
 pub use error::Error;
+pub use lease::{LeaseKeeper, LeaseName, Tenure};
 pub use observation::{Delivery, MAX_DELIVERIES, Observation};
 pub use plan::Plan;
+pub use post::Endpoint;
 pub use target::{Target, token_for};
 pub use watch::Watches;

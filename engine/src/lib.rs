@@ -33,7 +33,7 @@ pub use object::{Kind, LazyJson, MAX_OBJECT_BYTES, Object, ObjectError, ObjectKe
 pub use path::FieldPath;
 pub use record::*;
 pub use redact::{Redaction, Redactor};
-pub use rule::{Need, RuleInfo, Skipped};
+pub use rule::{Need, Right, RuleInfo, Skipped};
 pub use rules::{is_read, needs, rule_named, rules};
 pub use selector::Selector;
 pub use settings::{Breaker, Guardrails, Mode, Retention, RuleName, RuleSettings, Settings, Size, Window};

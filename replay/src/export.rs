@@ -178,7 +178,11 @@ impl Exporter<'_> {
 
     fn notice(&mut self, time: Time, notice: &Notice) -> io::Result<()> {
         match notice {
-            Notice::Answer { .. } | Notice::Reading(_) | Notice::Expired(_) => return Ok(()),
+            Notice::Answer { .. }
+            | Notice::Reading(_)
+            | Notice::Expired(_)
+            | Notice::Lease(_)
+            | Notice::Continues(_) => return Ok(()),
             Notice::Wrote(wrote) if self.extent.is_filtered() => {
                 let namespaces = &self.extent.namespaces;
                 if !namespaces.is_empty() && !namespaces.iter().any(|namespace| *namespace == wrote.namespace) {

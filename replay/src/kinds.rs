@@ -189,6 +189,12 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// By a name that kubectl takes: `deploy`, `deployments`, `Deployment.apps`.
+    pub fn named(name: &str) -> Option<Resource> {
+        let known = KNOWN.iter().find(|known| KindName::new(name).fits(&known.kind))?;
+        Resource::find(&known.kind.group, known.plural)
+    }
+
     pub fn find(group: &str, plural: &str) -> Option<Resource> {
         let known = KNOWN.iter().find(|known| known.kind.group == group && known.plural == plural)?;
         // File names in captures also have the plurals of short names, and words joined by dashes.

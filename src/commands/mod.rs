@@ -5,6 +5,7 @@ mod backtest;
 mod check;
 mod diagnosis;
 mod diff;
+mod doctor;
 mod explain;
 mod export;
 mod findings;
@@ -14,6 +15,7 @@ mod import;
 mod objects;
 mod orders;
 mod period;
+mod rbac;
 mod replay;
 mod report;
 mod review;
@@ -22,13 +24,12 @@ mod status;
 mod verify;
 mod view;
 
-use std::path::PathBuf;
-
 use anyhow::{Result, anyhow};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use driftlog_engine::{Mode, State};
+use driftlog_engine::State;
 
 use crate::exit::Verdict;
+use crate::logging::Style;
 use crate::output::Screen;
 use crate::place::Place;
 use crate::{config, daemon, demo, serve};
@@ -38,14 +39,7 @@ pub enum Command {
     /// Watch five incidents being found and fixed in a simulated cluster
     Demo,
     /// Record a cluster, find faults, and correct them if the mode allows
-    Run {
-        /// The configuration file, which is read again when it changes
-        #[arg(long, value_name = "FILE")]
-        config: Option<PathBuf>,
-        /// Replaces the configuration's top-level mode [default: observe]
-        #[arg(long, value_parser = one_of(Mode::ALL, Mode::as_str))]
-        mode: Option<Mode>,
-    },
+    Run(daemon::Args),
     /// Take one read-only look at a live cluster, and say what is wrong
     Check(check::Args),
     /// Run today's rules over captures or a store, and say what is wrong
@@ -91,11 +85,17 @@ pub enum Command {
     Resume(orders::Resume),
     /// Hide an accepted finding, and send nothing for it, until some time
     Silence(orders::Silence),
+    /// Print the roles that a configuration needs, and no more
+    Rbac(rbac::Args),
+    /// Check access, kinds and disk, and say what to fix
+    Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
-    pub fn is_daemon(&self) -> bool {
-        matches!(self, Command::Run { .. })
+    pub fn log_style(&self) -> Style {
+        if let Command::Run(args) = self { args.log_format } else { Style::Brief }
     }
 
     pub fn run(self, place: &Place, screen: &mut Screen) -> Result<Verdict> {
@@ -105,8 +105,11 @@ impl Command {
             Command::Verify(args) => return args.run(place, screen),
             Command::Findings(args) => return args.run(place, screen),
             Command::Rules(command) => return command.run(screen),
+            Command::Doctor(args) => return args.run(place, screen),
             Command::Demo => demo::run(place, screen),
-            Command::Run { config, mode } => daemon::run(place, config, mode),
+            Command::Run(args) => daemon::run(place, args),
+            Command::Rbac(args) => args.run(screen),
+            Command::Completions { shell } => completions(shell, screen),
             Command::Import(args) => args.run(place, screen),
             Command::Export(args) => args.run(place),
             Command::Audit(args) => args.run(place, screen),
@@ -130,11 +133,18 @@ impl Command {
 }
 
 /// Parses one of the engine's words, and lets the help list them.
-fn one_of<T>(all: &'static [T], spell: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
+pub fn one_of<T>(all: &'static [T], spell: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
 where
     T: Copy + Send + Sync + std::str::FromStr<Err = driftlog_engine::ParseError> + 'static,
 {
     PossibleValuesParser::new(all.iter().copied().map(spell)).try_map(|word| word.parse::<T>())
+}
+
+fn completions(shell: clap_complete::Shell, screen: &mut Screen) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut <crate::Cli as clap::CommandFactory>::command(), "driftlog", &mut script);
+    String::from_utf8(script)?.lines().for_each(|line| screen.line(line));
+    Ok(())
 }
 
 /// Refuses a misspelt `--rule`. A rule that a user has since removed is known by what it decided.

@@ -126,6 +126,9 @@ impl Pause {
 
 #[derive(clap::Args)]
 pub struct Resume {
+    /// Lift no pause, but let enforce mode send unasked again after a takeover of the Lease
+    #[arg(long, conflicts_with = "rule")]
+    enforce: bool,
     /// Lift only the pause of this rule [default: every pause]
     #[arg(long)]
     rule: Option<String>,
@@ -136,6 +139,15 @@ pub struct Resume {
 impl Resume {
     pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
         let line = Line::open(place)?;
+        if self.enforce {
+            let Some(takeover) = line.state.ledger().untrusted_takeover() else {
+                screen.prose("No takeover of the Lease holds enforce mode back.");
+                return Ok(());
+            };
+            let by = line.give(vec![Action::Trust { takeover: takeover.into() }], &self.signature, place)?;
+            screen.prose(format_args!("Enforce mode sends unasked again, as {by}."));
+            return Ok(());
+        }
         let paused: Vec<Option<&str>> =
             line.state.ledger().pauses(when::now()).map(|pause| pause.rule.as_deref()).collect();
         check_rule(self.rule.as_deref(), &line.state, paused.contains(&self.rule.as_deref()))?;

@@ -72,6 +72,10 @@ struct Status<'a> {
 }
 
 impl Status<'_> {
+    fn lease(&self) -> Option<&driftlog_engine::Lease> {
+        self.ledger().lease().filter(|_| crate::permissions::may_write(self.ledger().settings()))
+    }
+
     fn ledger(&self) -> &Ledger {
         self.state.ledger()
     }
@@ -123,6 +127,7 @@ impl Status<'_> {
             "mode": settings.mode,
             "rules": BTreeMap::from_iter(driftlog_engine::rules().map(|rule| (rule.name, settings.mode_of(rule.name)))),
             "selectors": BTreeMap::from_iter(selectors),
+            "lease": self.lease(),
             "pauses": Vec::from_iter(self.ledger().pauses(self.now)),
             "events": self.counts[0],
             "objects": self.counts[1],
@@ -151,6 +156,15 @@ impl Status<'_> {
         }
         manifest.cluster.iter().for_each(|cluster| screen.field("Cluster", cluster));
         screen.field("Mode", modes(self.ledger().settings()));
+        if let Some(lease) = self.lease() {
+            screen.field("Lease", lease.obstacle.as_ref().map_or("held".into(), |why| format!("not held: {why}")));
+        }
+        if let Some(takeover) = self.lease().and(self.ledger().untrusted_takeover()) {
+            screen.field(
+                "",
+                format_args!("taken over {takeover}, so each command needs approval until `driftlog resume --enforce`"),
+            );
+        }
         for pause in self.ledger().pauses(self.now) {
             let until = pause.until.map_or("resumed".into(), |until| until.whole_seconds().to_string());
             let what = pause.rule.as_deref().unwrap_or("every rule");

@@ -51,6 +51,12 @@ impl Args {
             .map(|(first, last)| format!(", from {} to {}", first.whole_seconds(), last.whole_seconds()));
         let label = if verified.failure.is_some() { "Good so far" } else { "Checked" };
         screen.field(label, format_args!("{}{}", count(verified.records, "record"), span.unwrap_or_default()));
+        if let Some(earlier) = &verified.continues {
+            screen.field(
+                "Continues",
+                format_args!("store {}; verify that one with --expect {}", earlier.store, earlier.head),
+            );
+        }
         screen.field(
             "Derived",
             format_args!("{} again, each equal to its record", count(verified.decisions, "decision")),

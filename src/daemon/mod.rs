@@ -4,12 +4,17 @@
 //! watches, answers, orders, reloads, signals ─▶ bounded channels ─▶ Session ─▶ Recorder ─▶ reads and writes
 //! ```
 
+mod archiver;
+mod args;
 mod clock;
 pub mod control;
 mod handover;
 pub mod health;
 pub mod inputs;
+mod lease;
+mod metrics;
 pub mod narrator;
+mod notify;
 mod opening;
 mod orders;
 mod reload;
@@ -17,15 +22,20 @@ mod session;
 mod tenure;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
+pub use args::Args;
 use clock::Clock;
 use crossbeam_channel::{Receiver, Sender};
-use driftlog_adapters::{Connection, Delivery, MAX_DELIVERIES};
-use driftlog_engine::{Mode, Notice, Settings, Time};
+use driftlog_adapters::server::{Access, Server};
+use driftlog_adapters::{Bucket, Connection, Delivery, MAX_DELIVERIES};
+use driftlog_engine::{Notice, Settings, Time};
 use driftlog_store::Cluster;
 use health::Health;
-pub use opening::modes;
+use metrics::{Metrics, Probes};
+use notify::Notifier;
+pub use opening::{modes, plan};
 use reload::ConfigFile;
 use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
@@ -57,19 +67,48 @@ struct Daemon {
     instructions: Receiver<Instruction>,
     orders: Receiver<control::Orders>,
     health: Health,
+    args: Args,
+    archive: Option<Bucket>,
+    metrics: Arc<Metrics>,
+    notifier: Notifier,
     /// Set by the first session, so that a later one does not take in a step of the wall clock.
     clock: Option<Clock>,
 }
 
-pub fn run(place: &Place, config: Option<PathBuf>, mode: Option<Mode>) -> Result<()> {
-    let (file, settings) = ConfigFile::load(config, mode)?;
+pub fn run(place: &Place, args: Args) -> Result<()> {
+    let (file, settings) = ConfigFile::load(args.setup.config.clone(), args.setup.mode)?;
+    let archive = args.archive.as_deref().map(Bucket::open).transpose().context("--archive")?;
     let runtime = start_network_thread()?;
     let connection = runtime.block_on(Connection::open(&place.target()))?;
     let cluster = Cluster::new(runtime.block_on(connection.identify())?, connection.server().into());
     let dir = place.store_of_server(connection.server())?;
     let instructions = listen_for_instructions(&runtime, file)?;
     let ((to_engine, orders), health) = (crossbeam_channel::bounded(OTHER_MESSAGES), Health::default());
-    Daemon { runtime, connection, cluster, dir, settings, instructions, orders, health, clock: None }.record(&to_engine)
+    let metrics = Arc::new(Metrics::default());
+    if let Some(address) = args.listen {
+        let server = Server::bind(address).context(Environment(format!("cannot listen on {address}")))?;
+        tracing::info!("metrics and probes are at http://{}", server.address());
+        let probes = Probes { metrics: metrics.clone(), health: health.clone(), dir: dir.clone() };
+        runtime.spawn(server.run(Access::open(), Arc::new(probes)));
+    }
+    let name = args.cluster_name.clone().or(cluster.uid.clone()).unwrap_or(cluster.server.clone());
+    let notifier = Notifier::start(&args, name, connection.clone(), metrics.clone(), &runtime)?;
+    let daemon = Daemon {
+        runtime,
+        connection,
+        cluster,
+        dir,
+        settings,
+        instructions,
+        orders,
+        health,
+        args,
+        archive,
+        metrics,
+        notifier,
+        clock: None,
+    };
+    daemon.record(&to_engine)
 }
 
 fn start_network_thread() -> Result<Handle> {

@@ -59,7 +59,7 @@ pub fn modes(settings: &Settings) -> String {
         (mode, Some(selector)) if mode > Mode::Observe => Some(format!("{name} in {mode} mode for {selector} only")),
         (mode, _) => (mode != settings.mode).then(|| format!("{name} in {mode} mode")),
     };
-    let own: Vec<String> = driftlog_engine::rules().filter_map(|rule| exception(rule.name)).collect();
+    let own: Vec<String> = settings.all_rules().filter_map(|rule| exception(rule.name)).collect();
     format!("{} mode{}{}", settings.mode, if own.is_empty() { "" } else { ", with " }, own.join(" and "))
 }
 

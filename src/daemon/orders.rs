@@ -29,6 +29,7 @@ pub fn describe(Order { action, by, reason }: &Order) -> String {
         }
         Action::Resume { rule } => format!("resumes {}", rule.as_deref().unwrap_or("every rule")),
         Action::Silence { finding, until: end } => format!("silences finding {finding}{}", until(end)),
+        Action::Trust { takeover } => format!("lets enforce mode send again after the takeover {takeover}"),
         other => format!("orders {other:?}"),
     };
     format!("{by} {deed}{}", because(reason))

@@ -1,23 +1,29 @@
 //! One stretch of recording, from opening the store to closing it or to its failure.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender, select_biased};
 use driftlog_adapters::{Observation, Watches};
-use driftlog_engine::{Decision, Input, Notice, Order, Redactor, Settings, Span, Time};
-use driftlog_store::{Head, Recorder, Recovery, Writer};
+use driftlog_engine::{
+    Answer, Decision, Entry, Finding, Input, Notice, Order, Outcome, Redactor, Settings, Span, Time,
+};
+use driftlog_store::{Head, Recorder, Recovery, Store, Writer};
 use tokio::task::JoinSet;
 
+use super::archiver::Archiver;
 use super::clock::Clock;
 use super::control::Orders;
 use super::handover::Handovers;
 use super::health::Condition;
 use super::inputs;
+use super::lease::Holding;
 use super::narrator::{Narrator, News};
 use super::opening::{self, modes};
 use super::orders::{describe, objection};
 use super::{Daemon, Instruction, Message, message_channel};
+use crate::archive::Uploader;
 use crate::exit::Environment;
 
 /// What a crash loses of this is watched again from the last durable position.
@@ -37,6 +43,9 @@ pub(super) struct Session<'a> {
     narrator: Narrator,
     watches: Watches,
     handovers: Handovers,
+    store: Store,
+    lease: Holding,
+    _archiver: Option<Archiver>,
     /// The reads and writes in flight.
     tasks: JoinSet<()>,
     sender: Sender<Message>,
@@ -50,7 +59,7 @@ pub(super) struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// The watches start only once the first batch is on disk, so a store that keeps failing costs the server nothing.
-    pub fn open(daemon: &'a mut Daemon, writer: Writer, recovery: Recovery) -> Result<Session<'a>> {
+    pub fn open(daemon: &'a mut Daemon, mut writer: Writer, recovery: Recovery) -> Result<Session<'a>> {
         opening::log_recovery(&recovery);
         let recorded = (writer.next_seq() > 1).then(|| recovery.state.time());
         let now = daemon.clock.get_or_insert_with(|| Clock::start(recorded, daemon.connection.clone())).now();
@@ -59,17 +68,36 @@ impl<'a> Session<'a> {
         let mut first = inputs::opening(&daemon.settings);
         first.extend(opening::gap(daemon.health.get(), &recovery));
 
+        let (store, (sender, messages), mut lease) = (Store::open(&daemon.dir)?, message_channel(), Holding::default());
+        let standing = lease.follow(daemon, &daemon.settings, &store.manifest().id, reporter(&sender, Notice::Lease));
+        first.extend(standing.map(|standing| Notice::Lease(standing).into()));
+        daemon.archive.iter().for_each(|_| writer.seal_every(daemon.args.archive_every));
         let (mut narrator, mut news) = (Narrator::knowing(recovery.state.ledger()), Vec::new());
-        let mut recorder = Recorder::new(writer, recovery.state);
-        let requests = recorder.record(now, first, |entry| news.extend(narrator.tell(entry)))?;
+        let (mut recorder, mut ended) = (Recorder::new(writer, recovery.state), Vec::new());
+        let requests = recorder.record(now, first, |entry| {
+            daemon.metrics.count(entry);
+            news.extend(narrator.tell(entry));
+            ended.extend(findings_of(entry).filter(|it| it.resolved_at.is_some()).cloned());
+        })?;
         let head = recorder.writer().mark_head()?;
         daemon.health.set(Condition::Recording);
         news.iter().for_each(News::log);
+        let state = recorder.state();
+        daemon.metrics.look_at(state, true);
+        ended.iter().chain(state.ledger().findings()).for_each(|finding| daemon.notifier.tell(finding, state));
+        let archiver = daemon.archive.clone().map(|bucket| {
+            let cite = state.ledger().predecessor().is_none().then(|| reporter(&sender, Notice::Continues));
+            Archiver::start(
+                Uploader::new(bucket, store.clone()),
+                daemon.args.archive_every.into(),
+                daemon.metrics.clone(),
+                cite,
+            )
+        });
         let Daemon { cluster, dir, settings, connection, runtime, .. } = &*daemon;
         tracing::info!(%head, "recording {} into {}, in {}", cluster.server, dir.display(), modes(settings));
         opening::log_leftovers(recorder.state().ledger());
 
-        let (sender, messages) = message_channel();
         let watches = {
             let (_inside, to_engine) = (runtime.enter(), sender.clone());
             let deliver = move |delivery| _ = to_engine.send(Message::Seen(delivery));
@@ -82,6 +110,9 @@ impl<'a> Session<'a> {
             narrator,
             watches,
             handovers: Handovers::default(),
+            store,
+            lease,
+            _archiver: archiver.transpose()?,
             tasks: JoinSet::new(),
             sender,
             messages,
@@ -98,8 +129,10 @@ impl<'a> Session<'a> {
     pub fn run(mut self) -> Result<()> {
         while self.stop_at.is_none_or(|deadline| self.writes_in_flight > 0 && self.daemon.now() < deadline) {
             self.receive()?;
-            self.step()?;
-            self.keep_durable()?;
+            self.daemon.metrics.set_busy(true);
+            let stepped = self.step().and_then(|()| self.keep_durable());
+            self.daemon.metrics.set_busy(false);
+            stepped?;
         }
         let head = self.close()?;
         tracing::info!(%head, "stopped");
@@ -153,6 +186,7 @@ impl<'a> Session<'a> {
                 }
                 if let Observation::Surveyed = &delivery.observation {
                     self.step()?;
+                    self.daemon.metrics.is_surveyed.store(true, Ordering::Relaxed);
                     opening::log_ready(self.recorder.state());
                 }
                 for observation in self.handovers.arrange(delivery.observation, &self.daemon.settings) {
@@ -171,10 +205,14 @@ impl<'a> Session<'a> {
     }
 
     fn step(&mut self) -> Result<()> {
-        let narrator = &mut self.narrator;
+        let (narrator, mut findings, mut has_changed) = (&mut self.narrator, Vec::new(), false);
         let requests = self.recorder.record(self.daemon.now(), std::mem::take(&mut self.batch), |entry| {
             narrator.tell(entry).iter().for_each(|news| news.log());
+            has_changed |= self.daemon.metrics.count(entry);
+            findings.extend(findings_of(entry).cloned());
         })?;
+        self.daemon.metrics.look_at(self.recorder.state(), has_changed);
+        findings.iter().for_each(|finding| self.daemon.notifier.tell(finding, self.recorder.state()));
         while self.tasks.try_join_next().is_some() {}
         requests.into_iter().for_each(|request| self.send(request));
         Ok(())
@@ -184,11 +222,16 @@ impl<'a> Session<'a> {
         let (connection, redactor, sender) =
             (self.daemon.connection.clone(), self.redactor.clone(), self.sender.clone());
         self.writes_in_flight += usize::from(matches!(request, Decision::Write(_)));
+        let tenure = self.lease.tenure();
         let exchange = async move {
             let notice = match request {
                 Decision::Read(read) => Notice::Reading(connection.read(&read, &redactor).await),
                 Decision::Write(write) => {
-                    let answer = connection.write(&write, &redactor).await;
+                    // The engine may not have heard yet, as when the process was frozen.
+                    let answer = match tenure.allows_a_write() {
+                        true => connection.write(&write, &redactor).await,
+                        false => Answer::new(Outcome::Conflict, None, "not sent: the Lease was about to lapse"),
+                    };
                     Notice::Answer { remedy: write.remedy, command: write.command, answer }
                 }
                 _ => return,
@@ -219,6 +262,9 @@ impl<'a> Session<'a> {
         self.watches.redact_with(self.redactor.clone());
         self.watches.follow(opening::plan(&settings));
         self.batch.push(inputs::settings_input(&settings));
+        let standing =
+            self.lease.follow(self.daemon, &settings, &self.store.manifest().id, reporter(&self.sender, Notice::Lease));
+        self.batch.extend(standing.map(|standing| Notice::Lease(standing).into()));
         tracing::info!("the configuration is reloaded, in {}", modes(&settings));
         self.daemon.settings = settings;
     }
@@ -249,4 +295,17 @@ impl<'a> Session<'a> {
         self.daemon.runtime.block_on(self.tasks.shutdown());
         Ok(self.recorder.close()?)
     }
+}
+
+/// For a task beside the session to have something recorded.
+fn reporter<T>(sender: &Sender<Message>, notice: fn(T) -> Notice) -> impl Fn(T) + use<T> {
+    let sender = sender.clone();
+    move |news| _ = sender.send(Message::Answered(notice(news)))
+}
+
+fn findings_of(entry: &Entry) -> impl Iterator<Item = &Finding> {
+    entry
+        .decisions
+        .iter()
+        .filter_map(|decision| if let Decision::Finding(finding) = decision { Some(&**finding) } else { None })
 }

@@ -44,7 +44,7 @@ pub use error::{Damage, Error};
 pub use files::random_key;
 pub use frame::Head;
 pub use manifest::{Cluster, FORMAT, Manifest, Origin};
-pub use read::{Checkpoint, Item, Selection, Store};
+pub use read::{Checkpoint, Item, Sealed, Selection, Store};
 pub use recorder::Recorder;
 pub use rewrite::Rewrite;
 pub use writer::{Recovery, Tuning, Writer};

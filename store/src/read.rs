@@ -83,6 +83,15 @@ pub struct Checkpoint {
     pub previous: Head,
 }
 
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Sealed {
+    pub number: u64,
+    pub path: std::path::PathBuf,
+    /// Its last head and time, unless the header of the next segment is damaged.
+    pub end: Option<(Head, Time)>,
+}
+
 impl Store {
     pub fn open(dir: &Path) -> Result<Store> {
         Store::open_on(Location::local(dir).disk, dir)
@@ -104,6 +113,16 @@ impl Store {
     /// The bytes of the log, of the views and of the digests.
     pub fn disk_use(&self) -> [u64; 3] {
         ["log", "views", "audit"].map(|part| self.dir.join(part).size())
+    }
+
+    /// The segments numbered above `after` that will not change again, oldest first.
+    pub fn sealed_after(&self, after: u64) -> Result<Vec<Sealed>> {
+        let (segments, mut sealed) = (list_segments(&self.dir.join("log"))?, Vec::new());
+        for pair in segments.windows(2).filter(|pair| pair[0].0 > after) {
+            let next = peek_header(&pair[1].1)?.map(|next| (next.previous, next.time));
+            sealed.push(Sealed { number: pair[0].0, path: pair[0].1.path.clone(), end: next });
+        }
+        Ok(sealed)
     }
 
     /// The size of one of the store's files now.
@@ -141,8 +160,15 @@ impl Store {
                 Err(error) if error.is_absence() => Ok(false),
                 header => header.map(|header| header.is_none_or(|header| header.time > from)),
             };
-            while start > 0 && starts_later(&segments[start].1)? {
-                start -= 1;
+            // By halves, since each look at an archive is a request. An unreadable header only makes the start earlier.
+            let (mut known_earlier, mut probe) = (0, start);
+            while known_earlier < start {
+                if starts_later(&segments[probe].1)? {
+                    start = probe - 1;
+                } else {
+                    known_earlier = probe;
+                }
+                probe = (known_earlier + start).div_ceil(2);
             }
             if start > 0 {
                 digests.clear();

@@ -59,6 +59,7 @@ pub struct Writer {
     inventory: Option<Inventory>,
     /// The JSON appended since the views were saved, and how much of that calls for the next save.
     tail_bytes: u64,
+    longest_life: Option<driftlog_engine::Span>,
     tail_limit: u64,
     _lock: Box<dyn Send>,
 }
@@ -173,6 +174,15 @@ impl Writer {
         self.inventory.iter_mut().try_for_each(|inventory| inventory.retake(state.ledger().expired()))
     }
 
+    /// Seals a segment when it is this old at the latest, which bounds what an archive lacks.
+    pub fn seal_every(&mut self, span: driftlog_engine::Span) {
+        self.longest_life = Some(span);
+    }
+
+    fn segment_life(&self, limits: &Retention) -> driftlog_engine::Span {
+        self.longest_life.into_iter().fold(segment_life(limits), Ord::min)
+    }
+
     fn budget(&self, state: &State) -> Budget {
         self.inventory.as_ref().map_or(Budget::UNLIMITED, |inventory| inventory.budget(&limits(state)))
     }
@@ -188,14 +198,15 @@ impl Writer {
     /// When [`Writer::prepare_expiry`] will have work to do even if nothing is appended.
     pub fn next_expiry(&self, state: &State) -> Option<Time> {
         let (inventory, limits) = (self.inventory.as_ref()?, limits(state));
-        let sealing = self.log.in_use_since().map(|since| since + segment_life(&limits));
+        let sealing = self.log.in_use_since().map(|since| since + self.segment_life(&limits));
         sealing.into_iter().chain(inventory.next_due(&limits)).min()
     }
 
     /// What the retention settings in `state` call for next. Record it as a notice, then call [`Writer::expire`].
     pub fn prepare_expiry(&mut self, now: Time, state: &State) -> Result<Option<Expiry>> {
         let limits = limits(state);
-        if self.inventory.is_some() && self.log.in_use_since().is_some_and(|since| since + segment_life(&limits) <= now)
+        if self.inventory.is_some()
+            && self.log.in_use_since().is_some_and(|since| since + self.segment_life(&limits) <= now)
         {
             self.roll(state)?;
         }

@@ -2,8 +2,8 @@ use std::io;
 use std::sync::Arc;
 
 use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
-use tokio_rustls::rustls::{ServerConfig, crypto};
 
 /// A self-signed certificate whose key never leaves this process.
 #[derive(Clone)]
@@ -16,9 +16,7 @@ impl Certificate {
     pub fn new(hosts: &[String]) -> io::Result<Certificate> {
         let made = rcgen::generate_simple_self_signed(hosts).map_err(io::Error::other)?;
         let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
-        #[allow(deprecated, reason = "it lacks post-quantum key exchange, but is the provider that the client links")]
-        let provider = Arc::new(crypto::ring::default_provider());
-        let config = ServerConfig::builder_with_provider(provider)
+        let config = ServerConfig::builder_with_provider(crate::tls::provider())
             .with_safe_default_protocol_versions()
             .and_then(|config| config.with_no_client_auth().with_single_cert(vec![made.cert.der().clone()], key.into()))
             .map_err(io::Error::other)?;

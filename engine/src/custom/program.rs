@@ -3,7 +3,7 @@
 use super::definition::{Definition, Related};
 use super::expression::{Expression, Mistake};
 use super::{RuleMistake, judge};
-use crate::{Kind, Need, RuleInfo, Severity, Span};
+use crate::{Kind, Need, Right, RuleInfo, Severity, Span, Verb};
 
 const USUAL_GRACE: Span = Span::minutes(1);
 const MOST_NAMES: usize = 32;
@@ -71,7 +71,15 @@ impl Program {
         let of_subject = Need { is_subject: true, namespace: subject.namespace.as_deref(), ..of_subject };
         let others =
             related.values().map(|it| Need { by_label: it.labels.is_some(), ..need(&it.api_version, &it.kind) });
+        let rights = self.definition.fix.iter().map(|fix| Right {
+            kind: of_subject.kind.clone(),
+            verb: Verb::Patch,
+            is_to_status: fix.subresource.is_some(),
+            namespace: subject.namespace.as_deref(),
+            name: subject.name.as_deref(),
+        });
         RuleInfo {
+            rights: Vec::from_iter(rights).leak(),
             name: std::borrow::Borrow::borrow(name),
             summary,
             grace: grace.unwrap_or(USUAL_GRACE),

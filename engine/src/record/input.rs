@@ -83,6 +83,10 @@ pub enum Notice {
     /// The daemon stopped on request.
     Stopped,
     Settings(Settings),
+    /// Whether this daemon may be the one that writes.
+    Lease(Lease),
+    /// This store goes on from an earlier one of the same cluster, whose volume was lost.
+    Continues(Predecessor),
     Sight {
         scope: Scope,
         sight: Sight,
@@ -270,4 +274,30 @@ pub struct Listed {
     pub namespace: Name,
     pub name: Name,
     pub resource_version: Name,
+}
+
+/// A store that never recorded one of these was free to write.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Lease {
+    /// Why it is not held.
+    pub obstacle: Option<String>,
+    /// From which store it was last taken over, and when.
+    pub takeover: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Predecessor {
+    pub store: String,
+    /// Where its last archived segment ends.
+    pub head: String,
+    pub until: Time,
+}
+
+impl Predecessor {
+    pub fn new(store: String, head: String, until: Time) -> Predecessor {
+        Predecessor { store, head, until }
+    }
 }

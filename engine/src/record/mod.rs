@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 pub use decision::{Applied, CaseId, Decision, Memory, ReadRequest, WriteRequest};
 pub use finding::{Cited, Evidence, Finding, FindingState, Query, Severity, Silence};
 pub use input::{
-    Bookmark, Carried, Change, Event, Expiry, Input, Listed, Listing, Notice, Reading, Scope, Sight, Started, Wrote,
+    Bookmark, Carried, Change, Event, Expiry, Input, Lease, Listed, Listing, Notice, Predecessor, Reading, Scope,
+    Sight, Started, Wrote,
 };
 pub use order::{Action, Order, Person};
 pub use remedy::{Answer, Attempt, Check, Command, CommandState, Guard, Hold, Impact, Outcome, Remedy, Review, Verb};

@@ -33,6 +33,10 @@ pub enum Action {
     Resume {
         rule: Option<Name>,
     },
+    /// Lets enforce mode send unasked again after this takeover of the Lease.
+    Trust {
+        takeover: String,
+    },
     Silence {
         finding: Id,
         until: Time,

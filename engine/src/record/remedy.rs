@@ -217,6 +217,7 @@ words! {
         Silence = "silence",
         Approval = "approval",
         Pause = "pause",
+        Lease = "lease",
         Busy = "busy",
         Sight = "sight",
         Disabled = "disabled",

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::custom::Program;
 use crate::model::Projection;
-use crate::{Kind, Name, Object, Scope, Severity, Span, Time};
+use crate::{Kind, Name, Object, Scope, Severity, Span, Time, Verb};
 
 #[derive(Debug)]
 #[non_exhaustive]
@@ -22,6 +22,8 @@ pub struct RuleInfo {
     pub grace: Span,
     pub severity: Severity,
     pub needs: &'static [Need],
+    /// Every kind of write that its plans can hold.
+    pub rights: &'static [Right],
     pub(crate) evaluate: for<'a> fn(&Context<'a>, &'a Object) -> Option<Verdict>,
     /// Set for a rule whose subjects are of any kind. It is asked of each event, with the version before, so it must be
     /// quick. It may say yes in vain, but never no to an object on which the rule would begin to have something to say.
@@ -42,6 +44,7 @@ impl RuleInfo {
         grace: Span::ZERO,
         severity: Severity::Warning,
         needs: &[],
+        rights: &[],
         evaluate: |_, _| None,
         concerns: None,
         sees_changes: false,
@@ -101,6 +104,29 @@ impl Need {
 
     pub fn scope(&self) -> Scope {
         Scope::new(self.kind.clone(), self.namespace)
+    }
+}
+
+/// A write that a rule may ask for.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Right {
+    pub kind: Kind,
+    pub verb: Verb,
+    pub is_to_status: bool,
+    pub namespace: Option<&'static str>,
+    pub name: Option<&'static str>,
+}
+
+impl Right {
+    pub(crate) const fn to<P: Projection>(verb: Verb) -> Right {
+        Right { kind: P::KIND, verb, is_to_status: false, namespace: None, name: None }
+    }
+
+    pub(crate) const fn to_status<P: Projection>() -> Right {
+        let mut right = Right::to::<P>(Verb::Patch);
+        right.is_to_status = true;
+        right
     }
 }
 

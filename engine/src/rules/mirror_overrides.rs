@@ -13,7 +13,7 @@ use crate::model::openshift::{DigestMirrorSet, SourcePolicy};
 use crate::reader::{Reader, Seen};
 use crate::redact::without_hashes;
 use crate::rule::{Context, Fault, Plan, Step, Verdict, count, listing};
-use crate::{Id, Impact, Need, Object, RuleInfo, Severity, Span, Time};
+use crate::{Id, Impact, Need, Object, Right, RuleInfo, Severity, Span, Time, Verb};
 
 pub(super) static RULE: RuleInfo = RuleInfo {
     name: "mirror-overrides",
@@ -28,6 +28,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
         Need::of::<Deployment>(),
     ],
     evaluate,
+    rights: &[Right::to::<HostedCluster>(Verb::Patch), Right::to::<Deployment>(Verb::Patch)],
     ..RuleInfo::PLAIN
 };
 

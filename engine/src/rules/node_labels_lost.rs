@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::model::core::Node;
 use crate::rule::{Context, Fault, Need, Plan, Step, Verdict, listing};
-use crate::{Object, RuleInfo, Span};
+use crate::{Object, Right, RuleInfo, Span, Verb};
 
 pub(super) static RULE: RuleInfo = RuleInfo {
     name: "node-labels-lost",
@@ -17,6 +17,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
     needs: &[Need::subject::<Node>()],
     evaluate,
     notes_outlive: Some(Span::days(7)),
+    rights: &[Right::to::<Node>(Verb::Patch)],
     ..RuleInfo::PLAIN
 };
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::model::hypershift::{Component, HostedCluster, control_plane_namespace};
 use crate::reader::Seen;
 use crate::rule::{Context, Fault, Plan, Step, Verdict, count, listing, with_item};
-use crate::{Impact, Need, Object, RuleInfo, Severity, Span};
+use crate::{Impact, Need, Object, Right, RuleInfo, Severity, Span};
 
 pub(super) static RULE: RuleInfo = RuleInfo {
     name: "premature-available",
@@ -18,6 +18,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
     severity: Severity::Warning,
     needs: &[Need::subject::<HostedCluster>(), Need::of::<Component>()],
     evaluate,
+    rights: &[Right::to_status::<HostedCluster>()],
     ..RuleInfo::PLAIN
 };
 

@@ -12,7 +12,7 @@ use crate::model::core::{ConfigMap, Node, ZONE};
 use crate::model::hypershift::{CLUSTER, HostedCluster, NODE_SIZE, PAIR, REQUEST_SERVING};
 use crate::reader::Seen;
 use crate::rule::{Context, Fault, Plan, Step, Verdict, listing, with_item};
-use crate::{Need, Object, RuleInfo, Severity, Span};
+use crate::{Need, Object, Right, RuleInfo, Severity, Span, Verb};
 
 pub(super) static RULE: RuleInfo = RuleInfo {
     name: "request-serving-nodes",
@@ -22,6 +22,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
     severity: Severity::Critical,
     needs: &[Need::subject::<HostedCluster>(), Need::by_label::<Node>(), Need::within::<ConfigMap>(PLACEHOLDERS)],
     evaluate,
+    rights: &[Right::to::<Node>(Verb::Patch)],
     ..RuleInfo::PLAIN
 };
 

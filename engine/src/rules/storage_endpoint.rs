@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::model::openshift::Registry;
 use crate::reader::Seen;
 use crate::rule::{Context, Fault, Plan, Step, Verdict, listing};
-use crate::{Need, Object, RuleInfo, Severity, Span};
+use crate::{Need, Object, Right, RuleInfo, Severity, Span};
 
 pub(super) static RULE: RuleInfo = RuleInfo {
     name: "storage-endpoint",
@@ -18,6 +18,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
     severity: Severity::Warning,
     needs: &[Need::subject::<Registry>()],
     evaluate,
+    rights: &[Right::to_status::<Registry>()],
     ..RuleInfo::PLAIN
 };
 

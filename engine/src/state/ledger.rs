@@ -25,6 +25,13 @@ pub struct Ledger {
     pub(crate) writes: VecDeque<Written>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     expired: Option<crate::Expiry>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    lease: Option<crate::Lease>,
+    /// The takeover of the Lease that a person has accepted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    trusted: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    predecessor: Option<crate::Predecessor>,
 }
 
 /// All that is unfinished or remembered for one rule on one subject.
@@ -59,6 +66,19 @@ pub struct Pause {
 }
 
 impl Ledger {
+    pub fn lease(&self) -> Option<&crate::Lease> {
+        self.lease.as_ref()
+    }
+
+    /// A takeover of the Lease that no person has accepted. This store knows nothing of the other's pauses and attempts.
+    pub fn untrusted_takeover(&self) -> Option<&str> {
+        self.lease.as_ref()?.takeover.as_deref().filter(|takeover| Some(*takeover) != self.trusted.as_deref())
+    }
+
+    pub fn predecessor(&self) -> Option<&crate::Predecessor> {
+        self.predecessor.as_ref()
+    }
+
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
@@ -124,6 +144,9 @@ impl Ledger {
                 }
             }
             Notice::Expired(expiry) => self.expired = Some(expiry.clone()),
+            Notice::Lease(lease) => self.lease = Some(lease.clone()),
+            Notice::Order(Order { action: Action::Trust { takeover }, .. }) => self.trusted = Some(takeover.clone()),
+            Notice::Continues(predecessor) => self.predecessor = Some(predecessor.clone()),
             Notice::Wrote(_) => {}
             // These reach the ledger through the decisions that they cause.
             Notice::Order(_) | Notice::Answer { .. } | Notice::Reading(_) | Notice::Gap { .. } => {}

@@ -48,12 +48,13 @@ impl Guards<'_> {
     pub fn check(&self) -> Result<Vec<Check>, Hold> {
         /// The guardrail, whether it also holds the later steps of a remedy that has begun, and its test.
         type Row<'a> = (Guard, bool, fn(&Guards<'a>) -> Passed);
-        let guards: [Row; 15] = [
+        let guards: [Row; 16] = [
             (Guard::Mode, true, Self::mode),
             (Guard::Unsendable, false, Self::sendable),
             (Guard::Fight, false, Self::fight),
             (Guard::Attempts, true, Self::attempts),
             (Guard::Silence, false, Self::silence),
+            (Guard::Lease, true, Self::lease),
             (Guard::Approval, false, Self::approval),
             (Guard::Pause, true, Self::pause),
             (Guard::Busy, false, Self::busy),
@@ -93,6 +94,15 @@ impl Guards<'_> {
             return Err(hold(Guard::Mode, format!("half done, until the mode is no longer {}", self.mode), None));
         }
         Ok(Some(self.mode.to_string()))
+    }
+
+    fn lease(&self) -> Passed {
+        match self.ledger().lease().map(|lease| &lease.obstacle) {
+            Some(Some(obstacle)) => {
+                Err(hold(Guard::Lease, format!("until this daemon holds the Lease: {obstacle}"), None))
+            }
+            held => Ok(held.map(|_| "held".into())),
+        }
     }
 
     fn sendable(&self) -> Passed {
@@ -169,6 +179,9 @@ impl Guards<'_> {
             Some(review) => Ok(Some(format!("approved by {} at {}{}", review.by, review.at, because(&review.reason)))),
             None if self.remedy.needs_approval => waiting("this remedy needs that in every mode"),
             None if self.mode == Mode::Approve => waiting("the mode is approve"),
+            None if self.ledger().untrusted_takeover().is_some() => {
+                waiting("the Lease was taken over from another store; `driftlog resume --enforce` ends this")
+            }
             None if self.remedy.tripped => Err(self.tripped()),
             None => Ok(Some("not needed".into())),
         }

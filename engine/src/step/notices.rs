@@ -36,7 +36,8 @@ impl Step<'_> {
             }),
             Notice::Order(order) => self.take_order(order),
             Notice::Carried(_) => self.index.touch_all(self.state),
-            Notice::Gap { .. } | Notice::Wrote(_) | Notice::Expired(_) => {}
+            Notice::Lease(_) => self.touch_remedies(),
+            Notice::Gap { .. } | Notice::Continues(_) | Notice::Wrote(_) | Notice::Expired(_) => {}
         }
     }
 
@@ -138,7 +139,7 @@ impl Step<'_> {
                 (remedy.hold, remedy.reading_since) = (None, None);
                 remedy.set_rest(if approved { CommandState::Held } else { CommandState::Rejected });
             }),
-            Action::Pause { .. } | Action::Resume { .. } => self.touch_remedies(),
+            Action::Pause { .. } | Action::Resume { .. } | Action::Trust { .. } => self.touch_remedies(),
             Action::Silence { finding, until } => {
                 for id in self.cases_where(|case| case.finding.as_ref().is_some_and(|found| found.id == *finding)) {
                     let mut case = self.case(&id);

@@ -33,6 +33,7 @@ impl Check {
             ));
         }
         if self.state().is_none() {
+            self.verified.continues = checkpoint.state.ledger().predecessor().cloned();
             self.recorded = checkpoint
                 .state
                 .ledger()
@@ -48,6 +49,11 @@ impl Check {
         let time = entry.batch.time;
         self.verified.records += entry.end() - entry.batch.seq;
         (self.verified.first, self.verified.last) = (self.verified.first.or(Some(time)), Some(time));
+        for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
+            if let Notice::Continues(predecessor) = notice {
+                self.verified.continues = Some(predecessor.clone());
+            }
+        }
         let restart = entry.batch.inputs.iter().filter_map(Input::as_notice).find_map(|notice| match notice {
             Notice::Started(started) => Some(started),
             _ => None,

@@ -29,6 +29,9 @@ pub struct Verified {
     /// Decisions that cannot be derived again, by the rule and version that made them.
     pub other_versions: BTreeMap<String, u64>,
     pub expired: Option<Expired>,
+    /// The earlier store that this one cites.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continues: Option<driftlog_engine::Predecessor>,
     /// It is an exported period, so nothing says what came before or after it.
     pub is_extract: bool,
     /// The first thing that is wrong.

@@ -9,7 +9,7 @@ use crate::model::core::Deployment;
 use crate::model::olm::{CatalogSource, Csv, InstallPlan, OperatorCondition, Subscription};
 use crate::reader::{Reader, Seen};
 use crate::rule::{Context, Fault, Verdict, listing};
-use crate::{Need, Object, RuleInfo, Severity, Span, Time};
+use crate::{Need, Object, Right, RuleInfo, Severity, Span, Time, Verb};
 
 pub(super) static RULE: RuleInfo = RuleInfo {
     name: "operator-upgrade",
@@ -26,6 +26,13 @@ pub(super) static RULE: RuleInfo = RuleInfo {
         Need::of::<Deployment>(),
     ],
     evaluate,
+    rights: &[
+        Right::to::<Subscription>(Verb::Delete),
+        Right::to::<Subscription>(Verb::Create),
+        Right::to::<Csv>(Verb::Delete),
+        Right::to::<Deployment>(Verb::Delete),
+        Right::to::<OperatorCondition>(Verb::Patch),
+    ],
     ..RuleInfo::PLAIN
 };
 

@@ -1,0 +1,114 @@
+//! A prefix in S3-compatible storage, with calls that block. `AWS_*` variables name the endpoint and the credentials.
+
+use std::io;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use object_store::aws::{AmazonS3, AmazonS3Builder};
+use object_store::path::Path;
+use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
+use tokio::runtime::{Builder, Handle};
+
+/// Without one of these, the client would look for an instance's metadata service and wait for that.
+const CREDENTIALS: [&str; 6] = [
+    "AWS_ACCESS_KEY_ID",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    "AWS_METADATA_ENDPOINT",
+    "AWS_SKIP_SIGNATURE",
+];
+
+/// A thread of its own, so that any thread may wait for it, and a slow bucket delays no watch.
+static RUNTIME: LazyLock<io::Result<Handle>> = LazyLock::new(|| {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    std::thread::Builder::new().name("bucket".into()).spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+    Ok(handle)
+});
+
+#[derive(Clone)]
+pub struct Bucket {
+    client: Arc<AmazonS3>,
+    name: String,
+    prefix: Path,
+}
+
+fn invalid(message: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, message.to_string())
+}
+
+impl Bucket {
+    /// `s3://BUCKET/PREFIX`. Nothing is asked of the server yet.
+    pub fn open(url: &str) -> io::Result<Bucket> {
+        let address = url
+            .strip_prefix("s3://")
+            .filter(|it| !it.is_empty())
+            .ok_or_else(|| invalid("write it as s3://BUCKET/PREFIX"))?;
+        let (name, prefix) = address.split_once('/').unwrap_or((address, ""));
+        if CREDENTIALS.iter().all(|variable| std::env::var_os(variable).is_none()) {
+            return Err(invalid(
+                "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and AWS_ENDPOINT unless it is Amazon's",
+            ));
+        }
+        crate::tls::provider();
+        let retry = RetryConfig { max_retries: 2, retry_timeout: Duration::from_secs(30), ..RetryConfig::default() };
+        let client = AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retry).build().map_err(invalid)?;
+        Ok(Bucket { client: Arc::new(client), name: name.into(), prefix: Path::parse(prefix).map_err(invalid)? })
+    }
+
+    pub fn url(&self) -> String {
+        format!("s3://{}/{}", self.name, self.prefix).trim_end_matches('/').into()
+    }
+
+    pub fn below(&self, name: &str) -> Bucket {
+        Bucket { prefix: Path::from(format!("{}/{name}", self.prefix)), ..self.clone() }
+    }
+
+    pub fn put(&self, name: &str, bytes: Vec<u8>) -> io::Result<()> {
+        let Bucket { client, prefix, .. } = self.below(name);
+        wait(async move { client.put(&prefix, bytes.into()).await.map(drop) })
+    }
+
+    /// The whole of an object, or its first `length` bytes.
+    pub fn get(&self, name: &str, length: Option<u64>) -> io::Result<Vec<u8>> {
+        let Bucket { client, prefix, .. } = self.below(name);
+        wait(async move {
+            Ok(Vec::from(match length {
+                Some(length) => client.get_range(&prefix, 0..length).await?,
+                None => client.get(&prefix).await?.bytes().await?,
+            }))
+        })
+    }
+
+    /// Every object at any depth, with its size.
+    pub fn objects(&self) -> io::Result<Vec<(String, u64)>> {
+        let Bucket { client, prefix, .. } = self.clone();
+        wait(async move {
+            let name = |path: &Path| path.as_ref()[prefix.as_ref().len()..].trim_start_matches('/').to_owned();
+            client.list(Some(&prefix)).map_ok(|object| (name(&object.location), object.size)).try_collect().await
+        })
+    }
+
+    /// The names of the prefixes one level down.
+    pub fn folders(&self) -> io::Result<Vec<String>> {
+        let Bucket { client, prefix, .. } = self.clone();
+        let listed = wait(async move { client.list_with_delimiter(Some(&prefix)).await })?;
+        Ok(listed.common_prefixes.iter().filter_map(Path::filename).map(String::from).collect())
+    }
+}
+
+fn wait<T: Send + 'static>(work: impl Future<Output = object_store::Result<T>> + Send + 'static) -> io::Result<T> {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    RUNTIME
+        .as_ref()
+        .map_err(|error| io::Error::other(error.to_string()))?
+        .spawn(async move { sender.send(work.await).ok() });
+    receiver.recv().map_err(io::Error::other)?.map_err(|error| {
+        let is_absent = matches!(error, object_store::Error::NotFound { .. });
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| (*cause).source());
+        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+        io::Error::new(if is_absent { io::ErrorKind::NotFound } else { io::ErrorKind::Other }, cause)
+    })
+}
