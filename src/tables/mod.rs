@@ -149,7 +149,7 @@ impl Tables<'_> {
             table.push(self.whose(key).into_iter().chain([
                 time(entry.batch.time),
                 Cell::Number(Some(seq as i64)),
-                text(event.change),
+                text(format!("{:?}", event.change).to_lowercase()),
                 text(object.uid()),
                 text(object.resource_version()),
                 optional(event.actor.as_ref()),

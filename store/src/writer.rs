@@ -127,6 +127,7 @@ impl Writer {
     pub(crate) fn new(manifest: Manifest, redactor: Redactor, tuning: Tuning, log: Log, lock: Box<dyn Send>) -> Writer {
         let (views, inventory, tail_limit) = (None, None, tuning.tail_bytes);
         Writer {
+            longest_life: None,
             manifest,
             redactor,
             tuning,
