@@ -30,9 +30,13 @@ impl AuditEvent {
         }
     }
 
-    /// A token review is a create that stores nothing.
+    /// A command. The Lease, Events and reviews are not that.
     pub fn is_write(&self) -> bool {
-        !matches!(self.verb.as_str(), "get" | "list" | "watch") && self.target != "tokenreviews"
+        self.stores_something() && !self.target.starts_with("leases") && !self.target.starts_with("events")
+    }
+
+    pub fn stores_something(&self) -> bool {
+        !matches!(self.verb.as_str(), "get" | "list" | "watch") && !self.target.ends_with("reviews")
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Driftlog {
     folder: TempDir,
     runs: Cell<usize>,
     request_timeout: &'static str,
+    flags: Vec<String>,
+    environment: Vec<(&'static str, String)>,
 }
 
 /// A command that has exited. All that a daemon printed is in `stderr`.
@@ -36,6 +38,8 @@ impl Driftlog {
             folder,
             runs: Cell::new(0),
             request_timeout: "10s",
+            flags: Vec::new(),
+            environment: Vec::new(),
         };
         driftlog.configure(config);
         driftlog
@@ -43,6 +47,15 @@ impl Driftlog {
 
     pub fn with_kubeconfig(self, kubeconfig: PathBuf) -> Driftlog {
         Driftlog { kubeconfig, ..self }
+    }
+
+    /// More flags for `run`, split at spaces.
+    pub fn with_flags(self, flags: &str) -> Driftlog {
+        Driftlog { flags: flags.split(' ').map(String::from).collect(), ..self }
+    }
+
+    pub fn with_environment(self, environment: Vec<(&'static str, String)>) -> Driftlog {
+        Driftlog { environment, ..self }
     }
 
     pub fn with_request_timeout(self, request_timeout: &'static str) -> Driftlog {
@@ -94,6 +107,7 @@ impl Driftlog {
     fn spawn(&self, mut command: Command, mode: &str) -> Process {
         command.args(["run", "--config", "config.yaml", "--mode", mode, "--request-timeout", self.request_timeout]);
         command.arg("--kubeconfig").arg(&self.kubeconfig).arg("--store").arg(self.store());
+        command.args(&self.flags);
         self.runs.set(self.runs.get() + 1);
         Process::spawn(&mut command, self.folder.path().join(format!("run-{}.log", self.runs.get())))
     }
@@ -111,7 +125,7 @@ impl Driftlog {
             command.env_remove(name);
         }
         command.env("HOME", self.folder.path()).env("KUBECONFIG", &self.kubeconfig).env("NO_COLOR", "1");
-        command.current_dir(&self.folder);
+        command.envs(self.environment.clone()).current_dir(&self.folder);
         command
     }
 

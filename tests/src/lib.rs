@@ -24,6 +24,7 @@ mod plane;
 mod process;
 mod relay;
 mod served;
+mod services;
 mod wait;
 
 pub use api::Api;
@@ -35,4 +36,5 @@ pub use fastrand::Rng;
 pub use plane::ControlPlane;
 pub use relay::{Break, Loss, Refusal, Relay};
 pub use served::{Served, get};
+pub use services::{Alertmanager, SeaweedFs, Webhook, free_address, tool};
 pub use wait::{DEADLINE, wait_for, wait_until};

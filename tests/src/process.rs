@@ -60,11 +60,15 @@ impl Drop for Process {
     }
 }
 
-/// A command that a proxy in the user's environment cannot lead away from loopback.
+/// A command that nothing in the user's environment can lead away from loopback.
 pub(crate) fn local_command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
     for name in ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"] {
         command.env_remove(name).env_remove(name.to_lowercase());
+    }
+    let steers = |name: &String| name.starts_with("AWS_") || name.starts_with("DRIFTLOG_");
+    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(steers) {
+        command.env_remove(name);
     }
     command
 }

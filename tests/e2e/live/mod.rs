@@ -2,15 +2,19 @@
 
 mod any_cluster;
 mod approvals;
+mod archive;
 mod captures;
 mod check;
 mod churn;
 mod clocks;
 mod crashes;
+mod deployment;
 mod disk;
 mod failures;
 mod fights;
 mod holds;
+mod lease;
+mod monitoring;
 mod network;
 mod observe;
 mod past;

@@ -34,4 +34,5 @@ fn the_audit_log_shows_no_write_with_all_five_faults_open() {
     }
     daemon.stop();
     assert_no_writes(&plane);
+    assert!(!plane.audit_events().iter().any(|event| event.stores_something()), "not even a Lease or an Event");
 }

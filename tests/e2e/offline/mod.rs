@@ -2,12 +2,14 @@
 
 mod any_cluster;
 mod commands;
+mod compatibility;
 mod custom_rules;
 mod demo;
 mod mistakes;
 mod reports;
 mod scenarios;
 mod serve;
+mod tables;
 mod timeline;
 mod untrusted;
 

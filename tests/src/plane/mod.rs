@@ -132,6 +132,8 @@ impl ControlPlane {
         // A rule that no earlier role had shows when the server has taken this one in.
         let marker = format!("/granted/{}", jiff::Timestamp::now().as_nanosecond());
         rules.as_array_mut().expect("rules are a list").push(json!({"nonResourceURLs": [marker], "verbs": ["get"]}));
+        let lease = json!({"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get", "create", "update"]});
+        rules.as_array_mut().expect("rules are a list").push(lease);
         let rbac = |kind: &str| json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": {"name": DRIFTLOG}});
         let (mut role, mut binding) = (rbac("ClusterRole"), rbac("ClusterRoleBinding"));
         role["rules"] = rules;

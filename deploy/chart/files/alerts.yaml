@@ -1,0 +1,50 @@
+groups:
+  - name: driftlog
+    rules:
+      - alert: DriftlogDown
+        expr: absent(up{job="driftlog"} == 1)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "driftlog is not running, so nothing is recorded."
+      - alert: DriftlogNotRecording
+        expr: driftlog_recording == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "driftlog's store has failed. `driftlog status` says why."
+      - alert: DriftlogFindingsOpen
+        expr: driftlog_findings{severity!="info"} > 0
+        for: 1m
+        annotations:
+          summary: "{{ $labels.rule }} has {{ $value }} open. Run `driftlog findings`."
+      - alert: DriftlogCommandWaits
+        expr: driftlog_commands_waiting > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A command of {{ $labels.rule }} waits for a person. Run `driftlog status`."
+      - alert: DriftlogCommandsFail
+        expr: increase(driftlog_commands_total{outcome=~"failed|refused"}[15m]) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "The API server did not take a write. Run `driftlog audit`."
+      - alert: DriftlogWatchDown
+        expr: driftlog_watch_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} is not being recorded. Run `driftlog doctor`."
+      - alert: DriftlogWithoutLease
+        expr: driftlog_lease_held == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "driftlog cannot send commands. `driftlog status` says who holds the Lease."
+      - alert: DriftlogArchiveBehind
+        expr: driftlog_archive_backlog_segments > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Sealed segments are not reaching the archive, and will expire in time."

@@ -1,0 +1,84 @@
+//! The archive, on a real SeaweedFS.
+
+use driftlog_tests::fixtures::config_map;
+use driftlog_tests::{ControlPlane, Driftlog, Finished, SeaweedFs, wait_for};
+use serde_json::Value;
+
+use super::{assert_says, driftlog, text, wait_until_recorded};
+
+const ARCHIVE: &str = "s3://archive/east";
+
+fn read(driftlog: &Driftlog, store: &str, line: &str) -> Finished {
+    let mut command = driftlog.command(&Vec::from_iter(line.split(' ')));
+    Finished::of(command.args(["--store", store]).env("RUST_LOG", "driftlog::archive=debug"))
+}
+
+fn wait_until_archived(driftlog: &Driftlog, store: &str, value: &str) -> Finished {
+    wait_for(value, || read(driftlog, store, "get configmap settings -n shop -o json"), |it| it.stdout.contains(value))
+}
+
+#[test]
+fn history_outlives_an_outage_of_the_bucket_and_the_loss_of_the_volume() {
+    let (Some(plane), Some(mut bucket)) = (ControlPlane::start(), SeaweedFs::start()) else { return };
+    let flags = format!("--archive {ARCHIVE} --archive-every 1s");
+    let archiving =
+        |environment| driftlog(&plane, "watch: [configmaps]").with_flags(&flags).with_environment(environment);
+    let lost = archiving(bucket.environment());
+    let mut daemon = lost.run("observe");
+    plane.apply(&config_map("shop/settings", "before"));
+    wait_until_archived(&lost, ARCHIVE, "before");
+
+    bucket.kill();
+    wait_until_recorded(&lost, &plane.apply(&config_map("shop/settings", "during")));
+    daemon.wait_for_log("the archive fails");
+    assert_eq!(read(&lost, ARCHIVE, "findings").code, Some(3));
+    bucket.resume();
+    wait_until_archived(&lost, ARCHIVE, "during");
+    plane.apply(&config_map("shop/settings", "after"));
+    wait_until_archived(&lost, ARCHIVE, "after");
+    daemon.kill();
+    let manifest: Value = serde_json::from_slice(&std::fs::read(lost.store().join("store.json")).unwrap()).unwrap();
+    let old = format!("{ARCHIVE}/{}", text(&manifest["id"]));
+
+    let history = "history configmap settings -n shop";
+    assert_eq!(read(&lost, &old, history).stdout, lost.output(&Vec::from_iter(history.split(' '))));
+    let reads = ["findings", "audit", "view nodes", "replay", "export", "status", "diff --from 1h", "report", "verify"];
+    for line in reads {
+        let finished = read(&lost, &old, line);
+        assert_eq!(finished.code, Some(0), "{line}: {}", finished.stderr);
+    }
+    assert!(
+        !wait_until_archived(&lost, &old, "after").stderr.contains("00000001.seg"),
+        "the last state needs no early segment"
+    );
+
+    let fresh = archiving(bucket.environment());
+    let _daemon = fresh.run("observe");
+    let cited = wait_for("the citation", || fresh.json(&["verify"])["continues"].clone(), |it| !it.is_null());
+    assert_eq!(cited["store"], manifest["id"]);
+    let verified = read(&fresh, &old, &format!("verify -o json --expect {}", text(&cited["head"])));
+    assert_eq!(
+        (verified.code, &serde_json::from_str::<Value>(&verified.stdout).unwrap()["head"]),
+        (Some(0), &cited["head"])
+    );
+    let several = wait_for("two stores", || read(&fresh, ARCHIVE, "findings"), |it| it.code == Some(2));
+    assert_says(&several.stderr, &["holds several stores", &old]);
+}
+
+#[test]
+fn the_archive_keeps_what_has_expired_from_the_volume() {
+    let (Some(plane), Some(bucket)) = (ControlPlane::start(), SeaweedFs::start()) else { return };
+    let driftlog = driftlog(&plane, "watch: [configmaps]").with_environment(bucket.environment());
+    let driftlog = driftlog.with_flags(&format!("--archive {ARCHIVE} --archive-every 1s"));
+    let _daemon = driftlog.run("observe");
+    plane.apply(&config_map("shop/settings", "oldest"));
+    wait_until_archived(&driftlog, ARCHIVE, "oldest");
+    driftlog.configure("watch: [configmaps]\nretention: {maxAge: 5s}");
+    plane.apply(&config_map("shop/settings", "middle"));
+    wait_for("its expiry", || driftlog.output(&["export"]), |events| !events.contains("oldest"));
+    plane.apply(&config_map("shop/settings", "newest"));
+    wait_until_archived(&driftlog, ARCHIVE, "newest");
+    assert!(read(&driftlog, ARCHIVE, "export").stdout.contains("oldest"));
+    let verified = read(&driftlog, ARCHIVE, "verify");
+    assert_eq!(verified.code, Some(0), "{}", verified.stdout);
+}

@@ -1,0 +1,160 @@
+//! The programs around a deployed daemon, each on loopback.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::process::Command;
+use std::sync::mpsc::{Receiver, channel};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::plane::binaries::{find, is_installed};
+use crate::process::{Process, local_command};
+use crate::served::agent;
+use crate::{DEADLINE, wait_for};
+
+/// `None` where it is missing, which under `CI=true` is a failure.
+pub fn tool(program: &str) -> Option<Command> {
+    is_installed(program).then(|| find(program).map(local_command))?
+}
+
+fn free_ports<const N: usize>() -> [u16; N] {
+    let held = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").expect("loopback has a free port"));
+    held.each_ref().map(|listener| listener.local_addr().expect("it is bound").port())
+}
+
+pub fn free_address() -> String {
+    format!("127.0.0.1:{}", free_ports::<1>()[0])
+}
+
+fn wait_until_it_answers(process: &Process, url: &str) {
+    let look = || (agent().get(url).call().is_ok(), process.log_tail());
+    wait_for(url, look, |(answers, _)| *answers);
+}
+
+pub struct SeaweedFs {
+    process: Option<Process>,
+    ports: [u16; 8],
+    dir: TempDir,
+}
+
+impl SeaweedFs {
+    /// With the bucket `archive`.
+    pub fn start() -> Option<SeaweedFs> {
+        tool("weed")?;
+        let mut server =
+            SeaweedFs { process: None, ports: free_ports(), dir: TempDir::new().expect("a temporary folder") };
+        server.resume();
+        let made = agent().post(format!("http://127.0.0.1:{}/buckets/archive/", server.ports[2])).send_empty();
+        assert!(made.is_ok_and(|answer| answer.status().is_success()), "the filer made no bucket");
+        Some(server)
+    }
+
+    pub fn kill(&mut self) {
+        self.process = None;
+    }
+
+    pub fn resume(&mut self) {
+        let mut command = tool("weed").expect("it was found before");
+        command.args([
+            "server",
+            "-ip=127.0.0.1",
+            "-ip.bind=127.0.0.1",
+            "-s3",
+            "-s3.ip.bind=127.0.0.1",
+            "-s3.port.iceberg=0",
+        ]);
+        command.args([
+            "-master.telemetry=false",
+            "-master.volumeSizeLimitMB=16",
+            "-volume.max=32",
+            "-volume.minFreeSpace=1MiB",
+        ]);
+        for (index, part) in ["master", "volume", "filer", "s3"].iter().enumerate() {
+            command.args([
+                format!("-{part}.port={}", self.ports[index]),
+                format!("-{part}.port.grpc={}", self.ports[index + 4]),
+            ]);
+        }
+        command.arg("-dir=.").current_dir(&self.dir).env("HOME", self.dir.path()).envs(self.environment());
+        let process = Process::spawn(&mut command, self.dir.path().join("log"));
+        wait_until_it_answers(&process, &format!("http://127.0.0.1:{}/status", self.ports[3]));
+        self.process = Some(process);
+    }
+
+    /// For the server and for its clients.
+    pub fn environment(&self) -> Vec<(&'static str, String)> {
+        let keys = [("AWS_ACCESS_KEY_ID", "test"), ("AWS_SECRET_ACCESS_KEY", "test-only"), ("AWS_ALLOW_HTTP", "true")];
+        let endpoint = ("AWS_ENDPOINT", format!("http://127.0.0.1:{}", self.ports[3]));
+        keys.into_iter().map(|(name, value)| (name, value.into())).chain([endpoint]).collect()
+    }
+}
+
+pub struct Alertmanager {
+    _process: Process,
+    _dir: TempDir,
+    address: String,
+}
+
+impl Alertmanager {
+    pub fn is_installed() -> bool {
+        is_installed("prometheus-alertmanager")
+    }
+
+    pub fn start(address: &str) -> Alertmanager {
+        let (mut command, dir) =
+            (tool("prometheus-alertmanager").expect("it is installed"), TempDir::new().expect("a temporary folder"));
+        std::fs::write(dir.path().join("config"), "{route: {receiver: nobody}, receivers: [{name: nobody}]}")
+            .expect("the folder is ours");
+        command.args([
+            "--config.file=config",
+            "--storage.path=data",
+            "--cluster.listen-address=",
+            "--web.listen-address",
+            address,
+        ]);
+        let process = Process::spawn(command.current_dir(&dir), dir.path().join("log"));
+        wait_until_it_answers(&process, &format!("http://{address}/-/ready"));
+        Alertmanager { _process: process, _dir: dir, address: address.into() }
+    }
+
+    /// Those that are firing.
+    pub fn alerts(&self) -> Vec<Value> {
+        serde_json::from_str(&crate::get(&format!("http://{}/api/v2/alerts", self.address), &[]).1).expect("a list")
+    }
+}
+
+/// Refuses its first request, and takes so many more.
+pub struct Webhook {
+    pub url: String,
+    bodies: Receiver<Value>,
+}
+
+impl Webhook {
+    pub fn start(requests: usize) -> Webhook {
+        let (listener, (sender, bodies)) = (TcpListener::bind("127.0.0.1:0").expect("a free port"), channel());
+        let url = format!("http://{}/secret-path", listener.local_addr().expect("it is bound"));
+        std::thread::spawn(move || {
+            for (index, stream) in listener.incoming().flatten().take(requests + 1).enumerate() {
+                let mut reader = BufReader::new(&stream);
+                let head =
+                    Vec::from_iter(reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()));
+                let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+                let body: Value = serde_json::from_reader(reader.take(length.unwrap_or_default())).expect("JSON");
+                _ = write!(
+                    &stream,
+                    "HTTP/1.1 {} \r\nconnection: close\r\ncontent-length: 0\r\n\r\n",
+                    if index == 0 { 503 } else { 200 }
+                );
+                if index > 0 {
+                    _ = sender.send(body);
+                }
+            }
+        });
+        Webhook { url, bodies }
+    }
+
+    pub fn next(&self) -> Value {
+        self.bodies.recv_timeout(DEADLINE).expect("a request comes")
+    }
+}
