@@ -24,6 +24,7 @@ const TIP: &str = "archived.json";
 struct Tip {
     /// The uid of the cluster, or else its address.
     cluster: String,
+    first: u64,
     segment: u64,
     head: String,
     until: Time,

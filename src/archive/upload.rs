@@ -12,8 +12,8 @@ use super::{MANIFEST, TIP, Tip, stores_in, tip_of};
 pub struct Uploader {
     archive: Bucket,
     store: Store,
-    /// The number of the last archived segment, once the bucket has told it.
-    archived: Option<u64>,
+    /// The numbers of the first and the last archived segment, once the bucket has told them.
+    archived: Option<[u64; 2]>,
 }
 
 impl Uploader {
@@ -38,30 +38,32 @@ impl Uploader {
 
     /// How many sealed segments the archive is not known to have.
     pub fn backlog(&self) -> usize {
-        self.store.sealed_after(self.archived.unwrap_or_default()).map_or(0, |sealed| sealed.len())
+        self.store.sealed_after(self.archived.unwrap_or_default()[1]).map_or(0, |sealed| sealed.len())
     }
 
     pub fn catch_up(&mut self) -> Result<()> {
         let bucket = self.archive.below(&self.store.manifest().id);
-        let mut last = match self.archived {
-            Some(known) => known,
-            None => *self.archived.insert(tip_of(&bucket)?.map_or(0, |tip| tip.segment)),
-        };
+        if self.archived.is_none() {
+            self.archived = Some(tip_of(&bucket)?.map_or([0, 0], |tip| [tip.first, tip.segment]));
+        }
+        let [mut first, mut last] = self.archived.unwrap_or_default();
         for sealed in self.store.sealed_after(last)? {
             let bytes = fs::read(&sealed.path)?;
-            if last == 0 {
+            if first == 0 {
                 bucket.put(MANIFEST, fs::read(self.store.dir().join(MANIFEST))?)?;
+                first = sealed.number;
             }
             if sealed.number != last + 1 {
                 tracing::warn!("segments {} to {} expired before they were archived", last + 1, sealed.number - 1);
             }
             bucket.put(&format!("log/{}", sealed.path.file_name().unwrap_or_default().to_string_lossy()), bytes)?;
+            last = sealed.number;
             if let Some((head, until)) = sealed.end {
-                let tip = Tip { cluster: self.cluster(), segment: sealed.number, head: head.to_string(), until };
+                let tip = Tip { cluster: self.cluster(), first, segment: last, head: head.to_string(), until };
                 bucket.put(TIP, serde_json::to_vec(&tip)?)?;
-                tracing::info!(%head, "segment {} is archived in {}", sealed.number, bucket.url());
+                tracing::info!(%head, "segment {last} is archived in {}", bucket.url());
             }
-            last = *self.archived.insert(sealed.number);
+            self.archived = Some([first, last]);
         }
         Ok(())
     }

@@ -115,6 +115,12 @@ impl Store {
         ["log", "views", "audit"].map(|part| self.dir.join(part).size())
     }
 
+    /// If this is a store's archive, which ends with a sealed segment: the number of the segment that it begins with.
+    pub fn archived_from(&self) -> Result<Option<u64>> {
+        let tip = self.dir.join("archived.json").read_if_there()?;
+        Ok(tip.and_then(|json| serde_json::from_slice::<serde_json::Value>(&json).ok()?["first"].as_u64()))
+    }
+
     /// The segments numbered above `after` that will not change again, oldest first.
     pub fn sealed_after(&self, after: u64) -> Result<Vec<Sealed>> {
         let (segments, mut sealed) = (list_segments(&self.dir.join("log"))?, Vec::new());
@@ -149,7 +155,7 @@ impl Store {
         let expired = self.expired()?;
         segments.retain(|(number, _)| expired.as_ref().is_none_or(|expired| *number > expired.segment));
         let mut expected = match expired {
-            _ if self.period()?.is_some() => None,
+            _ if self.period()?.is_some() || self.archived_from()? > Some(1) => None,
             Some(expired) => expired.head.parse().ok().map(|head| (expired.segment + 1, head)),
             None => Some((1, Head::default())),
         };

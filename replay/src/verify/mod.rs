@@ -142,7 +142,8 @@ impl Walk {
             return Err(failure(awaited, message));
         }
         let hint = "a crash can cause that too, and the daemon's next start mends it";
-        match cursor.successor().filter(|next| !is_extract && !is_being_started(next, store)) {
+        let ends_sealed = is_extract || matches!(store.archived_from(), Ok(Some(_)));
+        match cursor.successor().filter(|next| !ends_sealed && !is_being_started(next, store)) {
             Some(next) => {
                 Err(failure(end + 1, format!("{} is missing after a sealed segment ({hint})", next.display())))
             }

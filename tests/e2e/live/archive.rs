@@ -70,7 +70,7 @@ fn the_archive_keeps_what_has_expired_from_the_volume() {
     let (Some(plane), Some(bucket)) = (ControlPlane::start(), SeaweedFs::start()) else { return };
     let driftlog = driftlog(&plane, "watch: [configmaps]").with_environment(bucket.environment());
     let driftlog = driftlog.with_flags(&format!("--archive {ARCHIVE} --archive-every 1s"));
-    let _daemon = driftlog.run("observe");
+    let daemon = driftlog.run("observe");
     plane.apply(&config_map("shop/settings", "oldest"));
     wait_until_archived(&driftlog, ARCHIVE, "oldest");
     driftlog.configure("watch: [configmaps]\nretention: {maxAge: 5s}");
@@ -81,4 +81,11 @@ fn the_archive_keeps_what_has_expired_from_the_volume() {
     assert!(read(&driftlog, ARCHIVE, "export").stdout.contains("oldest"));
     let verified = read(&driftlog, ARCHIVE, "verify");
     assert_eq!(verified.code, Some(0), "{}", verified.stdout);
+
+    daemon.stop();
+    let driftlog = driftlog.with_flags("--archive s3://archive/late --archive-every 1s");
+    let _daemon = driftlog.run("observe");
+    wait_until_archived(&driftlog, "s3://archive/late", "newest");
+    let verified = read(&driftlog, "s3://archive/late", "verify");
+    assert_eq!(verified.code, Some(0), "an archive may begin after the store did: {}", verified.stdout);
 }

@@ -95,6 +95,7 @@ fn the_chart_installs_under_the_restricted_profile_with_the_roles_that_rbac_prin
 
     let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
     plane.apply(&object("v1", "Namespace", "driftlog", labels));
+    plane.kubectl(&["delete", "clusterrole,clusterrolebinding", "driftlog"]);
     passes("install driftlog --set config.mode=enforce");
     let set = plane.get(&object("apps/v1", "StatefulSet", "driftlog/driftlog", json!({})));
     let mut spec = set["spec"]["template"]["spec"].clone();

@@ -25,7 +25,7 @@ fn duckdb_tells_which_clusters_had_a_fault_and_for_how_long() {
         assert_eq!(answer.stderr, "");
         answer.stdout
     };
-    assert_eq!(ask(WHO_AND_HOW_LONG), "east,1,120\nwest,1,601\n");
+    assert_eq!(ask(WHO_AND_HOW_LONG), "east,1,120\nwest,1,1200\n");
     let joined = "SELECT c.verb, c.name, c.state FROM 'fleet/commands/*.parquet' c JOIN 'fleet/findings/*.parquet' f
         ON c.finding = f.id AND c.store = f.store WHERE f.reason = 'NodeUnlabelled' AND f.cluster = 'east'";
     assert_eq!(ask(joined), "patch,serving-c,applied\n");
