@@ -124,7 +124,8 @@ impl Walk {
         let (start, end) =
             (self.start.map_or(u64::MAX, |head| head.seq()), self.check.verified.head.map_or(0, |head| head.seq()));
         match self.start {
-            _ if is_extract => {}
+            // An archive has no digests of what expired before it began.
+            _ if is_extract || matches!(store.archived_from(), Ok(Some(2..))) => {}
             Some(start) => self.digests.account_for(start)?,
             None => {
                 return Err(Failure { record: None, message: "the store has no log: its segments are gone".into() });
