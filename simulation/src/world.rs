@@ -29,7 +29,7 @@ pub enum Happening {
     Undo(usize),
     Review,
     DiskFreed,
-    /// A request reaches the server. Its answer goes to this session, if to any.
+    /// A request reaches the server. Its answer goes to the daemon that sent it, if that still runs.
     Land(Decision, Option<u32>),
     Answer(u32, Notice),
 }

@@ -29,7 +29,7 @@ pub fn resuming_plan(settings: &Settings, state: &State) -> Plan {
     }
 }
 
-/// Why the record is broken before this session, where the store is the cause.
+/// Why the record is broken before a start, where the store is the cause.
 pub fn gap(health: Condition, recovery: &Recovery) -> Option<Input> {
     let reason = match (recovery.damage.iter().find(|damage| !damage.is_torn_tail), health) {
         (Some(damage), _) => format!("the log is damaged: {damage}"),

@@ -51,6 +51,7 @@ impl Search<'_> {
         let endings = [
             format!("/{namespace}/pods/{pod}/{container}/{container}/logs/{gathered}.log"),
             format!("/logs/{namespace}/{pod}/{container}{bundled}.log"),
+            format!("/{namespace}/logs/{pod}/{container}_{gathered}.log"),
         ];
         let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
         if endings.iter().any(|ending| path.ends_with(ending))

@@ -149,9 +149,10 @@ fn decisions_of_another_version_of_a_rule_are_counted_apart() {
         Stored::new(entries).verify(None)
     };
     let verified = made_by_older("storage-endpoint");
-    let decisions = entries().iter().map(|entry| entry.decisions.len() as u64).sum();
+    let all = Vec::from_iter(entries().into_iter().flat_map(|entry| entry.decisions));
+    let decisions = all.iter().filter(|decision| decision.rule() == "storage-endpoint").count() as u64;
     assert_eq!(verified.other_versions, [("storage-endpoint version 0 in driftlog 0.0.1".into(), decisions)].into());
-    assert_eq!((verified.decisions, verified.failure.is_none()), (0, true));
+    assert_eq!((verified.decisions, verified.failure.is_none()), (all.len() as u64 - decisions, true));
     assert!(made_by_older("mirror-overrides").failure.is_some(), "the other rules are still checked");
 }
 

@@ -38,7 +38,9 @@ pub(super) fn join(client: TcpStream, server: TcpStream, shared: Arc<Shared>) ->
             // The proxy behind adds its token only where there is none.
             replace_header(chunk, "authorization", "");
         }
-        if is_write {
+        let target = chunk.split(|byte| *byte == b' ').nth(1).unwrap_or_default();
+        let is_command = is_write && !target.ends_with(b"/events") && !target.ends_with(b"/leases");
+        if is_command {
             loss = faults.loss;
             loses_answer.store(loss == Loss::Answer, SeqCst);
             faults.lost += usize::from(loss == Loss::Request);
