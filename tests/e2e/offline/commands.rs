@@ -100,6 +100,8 @@ fn json_fields() {
         "diff --from 1h",
         "verify",
         "status",
+        "rules list",
+        "report",
         "backtest --config patient.yaml",
         "import incident.jsonl --store store",
     ] {
