@@ -42,7 +42,7 @@ pub fn run(work: &Path, capture: Option<&Path>) {
     let [unpacked, times @ ..] =
         in_turns([&mut || zstd("-dc -f --long=27 capture.zst"), &mut replay, &mut history, &mut get, &mut verify]);
     let works = [
-        ("`replay` of the store", 1.0),
+        ("`replay` of the store, with all nine rules", 3.0),
         ("`history` of one object", 0.25),
         ("`get --at` of one object", 0.25),
         ("`verify`", 2.0),
