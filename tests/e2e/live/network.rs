@@ -28,14 +28,12 @@ fn expired_versions_throttling_and_broken_streams_lose_no_state() {
 
     for (index, refusal) in [Refusal::Gone, Refusal::GoneInStream].into_iter().enumerate() {
         relay.refuse(&["/widgets", "watch=true"], refusal, 1);
-        relay.hang_up();
         plane.delete(&widgets[index]);
         daemon.wait_for_logs("listing Widget.example.com again", index + 1);
         settle();
     }
 
     relay.refuse(&["/widgets"], Refusal::TooManyRequests, 5);
-    relay.hang_up();
     plane.apply(&widget("shop/first", 1));
     daemon.wait_for_log("answered 429");
     settle();

@@ -125,8 +125,11 @@ impl Relay {
     }
 
     /// Refuses the next `times` requests whose first line has all of `words`.
+    /// It hangs up in the same instant, so that open watches must ask again, and no refusal goes to a dying connection.
     pub fn refuse(&self, words: &[&str], refusal: Refusal, times: usize) {
-        self.shared.faults().refusal = Some((words.iter().map(ToString::to_string).collect(), refusal, times));
+        let mut faults = self.shared.faults();
+        faults.clients.drain(..).for_each(|client| _ = client.shutdown(Shutdown::Both));
+        faults.refusal = Some((words.iter().map(ToString::to_string).collect(), refusal, times));
     }
 
     /// Breaks the next reply that has `text`, just before it.

@@ -30,8 +30,11 @@ pub(super) fn join(client: TcpStream, server: TcpStream, shared: Arc<Shared>) ->
         let mut faults = shared.faults();
         let is_write = ["POST /", "PATCH /", "DELETE /"].iter().any(|start| chunk.starts_with(start.as_bytes()));
         if is_write || chunk.starts_with(b"GET /") {
+            let before = faults.refusal.as_ref().map(|(.., times)| *times);
             if let Some(reply) = own_reply(&mut faults, &String::from_utf8_lossy(chunk)) {
-                _ = back.write_all(reply.as_bytes());
+                if back.write_all(reply.as_bytes()).is_err() {
+                    faults.refusal.iter_mut().zip(before).for_each(|((.., times), before)| *times = before);
+                }
                 chunk.clear();
                 return false;
             }

@@ -53,15 +53,22 @@ impl Follower {
             self.shared.in_outage.store(true, Ordering::Relaxed);
             tracing::warn!("lost sight of the cluster, and will keep trying: {error}");
         }
+        let message = self.shared.redactor().error(&error.to_string());
+        // These are news even if a dropped connection was reported just before.
+        match (error.code(), self.reported == Reported::Lost) {
+            (Some(410), _) => tracing::info!("listing {} again: {message}", self.scope),
+            (Some(429), true) => tracing::info!("waiting to watch {} again: {message}", self.scope),
+            _ => {}
+        }
         if self.reported == Reported::Lost || self.reported == Reported::Forbidden && self.is_barred {
             return;
         }
-        let message = self.shared.redactor().error(&error.to_string());
         // First, since finding out whom to blame can take a whole timeout.
         self.report(Reported::Lost, Sight::Lost { message: message.clone() }).await;
         if error.code() == Some(410) {
-            tracing::info!("listing {} again: {message}", self.scope);
-        } else if !error.is_outage() && self.shared.connection.check_ready().await.is_ok() {
+            return;
+        }
+        if !error.is_outage() && self.shared.connection.check_ready().await.is_ok() {
             tracing::warn!("lost sight of {}, and will keep trying: {message}", self.scope);
         } else if !self.shared.in_outage.swap(true, Ordering::Relaxed) {
             tracing::warn!("lost sight of the cluster, and will keep trying: {message}");
