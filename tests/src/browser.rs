@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::plane::binaries::{find, is_installed};
+use crate::ports::free_port;
 use crate::process::{Process, local_command};
 use crate::served::agent;
 use crate::wait_for;
@@ -32,11 +33,11 @@ impl Browser {
     pub fn start() -> Option<Browser> {
         let program = is_installed("chromedriver").then(|| find("chromedriver"))??;
         let dir = TempDir::new().expect("a temporary folder");
+        let (port, mut command) = (free_port(), local_command(program));
         let driver =
-            Process::spawn(local_command(program).arg("--port=0").env("TMPDIR", dir.path()), dir.path().join("log"));
-        let port_in = |log: &String| Some(log.split_once("successfully on port ")?.1.split_once('.')?.0.to_owned());
-        let log = wait_for("chromedriver to listen", || driver.log(), |log| port_in(log).is_some());
-        let base = format!("http://127.0.0.1:{}/session", port_in(&log)?);
+            Process::spawn(command.arg(format!("--port={port}")).env("TMPDIR", dir.path()), dir.path().join("log"));
+        wait_for("chromedriver to listen", || driver.log(), |log| log.contains("started successfully"));
+        let base = format!("http://127.0.0.1:{port}/session");
         // Chromium refuses to run as root with its sandbox.
         let flags = FLAGS.into_iter().chain(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
         let wanted =

@@ -9,6 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::plane::binaries::{find, is_installed};
+use crate::ports::free_port;
 use crate::process::{Process, local_command};
 use crate::served::agent;
 use crate::{DEADLINE, wait_for};
@@ -16,15 +17,6 @@ use crate::{DEADLINE, wait_for};
 /// `None` where it is missing, which under `CI=true` is a failure.
 pub fn tool(program: &str) -> Option<Command> {
     is_installed(program).then(|| find(program).map(local_command))?
-}
-
-fn free_ports<const N: usize>() -> [u16; N] {
-    let held = [(); N].map(|()| TcpListener::bind("127.0.0.1:0").expect("loopback has a free port"));
-    held.each_ref().map(|listener| listener.local_addr().expect("it is bound").port())
-}
-
-pub fn free_address() -> String {
-    format!("127.0.0.1:{}", free_ports::<1>()[0])
 }
 
 fn wait_until_it_answers(process: &Process, url: &str) {
@@ -42,8 +34,11 @@ impl SeaweedFs {
     /// With the bucket `archive`.
     pub fn start() -> Option<SeaweedFs> {
         tool("weed")?;
-        let mut server =
-            SeaweedFs { process: None, ports: free_ports(), dir: TempDir::new().expect("a temporary folder") };
+        let mut server = SeaweedFs {
+            process: None,
+            ports: [(); 8].map(|()| free_port()),
+            dir: TempDir::new().expect("a temporary folder"),
+        };
         server.resume();
         let made = agent().post(format!("http://127.0.0.1:{}/buckets/archive/", server.ports[2])).send_empty();
         assert!(made.is_ok_and(|answer| answer.status().is_success()), "the filer made no bucket");

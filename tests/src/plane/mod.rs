@@ -5,7 +5,6 @@ pub(crate) mod binaries;
 mod files;
 mod slot;
 
-use std::net::TcpListener;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::process::Command;
@@ -16,6 +15,7 @@ use serde_json::{Value, json};
 use slot::Slot;
 use tempfile::TempDir;
 
+use crate::ports::free_port;
 use crate::process::{Process, local_command};
 use crate::{Api, wait_until};
 
@@ -42,9 +42,7 @@ struct Ports {
 
 impl Ports {
     fn free() -> Ports {
-        let listeners = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").expect("loopback has a free port"));
-        let [api, etcd, peer] = listeners.map(|listener| listener.local_addr().expect("it is bound").port());
-        Ports { api, etcd, peer }
+        Ports { api: free_port(), etcd: free_port(), peer: free_port() }
     }
 }
 
