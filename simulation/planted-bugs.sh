@@ -43,7 +43,7 @@ plant "a watch that is behind is believed" stale-sight engine/src/step/freshness
 plant "the budget allows one write more" guardrails engine/src/step/limits.rs \
     'checked_sub(limit)' 'checked_sub(limit + 1)'
 plant "a change wakes no reader of its whole kind" incremental engine/src/step/index.rs \
-    'self.touch_readers(&Query::all(key.kind.clone(), None));' ''
+    ', of_kind(None)]' ']'
 plant "a relist misses deletes" state-equals-cluster engine/src/state/mod.rs \
     '!present.contains(known.object.key())' 'false'
 plant "a write in doubt is never settled" settles engine/src/step/dispatch.rs \

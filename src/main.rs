@@ -26,6 +26,10 @@ use clap::Parser;
 
 use crate::output::Screen;
 
+/// Objects are made on one thread and dropped on another, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A flight recorder and autopilot for Kubernetes and OpenShift control planes.
 #[derive(Parser)]
 #[command(version, max_term_width = 110, after_help = AFTER_HELP)]

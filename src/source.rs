@@ -146,7 +146,7 @@ impl Past {
     pub fn warn_of(&self, reached: &Reached, about: impl Fn(&Kind) -> bool) -> Vec<String> {
         self.progress.finish_and_clear();
         let mut warnings: Vec<String> = reached.summary.iter().flat_map(summary::problems).collect();
-        warnings.extend(reached.damage.iter().map(|damage| format!("part of the store cannot be read: {damage}")));
+        warnings.extend(reached.damage_warnings());
         warnings.extend(reached.caveats(about));
         warnings.iter().for_each(warn);
         warnings

@@ -7,6 +7,8 @@ use std::collections::{HashMap, HashSet};
 
 use driftlog_engine::{Event, Name, Object};
 
+use crate::metadata::Metadata;
+
 /// The version of each object of a scope, by uid.
 #[derive(Debug, Clone, Default)]
 pub struct Census {
@@ -34,16 +36,17 @@ impl Census {
         }
     }
 
-    /// Whether all in a later list that has not changed since `cursor` is as recorded. `listed` is uids and versions.
-    pub(crate) fn agrees_with(&mut self, listed: &[(Name, Name)], list_version: u128, cursor: u128) -> bool {
-        let present: HashSet<&Name> = listed.iter().map(|(uid, _)| uid).collect();
+    /// Whether all in a later list that has not changed since `cursor` is as recorded.
+    pub(crate) fn agrees_with(&mut self, listed: &[Metadata], list_version: u128, cursor: u128) -> bool {
+        let present: HashSet<&Name> = listed.iter().map(|item| &item.uid).collect();
         self.missing = self.versions.keys().filter(|uid| !present.contains(uid)).cloned().collect();
         self.due = list_version;
-        self.newest = listed.iter().try_fold(0, |newest: u128, (_, version)| Some(newest.max(version.parse().ok()?)));
+        self.newest =
+            listed.iter().try_fold(0, |newest: u128, item| Some(newest.max(item.resource_version.parse().ok()?)));
         let is_old = |version: &Name| version.parse().is_ok_and(|version: u128| version <= cursor);
-        listed
-            .iter()
-            .all(|(uid, version)| uid.is_empty() || !is_old(version) || self.versions.get(uid) == Some(version))
+        listed.iter().all(|Metadata { uid, resource_version: version, .. }| {
+            uid.is_empty() || !is_old(version) || self.versions.get(uid) == Some(version)
+        })
     }
 
     /// Whether a watch at this version has brought all that the last list showed. It says so once for each list.

@@ -20,6 +20,7 @@ mod events;
 mod identity;
 mod lease;
 mod list;
+mod metadata;
 mod observation;
 mod plan;
 mod post;

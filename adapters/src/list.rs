@@ -8,49 +8,44 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::connection::JSON;
+use crate::metadata::{Head, Metadata};
 use crate::resource::Resource;
 use crate::{Connection, Error};
 
-/// A server that cannot leave out all but the metadata sends whole objects.
-pub(crate) const METADATA_ONLY: &str =
-    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const PAGE_ITEMS: usize = 500;
 /// A list that outlasts its continue token this often is given up for now.
 const MAX_RESTARTS: usize = 3;
 
+pub(crate) struct Page<T> {
+    pub version: Name,
+    /// The token of the next page, or nothing.
+    pub next: String,
+    pub items: Vec<T>,
+}
+
 #[derive(Deserialize)]
-struct Page<'a> {
-    metadata: Metadata,
+struct JsonPage<'a> {
+    metadata: ListMeta,
     #[serde(borrow)]
     items: Option<Vec<&'a RawValue>>,
 }
 
-/// What is read of an object, a list or a bookmark before, or in place of, the whole.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Head {
-    pub metadata: Metadata,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Metadata {
-    pub namespace: Name,
-    pub name: Name,
-    pub uid: Name,
-    pub resource_version: Name,
+struct ListMeta {
+    resource_version: Name,
     #[serde(rename = "continue")]
     next_page: Option<String>,
 }
 
 impl Connection {
-    /// The list's own version, and its items as `convert` makes them.
+    /// The list's own version, and its items.
     pub(crate) async fn list<T>(
         &self,
         resource: &Resource,
         query: &Query,
         accept: &'static str,
-        convert: impl Fn(&[u8]) -> Result<T, Error>,
+        read_page: impl Fn(&[u8]) -> Result<Page<T>, Error>,
     ) -> Result<(Name, Vec<T>), Error> {
         let (mut items, mut token, mut limit, mut restarts) = (Vec::new(), String::new(), PAGE_ITEMS, 0);
         loop {
@@ -68,16 +63,25 @@ impl Connection {
                 }
                 Err(error) => return Err(error),
             };
-            let page: Page = self.parse(&format!("the list of {query}"), &body)?;
-            for item in page.items.iter().flatten() {
-                items.push(convert(item.get().as_bytes())?);
-            }
-            match page.metadata.next_page.filter(|next| !next.is_empty()) {
-                None => return Ok((page.metadata.resource_version, items)),
-                Some(next) if next == token => return Err(self.malformed(format!("the list of {query} never ends"))),
-                Some(next) => token = next,
+            let mut page = read_page(&body)?;
+            items.append(&mut page.items);
+            match page.next {
+                next if next.is_empty() => return Ok((page.version, items)),
+                next if next == token => return Err(self.malformed(format!("the list of {query} never ends"))),
+                next => token = next,
             }
         }
+    }
+
+    pub(crate) fn json_page<T>(
+        &self,
+        query: &Query,
+        body: &[u8],
+        convert: impl Fn(&[u8]) -> Result<T, Error>,
+    ) -> Result<Page<T>, Error> {
+        let JsonPage { metadata, items } = self.parse(&format!("the list of {query}"), body)?;
+        let items = items.iter().flatten().map(|item| convert(item.get().as_bytes())).collect::<Result<_, _>>()?;
+        Ok(Page { version: metadata.resource_version, next: metadata.next_page.unwrap_or_default(), items })
     }
 
     pub(crate) async fn list_objects(
@@ -86,13 +90,8 @@ impl Connection {
         scope: &Scope,
         redactor: &Redactor,
     ) -> Result<(Name, Vec<Arc<Object>>), Error> {
-        self.list(resource, &scope.into(), JSON, |json| self.admit(json, resource, redactor).map(Arc::new)).await
-    }
-
-    /// The version that a list would have now.
-    pub(crate) async fn current_version(&self, resource: &Resource, scope: &Scope) -> Result<Name, Error> {
-        let body = self.get(&resource.url(&scope.into(), &[("limit", "1")]), METADATA_ONLY).await?;
-        Ok(self.parse::<Head>(&format!("the list of {scope}"), &body)?.metadata.resource_version)
+        let (query, admit) = (scope.into(), |json: &[u8]| self.admit(json, resource, redactor).map(Arc::new));
+        self.list(resource, &query, JSON, |body| self.json_page(&query, body, admit)).await
     }
 
     /// Redacts an object. One that cannot be read is kept as its identity and the reason, because leaving it out
@@ -101,7 +100,7 @@ impl Connection {
         let Resource { kind, api_version, .. } = resource;
         redactor.item(json, api_version, &kind.name).or_else(|error| {
             let reason = redactor.error(&error.to_string());
-            let Metadata { namespace, name, uid, resource_version, .. } =
+            let Metadata { namespace, name, uid, resource_version } =
                 self.parse::<Head>(&format!("an object of kind {kind}"), json)?.metadata;
             let mut identity = json!({"kind": kind.name, "apiVersion": api_version, "metadata": {
                 "name": name, "uid": uid, "resourceVersion": resource_version,

@@ -2,7 +2,7 @@
 
 use driftlog_engine::{Listed, Listing, Name, Query, ReadRequest, Reading, Redactor};
 
-use crate::list::{Head, METADATA_ONLY, Metadata};
+use crate::metadata::Metadata;
 use crate::{Connection, Error};
 
 impl Connection {
@@ -27,14 +27,12 @@ impl Connection {
 
     async fn versions(&self, query: &Query) -> Result<(Name, Vec<Listed>), Error> {
         let Some(resource) = self.resolve(&query.kind, None).await? else { return Ok(Default::default()) };
-        let listed = |json: &[u8]| {
-            let Metadata { namespace, name, resource_version, .. } = self.parse::<Head>("an item", json)?.metadata;
-            Ok(Listed { namespace, name, resource_version })
-        };
-        self.list(&resource, query, METADATA_ONLY, listed).await.inspect_err(|error| {
+        let (version, items) = self.list_metadata(&resource, query).await.inspect_err(|error| {
             if error.code() == Some(404) {
                 self.discovery.forget(&resource);
             }
-        })
+        })?;
+        let listed = |Metadata { namespace, name, resource_version, .. }| Listed { namespace, name, resource_version };
+        Ok((version, items.into_iter().map(listed).collect()))
     }
 }

@@ -2,74 +2,68 @@
 
 use std::path::Path;
 
-use driftlog_engine::Span;
+use driftlog_engine::{Span, Time};
 
 use crate::measure::{
-    driftlog, import, in_turns, json, mebibytes, megabytes, note, once, quantile, row, seconds, size, with_peak,
+    driftlog, import, in_turns, json, mebibytes, megabytes, note, once, row, seconds, size, with_peak,
 };
 use crate::offline::USUAL;
-use crate::traffic::{self, QUIET_POD, Shape};
+use crate::traffic::{self, BUSY_CLUSTER, QUIET_POD, Shape};
 
 /// Linear growth, with a tenth to spare.
 const LINEAR: f64 = 11.0;
 
 pub fn history(work: &Path) {
-    let [short, long] = [1, 10].map(|times| {
-        let end = traffic::write(&work.join("history"), Shape { events: USUAL.events * times, ..USUAL });
-        let (imported, import_memory) = with_peak(&mut import(work, "history", "store"));
-        std::fs::remove_file(work.join("history")).unwrap();
-        let time = |line: String| in_turns([&mut || once(&mut driftlog(work, &format!("{line} --store store")))])[0];
-        // The cost depends on how far into its segment a moment lies, so several are tried.
-        let moments = (0..5).map(|back| time(format!("get {QUIET_POD} --at {}", end - Span::seconds(back * 70))));
-        let queries = [
-            quantile(moments.collect(), 0.5),
-            time(format!("history {QUIET_POD}")),
-            time("history hc c0 -n clusters".into()),
-        ];
-        let replay_memory = with_peak(&mut driftlog(work, "replay store")).1;
-        ([imported, time("replay".into()), queries[0], queries[1], queries[2]], [import_memory, replay_memory])
+    let ends = [("short", 1), ("long", 10)].map(|(name, times)| {
+        traffic::write(&work.join(format!("{name}.jsonl")), Shape { events: USUAL.events * times, ..USUAL })
     });
-    let works = [
-        ("`import`", LINEAR),
-        ("`replay`", LINEAR),
-        ("`get --at`", 1.5),
-        ("`history` of a quiet object", 1.5),
-        ("`history` of an object that always changes", 1.5),
-    ];
-    for (index, (name, target)) in works.into_iter().enumerate() {
-        row(&format!("Ten times the history: {name}"), seconds, long.0[index], ("once", short.0[index]), target);
-    }
-    for (index, name) in ["`import`", "`replay`"].into_iter().enumerate() {
-        row(
-            &format!("Ten times the history: memory of {name}"),
-            mebibytes,
-            long.1[index],
-            ("once", short.1[index]),
-            1.5,
-        );
+    let compare = |what: &str, unit, target, measure: &dyn Fn(&str, Time) -> f64| {
+        let [short, long] = in_turns([&mut || measure("short", ends[0]), &mut || measure("long", ends[1])]);
+        row(&format!("Ten times the history: {what}"), unit, long, ("once", short), target);
+    };
+    let importing = |store: &str| import(work, &format!("{store}.jsonl"), store);
+    let reading = |store: &str, line: &str| driftlog(work, &format!("{line} --store {store}"));
+    compare("`import`", seconds, LINEAR, &|store, _| once(&mut importing(store)));
+    let [short, long] = ["short", "long"].map(|store| with_peak(&mut importing(store)).1);
+    row("Ten times the history: memory of `import`", mebibytes, long, ("once", short), 1.5);
+    ["short.jsonl", "long.jsonl"].iter().for_each(|name| std::fs::remove_file(work.join(name)).unwrap());
+    compare("`replay`", seconds, LINEAR, &|store, _| once(&mut reading(store, "replay")));
+    compare("memory of `replay`", mebibytes, 1.5, &|store, _| with_peak(&mut reading(store, "replay")).1);
+
+    // A query's cost depends on how far into its segment a moment lies, so these are means over the history's tenths.
+    let at_tenths = |store: &str, end: Time, line: &dyn Fn(Time) -> String| {
+        let moments = (0..10).map(|tenths| end - Span::from_micros((end - traffic::start()).micros() / 10 * tenths));
+        moments.map(|moment| once(&mut reading(store, &line(moment)))).sum::<f64>() / 10.0
+    };
+    compare("`get --at`", seconds, 1.5, &|store, end| {
+        at_tenths(store, end, &|at| format!("get {QUIET_POD} --at {at}"))
+    });
+    let minute = |at| format!("history {BUSY_CLUSTER} --since {} --until {at}", at - Span::minutes(1));
+    compare("one minute's `history`", seconds, 1.5, &|store, end| at_tenths(store, end, &minute));
+    for (what, object) in [("a quiet object", QUIET_POD), ("an object that always changes", BUSY_CLUSTER)] {
+        let whole = |store: &str, _| once(&mut reading(store, &format!("history {object}")));
+        compare(&format!("whole `history` of {what}"), seconds, 1.5, &whole);
     }
 }
 
-/// The cost of an event is that of a replay with events, less that of the first list alone.
+/// The cost of an event is that of a run with events, less that of the first list alone.
 pub fn fleet(work: &Path) {
-    const EVENTS: usize = 50_000;
-    let [small, large] = [100, 1000].map(|clusters| {
-        for (store, events) in [("listed", 0), ("busy", EVENTS)] {
-            traffic::write(&work.join("fleet"), Shape { clusters, workers: 0, pods: 0, events, percent_read: 100 });
-            once(&mut import(work, "fleet", store));
-        }
-        let [listed, busy] = in_turns([&mut || once(&mut driftlog(work, "replay listed")), &mut || {
-            once(&mut driftlog(work, "replay busy"))
-        }]);
-        (busy - listed) / EVENTS as f64
+    const EVENTS: usize = 200_000;
+    let names = [(100, 0), (100, EVENTS), (1000, 0), (1000, EVENTS)].map(|(clusters, events)| {
+        let (name, shape) =
+            (format!("{clusters}-{events}"), Shape { clusters, workers: 0, pods: 0, events, percent_read: 100 });
+        traffic::write(&work.join(format!("{name}.jsonl")), shape);
+        name
     });
-    row(
-        "One event among 1,000 hosted clusters",
-        |time| format!("{:.0} µs", time * 1e6),
-        large,
-        ("among 100", small),
-        1.5,
-    );
+    let importing = |name: &str| import(work, &format!("{name}.jsonl"), name);
+    let replaying = |name: &str| driftlog(work, &format!("replay {name}"));
+    for (what, command) in [("imported", &importing as &dyn Fn(&str) -> _), ("replayed", &replaying)] {
+        let [mut a, mut b, mut c, mut d] = names.each_ref().map(|name| move || once(&mut command(name)));
+        let times = in_turns([&mut a, &mut b, &mut c, &mut d]);
+        let [small, large] = [0, 2].map(|listed| (times[listed + 1] - times[listed]) / EVENTS as f64);
+        let unit = |time| format!("{:.1} µs", time * 1e6);
+        row(&format!("One event among 1,000 hosted clusters, {what}"), unit, large, ("among 100", small), 1.5);
+    }
 }
 
 pub fn large(work: &Path) {

@@ -5,24 +5,26 @@ use std::path::Path;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use driftlog_engine::{Decision, Notice, Time};
-use driftlog_store::{Item, Selection, Store};
+use driftlog_engine::{Change, Decision, Event, Notice, Time};
+use driftlog_store::{Item, Origin, Recorder, Selection, Store, Tuning, Writer};
 use driftlog_tests::fixtures::{object, registry};
 use driftlog_tests::{ControlPlane, Rng, wait_until};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::measure::{MIB, cpu, driftlog, mebibytes, memory, note, quantile, row, seconds, size};
+use crate::measure::{MIB, cpu, driftlog, in_turns, mebibytes, memory, note, quantile, row, seconds, size};
 use crate::traffic;
 
 const PODS: usize = 5000;
 const CHURN: usize = 3000;
+const HISTORY: usize = 25_000;
 const REMEDIES: usize = 300;
 const IDLE: Duration = Duration::from_secs(20);
 const TRICKLE: usize = 40;
 /// Longer than the daemon takes to commit.
 const SETTLING: Duration = Duration::from_secs(2);
-const CONFIG: &str = "
+const OBSERVING: &str = "watch: [pods]";
+const ENFORCING: &str = "
 watch: [pods]
 rules: {storage-endpoint: {mode: enforce, grace: 0s}}
 guardrails: {writesPerMinute: 100000, ruleWritesPerMinute: 100000}
@@ -60,13 +62,11 @@ pub fn run(work: &Path) {
         plane.patch_status(&plane.create(&pod), pod["status"].take())
     }));
     let live: usize = pods.iter().map(|pod| pod.to_string().len()).sum();
-    std::fs::write(work.join("config.yaml"), CONFIG).unwrap();
-    let first_start = start(work, &plane).1;
-    let (daemon, restart) = start(work, &plane);
-    row("Restart to ready", seconds, restart, ("the first start", first_start), 0.5);
-    drop(daemon);
+    // A new store that took over the Lease of an earlier one would not enforce.
+    std::fs::write(work.join("config.yaml"), OBSERVING).unwrap();
+    let after_restart = restarts(work, &plane);
+    std::fs::write(work.join("config.yaml"), ENFORCING).unwrap();
 
-    // From a first list, which takes the most memory.
     std::fs::remove_dir_all(work.join("live")).unwrap();
     let (daemon, _) = start(work, &plane);
     let mut watch =
@@ -96,7 +96,7 @@ pub fn run(work: &Path) {
     row(
         &format!("Daemon memory, {} live", mebibytes(live as f64)),
         mebibytes,
-        memory(&daemon.0, "VmHWM").unwrap(),
+        memory(&daemon.0, "VmHWM").unwrap().max(after_restart),
         allowed,
         1.0,
     );
@@ -116,6 +116,43 @@ pub fn run(work: &Path) {
     drop(daemon);
     let ours = quantile(answer_times(&work.join("live")), 0.99);
     row("Event to write acknowledged, p99", seconds, ours, ("a PATCH and an fsync", quantile(bare, 0.99)), 2.0);
+}
+
+/// Returns the most memory that a restarted daemon took.
+fn restarts(work: &Path, plane: &ControlPlane) -> f64 {
+    let first_start = &mut || {
+        _ = std::fs::remove_dir_all(work.join("live"));
+        start(work, plane).1
+    };
+    let [first_start, restart] = in_turns([first_start, &mut || start(work, plane).1]);
+    row("Restart to ready", seconds, restart, ("the first start", first_start), 0.5);
+
+    let [short, long] = [HISTORY, 9 * HISTORY].map(|events| {
+        lengthen(&work.join("live"), events);
+        let [time] = in_turns([&mut || start(work, plane).1]);
+        (time, memory(&start(work, plane).0.0, "VmHWM").unwrap())
+    });
+    row("Ten times the history: restart", seconds, long.0, ("once", short.0), 1.5);
+    row("Ten times the history: the daemon's memory", mebibytes, long.1, ("once", short.1), 1.5);
+    long.1.max(short.1)
+}
+
+/// Records pods that come and go, far more than the API server could make in the time.
+fn lengthen(store: &Path, events: usize) {
+    let cluster = Store::open(store).unwrap().manifest().cluster.clone();
+    let (writer, recovery) = Writer::open(store, Origin::Live, cluster, Tuning::default()).unwrap();
+    let (redactor, mut rng) = (writer.redactor().clone(), Rng::with_seed(events as u64));
+    let mut recorder = Recorder::new(writer, recovery.state);
+    let life = [Change::Added, Change::Modified, Change::Modified, Change::Deleted];
+    for index in 0..events / life.len() {
+        let mut pod = traffic::pod(&mut rng, "default", index % 37);
+        let inputs = life.map(|change| {
+            pod["metadata"]["resourceVersion"] = json!(rng.u32(..).to_string());
+            Event::new(change, redactor.object(pod.to_string().as_bytes()).unwrap()).into()
+        });
+        recorder.record(recorder.state().time(), inputs.into(), |_| {}).unwrap();
+    }
+    recorder.close().unwrap();
 }
 
 /// Has the daemon mend one fault after another, and between them times a like PATCH with an fsync.

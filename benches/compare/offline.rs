@@ -7,6 +7,9 @@ use crate::traffic::{self, Shape};
 
 pub const USUAL: Shape = Shape { clusters: 14, workers: 0, pods: 1000, events: 75_000, percent_read: 40 };
 
+/// The rules for any cluster, three of which look at every event.
+const GENERAL_RULES: [&str; 4] = ["stale-generation", "write-fight", "node-labels-lost", "stuck-deletion"];
+
 pub fn run(work: &Path, capture: Option<&Path>) {
     let zstd = |line: &str| once(&mut command("zstd", work, line));
     let link =
@@ -36,13 +39,17 @@ pub fn run(work: &Path, capture: Option<&Path>) {
     );
 
     let (object, moment) = an_object(work);
-    let lines = ["replay", &format!("history {object}"), &format!("get {object} --at {moment} -o json"), "verify"]
-        .map(|line| format!("{line} --store store"));
-    let [mut replay, mut history, mut get, mut verify] = lines.map(|line| move || once(&mut driftlog(work, &line)));
-    let [unpacked, times @ ..] =
-        in_turns([&mut || zstd("-dc -f --long=27 capture.zst"), &mut replay, &mut history, &mut get, &mut verify]);
+    let off = GENERAL_RULES.map(|rule| format!("{rule}: {{mode: 'off'}}")).join(", ");
+    std::fs::write(work.join("five.yaml"), format!("rules: {{{off}}}")).unwrap();
+    let (history, get) = (format!("history {object}"), format!("get {object} --at {moment} -o json"));
+    let lines = ["replay --config five.yaml", "replay", &history, &get, "verify"];
+    let [mut five, mut nine, mut history, mut get, mut verify] =
+        lines.map(|line| move || once(&mut driftlog(work, &format!("{line} --store store"))));
+    let unpack = &mut || zstd("-dc -f --long=27 capture.zst");
+    let [unpacked, times @ ..] = in_turns([unpack, &mut five, &mut nine, &mut history, &mut get, &mut verify]);
     let works = [
-        ("`replay` of the store, with all nine rules", 3.0),
+        ("`replay` of the store, five rules", 1.0),
+        ("`replay` of the store, all nine rules", 3.0),
         ("`history` of one object", 0.25),
         ("`get --at` of one object", 0.25),
         ("`verify`", 2.0),

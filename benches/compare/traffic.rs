@@ -13,6 +13,7 @@ const COMPONENTS: usize = 40;
 const APPS: usize = 37;
 /// A pod of the first moment that nothing touches afterwards.
 pub const QUIET_POD: &str = "pod quiet -n clusters-c0";
+pub const BUSY_CLUSTER: &str = "hc c0 -n clusters";
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -33,10 +34,14 @@ struct Writer {
     version: u64,
 }
 
+pub fn start() -> Time {
+    START.parse().unwrap()
+}
+
 /// Returns the time of the last event.
 pub fn write(path: &Path, shape: Shape) -> Time {
     let out = BufWriter::new(std::fs::File::create(path).unwrap());
-    let mut writer = Writer { out, rng: Rng::with_seed(1), now: START.parse().unwrap(), version: 1000 };
+    let mut writer = Writer { out, rng: Rng::with_seed(1), now: start(), version: 1000 };
     let mut clusters: Vec<Vec<Value>> = (0..shape.clusters).map(hosted).collect();
     clusters.iter_mut().flatten().for_each(|object| writer.emit("ADDED", object));
     (0..shape.workers)

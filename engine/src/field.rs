@@ -51,11 +51,9 @@ pub(crate) fn overwriters(patch: &Value, object: &Value) -> BTreeSet<String> {
 /// The field managers of the values that differ between two versions. Empty if fields were only removed.
 pub fn managers_of_change(before: &Value, after: &Value) -> BTreeSet<String> {
     let changed = unmet(after, before).into_iter().filter(|path| !path.starts_with(&["metadata", "managedFields"]));
-    let entries = |object: &Value| object["metadata"]["managedFields"].as_array().cloned().unwrap_or_default();
-    let old = entries(before);
     // Several managers can own parts of one list; the writer is the one whose entry moved too.
-    let moved = |entry: &Value| !old.iter().any(|old| old == entry || has_only_lost_fields(old, entry));
-    let moved: Vec<Value> = entries(after).into_iter().filter(moved).collect();
+    let moved = |entry: &&Value| !entries(before).any(|old| old == *entry || has_only_lost_fields(old, entry));
+    let moved: Vec<&Value> = entries(after).filter(moved).collect();
     let owners: BTreeSet<String> = changed.flat_map(|path| managers(after, &path)).collect();
     let writers: BTreeSet<String> =
         owners.iter().filter(|owner| moved.iter().any(|entry| entry["manager"] == **owner)).cloned().collect();
@@ -68,9 +66,12 @@ fn has_only_lost_fields(old: &Value, new: &Value) -> bool {
         && new["fieldsV1"].to_string().len() < old["fieldsV1"].to_string().len()
 }
 
+fn entries(object: &Value) -> impl Iterator<Item = &Value> {
+    object["metadata"]["managedFields"].as_array().into_iter().flatten()
+}
+
 fn managers(object: &Value, path: &[&str]) -> Vec<String> {
-    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
-    entries
+    entries(object)
         .filter(|entry| path.iter().try_fold(&entry["fieldsV1"], |set, name| set.get(format!("f:{name}"))).is_some())
         .filter_map(|entry| entry["manager"].as_str().map(String::from))
         .collect()

@@ -6,12 +6,27 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
+use memchr::arch::all::packedpair::HeuristicFrequencyRank;
+use memchr::memmem::{Finder, FinderBuilder};
 
 use crate::{Object, Time};
 
 macro_rules! finders {
-    ($($name:ident = $text:literal;)*) => { $(static $name: LazyLock<Finder> = LazyLock::new(|| Finder::new($text));)* };
+    ($($name:ident = $text:literal;)*) => { $(static $name: LazyLock<Finder> = LazyLock::new(|| finder($text));)* };
+}
+
+/// A search looks for its two rarest bytes first, and by default takes punctuation to be rare.
+struct RankInJson;
+
+impl HeuristicFrequencyRank for RankInJson {
+    fn rank(&self, byte: u8) -> u8 {
+        const COMMONEST_LAST: &[u8] = b"vbhgdumplcfnsroiate,{:}\"";
+        COMMONEST_LAST.iter().position(|common| *common == byte).map_or(0, |rank| rank as u8 + 1)
+    }
+}
+
+fn finder(text: &'static str) -> Finder<'static> {
+    FinderBuilder::new().build_forward_with_ranker(RankInJson, text)
 }
 
 finders! {
@@ -66,6 +81,11 @@ fn numbers<'a>(key: &'a Finder, json: &'a [u8]) -> impl Iterator<Item = i64> {
         let rest = &json[at + key.needle().len()..];
         parse(&rest[..rest.iter().position(|byte| !matches!(byte, b'0'..=b'9' | b'-'))?])
     })
+}
+
+/// With the comma before them.
+pub(crate) fn start_of_managed_fields(json: &[u8]) -> Option<usize> {
+    MANAGED.find(json)?.checked_sub(1)
 }
 
 impl Glance {

@@ -37,13 +37,18 @@ pub use rule::{Need, Right, RuleInfo, Skipped};
 pub use rules::{is_read, needs, rule_named, rules};
 pub use selector::Selector;
 pub use settings::{Breaker, Guardrails, Mode, Retention, RuleName, RuleSettings, Settings, Size, Window};
-pub use state::{Coverage, Ledger, Pause, State, Version, WatchStatus};
+pub use state::{Coverage, Ledger, Pause, Position, State, Version, WatchStatus};
 pub use step::{Driver, Engine};
 pub use time::{Span, Time};
 pub use views::{Column, View};
 
 /// A string that is cheap to clone, for names.
 pub type Name = smol_str::SmolStr;
+
+/// At most so many characters, and an ellipsis if there were more.
+pub fn shortened(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
+}
 
 /// Text that does not spell the value that was expected. The message says what would.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
-use crate::glance::Glance;
+use crate::glance::{self, Glance};
 use crate::model::{Meta, Projection, projection};
 
 /// The largest object that is accepted. etcd stores at most 1.5 MiB by default; JSON can be several times that.
@@ -56,10 +56,26 @@ impl ObjectKey {
         ObjectKey { kind, namespace: namespace.into(), name: name.into() }
     }
 
+    /// What its name shares with those of objects like it: `web` for `web-67d97d4855-wpt4g`.
+    pub fn stem(&self) -> &str {
+        stem(&self.name)
+    }
+
     /// `namespace/name`, or the name alone.
     pub fn path(&self) -> String {
         if self.namespace.is_empty() { self.name.to_string() } else { format!("{}/{}", self.namespace, self.name) }
     }
+}
+
+/// A name without the generated parts at its end, which have digits or lack vowels.
+pub(crate) fn stem(mut name: &str) -> &str {
+    while let Some((rest, last)) = name.rsplit_once(['-', '.']) {
+        if last.contains(['a', 'e', 'i', 'o', 'u']) && !last.contains(|c: char| c.is_ascii_digit()) {
+            break;
+        }
+        name = rest;
+    }
+    name
 }
 
 impl fmt::Display for ObjectKey {
@@ -114,6 +130,12 @@ projection! {
 impl Head {
     pub(crate) fn parse(json: &[u8]) -> Result<Head, ObjectError> {
         serde_json::from_slice::<Head>(json)?.complete()
+    }
+
+    /// For JSON that is known to be valid. A built-in kind has all of its head before managedFields.
+    fn parse_start(json: &[u8]) -> Option<Head> {
+        let head = Head::parse(&[&json[..glance::start_of_managed_fields(json)?], b"}}"].concat()).ok()?;
+        (!head.metadata.uid.is_empty() && !head.metadata.resource_version.is_empty()).then_some(head)
     }
 
     pub(crate) fn complete(self) -> Result<Head, ObjectError> {
@@ -214,8 +236,17 @@ impl Object {
         Ok(serde_json::from_slice(self.json())?)
     }
 
+    /// As kubectl shows it: without managedFields, which are half of most objects.
+    pub fn plain_value(&self) -> Result<serde_json::Value, ObjectError> {
+        let mut value = self.value()?;
+        value.get_mut("metadata").and_then(|it| it.as_object_mut()).map(|metadata| metadata.remove("managedFields"));
+        Ok(value)
+    }
+
     fn identity(&self) -> &Identity {
-        self.identity.get_or_init(|| Head::parse(self.json()).unwrap_or_default().into())
+        self.identity.get_or_init(|| {
+            Head::parse_start(self.json()).or_else(|| Head::parse(self.json()).ok()).unwrap_or_default().into()
+        })
     }
 
     pub fn api_version(&self) -> &str {
@@ -254,6 +285,11 @@ impl Object {
     pub(crate) fn meta(&self) -> Result<&Meta, &str> {
         let parse = || serde_json::from_slice(self.json()).map(|only: MetaOnly| Box::new(only.metadata));
         self.meta.get_or_init(|| parse().map_err(|error| describe(&error))).as_deref().map_err(String::as_str)
+    }
+
+    /// Does now, on this thread, what the rules for any kind need of every object.
+    pub fn prepare(&self) {
+        self.glance();
     }
 
     pub(crate) fn glance(&self) -> &Glance {

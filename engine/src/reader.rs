@@ -4,6 +4,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
+use std::sync::Arc;
 
 use crate::model::{Meta, Projection};
 use crate::{Cited, Evidence, Kind, Object, ObjectKey, Query, State, Version};
@@ -50,9 +51,11 @@ impl<P> Clone for Seen<'_, P> {
 
 impl<P> Copy for Seen<'_, P> {}
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Reads {
     pub queries: BTreeSet<Query>,
+    /// Those of `queries` that only asked whether there is an object, so that a new version of one changes nothing.
+    pub presences: BTreeSet<Query>,
     /// Kinds whose absence could not be relied on.
     pub lacking: BTreeSet<Kind>,
     /// Objects with a field of the wrong type, which were left out of the answers.
@@ -69,12 +72,12 @@ impl Reads {
         self.queries.iter().filter(|query| !implied(query)).cloned().collect()
     }
 
-    pub fn evidence(&self, state: &State) -> Evidence {
+    pub fn evidence(&self, state: &State) -> Arc<Evidence> {
         let queries = self.essential_queries();
         let found = queries.iter().flat_map(|query| state.select(query));
         let versions: BTreeMap<&ObjectKey, &Version> = found.map(|version| (version.object.key(), version)).collect();
         let objects = versions.values().map(|version| Cited { seq: version.seq, object: version.object.reference() });
-        Evidence { objects: objects.collect(), queries }
+        Arc::new(Evidence { objects: objects.collect(), queries })
     }
 }
 
@@ -105,6 +108,14 @@ impl<'a> Reader<'a> {
         self.ask(Query::all(P::KIND, Some(namespace)))
     }
 
+    pub fn has_any_within<P: Projection>(&self, namespace: &str) -> bool {
+        let (query, mut reads) = (Query::all(P::KIND, Some(namespace)), self.reads.borrow_mut());
+        if reads.queries.insert(query.clone()) {
+            reads.presences.insert(query.clone());
+        }
+        !self.state.select(&query).is_empty()
+    }
+
     /// The objects with the label, and with that value if one is given.
     pub fn labelled<P: Projection>(&self, label: &str, value: Option<&str>) -> Vec<Seen<'a, P>> {
         self.ask(Query::labelled(P::KIND, label, value))
@@ -124,7 +135,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn note_query(&self, query: Query) {
-        self.reads.borrow_mut().queries.insert(query);
+        let mut reads = self.reads.borrow_mut();
+        reads.presences.remove(&query);
+        reads.queries.insert(query);
     }
 
     /// The typed fields of an object, if it is of that kind.

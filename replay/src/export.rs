@@ -133,7 +133,7 @@ impl Exporter<'_> {
             .try_for_each(|version| self.event(time, &Event::new(Change::Added, version.object.clone()), state))?;
         for (scope, coverage) in ledger.coverage() {
             let (api_version, message) = (coverage.api_version.clone(), coverage.message.clone());
-            let listed = Sight::Listed { api_version: api_version.clone(), version: coverage.cursor.clone() };
+            let listed = Sight::Listed { api_version: api_version.clone(), version: (*coverage.cursor).into() };
             let sights = match coverage.status {
                 WatchStatus::Watching => vec![listed],
                 WatchStatus::Captured => vec![Sight::Captured { api_version }],

@@ -1,7 +1,7 @@
 //! The versions of objects, each with who wrote it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use driftlog_engine::{
     Change, Event, Input, Name, Notice, Object, ObjectKey, Span, State, Time, Wrote, managers_of_change,
@@ -24,11 +24,13 @@ pub struct Revision {
     pub previous: Option<Arc<Object>>,
     /// From an audit log.
     pub user: Option<Name>,
+    managers: OnceLock<Vec<String>>,
 }
 
 impl Revision {
     pub(crate) fn new(time: Time, seq: u64, event: &Event, previous: Option<Arc<Object>>) -> Revision {
-        Revision { time, seq, change: event.change, object: event.object.clone(), previous, user: event.actor.clone() }
+        let (change, object, user) = (event.change, event.object.clone(), event.actor.clone());
+        Revision { time, seq, change, object, previous, user, managers: OnceLock::new() }
     }
 
     /// The same name, but another object.
@@ -57,14 +59,33 @@ impl Revision {
         versions.map(|[before, after]| differences(&before, &after, noise)).unwrap_or_default()
     }
 
+    /// [`Revision::changes`] of each, for less: a version is parsed once, for both its neighbours and for its managers.
+    pub fn changes_of_each(revisions: &[Revision], noise: Noise) -> Vec<Vec<FieldChange>> {
+        let mut last: Option<(&Arc<Object>, Value)> = None;
+        let changes = revisions.iter().map(|revision| {
+            let previous = revision.previous.as_ref().filter(|_| !revision.change.removes())?;
+            let parsed = last.take().filter(|(object, _)| Arc::ptr_eq(object, previous)).map(|(_, value)| value);
+            let (before, after) = (parsed.or_else(|| previous.value().ok())?, revision.object.value().ok()?);
+            let changes = differences(&before, &after, noise);
+            if !changes.is_empty() && !revision.is_recreated() {
+                revision.managers.get_or_init(|| Vec::from_iter(managers_of_change(&before, &after)));
+            }
+            last = Some((&revision.object, after));
+            Some(changes)
+        });
+        changes.map(Option::unwrap_or_default).collect()
+    }
+
     /// The field managers that made this version. Deleting an object or a field leaves none.
-    pub fn managers(&self) -> Vec<String> {
-        if self.change.removes() || self.is_first_sight() {
-            return Vec::new();
-        }
-        let new = || self.object.value().map(|after| [Value::Null, after]).ok();
-        let versions = self.versions().filter(|_| !self.is_recreated()).or_else(new);
-        versions.map(|[before, after]| managers_of_change(&before, &after).into_iter().collect()).unwrap_or_default()
+    pub fn managers(&self) -> &[String] {
+        self.managers.get_or_init(|| {
+            if self.change.removes() || self.is_first_sight() {
+                return Vec::new();
+            }
+            let new = || self.object.value().map(|after| [Value::Null, after]).ok();
+            let versions = self.versions().filter(|_| !self.is_recreated()).or_else(new);
+            versions.map(|[before, after]| Vec::from_iter(managers_of_change(&before, &after))).unwrap_or_default()
+        })
     }
 }
 
@@ -102,13 +123,15 @@ pub fn history(
     kind: &KindName,
     namespace: Option<&str>,
     name: &str,
-    until: Option<Time>,
+    [since, until]: [Option<Time>; 2],
 ) -> Result<(BTreeMap<ObjectKey, Vec<Revision>>, Reached)> {
     let is_here = |own: &str| own.is_empty() || namespace.is_none_or(|namespace| namespace == own);
     let wanted = |key: &ObjectKey| key.name == name && is_here(&key.namespace) && kind.fits(&key.kind);
     let (mut follower, mut revisions, mut writes) = (Follower::default(), Vec::new(), Vec::new());
     let filter = kind.clone();
-    let scan = Scan::default().until(until).object(namespace, name).kinds(move |kind| filter.fits(kind));
+    // Early enough for a write that an audit log times a little before its version.
+    let from = since.map(|since| since - SAME_WRITE);
+    let scan = Scan::changes_since(from).until(until).named(namespace, name).kinds(move |kind| filter.fits(kind));
     let reached = recording.read(scan, |moment| {
         match moment {
             Moment::Start(state, _) => revisions.extend(follower.start(state, wanted)),
@@ -137,6 +160,7 @@ pub fn history(
         .into_iter()
         .for_each(|revision| by_object.entry(revision.object.key().clone()).or_default().push(revision));
     by_object.iter_mut().for_each(|(key, revisions)| attribute(key, revisions, &writes));
+    by_object.values_mut().for_each(|revisions| revisions.retain(|it| since.is_none_or(|since| it.time >= since)));
     Ok((by_object, reached))
 }
 

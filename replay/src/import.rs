@@ -28,7 +28,7 @@ pub fn import(
     redaction: Redaction,
 ) -> Result<Imported> {
     let (mut rewrite, existing) = Rewrite::begin(dir, Origin::Import, Tuning::default())?;
-    captures.options.redactor = rewrite.writer.redactor().with(redaction);
+    captures.options.redactor = rewrite.writer.redactor().with(redaction).for_bulk();
     let (mut lanes, tally) = captures.open()?;
     let (mut events_before, mut settings) = (0, settings);
     if let Some(store) = &existing {

@@ -6,12 +6,14 @@
 //! store ─────────────────────────────────┘
 //! ```
 
+mod ahead;
 mod backtest;
 mod capture;
 mod chart;
 mod diff;
 mod error;
 mod export;
+mod fields;
 mod gaps;
 mod health;
 mod history;

@@ -80,6 +80,11 @@ impl Reached {
         if self.next.is_some() { self.until } else { self.last }
     }
 
+    /// What to tell a person of [`Reached::damage`].
+    pub fn damage_warnings(&self) -> impl Iterator<Item = String> {
+        self.damage.iter().map(|damage| format!("part of the store cannot be read: {damage}"))
+    }
+
     /// What a person should know before trusting what the state says of some kinds.
     pub fn caveats(&self, about: impl Fn(&Kind) -> bool) -> Vec<String> {
         let moment = self.until.map_or("the end of the recording".into(), |until| until.to_string());

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use driftlog_engine::{Entry, Kind, Settings, State, Time};
+use driftlog_engine::{Entry, Kind, Mode, Settings, State, Time};
 use driftlog_store::{Item, Selection, Store};
 
+use crate::ahead::{Objects, Read, read_ahead};
 use crate::rerun::Rerun;
 use crate::timeline::Timeline;
 use crate::{Captures, Reached, Result};
@@ -38,6 +39,7 @@ pub struct Scan {
     mark: Option<Time>,
     kinds: Option<KindFilter>,
     object: Option<(Option<String>, String)>,
+    passes_over: bool,
     with_expired: bool,
     is_rerun: bool,
     settings: Option<Settings>,
@@ -47,6 +49,11 @@ impl Scan {
     /// Only the state at `time` is wanted, or at the end.
     pub fn state_at(time: Option<Time>) -> Scan {
         Scan { from: Some(time.unwrap_or(Time::MAX)), until: time, ..Scan::default() }
+    }
+
+    /// Only the changes of the named objects are wanted, from `from` on.
+    pub(crate) fn changes_since(from: Option<Time>) -> Scan {
+        Scan { from, passes_over: true, ..Scan::default() }
     }
 
     pub fn until(self, until: Option<Time>) -> Scan {
@@ -67,14 +74,15 @@ impl Scan {
         Scan { with_expired: true, ..self }
     }
 
-    pub(crate) fn object(self, namespace: Option<&str>, name: &str) -> Scan {
+    /// Only the objects of this name are wanted: in this namespace or in none, or in any if `namespace` is `None`.
+    pub fn named(self, namespace: Option<&str>, name: &str) -> Scan {
         Scan { object: Some((namespace.map(String::from), name.into())), ..self }
     }
 
     /// Today's rules decide again in observe mode, under these settings or else the recorded ones.
     /// Captures have no decisions of their own, so they are always read this way.
     pub fn rerun(self, settings: Option<Settings>) -> Scan {
-        Scan { is_rerun: true, settings, kinds: None, ..self }
+        Scan { is_rerun: true, settings, kinds: None, object: None, ..self }
     }
 }
 
@@ -155,18 +163,30 @@ fn read_store(store: &Store, mut scan: Scan, visit: Visit) -> Result<Reached> {
     if let Some(from) = scan.from.filter(|_| !scan.is_rerun) {
         selection = selection.from(from);
     }
-    if let Some(kinds) = scan.kinds {
+    if let Some(kinds) = scan.kinds.take() {
         selection = selection.kinds(move |kind| kinds(kind));
     }
     if scan.with_expired && !scan.is_rerun {
         selection = selection.with_expired();
     }
-    if let Some((namespace, name)) = scan.object {
-        selection = selection.touching(namespace.as_deref(), &name);
+    if let Some((namespace, name)) = &scan.object {
+        selection = selection.named(namespace.as_deref(), name);
     }
+    if scan.passes_over {
+        selection = selection.passing_over();
+    }
+    let judges_any_kind = |settings: &Settings| {
+        settings.all_rules().any(|rule| rule.is_for_any_kind() && settings.mode_of(rule.name) != Mode::Off)
+    };
+    let objects =
+        if scan.is_rerun && scan.settings.iter().all(judges_any_kind) { Objects::Prepared } else { Objects::Lazy };
+    read_ahead(&mut store.read(selection)?, objects, |reads| fold(reads, scan, visit))
+}
+
+fn fold(reads: &mut dyn Iterator<Item = Read>, mut scan: Scan, visit: Visit) -> Result<Reached> {
     let mut rerun = scan.is_rerun.then(|| Rerun::new(scan.settings));
-    let (mut cursor, mut reached) = (store.read(selection)?, Reached::new(scan.until));
-    while let Some(item) = cursor.next() {
+    let mut reached = Reached::new(scan.until);
+    for Read { item, counts, .. } in reads {
         let (time, inputs) = match &item {
             Ok(Item::Entry(entry)) => (Some(entry.batch.time), entry.batch.inputs.as_slice()),
             Ok(Item::Checkpoint(start)) if !start.continues && start.seq > 1 => (Some(start.state.time()), &[][..]),
@@ -198,7 +218,7 @@ fn read_store(store: &Store, mut scan: Scan, visit: Visit) -> Result<Reached> {
             (Item::Damage(damage), _) if !damage.is_torn_tail => reached.damage.push(damage),
             _ => {}
         }
-        [reached.events, reached.objects] = cursor.counts();
+        [reached.events, reached.objects] = counts;
     }
     match rerun {
         Some(rerun) => finish_rerun(rerun, &mut reached, visit)?,

@@ -2,13 +2,13 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 use driftlog_engine::{Kind, Object, Query, Selector, State, Time};
-use driftlog_replay::{KindName, Scan};
+use driftlog_replay::{KindName, Reached, Scan};
 use serde_json::{Value, json};
 
 use super::objects::{self, resource, singular};
 use crate::output::{Screen, Table, tell, warn};
 use crate::place::Place;
-use crate::source::Source;
+use crate::source::{Past, Source};
 use crate::{printers, when};
 
 /// What kubectl means by `all`.
@@ -67,7 +67,7 @@ impl Args {
         }
         let (past, filter) = (self.source.open(place)?, asked.clone());
         let is_needed = move |kind: &Kind| filter.iter().any(|name| name.fits(kind));
-        let reached = past.recording.state(Scan::state_at(self.at).kinds(is_needed.clone()))?;
+        let reached = self.read(&past, Scan::state_at(self.at).kinds(is_needed.clone()), asked.len())?;
         past.warn_of(&reached, is_needed);
         ensure!(reached.last.is_some(), "nothing is known of that moment");
         let (state, now) = (&reached.state, past.present(&reached).time);
@@ -102,6 +102,17 @@ impl Args {
         Ok(())
     }
 
+    /// A store finds one object quickly. To say why there is none takes all of its kind.
+    fn read(&self, past: &Past, scan: Scan, kinds: usize) -> Result<Reached> {
+        if let ([name], 1, Some(_)) = (self.names.as_slice(), kinds, past.store()) {
+            let reached = past.recording.state(scan.clone().named(self.namespace.as_deref(), name))?;
+            if reached.state.objects().next().is_some() {
+                return Ok(reached);
+            }
+        }
+        Ok(past.recording.state(scan)?)
+    }
+
     fn select<'a>(&self, kind: &Kind, namespace: Option<&str>, state: &'a State) -> Result<Vec<&'a Object>> {
         let versions = state.select(&Query::all(kind.clone(), None)).into_iter().map(|version| &*version.object);
         let all: Vec<&Object> =
@@ -133,11 +144,7 @@ impl Args {
     fn document(&self, groups: &[(Kind, Vec<&Object>)]) -> Result<Value> {
         let mut items = Vec::new();
         for object in groups.iter().flat_map(|(_, found)| found) {
-            let mut value = object.value()?;
-            if let Some(metadata) = value["metadata"].as_object_mut().filter(|_| !self.show_managed_fields) {
-                metadata.remove("managedFields");
-            }
-            items.push(value);
+            items.push(if self.show_managed_fields { object.value() } else { object.plain_value() }?);
         }
         Ok(match items.as_slice() {
             [_] if self.names.len() == 1 => items.remove(0),

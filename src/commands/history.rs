@@ -1,6 +1,6 @@
 use anyhow::{Context, Result, bail};
 use driftlog_engine::{FieldPath, Object, ObjectKey, Time};
-use driftlog_replay::{FieldChange, KindName, Noise, Revision, differences, history};
+use driftlog_replay::{FieldChange, KindName, Noise, Revision, Scan, differences, history};
 use serde_json::{Value, json};
 
 use super::objects::{self, resource};
@@ -41,7 +41,8 @@ impl Args {
         let (kind, name) = objects::split(&self.kind, self.name.as_deref())?;
         let (kind, name) = (KindName::new(kind), name.context("name an object: history KIND NAME")?);
         let past = self.source.open(place)?;
-        let (mut found, reached) = history(&past.recording, &kind, self.namespace.as_deref(), name, self.until)?;
+        let (mut found, reached) =
+            history(&past.recording, &kind, self.namespace.as_deref(), name, [self.since, self.until])?;
         let warnings = past.warn_of(&reached, |_| false);
         let meant = kind.resolve(found.keys().map(|key| &key.kind));
         found.retain(|key, _| meant.contains(&key.kind));
@@ -49,12 +50,18 @@ impl Args {
             let choices: Vec<String> = found.keys().map(arguments).collect();
             bail!("several objects have that name; ask for one of: {}", choices.join(", "));
         }
-        let Some((key, mut revisions)) = found.pop_first() else {
+        let Some((key, revisions)) = found.pop_first() else {
             let place = self.namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
-            bail!("no version of {} {name:?}{place} was recorded", resource(&objects::resolve(&kind, &reached.state)?));
+            let since = self.since.map(|since| format!(" since {since}")).unwrap_or_default();
+            let filter = kind.clone();
+            let of_kind = past.recording.state(Scan::state_at(self.until).kinds(move |own| filter.fits(own)))?;
+            let resource = resource(&objects::resolve(&kind, &of_kind.state)?);
+            bail!("no version of {resource} {name:?}{place} was recorded{since}");
         };
-        revisions.retain(|revision| self.since.is_none_or(|since| revision.time >= since));
-        let steps = revisions.iter().map(|revision| (revision, self.changes_in(revision)));
+        let steps = revisions.iter().zip(match &self.field {
+            Some(field) => revisions.iter().map(|revision| changes_of_field(field, revision)).collect(),
+            None => Revision::changes_of_each(&revisions, if self.all { Noise::Shown } else { Noise::Hidden }),
+        });
         let is_news = |(revision, changes): &(&Revision, Vec<FieldChange>)| {
             !changes.is_empty() || shapes::happening(revision) != "modified" || self.all && self.field.is_none()
         };
@@ -81,28 +88,25 @@ impl Args {
         }
         Ok(())
     }
+}
 
-    fn changes_in(&self, revision: &Revision) -> Vec<FieldChange> {
-        let Some(field) = &self.field else {
-            return revision.changes(if self.all { Noise::Shown } else { Noise::Hidden });
-        };
-        if revision.change.removes() {
-            return Vec::new();
-        }
-        let picked = |object: Option<&Object>| {
-            let value = object.and_then(|object| object.value().ok()).unwrap_or_default();
-            let values: Vec<&Value> = field.select(&value).into_iter().map(|(_, value)| value).collect();
-            match values.as_slice() {
-                [] => json!({}),
-                [only] => json!({PLACEHOLDER: only}),
-                several => json!({PLACEHOLDER: several}),
-            }
-        };
-        let previous = revision.previous.as_deref().filter(|_| !revision.is_recreated());
-        let mut changes = differences(&picked(previous), &picked(Some(&revision.object)), Noise::Shown);
-        changes.iter_mut().for_each(|change| change.path = change.path.replacen(PLACEHOLDER, &field.to_string(), 1));
-        changes
+fn changes_of_field(field: &FieldPath, revision: &Revision) -> Vec<FieldChange> {
+    if revision.change.removes() {
+        return Vec::new();
     }
+    let picked = |object: Option<&Object>| {
+        let value = object.and_then(|object| object.value().ok()).unwrap_or_default();
+        let values: Vec<&Value> = field.select(&value).into_iter().map(|(_, value)| value).collect();
+        match values.as_slice() {
+            [] => json!({}),
+            [only] => json!({PLACEHOLDER: only}),
+            several => json!({PLACEHOLDER: several}),
+        }
+    };
+    let previous = revision.previous.as_deref().filter(|_| !revision.is_recreated());
+    let mut changes = differences(&picked(previous), &picked(Some(&revision.object)), Noise::Shown);
+    changes.iter_mut().for_each(|change| change.path = change.path.replacen(PLACEHOLDER, &field.to_string(), 1));
+    changes
 }
 
 /// Stands for the followed field while its two values are compared.

@@ -40,7 +40,7 @@ impl Args {
         })?;
         // One that is going on shows among the watches.
         let gaps = finder.finish().into_iter().filter(|gap| gap.to >= Some(self.since)).collect();
-        reached.damage.iter().for_each(|damage| warn(format_args!("part of the store cannot be read: {damage}")));
+        reached.damage_warnings().for_each(warn);
         // Read again with the events, since only they say when a watch was last heard.
         let state = recording.state(Scan::state_at(None))?.state;
         let status = Status {

@@ -76,6 +76,9 @@ struct Daemon {
 }
 
 pub fn run(place: &Place, args: Args) -> Result<()> {
+    // The allocator asks for huge pages, which speed an import up and would add a fifth to the daemon's memory.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
     let (file, settings) = ConfigFile::load(args.setup.config.clone(), args.setup.mode)?;
     let archive = args.archive.as_deref().map(Bucket::open).transpose().context("--archive")?;
     let runtime = start_network_thread()?;

@@ -23,7 +23,10 @@ pub fn of(recording: &Recording, key: &ObjectKey, marks: &[Mark], at: Time) -> R
         Some(first_seen) => {
             let (kind, namespace) =
                 (KindName::new(&key.kind.name), Some(key.namespace.as_str()).filter(|it| !it.is_empty()));
-            history(recording, &kind, namespace, &key.name, Some(at.max(first_seen)))?.0.remove(key).unwrap_or_default()
+            history(recording, &kind, namespace, &key.name, [None, Some(at.max(first_seen))])?
+                .0
+                .remove(key)
+                .unwrap_or_default()
         }
         None => Vec::new(),
     };
@@ -71,9 +74,6 @@ fn add_revision(page: &mut Page, revision: &Revision) {
     page.changes(&changed);
 }
 
-/// Without managedFields, as kubectl shows it.
 pub fn yaml(object: &Object) -> Result<String> {
-    let mut value = object.value()?;
-    value.get_mut("metadata").and_then(|it| it.as_object_mut()).map(|metadata| metadata.remove("managedFields"));
-    Ok(serde_saphyr::to_string(&value)?)
+    Ok(serde_saphyr::to_string(&object.plain_value()?)?)
 }

@@ -47,7 +47,7 @@ pub fn rule_of(story: &Story) -> &str {
 
 /// What the last decision rested on. A resolved finding cites the state that cleared it, so a remedy's comes first.
 pub fn evidence_of(story: &Story) -> Option<&Evidence> {
-    story.remedies.last().map(|remedy| &remedy.evidence).or(story.finding.as_ref().map(|finding| &finding.evidence))
+    story.remedies.last().map(|remedy| &*remedy.evidence).or(story.finding.as_ref().map(|finding| &*finding.evidence))
 }
 
 pub fn change_of(story: &Story, command: &Command) -> Vec<FieldChange> {

@@ -106,7 +106,7 @@ pub(super) fn columns(group: &str, kind: &str) -> Option<Vec<Column>> {
     })
 }
 
-fn of_containers(workload: &Value, field: &str) -> String {
+pub(super) fn of_containers(workload: &Value, field: &str) -> String {
     joined(items(&workload["spec"]["template"]["spec"]["containers"]).map(|container| plain(&container[field])))
 }
 

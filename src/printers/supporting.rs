@@ -3,7 +3,8 @@
 use driftlog_engine::Time;
 use serde_json::Value;
 
-use super::{AGE, Column, NAME, NONE, computed, field, items, joined, or, since};
+use super::kubernetes::of_containers;
+use super::{AGE, Column, NAME, NONE, computed, field, items, or, since};
 use crate::output::plain;
 
 const UNSET: &str = "<unset>";
@@ -62,8 +63,8 @@ pub(super) fn columns(group: &str, kind: &str) -> Option<Vec<Column>> {
             computed("ACTIVE", |job, _| items(&job["status"]["active"]).count().to_string()),
             computed("LAST SCHEDULE", last_schedule),
             AGE,
-            computed("CONTAINERS", |job, _| of_containers(job, "name")).wide(),
-            computed("IMAGES", |job, _| of_containers(job, "image")).wide(),
+            computed("CONTAINERS", |job, _| of_containers(&job["spec"]["jobTemplate"], "name")).wide(),
+            computed("IMAGES", |job, _| of_containers(&job["spec"]["jobTemplate"], "image")).wide(),
             computed("SELECTOR", |job, _| super::pairs(&job["spec"]["jobTemplate"]["spec"]["selector"]["matchLabels"]))
                 .wide(),
         ],
@@ -87,11 +88,6 @@ fn last_schedule(job: &Value, now: Time) -> String {
     Some(&job["status"]["lastScheduleTime"])
         .filter(|time| time.is_string())
         .map_or(NONE.into(), |time| since(time, now))
-}
-
-fn of_containers(job: &Value, field: &str) -> String {
-    let containers = &job["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"];
-    joined(items(containers).map(|container| plain(&container[field])))
 }
 
 fn endpoints(object: &Value, _: Time) -> String {

@@ -9,6 +9,7 @@ use crate::decode::Unit;
 use crate::digest::{self, Digest};
 use crate::files::Location;
 use crate::header::segment_path;
+use crate::index::Index;
 use crate::segment::SegmentReader;
 use crate::{Checkpoint, Damage, Error, Head, Item, Result, Selection, Store};
 
@@ -23,6 +24,7 @@ pub struct Cursor {
     /// The number of the next segment and the head that it must start from, where those are known.
     expected: Option<(u64, Head)>,
     continues: bool,
+    is_passing_over: bool,
     /// Events read and objects alive, in the segments that are closed.
     counts: [u64; 2],
     head: Option<Head>,
@@ -45,6 +47,7 @@ impl Cursor {
             reader: None,
             expected,
             continues: false,
+            is_passing_over: false,
             counts: [0; 2],
             head: None,
             successor: None,
@@ -71,7 +74,7 @@ impl Cursor {
     /// Opens the next segment. A break between it and the last one is damage, but the segment is still read.
     fn open_next(&mut self, number: u64, path: &Location) -> Result<Option<Damage>> {
         let expected = self.expected.take();
-        let reader = SegmentReader::open(path, self.selection.kinds.clone())?;
+        let reader = SegmentReader::open(path, self.selection.filter.clone())?;
         let (header, is_first) = (&reader.header, self.head.is_none());
         let reason = match expected {
             _ if header.manifest != self.store.manifest => Some("the segment does not match store.json".into()),
@@ -87,10 +90,16 @@ impl Cursor {
             _ => None,
         };
         self.continues = !is_first && expected.is_some() && reason.is_none();
-        let untouched = self.selection.object.is_some_and(|fingerprints| reader.rules_out(fingerprints));
-        self.reader = Some(reader).filter(|_| is_first || !untouched);
+        self.reader = Some(reader);
         let after_seq = expected.map_or(0, |(_, head)| head.seq);
         Ok(reason.map(|reason| Damage { path: path.path.clone(), bytes: 0..0, after_seq, reason, is_torn_tail: false }))
+    }
+
+    /// Whether a sealed segment has no event about the objects that are asked for by name.
+    fn can_pass_over(&self, path: &Location) -> bool {
+        let named =
+            self.selection.filter.named.as_ref().filter(|_| self.selection.passes_over && !self.segments.is_empty());
+        named.is_some_and(|named| Index::of_sealed(path).is_some_and(|index| !index.has_any(named.fingerprints())))
     }
 
     fn close(&mut self, is_whole: bool) {
@@ -131,6 +140,11 @@ impl Cursor {
             }
             let Some(reader) = &mut self.reader else {
                 let Some((number, path)) = self.segments.pop_front() else { return Ok(None) };
+                self.is_passing_over = self.can_pass_over(&path);
+                if self.is_passing_over && self.head.is_some() {
+                    self.expected = None;
+                    continue;
+                }
                 match self.open_next(number, &path) {
                     Err(error) if self.has_expired_since(&error, number) => {
                         let kept =
@@ -146,7 +160,12 @@ impl Cursor {
                 continue;
             };
             match reader.next()? {
-                Some(Unit::Entry(entry)) => return Ok(Some(Item::Entry(entry))),
+                Some(Unit::Entry(entry)) => {
+                    if self.is_passing_over {
+                        self.close(false);
+                    }
+                    return Ok(Some(Item::Entry(entry)));
+                }
                 Some(Unit::Checkpoint(state)) => {
                     let (seq, previous) = (reader.decoder.place.seq, reader.header.previous);
                     return Ok(Some(Item::Checkpoint(Checkpoint {

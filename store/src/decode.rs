@@ -6,10 +6,14 @@ use driftlog_engine::{Batch, Entry, Event, Input, Kind, Ledger, Notice, Object, 
 use serde::de::DeserializeOwned;
 
 use crate::encode::Slot;
+use crate::filter::Filter;
+use crate::index::Touched;
 use crate::lazy::{Base, Lazy};
+use crate::shelf::{Ground, Shelf};
 use crate::wire::{self, CHANGES, Place, Subject, from_bincode, tag, take_record};
 
-pub(crate) type KindFilter = Arc<dyn Fn(&Kind) -> bool + Send + Sync>;
+/// They are searched one by one.
+const MOST_KINDS_KEPT: usize = 64;
 
 pub(crate) enum Unit {
     Checkpoint(Box<State>),
@@ -33,26 +37,31 @@ type Result<T> = std::result::Result<T, Undecodable>;
 enum Held {
     /// With what the next version is a delta against.
     Rebuilt(Slot, Base),
-    Skipped(Box<ObjectKey>),
+    /// Its kind is wanted, and its name is not.
+    Shelved(usize),
+    Skipped,
     Gone,
 }
 
 pub(crate) struct Decoder {
     slots: Vec<Held>,
-    wanted: KindFilter,
+    wanted: Filter,
+    /// The kinds that have come, and whether each is wanted.
+    kinds: Vec<(Kind, bool)>,
+    shelf: Shelf,
     pub place: Place,
     /// Events read and objects alive, wanted or not.
     pub events: u64,
     pub alive: u64,
-    /// If set, collects the fingerprint of each event's object.
-    pub touched: Option<Vec<u32>>,
+    /// If set, collects the fingerprints of the objects that have an event.
+    pub touched: Option<Touched>,
 }
 
 impl Decoder {
-    pub fn new(wanted: KindFilter, place: Place, slots: Vec<Option<Slot>>) -> Decoder {
+    pub fn new(wanted: Filter, place: Place, slots: Vec<Option<Slot>>) -> Decoder {
         let alive = slots.iter().flatten().count() as u64;
         let slots = slots.into_iter().map(|slot| slot.map_or(Held::Gone, Held::whole)).collect();
-        Decoder { slots, wanted, place, events: 0, alive, touched: None }
+        Decoder { slots, wanted, kinds: Vec::new(), shelf: Shelf::default(), place, events: 0, alive, touched: None }
     }
 
     pub fn into_slots(self) -> Vec<Option<Slot>> {
@@ -82,10 +91,10 @@ impl Decoder {
         }
     }
 
-    pub fn live_objects(&mut self, raw: &mut &[u8]) -> Result<()> {
+    fn live_objects(&mut self, raw: &mut &[u8]) -> Result<()> {
         while let Some(body) = take_if(raw, tag::LIVE)? {
             let live: wire::Live = from_bincode(body)?;
-            self.add(live.key.into(), live.sibling, live.seq, live.delta)?;
+            self.add(live.key, live.sibling, live.seq, live.delta)?;
         }
         Ok(())
     }
@@ -99,7 +108,7 @@ impl Decoder {
             } else if let Some(body) = take_if(raw, tag::NOTICE)? {
                 let notice: Box<Notice> = from_json(body)?;
                 if let (Some(touched), Notice::Wrote(wrote)) = (&mut self.touched, &*notice) {
-                    touched.extend(fingerprints(&wrote.namespace, &wrote.name));
+                    touched.note_name(&wrote.namespace, &wrote.name);
                 }
                 batch.inputs.push(Input::Notice(notice));
             } else {
@@ -121,22 +130,25 @@ impl Decoder {
     fn event(&mut self, event: wire::Event, seq: u64) -> Result<Input> {
         let change = *CHANGES.get(usize::from(event.change)).ok_or("an event has an unknown change")?;
         let number = match event.subject {
-            Subject::New { key, sibling } => self.add(key.into(), sibling, seq, event.delta)?,
+            Subject::New { key, sibling } => self.add(key, sibling, seq, event.delta)?,
             Subject::Known { slot } | Subject::Restated { slot } => {
                 let held = self.slots.get_mut(slot as usize).filter(|held| !matches!(held, Held::Gone));
                 let held = held.ok_or("an event is about an object that is not there")?;
-                if let Held::Rebuilt(last, _) = held {
-                    let key = last.version.object.key().clone();
-                    let base = if matches!(event.subject, Subject::Known { .. }) { &*held } else { &Held::Gone };
-                    *held = base.followed_by(key, seq, event.delta)?;
+                let is_restated = matches!(event.subject, Subject::Restated { .. });
+                let base = || if is_restated { NOTHING } else { held.as_base().unwrap_or(NOTHING) };
+                match &*held {
+                    Held::Rebuilt(last, _) => {
+                        *held =
+                            Held::rebuilt(last.version.object.key().clone(), seq, base(), event.delta, &self.shelf)?;
+                    }
+                    Held::Shelved(_) => *held = Held::Shelved(self.shelf.put(base().0, event.delta)),
+                    Held::Skipped | Held::Gone => {}
                 }
                 slot as usize
             }
         };
+        self.touched.iter_mut().for_each(|touched| touched.note_slot(number));
         let held = &mut self.slots[number];
-        if let (Some(touched), Held::Skipped(key)) = (&mut self.touched, &held) {
-            touched.extend(fingerprints(&key.namespace, &key.name));
-        }
         let input = held.slot().map_or(Input::Omitted, |slot| {
             let mut rebuilt = Event::new(change, slot.version.object.clone());
             rebuilt.actor = event.actor.map(Into::into);
@@ -149,22 +161,42 @@ impl Decoder {
         Ok(input)
     }
 
-    fn add(&mut self, key: ObjectKey, sibling: u32, seq: u64, delta: &[u8]) -> Result<usize> {
-        let held = if !(self.wanted)(&key.kind) {
-            Held::Skipped(Box::new(key))
-        } else if sibling == 0 {
-            Held::Gone.followed_by(key, seq, delta)?
+    fn add(&mut self, key: wire::Key, sibling: u32, seq: u64, delta: &[u8]) -> Result<usize> {
+        self.touched.iter_mut().for_each(|touched| touched.add_slot(&key));
+        let held = if let Some(kind) = self.wanted_kind(&key) {
+            let base = match self.slots.len().checked_sub(sibling as usize) {
+                _ if sibling == 0 => Some(NOTHING),
+                number => number.and_then(|number| self.slots[number].as_base()),
+            };
+            let base = base.ok_or("a delta is against an object that is not there")?;
+            match self.wanted.named.iter().all(|named| named.fits(&key)) {
+                true => Held::rebuilt(ObjectKey::new(kind, key.namespace, key.name), seq, base, delta, &self.shelf)?,
+                false => Held::Shelved(self.shelf.put(base.0, delta)),
+            }
         } else {
-            let base = self.slots.len().checked_sub(sibling as usize).map(|number| &self.slots[number]);
-            let base =
-                base.filter(|base| base.slot().is_some()).ok_or("a delta is against an object that is not there")?;
-            base.followed_by(key, seq, delta)?
+            Held::Skipped
         };
         self.slots.push(held);
         self.alive += 1;
         Ok(self.slots.len() - 1)
     }
+
+    fn wanted_kind(&mut self, key: &wire::Key) -> Option<Kind> {
+        let known = self.kinds.iter().rposition(|(kind, _)| kind.name == key.kind && kind.group == key.group);
+        let at = known.unwrap_or_else(|| {
+            let kind = key.kind();
+            self.kinds.truncate(MOST_KINDS_KEPT - 1);
+            self.kinds.push((kind.clone(), (self.wanted.kinds)(&kind)));
+            self.kinds.len() - 1
+        });
+        let (kind, is_wanted) = &self.kinds[at];
+        is_wanted.then(|| kind.clone())
+    }
 }
+
+/// What a delta is against, and how many deltas lead from a whole version to the one that it makes.
+type DeltaBase = (Ground, u32);
+const NOTHING: DeltaBase = (Ground::Ready(Base::Empty), 0);
 
 impl Held {
     fn whole(slot: Slot) -> Held {
@@ -172,24 +204,25 @@ impl Held {
         Held::Rebuilt(slot, base)
     }
 
-    /// The version that a delta against this one makes, or against nothing if this is none.
-    fn followed_by(&self, key: ObjectKey, seq: u64, delta: &[u8]) -> Result<Held> {
-        let (base, depth) = match self {
-            Held::Rebuilt(slot, base) => (base.clone(), slot.depth + 1),
-            _ => (Base::Empty, 0),
-        };
-        let json = Lazy::new(base, delta).ok_or("a delta does not fit its base")?;
+    fn rebuilt(key: ObjectKey, seq: u64, (ground, depth): DeltaBase, delta: &[u8], shelf: &Shelf) -> Result<Held> {
+        let json = shelf.take_down(ground).and_then(|base| Lazy::new(base, delta));
+        let json = json.ok_or("a delta does not fit its base")?;
         let object = Arc::new(Object::from_store_lazily(key, json.clone()));
         Ok(Held::Rebuilt(Slot { version: Version { seq, object }, depth }, Base::Lazy(json)))
+    }
+
+    fn as_base(&self) -> Option<DeltaBase> {
+        match self {
+            Held::Rebuilt(slot, base) => Some((Ground::Ready(base.clone()), slot.depth + 1)),
+            // Only a writer needs the depth, and it shelves nothing.
+            Held::Shelved(number) => Some((Ground::Shelved(*number), 0)),
+            Held::Skipped | Held::Gone => None,
+        }
     }
 
     fn slot(&self) -> Option<&Slot> {
         if let Held::Rebuilt(slot, _) = self { Some(slot) } else { None }
     }
-}
-
-fn fingerprints(namespace: &str, name: &str) -> [u32; 2] {
-    [None, Some(namespace)].map(|namespace| wire::fingerprint(namespace, name))
 }
 
 /// Takes the next record if it has this tag. Skippable records have no number, and are passed over.

@@ -15,6 +15,7 @@ use serde_json::value::RawValue;
 use crate::decode::Unit;
 use crate::error::IoContext;
 use crate::files::Location;
+use crate::filter::Filter;
 use crate::header::Header;
 use crate::manifest::parse_versioned;
 use crate::segment::SegmentReader;
@@ -201,7 +202,7 @@ fn scan(
     kinds: impl Fn(&Kind) -> bool + Send + Sync + 'static,
     mut visit: impl FnMut(Unit),
 ) -> Result<(Option<Head>, Option<Damage>)> {
-    let read = SegmentReader::open(segment, Arc::new(kinds)).and_then(|mut reader| {
+    let read = SegmentReader::open(segment, Filter::kinds(kinds)).and_then(|mut reader| {
         while let Some(unit) = reader.next()? {
             visit(unit);
         }
@@ -231,8 +232,8 @@ impl Wanted {
                 let Unit::Entry(entry) = unit else { return };
                 for decision in &entry.decisions {
                     let (id, Evidence { queries, objects, .. }) = match decision {
-                        Decision::Finding(finding) => (&finding.id, &finding.evidence),
-                        Decision::Remedy(remedy) => (&remedy.id, &remedy.evidence),
+                        Decision::Finding(finding) => (&finding.id, &*finding.evidence),
+                        Decision::Remedy(remedy) => (&remedy.id, &*remedy.evidence),
                         // A fault that cleared within its grace is never shown, and there can be very many.
                         Decision::Dropped { finding, .. } => {
                             grounds.remove(finding);

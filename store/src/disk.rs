@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::Path;
 
 /// Nothing is durable until it is synced: a file's bytes by [`DiskFile::sync`], and its name by [`Disk::sync_dir`].
@@ -23,6 +23,12 @@ pub trait Disk: Send + Sync {
     /// A file, or a folder with all that is in it.
     fn remove(&self, path: &Path) -> io::Result<()>;
     fn sync_dir(&self, dir: &Path) -> io::Result<()>;
+
+    /// The end of a file, up to `limit` bytes.
+    fn read_end(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let mut bytes = self.read(path, u64::MAX)?;
+        Ok(bytes.split_off((bytes.len() as u64).saturating_sub(limit) as usize))
+    }
 
     /// Held until the result is dropped or the process ends. Fails with `WouldBlock` if another holds it.
     fn lock(&self, _path: &Path) -> io::Result<Box<dyn Send>> {
@@ -54,6 +60,13 @@ impl Disk for Local {
         let file = File::open(path)?;
         let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize);
         file.take(limit).read_to_end(&mut bytes).map(|_| bytes)
+    }
+
+    fn read_end(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let file = File::open(path)?;
+        let length = file.metadata()?.len();
+        let mut bytes = vec![0; length.min(limit) as usize];
+        file.read_exact_at(&mut bytes, length.saturating_sub(limit)).map(|()| bytes)
     }
 
     fn list(&self, dir: &Path) -> io::Result<Vec<String>> {

@@ -136,16 +136,5 @@ fn depth_after(base: Option<&Slot>) -> u32 {
 }
 
 fn families(key: &ObjectKey) -> [(Kind, Name); 2] {
-    [stem(&key.name), ""].map(|stem| (key.kind.clone(), stem.into()))
-}
-
-/// A name without the generated parts at its end, which have digits or lack vowels.
-fn stem(mut name: &str) -> &str {
-    while let Some((rest, last)) = name.rsplit_once(['-', '.']) {
-        if last.contains(['a', 'e', 'i', 'o', 'u']) && !last.contains(|c: char| c.is_ascii_digit()) {
-            break;
-        }
-        name = rest;
-    }
-    name
+    [key.stem(), ""].map(|stem| (key.kind.clone(), stem.into()))
 }

@@ -1,12 +1,12 @@
 //! Copies the part of a store that covers a period, byte for byte, so that its hashes still hold.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use driftlog_engine::Time;
 
 use crate::digest::{Digest, digest_path};
 use crate::files::Location;
+use crate::filter::Filter;
 use crate::header::{list_segments, peek_header, segment_path};
 use crate::segment::SegmentReader;
 use crate::{Error, Result, Store};
@@ -56,7 +56,7 @@ impl Store {
             let ended = next.map_or(Time::MAX, |next| next.time);
             if peek_header(file)?.is_none_or(|header| header.time <= until) && since <= ended {
                 // The daemon may be in the middle of a write.
-                let reader = SegmentReader::open(file, Arc::new(|_| false))?;
+                let reader = SegmentReader::open(file, Filter::nothing())?;
                 write(segment_path(&target.join("log"), *number), reader.without_torn_tail())?;
             }
         }

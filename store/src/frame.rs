@@ -14,6 +14,7 @@ const COMMITS: u8 = 2;
 const HEADER: u8 = 0xD4;
 const INDEX: u8 = 0xD5;
 const HEAD: u8 = 0xD6;
+const CHECKSUM_BYTES: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FrameType {
@@ -54,6 +55,11 @@ impl FrameType {
 impl Frame<'_> {
     /// The frame at the start of `bytes`, if it is whole.
     pub fn parse(bytes: &[u8]) -> Option<Frame<'_>> {
+        Frame::outline(bytes).filter(Frame::is_intact)
+    }
+
+    /// As [`Frame::parse`], without a look at the checksum.
+    pub fn outline(bytes: &[u8]) -> Option<Frame<'_>> {
         let (&first, mut rest) = bytes.split_first()?;
         let kind = match first {
             HEADER => FrameType::Header,
@@ -66,9 +72,28 @@ impl Frame<'_> {
         };
         let length = usize::try_from(take_varint(&mut rest)?).ok()?;
         let (payload, rest) = rest.split_at_checked(length)?;
-        let checked = bytes.len() - rest.len();
-        let checksum = u32::from_le_bytes(*rest.first_chunk()?);
-        (crc32fast::hash(&bytes[..checked]) == checksum).then(|| Frame { kind, payload, bytes: &bytes[..checked + 4] })
+        Some(Frame {
+            kind,
+            payload,
+            bytes: rest.get(CHECKSUM_BYTES..).map(|after| &bytes[..bytes.len() - after.len()])?,
+        })
+    }
+
+    fn is_intact(&self) -> bool {
+        let parts = self.bytes.split_last_chunk::<CHECKSUM_BYTES>();
+        parts.is_some_and(|(checked, checksum)| crc32fast::hash(checked) == u32::from_le_bytes(*checksum))
+    }
+
+    /// The last frame of a file that ends with `bytes`, other than its head frames.
+    pub fn last_before_heads(mut bytes: &[u8]) -> Option<Frame<'_>> {
+        loop {
+            let ends_there = |at: usize| Frame::outline(&bytes[at..]).filter(|it| at + it.bytes.len() == bytes.len());
+            let frame = (0..bytes.len()).rev().filter_map(ends_there).find(Frame::is_intact)?;
+            if frame.kind != FrameType::Head {
+                return Some(frame);
+            }
+            bytes = &bytes[..bytes.len() - frame.bytes.len()];
+        }
     }
 }
 

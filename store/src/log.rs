@@ -1,7 +1,6 @@
 //! Appends to the newest segment, and seals it when the next one starts.
 
 use std::io::Write;
-use std::sync::Arc;
 
 use driftlog_engine::{Entry, State, Time};
 
@@ -9,11 +8,13 @@ use crate::decode::Unit;
 use crate::encode::Encoder;
 use crate::error::IoContext;
 use crate::files::Location;
+use crate::filter::Filter;
 use crate::frame::FrameType;
 use crate::header::{Header, MAGIC, segment_path};
+use crate::index::{Index, Touched};
 use crate::retention::Budget;
 use crate::segment::SegmentReader;
-use crate::wire::{Index, Place, to_bincode, to_json};
+use crate::wire::{Place, to_json};
 use crate::{DiskFile, Head, Manifest, Result, Tuning};
 
 const ZSTD_LEVEL: i32 = 3;
@@ -188,7 +189,7 @@ impl Log {
     /// Seals this segment and starts the next with `state`.
     pub fn roll(&mut self, state: &State) -> Result<()> {
         self.commit()?;
-        let index = zstd::bulk::compress(&to_bincode(&self.index()?), ZSTD_LEVEL).or_cannot("compress", &self.path)?;
+        let index = self.index()?.payload().or_cannot("compress", &self.path)?;
         self.write_frame(FrameType::Index, &index)?;
         let (head, dir) = (self.mark()?, self.path.folder());
         *self = Log::start(&dir, &self.header.manifest, self.header.number + 1, head, state, self.tuning)?;
@@ -197,16 +198,10 @@ impl Log {
 
     /// Made from the file, which also proves that the file can be read before it is sealed.
     fn index(&self) -> Result<Index> {
-        let mut reader = SegmentReader::open(&self.path, Arc::new(|_| false))?;
-        reader.decoder.touched = Some(Vec::new());
+        let mut reader = SegmentReader::open(&self.path, Filter::nothing())?;
+        reader.decoder.touched = Some(Touched::default());
         while reader.next()?.is_some() {}
-        let mut objects = reader.decoder.touched.unwrap_or_default();
-        objects.sort_unstable();
-        objects.dedup();
-        for at in (1..objects.len()).rev() {
-            objects[at] -= objects[at - 1];
-        }
-        Ok(Index { blocks: reader.blocks, objects })
+        Ok(Index::new(reader.blocks, reader.decoder.touched.unwrap_or_default()))
     }
 
     fn begin(&mut self) {
@@ -260,7 +255,7 @@ impl Log {
 }
 
 fn first_entry_time(path: &Location) -> Result<Option<Time>> {
-    let mut reader = SegmentReader::open(path, Arc::new(|_| false))?;
+    let mut reader = SegmentReader::open(path, Filter::nothing())?;
     loop {
         match reader.next()? {
             Some(Unit::Checkpoint(_)) => {}

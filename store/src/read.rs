@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use driftlog_engine::{Entry, Expiry, Kind, State, Time};
 
-use crate::decode::KindFilter;
 use crate::digest;
 use crate::files::Location;
+use crate::filter::{Filter, Named};
 use crate::header::{list_segments, peek_header};
 use crate::retention::MARKER;
-use crate::{Cursor, Damage, Disk, Extent, Head, Manifest, Result, wire};
+use crate::{Cursor, Damage, Disk, Extent, Head, Manifest, Result};
 
 #[derive(Debug, Clone)]
 pub struct Store {
@@ -22,14 +22,14 @@ pub struct Store {
 #[derive(Clone)]
 pub struct Selection {
     from: Option<Time>,
-    pub(crate) kinds: KindFilter,
-    pub(crate) object: Option<[u32; 2]>,
+    pub(crate) filter: Filter,
     pub(crate) expired: bool,
+    pub(crate) passes_over: bool,
 }
 
 impl Default for Selection {
     fn default() -> Selection {
-        Selection { from: None, kinds: Arc::new(|_| true), object: None, expired: false }
+        Selection { from: None, filter: Filter::everything(), expired: false, passes_over: false }
     }
 }
 
@@ -41,7 +41,7 @@ impl Selection {
 
     /// Rebuilds objects only of these kinds. Events of others come as [`Input::Omitted`](driftlog_engine::Input).
     pub fn kinds(self, wanted: impl Fn(&Kind) -> bool + Send + Sync + 'static) -> Selection {
-        Selection { kinds: Arc::new(wanted), ..self }
+        Selection { filter: Filter { kinds: Arc::new(wanted), ..self.filter }, ..self }
     }
 
     /// Begins with what is kept of expired segments: their decisions and notices, and only the objects that are cited.
@@ -49,13 +49,16 @@ impl Selection {
         Selection { expired: true, ..self }
     }
 
-    /// Reads only the first segment and those that may have an event about an object of this name:
-    /// in this namespace or in none, or in any if `namespace` is `None`.
-    pub fn touching(self, namespace: Option<&str>, name: &str) -> Selection {
-        Selection {
-            object: Some([namespace, namespace.map(|_| "")].map(|namespace| wire::fingerprint(namespace, name))),
-            ..self
-        }
+    /// Rebuilds only the objects of this name: in this namespace or in none, or in any if `namespace` is `None`.
+    pub fn named(self, namespace: Option<&str>, name: &str) -> Selection {
+        let named = Some(Named { namespace: namespace.map(Into::into), name: name.into() });
+        Selection { filter: Filter { named, ..self.filter }, ..self }
+    }
+
+    /// Passes over each sealed segment that has no event about the named objects, so that the next checkpoint does not
+    /// continue. Of the first segment, the checkpoint and one entry are still read: they say where the history starts.
+    pub fn passing_over(self) -> Selection {
+        Selection { passes_over: true, ..self }
     }
 }
 

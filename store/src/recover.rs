@@ -1,12 +1,11 @@
 //! Finds the state that the log ends with, without running a rule.
 
-use std::sync::Arc;
-
 use driftlog_engine::State;
 
-use crate::decode::{KindFilter, Unit};
+use crate::decode::Unit;
 use crate::error::IoContext;
 use crate::files::Location;
+use crate::filter::Filter;
 use crate::segment::SegmentReader;
 use crate::views::{Loaded, Views};
 use crate::{Error, Recovery, Result};
@@ -20,10 +19,6 @@ pub(crate) fn set_tail_aside(reader: &SegmentReader) -> Result<()> {
     reader.path.disk.resume(&reader.path, reader.offset as u64).map(drop).or_cannot("write", &reader.path)
 }
 
-fn everything() -> KindFilter {
-    Arc::new(|_| true)
-}
-
 /// Folds the newest segment that has a readable checkpoint, from the views' position if they are for it.
 pub(crate) fn recover(
     segments: &[(u64, Location)],
@@ -31,7 +26,7 @@ pub(crate) fn recover(
     recovery: &mut Recovery,
 ) -> Result<Option<SegmentReader>> {
     for (_, path) in segments.iter().rev() {
-        let mut reader = match SegmentReader::open(path, everything()) {
+        let mut reader = match SegmentReader::open(path, Filter::everything()) {
             Err(Error::Damaged(damage)) => {
                 recovery.damage.push(damage);
                 continue;
@@ -47,7 +42,7 @@ pub(crate) fn recover(
             Some(Err(reason)) => {
                 views.iter_mut().for_each(|views| views.discard());
                 recovery.views_rebuilt = Some(reason);
-                reader = SegmentReader::open(path, everything())?;
+                reader = SegmentReader::open(path, Filter::everything())?;
                 false
             }
         };
@@ -75,6 +70,7 @@ fn start_from_views(reader: &mut SegmentReader, views: &mut Views) -> std::resul
     if position.segment != reader.header.number {
         return Err("they are for another segment".into());
     }
-    let is_in_log = reader.skip_to(position.offset as usize, position.head, everything(), position.place, slots);
+    let is_in_log =
+        reader.skip_to(position.offset as usize, position.head, Filter::everything(), position.place, slots);
     if is_in_log { Ok(state) } else { Err("they are ahead of the log or differ from it".into()) }
 }

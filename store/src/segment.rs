@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use zstd::stream::raw::{Decoder as Unzip, InBuffer, Operation, OutBuffer};
 
-use crate::decode::{Decoder, KindFilter, Undecodable, Unit};
+use crate::decode::{Decoder, Undecodable, Unit};
 use crate::encode::Slot;
 use crate::error::IoContext;
 use crate::files::Location;
+use crate::filter::Filter;
 use crate::frame::{Frame, FrameType};
 use crate::header::{Header, MAGIC, header_frame};
 use crate::manifest::parse_versioned;
-use crate::wire::{Index, Place, from_bincode};
+use crate::wire::Place;
 use crate::{Damage, Error, Head, Result};
 
 /// The records of one commit. The largest are checkpoints, at about a tenth of the live objects' JSON.
@@ -51,7 +52,7 @@ pub(crate) struct SegmentReader {
 }
 
 impl SegmentReader {
-    pub fn open(path: &Location, wanted: KindFilter) -> Result<SegmentReader> {
+    pub fn open(path: &Location, wanted: Filter) -> Result<SegmentReader> {
         let bytes = path.read(u64::MAX)?;
         let Some(frame) = header_frame(&bytes) else {
             let reason = "the segment's header is damaged".into();
@@ -94,34 +95,17 @@ impl SegmentReader {
         self.unread.is_empty().then_some(Head { seq: self.decoder.place.seq - 1, ..self.hash })
     }
 
-    /// Whether the seal's index says that no event here is about this object.
-    pub fn rules_out(&self, fingerprints: [u32; 2]) -> bool {
-        let mut rest = &self.bytes[self.offset..self.committed];
-        let mut frames = std::iter::from_fn(|| Frame::parse(rest).inspect(|frame| rest = &rest[frame.bytes.len()..]));
-        let index = frames.find(|frame| frame.kind == FrameType::Index).and_then(|frame| {
-            let raw = zstd::bulk::decompress(frame.payload, self.bytes.len().saturating_mul(64)).ok()?;
-            from_bincode::<Index>(&raw).ok()
-        });
-        index.is_some_and(|index| {
-            let mut sum: u32 = 0;
-            !index.objects.iter().any(|step| {
-                sum = sum.wrapping_add(*step);
-                fingerprints.contains(&sum)
-            })
-        })
-    }
-
     /// Goes to the start of a block without decoding, if the chain there is `head`.
     pub fn skip_to(
         &mut self,
         offset: usize,
         head: Head,
-        wanted: KindFilter,
+        wanted: Filter,
         place: Place,
         slots: Vec<Option<Slot>>,
     ) -> bool {
         while self.offset < offset.min(self.committed) {
-            let Some(frame) = Frame::parse(&self.bytes[self.offset..]) else { return false };
+            let Some(frame) = Frame::outline(&self.bytes[self.offset..]) else { return false };
             self.offset += frame.bytes.len();
             if frame.kind != FrameType::Head {
                 self.hash.chain(frame.bytes);
@@ -153,7 +137,7 @@ impl SegmentReader {
     fn read_commit(&mut self) -> Result<()> {
         self.raw.clear();
         (self.unread, self.commit_start) = (0..0, self.offset);
-        while let Some(frame) = Frame::parse(&self.bytes[self.offset..self.committed]) {
+        while let Some(frame) = Frame::outline(&self.bytes[self.offset..self.committed]) {
             let start = self.offset;
             self.offset += frame.bytes.len();
             match frame.kind {

@@ -5,18 +5,18 @@
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use driftlog_engine::{Ledger, State};
+use driftlog_engine::{Ledger, Object, ObjectKey, State, Version};
 use serde::{Deserialize, Serialize};
 
-use crate::Head;
-use crate::decode::Decoder;
 use crate::encode::{Encoder, Slot};
 use crate::files::Location;
-use crate::wire::{Place, from_bincode, put_record, take_record, to_bincode, to_json};
+use crate::wire::{Live, Place, from_bincode, put_record, take_record, to_bincode, to_json};
+use crate::{Head, delta};
 
 /// Views of any other version are outdated.
 const VERSION: u32 = 1;
@@ -27,6 +27,8 @@ const CACHE_BYTES: u64 = 1 << 20;
 /// sled gives little space back, so the folder is started anew when it is this much larger than its contents.
 const MAX_WASTE: u64 = 1 << 20;
 const SLED_OVERHEAD: u64 = 512 << 10;
+/// Objects pass through in pieces of this size, so that they are never in memory twice.
+const PIECE_BYTES: u64 = 128 << 10;
 const NO_PLACE: Place = Place { seq: 0, micros: 0 };
 
 type Failure = Box<dyn std::error::Error>;
@@ -115,11 +117,12 @@ impl Views {
         let (mut ledger, mut slots) = (Ledger::default(), vec![None; contents.slots]);
         for (key, saved) in &contents.values {
             let value = db.get(key)?.filter(|value| blake3::hash(value) == saved.hash);
-            let raw = zstd::decode_all(&*value.ok_or_else(|| format!("{key} is damaged"))?)?;
+            let value = value.ok_or_else(|| format!("{key} is damaged"))?;
             if key == LEDGER {
-                ledger = serde_json::from_slice(&raw)?;
+                ledger = serde_json::from_slice(&zstd::decode_all(&*value)?)?;
             } else {
-                decode_objects(&raw, &mut slots).ok_or_else(|| format!("{key} cannot be read"))?;
+                decode_objects(zstd::Decoder::with_buffer(&*value)?, &mut slots)
+                    .ok_or_else(|| format!("{key} cannot be read"))?;
             }
         }
         self.saved = contents.values;
@@ -138,26 +141,29 @@ impl Views {
         }
 
         let (mut batch, mut values) = (sled::Batch::default(), BTreeMap::new());
-        let mut put = |key: String, source: &[u8], make: &dyn Fn() -> Vec<u8>| -> Result<(), Failure> {
-            let source = blake3::hash(source).into();
-            let saved = match self.saved.remove(&key).filter(|saved| saved.source == source) {
-                Some(unchanged) => unchanged,
-                None => {
-                    let value = zstd::bulk::compress(&make(), 1)?;
-                    let saved = Saved { hash: blake3::hash(&value).into(), bytes: value.len() as u64, source };
-                    batch.insert(key.as_str(), value);
-                    saved
-                }
+        let mut put =
+            |key: String, source: &[u8], write: &dyn Fn(&mut dyn Write) -> io::Result<()>| -> Result<(), Failure> {
+                let source = blake3::hash(source).into();
+                let saved = match self.saved.remove(&key).filter(|saved| saved.source == source) {
+                    Some(unchanged) => unchanged,
+                    None => {
+                        let mut zip = zstd::Encoder::new(Vec::new(), 1)?;
+                        write(&mut zip)?;
+                        let value = zip.finish()?;
+                        let saved = Saved { hash: blake3::hash(&value).into(), bytes: value.len() as u64, source };
+                        batch.insert(key.as_str(), value);
+                        saved
+                    }
+                };
+                values.insert(key, saved);
+                Ok(())
             };
-            values.insert(key, saved);
-            Ok(())
-        };
         let ledger = to_json(ledger);
-        put(LEDGER.into(), &ledger, &|| ledger.clone())?;
+        put(LEDGER.into(), &ledger, &|out| out.write_all(&ledger))?;
         for (kind, slots) in &by_kind {
             let numbers: Vec<_> = slots.iter().map(|(number, slot)| (*number, slot.depth, slot.version.seq)).collect();
             let numbers = to_bincode(&numbers);
-            put(format!("{OBJECTS}{kind}"), &numbers, &|| encode_objects(&numbers, slots))?;
+            put(format!("{OBJECTS}{kind}"), &numbers, &|out| encode_objects(&numbers, slots, out))?;
         }
         for emptied in std::mem::replace(&mut self.saved, values.clone()).into_keys() {
             batch.remove(emptied.as_str());
@@ -182,19 +188,43 @@ fn wait_for_release(dir: &Path) {
 }
 
 /// The objects' places in the segment's table, then the objects as a checkpoint has them.
-fn encode_objects(numbers: &[u8], slots: &[(u32, &Slot)]) -> Vec<u8> {
+fn encode_objects(numbers: &[u8], slots: &[(u32, &Slot)], out: &mut dyn Write) -> io::Result<()> {
     let (mut raw, mut encoder) = (Vec::new(), Encoder::new(NO_PLACE, Vec::new()));
     put_record(&mut raw, 0, numbers);
-    slots.iter().for_each(|(_, slot)| encoder.live(&mut raw, &slot.version));
-    raw
+    for (_, slot) in slots {
+        encoder.live(&mut raw, &slot.version);
+        out.write_all(&raw)?;
+        raw.clear();
+    }
+    Ok(())
 }
 
-fn decode_objects(mut raw: &[u8], slots: &mut [Option<Slot>]) -> Option<()> {
-    let numbers: Vec<(u32, u32, u64)> = from_bincode(take_record(&mut raw)?.1).ok()?;
-    let mut decoder = Decoder::new(Arc::new(|_| true), NO_PLACE, Vec::new());
-    decoder.live_objects(&mut raw).ok()?;
-    for ((number, depth, _), slot) in numbers.into_iter().zip(decoder.into_slots()) {
-        *slots.get_mut(number as usize)? = Some(Slot { depth, ..slot? });
+fn decode_objects(mut input: impl Read, slots: &mut [Option<Slot>]) -> Option<()> {
+    let (mut raw, mut numbers) = (Vec::new(), None::<Vec<(u32, u32, u64)>>);
+    let mut objects = Vec::<Version>::new();
+    while input.by_ref().take(PIECE_BYTES).read_to_end(&mut raw).ok()? > 0 {
+        let (mut rest, mut used) = (&raw[..], 0);
+        while let Some((_, body)) = take_record(&mut rest) {
+            used = raw.len() - rest.len();
+            if numbers.is_none() {
+                numbers = Some(from_bincode(body).ok()?);
+                continue;
+            }
+            let Live { seq, key, sibling, delta } = from_bincode(body).ok()?;
+            let base = match sibling {
+                0 => &[],
+                _ => objects.get(objects.len().checked_sub(sibling as usize)?)?.object.json(),
+            };
+            let mut json = Vec::with_capacity(delta::length(base.len(), delta)?);
+            delta::apply_into(base, delta, &mut json);
+            let object = Object::from_store(ObjectKey::new(key.kind(), key.namespace, key.name), json.into());
+            objects.push(Version { seq, object: Arc::new(object) });
+        }
+        raw.drain(..used);
+    }
+    let numbers = numbers.filter(|numbers| numbers.len() == objects.len())?;
+    for ((number, depth, _), version) in numbers.into_iter().zip(objects) {
+        *slots.get_mut(number as usize)? = Some(Slot { version, depth });
     }
     Some(())
 }

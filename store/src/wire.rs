@@ -82,10 +82,16 @@ pub(crate) enum Subject<'a> {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Key<'a> {
-    group: &'a str,
-    kind: &'a str,
-    namespace: &'a str,
-    name: &'a str,
+    pub group: &'a str,
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+impl Key<'_> {
+    pub fn kind(&self) -> Kind {
+        Kind { group: self.group.into(), name: self.kind.into() }
+    }
 }
 
 impl<'a> From<&'a ObjectKey> for Key<'a> {
@@ -94,24 +100,9 @@ impl<'a> From<&'a ObjectKey> for Key<'a> {
     }
 }
 
-impl From<Key<'_>> for ObjectKey {
-    fn from(key: Key) -> ObjectKey {
-        ObjectKey::new(Kind { group: key.group.into(), name: key.kind.into() }, key.namespace, key.name)
-    }
-}
-
 /// A change is stored as its position here.
 pub(crate) const CHANGES: [Change; 5] =
     [Change::Added, Change::Modified, Change::Deleted, Change::Vanished, Change::Forgotten];
-
-/// The payload of a sealed segment's index frame, before zstd.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Index {
-    /// Where each block starts in the file and in the log.
-    pub blocks: Vec<(u64, Place)>,
-    /// The sorted [`fingerprint`]s of the objects that have an event here, each less the one before it.
-    pub objects: Vec<u32>,
-}
 
 /// Without the kind, which people name loosely, and for any namespace if that is `None`.
 pub(crate) fn fingerprint(namespace: Option<&str>, name: &str) -> u32 {
@@ -155,14 +146,15 @@ pub(crate) fn put_varint(out: &mut Vec<u8>, mut value: u64) {
     out.push(value as u8);
 }
 
+#[inline]
 pub(crate) fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
-    let mut value = 0;
-    for shift in (0..64).step_by(7) {
+    let (mut value, mut shift) = (0, 0);
+    loop {
         let byte = *bytes.split_off_first()?;
-        value |= u64::from(byte & 0x7f) << shift;
+        value |= u64::from(byte & 0x7f).checked_shl(shift)?;
         if byte < 0x80 {
             return Some(value);
         }
+        shift += 7;
     }
-    None
 }

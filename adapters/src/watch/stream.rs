@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use super::Shared;
 use crate::Error;
 use crate::connection::JSON;
-use crate::list::Head;
+use crate::metadata::Head;
 use crate::resource::Resource;
 
 /// The largest object, with room for its envelope.

@@ -130,7 +130,7 @@ impl<'a> Judge<'a, '_> {
             text += piece;
             text.extend(value.map(|value| value.as_str().map_or_else(|| value.to_string(), String::from)));
         }
-        Ok(text.char_indices().nth(LONGEST_TEXT).map(|(end, _)| format!("{}…", &text[..end])).unwrap_or(text))
+        Ok(crate::shortened(&text, LONGEST_TEXT))
     }
 
     fn plan(&self) -> Outcome<Option<Plan>> {

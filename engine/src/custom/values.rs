@@ -9,11 +9,8 @@ use serde_json::Value as Json;
 
 use crate::Object;
 
-/// Without managedFields, which are half of most objects.
 pub(super) fn json_of(object: &Object) -> Json {
-    let mut json = object.value().unwrap_or_default();
-    json.get_mut("metadata").and_then(Json::as_object_mut).map(|metadata| metadata.remove("managedFields"));
-    json
+    object.plain_value().unwrap_or_default()
 }
 
 /// Whole numbers are `int`, as in Kubernetes' own CEL.

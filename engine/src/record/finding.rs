@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::words;
@@ -47,7 +49,7 @@ pub struct Finding {
     pub escalation: Option<String>,
     pub silence: Option<Silence>,
     /// As of the last change of state, reason or message.
-    pub evidence: Evidence,
+    pub evidence: Arc<Evidence>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! A corrective change: its commands, what holds it back, and what the server said.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -31,7 +33,7 @@ pub struct Remedy {
     /// Fresh reads in a row that failed or showed the watch to be behind.
     pub rereads: usize,
     /// As of the proposal, then as of the last send of the first command.
-    pub evidence: Evidence,
+    pub evidence: Arc<Evidence>,
     pub commands: Vec<Command>,
 }
 
@@ -159,7 +161,7 @@ pub struct Attempt {
     /// Why each guardrail let it pass.
     pub checks: Vec<Check>,
     pub answer: Option<Answer>,
-    /// For an answer that never came: whether the cluster then showed the change.
+    /// For an answer that never came: whether the write landed, if the cluster could show that.
     pub took_effect: Option<bool>,
     /// A first delete that has not taken effect, and still could.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

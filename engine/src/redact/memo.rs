@@ -1,18 +1,23 @@
-//! Remembers parts of recent objects that held no secret, since the next version repeats nearly all of the last.
+//! Remembers parts of recent objects with the secrets in them, since the next version repeats nearly all of the last.
 //!
-//! Whether a list or a map holds a secret depends only on its bytes and on the path to it. So the same bytes at the
-//! same path need no second look, and comparing them is many times faster than reading them.
+//! The secrets of a list or a map depend only on its bytes and on the path to it. So the same bytes at the same path need
+//! no second look, and comparing them is many times faster than reading them.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::ops::Range;
 
 /// Shorter parts are quicker to read than to look up. A part is filed under its first this many bytes.
 pub(super) const PREFIX: usize = 64;
-/// Enough for the last few hundred objects, and small enough to stay in the processor's cache.
-const RING_BYTES: usize = 2 << 20;
-const BUCKETS: usize = 2048;
+/// Enough for the last few hundred objects, and for the last few thousand.
+pub(super) const SMALL_RING: usize = 1 << 20;
+pub(super) const LARGE_RING: usize = 8 << 20;
+const RING_BYTES_PER_BUCKET: usize = 2048;
 /// Parts that begin alike and differ further on.
-const WAYS: usize = 8;
+const WAYS: usize = 5;
+
+/// A string with its quotes, and what to put there.
+pub(super) type Secret = (Range<usize>, String);
 
 thread_local! {
     static MEMO: RefCell<Memo> = RefCell::default();
@@ -25,62 +30,109 @@ struct Part {
     /// Counted over all that was ever put into the ring.
     start: u64,
     length: u32,
+    has_secrets: bool,
 }
+
+/// The newest first.
+#[derive(Clone, Copy, Default)]
+#[repr(align(128))]
+struct Bucket([Part; WAYS]);
 
 #[derive(Default)]
 pub(super) struct Memo {
     ring: Vec<u8>,
+    /// A power of two, as is the number of buckets.
+    ring_size: usize,
     written: u64,
-    parts: Vec<Part>,
+    buckets: Vec<Bucket>,
+    /// In the ring's order: where each starts, its length, and its replacement.
+    secrets: VecDeque<(u64, usize, String)>,
 }
 
-/// A part of the object at hand, and the slot where it was found if it was.
-pub(super) struct Cleared {
+/// A part of the object at hand that is worth remembering.
+pub(super) struct Novel {
     pub key: u64,
     pub place: Range<usize>,
-    pub slot: Option<usize>,
 }
 
-pub(super) fn with<T>(work: impl FnOnce(&mut Memo) -> T) -> T {
-    MEMO.with_borrow_mut(work)
-}
-
-fn bucket(key: u64) -> Range<usize> {
-    let first = (key >> 32) as usize % BUCKETS * WAYS;
-    first..first + WAYS
+pub(super) fn with<T>(ring_size: usize, work: impl FnOnce(&mut Memo) -> T) -> T {
+    MEMO.with_borrow_mut(|memo| {
+        if memo.ring_size < ring_size {
+            let buckets = vec![Bucket::default(); ring_size / RING_BYTES_PER_BUCKET];
+            *memo = Memo { ring: Vec::with_capacity(ring_size), ring_size, buckets, ..Memo::default() };
+        }
+        work(memo)
+    })
 }
 
 impl Memo {
-    /// The slot and the length of a remembered part that `text` starts with.
-    #[inline]
-    pub fn find(&self, key: u64, text: &[u8]) -> Option<(usize, usize)> {
-        let mut candidates = bucket(key).zip(self.parts.get(bucket(key))?).filter(|(_, part)| part.key == key);
-        candidates.find_map(|(slot, part)| {
-            let (start, length) = ((part.start % RING_BYTES as u64) as usize, part.length as usize);
-            let is_intact = length > 0 && self.written <= part.start + RING_BYTES as u64;
-            (is_intact && text.starts_with(&self.ring[start..start + length])).then_some((slot, length))
-        })
+    fn bucket_of(&self, key: u64) -> usize {
+        (key >> 32) as usize & (self.buckets.len() - 1)
     }
 
-    pub fn remember(&mut self, object: &[u8], cleared: &[Cleared]) {
-        let start = cleared.iter().map(|part| part.place.start).min().unwrap_or(0);
-        let bytes = &object[start..cleared.iter().map(|part| part.place.end).max().unwrap_or(0)];
-        if bytes.is_empty() || bytes.len() > RING_BYTES / 4 {
-            return;
+    fn offset_of(&self, place: u64) -> usize {
+        place as usize & (self.ring_size - 1)
+    }
+
+    /// The length of a remembered part that `text` has at `at`. Its secrets are added to `secrets`.
+    #[inline]
+    pub fn recall(&self, key: u64, text: &[u8], at: usize, secrets: &mut Vec<Secret>) -> Option<usize> {
+        let part = self.buckets[self.bucket_of(key)].0.iter().filter(|part| part.key == key).find(|part| {
+            let (start, length) = (self.offset_of(part.start), part.length as usize);
+            let is_intact = length > 0 && self.written <= part.start + self.ring_size as u64;
+            is_intact && text[at..].starts_with(&self.ring[start..start + length])
+        })?;
+        if part.has_secrets {
+            let from = self.secrets.range(self.secrets.partition_point(|(start, ..)| *start < part.start)..);
+            let within = from.take_while(|(start, ..)| *start < part.start + u64::from(part.length));
+            secrets.extend(within.map(|(start, length, replacement)| {
+                let start = at + (start - part.start) as usize;
+                (start..start + length, replacement.clone())
+            }));
         }
-        self.parts.resize(BUCKETS * WAYS, Part::default());
-        let mut offset = (self.written % RING_BYTES as u64) as usize;
-        if offset + bytes.len() > RING_BYTES {
-            (self.written, offset) = (self.written + (RING_BYTES - offset) as u64, 0);
+        Some(part.length as usize)
+    }
+
+    /// `parts` are in the order of their ends, and `secrets` in that of their places.
+    pub fn remember(&mut self, object: &[u8], parts: &[Novel], secrets: &[Secret]) {
+        let ring_size = self.ring_size;
+        let secrets_in = |place: &Range<usize>| {
+            let [first, end] = [place.start, place.end].map(|at| secrets.partition_point(|(own, _)| own.start < at));
+            &secrets[first..end]
+        };
+        // An inner part uses the bytes of the one around it.
+        let (mut outer, mut outer_start) = (0..0, 0);
+        for Novel { key, place } in parts.iter().rev().filter(|part| part.place.len() <= ring_size / 4) {
+            if !outer.contains(&place.start) {
+                (outer, outer_start) = (place.clone(), self.write(&object[place.clone()]));
+                self.secrets.extend(secrets_in(place).iter().map(|(own, replacement)| {
+                    (outer_start + (own.start - place.start) as u64, own.len(), replacement.clone())
+                }));
+            }
+            let (start, has_secrets) =
+                (outer_start + (place.start - outer.start) as u64, !secrets_in(place).is_empty());
+            let bucket = self.bucket_of(*key);
+            let Bucket(ways) = &mut self.buckets[bucket];
+            ways.copy_within(..WAYS - 1, 1);
+            ways[0] = Part { key: *key, start, length: place.len() as u32, has_secrets };
         }
-        self.ring.resize(self.ring.len().max(offset + bytes.len()), 0);
-        self.ring[offset..offset + bytes.len()].copy_from_slice(bytes);
-        for Cleared { key, place, slot } in cleared {
-            let oldest = || bucket(*key).min_by_key(|slot| self.parts[*slot].start).unwrap_or_default();
-            let slot = slot.unwrap_or_else(oldest);
-            self.parts[slot] =
-                Part { key: *key, start: self.written + (place.start - start) as u64, length: place.len() as u32 };
+        while self.secrets.pop_front_if(|(start, ..)| *start + (ring_size as u64) < self.written).is_some() {}
+    }
+
+    /// Returns where the bytes start.
+    fn write(&mut self, bytes: &[u8]) -> u64 {
+        if self.offset_of(self.written) + bytes.len() > self.ring_size {
+            self.written = self.written.next_multiple_of(self.ring_size as u64);
+        }
+        let offset = self.offset_of(self.written);
+        match self.ring.get_mut(offset..offset + bytes.len()) {
+            Some(room) => room.copy_from_slice(bytes),
+            None => {
+                self.ring.truncate(offset);
+                self.ring.extend_from_slice(bytes);
+            }
         }
         self.written += bytes.len() as u64;
+        self.written - bytes.len() as u64
     }
 }

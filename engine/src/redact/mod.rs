@@ -52,12 +52,15 @@ pub struct Redactor {
     extra: Redaction,
     /// Equal for redactors that find the same secrets, and not to be guessed without the key.
     fingerprint: u64,
+    /// How much of what it has read each thread keeps.
+    memo_bytes: usize,
 }
 
 impl Redactor {
     /// The key must be random and stay private: with it, a guess at a secret can be checked against its mark.
     pub fn new(key: [u8; 32]) -> Redactor {
-        Redactor { key, extra: Redaction::default(), fingerprint: 0 }.with(Redaction::default())
+        Redactor { key, extra: Redaction::default(), fingerprint: 0, memo_bytes: memo::SMALL_RING }
+            .with(Redaction::default())
     }
 
     /// The same key, with a user's paths and patterns in place of any earlier ones.
@@ -66,7 +69,12 @@ impl Redactor {
         let hash =
             blake3::keyed_hash(&blake3::derive_key("driftlog redactor fingerprint", &self.key), patterns.as_bytes());
         let fingerprint = hash.as_bytes().first_chunk().copied().map_or(0, u64::from_le_bytes);
-        Redactor { key: self.key, extra, fingerprint }
+        Redactor { extra, fingerprint, ..*self }
+    }
+
+    /// Quicker on a long stream, for 8 MiB more memory in each thread that uses it.
+    pub fn for_bulk(self) -> Redactor {
+        Redactor { memo_bytes: memo::LARGE_RING, ..self }
     }
 
     /// As [`Redactor::object`], for an item of a list, which may leave its type to the list.
@@ -102,9 +110,10 @@ impl Redactor {
         if json.len() > MAX_OBJECT_BYTES {
             return Err(ObjectError::TooLarge(json.len()));
         }
-        let not_text =
-            |error: std::str::Utf8Error| ObjectError::Json(format!("invalid UTF-8 at byte {}", error.valid_up_to()));
-        let text = std::str::from_utf8(json).map_err(not_text)?.trim_matches([' ', '\t', '\n', '\r']);
+        let not_text = |error: simdutf8::compat::Utf8Error| {
+            ObjectError::Json(format!("invalid UTF-8 at byte {}", error.valid_up_to()))
+        };
+        let text = simdutf8::compat::from_utf8(json).map_err(not_text)?.trim_matches([' ', '\t', '\n', '\r']);
         match walk::walk(self, text) {
             Ok(walked) if walked.length == text.len() => self.finish(text, walked),
             _ => {
@@ -121,7 +130,7 @@ impl Redactor {
     pub fn watch_event(&self, line: &[u8]) -> Option<(Object, Vec<u8>)> {
         const FIELD: &str = "\"object\":";
         const LONGEST_LEAD: usize = 256;
-        let line = std::str::from_utf8(line).ok().filter(|line| line.len() <= MAX_OBJECT_BYTES)?;
+        let line = simdutf8::basic::from_utf8(line).ok().filter(|line| line.len() <= MAX_OBJECT_BYTES)?;
         let start = line[..line.floor_char_boundary(LONGEST_LEAD)].find(FIELD)? + FIELD.len();
         let (lead, text) = (&line[..start], line[start..].trim_start_matches(' '));
         if lead.matches(['{', '[']).count() != 1 || lead.contains('\\') {
@@ -132,15 +141,9 @@ impl Redactor {
         Some((self.finish(json, walked).ok()?, [lead, "{}", rest].concat().into_bytes()))
     }
 
-    fn finish(
-        &self,
-        text: &str,
-        Walked { has_line_break, head, mut secrets, .. }: Walked,
-    ) -> Result<Object, ObjectError> {
-        let (mut json, mut end) = (Vec::with_capacity(text.len()), 0);
-        secrets.reverse();
-        secrets.sort_by_key(|(place, _)| place.start);
-        secrets.dedup_by_key(|(place, _)| place.start);
+    fn finish(&self, text: &str, Walked { has_line_break, head, secrets, .. }: Walked) -> Result<Object, ObjectError> {
+        let length = secrets.iter().fold(text.len(), |length, (place, new)| length + new.len() + 2 - place.len());
+        let (mut json, mut end) = (Vec::with_capacity(length), 0);
         for (place, replacement) in secrets {
             json.extend_from_slice(&text.as_bytes()[end..place.start]);
             serde_json::to_writer(&mut json, &replacement)?;
@@ -171,11 +174,7 @@ impl Redactor {
     /// Redacts and shortens a server's or a library's error, which can echo objects and values.
     pub fn error(&self, message: &str) -> String {
         let without_echo = text::without_echo(self, message);
-        let redacted = self.text(&without_echo);
-        match redacted.trim().char_indices().nth(MAX_MESSAGE_CHARS) {
-            Some((end, _)) => format!("{}…", &redacted.trim()[..end]),
-            None => redacted.trim().into(),
-        }
+        crate::shortened(self.text(&without_echo).trim(), MAX_MESSAGE_CHARS)
     }
 
     fn mark(&self, secret: &str) -> String {

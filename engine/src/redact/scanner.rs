@@ -25,6 +25,10 @@ impl<'a> Scanner<'a> {
         Scanner { text, at: 0, has_line_break: false }
     }
 
+    pub fn bytes(&self) -> &'a [u8] {
+        self.text.as_bytes()
+    }
+
     pub fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.at..]
     }
@@ -58,7 +62,7 @@ impl<'a> Scanner<'a> {
         if self.take(byte) { Ok(()) } else { Err(Invalid) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self) -> Result<Text<'a>, Invalid> {
         self.expect(b'"')?;
         let (start, bytes) = (self.at - 1, self.text.as_bytes());
@@ -72,7 +76,7 @@ impl<'a> Scanner<'a> {
         self.at = end + 1;
         let value = match has_escape {
             false => Cow::Borrowed(&self.text[start + 1..end]),
-            true => Cow::Owned(serde_json::from_str(&self.text[start..=end]).map_err(|_| Invalid)?),
+            true => Cow::Owned(unescape(&self.text[start..=end])?),
         };
         Ok(Text { value, place: start..self.at })
     }
@@ -88,6 +92,11 @@ impl<'a> Scanner<'a> {
             other => serde_json::from_slice::<f64>(other).map(drop).map_err(|_| Invalid),
         }
     }
+}
+
+#[inline(never)]
+fn unescape(quoted: &str) -> Result<String, Invalid> {
+    serde_json::from_str(quoted).map_err(|_| Invalid)
 }
 
 /// The first quote, backslash or control character from `at` on, found eight bytes at a time.

@@ -241,6 +241,27 @@ fn the_scanner_agrees_with_serde_and_remembering_changes_nothing() {
 }
 
 #[test]
+fn a_remembered_secret_is_replaced_wherever_its_part_comes_again() {
+    let (redactor, mut rng, mut bytes) = (Redactor::new([1; 32]), fastrand::Rng::with_seed(1), 0);
+    while bytes < 3 * memo::SMALL_RING {
+        let mut variable = |_| {
+            let number = rng.u8(..40);
+            json!({"name": format!("{}_{number}", ["PASSWORD", "COLOUR"][rng.usize(..2)]), "value": format!("{number:080}")})
+        };
+        let env = Value::from_iter((0..2).map(&mut variable));
+        let novel = Value::from_iter((0..100).map(|_| rng.u64(..)));
+        let metadata = json!({"name": "web", "uid": "u".repeat(rng.usize(..50))});
+        let json = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"env": env}, "x": novel})
+            .to_string();
+        let forgetful = Redactor { fingerprint: rng.u64(..), ..redactor.clone() };
+        let [first, second] = [&redactor, &forgetful].map(|redactor| redactor.object(json.as_bytes()).unwrap());
+        assert_eq!(String::from_utf8_lossy(first.json()), String::from_utf8_lossy(second.json()));
+        assert_eq!(has_mark(&String::from_utf8_lossy(first.json())), json.contains("PASSWORD"));
+        bytes += json.len();
+    }
+}
+
+#[test]
 fn nesting_is_refused_exactly_where_serde_would() {
     for depth in 120..135 {
         let json = format!(

@@ -66,9 +66,7 @@ pub(super) fn redact<'a>(redactor: &Redactor, text: &'a str) -> Cow<'a, str> {
             text = Cow::Owned(redacted);
         }
     }
-    // Every pattern needs one of these bytes, and a plain name has none.
-    let has_sign = || text.bytes().any(|byte| matches!(byte, b':' | b'=' | b'~' | b' ' | b'J'));
-    if text.len() < SHORTEST || !has_sign() || !HINT.is_match(&text) {
+    if text.len() < SHORTEST || !may_have_hint(text.as_bytes()) || !HINT.is_match(&text) {
         return text;
     }
     let mut replace = |pattern: &Regex, secret_in: for<'t> fn(&Captures<'t>) -> Option<regex::Match<'t>>| {
@@ -83,6 +81,16 @@ pub(super) fn redact<'a>(redactor: &Redactor, text: &'a str) -> Cow<'a, str> {
     replace(&NAMED_VALUE, assigned_secret);
     replace(&ASSIGNMENT, assigned_secret);
     text
+}
+
+/// Every pattern needs a sign, which a plain name lacks, and a letter or a mark that a time lacks. The loop has no early
+/// end, so that it runs on many bytes at once.
+fn may_have_hint(text: &[u8]) -> bool {
+    let is_sign = |byte: u8| (byte == b':') | (byte == b'=') | (byte == b'~') | (byte == b' ') | (byte == b'J');
+    let is_of_time = |byte: u8| (b'-'..=b':').contains(&byte) | (byte == b'T') | (byte == b'Z');
+    let (has_sign, is_time) =
+        text.iter().fold((false, true), |(sign, time), byte| (sign | is_sign(*byte), time & is_of_time(*byte)));
+    has_sign && !is_time
 }
 
 fn with_marks(redactor: &Redactor, text: &str, secrets: &[std::ops::Range<usize>]) -> Option<String> {

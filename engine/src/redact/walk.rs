@@ -2,19 +2,20 @@
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
-use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
 use super::Redactor;
-use super::memo::{self, Cleared, Memo, PREFIX};
+use super::memo::{self, Memo, Novel, PREFIX, Secret};
 use super::names::{is_copy_of_object, is_secret_field, is_secret_setting};
 use super::scanner::{Invalid, Scanner, Text};
 use crate::Name;
-use crate::object::Head;
+use crate::object::{Head, stem};
 
 /// `serde_json`'s limit, so that every stored object can be parsed.
 const MAX_DEPTH: usize = 127;
+/// Copying and comparing this many bytes costs about as much as reading one value.
+const BYTES_PER_VALUE: usize = 256;
 
 /// The kinds that have secrets in places of their own.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,8 +43,8 @@ pub(super) struct Walked {
     pub has_line_break: bool,
     /// `None` if one of its fields comes twice or is not a string.
     pub head: Option<Head>,
-    /// Strings with their quotes, each with what to put there. A later one for a place wins.
-    pub secrets: Vec<(Range<usize>, String)>,
+    /// In the order of their places.
+    pub secrets: Vec<Secret>,
 }
 
 /// Walks the object that `text` starts with.
@@ -57,7 +58,7 @@ pub(super) fn walk(redactor: &Redactor, text: &str) -> Result<Walked, Invalid> {
 }
 
 fn walk_as(class: Class, redactor: &Redactor, text: &str) -> Result<(Walked, Name), Invalid> {
-    memo::with(|memo| {
+    memo::with(redactor.memo_bytes, |memo| {
         let mut walk = Walk {
             redactor,
             class,
@@ -69,13 +70,18 @@ fn walk_as(class: Class, redactor: &Redactor, text: &str) -> Result<(Walked, Nam
             head_fields: 0,
             is_head_plain: true,
             secrets: Vec::new(),
-            cleared: Vec::with_capacity(64),
+            novel: Vec::with_capacity(16),
+            family: 0,
+            effort: 0,
         };
         walk.map(walk.hasher.hash_one(class), Reading::Identity)?;
-        let Walk { scanner, head, is_head_plain, secrets, cleared, .. } = walk;
+        let Walk { scanner, head, is_head_plain, mut secrets, novel, .. } = walk;
+        secrets.reverse();
+        secrets.sort_by_key(|(place, _)| place.start);
+        secrets.dedup_by_key(|(place, _)| place.start);
         // With a line break in it, a part could not be passed over unseen.
         if !scanner.has_line_break {
-            memo.remember(text.as_bytes(), &cleared);
+            memo.remember(text.as_bytes(), &novel, &secrets);
         }
         let (kind, head) = (head.kind.clone(), is_head_plain.then_some(head));
         Ok((Walked { length: scanner.at, has_line_break: scanner.has_line_break, head, secrets }, kind))
@@ -103,8 +109,13 @@ struct Walk<'a, 'text> {
     /// A bit for each field of the head that has come.
     head_fields: u8,
     is_head_plain: bool,
-    secrets: Vec<(Range<usize>, String)>,
-    cleared: Vec<Cleared>,
+    /// A later one for a place wins.
+    secrets: Vec<Secret>,
+    novel: Vec<Novel>,
+    /// A hash of the start of the object's name, once that has come. It keeps the parts of unlike objects apart.
+    family: u64,
+    /// How many values have been read.
+    effort: usize,
 }
 
 impl<'text> Walk<'_, 'text> {
@@ -114,8 +125,9 @@ impl<'text> Walk<'_, 'text> {
     }
 
     /// Returns the value if it is a string, since whether it is a secret can depend on its neighbours.
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, parent: u64, reading: Reading) -> Result<Option<Text<'text>>, Invalid> {
+        self.effort += 1;
         match self.scanner.peek() {
             b'"' => {
                 let text = self.scanner.string()?;
@@ -135,20 +147,18 @@ impl<'text> Walk<'_, 'text> {
     }
 
     fn container(&mut self, parent: u64, reading: Reading) -> Result<(), Invalid> {
-        let (rest, start, found) = (self.scanner.rest(), self.scanner.at, self.secrets.len());
-        let path = self.hasher.hash_one((parent, self.field(0), rest[0]));
-        let key = rest
-            .get(..PREFIX)
-            .filter(|_| reading != Reading::Identity)
-            .map(|prefix| self.hasher.hash_one((path, prefix)));
-        let known = key.and_then(|key| self.memo.find(key, rest));
-        match (known, rest[0]) {
-            (Some((_, length)), _) => self.scanner.at += length,
-            (None, b'{') => self.map(path, reading)?,
-            (None, _) => self.list(path, reading)?,
+        let (text, start, effort) = (self.scanner.bytes(), self.scanner.at, self.effort);
+        let path = self.hasher.hash_one((parent, self.field(0), text[start]));
+        let prefix = text[start..].first_chunk::<PREFIX>().filter(|_| reading != Reading::Identity);
+        let key = prefix.map(|prefix| self.hasher.hash_one((path, self.family, prefix)));
+        if let Some(length) = key.and_then(|key| self.memo.recall(key, text, start, &mut self.secrets)) {
+            self.scanner.at += length;
+            return Ok(());
         }
-        if let Some(key) = key.filter(|_| self.secrets.len() == found && self.scanner.at - start >= PREFIX) {
-            self.cleared.push(Cleared { key, place: start..self.scanner.at, slot: known.map(|(slot, _)| slot) });
+        if text[start] == b'{' { self.map(path, reading) } else { self.list(path, reading) }?;
+        let place = start..self.scanner.at;
+        if let Some(key) = key.filter(|_| (PREFIX..(self.effort - effort) * BYTES_PER_VALUE).contains(&place.len())) {
+            self.novel.push(Novel { key, place });
         }
         Ok(())
     }
@@ -195,6 +205,10 @@ impl<'text> Walk<'_, 'text> {
                 (_, "fieldsV1") if self.field(1) == "managedFields" => Reading::Syntax,
                 _ => Reading::Values,
             };
+            // A status is much the same in all objects of a kind.
+            if self.path.is_empty() && key == "status" {
+                self.family = 0;
+            }
             self.path.push(key);
             let text = self.value(path, inner)?;
             if reading == Reading::Identity {
@@ -234,6 +248,9 @@ impl<'text> Walk<'_, 'text> {
         self.head_fields |= 1 << bit;
         if let Some((field, text)) = field.zip(text) {
             *field = Name::new(&text.value);
+        }
+        if let (4, Some(name)) = (bit, text) {
+            self.family = self.hasher.hash_one(stem(&name.value));
         }
     }
 

@@ -28,21 +28,24 @@ const COMPLETE_NOTE: &str = "rolled-out";
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     let cluster = cx.see::<HostedCluster>(subject)?;
     let namespace = control_plane_namespace(cluster.key());
+    // The condition itself counts, so that a new store does not take back what an earlier one knew.
+    let is_gate_open = cluster.status.conditions.is_true(GATE);
+    if is_gate_open || cx.note(subject, COMPLETE_NOTE).is_some() || cluster.has_completed_a_version() {
+        cx.remember(COMPLETE_NOTE, true);
+        let needs_gate = !is_gate_open && cx.has_any_within::<Component>(&namespace);
+        return Some(Verdict { fault: None, plan: needs_gate.then(|| keep_gate(cx, cluster, true)).flatten() });
+    }
+
     let components = cx.within::<Component>(&namespace);
     let down: Vec<&str> =
         components.iter().filter(|found| !found.status.conditions.is_true("Available")).map(Seen::name).collect();
     let available = cluster.status.conditions.is_true("Available");
-
-    // The condition itself counts, so that a new store does not take back what an earlier one knew.
-    let complete = cx.note(subject, COMPLETE_NOTE).is_some()
-        || cluster.has_completed_a_version()
-        || cluster.status.conditions.is_true(GATE)
-        || available && !components.is_empty() && down.is_empty() && cx.knows::<Component>(Some(&namespace));
+    let complete = available && !components.is_empty() && down.is_empty() && cx.knows::<Component>(Some(&namespace));
     if complete {
         cx.remember(COMPLETE_NOTE, true);
     }
 
-    let fault = (available && !complete && !down.is_empty()).then(|| {
+    let fault = (available && !down.is_empty()).then(|| {
         let (all, names) = (count(components.len(), "component"), listing(&down, ", "));
         let message = format!("it says Available while {} of its {all} are not: {names}", down.len());
         let advice = format!("Do not hand the cluster over yet. Have automation wait for {GATE} instead of Available.");

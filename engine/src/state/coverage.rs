@@ -1,9 +1,11 @@
 //! How well each scope is seen. Unknown is not empty, and known is not current.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::record::words;
-use crate::{Bookmark, Kind, Ledger, Name, Need, Object, Scope, Sight, Time};
+use crate::{Bookmark, Kind, Ledger, Name, Need, Object, Position, Scope, Sight, Time};
 
 words! {
     pub enum WatchStatus {
@@ -30,7 +32,7 @@ pub struct Coverage {
     pub resumed: bool,
     pub api_version: Name,
     /// The resourceVersion to watch from.
-    pub cursor: Name,
+    pub cursor: Position,
     /// When the last event, bookmark or list came.
     pub heard_at: Time,
 }
@@ -44,7 +46,7 @@ impl Coverage {
             known: status == WatchStatus::Captured,
             resumed: false,
             api_version: Name::default(),
-            cursor: Name::default(),
+            cursor: Position::default(),
             heard_at: now,
         }
     }
@@ -116,10 +118,10 @@ impl Ledger {
         match sight {
             Sight::Listed { api_version, version } => {
                 (coverage.api_version, coverage.cursor, coverage.heard_at) =
-                    (api_version.clone(), version.clone(), now);
+                    (api_version.clone(), Position::stated(version), now);
             }
             Sight::Captured { api_version } => coverage.api_version = api_version.clone(),
-            Sight::NotInstalled => coverage.cursor = Name::default(),
+            Sight::NotInstalled => coverage.cursor = Position::default(),
             _ => {}
         }
     }
@@ -128,15 +130,15 @@ impl Ledger {
         let captured = Coverage::new(WatchStatus::Captured, self.time);
         let coverage = self.coverage.entry(bookmark.scope.clone()).or_insert(captured);
         coverage.api_version = bookmark.api_version.clone();
-        (coverage.cursor, coverage.heard_at) = (bookmark.version.clone(), self.time);
+        (coverage.cursor, coverage.heard_at) = (Position::stated(&bookmark.version), self.time);
     }
 
-    pub(super) fn advance_cursor(&mut self, object: &Object) {
+    pub(super) fn advance_cursor(&mut self, object: &Arc<Object>) {
         let key = object.key();
         for namespace in [None, Some(key.namespace.as_str())] {
             if let Some(coverage) = self.coverage.get_mut(&Scope::new(key.kind.clone(), namespace)) {
                 if coverage.status == WatchStatus::Watching {
-                    (coverage.cursor, coverage.heard_at) = (object.resource_version().into(), self.time);
+                    (coverage.cursor, coverage.heard_at) = (Position::after(object), self.time);
                 }
                 return;
             }

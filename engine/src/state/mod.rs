@@ -3,6 +3,7 @@
 mod coverage;
 mod ledger;
 mod objects;
+mod position;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ pub(crate) use ledger::{Case, RECENT_WRITES};
 pub use ledger::{Ledger, Pause};
 use objects::Objects;
 pub use objects::Version;
+pub use position::Position;
 
 use crate::{Batch, Change, Entry, Event, Input, Object, ObjectKey, Query, Scope, Skipped, Time};
 

@@ -17,7 +17,8 @@ type Path = (Name, Name);
 
 #[derive(Debug, Clone, Default, PartialEq)]
 struct OfKind {
-    versions: BTreeMap<Path, Version>,
+    /// By namespace and name. No inner map is empty.
+    versions: BTreeMap<Name, BTreeMap<Name, Version>>,
     /// Label, value and object. `None` where the kind is not indexed.
     labels: Option<BTreeSet<(Name, Name, Path)>>,
 }
@@ -47,22 +48,25 @@ impl OfKind {
         index.extend(new.into_iter().flat_map(label_entries));
     }
 
+    fn get(&self, namespace: &Name, name: &Name) -> Option<&Version> {
+        self.versions.get(namespace)?.get(name)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &Version> {
+        self.versions.values().flat_map(BTreeMap::values)
+    }
+
     fn candidates(&self, query: &Query) -> Vec<&Version> {
         match (&query.namespace, &query.name, &query.label, &self.labels) {
-            (Some(namespace), Some(name), ..) => {
-                self.versions.get(&(namespace.clone(), name.clone())).into_iter().collect()
-            }
+            (Some(namespace), Some(name), ..) => self.get(namespace, name).into_iter().collect(),
             (None, _, Some((label, value)), Some(index)) => {
                 let first = (label.clone(), value.clone().unwrap_or_default(), Path::default());
                 let matching = index.range(first..).take_while(|(l, v, _)| l == label && value.iter().all(|w| w == v));
                 let paths: BTreeSet<&Path> = matching.map(|(_, _, path)| path).collect();
-                paths.into_iter().filter_map(|path| self.versions.get(path)).collect()
+                paths.into_iter().filter_map(|(namespace, name)| self.get(namespace, name)).collect()
             }
-            (Some(namespace), ..) => {
-                let from = self.versions.range((namespace.clone(), Name::default())..);
-                from.take_while(|((found, _), _)| found == namespace).map(|(_, version)| version).collect()
-            }
-            (None, ..) => self.versions.values().collect(),
+            (Some(namespace), ..) => self.versions.get(namespace).into_iter().flat_map(BTreeMap::values).collect(),
+            (None, ..) => self.iter().collect(),
         }
     }
 }
@@ -70,19 +74,23 @@ impl OfKind {
 impl Objects {
     pub(super) fn insert(&mut self, version: Version) -> Option<Version> {
         let object = version.object.clone();
-        let kind = &object.key().kind;
+        let ObjectKey { kind, namespace, name } = object.key();
         let of_kind = self.0.entry(kind.clone()).or_insert_with(|| OfKind {
             versions: BTreeMap::new(),
             labels: rules::is_selected_by_label(kind).then(BTreeSet::new),
         });
-        let previous = of_kind.versions.insert(path(object.key()), version);
+        let previous = of_kind.versions.entry(namespace.clone()).or_default().insert(name.clone(), version);
         of_kind.reindex(previous.as_ref(), Some(&object));
         previous
     }
 
     pub(super) fn remove(&mut self, key: &ObjectKey) -> Option<Version> {
         let of_kind = self.0.get_mut(&key.kind)?;
-        let previous = of_kind.versions.remove(&path(key));
+        let named = of_kind.versions.get_mut(&key.namespace)?;
+        let previous = named.remove(&key.name);
+        if named.is_empty() {
+            of_kind.versions.remove(&key.namespace);
+        }
         of_kind.reindex(previous.as_ref(), None);
         if of_kind.versions.is_empty() {
             self.0.remove(&key.kind);
@@ -91,7 +99,7 @@ impl Objects {
     }
 
     pub(super) fn get(&self, key: &ObjectKey) -> Option<&Version> {
-        self.0.get(&key.kind)?.versions.get(&path(key))
+        self.0.get(&key.kind)?.get(&key.namespace, &key.name)
     }
 
     pub(super) fn select(&self, query: &Query) -> Vec<&Version> {
@@ -107,6 +115,6 @@ impl Objects {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Version> {
-        self.0.values().flat_map(|of_kind| of_kind.versions.values())
+        self.0.values().flat_map(OfKind::iter)
     }
 }

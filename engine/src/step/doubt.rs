@@ -35,12 +35,19 @@ impl Step<'_> {
                     && object.value().is_ok_and(|value| first_unmet(&command.body, &value).is_none())
             }),
         };
-        command.state = if took_effect { CommandState::Applied } else { CommandState::Failed };
+        // A target that has changed or gone since may have had the patch in between.
+        let is_untouched = same.is_some_and(|object| object.resource_version() == command.target.resource_version);
+        let verdict = (took_effect || is_untouched || command.verb != Verb::Patch).then_some(took_effect);
+        command.state = match verdict {
+            Some(true) => CommandState::Applied,
+            Some(false) => CommandState::Failed,
+            None => CommandState::Held,
+        };
         let can_strand = is_first_of_several && command.verb == Verb::Delete && !took_effect;
         let is_lost = |sent: &&mut Attempt| sent.answer.as_ref().is_some_and(|to| to.outcome == Outcome::Unknown);
         command.attempts.iter_mut().for_each(|sent| sent.may_land = false);
         if let Some(lost) = command.attempts.iter_mut().rfind(is_lost) {
-            lost.took_effect = Some(took_effect);
+            lost.took_effect = verdict;
             lost.may_land = can_strand && self.now < self.landing_ends(lost, &command.target);
         }
         if let Some(object) = same.filter(|_| took_effect) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Step;
 use super::panics::is_disabled;
+use super::readers::News;
 use crate::reader::Reads;
 use crate::rule::Transition;
 use crate::rule::{Context, Fault, Plan, Verdict, listing};
@@ -125,7 +126,7 @@ impl Step<'_> {
         });
         let unasked = |plan: &Plan| mode == Mode::Enforce && !plan.needs_approval && plan.impact != Impact::Routine;
         self.index.count(id, applies, plan.as_ref().filter(|(plan, _)| unasked(plan)).map(|(_, change)| change));
-        self.index.set_queries(id, &reads.queries);
+        self.index.set_reads(id, &reads);
         Draft { subject: Subject::Judged(rule, subject), fault, plan, mode, reads, wake }
     }
 
@@ -138,7 +139,7 @@ impl Step<'_> {
         case.memory = memory;
         self.put(id, case);
         // Other subjects of the rule may have read these notes.
-        self.index.touch_readers_of(&id.subject);
+        self.index.touch_readers_of(&id.subject, News::NewVersion);
     }
 }
 

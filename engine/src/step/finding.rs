@@ -1,5 +1,7 @@
 //! A finding's life: pending, open, resolved.
 
+use std::sync::Arc;
+
 use super::Step;
 use super::evaluate::{Draft, Subject};
 use crate::state::Case;
@@ -39,7 +41,7 @@ impl Step<'_> {
             resolution: None,
             escalation: None,
             silence: None,
-            evidence: Evidence::default(),
+            evidence: Arc::default(),
         });
         let mut changed = is_new
             || (finding.severity, &finding.reason, &finding.message, &finding.advice)
@@ -65,7 +67,7 @@ impl Step<'_> {
         }
     }
 
-    pub(super) fn end_finding(&mut self, id: &CaseId, case: &mut Case, why: &str, evidence: Option<Evidence>) {
+    pub(super) fn end_finding(&mut self, id: &CaseId, case: &mut Case, why: &str, evidence: Option<Arc<Evidence>>) {
         let Some(finding) = case.finding.take() else { return };
         let decision = if finding.state == FindingState::Pending {
             Decision::Dropped { case: id.clone(), finding: finding.id }

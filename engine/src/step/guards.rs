@@ -249,6 +249,7 @@ impl Guards<'_> {
             }
             Some(Outcome::Refused) => (usual.times(REFUSAL_FACTOR), "the server refused the last attempt"),
             Some(Outcome::Applied) => (usual, "the last attempt was undone"),
+            Some(Outcome::Unknown) => (usual, "the last attempt got no answer, and the change is not there"),
             _ => (usual, "the last attempt failed"),
         };
         if self.step.now < last.at + wait {

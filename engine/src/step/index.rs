@@ -4,37 +4,40 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::evaluate::Draft;
+use super::interests::Interests;
+use super::readers::{News, Readers};
+use crate::reader::Reads;
 use crate::rule::Transition;
 use crate::state::Case;
 use crate::{
-    CaseId, Change, CommandState, Id, Kind, Mode, Name, Object, ObjectKey, Query, RuleInfo, State, Time, Version, rules,
+    CaseId, Change, CommandState, Id, Mode, Name, Object, ObjectKey, Query, RuleInfo, Settings, State, Time, Version,
 };
 
 #[derive(Default)]
 struct Tracked {
-    queries: BTreeSet<Query>,
-    lacking: BTreeSet<Kind>,
+    reads: Reads,
     timer: Option<Time>,
 }
 
 /// For one rule: the subjects that it applies to, and the changes that it would make without asking.
 #[derive(Default)]
 pub(super) struct Tally {
-    pub subjects: BTreeSet<ObjectKey>,
+    pub subjects: HashSet<ObjectKey>,
     pub wanted: BTreeMap<ObjectKey, Id>,
 }
 
-/// The hash maps are only ever looked up, so their order cannot reach a decision.
+/// The order of the hash maps must never reach a decision.
 #[derive(Default)]
 pub(super) struct Index {
     dirty: BTreeSet<CaseId>,
     /// For dirty cases only, so it is empty between steps.
     changes: BTreeMap<CaseId, Vec<Transition>>,
-    tracked: BTreeMap<CaseId, Tracked>,
-    readers: HashMap<Query, BTreeSet<CaseId>>,
+    interests: Interests,
+    tracked: HashMap<CaseId, Tracked>,
+    readers: Readers,
     timers: BTreeSet<(Time, CaseId)>,
     /// The case that has a remedy for a change, and those that want the same change and wait.
     claims: HashMap<Id, CaseId>,
@@ -45,11 +48,16 @@ pub(super) struct Index {
 impl Index {
     pub fn new(state: &State) -> Index {
         let mut index = Index::default();
+        index.follow(&state.ledger.settings);
         for (id, case) in &state.ledger.cases {
             index.update_claims(id, None, case);
         }
         index.touch_all(state);
         index
+    }
+
+    pub fn follow(&mut self, settings: &Settings) {
+        self.interests = Interests::under(settings);
     }
 
     pub fn has_dirty(&self) -> bool {
@@ -92,57 +100,47 @@ impl Index {
         change: Change,
         previous: Option<&Arc<Object>>,
     ) {
-        let (key, settings) = (object.key(), &state.ledger.settings);
-        let (mut is_read, mut is_selected_by_label) = (key.kind == rules::UPGRADES.kind, false);
-        for rule in settings.all_rules() {
-            let mut is_subject = rule.concerns.is_some_and(|concerns| {
-                !change.removes()
-                    && settings.mode_of(rule.name) != Mode::Off
-                    && concerns(object, previous.map(|it| &**it))
-            });
-            for need in rule.needs.iter().filter(|need| need.kind == key.kind) {
-                (is_read, is_subject) = (true, is_subject || need.is_subject);
-                is_selected_by_label |= need.by_label;
-            }
-            let id = || CaseId::new(rule.name, key);
-            is_subject = is_subject || rule.is_for_any_kind() && self.has_stake(state, &id());
-            if let Some(previous) = previous.filter(|_| is_subject && rule.sees_changes && !change.removes()) {
-                self.changes.entry(id()).or_default().push([previous.clone(), object.clone()]);
-            }
-            if is_subject {
-                self.dirty.insert(id());
-            }
-        }
-        if is_read {
-            self.touch_readers_of(key);
-        }
-        if is_selected_by_label {
-            let metas = [Some(object), previous].into_iter().flatten().filter_map(|object| object.meta().ok());
-            for (label, value) in metas.flat_map(|meta| meta.labels.iter()) {
-                for query in [None, Some(value.as_str())].map(|value| Query::labelled(key.kind.clone(), label, value)) {
-                    self.touch_readers(&query);
-                    self.touch_readers(&Query { namespace: Some(key.namespace.clone()), ..query });
+        let Index { interests, dirty, changes, tracked, readers, .. } = self;
+        let (key, replaced) = (object.key(), previous.filter(|_| !change.removes()));
+        let (interest, mut id) = (interests.by_kind.get(&key.kind), CaseId::new("", key));
+        let named = interest.iter().flat_map(|interest| &interest.judges).map(|rule| (*rule, true));
+        let any_kind = interests.in_any_kind.iter().map(|&(rule, is_on)| {
+            let concerns = rule.concerns.filter(|_| is_on && !change.removes());
+            (rule, concerns.is_some_and(|concerns| concerns(object, previous.map(|it| &**it))))
+        });
+        for (rule, is_subject) in named.chain(any_kind) {
+            id.rule = Name::new_static(rule.name);
+            if is_subject || tracked.contains_key(&id) || state.ledger.cases.contains_key(&id) {
+                if let Some(replaced) = replaced.filter(|_| rule.sees_changes) {
+                    changes.entry(id.clone()).or_default().push([replaced.clone(), object.clone()]);
                 }
+                dirty.insert(id.clone());
             }
         }
-    }
-
-    fn has_stake(&self, state: &State, id: &CaseId) -> bool {
-        state.ledger.cases.contains_key(id) || self.tracked.contains_key(id)
+        let Some(interest) = interest else { return };
+        if interest.is_selected_by_label {
+            let metas = [Some(object), previous].into_iter().flatten().filter_map(|object| object.meta().ok());
+            let labels = BTreeSet::from_iter(metas.flat_map(|meta| meta.labels.iter()));
+            for (label, value) in labels.into_iter().flat_map(|(label, value)| [(label, None), (label, Some(&**value))])
+            {
+                let mut query = Query::labelled(key.kind.clone(), label, value);
+                dirty.extend(readers.of(&query, News::CameOrWent));
+                query.namespace = Some(key.namespace.clone());
+                dirty.extend(readers.of(&query, News::CameOrWent));
+            }
+        }
+        self.touch_readers_of(key, if replaced.is_some() { News::NewVersion } else { News::CameOrWent });
     }
 
     pub fn take_changes(&mut self, id: &CaseId) -> Vec<Transition> {
         self.changes.remove(id).unwrap_or_default()
     }
 
-    pub fn touch_readers_of(&mut self, key: &ObjectKey) {
-        self.touch_readers(&Query::one(key));
-        self.touch_readers(&Query::all(key.kind.clone(), Some(&key.namespace)));
-        self.touch_readers(&Query::all(key.kind.clone(), None));
-    }
-
-    fn touch_readers(&mut self, query: &Query) {
-        self.dirty.extend(self.readers.get(query).into_iter().flatten().cloned());
+    pub fn touch_readers_of(&mut self, key: &ObjectKey, news: News) {
+        let of_kind = |namespace| Query::all(key.kind.clone(), namespace);
+        for query in [Query::one(key), of_kind(Some(&key.namespace)), of_kind(None)] {
+            self.dirty.extend(self.readers.of(&query, news));
+        }
     }
 
     pub fn next_timer(&self) -> Option<Time> {
@@ -153,39 +151,33 @@ impl Index {
         self.dirty.extend(self.timers.iter().take_while(|(time, _)| *time <= now).map(|(_, id)| id.clone()));
     }
 
-    pub fn set_queries(&mut self, id: &CaseId, queries: &BTreeSet<Query>) {
+    pub fn set_reads(&mut self, id: &CaseId, reads: &Reads) {
         let tracked = self.tracked.entry(id.clone()).or_default();
-        if tracked.queries == *queries {
-            return;
+        if tracked.reads != *reads {
+            self.readers.replace(id, &tracked.reads, reads);
+            tracked.reads.clone_from(reads);
         }
-        for query in tracked.queries.difference(queries) {
-            if self.readers.get_mut(query).is_some_and(|readers| readers.remove(id) && readers.is_empty()) {
-                self.readers.remove(query);
-            }
-        }
-        for query in queries.difference(&tracked.queries) {
-            self.readers.entry(query.clone()).or_default().insert(id.clone());
-        }
-        tracked.queries.clone_from(queries);
     }
 
     /// Keeps what a finished case read and when it is next due.
-    pub fn record(&mut self, id: CaseId, draft: Draft) {
-        self.set_queries(&id, &draft.reads.queries);
-        if let Some(timer) = self.tracked.remove(&id).and_then(|tracked| tracked.timer) {
-            self.timers.remove(&(timer, id.clone()));
+    pub fn record(&mut self, id: CaseId, Draft { reads, wake, .. }: Draft) {
+        let old = self.tracked.remove(&id).unwrap_or_default();
+        self.readers.replace(&id, &old.reads, &reads);
+        if old.timer != wake {
+            old.timer.iter().for_each(|timer| _ = self.timers.remove(&(*timer, id.clone())));
+            self.timers.extend(wake.map(|time| (time, id.clone())));
         }
-        self.timers.extend(draft.wake.map(|time| (time, id.clone())));
-        if !draft.reads.queries.is_empty() || draft.wake.is_some() {
-            let tracked = Tracked { queries: draft.reads.queries, lacking: draft.reads.lacking, timer: draft.wake };
-            self.tracked.insert(id, tracked);
+        if !reads.queries.is_empty() || wake.is_some() {
+            self.tracked.insert(id, Tracked { reads, timer: wake });
         }
     }
 
-    /// Rules with the kinds that they found unknown.
+    /// Rules with the kinds that they found unknown, in no order.
     pub fn lacking(&self) -> impl Iterator<Item = (Name, Vec<Name>)> {
-        let lacking = self.tracked.iter().filter(|(_, tracked)| !tracked.lacking.is_empty());
-        lacking.map(|(id, tracked)| (id.rule.clone(), tracked.lacking.iter().map(|kind| kind.name.clone()).collect()))
+        let lacking = self.tracked.iter().filter(|(_, tracked)| !tracked.reads.lacking.is_empty());
+        lacking.map(|(id, tracked)| {
+            (id.rule.clone(), tracked.reads.lacking.iter().map(|kind| kind.name.clone()).collect())
+        })
     }
 
     pub fn update_claims(&mut self, id: &CaseId, old: Option<&Case>, new: &Case) {

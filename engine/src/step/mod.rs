@@ -15,10 +15,12 @@ mod finding;
 mod freshness;
 mod guards;
 mod index;
+mod interests;
 mod limits;
 mod notices;
 pub(crate) mod panics;
 mod propose;
+mod readers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -63,6 +65,9 @@ impl Engine {
         let Engine { state, index } = self;
         let mut changed = Vec::new();
         state.apply_inputs(&batch, |event, previous| changed.push((event.object.clone(), event.change, previous)));
+        if batch.inputs.iter().any(|input| matches!(input.as_notice(), Some(Notice::Settings(_)))) {
+            index.follow(&state.ledger.settings);
+        }
         for (object, change, previous) in changed {
             index.object_changed(state, &object, change, previous.as_ref());
         }

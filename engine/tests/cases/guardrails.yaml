@@ -192,6 +192,12 @@ cases:
   a lost answer to a write that did not is an attempt:
     - {<<: *drift, replies: [times-out]}
     - {at: 1h, writes: [2m patch swift, 2m10s patch swift], commands: [{attempts: [{tookEffect: false}, {}]}]}
+  a lost answer is no failure where the target has gone since:
+    - {<<: *drift, replies: [served-but-times-out]}
+    - {at: 1m, readsFail: true}
+    - {at: 3m, delete: [swift]}
+    - {at: 4m, readsFail: false}
+    - {at: 1h, commands: [{is: patch swift withdrawn, attempts: [{tookEffect: ~, answer: {outcome: unknown}}]}]}
   a crash after the write does not repeat it:
     - {<<: *short, replies: [crash-before-answer]}
     - {at: 1h, writes: 1, commands: [patch spare applied]}
@@ -209,7 +215,7 @@ cases:
     - {<<: *drift, replies: [hangs]}
     - {at: 3m, patch: {swift: {spec.storage.swift.authURL: "https://third.test"}}}
     - {at: 1h, commands: [patch swift issued, {is: patch swift held, hold: {guard: busy}}]}
-    - {at: 2h, afterDowntime: true, commands: [patch swift failed, patch swift applied]}
+    - {at: 2h, afterDowntime: true, commands: [{is: patch swift withdrawn, attempts: [{tookEffect: ~}]}, patch swift applied]}
 
   a watch that is down freezes the rule:
     - {<<: *short, order: {pause: {until: +5m}}}

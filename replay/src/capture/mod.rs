@@ -64,7 +64,7 @@ pub struct Options {
 impl Options {
     pub fn new(redactor: Redactor) -> Options {
         Options {
-            redactor,
+            redactor: redactor.for_bulk(),
             strict: false,
             captured_at: None,
             include: None,

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Mark, MarkKind, Standing, describe, note};
 use crate::Symptom;
+use crate::fields::{items, text, time};
 
 /// Fields have whole seconds, and a watch takes a moment to deliver.
 const AS_IT_HAPPENED: Span = Span::seconds(5);
@@ -14,18 +15,6 @@ pub(super) struct Past {
     /// It was created just now.
     pub is_new: bool,
     pub marks: Vec<(ObjectKey, Mark)>,
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default().trim()
-}
-
-fn time(value: &Value) -> Option<Time> {
-    value.as_str()?.parse().ok()
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }
 
 pub(super) fn from_object(object: &Object, symptoms: &[Symptom], seen: Time) -> Past {

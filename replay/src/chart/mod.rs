@@ -203,8 +203,5 @@ fn describe(symptom: &Symptom) -> Box<str> {
 
 fn note(parts: &[&str]) -> Box<str> {
     let text = parts.iter().filter(|part| !part.is_empty()).copied().collect::<Vec<_>>().join(": ");
-    match text.char_indices().nth(LONGEST_NOTE) {
-        Some((end, _)) => format!("{}…", &text[..end]).into(),
-        None => text.into(),
-    }
+    driftlog_engine::shortened(&text, LONGEST_NOTE).into()
 }

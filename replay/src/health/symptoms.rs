@@ -4,6 +4,7 @@ use driftlog_engine::{Kind, Span, Time};
 use serde_json::Value;
 
 use super::Symptom;
+use crate::fields::{items, text, time};
 
 /// A pod may take this long to start without anything being wrong.
 const STARTING: Span = Span::minutes(5);
@@ -37,23 +38,11 @@ pub(super) fn is_checked(kind: &Kind) -> bool {
     conditions_of(kind).is_some()
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().trim().into()
-}
-
-fn time(value: &Value) -> Option<Time> {
-    value.as_str()?.parse().ok()
-}
-
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
 fn from_condition(condition: &Value) -> Symptom {
     Symptom {
         state: format!("{}={}", text(&condition["type"]), text(&condition["status"])),
-        reason: text(&condition["reason"]),
-        message: text(&condition["message"]),
+        reason: text(&condition["reason"]).into(),
+        message: text(&condition["message"]).into(),
         since: time(&condition["lastTransitionTime"]),
     }
 }
@@ -65,7 +54,7 @@ pub(super) fn of(kind: &Kind, object: &Value, now: Time) -> Vec<Symptom> {
         let (name, status) = (condition["type"].as_str().unwrap_or_default(), &condition["status"]);
         if status == "True" { bad_if_true.contains(&name) } else { bad_unless_true.contains(&name) }
     };
-    let mut symptoms: Vec<Symptom> = list(&status["conditions"]).filter(is_bad).map(from_condition).collect();
+    let mut symptoms: Vec<Symptom> = items(&status["conditions"]).filter(is_bad).map(from_condition).collect();
     let count = |value: &Value| value.as_u64().unwrap_or_default();
     let short = |ready: u64, wanted: u64| {
         let message = format!("{ready} of {wanted} pods are ready");
@@ -89,18 +78,18 @@ fn of_pod(pod: &Value, now: Time) -> Vec<Symptom> {
         return Vec::new();
     }
     let unready =
-        list(&status["conditions"]).find(|condition| condition["type"] == "Ready" && condition["status"] != "True");
+        items(&status["conditions"]).find(|condition| condition["type"] == "Ready" && condition["status"] != "True");
     let since = unready
         .and_then(|condition| time(&condition["lastTransitionTime"]))
         .or(time(&pod["metadata"]["creationTimestamp"]));
     let is_going = pod["metadata"]["deletionTimestamp"].is_string();
-    let containers = list(&status["initContainerStatuses"]).chain(list(&status["containerStatuses"]));
+    let containers = items(&status["initContainerStatuses"]).chain(items(&status["containerStatuses"]));
     let symptoms: Vec<Symptom> =
         containers.filter(|_| !is_going).filter_map(|container| of_container(container, since)).collect();
     let own = |state: &str| Symptom {
         state: state.into(),
-        reason: text(&status["reason"]),
-        message: text(&status["message"]),
+        reason: text(&status["reason"]).into(),
+        message: text(&status["message"]).into(),
         since,
     };
     let has_lasted = |since: Option<Time>| since.is_some_and(|since| now - since > STARTING);
@@ -120,14 +109,15 @@ fn of_pod(pod: &Value, now: Time) -> Vec<Symptom> {
 
 fn of_container(container: &Value, since: Option<Time>) -> Option<Symptom> {
     let (waiting, ended) = (&container["state"]["waiting"], &container["state"]["terminated"]);
-    let failure =
-        |ended: &Value| ended["exitCode"].as_i64().filter(|code| *code != 0).map(|code| (code, text(&ended["reason"])));
-    let (reason, mut message) = match (text(&waiting["reason"]).as_str(), failure(ended)) {
+    let failure = |ended: &Value| {
+        ended["exitCode"].as_i64().filter(|code| *code != 0).map(|code| (code, text(&ended["reason"]).to_owned()))
+    };
+    let (reason, mut message) = match (text(&waiting["reason"]), failure(ended)) {
         ("" | "ContainerCreating" | "PodInitializing", None) => return None,
         (_, Some((code, reason))) => {
             (reason, format!("exit code {code} {}", text(&ended["message"])).trim().to_owned())
         }
-        (reason, None) => (reason.into(), text(&waiting["message"])),
+        (reason, None) => (reason.into(), text(&waiting["message"]).into()),
     };
     if let Some((code, reason)) = failure(&container["lastState"]["terminated"]).filter(|_| waiting.is_object()) {
         message = format!("{message} (last exit code {code}, {reason}; {} restarts)", container["restartCount"])

@@ -1,9 +1,10 @@
 //! What the sources have said so far, to tell news from a repeat.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use driftlog_engine::{Change, Event, Kind, Name, Object, ObjectKey, Scope, Span, Time};
+use foldhash::HashMap;
 
 use crate::capture::piece::is_later;
 
@@ -19,7 +20,9 @@ pub(super) struct Seen {
 
 #[derive(Default)]
 pub(super) struct Known {
-    objects: BTreeMap<ObjectKey, Seen>,
+    objects: HashMap<ObjectKey, Seen>,
+    /// Of `objects`, in order.
+    keys: BTreeSet<ObjectKey>,
     /// By uid: the last version, and the lane that told.
     deleted: HashMap<Name, (Name, usize)>,
     deleted_at: VecDeque<(Time, Name)>,
@@ -36,14 +39,14 @@ impl Known {
 
     pub fn within<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Seen> {
         let first = ObjectKey::new(scope.kind.clone(), scope.namespace.as_deref().unwrap_or_default(), "");
-        self.objects.range(first..).take_while(|(key, _)| scope.contains(key)).map(|(_, seen)| seen)
+        self.keys.range(first..).take_while(|key| scope.contains(key)).filter_map(|key| self.get(key))
     }
 
     /// The kind of a resource, if an object of it is known.
     pub fn kind_of(&self, group: &str, resource: &str) -> Option<Kind> {
         let mut from = ObjectKey::new(Kind { group: group.into(), name: Name::default() }, "", "");
         loop {
-            let kind = &self.objects.range(from..).next().filter(|(key, _)| key.kind.group == group)?.0.kind;
+            let kind = &self.keys.range(from..).next().filter(|key| key.kind.group == group)?.kind;
             if crate::plural_of(kind) == resource {
                 return Some(kind.clone());
             }
@@ -73,10 +76,13 @@ impl Known {
         let object = &event.object;
         if !event.change.removes() {
             self.deleted.remove(object.uid());
-            self.objects.insert(object.key().clone(), Seen { object: object.clone(), lane, is_watched });
+            if self.objects.insert(object.key().clone(), Seen { object: object.clone(), lane, is_watched }).is_none() {
+                self.keys.insert(object.key().clone());
+            }
             return;
         }
         self.objects.remove(object.key());
+        self.keys.remove(object.key());
         if event.change == Change::Deleted && !object.uid().is_empty() {
             self.deleted.insert(object.uid().into(), (object.resource_version().into(), lane));
             self.deleted_at.push_back((now, object.uid().into()));

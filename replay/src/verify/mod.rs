@@ -14,6 +14,7 @@ use expired::Digests;
 pub use expired::Expired;
 use serde::Serialize;
 
+use crate::ahead::{Objects, Read, read_ahead};
 use crate::{Result, period};
 
 #[derive(Debug, Default, Serialize)]
@@ -72,13 +73,16 @@ struct Walk {
 
 fn verify_once(store: &Store, expected: Option<Head>) -> Result<Verified> {
     let (mut cursor, account) = (store.read(Selection::default().with_expired())?, store.period()?);
-    let (mut walk, mut outcome) = (Walk { awaited: expected, ..Walk::default() }, Ok(()));
-    while let Some(item) = outcome.is_ok().then(|| cursor.next()).flatten() {
-        outcome = walk.take(item?, store);
-        if outcome.is_ok() {
-            walk.pass(cursor.head());
+    let mut walk = Walk { awaited: expected, ..Walk::default() };
+    let mut outcome = read_ahead(&mut cursor, Objects::Prepared, |reads| -> Result<_> {
+        for Read { item, head, .. } in reads {
+            match walk.take(item?, store) {
+                Ok(()) => walk.pass(head),
+                failed => return Ok(failed),
+            }
         }
-    }
+        Ok(Ok(()))
+    })?;
     outcome = outcome.and_then(|()| walk.conclude(&cursor, store, account.is_some()));
     if let Some(text) = account.as_ref().filter(|_| outcome.is_ok()) {
         let untrue =

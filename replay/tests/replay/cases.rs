@@ -93,7 +93,7 @@ impl Case {
     fn check_users(&self, recording: &Recording) {
         for (object, expected) in &self.users {
             let (kind, name) = object.split_once(' ').unwrap();
-            let (found, _) = history(recording, &KindName::new(kind), None, name, None).unwrap();
+            let (found, _) = history(recording, &KindName::new(kind), None, name, [None; 2]).unwrap();
             let users = found.values().flatten().map(|revision| revision.user.as_deref().unwrap_or("unknown"));
             assert_eq!(&users.collect::<Vec<_>>(), expected, "{object}");
         }

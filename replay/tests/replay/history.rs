@@ -18,7 +18,7 @@ fn describe(revision: &Revision) -> String {
     let flags = [(revision.is_first_sight(), "first sight"), (revision.is_recreated(), "recreated")];
     let words = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_owned());
     let fields = revision.changes(Noise::Hidden).into_iter().map(|change| change.path);
-    let words = words.chain(revision.managers().into_iter().map(|name| format!("by {name}"))).chain(fields);
+    let words = words.chain(revision.managers().iter().map(|name| format!("by {name}"))).chain(fields);
     format!("{} {:?} {}", clock(revision.time), revision.change, words.collect::<Vec<_>>().join(", ")).trim().into()
 }
 
@@ -40,7 +40,9 @@ fn each_version_has_its_writer_and_its_changed_fields() {
     );
     let folder = Folder::new();
     for recording in both(&folder, &template) {
-        let of = |namespace, until| history(&recording, &KindName::new("deploy"), namespace, "web", until).unwrap().0;
+        let of = |namespace, until| {
+            history(&recording, &KindName::new("deploy"), namespace, "web", [None, until]).unwrap().0
+        };
         let expected = [
             "09:00 Added first sight",
             "09:01 Modified by kubectl, spec.replicas",
@@ -66,7 +68,8 @@ fn a_manager_that_lost_a_field_is_not_its_writer() {
         owns("editor", other)
     );
     let folder = Folder::new();
-    let found = history(&folder.capture("in", &template).into(), &KindName::new("widget"), None, "w", None).unwrap().0;
+    let found =
+        history(&folder.capture("in", &template).into(), &KindName::new("widget"), None, "w", [None; 2]).unwrap().0;
     assert_eq!(found.values().flatten().last().unwrap().managers(), ["editor"]);
 }
 

@@ -124,7 +124,7 @@ impl Asked<'_> {
 
     fn with_caveats(&self, reply: Reply, reached: &Reached) -> Reply {
         let mut caveats = reached.caveats(|kind| *kind == self.resource.kind);
-        caveats.extend(reached.damage.iter().map(|damage| format!("part of the store cannot be read: {damage}")));
+        caveats.extend(reached.damage_warnings());
         caveats.extend((!self.is_recorded(reached)).then(|| self.unrecorded(reached)));
         let quoted = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
         caveats.iter().fold(reply, |reply, caveat| reply.header("warning", &format!("299 - \"{}\"", quoted(caveat))))

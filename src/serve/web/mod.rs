@@ -108,8 +108,7 @@ impl Web {
             index.chart = Chart::after(&self.archive.recording, since)?;
         }
         if index.size.is_none_or(|read| is_refreshed && read != size) {
-            for damage in index.chart.extend(&self.archive.recording, None)?.damage {
-                let text = format!("part of the store cannot be read: {damage}");
+            for text in index.chart.extend(&self.archive.recording, None)?.damage_warnings() {
                 if !index.damage.contains(&text) {
                     index.damage.push(text);
                 }

@@ -79,10 +79,15 @@ fn a_selection_by_object_skips_segments_but_none_of_its_events() {
     let dir = history.stored(small());
     for (name, skips) in [("seen-once", true), ("settings-1", false)] {
         let key = ObjectKey::new(Kind::of("v1", "ConfigMap"), "default", name);
-        let touches = |e: &&Entry| e.batch.inputs.iter().filter_map(Input::as_event).any(|e| *e.object.key() == key);
-        let items = read(dir.path(), Selection::default().touching(skips.then_some("default"), name));
+        let own = |entry: &Entry| -> Vec<_> {
+            let is_own = |input: &Input| input.as_event().is_some_and(|event| *event.object.key() == key);
+            entry.batch.numbered().filter(|(_, input)| is_own(input)).map(|(seq, input)| (seq, input.clone())).collect()
+        };
+        let items = read(dir.path(), Selection::default().named(skips.then_some("default"), name).passing_over());
         let entries = || items.iter().filter_map(|item| if let Item::Entry(entry) = item { Some(entry) } else { None });
-        assert!(entries().filter(touches).eq(history.entries.iter().filter(touches)), "{name}");
+        assert!(entries().flat_map(own).eq(history.entries.iter().flat_map(own)), "{name}");
+        let mut events = entries().flat_map(|entry| &entry.batch.inputs).filter_map(Input::as_event);
+        assert!(events.all(|event| *event.object.key() == key), "{name}");
         assert_eq!(entries().count() < history.len(), skips, "{name}");
         assert!(!items.iter().any(|item| matches!(item, Item::Damage(_))), "{name}");
     }

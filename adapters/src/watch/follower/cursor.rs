@@ -3,7 +3,6 @@
 use driftlog_engine::{Coverage, Name};
 
 use super::{Follower, Reported};
-use crate::list::{Head, METADATA_ONLY};
 use crate::resource::Resource;
 use crate::{Census, Error};
 
@@ -17,7 +16,7 @@ pub(in crate::watch) struct Cursor {
 impl Cursor {
     pub fn stored(coverage: &Coverage, census: Option<Census>) -> Option<Cursor> {
         let Coverage { api_version, cursor, .. } = coverage;
-        (!cursor.is_empty()).then(|| Cursor { api_version: api_version.clone(), version: cursor.clone(), census })
+        (!cursor.is_empty()).then(|| Cursor { api_version: api_version.clone(), version: (**cursor).into(), census })
     }
 }
 
@@ -30,12 +29,9 @@ impl Follower {
         // A watch that is reopened at the first try has seen no restore, and is spared the list.
         let census = cursor.census.as_mut().filter(|_| self.reported != Reported::Watching);
         let (theirs, listed) = if census.is_some() {
-            let identity = |json: &[u8]| {
-                connection.parse("an object", json).map(|Head { metadata }| (metadata.uid, metadata.resource_version))
-            };
-            connection.list(resource, &(&self.scope).into(), METADATA_ONLY, identity).await?
+            connection.list_metadata(resource, &(&self.scope).into()).await?
         } else {
-            (connection.current_version(resource, &self.scope).await?, Vec::new())
+            (connection.current_version(resource, &(&self.scope).into()).await?, Vec::new())
         };
         let Ok(theirs) = theirs.parse::<u128>() else { return Ok(()) };
         if theirs < ours {

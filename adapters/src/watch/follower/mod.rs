@@ -177,7 +177,7 @@ impl Follower {
 
     /// Tries both verbs, or a role with only `list` would be listed and reported forbidden at every poll.
     async fn prove_access(&mut self, resource: &Resource) -> Result<(), Error> {
-        let version = self.shared.connection.current_version(resource, &self.scope).await?;
+        let version = self.shared.connection.current_version(resource, &(&self.scope).into()).await?;
         Stream::open(&self.shared, resource, &self.scope, &version).await?;
         if self.scope.namespace.is_none() {
             let (reply, narrow_scopes_stopped) = oneshot::channel();

@@ -167,11 +167,7 @@ fn writer(entries: &[Entry], others: &[Entry], path: &[Segment]) -> Option<Strin
 
 fn side(value: Option<&RawValue>, writer: Option<String>) -> Side {
     let text = value.map_or(ABSENT, RawValue::get);
-    let shown = match text.char_indices().nth(LONGEST_VALUE) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
-    };
-    Side { hash: Id::of([text]), shown, writer }
+    Side { hash: Id::of([text]), shown: crate::shortened(text, LONGEST_VALUE), writer }
 }
 
 fn spell(path: &[Segment]) -> String {

@@ -2,10 +2,11 @@
 
 mod writes;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use driftlog_engine::{Change, Event, Input, Kind, Name, Notice, Object, ObjectKey, Scope, Sight, Time};
+use foldhash::{HashMap, HashSet};
 
 use super::known::{Known, is_same_object};
 use crate::capture::piece::{Held, Piece, Snapshot, is_later};
@@ -35,7 +36,7 @@ struct Batch {
 
 impl Resolver {
     pub fn new(is_merging: bool) -> Resolver {
-        Resolver { is_merging, known: Known::default(), sighted: HashSet::new(), batch: Batch::default() }
+        Resolver { is_merging, known: Known::default(), sighted: HashSet::default(), batch: Batch::default() }
     }
 
     pub fn take(&mut self, now: Time, lane: usize, piece: Piece) {

@@ -1,0 +1,108 @@
+//! The resourceVersion that a watch has reached.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{Name, Object};
+
+/// It reads as text. Every event moves it and few readers look, so an event's object is parsed only when one does.
+#[derive(Clone)]
+pub struct Position(Source);
+
+#[derive(Clone)]
+enum Source {
+    Stated(Name),
+    Event(Arc<Object>),
+}
+
+impl Position {
+    pub(crate) fn stated(version: &Name) -> Position {
+        Position(Source::Stated(version.clone()))
+    }
+
+    pub(crate) fn after(object: &Arc<Object>) -> Position {
+        Position(Source::Event(object.clone()))
+    }
+}
+
+impl Default for Position {
+    fn default() -> Position {
+        Position::stated(&Name::default())
+    }
+}
+
+impl Deref for Position {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        match &self.0 {
+            Source::Stated(version) => version,
+            Source::Event(object) => object.resource_version(),
+        }
+    }
+}
+
+impl PartialEq for Position {
+    fn eq(&self, other: &Position) -> bool {
+        **self == **other
+    }
+}
+
+impl Eq for Position {}
+
+impl fmt::Debug for Position {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+impl Serialize for Position {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Position {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Position, D::Error> {
+        Name::deserialize(deserializer).map(|version| Position(Source::Stated(version)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+    use super::*;
+    use crate::{Batch, Change, Entry, Event, Kind, LazyJson, Notice, ObjectKey, Scope, Sight, State, Time};
+
+    const POD: &[u8] = br#"{"apiVersion":"v1","kind":"Pod","metadata":{"name":"web","resourceVersion":"7"}}"#;
+
+    struct WasRead(AtomicBool);
+
+    impl LazyJson for WasRead {
+        fn size(&self) -> usize {
+            POD.len()
+        }
+
+        fn bytes(&self) -> &[u8] {
+            self.0.store(true, Relaxed);
+            POD
+        }
+    }
+
+    #[test]
+    fn an_event_moves_the_cursor_without_being_read() {
+        let (kind, json) = (Kind::of("v1", "Pod"), Arc::new(WasRead(AtomicBool::new(false))));
+        let pod = Object::from_store_lazily(ObjectKey::new(kind.clone(), "", "web"), json.clone());
+        let (scope, mut state) = (Scope::new(kind, None), State::default());
+        let listed = Sight::Listed { api_version: "v1".into(), version: "5".into() };
+        let inputs =
+            vec![Notice::Sight { scope: scope.clone(), sight: listed }.into(), Event::new(Change::Added, pod).into()];
+        state.apply(&Entry { batch: Batch { seq: 1, time: Time::default(), inputs }, decisions: Vec::new() });
+        assert!(!json.0.load(Relaxed));
+        assert_eq!(serde_json::json!(state.ledger().coverage_of(&scope))["cursor"], "7");
+    }
+}
