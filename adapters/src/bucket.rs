@@ -1,6 +1,7 @@
 //! A prefix in S3-compatible storage, with calls that block. `AWS_*` variables name the endpoint and the credentials.
 
 use std::io;
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -71,12 +72,12 @@ impl Bucket {
         wait(async move { client.put(&prefix, bytes.into()).await.map(drop) })
     }
 
-    /// The whole of an object, or its first `length` bytes.
-    pub fn get(&self, name: &str, length: Option<u64>) -> io::Result<Vec<u8>> {
+    /// The whole of an object, or a part of it.
+    pub fn get(&self, name: &str, part: Option<Range<u64>>) -> io::Result<Vec<u8>> {
         let Bucket { client, prefix, .. } = self.below(name);
         wait(async move {
-            Ok(Vec::from(match length {
-                Some(length) => client.get_range(&prefix, 0..length).await?,
+            Ok(Vec::from(match part {
+                Some(part) => client.get_range(&prefix, part).await?,
                 None => client.get(&prefix).await?.bytes().await?,
             }))
         })

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use driftlog_adapters::Bucket;
@@ -19,6 +20,13 @@ impl BucketDisk {
         let objects = bucket.objects()?.into_iter().map(|(name, size)| (root.join(&name), (name, size))).collect();
         Ok(BucketDisk { bucket, objects })
     }
+
+    fn fetch(&self, path: &Path, part_of_size: impl FnOnce(u64) -> Range<u64>) -> io::Result<Vec<u8>> {
+        let (name, size) = self.objects.get(path).ok_or(ErrorKind::NotFound)?;
+        let part = part_of_size(*size);
+        tracing::debug!("fetching {} bytes of {name}", part.end - part.start);
+        self.bucket.get(name, (part != (0..*size)).then_some(part))
+    }
 }
 
 fn refuse<T>() -> io::Result<T> {
@@ -27,9 +35,11 @@ fn refuse<T>() -> io::Result<T> {
 
 impl Disk for BucketDisk {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-        let (name, size) = self.objects.get(path).ok_or(ErrorKind::NotFound)?;
-        tracing::debug!("fetching {} bytes of {name}", limit.min(*size));
-        self.bucket.get(name, (limit < *size).then_some(limit))
+        self.fetch(path, |size| 0..limit.min(size))
+    }
+
+    fn read_end(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        self.fetch(path, |size| size.saturating_sub(limit)..size)
     }
 
     fn list(&self, dir: &Path) -> io::Result<Vec<String>> {
