@@ -103,7 +103,8 @@ impl Connection {
         // Another type could decode as an empty list, and would say that every object is gone.
         let envelope =
             proto::Envelope::decode(message).ok().filter(|it| it.content.kind == "PartialObjectMetadataList");
-        let Some(proto::List { metadata, items }) = envelope.map(|envelope| envelope.list) else {
+        let list = envelope.map(|envelope| envelope.list).filter(|list| !list.metadata.resource_version.is_empty());
+        let Some(proto::List { metadata, items }) = list else {
             return Err(self.malformed(format!("the list of {query} is not the expected protobuf")));
         };
         let items = items.into_iter().map(|proto::Item { metadata }| Metadata {

@@ -117,6 +117,8 @@ impl Follower {
     }
 }
 
+type Histories = BTreeMap<ObjectKey, Vec<Revision>>;
+
 /// The revisions of every object that fits, by object. Without a namespace, of any namespace.
 pub fn history(
     recording: &Recording,
@@ -124,17 +126,43 @@ pub fn history(
     namespace: Option<&str>,
     name: &str,
     [since, until]: [Option<Time>; 2],
-) -> Result<(BTreeMap<ObjectKey, Vec<Revision>>, Reached)> {
+) -> Result<(Histories, Reached)> {
+    let read = |from| histories_from(recording, kind, namespace, name, [from, until]);
+    let Some(since) = since else { return read(None).map(|(by_object, reached, _)| (by_object, reached)) };
+    // Early enough for a write that an audit log times a little before its version.
+    let (mut by_object, mut reached, first_read) = read(Some(since - SAME_WRITE))?;
+    let earlier = |revisions: &[Revision]| revisions.partition_point(|revision| revision.time < since);
+    // A checkpoint has neither the objects that were deleted before it nor the writes since an object's last version.
+    let lacks_a_predecessor = |revisions: &Vec<Revision>| {
+        let (before, wanted) = revisions.split_at(earlier(revisions));
+        !wanted.is_empty() && before.last().is_none_or(|last| last.seq < first_read)
+    };
+    if first_read > 1 && by_object.values().any(lacks_a_predecessor) {
+        (by_object, reached, _) = read(None)?;
+    }
+    by_object.values_mut().for_each(|revisions| drop(revisions.drain(..earlier(revisions))));
+    Ok((by_object, reached))
+}
+
+/// Also gives the number of the first record that was read.
+fn histories_from(
+    recording: &Recording,
+    kind: &KindName,
+    namespace: Option<&str>,
+    name: &str,
+    [from, until]: [Option<Time>; 2],
+) -> Result<(Histories, Reached, u64)> {
     let is_here = |own: &str| own.is_empty() || namespace.is_none_or(|namespace| namespace == own);
     let wanted = |key: &ObjectKey| key.name == name && is_here(&key.namespace) && kind.fits(&key.kind);
     let (mut follower, mut revisions, mut writes) = (Follower::default(), Vec::new(), Vec::new());
-    let filter = kind.clone();
-    // Early enough for a write that an audit log times a little before its version.
-    let from = since.map(|since| since - SAME_WRITE);
+    let (filter, mut first_read) = (kind.clone(), None);
     let scan = Scan::changes_since(from).until(until).named(namespace, name).kinds(move |kind| filter.fits(kind));
     let reached = recording.read(scan, |moment| {
         match moment {
-            Moment::Start(state, _) => revisions.extend(follower.start(state, wanted)),
+            Moment::Start(state, seq) => {
+                first_read.get_or_insert(seq);
+                revisions.extend(follower.start(state, wanted));
+            }
             Moment::Entry(entry, _) => {
                 for (seq, input) in entry.batch.numbered() {
                     match input {
@@ -155,13 +183,12 @@ pub fn history(
         }
         Ok(())
     })?;
-    let mut by_object: BTreeMap<ObjectKey, Vec<Revision>> = BTreeMap::new();
+    let mut by_object = Histories::new();
     revisions
         .into_iter()
         .for_each(|revision| by_object.entry(revision.object.key().clone()).or_default().push(revision));
     by_object.iter_mut().for_each(|(key, revisions)| attribute(key, revisions, &writes));
-    by_object.values_mut().for_each(|revisions| revisions.retain(|it| since.is_none_or(|since| it.time >= since)));
-    Ok((by_object, reached))
+    Ok((by_object, reached, first_read.unwrap_or(1)))
 }
 
 /// A write names its version, or else counts only where one user alone can have made the change.

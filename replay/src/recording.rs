@@ -173,7 +173,7 @@ fn read_store(store: &Store, mut scan: Scan, visit: Visit) -> Result<Reached> {
         selection = selection.named(namespace.as_deref(), name);
     }
     if scan.passes_over {
-        selection = selection.passing_over();
+        selection = selection.passing_over(scan.until);
     }
     let judges_any_kind = |settings: &Settings| {
         settings.all_rules().any(|rule| rule.is_for_any_kind() && settings.mode_of(rule.name) != Mode::Off)

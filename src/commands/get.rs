@@ -67,7 +67,7 @@ impl Args {
         }
         let (past, filter) = (self.source.open(place)?, asked.clone());
         let is_needed = move |kind: &Kind| filter.iter().any(|name| name.fits(kind));
-        let reached = self.read(&past, Scan::state_at(self.at).kinds(is_needed.clone()), asked.len())?;
+        let reached = self.read(&past, Scan::state_at(self.at).kinds(is_needed.clone()), &asked)?;
         past.warn_of(&reached, is_needed);
         ensure!(reached.last.is_some(), "nothing is known of that moment");
         let (state, now) = (&reached.state, past.present(&reached).time);
@@ -103,10 +103,13 @@ impl Args {
     }
 
     /// A store finds one object quickly. To say why there is none takes all of its kind.
-    fn read(&self, past: &Past, scan: Scan, kinds: usize) -> Result<Reached> {
-        if let ([name], 1, Some(_)) = (self.names.as_slice(), kinds, past.store()) {
-            let reached = past.recording.state(scan.clone().named(self.namespace.as_deref(), name))?;
-            if reached.state.objects().next().is_some() {
+    fn read(&self, past: &Past, scan: Scan, kinds: &[KindName]) -> Result<Reached> {
+        if let ([name], [kind], Some(_)) = (self.names.as_slice(), kinds, past.store()) {
+            let namespace = self.namespace.as_deref().filter(|_| !self.all_namespaces);
+            let reached = past.recording.state(scan.clone().named(namespace, name))?;
+            // An object of a namesake kind must not stand in for the well-known one.
+            let usual = kind.resolve([]);
+            if reached.state.objects().any(|found| usual.iter().all(|kind| *kind == found.object.key().kind)) {
                 return Ok(reached);
             }
         }

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
-use driftlog_engine::Entry;
+use driftlog_engine::{Entry, Time};
 
 use crate::decode::Unit;
 use crate::digest::{self, Digest};
 use crate::files::Location;
-use crate::header::segment_path;
+use crate::header::{peek_header, segment_path};
 use crate::index::Index;
 use crate::segment::SegmentReader;
 use crate::{Checkpoint, Damage, Error, Head, Item, Result, Selection, Store};
@@ -95,11 +95,20 @@ impl Cursor {
         Ok(reason.map(|reason| Damage { path: path.path.clone(), bytes: 0..0, after_seq, reason, is_torn_tail: false }))
     }
 
-    /// Whether a sealed segment has no event about the objects that are asked for by name.
-    fn can_pass_over(&self, path: &Location) -> bool {
-        let named =
-            self.selection.filter.named.as_ref().filter(|_| self.selection.passes_over && !self.segments.is_empty());
-        named.is_some_and(|named| Index::of_sealed(path).is_some_and(|index| !index.has_any(named.fingerprints())))
+    /// Whether a sealed segment has no event about the objects that are asked for by name. One that does not join its
+    /// neighbours is read all the same, so that the break is reported.
+    fn can_pass_over(&self, number: u64, path: &Location) -> bool {
+        let (Some(named), Some(until)) = (&self.selection.filter.named, self.selection.passes_over_until) else {
+            return false;
+        };
+        let Some((_, next)) = self.segments.front().filter(|(next, _)| *next == number + 1) else { return false };
+        let header = |file| peek_header(file).ok().flatten();
+        Index::of_sealed(path).is_some_and(|index| !index.has_any(named.fingerprints()))
+            && header(path).is_some_and(|own| {
+                (own.number, &own.manifest) == (number, &self.store.manifest)
+                    && self.expected.is_none_or(|expected| expected == (number, own.previous))
+            })
+            && (until == Time::MAX || header(next).is_some_and(|next| next.time <= until))
     }
 
     fn close(&mut self, is_whole: bool) {
@@ -140,7 +149,7 @@ impl Cursor {
             }
             let Some(reader) = &mut self.reader else {
                 let Some((number, path)) = self.segments.pop_front() else { return Ok(None) };
-                self.is_passing_over = self.can_pass_over(&path);
+                self.is_passing_over = self.can_pass_over(number, &path);
                 if self.is_passing_over && self.head.is_some() {
                     self.expected = None;
                     continue;

@@ -24,12 +24,12 @@ pub struct Selection {
     from: Option<Time>,
     pub(crate) filter: Filter,
     pub(crate) expired: bool,
-    pub(crate) passes_over: bool,
+    pub(crate) passes_over_until: Option<Time>,
 }
 
 impl Default for Selection {
     fn default() -> Selection {
-        Selection { from: None, filter: Filter::everything(), expired: false, passes_over: false }
+        Selection { from: None, filter: Filter::everything(), expired: false, passes_over_until: None }
     }
 }
 
@@ -57,8 +57,9 @@ impl Selection {
 
     /// Passes over each sealed segment that has no event about the named objects, so that the next checkpoint does not
     /// continue. Of the first segment, the checkpoint and one entry are still read: they say where the history starts.
-    pub fn passing_over(self) -> Selection {
-        Selection { passes_over: true, ..self }
+    /// So is the segment that `until` falls in, which alone can say that it falls in a gap.
+    pub fn passing_over(self, until: Option<Time>) -> Selection {
+        Selection { passes_over_until: Some(until.unwrap_or(Time::MAX)), ..self }
     }
 }
 

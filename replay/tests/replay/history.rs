@@ -5,6 +5,7 @@ use driftlog_replay::{KindName, Noise, Recording, Revision, Scan, changes_betwee
 
 use crate::incident;
 use crate::rig::{Folder, clock};
+use crate::stored::{Stored, entries_of, filler};
 use crate::template::at;
 
 /// A capture, and the store that it imports to, must give the same answers.
@@ -52,6 +53,54 @@ fn each_version_has_its_writer_and_its_changed_fields() {
         ];
         assert_eq!(of(Some("shop"), None).values().flatten().map(describe).collect::<Vec<_>>(), expected);
         assert_eq!(of(None, Some(at("09:01"))).values().map(Vec::len).collect::<Vec<_>>(), [1, 2]);
+    }
+}
+
+/// Pod `web` comes, goes and comes again, with segments of other events and a gap between.
+fn sparse_history() -> String {
+    let gap = r#"{"time": "2026-03-02T10:30:00Z", "type": "ERROR", "object": {"code": 410}}"#;
+    [
+        "<08:00 ADDED Pod shop/other 1>",
+        &filler("08", 10..30),
+        "\n<09:00 ADDED Pod shop/web 2>",
+        &filler("09", 10..30),
+        "\n<10:00 DELETED Pod shop/web 3>",
+        &filler("10", 10..30),
+        "\n",
+        gap,
+        &filler("10", 35..55),
+        "\n<11:00 ADDED Pod shop/web 4 uid=b>\n<11:01 MODIFIED Pod shop/web 5 uid=b spec.nodeName=a>",
+        &filler("11", 10..30),
+    ]
+    .concat()
+}
+
+#[test]
+fn a_period_of_history_does_not_depend_on_where_segments_begin() {
+    let (folder, stored) = (Folder::new(), Stored::new(entries_of(&sparse_history())));
+    assert!(stored.segments().len() > 10);
+    let [whole, segmented] = [folder.capture("in", &sparse_history()).into(), stored.folder.store()];
+    let answer = |recording: &Recording, period| {
+        let (found, reached) = history(recording, &KindName::new("pod"), Some("shop"), "web", period).unwrap();
+        (Vec::from_iter(found.values().flatten().map(describe)), reached.caveats(|_| false))
+    };
+    let moments = ["08:20", "09:00", "09:20", "10:00", "10:20", "10:32", "10:50", "11:00", "11:01", "11:20"];
+    for period in moments.map(|moment| Some(at(moment))).into_iter().flat_map(|it| [[it, None], [None, it]]) {
+        assert_eq!(answer(&segmented, period), answer(&whole, period), "{period:?}");
+    }
+    assert!(answer(&segmented, [Some(at("10:50")), None]).0[0].contains("recreated"));
+    assert!(answer(&segmented, [None, Some(at("10:32"))]).1[0].contains("falls in a gap"));
+}
+
+#[test]
+fn a_history_says_when_any_segment_is_missing() {
+    let stored = Stored::new(entries_of(&sparse_history()));
+    let (segments, aside) = (stored.segments(), stored.folder.path("aside"));
+    for segment in &segments[..segments.len() - 1] {
+        std::fs::rename(segment, &aside).unwrap();
+        let (_, reached) = history(&stored.folder.store(), &KindName::new("pod"), None, "web", [None; 2]).unwrap();
+        assert!(reached.damage_warnings().any(|warning| warning.contains("are missing")), "{}", segment.display());
+        std::fs::rename(&aside, segment).unwrap();
     }
 }
 

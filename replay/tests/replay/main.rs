@@ -20,5 +20,6 @@ mod rig;
 mod samples;
 mod saved;
 mod secrets;
+mod stored;
 mod template;
 mod verify;

@@ -1,61 +1,20 @@
 //! Stores that were damaged, cut or forged.
 
 use std::fs;
-use std::path::PathBuf;
 
-use driftlog_engine::{Decision, Entry, Input, Notice, State};
-use driftlog_replay::{Moment, Recording, Scan, Verified, verify};
-use driftlog_store::{Head, Origin, Store, Tuning, Writer};
+use driftlog_engine::{Decision, Entry, Input, Notice};
+use driftlog_replay::{Verified, verify};
+use driftlog_store::{Head, Store};
 
 use crate::incident;
 use crate::rig::Folder;
+use crate::stored::{Stored, entries_of, filler};
 
 fn entries() -> Vec<Entry> {
-    let (folder, mut entries) = (Folder::new(), Vec::new());
-    // Text that does not compress, so that segments fill.
-    let mut rng = fastrand::Rng::with_seed(1);
-    let filler = (10..22).map(|minute| {
-        let text: String = std::iter::repeat_with(|| rng.alphabetic()).take(3000).collect();
-        format!("\n<10:{minute} MODIFIED Widget w {minute} status.text={text}>")
-    });
-    let recording = Recording::from(folder.capture("in", &(incident::template() + &filler.collect::<String>())));
-    let keep = |moment: Moment| {
-        entries.extend(if let Moment::Entry(entry, _) = moment { Some(entry.clone()) } else { None });
-        Ok(())
-    };
-    recording.read(Scan::default(), keep).unwrap();
-    entries
-}
-
-struct Stored {
-    folder: Folder,
-    /// After each entry.
-    heads: Vec<Head>,
+    entries_of(&(incident::template() + &filler("10", 10..22)))
 }
 
 impl Stored {
-    /// The writer computes a sound chain over whatever it is given.
-    fn new(entries: Vec<Entry>) -> Stored {
-        let (folder, mut tuning, mut state) = (Folder::new(), Tuning::default(), State::default());
-        tuning.segment_bytes = 1;
-        let (mut writer, _) = Writer::open(&folder.path("store"), Origin::Import, None, tuning).unwrap();
-        let append = |mut entry: Entry| {
-            entry.batch.seq = writer.next_seq();
-            state.apply(&entry);
-            writer.append(&entry, &state).unwrap();
-            writer.commit().unwrap()
-        };
-        Stored { heads: entries.into_iter().map(append).collect(), folder }
-    }
-
-    fn segments(&self) -> Vec<PathBuf> {
-        let mut paths: Vec<_> =
-            self.folder.path("store/log").read_dir().unwrap().map(|it| it.unwrap().path()).collect();
-        paths.sort();
-        assert!(paths.len() >= 3, "{paths:?}");
-        paths
-    }
-
     fn verify(&self, expected: Option<Head>) -> Verified {
         verify(&Store::open(&self.folder.path("store")).unwrap(), expected).unwrap()
     }

@@ -83,7 +83,7 @@ fn a_selection_by_object_skips_segments_but_none_of_its_events() {
             let is_own = |input: &Input| input.as_event().is_some_and(|event| *event.object.key() == key);
             entry.batch.numbered().filter(|(_, input)| is_own(input)).map(|(seq, input)| (seq, input.clone())).collect()
         };
-        let items = read(dir.path(), Selection::default().named(skips.then_some("default"), name).passing_over());
+        let items = read(dir.path(), Selection::default().named(skips.then_some("default"), name).passing_over(None));
         let entries = || items.iter().filter_map(|item| if let Item::Entry(entry) = item { Some(entry) } else { None });
         assert!(entries().flat_map(own).eq(history.entries.iter().flat_map(own)), "{name}");
         let mut events = entries().flat_map(|entry| &entry.batch.inputs).filter_map(Input::as_event);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Desk, items};
 
@@ -44,6 +44,33 @@ fn a_store_answers_as_its_capture_does() {
         let from_store = desk.output(&format!("{line} --store store"));
         assert_eq!(from_store, desk.output(&format!("{line} -f incident.jsonl")), "{line}");
         assert!(!from_store.is_empty(), "{line} printed nothing");
+    }
+}
+
+#[test]
+fn one_name_in_a_store_means_what_it_does_in_its_capture() {
+    let objects = [
+        ("v1", "Node", "", "a"),
+        ("longhorn.io/v1beta2", "Node", "storage", "b"),
+        ("v1", "Pod", "shop", "web"),
+        ("v1", "Pod", "bank", "web"),
+    ];
+    let events = objects.map(|(api_version, kind, namespace, name)| {
+        let metadata = json!({"namespace": namespace, "name": name, "resourceVersion": "1"});
+        let object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
+        format!("{}\n", json!({"time": UNTIL, "type": "ADDED", "object": object}))
+    });
+    let desk = Desk::new();
+    desk.write("events.jsonl", events.concat());
+    desk.output("import events.jsonl --store store");
+    for (line, rows) in [("node b", 0), ("nodes.longhorn.io b", 1), ("node a", 1), ("pod web -A -n shop", 2)] {
+        for source in ["--store store", "-f events.jsonl"] {
+            assert_eq!(
+                desk.run(&format!("get {line} -o name {source}")).stdout.lines().count(),
+                rows,
+                "{line} {source}"
+            );
+        }
     }
 }
 
