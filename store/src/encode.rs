@@ -22,7 +22,7 @@ pub(crate) struct Encoder {
     /// `None` once the object is gone.
     slots: Vec<Option<Slot>>,
     by_key: HashMap<ObjectKey, u32>,
-    /// The slot last written for each kind and name stem, and for each kind under the empty stem.
+    /// The slot last written for each of the [`families`].
     latest: HashMap<(Kind, Name), u32>,
     differ: Differ,
     pub place: Place,
@@ -109,8 +109,8 @@ impl Encoder {
     /// Gives a new object the next slot. Returns the distance to the sibling that it most resembles, and the delta.
     fn add(&mut self, version: &Version) -> (u32, Vec<u8>) {
         let (object, number): (&Arc<Object>, u32) = (&version.object, self.slots.len() as u32);
-        let sibling = families(object.key()).iter().find_map(|family| {
-            let slot = *self.latest.get(family)?;
+        let sibling = families(object.key()).find_map(|family| {
+            let slot = *self.latest.get(&family)?;
             Some((slot, self.slots[slot as usize].as_ref().filter(|sibling| sibling.depth < MAX_DEPTH)?))
         });
         let base = sibling.map(|(_, base)| base);
@@ -135,6 +135,9 @@ fn depth_after(base: Option<&Slot>) -> u32 {
     base.map_or(0, |base| base.depth + 1)
 }
 
-fn families(key: &ObjectKey) -> [(Kind, Name); 2] {
-    [key.stem(), ""].map(|stem| (key.kind.clone(), stem.into()))
+/// The narrowest first: for `web-67d97d4855-wpt4g`, the pods of its ReplicaSet, of any `web`, and all.
+fn families(key: &ObjectKey) -> impl Iterator<Item = (Kind, Name)> {
+    let stem = key.stem();
+    let generated_from = key.name.rsplit_once('-').map(|(start, _)| start).filter(|start| start.len() > stem.len());
+    generated_from.into_iter().chain([stem, ""]).map(|start| (key.kind.clone(), start.into()))
 }
