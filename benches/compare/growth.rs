@@ -79,8 +79,8 @@ pub fn large(work: &Path) {
     note("Their first list", format!("{}, {} of log", seconds(listed), megabytes(first_list)));
     let each = (size(&work.join("store/log")) - first_list) / 200_000.0;
     note(
-        "200,000 events after it",
-        format!("{}, {each:.0} B an event, {} of memory", seconds(imported - listed), mebibytes(memory)),
+        "That list and 200,000 events",
+        format!("{}, {each:.0} B an event, {} of memory", seconds(imported), mebibytes(memory)),
     );
     let (time, memory) = with_peak(&mut driftlog(work, &format!("get {QUIET_POD} --store store")));
     note("`get` of one pod there", format!("{}, {}", seconds(time), mebibytes(memory)));

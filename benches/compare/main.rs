@@ -1,6 +1,8 @@
 //! Measures driftlog beside a baseline for each of its targets, in one run.
 //!
-//! `cargo bench -- [CAPTURE] [offline] [growth] [fleet] [live] [large]`. With no part named, all but `large` run.
+//! `cargo bench --bench compare -- [CAPTURE] [offline] [growth] [fleet] [live] [large]`
+//!
+//! With no part named, all but `large` run.
 //! CAPTURE is a watch stream, plain or `.zst`; without one, traffic is generated. It needs the `zstd` program.
 
 // Whatever goes wrong here ends the run.
