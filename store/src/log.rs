@@ -173,7 +173,9 @@ impl Log {
     }
 
     pub fn is_full(&self, budget: Budget) -> bool {
-        self.length - self.checkpoint_end >= budget.segment(self.tuning.segment_bytes, self.checkpoint_end)
+        let records = self.encoder.place.seq - self.header.previous.seq;
+        let usual = if records > self.tuning.segment_records { 0 } else { self.tuning.segment_bytes };
+        self.length - self.checkpoint_end >= budget.segment(usual, self.checkpoint_end)
     }
 
     /// With the records that wait to be compressed.

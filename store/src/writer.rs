@@ -19,6 +19,8 @@ use crate::{Cluster, Damage, Disk, Head, Manifest, Origin, Result, files};
 pub struct Tuning {
     /// A segment rolls once its entries take this much disk, and several times its checkpoint.
     pub segment_bytes: u64,
+    /// Or once they are this many records, since a query's time goes by their number however well they compress.
+    pub segment_records: u64,
     /// A block ends after this many bytes of records, before compression.
     pub block_bytes: usize,
     /// Records wait in memory up to this size, even within one batch.
@@ -29,7 +31,13 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Tuning {
-        Tuning { segment_bytes: 6 << 20, block_bytes: 8 << 20, frame_bytes: 1 << 20, tail_bytes: 64 << 20 }
+        Tuning {
+            segment_bytes: 6 << 20,
+            segment_records: 100_000,
+            block_bytes: 8 << 20,
+            frame_bytes: 1 << 20,
+            tail_bytes: 64 << 20,
+        }
     }
 }
 

@@ -93,6 +93,20 @@ fn a_selection_by_object_skips_segments_but_none_of_its_events() {
     }
 }
 
+#[test]
+fn a_segment_ends_after_many_records_however_small_they_are() {
+    let history = History::new(4, 800);
+    let segments = |records| {
+        let mut tuning = Tuning::default();
+        (tuning.segment_records, tuning.frame_bytes) = (records, 1_000);
+        let dir = history.stored(tuning);
+        assert_eq!(read_all(dir.path()).0, history.entries);
+        dir.path().join("log").read_dir().unwrap().count()
+    };
+    assert_eq!(segments(u64::MAX), 1);
+    assert!(segments(100) > 2);
+}
+
 /// One entry of these objects.
 fn one_batch(objects: impl Iterator<Item = serde_json::Value>) -> History {
     let inputs = objects.map(|object| event(Change::Modified, &object).into()).collect();
