@@ -16,8 +16,8 @@ fn a_clock_that_is_years_off_expires_no_history_and_no_grace() {
     relay.offset_clock(-3 * YEAR);
     let config = "{watch: [], retention: {maxAge: 1d}, rules: {storage-endpoint: {grace: 1h}}}";
     let driftlog = driftlog(&plane, config).with_kubeconfig(relay.kubeconfig());
-    let daemon = driftlog.run("observe");
     let early = plane.apply(&spare_node("early", "a"));
+    let daemon = driftlog.run("observe");
     wait_until_recorded(&driftlog, &early);
     wait_until_recorded(&driftlog, &registry::change_swift_url(&plane));
     daemon.stop();
