@@ -1,30 +1,17 @@
 //! The `driftlog` command: its subcommands, their output, and the daemon's wiring.
 
-mod archive;
-mod commands;
-mod config;
-mod daemon;
-mod demo;
-mod exit;
-mod logging;
-mod output;
-mod page;
-mod permissions;
-mod place;
-mod printers;
-mod private_file;
-mod report;
+mod cli;
+mod export;
+mod render;
 mod serve;
-mod source;
-mod tables;
-mod timeline;
-mod when;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::output::Screen;
+use crate::cli::global_args::GlobalArgs;
+use crate::cli::{commands, exit, logging};
+use crate::render::terminal::Screen;
 
 /// Objects are made on one thread and dropped on another, which the system's allocator is slow at.
 #[global_allocator]
@@ -37,7 +24,7 @@ struct Cli {
     #[command(subcommand)]
     command: commands::Command,
     #[command(flatten)]
-    place: place::Place,
+    place: GlobalArgs,
 }
 
 const AFTER_HELP: &str = "\

@@ -9,41 +9,30 @@
 //! [`Engine::step`] runs the rules. [`State::apply`] folds a recorded [`Entry`] without them, which is how a
 //! store is recovered.
 
-mod cluster_scoped;
-mod custom;
-mod field;
-mod managed_fields;
-mod model;
+mod deprecated;
+mod guardrails;
 mod object;
-mod path;
-mod reader;
+mod reads;
 mod record;
 mod redact;
-mod rule;
 mod rules;
-mod scan;
-mod selector;
 mod settings;
 mod state;
 mod step;
 mod time;
 mod views;
 
-pub use custom::{CustomRule, RuleMistake};
-pub use field::first_unmet;
-pub use managed_fields::managers_of_change;
-pub use object::{Kind, LazyJson, MAX_OBJECT_BYTES, Object, ObjectError, ObjectKey, ObjectRef};
-pub use path::FieldPath;
+#[allow(unused_imports)]
+pub use deprecated::*;
+pub use object::*;
 pub use record::*;
 pub use redact::{Redaction, Redactor, comparable, is_redacted_anew};
-pub use rule::{Need, Right, RuleInfo, Skipped};
-pub use rules::{is_read, needs, rule_named, rules};
-pub use selector::Selector;
-pub use settings::{Breaker, Guardrails, Mode, Retention, RuleName, RuleSettings, Settings, Size, Window};
+pub use rules::*;
+pub use settings::*;
 pub use state::{Coverage, Ledger, Pause, Position, State, Version, WatchStatus};
-pub use step::{Driver, Engine};
+pub use step::*;
 pub use time::{Span, Time};
-pub use views::{Column, View};
+pub use views::*;
 
 /// A string that is cheap to clone, for names.
 pub type Name = smol_str::SmolStr;

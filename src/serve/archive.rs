@@ -8,7 +8,7 @@ use driftlog_engine::Time;
 use driftlog_replay::{Captures, Reached, Recording, Scan};
 use driftlog_store::Store;
 
-use crate::when;
+use crate::cli::time_arg;
 
 const STATES_KEPT: usize = 3;
 
@@ -62,5 +62,5 @@ impl Archive {
 
 /// The moment that a state stands for.
 pub fn moment_of(reached: &Reached) -> Time {
-    reached.until.or(reached.last).unwrap_or_else(when::now)
+    reached.until.or(reached.last).unwrap_or_else(time_arg::now)
 }

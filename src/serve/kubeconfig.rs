@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::private_file;
+use crate::export::private_file;
 
 const FIRST_LINE: &str = "# Written by driftlog serve. It works until that process ends.\n";
 

@@ -17,19 +17,20 @@ use driftlog_replay::Recording;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::exit::Environment;
-use crate::output::{Output, Screen, quoted, warn};
-use crate::place::{Place, runtime};
-use crate::source::{Past, Source};
-use crate::{private_file, when};
+use crate::cli::exit::Environment;
+use crate::cli::global_args::{GlobalArgs, runtime};
+use crate::cli::source::{Past, Source};
+use crate::cli::time_arg;
+use crate::export::private_file;
+use crate::render::terminal::{Output, Screen, quoted, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The moment to show, such as "2h ago" [default: the end of the recording, as it grows]
-    #[arg(long, value_name = "TIME", value_parser = when::past)]
+    #[arg(long, value_name = "TIME", value_parser = time_arg::past)]
     at: Option<Time>,
     /// Leave what is older out of the timeline, which then takes less time and memory
-    #[arg(long, value_name = "TIME", value_parser = when::past)]
+    #[arg(long, value_name = "TIME", value_parser = time_arg::past)]
     since: Option<Time>,
     /// Where to write the kubeconfig [default: a temporary file]
     #[arg(long, value_name = "FILE")]
@@ -53,7 +54,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, place: &Place, screen: &mut Screen) -> Result<()> {
+    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<()> {
         let (api, web) = (self.bind(self.api_port)?, self.bind(self.port)?);
         let (past, scratch) = (self.source.open(place)?, private_file::folder()?);
         let runtime = runtime()?;

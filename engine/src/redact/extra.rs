@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::Redactor;
-use crate::path::{children, pointer_below};
+use crate::object::path::{children, pointer_below};
 use crate::{FieldPath, ParseError, TextVisitor};
 
 /// An object must stay what it is, however wide a path.

@@ -1,28 +1,26 @@
 //! The built-in rules. A new one is a file here, a line in [`RULES`] and a scenario.
 
-pub(crate) mod mirror_overrides;
-mod node_labels_lost;
-pub(crate) mod operator_upgrade;
-pub(crate) mod premature_available;
-mod request_serving_nodes;
-mod stale_generation;
-pub(crate) mod storage_endpoint;
-mod stuck_deletion;
-mod write_fight;
+pub(crate) mod custom;
+pub(crate) mod framework;
+pub(crate) mod kubernetes;
+pub(crate) mod openshift;
 
-use crate::model::openshift::ClusterVersion;
-use crate::{Kind, Mode, Need, RuleInfo, Settings};
+pub use custom::{CustomRule, RuleMistake};
+pub use framework::{Need, Right, RuleInfo, Skipped};
+
+use crate::rules::openshift::kinds::config::ClusterVersion;
+use crate::{Kind, Mode, Settings};
 
 static RULES: &[&RuleInfo] = &[
-    &mirror_overrides::RULE,
-    &request_serving_nodes::RULE,
-    &premature_available::RULE,
-    &operator_upgrade::RULE,
-    &storage_endpoint::RULE,
-    &stale_generation::RULE,
-    &write_fight::RULE,
-    &node_labels_lost::RULE,
-    &stuck_deletion::RULE,
+    &openshift::mirror_overrides::RULE,
+    &openshift::request_serving_nodes::RULE,
+    &openshift::premature_available::RULE,
+    &openshift::operator_upgrade::RULE,
+    &openshift::storage_endpoint::RULE,
+    &kubernetes::stale_generation::RULE,
+    &kubernetes::write_fight::RULE,
+    &kubernetes::node_labels_lost::RULE,
+    &kubernetes::stuck_deletion::RULE,
     #[cfg(test)]
     &crate::step::panics::tests::RULE,
 ];

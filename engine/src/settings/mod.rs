@@ -29,22 +29,22 @@ words! {
 #[non_exhaustive]
 pub struct Settings {
     pub mode: Mode,
-    #[serde(deserialize_with = "crate::model::null_as_default")]
+    #[serde(deserialize_with = "crate::object::typed::null_as_default")]
     pub rules: BTreeMap<RuleName, RuleSettings>,
     /// Files and folders of rules, relative to the configuration. Whoever loads that fills `custom_rules` from them.
-    #[serde(skip_serializing, deserialize_with = "crate::model::null_as_default")]
+    #[serde(skip_serializing, deserialize_with = "crate::object::typed::null_as_default")]
     pub rule_files: Vec<String>,
     /// The rules that users wrote. Their whole text is recorded.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub custom_rules: Vec<crate::CustomRule>,
     /// Resources to record beside those that the rules need, named as kubectl takes them.
     pub watch: Vec<String>,
-    #[serde(deserialize_with = "crate::model::null_as_default")]
+    #[serde(deserialize_with = "crate::object::typed::null_as_default")]
     pub guardrails: Guardrails,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retention: Option<Retention>,
     /// Never recorded: a pattern can give away what it hides.
-    #[serde(skip_serializing, deserialize_with = "crate::model::null_as_default")]
+    #[serde(skip_serializing, deserialize_with = "crate::object::typed::null_as_default")]
     pub redact: Redaction,
 }
 

@@ -3,7 +3,7 @@
 use super::Step;
 use super::evaluate::Draft;
 use super::guards::lacks_sight;
-use crate::field::would_change;
+use crate::object::merge_patch::would_change;
 use crate::state::Case;
 use crate::{Attempt, CaseId, CommandState, Impact, ObjectRef, Outcome, Query, Remedy, Span, Time, Verb};
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::Step;
 use super::panics::is_disabled;
-use super::readers::News;
-use crate::reader::Reads;
-use crate::rule::Transition;
-use crate::rule::{Context, Fault, Plan, Verdict, listing};
+use crate::reads::News;
+use crate::reads::Reads;
+use crate::rules::framework::Transition;
+use crate::rules::framework::{Context, Fault, Plan, Verdict, listing};
 use crate::{CaseId, Id, Impact, Memory, Mode, Object, ObjectRef, RuleInfo, Severity, Span, Time};
 
 const GONE_AT: &str = "gone-at";

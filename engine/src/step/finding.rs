@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Step;
 use super::evaluate::{Draft, Subject};
-use crate::rule::Fault;
+use crate::rules::framework::Fault;
 use crate::state::Case;
 use crate::{CaseId, Decision, Evidence, Finding, FindingState, Id, ObjectRef, Severity, Time};
 

@@ -10,7 +10,7 @@ use super::Step;
 use super::evaluate::Draft;
 use super::guards::hold;
 use crate::object::compare_versions;
-use crate::rule::count;
+use crate::rules::framework::count;
 use crate::{
     CaseId, Check, Decision, Guard, Hold, Listing, ObjectKey, Query, ReadRequest, Reading, Remedy, Span, State,
 };

@@ -6,8 +6,8 @@
 use super::Step;
 use super::evaluate::{Draft, Subject};
 use super::guards::lacks_sight;
-use crate::reader::Reader;
-use crate::rule::{Fault, PAUSED, Plan, Progress, Shortfall, listing};
+use crate::reads::Reader;
+use crate::rules::framework::{Fault, PAUSED, Plan, Progress, Shortfall, listing};
 use crate::state::Case;
 use crate::{
     CaseId, Command, CommandState, Goal, GoalState, Guard, Impact, Mode, Person, Remedy, RuleInfo, Span, Time,

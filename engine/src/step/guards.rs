@@ -4,10 +4,10 @@
 
 use super::Step;
 use super::panics::is_disabled;
-use crate::model::openshift::ClusterVersion;
-use crate::reader::Reader;
+use crate::reads::Reader;
 use crate::redact::has_mark;
-use crate::rule::{Wait, count, listing};
+use crate::rules::framework::{Wait, count, listing};
+use crate::rules::openshift::kinds::config::ClusterVersion;
 use crate::state::Case;
 use crate::{
     Attempt, CaseId, Check, Command, Guard, Guardrails, Hold, Impact, Ledger, Mode, Outcome, Remedy, Span, Time, Verb,

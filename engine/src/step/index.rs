@@ -8,9 +8,9 @@ use foldhash::HashMap;
 
 use super::evaluate::Draft;
 use super::interests::Interests;
-use super::readers::{News, Readers};
-use crate::reader::Reads;
-use crate::rule::Transition;
+use crate::reads::Reads;
+use crate::reads::{News, Readers};
+use crate::rules::framework::Transition;
 use crate::state::Case;
 use crate::{
     CaseId, Change, CommandState, Id, Mode, Name, Object, ObjectKey, Query, RuleInfo, Settings, State, Time, Version,

@@ -22,7 +22,6 @@ mod limits;
 mod notices;
 pub(crate) mod panics;
 mod propose;
-mod readers;
 mod remedy_index;
 mod usage;
 

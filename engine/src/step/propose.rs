@@ -2,10 +2,10 @@
 
 use super::Step;
 use super::evaluate::{Draft, Subject};
-use crate::field::{first_unmet, patched_fields};
-use crate::managed_fields::overwriters;
 use crate::object::compare_versions;
-use crate::rule::Plan;
+use crate::object::managed_fields::overwriters;
+use crate::object::merge_patch::{first_unmet, patched_fields};
+use crate::rules::framework::Plan;
 use crate::state::Case;
 use crate::{Applied, CaseId, CommandState, FindingState, Id, Outcome, Remedy, Span};
 

@@ -6,7 +6,7 @@ use driftlog_engine::{Kind, ObjectKey, Query, State};
 use driftlog_replay::{Resource as WellKnown, plural_of};
 use serde_json::{Value, json};
 
-use crate::output::plain;
+use crate::render::terminal::plain;
 
 const DEFINITION: Kind = Kind::fixed("apiextensions.k8s.io", "CustomResourceDefinition");
 /// What `kubectl get all` lists.

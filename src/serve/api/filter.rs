@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::catalog::Resource;
 use super::status::{Answer, Status};
-use crate::output::plain;
+use crate::render::terminal::plain;
 
 /// Kind, field label, the JSON pointers that it is read from, and its value where none is set.
 const FIELDS: &[(&str, &str, &[&str], &str)] = &[

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::catalog::Resource;
 use super::status::Answer;
-use crate::printers::Columns;
+use crate::render::kubectl::Columns;
 
 pub struct Form {
     api_version: String,

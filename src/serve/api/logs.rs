@@ -6,7 +6,7 @@ use driftlog_replay::Reached;
 
 use super::number;
 use super::status::{Answer, Status};
-use crate::output::{plain, printable};
+use crate::render::terminal::{plain, printable};
 use crate::serve::archive::{Archive, moment_of};
 
 pub fn answer(archive: &Archive, reached: &Reached, pod: &Object, request: &Request) -> Answer {

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use status::{Answer, Status};
 
 use super::archive::Archive;
-use crate::when;
+use crate::cli::time_arg;
 
 pub struct Api {
     archive: Arc<Archive>,
@@ -84,7 +84,7 @@ impl Api {
         match named {
             None => Ok(self.archive.at),
             Some("latest") => Ok(None),
-            Some(text) => when::past(text).map(Some).map_err(|why| {
+            Some(text) => time_arg::past(text).map(Some).map_err(|why| {
                 Status::bad_request(format!("here --as names a moment, such as \"2h ago\" or \"latest\": {why}"))
             }),
         }

@@ -12,16 +12,16 @@ use driftlog_replay::{Chart, explain};
 use serde_json::{Value, json};
 
 use super::archive::{Archive, moment_of};
-use crate::page::{self, object, story, views};
-use crate::report::{Format, Report};
-use crate::timeline::{self, Choice, Range, lane_id, lane_key, sketches};
+use crate::render::lanes::{self, Choice, Range, lane_id, lane_key, sketches};
+use crate::render::page::{self, object, story, views};
+use crate::render::report::{Format, Report};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const CSS: &str = "text/css; charset=utf-8";
 const FILES: [(&str, &str, &str); 13] = [
     ("", "text/html; charset=utf-8", include_str!("assets/index.html")),
     ("app.css", CSS, include_str!("assets/app.css")),
-    ("lanes.css", CSS, timeline::STYLE),
+    ("lanes.css", CSS, lanes::STYLE),
     ("page.css", CSS, page::html::STYLE),
     ("api.js", SCRIPT, include_str!("assets/api.js")),
     ("app.js", SCRIPT, include_str!("assets/app.js")),

@@ -6,9 +6,9 @@ use driftlog_engine::{Finding, Remedy, Time, View};
 use driftlog_replay::Chart;
 use serde_json::{Value, json};
 
-use crate::output::printable;
+use crate::render::lanes::{LEGEND, Range, is_snapshot, lane_id, ranges};
+use crate::render::terminal::printable;
 use crate::serve::archive::Archive;
-use crate::timeline::{LEGEND, Range, is_snapshot, lane_id, ranges};
 
 pub fn of(archive: &Archive, chart: &Chart, damage: &[String], edition: &str) -> Value {
     let pair = |range: Range| [range.from.micros(), range.to.micros()];

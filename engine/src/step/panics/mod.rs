@@ -7,7 +7,7 @@
 pub(crate) mod tests;
 
 use super::Step;
-use crate::reader::Reads;
+use crate::reads::Reads;
 use crate::{CaseId, Finding, FindingState, Id, Kind, Ledger, Object, ObjectKey, ObjectRef, RuleInfo, Severity};
 
 const RULE: Kind = Kind::fixed("driftlog", "Rule");

@@ -1,7 +1,7 @@
 use serde_json::json;
 
-use crate::model::projection;
-use crate::rule::{Context, Fault, Plan, Step, Verdict};
+use crate::object::typed::projection;
+use crate::rules::framework::{Context, Fault, Plan, Step, Verdict};
 use crate::*;
 
 projection! {

@@ -1,0 +1,1 @@
+//! driftlog's recording loop.

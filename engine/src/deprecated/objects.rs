@@ -1,0 +1,1 @@
+//! Old names from the modules for objects, records, state and redaction.

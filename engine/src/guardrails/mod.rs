@@ -1,0 +1,1 @@
+//! The guardrails that every write must pass.

@@ -1,0 +1,181 @@
+//! The few fields that rules and views read from each kind. Absent and null fields take their default.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::{Kind, Name, Time};
+
+/// The typed part of an object of one kind. A kind has one projection, parsed once for each version that is read.
+pub(crate) trait Projection: DeserializeOwned + Send + Sync + 'static {
+    const KIND: Kind;
+    /// The API version that the fields are those of.
+    const VERSION: &'static str;
+}
+
+pub(crate) fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// Declares structs whose camelCase fields may all be absent or null. `as (group, version, kind)` makes one
+/// the projection of that kind.
+macro_rules! projection {
+    ($($(#[$meta:meta])* $vis:vis struct $name:ident $(as ($group:expr, $version:expr, $kind:expr))? {
+        $($(#[$field_meta:meta])* $field:ident: $type:ty),* $(,)?
+    })*) => {$(
+        $(#[$meta])*
+        #[derive(Debug, Default, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase", expecting = "an object")]
+        $vis struct $name {
+            $($(#[$field_meta])* #[serde(deserialize_with = "crate::object::typed::null_as_default")] pub $field: $type,)*
+        }
+
+        $(impl $crate::object::typed::Projection for $name {
+            const KIND: $crate::Kind = $crate::Kind::fixed($group, $kind);
+            const VERSION: &'static str = $version;
+        })?
+    )*};
+}
+pub(crate) use projection;
+
+projection! {
+    pub(crate) struct Meta {
+        generation: Option<i64>,
+        creation_timestamp: Option<Time>,
+        deletion_timestamp: Option<Time>,
+        labels: Strings,
+        annotations: Strings,
+        owner_references: OwnerUids,
+    }
+
+    pub(crate) struct Condition {
+        r#type: Name,
+        status: Text,
+        reason: Name,
+        message: String,
+        last_transition_time: Option<Time>,
+    }
+
+}
+
+impl Meta {
+    pub fn label(&self, name: &str) -> Option<&str> {
+        self.labels.get(name).map(Name::as_str)
+    }
+
+    pub fn annotation(&self, name: &str) -> Option<&str> {
+        self.annotations.get(name).map(Name::as_str)
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.deletion_timestamp.is_some()
+    }
+}
+
+impl Condition {
+    pub fn is_true(&self) -> bool {
+        *self.status == "True"
+    }
+
+    /// The owner's own words: the message, or the reason if there is none.
+    pub fn words(&self) -> &str {
+        if self.message.is_empty() { &self.reason } else { &self.message }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub(crate) struct Conditions(Vec<Condition>);
+
+impl Conditions {
+    pub fn get(&self, r#type: &str) -> Option<&Condition> {
+        self.0.iter().find(|condition| condition.r#type == r#type)
+    }
+
+    pub fn if_true(&self, r#type: &str) -> Option<&Condition> {
+        self.get(r#type).filter(|condition| condition.is_true())
+    }
+
+    pub fn is_true(&self, r#type: &str) -> bool {
+        self.if_true(r#type).is_some()
+    }
+
+    pub fn status(&self, r#type: &str) -> Option<&str> {
+        self.get(r#type).map(|condition| condition.status.as_str())
+    }
+}
+
+/// A string that YAML may have lost the quotes of, such as a condition's `True`.
+#[derive(Debug, Default)]
+pub(crate) struct Text(Name);
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
+        Ok(Text(match Value::deserialize(deserializer)? {
+            Value::Bool(true) => "True".into(),
+            Value::Bool(false) => "False".into(),
+            other => scalar_text(other),
+        }))
+    }
+}
+
+impl Deref for Text {
+    type Target = Name;
+
+    fn deref(&self) -> &Name {
+        &self.0
+    }
+}
+
+/// Labels, annotations or ConfigMap data.
+#[derive(Debug, Default)]
+pub(crate) struct Strings(BTreeMap<Name, Name>);
+
+impl<'de> Deserialize<'de> for Strings {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Strings, D::Error> {
+        let values = BTreeMap::<Name, Value>::deserialize(deserializer)?;
+        Ok(Strings(values.into_iter().map(|(name, value)| (name, scalar_text(value))).collect()))
+    }
+}
+
+impl Deref for Strings {
+    type Target = BTreeMap<Name, Name>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+/// The uids in `ownerReferences`. A reference without one names no owner, and leaves the rest of the metadata readable.
+#[derive(Debug, Default)]
+pub(crate) struct OwnerUids(Vec<Name>);
+
+impl<'de> Deserialize<'de> for OwnerUids {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<OwnerUids, D::Error> {
+        let references = Value::deserialize(deserializer)?;
+        let uids = references.as_array().into_iter().flatten().filter_map(|reference| reference["uid"].as_str());
+        Ok(OwnerUids(uids.filter(|uid| !uid.is_empty()).map(Name::from).collect()))
+    }
+}
+
+impl Deref for OwnerUids {
+    type Target = [Name];
+
+    fn deref(&self) -> &[Name] {
+        &self.0
+    }
+}
+
+fn scalar_text(value: Value) -> Name {
+    match value {
+        Value::String(text) => text.into(),
+        Value::Null => Name::default(),
+        other => other.to_string().into(),
+    }
+}

@@ -1,0 +1,7 @@
+//! Tracks what each rule and each row of a view has read, so that a change wakes only those that it affects.
+
+mod index;
+mod reader;
+
+pub(crate) use index::{News, Readers};
+pub(crate) use reader::{Reader, Reads, Seen};

@@ -1,0 +1,185 @@
+//! Typed access to the state that notes every question, absences included. The notes are both what a
+//! decision depends on and its evidence.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use crate::object::typed::{Meta, Projection};
+use crate::{Cited, Evidence, Kind, Object, ObjectKey, Query, State, Version};
+
+/// How many objects the evidence cites of a query that had too many to be read.
+const SAMPLE: usize = 3;
+
+/// An object with its typed fields.
+pub(crate) struct Seen<'a, P> {
+    pub object: &'a Object,
+    pub meta: &'a Meta,
+    fields: &'a P,
+}
+
+impl<'a, P> Seen<'a, P> {
+    pub fn key(&self) -> &'a ObjectKey {
+        self.object.key()
+    }
+
+    pub fn name(&self) -> &'a str {
+        &self.key().name
+    }
+
+    pub fn namespace(&self) -> &'a str {
+        &self.key().namespace
+    }
+
+    /// The fields, for as long as the state lives.
+    pub fn fields(&self) -> &'a P {
+        self.fields
+    }
+}
+
+impl<P> Deref for Seen<'_, P> {
+    type Target = P;
+
+    fn deref(&self) -> &P {
+        self.fields
+    }
+}
+
+impl<P> Clone for Seen<'_, P> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<P> Copy for Seen<'_, P> {}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Reads {
+    pub queries: BTreeSet<Query>,
+    /// Those of `queries` that only asked whether there are objects or how many, so that a new version of one changes nothing.
+    pub presences: BTreeSet<Query>,
+    /// Those of `queries` that had too many answers, of which none was read.
+    pub overflows: BTreeSet<Query>,
+    /// Kinds whose absence could not be relied on.
+    pub lacking: BTreeSet<Kind>,
+    /// Objects with a field of the wrong type, which were left out of the answers.
+    pub unreadable: BTreeMap<ObjectKey, String>,
+}
+
+impl Reads {
+    /// The queries, less those that a wider one answers too.
+    pub fn essential_queries(&self) -> Vec<Query> {
+        let implied = |query: &Query| {
+            let wider = [None, query.namespace.as_deref()].map(|namespace| Query::all(query.kind.clone(), namespace));
+            wider.iter().any(|wider| wider != query && self.queries.contains(wider))
+        };
+        self.queries.iter().filter(|query| !implied(query)).cloned().collect()
+    }
+
+    pub fn evidence(&self, state: &State) -> Arc<Evidence> {
+        let queries = self.essential_queries();
+        let most_cited = |query| if self.overflows.contains(query) { SAMPLE } else { usize::MAX };
+        let found = queries.iter().flat_map(|query| state.select_first(query, most_cited(query)));
+        let versions: BTreeMap<&ObjectKey, &Version> = found.map(|version| (version.object.key(), version)).collect();
+        let objects = versions.values().map(|version| Cited { seq: version.seq, object: version.object.reference() });
+        Arc::new(Evidence { objects: objects.collect(), queries })
+    }
+}
+
+pub(crate) struct Reader<'a> {
+    pub state: &'a State,
+    reads: RefCell<Reads>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(state: &'a State) -> Reader<'a> {
+        Reader { state, reads: RefCell::default() }
+    }
+
+    pub fn into_reads(self) -> Reads {
+        self.reads.into_inner()
+    }
+
+    pub fn get<P: Projection>(&self, namespace: &str, name: &str) -> Option<Seen<'a, P>> {
+        self.ask(Query::one(&ObjectKey::new(P::KIND, namespace, name))).pop()
+    }
+
+    /// By namespace and name.
+    pub fn all<P: Projection>(&self) -> Vec<Seen<'a, P>> {
+        self.ask(Query::all(P::KIND, None))
+    }
+
+    pub fn within<P: Projection>(&self, namespace: &str) -> Vec<Seen<'a, P>> {
+        self.ask(Query::all(P::KIND, Some(namespace)))
+    }
+
+    pub fn has_any_within<P: Projection>(&self, namespace: &str) -> bool {
+        let query = Query::all(P::KIND, Some(namespace));
+        self.note_presence(query.clone());
+        !self.state.select_first(&query, 1).is_empty()
+    }
+
+    /// The objects with the label, and with that value if one is given.
+    pub fn labelled<P: Projection>(&self, label: &str, value: Option<&str>) -> Vec<Seen<'a, P>> {
+        self.ask(Query::labelled(P::KIND, label, value))
+    }
+
+    /// Whether finding no such object means that there is none.
+    pub fn knows<P: Projection>(&self, namespace: Option<&str>) -> bool {
+        self.knows_kind(&P::KIND, namespace)
+    }
+
+    pub fn knows_kind(&self, kind: &Kind, namespace: Option<&str>) -> bool {
+        let known = self.state.ledger.knows(kind, namespace);
+        if !known {
+            self.reads.borrow_mut().lacking.insert(kind.clone());
+        }
+        known
+    }
+
+    pub fn note_query(&self, query: Query) {
+        let mut reads = self.reads.borrow_mut();
+        reads.presences.remove(&query);
+        reads.queries.insert(query);
+    }
+
+    /// The objects that match, or `None` if there are more than `most`.
+    pub fn select_up_to(&self, query: Query, most: usize) -> Option<Vec<&'a Version>> {
+        let found = self.state.select_first(&query, most + 1);
+        if found.len() <= most {
+            self.note_query(query);
+            return Some(found);
+        }
+        self.note_presence(query.clone());
+        self.reads.borrow_mut().overflows.insert(query);
+        None
+    }
+
+    fn note_presence(&self, query: Query) {
+        let mut reads = self.reads.borrow_mut();
+        if reads.queries.insert(query.clone()) {
+            reads.presences.insert(query);
+        }
+    }
+
+    /// The typed fields of an object, if it is of that kind.
+    pub fn see<P: Projection>(&self, object: &'a Object) -> Option<Seen<'a, P>> {
+        if object.key().kind != P::KIND {
+            return None;
+        }
+        match object.meta().and_then(|meta| Ok(Seen { object, meta, fields: object.project()? })) {
+            Ok(seen) => Some(seen),
+            Err(error) => {
+                self.reads.borrow_mut().unreadable.insert(object.key().clone(), error.into());
+                None
+            }
+        }
+    }
+
+    fn ask<P: Projection>(&self, query: Query) -> Vec<Seen<'a, P>> {
+        let found = self.state.select(&query).into_iter().filter_map(|version| self.see(&version.object)).collect();
+        self.note_query(query);
+        found
+    }
+}

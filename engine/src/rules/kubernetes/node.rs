@@ -1,0 +1,36 @@
+//! Kinds of Kubernetes itself.
+
+use serde_json::Value;
+
+use crate::Name;
+use crate::object::typed::{Conditions, Strings, projection};
+
+pub(crate) const ZONE: &str = "topology.kubernetes.io/zone";
+
+projection! {
+    pub(crate) struct Node as ("", "v1", "Node") { spec: NodeSpec, status: WithConditions }
+    pub(crate) struct NodeSpec {
+        unschedulable: bool,
+        /// Whole, because a merge patch replaces the list.
+        taints: Vec<Value>,
+    }
+    pub(crate) struct WithConditions { conditions: Conditions }
+
+    pub(crate) struct ConfigMap as ("", "v1", "ConfigMap") { data: Strings }
+
+    pub(crate) struct Deployment as ("apps", "v1", "Deployment") { spec: DeploymentSpec }
+    pub(crate) struct DeploymentSpec { template: PodTemplate }
+    pub(crate) struct PodTemplate { spec: PodSpec }
+    pub(crate) struct PodSpec { containers: Vec<Container> }
+    pub(crate) struct Container { name: Name, env: Vec<Variable> }
+    pub(crate) struct Variable { name: Name, value: String, value_from: Option<serde::de::IgnoredAny> }
+}
+
+impl Deployment {
+    /// The literal value of a variable. The API server leaves out an empty `value`, and the last duplicate wins.
+    pub fn variable(&self, container: &str, name: &str) -> Option<&str> {
+        let container = self.spec.template.spec.containers.iter().find(|found| found.name == container)?;
+        let variable = container.env.iter().rfind(|variable| variable.name == name)?;
+        variable.value_from.is_none().then_some(&variable.value)
+    }
+}

@@ -1,0 +1,82 @@
+//! Whether a controller was told to leave an object alone.
+//!
+//! Each operator has a switch of its own, but they are named with few words: `strimzi.io/pause-reconciliation`,
+//! `spec.suspend`, `cnpg.io/reconciliationLoop: disabled`. So this goes by the words, and not by a list of operators.
+
+use serde_json::Value;
+
+use super::conditions;
+use crate::Time;
+use crate::rules::framework::Context;
+
+const PAUSE: [&str; 5] = ["pause", "paused", "suspend", "suspended", "unmanaged"];
+/// These stop a controller only when they are the whole name.
+const PAUSE_ALONE: [&str; 2] = ["ignore", "detached"];
+/// These stop a controller only when they are said of reconciling.
+const STOP: [&str; 9] = ["block", "skip", "disable", "disabled", "ignore", "stop", "stopped", "not", "no"];
+const OFF: [&str; 4] = ["false", "no", "off", "disabled"];
+
+pub(super) fn is_paused(cx: &Context, object: &Value) -> bool {
+    let metadata = &object["metadata"];
+    // Our own annotation stops commands, and leaves findings as they are.
+    let mut marks = fields(&metadata["annotations"]).chain(fields(&metadata["labels"]));
+    let is_marked = marks.any(|(key, value)| !key.starts_with("driftlog/") && is_pause_switch(cx, key, value));
+    // A spec has other settings with these words, such as `pauseImage`, so any value will not do.
+    let is_switch = |key: &str, value: &Value| match value {
+        Value::Bool(_) => true,
+        Value::String(text) => is_one_of(text, &["true", "false"]) || key.ends_with("Until") || !says_pause(key),
+        _ => false,
+    };
+    is_marked
+        || fields(&object["spec"]).any(|(key, value)| is_switch(key, value) && is_pause_switch(cx, key, value))
+        || conditions(&object["status"]).any(reports_pause)
+}
+
+fn fields(map: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    map.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
+}
+
+fn is_pause_switch(cx: &Context, key: &str, value: &Value) -> bool {
+    let name = key.rsplit('/').next().unwrap_or(key);
+    let value = value.as_str().map_or_else(|| value.to_string(), String::from);
+    if says_pause(name) {
+        return match value.parse::<Time>() {
+            Ok(end) if has_word(name, &["until"]) => !cx.has_passed(end),
+            _ => !is_one_of(&value, &OFF),
+        };
+    }
+    let is_about_control = is_about_reconciling(name) || is_one_of(name, &["managed", "managementState"]);
+    is_about_control && [&PAUSE[..], &STOP, &OFF].iter().any(|words| is_one_of(&value, words))
+}
+
+/// Strimzi has `ReconciliationPaused=True`, and Crossplane `Synced=False` with the reason `ReconcilePaused`.
+fn reports_pause(condition: &Value) -> bool {
+    let [name, reason] = ["type", "reason"].map(|field| condition[field].as_str().unwrap_or_default());
+    if has_word(name, &PAUSE) {
+        return condition["status"] == "True" || condition["status"] == true;
+    }
+    is_about_reconciling(reason) && has_word(reason, &PAUSE)
+}
+
+fn says_pause(name: &str) -> bool {
+    has_word(name, &PAUSE) || is_one_of(name, &PAUSE_ALONE) || is_about_reconciling(name) && has_word(name, &STOP)
+}
+
+fn is_about_reconciling(name: &str) -> bool {
+    has_word(name, &["reconcile", "reconciliation", "reconciling", "reconciler"])
+}
+
+fn is_one_of(text: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// Words are parted by punctuation, or by a capital after a small letter.
+fn has_word(name: &str, wanted: &[&str]) -> bool {
+    let is_same_word = |one: &u8, next: &u8| {
+        one.is_ascii_alphabetic()
+            && next.is_ascii_alphabetic()
+            && !(one.is_ascii_lowercase() && next.is_ascii_uppercase())
+    };
+    let mut words = name.as_bytes().chunk_by(is_same_word);
+    words.any(|word| wanted.iter().any(|wanted| wanted.as_bytes().eq_ignore_ascii_case(word)))
+}

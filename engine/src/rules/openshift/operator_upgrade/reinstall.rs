@@ -1,0 +1,137 @@
+//! The reinstall: delete the Subscription and every CSV of its chain, then create the Subscription again. CRDs and
+//! custom resources stay.
+
+use serde_json::{Map, Value, json};
+
+use super::bundle_source::{self, catalog_namespace, catalog_of};
+use super::chain::{chain_of, subscription_above};
+use super::plan_failure::PlanFailure;
+use super::{has_succeeded, plan_of};
+use crate::reads::{Reader, Seen};
+use crate::redact::has_mark;
+use crate::rules::framework::{Context, Plan, Step, Wait, listing};
+use crate::rules::openshift::kinds::olm::{CatalogSource, Csv, Subscription};
+use crate::step::SETTLING_TIME;
+use crate::{Impact, Span, Time};
+
+/// The annotation with which a person asks for a reinstall.
+pub(super) const REINSTALL: &str = "driftlog/reinstall";
+/// It names an InstallPlan, which goes with the Subscription. If that plan is missing, OLM resolves nothing in the
+/// whole namespace.
+const GENERATED_BY: &str = "olm.generated-by";
+/// kubectl's copy of the object, which driftlog redacts and the next `kubectl apply` writes again.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// OLM may answer a changed catalog with a newer CSV, which the reinstall would then have to delete too.
+const REACTION_TIME: Span = Span::seconds(10);
+
+/// The reinstall for a CSV whose InstallPlan has failed, if a person asked for it or the bundle may have changed.
+pub(super) fn propose(cx: &Context, csv: Seen<Csv>, failure: &PlanFailure) -> Option<Plan> {
+    // Whoever is deleting the Subscription does not want it back.
+    let subscription = subscription_above(cx, csv).filter(|found| !found.meta.is_terminating())?;
+    let chain = chain_of(cx, subscription);
+    let newer = Vec::from_iter(chain.iter().copied().take_while(|link| link.name() != csv.name()));
+    if newer.iter().any(|link| has_succeeded(cx, *link)) {
+        return None;
+    }
+    // If a newer bundle has failed too, the change that brought it is no reason to try again.
+    let later_failures = newer.iter().filter_map(|link| PlanFailure::of(cx, *link)?.began_at);
+    let began_at = later_failures.fold(failure.began_at.unwrap_or(cx.fault_seen_at()), Time::max);
+    let changed_at = bundle_source::changed_since(cx, subscription, began_at);
+    if changed_at.is_none() && subscription.meta.annotation(REINSTALL).is_none() {
+        return None;
+    }
+
+    let summary = format!("reinstall {}, which stops the operator meanwhile", subscription.name());
+    let downtime = format!(
+        "The operator is down from the deletion of its last CSV until the new one has succeeded: at least \
+         {SETTLING_TIME}, and usually a few minutes. If the new bundle fails too, it stays down. Its CRDs and custom \
+         resources are kept."
+    );
+    let wait = unready_source(cx, subscription).or_else(|| upgrade_under_way(cx, subscription, &newer, changed_at));
+    let mut plan = replace(cx, summary, subscription, &chain)?.impact(Impact::Disruptive).after(wait);
+    plan.warnings.insert(0, downtime);
+    Some(plan)
+}
+
+/// For a Subscription that has no CSV. No operator runs, so nothing is stopped.
+pub(super) fn recreate_subscription(reader: &Reader, subscription: Seen<Subscription>) -> Option<Plan> {
+    if subscription.meta.is_terminating() || !chain_of(reader, subscription).is_empty() {
+        return None;
+    }
+    let summary = format!("recreate Subscription {}, so that OLM installs the operator anew", subscription.name());
+    Some(replace(reader, summary, subscription, &[])?.after(unready_source(reader, subscription)))
+}
+
+fn replace(reader: &Reader, summary: String, subscription: Seen<Subscription>, chain: &[Seen<Csv>]) -> Option<Plan> {
+    let mut spec = subscription.spec.as_object()?.clone();
+    spec.remove("startingCSV");
+    let labels = json!(*subscription.meta.labels);
+    let intent = json!([labels, spec]);
+    let mut metadata = json!({"labels": labels});
+    let annotations = kept_annotations(subscription);
+    if !annotations.is_empty() {
+        metadata["annotations"] = Value::Object(annotations);
+    }
+
+    let mut steps = vec![Step::delete(subscription.object)];
+    steps.extend(chain.iter().map(|csv| Step::delete(csv.object)));
+    steps.push(Step::recreate(subscription.object, metadata, Value::Object(spec)));
+    let mut plan = Plan::new(summary, intent, steps).needs_approval(true);
+    plan.warnings.extend(manual_approval_warning(reader, subscription));
+    Some(plan)
+}
+
+fn kept_annotations(subscription: Seen<Subscription>) -> Map<String, Value> {
+    let is_kept = |name: &str, value: &str| {
+        !(name.starts_with("driftlog/") || name == GENERATED_BY || name == LAST_APPLIED && has_mark(value))
+    };
+    let kept = subscription.meta.annotations.iter().filter(|(name, value)| is_kept(name, value));
+    kept.map(|(name, value)| (name.to_string(), json!(value))).collect()
+}
+
+/// One manual Subscription makes every InstallPlan of its namespace wait.
+fn manual_approval_warning(reader: &Reader, subscription: Seen<Subscription>) -> Option<String> {
+    let neighbours = reader.within::<Subscription>(subscription.namespace());
+    let manual = neighbours.iter().filter(|found| found.spec["installPlanApproval"] == "Manual");
+    let names = listing(manual.map(|found| found.name()), ", ");
+    (!names.is_empty()).then(|| {
+        format!(
+            "The new InstallPlan will wait for manual approval, because of Subscription {names} in this namespace. \
+             The operator stays down until someone approves that plan."
+        )
+    })
+}
+
+/// With no bundle to install, a reinstall would only remove the operator.
+fn unready_source(reader: &Reader, subscription: Seen<Subscription>) -> Option<Wait> {
+    let source = subscription.spec["source"].as_str()?;
+    let Some(catalog) = catalog_of(reader, subscription) else {
+        let is_missing = reader.knows::<CatalogSource>(Some(catalog_namespace(subscription)));
+        return is_missing.then(|| Wait::for_change(format!("until CatalogSource {source} exists")));
+    };
+    let connection = &catalog.status.connection_state;
+    if !matches!(connection.last_observed_state.as_str(), "" | "READY" | "IDLE") {
+        let state = &connection.last_observed_state;
+        return Some(Wait::for_change(format!("until OLM can reach CatalogSource {source}, which is {state}")));
+    }
+    let unresolved = subscription.status.conditions.if_true("ResolutionFailed");
+    let unresolved = unresolved.filter(|condition| condition.message.contains("no operators found"))?;
+    Some(Wait::for_change(format!("until the catalog has the operator: {}", unresolved.message)))
+}
+
+fn upgrade_under_way(
+    cx: &Context,
+    subscription: Seen<Subscription>,
+    newer: &[Seen<Csv>],
+    changed_at: Option<Time>,
+) -> Option<Wait> {
+    if let Some(until) = changed_at.map(|at| at + REACTION_TIME).filter(|until| !cx.has_passed(*until)) {
+        return Some(Wait { why: "OLM may still be reacting to the changed catalog".into(), until: Some(until) });
+    }
+    if subscription.status.conditions.is_true("BundleUnpacking") {
+        return Some(Wait::for_change("until OLM has unpacked the newer bundle"));
+    }
+    let mut plans = newer.iter().filter_map(|csv| plan_of(cx, *csv));
+    let running = plans.find(|plan| plan.status.phase == "Installing")?;
+    Some(Wait::for_change(format!("until InstallPlan {} of the newer bundle has ended", running.name())))
+}

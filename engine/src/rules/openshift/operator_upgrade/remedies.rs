@@ -1,0 +1,55 @@
+//! The two remedies of one step for a stuck CSV, and when each is worth proposing.
+
+use serde_json::json;
+
+use crate::Impact;
+use crate::reads::Seen;
+use crate::rules::framework::{Context, Plan, Step, with_item};
+use crate::rules::kubernetes::node::Deployment;
+use crate::rules::openshift::kinds::olm::{Csv, OperatorCondition, Phase};
+
+/// On a CSV: the time of an immutable-field failure, and the uid of the Deployment that it was about.
+const BLOCKER_NOTE: &str = "blocker";
+
+/// The veto is in the OperatorCondition of the old CSV, not the new one.
+pub(super) fn override_veto(cx: &Context, csv: Seen<Csv>) -> Option<Plan> {
+    let condition = cx.get::<OperatorCondition>(csv.namespace(), &csv.spec.replaces)?;
+    let overrides = &condition.spec.overrides;
+    if overrides.iter().any(|item| item["type"] == "Upgradeable" && item["status"] == "True") {
+        return None;
+    }
+    let upgradeable = json!({
+        "type": "Upgradeable",
+        "status": "True",
+        "reason": "ApprovedThroughDriftlog",
+        "message": format!("A person approved the upgrade to {}.", csv.name()),
+    });
+    let patch = json!({"spec": {"overrides": with_item(overrides, &["type"], upgradeable)}});
+    let plan =
+        Plan::new("override its veto with Upgradeable=True", "Upgradeable", [Step::patch(condition.object, patch)]);
+    Some(plan.impact(Impact::Disruptive))
+}
+
+pub(super) fn delete_deployment(cx: &Context, csv: Seen<Csv>, failure: &Phase) -> Option<Plan> {
+    let named = ["Deployment.apps \"", "Deployment \""].iter().find_map(|lead| failure.message.split_once(lead));
+    let (name, _) = named?.1.split_once('"')?;
+    let deployment = cx.get::<Deployment>(csv.namespace(), name)?;
+    let owner = deployment.meta.label("olm.owner").filter(|owner| !owner.is_empty())?;
+    if owner != csv.name() && owner != csv.spec.replaces {
+        return None;
+    }
+    // The failure stays in the history after the Deployment was replaced, and the new one is not to blame.
+    let failed_at = failure.last_transition_time.unwrap_or_default();
+    let blocker = format!("{failed_at} {}", deployment.object.uid());
+    if cx
+        .note(csv.object, BLOCKER_NOTE)
+        .is_some_and(|noted| noted.starts_with(&format!("{failed_at} ")) && noted != blocker)
+    {
+        return None;
+    }
+    cx.remember(BLOCKER_NOTE, blocker);
+    Some(
+        Plan::new("delete it so that OLM creates it anew", "", [Step::delete(deployment.object)])
+            .impact(Impact::Disruptive),
+    )
+}

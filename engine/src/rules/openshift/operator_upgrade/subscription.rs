@@ -1,0 +1,116 @@
+//! Faults of a Subscription that no unfinished CSV accounts for.
+
+use super::chain::chain_of;
+use super::reinstall::{self, REINSTALL};
+use super::{is_unfinished, newest_plan_for, original_named};
+use crate::reads::{Reader, Seen};
+use crate::rules::framework::{Context, Fault, Verdict, listing};
+use crate::rules::openshift::kinds::olm::{Csv, InstallPlan, Subscription};
+
+const PLAN_MISSING: &str = "InstallPlanMissing";
+const CSV_MISSING: &str = "CSVMissing";
+
+/// The conditions that make a Subscription a subject, in order, each with what to do about it.
+const CONDITIONS: [(&str, &str); 5] = [
+    ("InstallPlanFailed", "Mend what the plan failed on, then delete the InstallPlan or reinstall the operator."),
+    ("BundleUnpackFailed", "Check that the bundle image can be pulled, then delete the unpack Job and its ConfigMap."),
+    ("ResolutionFailed", "Check the package, the channel and the other Subscriptions of this namespace."),
+    ("CatalogSourcesUnhealthy", "Check the CatalogSource and its pod."),
+    (PLAN_MISSING, "Recreate the Subscription so that OLM makes a new InstallPlan."),
+];
+
+pub(super) fn judge(cx: &Context, subscription: Seen<Subscription>) -> Verdict {
+    let status = &subscription.status;
+    let reported = reported_fault(subscription);
+    let has_no_csv = lacks_its_csv(cx, subscription);
+    let is_accounted_for =
+        || original_named(cx, subscription.namespace(), &status.current_csv).is_some_and(|csv| is_unfinished(cx, csv));
+    let mut fault = match reported {
+        Some(_) if is_accounted_for() => return Verdict::HEALTHY,
+        Some(fault) if !has_no_csv => return fault.report_only(),
+        Some(fault) => fault,
+        None if has_no_csv => match missing_csv_fault(cx, subscription) {
+            Some(fault) => fault,
+            None => return Verdict::HEALTHY,
+        },
+        None => return Verdict::HEALTHY,
+    };
+    if !status.installed_csv.is_empty() {
+        fault.message += &format!("; the operator is not running, since its CSV {} is gone", status.installed_csv);
+        fault = fault.critical();
+    }
+    if ![PLAN_MISSING, CSV_MISSING].contains(&fault.reason.as_str())
+        || plan_awaiting_approval(cx, subscription).is_some()
+    {
+        return fault.report_only();
+    }
+    if subscription.meta.annotation(REINSTALL).is_some() {
+        return fault.without_grace().remedied_by(reinstall::recreate_subscription(cx, subscription));
+    }
+    fault.advice += &format!(
+        " To have driftlog propose that, run `kubectl annotate -n {} subscriptions.operators.coreos.com/{} {REINSTALL}=now`.",
+        subscription.namespace(),
+        subscription.name()
+    );
+    fault.report_only()
+}
+
+/// The first of OLM's own complaints.
+pub(super) fn reported_fault(subscription: Seen<Subscription>) -> Option<Fault> {
+    let status = &subscription.status;
+    let (condition, advice) = CONDITIONS
+        .iter()
+        .filter(|(name, _)| *name != PLAN_MISSING || status.state == "UpgradePending")
+        .find_map(|(name, advice)| Some((status.conditions.if_true(name)?, *advice)))?;
+    let words = [condition.r#type.as_str(), &condition.reason, &condition.message];
+    let message = format!("OLM reports {}", listing(words.iter().filter(|words| !words.is_empty()), ": "));
+    Some(Fault::new(&condition.r#type, message, advice).since(condition.last_transition_time))
+}
+
+/// It names a CSV, and is known to have none.
+fn lacks_its_csv(reader: &Reader, subscription: Seen<Subscription>) -> bool {
+    let status = &subscription.status;
+    !(status.current_csv.is_empty() && status.installed_csv.is_empty())
+        && chain_of(reader, subscription).is_empty()
+        && reader.knows::<Csv>(Some(subscription.namespace()))
+}
+
+fn missing_csv_fault(reader: &Reader, subscription: Seen<Subscription>) -> Option<Fault> {
+    let status = &subscription.status;
+    let wanted = if status.current_csv.is_empty() { &status.installed_csv } else { &status.current_csv };
+    let message = format!("it wants {wanted}, and has no CSV");
+    match plan_awaiting_approval(reader, subscription) {
+        // A first install that waits for a person has taken nothing away.
+        Some(_) if status.installed_csv.is_empty() => None,
+        Some(plan) => Some(Fault::new(CSV_MISSING, message, approval_advice(subscription, &plan))),
+        None => {
+            Some(Fault::new(CSV_MISSING, message, "OLM does not install it again until the Subscription is recreated."))
+        }
+    }
+}
+
+pub(super) fn current_plan<'a>(reader: &Reader<'a>, subscription: Seen<Subscription>) -> Option<Seen<'a, InstallPlan>> {
+    let name = &subscription.status.install_plan_ref.name;
+    if name.is_empty() { None } else { reader.get(subscription.namespace(), name) }
+}
+
+/// The name of the Subscription's plan, if that waits for a person.
+pub(super) fn plan_awaiting_approval(reader: &Reader, subscription: Seen<Subscription>) -> Option<String> {
+    let status = &subscription.status;
+    let current = current_plan(reader, subscription)
+        .or_else(|| newest_plan_for(reader, subscription.namespace(), &status.current_csv));
+    match current {
+        Some(plan) => (plan.status.phase == "RequiresApproval").then(|| plan.name().into()),
+        None => {
+            let pending = status.conditions.if_true("InstallPlanPending")?;
+            (pending.reason == "RequiresApproval").then(|| status.install_plan_ref.name.to_string())
+        }
+    }
+}
+
+pub(super) fn approval_advice(subscription: Seen<Subscription>, plan: &str) -> String {
+    format!(
+        r#"Approve the InstallPlan: `kubectl patch -n {} installplan {plan} --type merge -p '{{"spec":{{"approved":true}}}}'`."#,
+        subscription.namespace()
+    )
+}

@@ -1,0 +1,79 @@
+//! A hosted cluster must not say `Available` before its components have first come up (OCPBUGS-74648).
+//!
+//! The operator would recompute `Available` at once, so driftlog keeps a condition of its own for automation
+//! to wait on.
+
+use serde_json::json;
+
+use crate::reads::Seen;
+use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, count, listing, with_item};
+use crate::rules::openshift::kinds::hypershift::{Component, HostedCluster, control_plane_namespace};
+use crate::{Impact, Need, Object, Right, RuleInfo, Severity, Span};
+
+pub(crate) static RULE: RuleInfo = RuleInfo {
+    name: "premature-available",
+    version: 1,
+    summary: "a hosted cluster says Available before its components are up",
+    grace: Span::seconds(10),
+    severity: Severity::Warning,
+    needs: &[Need::subject::<HostedCluster>(), Need::of::<Component>()],
+    evaluate,
+    rights: &[Right::to_status::<HostedCluster>()],
+    ..RuleInfo::PLAIN
+};
+
+pub(crate) const GATE: &str = "InitialRolloutComplete";
+const COMPLETE_NOTE: &str = "rolled-out";
+
+fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
+    let cluster = cx.see::<HostedCluster>(subject)?;
+    let namespace = control_plane_namespace(cluster.key());
+    // The condition itself counts, so that a new store does not take back what an earlier one knew.
+    let is_gate_open = cluster.status.conditions.is_true(GATE);
+    if is_gate_open || cx.note(subject, COMPLETE_NOTE).is_some() || cluster.has_completed_a_version() {
+        cx.remember(COMPLETE_NOTE, true);
+        let needs_gate = !is_gate_open && cx.has_any_within::<Component>(&namespace);
+        return Some(Verdict { fault: None, plan: needs_gate.then(|| keep_gate(cx, cluster, true)).flatten() });
+    }
+
+    let components = cx.within::<Component>(&namespace);
+    let down: Vec<&str> =
+        components.iter().filter(|found| !found.status.conditions.is_true("Available")).map(Seen::name).collect();
+    let available = cluster.status.conditions.is_true("Available");
+    let complete = available && !components.is_empty() && down.is_empty() && cx.knows::<Component>(Some(&namespace));
+    if complete {
+        cx.remember(COMPLETE_NOTE, true);
+    }
+
+    let fault = (available && !down.is_empty()).then(|| {
+        let (all, names) = (count(components.len(), "component"), listing(&down, ", "));
+        let message = format!("it says Available while {} of its {all} are not: {names}", down.len());
+        let advice = format!("Do not hand the cluster over yet. Have automation wait for {GATE} instead of Available.");
+        Fault::new("AvailableBeforeRollout", message, advice)
+    });
+    let plan = if components.is_empty() { None } else { keep_gate(cx, cluster, complete) };
+    Some(Verdict { fault, plan })
+}
+
+fn keep_gate(cx: &Context, cluster: Seen<HostedCluster>, complete: bool) -> Option<Plan> {
+    let (status, reason, message) = if complete {
+        ("True", "AsExpected", "The initial rollout of the control plane is complete.")
+    } else {
+        ("False", "ComponentsNotAvailable", "The control plane has not yet been available with all its components.")
+    };
+    if cluster.status.conditions.status(GATE) == Some(status) {
+        return None;
+    }
+    // With an observedGeneration, `kubectl wait` would hang after any change to the spec.
+    let gate = json!({
+        "type": GATE,
+        "status": status,
+        "reason": reason,
+        "message": message,
+        "lastTransitionTime": cx.now().whole_seconds(),
+    });
+    let whole = cluster.object.value().ok()?;
+    let others = whole["status"]["conditions"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let patch = Step::patch_status(cluster.object, json!({"conditions": with_item(others, &["type"], gate)}));
+    Some(Plan::new(format!("set {GATE}={status}"), status, [patch]).impact(Impact::Routine).upkeep())
+}

@@ -1,0 +1,280 @@
+//! A hosted cluster with dedicated nodes needs two, in two zones. When one is replaced, nothing labels the new
+//! node and a kube-apiserver pod stays Pending (OCPBUGS-20105).
+//!
+//! The rule is strict because upstream deletes a node whose cluster label lacks the name and namespace labels,
+//! stops scheduling at three labelled nodes, and may scale a MachineSet to zero when pairs are mixed.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+
+use crate::reads::Seen;
+use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, listing, with_item};
+use crate::rules::kubernetes::node::{ConfigMap, Node, ZONE};
+use crate::rules::openshift::kinds::hypershift::{CLUSTER, HostedCluster, NODE_SIZE, PAIR, REQUEST_SERVING};
+use crate::{Need, Object, Right, RuleInfo, Severity, Span, Verb};
+
+pub(crate) static RULE: RuleInfo = RuleInfo {
+    name: "request-serving-nodes",
+    version: 2,
+    summary: "a hosted cluster has fewer than its two dedicated nodes",
+    grace: Span::minutes(1),
+    severity: Severity::Critical,
+    needs: &[Need::subject::<HostedCluster>(), Need::by_label::<Node>(), Need::within::<ConfigMap>(PLACEHOLDERS)],
+    evaluate,
+    rights: &[Right::to::<Node>(Verb::Patch)],
+    ..RuleInfo::PLAIN
+};
+
+const PLACEHOLDERS: &str = "hypershift-request-serving-node-placeholders";
+/// Holds the pairs of a cluster's nodes, kept only if the scheduler took them from more than one.
+const MIXED_PAIRS_NOTE: &str = "mixed-pairs";
+/// A fleet keeps many free nodes for new clusters.
+const MOST_FREE_NODES_NAMED: usize = 10;
+
+type Cluster<'a> = Seen<'a, HostedCluster>;
+type Nodes<'a> = Vec<Seen<'a, Node>>;
+
+fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
+    let cluster = cx.see::<HostedCluster>(subject).filter(has_dedicated_nodes)?;
+    let own = nodes_of(cx, cluster);
+    note_mixed_pairs(cx, &own);
+    if !cx.knows::<Node>(None) || own.iter().filter(|node| !node.meta.is_terminating()).count() >= 2 {
+        return Some(Verdict::HEALTHY);
+    }
+    let pair = own.iter().min_by_key(|node| node.meta.is_terminating()).map(|node| node.meta.label(PAIR));
+    let pair = pair.or_else(|| reserved_pair(cx, cluster).map(Some));
+    let mut spares = pair.map(|pair| pool(cx, pair)).unwrap_or_default();
+    spares.retain(|node| node.meta.label(CLUSTER) != Some(&label_value(cluster)) || !serves_requests(node));
+
+    let promised = promised_to_others(cx, cluster, &spares);
+    let why_not = |node: &Seen<Node>| {
+        let promise = || promised.get(node.name()).map(|other| format!("goes to {other}"));
+        refusal(cx, cluster, &own, node).or_else(promise)
+    };
+    if let Some(node) = spares.iter().find(|node| why_not(node).is_none()) {
+        let message = format!("{}; {} could be the second but lacks its labels", shortfall(&own), node.name());
+        let advice = format!("Give {} the three cluster labels and the cluster taint in one change.", node.name());
+        return Some(Fault::new("NodeUnlabelled", message, advice).remedied_by(Some(adopt(cluster, *node))));
+    }
+
+    // Nodes that serve other clusters are the least interesting, and may be many.
+    spares.sort_by_key(|node| node.meta.label(CLUSTER).is_some());
+    let refused = spares.iter().filter_map(|node| Some(format!("{} {}", node.name(), why_not(node)?)));
+    let details = if spares.is_empty() { String::new() } else { format!(": {}", listing(refused, "; ")) };
+    let mut message = shortfall(&own);
+    let mut advice = String::from(
+        "Check the MachineSets of its request-serving nodes: it needs two Ready nodes of one pair in two zones.",
+    );
+    let place = pair.flatten().map_or(String::new(), |pair| format!(" in pair {pair}"));
+    if let Some(survivor) = own.iter().min_by_key(|node| node.meta.is_terminating()) {
+        message += &format!(", and no node{place} can join it{details}");
+        if let Some(others) = replacements_in_other_pairs(cx, cluster, survivor) {
+            message += &format!("; {others}");
+            advice += " Do not label a node of another pair: mixed pairs can get a MachineSet scaled to zero.";
+        }
+    } else {
+        if pair.is_some() {
+            message += &format!(", and a place is reserved for it{place}{details}");
+        }
+        match free_pairs(cx, cluster) {
+            Some(free) => {
+                message += &format!("; Ready and free: {free}");
+                advice =
+                    "Give two free nodes of one pair, in two zones, the three cluster labels and the cluster taint, \
+                          each in one change. driftlog does not choose a pair."
+                        .into();
+            }
+            None => message += "; no request-serving node is Ready and free",
+        }
+    }
+    Some(Fault::new("NoCandidate", message, advice).report_only())
+}
+
+/// Once a node is gone, nothing else tells which pair it was of.
+fn note_mixed_pairs(cx: &Context, own: &Nodes) {
+    let pairs: BTreeSet<&str> = own.iter().filter_map(|node| node.meta.label(PAIR)).collect();
+    if pairs.len() > 1 {
+        cx.remember(MIXED_PAIRS_NOTE, Vec::from_iter(pairs).join(" "));
+    } else if own.len() > 1 {
+        cx.forget(MIXED_PAIRS_NOTE);
+    }
+}
+
+/// The usable nodes that no cluster has, whatever their pair, unless that pair is reserved for another cluster.
+fn free_nodes<'a>(cx: &Context<'a>, cluster: Cluster) -> Nodes<'a> {
+    let is_reserved_for_another = |node: &Seen<Node>| {
+        let holder = node.meta.label(PAIR).and_then(|pair| tenant(cx.get(PLACEHOLDERS, pair)?));
+        holder.is_some_and(|holder| holder != (cluster.namespace(), cluster.name()))
+    };
+    let mut nodes = cx.labelled::<Node>(REQUEST_SERVING, None);
+    nodes.retain(|node| node.meta.label(CLUSTER).is_none() && flaw(node).is_none() && !is_reserved_for_another(node));
+    nodes
+}
+
+/// The free nodes by pair, for a cluster that has none left. Pairs that span two zones come first.
+fn free_pairs(cx: &Context, cluster: Cluster) -> Option<String> {
+    let mut by_pair: BTreeMap<Option<&str>, Nodes> = BTreeMap::new();
+    for node in free_nodes(cx, cluster) {
+        by_pair.entry(node.meta.label(PAIR)).or_default().push(node);
+    }
+    let zones = |nodes: &Nodes| BTreeSet::from_iter(nodes.iter().filter_map(|node| node.meta.label(ZONE))).len();
+    let mut pairs = Vec::from_iter(by_pair);
+    pairs.sort_by_key(|(_, nodes)| zones(nodes) < 2);
+    let described = pairs.iter().map(|(pair, nodes)| {
+        let caveat = if zones(nodes) < 2 { ", not in two zones" } else { "" };
+        format!("{} ({}{caveat})", listing(nodes.iter().map(Seen::name), " and "), pair_name(*pair))
+    });
+    (!pairs.is_empty()).then(|| listing(described, ", "))
+}
+
+/// The faulty scheduler takes a cluster's two nodes from two pairs, and a replacement comes in the lost node's pair.
+fn replacements_in_other_pairs(cx: &Context, cluster: Cluster, survivor: &Seen<Node>) -> Option<String> {
+    let pair = survivor.meta.label(PAIR);
+    let mut nodes = free_nodes(cx, cluster);
+    nodes.retain(|node| node.meta.label(PAIR) != pair && node.meta.label(ZONE) != survivor.meta.label(ZONE));
+    let mixed = cx.note(cluster.object, MIXED_PAIRS_NOTE).unwrap_or_default();
+    let is_of_lost_pair = |node: &Seen<Node>| mixed.split(' ').any(|pair| node.meta.label(PAIR) == Some(pair));
+    let whose = if nodes.iter().any(is_of_lost_pair) {
+        nodes.retain(is_of_lost_pair);
+        "the lost node's pair and not the survivor's"
+    } else {
+        "another pair than the survivor's, perhaps the lost node's"
+    };
+    // A replacement is among the newest.
+    nodes.sort_by_key(|node| Reverse(node.meta.creation_timestamp));
+    let named = nodes.iter().take(MOST_FREE_NODES_NAMED);
+    let named = named.map(|node| format!("{} ({})", node.name(), pair_name(node.meta.label(PAIR))));
+    (!nodes.is_empty()).then(|| format!("Ready and free, but in {whose}: {}", listing(named, ", ")))
+}
+
+fn pair_name(pair: Option<&str>) -> String {
+    pair.map_or("no pair".into(), |pair| format!("pair {pair}"))
+}
+
+fn has_dedicated_nodes(cluster: &Cluster) -> bool {
+    cluster.meta.annotation("hypershift.openshift.io/topology") == Some("dedicated-request-serving-components")
+        && cluster.meta.annotation("hypershift.openshift.io/cluster-scheduled") == Some("true")
+        && !cluster.meta.is_terminating()
+}
+
+fn label_value(cluster: Cluster) -> String {
+    format!("{}-{}", cluster.namespace(), cluster.name())
+}
+
+fn serves_requests(node: &Seen<Node>) -> bool {
+    node.meta.label(REQUEST_SERVING).is_some()
+}
+
+fn nodes_of<'a>(cx: &Context<'a>, cluster: Cluster) -> Nodes<'a> {
+    cx.labelled::<Node>(CLUSTER, Some(&label_value(cluster))).into_iter().filter(serves_requests).collect()
+}
+
+/// The nodes of a pair. The affected versions had no pairs, so nodes without one form a pool too.
+fn pool<'a>(cx: &Context<'a>, pair: Option<&str>) -> Nodes<'a> {
+    let nodes = if pair.is_some() { cx.labelled::<Node>(PAIR, pair) } else { cx.labelled(REQUEST_SERVING, None) };
+    nodes.into_iter().filter(|node| node.meta.label(PAIR) == pair).collect()
+}
+
+/// The namespace and name of the cluster that a placeholder ConfigMap reserves its pair for.
+fn tenant<'a>(placeholder: Seen<'a, ConfigMap>) -> Option<(&'a str, &'a str)> {
+    let field = |name| placeholder.fields().data.get(name).map_or("", |value| value.as_str());
+    Some((field("clusterNamespace"), field("clusterName"))).filter(|tenant| *tenant != ("", ""))
+}
+
+fn reserved_pair<'a>(cx: &Context<'a>, cluster: Cluster) -> Option<&'a str> {
+    let ours = Some((cluster.namespace(), cluster.name()));
+    cx.within::<ConfigMap>(PLACEHOLDERS).into_iter().find(|found| tenant(*found) == ours).map(|found| found.name())
+}
+
+/// Why a node can serve no cluster.
+fn flaw(node: &Seen<Node>) -> Option<&'static str> {
+    let flaws = [
+        (!serves_requests(node), "is not a request-serving node"),
+        (node.meta.is_terminating(), "is terminating"),
+        (node.spec.unschedulable, "is cordoned"),
+        (!node.status.conditions.is_true("Ready"), "is not Ready"),
+    ];
+    flaws.into_iter().find_map(|(applies, flaw)| applies.then_some(flaw))
+}
+
+/// Why a node of the cluster's pair cannot become its second one, or `None` for a candidate.
+fn refusal(cx: &Context, cluster: Cluster, own: &Nodes, node: &Seen<Node>) -> Option<String> {
+    if let Some(owner) = node.meta.label(CLUSTER).filter(|_| serves_requests(node)) {
+        return Some(format!("belongs to {owner}"));
+    }
+    if let Some(flaw) = flaw(node) {
+        return Some(flaw.into());
+    }
+    let survivor = match own.as_slice() {
+        [survivor] if !survivor.meta.is_terminating() => survivor,
+        [] => return Some("has no surviving node to pair with".into()),
+        _ => return Some("must wait until the terminating node is gone".into()),
+    };
+    match (node.meta.label(ZONE), survivor.meta.label(ZONE)) {
+        (Some(zone), Some(taken)) if zone == taken => return Some(format!("is in the same zone, {zone}")),
+        (None, _) | (_, None) => return Some("is not known to be in another zone".into()),
+        _ => {}
+    }
+    let size = node.meta.label(NODE_SIZE);
+    if let Some(wanted) = cluster.meta.label("hypershift.openshift.io/hosted-cluster-size").filter(|w| size != Some(w))
+    {
+        return Some(format!("has size {}, not {wanted}", size.unwrap_or("unset")));
+    }
+    let pair = node.meta.label(PAIR)?;
+    match cx.get::<ConfigMap>(PLACEHOLDERS, pair).map(tenant) {
+        Some(Some((namespace, name))) if (namespace, name) != (cluster.namespace(), cluster.name()) => {
+            Some(format!("is in a pair reserved for {namespace}/{name}"))
+        }
+        None if !cx.knows::<ConfigMap>(Some(PLACEHOLDERS)) => {
+            Some("may be reserved for another cluster, since ConfigMaps are not known".into())
+        }
+        _ => None,
+    }
+}
+
+/// The nodes that clusters before this one, by namespace and name, will take: no node goes to two.
+fn promised_to_others<'a>(cx: &Context<'a>, cluster: Cluster, pool: &Nodes<'a>) -> BTreeMap<&'a str, String> {
+    let mut held: BTreeMap<&str, usize> = BTreeMap::new();
+    for owner in pool.iter().filter(|node| serves_requests(node)).filter_map(|node| node.meta.label(CLUSTER)) {
+        *held.entry(owner).or_default() += 1;
+    }
+    held.retain(|_, nodes| *nodes == 1);
+    let mut promised = BTreeMap::new();
+    if held.is_empty() {
+        return promised;
+    }
+    let earlier = cx.all::<HostedCluster>().into_iter().take_while(|other| other.key() < cluster.key());
+    for rival in earlier.filter(|other| has_dedicated_nodes(other) && held.contains_key(label_value(*other).as_str())) {
+        let own = nodes_of(cx, rival);
+        let free = |node: &&Seen<Node>| !promised.contains_key(node.name()) && refusal(cx, rival, &own, node).is_none();
+        if let Some(node) = pool.iter().find(free) {
+            promised.insert(node.name(), rival.key().path());
+        }
+    }
+    promised
+}
+
+fn shortfall(own: &Nodes) -> String {
+    let describe = |node: &Seen<Node>| {
+        format!("{}{}", node.name(), if node.meta.is_terminating() { " (terminating)" } else { "" })
+    };
+    if own.is_empty() {
+        return "it has no request-serving node".into();
+    }
+    format!("it needs two request-serving nodes but has only {}", listing(own.iter().map(describe), ", "))
+}
+
+fn adopt(cluster: Cluster, node: Seen<Node>) -> Plan {
+    let value = label_value(cluster);
+    let labels = json!({
+        CLUSTER: value,
+        "hypershift.openshift.io/cluster-name": cluster.name(),
+        "hypershift.openshift.io/cluster-namespace": cluster.namespace(),
+    });
+    let taint = json!({"key": CLUSTER, "value": value, "effect": "NoSchedule"});
+    let taints = with_item(&node.spec.taints, &["key", "effect"], taint);
+    let patch = Step::patch(node.object, json!({"metadata": {"labels": labels}, "spec": {"taints": taints}}));
+    Plan::new(format!("label and taint it for {}", cluster.key().path()), cluster.key().path(), [patch])
+}

@@ -1,0 +1,98 @@
+//! The columns that a CustomResourceDefinition asks for.
+
+use driftlog_engine::Time;
+use jsonpath_rust::parser::model::JpQuery;
+use jsonpath_rust::parser::parse_json_path;
+use jsonpath_rust::query::js_path_process;
+use serde_json::Value;
+
+use super::{items, moment};
+use crate::render::terminal::{age, plain};
+
+/// A definition comes from the cluster, so what its paths may cost is bounded.
+const LONGEST_PATH: usize = 300;
+const MOST_BRACKETS: usize = 8;
+
+pub(super) struct Defined {
+    pub title: String,
+    pub is_wide: bool,
+    kind: String,
+    path: Option<JpQuery>,
+}
+
+/// From one entry of a definition's `spec.versions`.
+pub(super) fn columns(version: &Value) -> Vec<Defined> {
+    let defined = items(&version["additionalPrinterColumns"]).map(|column| Defined {
+        title: plain(&column["name"]).to_uppercase(),
+        is_wide: column["priority"].as_u64().is_some_and(|priority| priority > 0),
+        kind: plain(&column["type"]),
+        path: standard(&plain(&column["jsonPath"])).and_then(|path| parse_json_path(&path).ok()),
+    });
+    defined.collect()
+}
+
+/// Kubernetes allows any name after a dot, with `\.` for a dot in it. RFC 9535 wants such names quoted.
+fn standard(path: &str) -> Option<String> {
+    if path.len() > LONGEST_PATH || path.contains("..") || path.matches(['(', '[']).count() > MOST_BRACKETS {
+        return None;
+    }
+    let (mut standard, mut rest) = (String::from("$"), path);
+    while !rest.is_empty() {
+        if rest.starts_with('[') {
+            let (bracket, after) = rest.split_at(rest.find(']')? + 1);
+            standard += &bracket.replace("\\.", ".");
+            rest = after;
+            continue;
+        }
+        rest = rest.strip_prefix('.')?;
+        let mut ends = rest.match_indices(['.', '[']).map(|(at, _)| at);
+        let (name, after) = rest.split_at(ends.find(|at| !rest[..*at].ends_with('\\')).unwrap_or(rest.len()));
+        standard += &if name == "*" { "[*]".into() } else { format!("['{}']", name.replace("\\.", ".")) };
+        rest = after;
+    }
+    Some(standard)
+}
+
+impl Defined {
+    /// The first match, or nothing where it is not of the column's type.
+    pub fn cell(&self, object: &Value, now: Time) -> String {
+        let matches = self.path.as_ref().and_then(|path| js_path_process(path, object).ok());
+        let Some(value) = matches.into_iter().flatten().next().map(|found| found.val()) else { return String::new() };
+        match (self.kind.as_str(), value) {
+            ("date", Value::String(_)) => moment(value).map_or("<invalid>".into(), |then| age(now - then)),
+            ("string", Value::Array(_) | Value::Object(_)) => value.to_string(),
+            ("string", _) | ("integer" | "number", Value::Number(_)) | ("boolean", Value::Bool(_)) => plain(value),
+            _ => String::new(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn paths_are_read_as_kubernetes_reads_them() {
+        let object = json!({
+            "metadata": {"labels": {"a.b/c-d": "x"}},
+            "status": {"conditions": [{"type": "A", "status": "False"}, {"type": "B", "status": "True"}], "list": [1]},
+        });
+        for (path, expected) in [
+            (r".metadata.labels.a\.b/c-d", "x"),
+            (r".metadata.labels['a\.b/c-d']", "x"),
+            (r#".status.conditions[?(@.type=="B")].status"#, "True"),
+            (".status.conditions[?(@.type == 'B')].status", "True"),
+            (".status.conditions[-1].type", "B"),
+            (".status.conditions[*].type", "A"),
+            (".status.list", "[1]"),
+            (".status.absent", ""),
+            (".status[", ""),
+            ("..type", ""),
+        ] {
+            let version = json!({"additionalPrinterColumns": [{"name": "c", "type": "string", "jsonPath": path}]});
+            assert_eq!(columns(&version)[0].cell(&object, Time::MIN), expected, "{path}");
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Columns for the built-in kinds.
+
+use driftlog_engine::Time;
+use serde_json::Value;
+
+use super::{
+    AGE, Column, NAME, NONE, computed, condition, field, items, joined, moment, number, or, pairs, pod, since,
+};
+use crate::render::terminal::{age, plain};
+
+const CONTAINERS: Column = computed("CONTAINERS", |object, _| of_containers(object, "name")).wide();
+const IMAGES: Column = computed("IMAGES", |object, _| of_containers(object, "image")).wide();
+const SELECTOR: Column = computed("SELECTOR", |object, _| selector(&object["spec"]["selector"])).wide();
+const READY_REPLICAS: Column = computed("READY", |object, _| {
+    format!("{}/{}", number(&object["status"]["readyReplicas"]), number(&object["spec"]["replicas"]))
+});
+
+const fn counter(title: &'static str, pointer: &'static str) -> Column {
+    field(title, pointer, "0")
+}
+
+pub(super) fn columns(group: &str, kind: &str) -> Option<Vec<Column>> {
+    Some(match (group, kind) {
+        ("", "Pod") => pod::columns(),
+        ("", "Namespace") => vec![NAME, field("STATUS", "/status/phase", ""), AGE],
+        ("", "ConfigMap") => vec![NAME, computed("DATA", entries), AGE],
+        ("", "Secret") => vec![NAME, field("TYPE", "/type", ""), computed("DATA", entries), AGE],
+        ("", "Node") => vec![
+            NAME,
+            computed("STATUS", node_status),
+            computed("ROLES", roles),
+            AGE,
+            field("VERSION", "/status/nodeInfo/kubeletVersion", ""),
+            computed("INTERNAL-IP", |node, _| address(node, "InternalIP")).wide(),
+            computed("EXTERNAL-IP", |node, _| address(node, "ExternalIP")).wide(),
+            field("OS-IMAGE", "/status/nodeInfo/osImage", "<unknown>").wide(),
+            field("KERNEL-VERSION", "/status/nodeInfo/kernelVersion", "<unknown>").wide(),
+            field("CONTAINER-RUNTIME", "/status/nodeInfo/containerRuntimeVersion", "<unknown>").wide(),
+        ],
+        ("", "Service") => vec![
+            NAME,
+            field("TYPE", "/spec/type", ""),
+            field("CLUSTER-IP", "/spec/clusterIP", NONE),
+            computed("EXTERNAL-IP", external_addresses),
+            computed("PORT(S)", ports),
+            AGE,
+            computed("SELECTOR", |service, _| pairs(&service["spec"]["selector"])).wide(),
+        ],
+        ("", "Event") => vec![
+            computed("LAST SEEN", last_seen),
+            field("TYPE", "/type", ""),
+            field("REASON", "/reason", ""),
+            computed("OBJECT", involved),
+            field("SUBOBJECT", "/involvedObject/fieldPath", "").wide(),
+            computed("SOURCE", source).wide(),
+            computed("MESSAGE", |event, _| plain(&event["message"]).trim().into()),
+            computed("FIRST SEEN", first_seen).wide(),
+            computed("COUNT", occurrences).wide(),
+            NAME.wide(),
+        ],
+        ("apps", "Deployment") => vec![
+            NAME,
+            READY_REPLICAS,
+            counter("UP-TO-DATE", "/status/updatedReplicas"),
+            counter("AVAILABLE", "/status/availableReplicas"),
+            AGE,
+            CONTAINERS,
+            IMAGES,
+            SELECTOR,
+        ],
+        ("apps", "ReplicaSet") => vec![
+            NAME,
+            counter("DESIRED", "/spec/replicas"),
+            counter("CURRENT", "/status/replicas"),
+            counter("READY", "/status/readyReplicas"),
+            AGE,
+            CONTAINERS,
+            IMAGES,
+            SELECTOR,
+        ],
+        ("apps", "StatefulSet") => vec![NAME, READY_REPLICAS, AGE, CONTAINERS, IMAGES],
+        ("apps", "DaemonSet") => vec![
+            NAME,
+            counter("DESIRED", "/status/desiredNumberScheduled"),
+            counter("CURRENT", "/status/currentNumberScheduled"),
+            counter("READY", "/status/numberReady"),
+            counter("UP-TO-DATE", "/status/updatedNumberScheduled"),
+            counter("AVAILABLE", "/status/numberAvailable"),
+            computed("NODE SELECTOR", |object, _| pairs(&object["spec"]["template"]["spec"]["nodeSelector"])),
+            AGE,
+            CONTAINERS,
+            IMAGES,
+            SELECTOR,
+        ],
+        ("batch", "Job") => vec![
+            NAME,
+            computed("STATUS", job_status),
+            computed("COMPLETIONS", completions),
+            computed("DURATION", duration),
+            AGE,
+            CONTAINERS,
+            IMAGES,
+            SELECTOR,
+        ],
+        _ => return None,
+    })
+}
+
+pub(super) fn of_containers(workload: &Value, field: &str) -> String {
+    joined(items(&workload["spec"]["template"]["spec"]["containers"]).map(|container| plain(&container[field])))
+}
+
+fn entries(object: &Value, _: Time) -> String {
+    ["data", "binaryData"]
+        .iter()
+        .filter_map(|field| object[field].as_object())
+        .map(|map| map.len())
+        .sum::<usize>()
+        .to_string()
+}
+
+fn node_status(node: &Value, _: Time) -> String {
+    let readiness = match condition(node, "Ready")["status"].as_str() {
+        Some("True") => "Ready",
+        Some(_) => "NotReady",
+        None => "Unknown",
+    };
+    format!("{readiness}{}", if node["spec"]["unschedulable"] == true { ",SchedulingDisabled" } else { "" })
+}
+
+fn roles(node: &Value, _: Time) -> String {
+    let labels = node["metadata"]["labels"].as_object().into_iter().flatten();
+    joined(labels.filter_map(|(label, value)| match label.strip_prefix("node-role.kubernetes.io/") {
+        Some(role) => Some(role.into()),
+        None => (label == "kubernetes.io/role").then(|| plain(value)),
+    }))
+}
+
+fn address(node: &Value, kind: &str) -> String {
+    let found = items(&node["status"]["addresses"]).find(|address| address["type"] == kind);
+    found.map_or(NONE.into(), |address| plain(&address["address"]))
+}
+
+fn external_addresses(service: &Value, _: Time) -> String {
+    let balanced =
+        items(&service["status"]["loadBalancer"]["ingress"]).map(|at| or(plain(&at["ip"]), &plain(&at["hostname"])));
+    match (service["spec"]["type"].as_str(), joined(balanced.chain(items(&service["spec"]["externalIPs"]).map(plain))))
+    {
+        (Some("ExternalName"), _) => plain(&service["spec"]["externalName"]),
+        (Some("LoadBalancer"), none) if none == NONE => "<pending>".into(),
+        (_, addresses) => addresses,
+    }
+}
+
+fn ports(service: &Value, _: Time) -> String {
+    joined(items(&service["spec"]["ports"]).map(|port| {
+        let on_node = port["nodePort"].as_u64().map(|number| format!(":{number}")).unwrap_or_default();
+        format!("{}{on_node}/{}", port["port"], plain(&port["protocol"]))
+    }))
+}
+
+fn last_seen(event: &Value, now: Time) -> String {
+    let times =
+        [&event["series"]["lastObservedTime"], &event["lastTimestamp"], &event["firstTimestamp"], &event["eventTime"]];
+    since(times.into_iter().find(|time| time.is_string()).unwrap_or(&Value::Null), now)
+}
+
+fn first_seen(event: &Value, now: Time) -> String {
+    since(if event["firstTimestamp"].is_string() { &event["firstTimestamp"] } else { &event["eventTime"] }, now)
+}
+
+fn occurrences(event: &Value, _: Time) -> String {
+    event["series"]["count"].as_u64().unwrap_or(number(&event["count"]).max(1)).to_string()
+}
+
+fn source(event: &Value, _: Time) -> String {
+    let component = or(plain(&event["source"]["component"]), &plain(&event["reportingComponent"]));
+    match or(plain(&event["source"]["host"]), &plain(&event["reportingInstance"])) {
+        instance if instance.is_empty() => component,
+        instance => format!("{component}, {instance}"),
+    }
+}
+
+fn selector(selector: &Value) -> String {
+    let labels = selector["matchLabels"].as_object().into_iter().flatten();
+    let labels = labels.map(|(key, value)| (key.clone(), format!("{key}={}", plain(value))));
+    let expressions = items(&selector["matchExpressions"]).map(|expression| {
+        let (key, mut values) =
+            (plain(&expression["key"]), items(&expression["values"]).map(plain).collect::<Vec<_>>());
+        values.sort();
+        let text = match expression["operator"].as_str().unwrap_or_default() {
+            "Exists" => key.clone(),
+            "DoesNotExist" => format!("!{key}"),
+            operator => format!("{key} {} ({})", operator.to_lowercase(), values.join(",")),
+        };
+        (key, text)
+    });
+    let mut terms: Vec<_> = labels.chain(expressions).collect();
+    terms.sort_by(|a, b| a.0.cmp(&b.0));
+    joined(terms.into_iter().map(|(_, text)| text))
+}
+
+fn involved(event: &Value, _: Time) -> String {
+    format!("{}/{}", plain(&event["involvedObject"]["kind"]).to_lowercase(), plain(&event["involvedObject"]["name"]))
+}
+
+fn job_status(job: &Value, _: Time) -> String {
+    let holds = |kind: &&str| condition(job, kind)["status"] == "True";
+    let deleted = job["metadata"]["deletionTimestamp"].is_string().then_some("Terminating");
+    let ongoing = || ["Suspended", "FailureTarget", "SuccessCriteriaMet"].into_iter().find(holds);
+    ["Complete", "Failed"].into_iter().find(holds).or(deleted).or_else(ongoing).unwrap_or("Running").into()
+}
+
+fn completions(job: &Value, _: Time) -> String {
+    let done = number(&job["status"]["succeeded"]);
+    match (job["spec"]["completions"].as_u64(), number(&job["spec"]["parallelism"])) {
+        (Some(wanted), _) => format!("{done}/{wanted}"),
+        (None, parallel @ 2..) => format!("{done}/1 of {parallel}"),
+        (None, _) => format!("{done}/1"),
+    }
+}
+
+fn duration(job: &Value, now: Time) -> String {
+    let end = moment(&job["status"]["completionTime"]).unwrap_or(now);
+    moment(&job["status"]["startTime"]).map(|start| age(end - start)).unwrap_or_default()
+}

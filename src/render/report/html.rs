@@ -1,0 +1,68 @@
+//! A report as one HTML file that runs no script and loads nothing.
+
+use driftlog_engine::Time;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::Report;
+use crate::render::lanes::{self, LEGEND, Range};
+use crate::render::page;
+use crate::render::terminal::printable;
+
+const STYLE: &str = "body { max-width: 1120px; margin: 24px auto; padding: 0 20px; print-color-adjust: exact }
+h1 { font-size: 20px; overflow-wrap: anywhere }
+figure { margin: 16px 0 20px }
+.ends { display: flex; justify-content: space-between; margin: 0 14px 4px 308px; color: var(--faint); font-size: 12px }
+.legend { margin-top: 8px }";
+
+pub(super) fn render(report: &Report) -> String {
+    let document = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                meta name="viewport" content="width=device-width";
+                title { (report.title) }
+                style { (PreEscaped(page::html::STYLE)) (PreEscaped(lanes::STYLE)) (PreEscaped(STYLE)) }
+            }
+            body.page {
+                h1 { (report.title) }
+                (page::html::render(&report.preface))
+                (figure(report))
+                (page::html::render(&report.body))
+            }
+        }
+    };
+    document.into_string() + "\n"
+}
+
+fn figure(report: &Report) -> Markup {
+    let range = report.range;
+    html! {
+        figure {
+            div.ends { span { (range.from.whole_seconds()) } span { (range.to.whole_seconds()) } }
+            @for lane in &report.lanes {
+                div.lane {
+                    div.name { (lane.name) small { (lane.place) } }
+                    div.track {
+                        @for shape in &lane.shapes {
+                            div class=(shape.class) title=(shape.title) style=(position(range, shape.from, shape.to)) {}
+                        }
+                        @for gap in &report.gaps {
+                            @let end = gap.to.unwrap_or(Time::MAX).micros();
+                            div.gap title=(printable(&gap.reason)) style=(position(range, gap.from.micros(), Some(end))) {}
+                        }
+                    }
+                }
+            }
+            figcaption.legend { @for (class, meaning) in LEGEND { span { i class=(class) {} (meaning) } } }
+        }
+    }
+}
+
+fn position(range: Range, from: i64, to: Option<i64>) -> String {
+    let (start, length) = (range.from.micros() as f64, (range.to - range.from).micros().max(1) as f64);
+    let percent = |time: i64| ((time as f64 - start) / length * 100.0).clamp(0.0, 100.0);
+    let width = to.map(|to| format!(";width:{:.2}%", percent(to) - percent(from))).unwrap_or_default();
+    format!("left:{:.2}%{width}", percent(from))
+}
