@@ -4,9 +4,10 @@ use driftlog_engine::Span;
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::Dice;
+use crate::api_server::Address;
 use crate::check::Checked;
-use crate::cluster::{at, status_with};
+use crate::random::RngExt;
+use crate::scenarios::status_with;
 use crate::world::{Happening, World};
 
 /// The kinds of fault that a run has. With all of them in every run, one would keep hiding another.
@@ -34,7 +35,7 @@ impl World {
         match self.rng.u32(..20) {
             _ if !self.climate.is_stormy => {}
             0 if self.climate.crashes && is_running => self.crash("crash: between operations"),
-            1 | 2 if self.climate.crashes => self.disk.device().dies_after = Some(self.rng.u32(..24)),
+            1 | 2 if self.climate.crashes => self.disk.device().crashes_after = Some(self.rng.u32(..24)),
             3 if is_running && self.rng.bool() => {
                 if self.stop()?.is_some() {
                     self.note("daemon: stopped on request");
@@ -47,16 +48,16 @@ impl World {
             }
             5 if self.climate.bad_disk => self.disk.device().fails_next_sync = true,
             6 | 7 if self.climate.bad_watches => self.drop_a_watch(),
-            8 if self.climate.bad_watches => self.server.compacted = self.server.version(),
+            8 if self.climate.bad_watches => self.compacted = self.server.version(),
             9 | 10 => self.interfere()?,
             11 => {
                 let is_progressing = self.rng.one_in(3);
                 self.upgrade_cluster(is_progressing);
             }
             12..=16 => {
-                let story = self.rng.u32(..self.stories.len() as u32) as usize;
+                let scenario = self.rng.u32(..self.scenarios.len() as u32) as usize;
                 self.note("cluster: fault");
-                self.stories[story].strike(&mut self.server, &mut self.rng);
+                self.scenarios[scenario].inject_fault(&mut self.server, &mut self.rng);
                 let delay = self.rng.millis(1..60_000);
                 self.after(delay, Happening::Reconcile);
             }
@@ -66,18 +67,18 @@ impl World {
     }
 
     pub fn upgrade_cluster(&mut self, is_progressing: bool) {
-        let version = at(("config.openshift.io/v1", "ClusterVersion"), "", "version");
-        self.server.put(&version, status_with("Progressing", is_progressing));
+        let version = Address::new("config.openshift.io/v1", "ClusterVersion", "", "version");
+        self.server.apply(&version, status_with("Progressing", is_progressing));
     }
 
     /// Pods that no rule reads, which fill the log.
     fn churn(&mut self) {
-        let pod = at(("v1", "Pod"), "default", self.rng.pick(&["web-a", "web-b"]));
+        let pod = Address::new("v1", "Pod", "default", self.rng.pick(&["web-a", "web-b"]));
         if self.rng.one_in(3) {
-            self.server.remove(&pod.key);
+            self.server.delete(&pod.key);
         } else {
             let noise: String = (0..self.rng.u32(..400)).map(|_| self.rng.alphanumeric()).collect();
-            self.server.put(&pod, json!({"status": {"message": noise}}));
+            self.server.apply(&pod, json!({"status": {"message": noise}}));
         }
     }
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 use driftlog_engine::{Input, Notice, Span, Started, Time};
 use driftlog_store::{Error, Head, Origin, Recorder, Recovery, Writer};
 
-use crate::Dice;
 use crate::check::{self, Checked};
 use crate::disk::STORE;
+use crate::random::RngExt;
 use crate::watch::{self, Watch};
 use crate::world::{Happening, World};
 
@@ -47,11 +47,11 @@ impl World {
     /// A crash in the very first start must leave a folder that the second can use.
     pub fn install(&mut self) -> Checked {
         if self.rng.one_in(8) {
-            self.disk.device().dies_after = Some(self.rng.u32(..22));
+            self.disk.device().crashes_after = Some(self.rng.u32(..22));
             if self.open().is_err() {
                 self.note("crash: in the first start");
             }
-            self.disk.device().crash();
+            self.disk.device().finish_crash();
             self.open().map(drop).or_else(|error| check::fail("store", format!("it does not open: {error}")))?;
         }
         self.disk.format();
@@ -60,7 +60,7 @@ impl World {
 
     pub fn start(&mut self) -> Checked {
         if self.climate.crashes && self.rng.one_in(4) {
-            self.disk.device().dies_after = Some(self.rng.u32(..10));
+            self.disk.device().crashes_after = Some(self.rng.u32(..10));
         }
         let (writer, recovery) = match self.open() {
             Ok(opened) => opened,
@@ -152,8 +152,8 @@ impl World {
     }
 
     fn store_failed(&mut self, error: Error, as_crash: &'static str) -> Checked {
-        let refusals = std::mem::take(&mut self.disk.device().refusals);
-        if self.disk.device().is_dead {
+        let refusals = std::mem::take(&mut self.disk.device().injected_errors);
+        if self.disk.device().has_crashed {
             self.crash(as_crash);
         } else if refusals > 0 && matches!(error, Error::Io { .. }) {
             self.note("store: reopened after an error");
@@ -169,7 +169,7 @@ impl World {
     pub fn crash(&mut self, what: &'static str) {
         self.note(what);
         self.session = None;
-        self.disk.device().crash();
+        self.disk.device().finish_crash();
         self.restart();
     }
 

@@ -5,15 +5,17 @@
 //!                     ▲──────── network ◀───┘        all of them ─▶ check
 //! ```
 
+mod api_server;
 mod chaos;
 mod check;
-mod cluster;
 mod daemon;
 mod disk;
 mod network;
 mod people;
+mod random;
 #[cfg(test)]
 mod regressions;
+mod scenarios;
 mod watch;
 mod world;
 
@@ -21,12 +23,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::panic::catch_unwind;
 
+pub use api_server::ApiServer;
+
 /// How often each fault and outcome occurred.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Tally(pub BTreeMap<&'static str, u64>);
 
 impl Tally {
-    fn note(&mut self, what: &'static str) {
+    fn count(&mut self, what: &'static str) {
         *self.0.entry(what).or_default() += 1;
     }
 
@@ -62,24 +66,4 @@ pub fn run(seed: u64, trace: bool) -> Result<Passed, Failure> {
     let outcome = catch_unwind(|| world::World::new(seed, trace).run());
     let outcome = outcome.unwrap_or_else(|_| check::fail("no-panic", "the panic's message is above"));
     outcome.map_err(|violation| Failure { seed, violation })
-}
-
-trait Dice {
-    fn one_in(&mut self, count: u32) -> bool;
-    fn pick<T: Clone>(&mut self, items: &[T]) -> T;
-    fn millis(&mut self, range: std::ops::Range<i64>) -> driftlog_engine::Span;
-}
-
-impl Dice for fastrand::Rng {
-    fn one_in(&mut self, count: u32) -> bool {
-        self.u32(..count) == 0
-    }
-
-    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
-        items[self.u32(..items.len() as u32) as usize].clone()
-    }
-
-    fn millis(&mut self, range: std::ops::Range<i64>) -> driftlog_engine::Span {
-        driftlog_engine::Span::millis(self.i64(range))
-    }
 }

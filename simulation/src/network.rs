@@ -3,8 +3,8 @@
 use driftlog_engine::{Answer, Decision, Notice, Outcome, Reading, Span, Verb, WriteRequest};
 use serde_json::json;
 
-use crate::Dice;
 use crate::check::{self, Checked};
+use crate::random::RngExt;
 use crate::world::{Happening, World};
 
 /// An API server gives a request up after a minute.
@@ -63,7 +63,7 @@ impl World {
     /// Faults at random times would seldom meet a write in flight.
     fn disturb_write(&mut self, write: &WriteRequest, flight: Span) {
         if self.climate.crashes && self.rng.one_in(4) {
-            self.disk.device().dies_after = Some(self.rng.u32(..4));
+            self.disk.device().crashes_after = Some(self.rng.u32(..4));
         }
         if self.climate.rivals && self.rng.one_in(6) {
             self.server.patch(&write.target.key, &json!({"metadata": {"annotations": {"touched": self.now}}}));
@@ -76,10 +76,7 @@ impl World {
 
     pub fn land(&mut self, request: Decision, session: Option<u32>) -> Checked {
         let notice = match request {
-            Decision::Read(read) => {
-                let listings = Ok(read.queries.iter().map(|query| self.server.list(query)).collect());
-                Notice::Reading(Reading { remedy: read.remedy, asked_at: read.at, listings })
-            }
+            Decision::Read(read) => Notice::Reading(self.server.read(&read)),
             Decision::Write(write) => {
                 if session.is_some_and(|session| session != self.sessions || self.session.is_none()) {
                     self.note("write: landed after its daemon ended");
@@ -101,19 +98,18 @@ impl World {
 
     fn apply(&mut self, write: &WriteRequest) -> Checked<Answer> {
         let before = self.server.get(&write.target.key).clone();
-        if !self.server.write(write) {
+        let answer = self.server.write(write);
+        if answer.outcome == Outcome::Conflict {
             self.note("write: conflict");
-            return Ok(Answer::new(Outcome::Conflict, Some(409), "conflict"));
+            return Ok(answer);
         }
         let after = self.server.get(&write.target.key);
         self.wire.write_applied(write, &before, after)?;
-        let mut answer = Answer::new(Outcome::Applied, Some(200), "");
-        answer.resource_version = after["metadata"]["resourceVersion"].as_str().map(Into::into);
-        if let Some(story) = self.stories.iter().position(|story| story.rule() == write.case.rule) {
-            self.note(self.stories[story].rule());
+        if let Some(scenario) = self.scenarios.iter().position(|scenario| scenario.rule() == write.case.rule) {
+            self.note(self.scenarios[scenario].rule());
             if self.climate.rivals && self.rng.bool() {
                 let delay = self.rng.millis(1..30_000);
-                self.after(delay, Happening::Undo(story));
+                self.after(delay, Happening::Undo(scenario));
             }
         }
         match write.verb {

@@ -5,20 +5,20 @@ use driftlog_store::Writer;
 use fastrand::Rng;
 use serde_json::{Map, json};
 
-use crate::Dice;
 use crate::check::Checked;
-use crate::cluster::Story;
+use crate::random::RngExt;
+use crate::scenarios::Scenario;
 use crate::world::{Happening, World};
 
-pub fn first_settings(stories: &[Box<dyn Story>], rng: &mut Rng) -> Settings {
-    let own = |name: &str| match stories.iter().any(|story| story.rule() == name) {
+pub fn first_settings(scenarios: &[Box<dyn Scenario>], rng: &mut Rng) -> Settings {
+    let own = |name: &str| match scenarios.iter().any(|scenario| scenario.rule() == name) {
         true => json!({"grace": rng.pick(&["1s", "20s", "1m"])}),
         false => json!({"mode": "off"}),
     };
     let names = || rules().map(|rule| rule.name);
     let rules: Map<_, _> = names().map(String::from).zip(names().map(own)).collect();
     // Far below the least size that a configuration file may name, in proportion to the cluster.
-    let size = format!("{}Ki", 16 + 16 * stories.len());
+    let size = format!("{}Ki", 16 + 16 * scenarios.len());
     let retention = match rng.u32(..6) {
         0 => json!({"maxSize": size}),
         1 => json!({"maxSize": size, "maxAge": "16m", "auditMaxAge": rng.pick(&["20m", "1d"])}),
@@ -77,7 +77,7 @@ impl World {
         let Some(session) = &self.session else { return Ok(()) };
         let until = session.clock(self.now) + self.rng.millis(1000..300_000);
         let finding = session.recorder.state().ledger().findings().next().map(|finding| finding.id.clone());
-        let rule = self.rng.bool().then(|| self.stories[0].rule().into());
+        let rule = self.rng.bool().then(|| self.scenarios[0].rule().into());
         match (self.rng.u32(..6), finding) {
             (0, _) => self
                 .order("person: paused", Action::Pause { rule, until: Some(until).filter(|_| until.micros() % 3 > 0) }),
@@ -105,12 +105,12 @@ impl World {
     pub fn put_things_right(&mut self) -> Checked {
         {
             let mut device = self.disk.device();
-            (device.dies_after, device.fails_next_sync, device.is_full) = (None, false, false);
+            (device.crashes_after, device.fails_next_sync, device.is_full) = (None, false, false);
         }
         self.upgrade_cluster(false);
-        for story in &mut self.stories {
-            story.reconcile(&mut self.server);
-            story.follow_advice(&mut self.server);
+        for scenario in &mut self.scenarios {
+            scenario.reconcile(&mut self.server);
+            scenario.follow_advice(&mut self.server);
         }
         if self.settings.mode < Mode::Approve || self.settings.guardrails.maintenance_window.is_some() {
             (self.settings.mode, self.settings.guardrails.maintenance_window) = (Mode::Enforce, None);

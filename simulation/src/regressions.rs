@@ -49,7 +49,7 @@ fn a_power_cut_in_a_batch_of_many_frames_leaves_at_most_a_torn_tail() {
     for seed in 0..100 {
         let ((disk, mut recorder, _), mut rng) = (recording(seed, tuning, json!({})), Rng::with_seed(seed));
         recorder.record(minute(2), (0..10).map(|_| noise(&mut rng)).collect(), |_| {}).unwrap();
-        disk.device().crash();
+        disk.device().finish_crash();
         let damage = open(&disk, tuning).1.damage;
         assert!(damage.iter().all(|damage| damage.is_torn_tail), "seed {seed}: {damage:?}");
     }

@@ -3,8 +3,8 @@
 use driftlog_engine::{Bookmark, Input, Kind, Ledger, Notice, Scope, Settings, Sight, Span, Time, needs};
 use fastrand::Rng;
 
-use crate::Dice;
 use crate::check::Checked;
+use crate::random::RngExt;
 use crate::world::World;
 
 pub struct Watch {
@@ -34,11 +34,11 @@ impl World {
     pub fn schedule_deliveries(&mut self) {
         let watches = self.session.iter_mut().flat_map(|session| &mut session.watches);
         for watch in watches.filter(|watch| watch.due.is_none()) {
-            let news = &self.server.revisions[watch.position.unwrap_or(0)..];
+            let news = &self.server.revisions()[watch.position.unwrap_or(0)..];
             if news.iter().any(|revision| watch.scope.contains(revision.key())) {
                 let is_late = self.climate.bad_watches && self.rng.one_in(4);
                 if is_late {
-                    self.tally.note("watch: late");
+                    self.tally.count("watch: late");
                 }
                 watch.due = Some(self.now + self.rng.millis(1..if is_late { 150_000 } else { 100 }));
             }
@@ -50,7 +50,7 @@ impl World {
         let (scope, version) = (watch.scope.clone(), self.server.version());
         let was_up = std::mem::replace(&mut watch.is_up, true);
         watch.due = None;
-        let Some(from) = watch.position.filter(|from| was_up || *from >= self.server.compacted) else {
+        let Some(from) = watch.position.filter(|from| was_up || *from >= self.compacted) else {
             if watch.position.replace(version).is_some() {
                 self.note("watch: expired");
             }
@@ -62,10 +62,10 @@ impl World {
         watch.position = Some(to);
         let mut inputs: Vec<Input> = Vec::new();
         if !was_up {
-            self.tally.note("watch: resumed");
+            self.tally.count("watch: resumed");
             inputs.push(Notice::Sight { scope: scope.clone(), sight: Sight::Resumed }.into());
         }
-        let news = self.server.revisions[from..to].iter().filter(|revision| scope.contains(revision.key()));
+        let news = self.server.revisions()[from..to].iter().filter(|revision| scope.contains(revision.key()));
         inputs.extend(news.map(|revision| revision.event.clone().into()));
         if self.rng.one_in(6) {
             inputs.push(Notice::Bookmark(Bookmark::new(scope, "v1", &to.to_string(), false)).into());
@@ -77,9 +77,7 @@ impl World {
     fn list(&mut self, scope: Scope) -> Checked {
         self.flush()?;
         let Some(session) = &self.session else { return Ok(()) };
-        let live = self.server.live().filter(|revision| scope.contains(revision.key()));
-        let events =
-            session.recorder.state().differences(&scope, live.map(|found| found.event.object.clone()).collect());
+        let events = session.recorder.state().differences(&scope, self.server.objects_in(&scope));
         let sight = Sight::Listed { api_version: "v1".into(), version: self.server.version().to_string().into() };
         self.receive(events.into_iter().map(Input::from).chain([Notice::Sight { scope, sight }.into()]));
         Ok(())

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::fmt::Arguments;
 
-use driftlog_engine::{Decision, Notice, Settings, Span, Time};
+use driftlog_engine::{Decision, Notice, Redactor, Settings, Span, Time};
 use driftlog_store::Tuning;
 use fastrand::Rng;
 
 use crate::chaos::Climate;
 use crate::check::{self, Checked, History};
-use crate::cluster::{self, Server, Story};
 use crate::daemon::Session;
 use crate::disk::FakeDisk;
-use crate::{Dice, Passed, Tally, people};
+use crate::random::RngExt;
+use crate::scenarios::{self, Scenario};
+use crate::{ApiServer, Passed, Tally, people};
 
 /// 2026-03-02T09:00:00Z.
 const START: i64 = 1_772_442_000_000_000;
@@ -25,7 +26,7 @@ pub enum Happening {
     Chaos,
     Start,
     Reconcile,
-    /// A rival writer undoes driftlog's change in this story.
+    /// A rival writer undoes driftlog's change in this scenario.
     Undo(usize),
     Review,
     DiskFreed,
@@ -40,8 +41,10 @@ pub struct World {
     pub now: Time,
     pub skew: i64,
     pub climate: Climate,
-    pub server: Server,
-    pub stories: Vec<Box<dyn Story>>,
+    pub server: ApiServer,
+    /// A watch cannot start before this version.
+    pub compacted: usize,
+    pub scenarios: Vec<Box<dyn Scenario>>,
     pub disk: FakeDisk,
     pub tuning: Tuning,
     pub settings: Settings,
@@ -58,20 +61,22 @@ pub struct World {
 impl World {
     pub fn new(seed: u64, is_traced: bool) -> World {
         let mut rng = Rng::with_seed(seed);
-        let (stories, mut server, mut tuning) = (cluster::stories(&mut rng), Server::default(), Tuning::default());
-        server.now = Time::from_micros(START);
+        let scenarios = scenarios::pick(&mut rng);
+        let server = ApiServer::new(Time::from_micros(START), Redactor::new([0; 32]));
+        let mut tuning = Tuning::default();
         tuning.segment_bytes = rng.pick(&[1, 1 << 20, 1 << 20]);
         tuning.block_bytes = rng.pick(&[16 << 10, 1 << 20, 1 << 20]);
         tuning.frame_bytes = rng.pick(&[400, 1 << 20, 1 << 20]);
         World {
-            now: server.now,
+            now: server.now(),
+            compacted: 0,
             skew: 0,
             climate: Climate::stormy(&mut rng),
-            settings: people::first_settings(&stories, &mut rng),
+            settings: people::first_settings(&scenarios, &mut rng),
             disk: FakeDisk::new(rng.fork()),
             history: History::new(rng.fork()),
             server,
-            stories,
+            scenarios,
             tuning,
             session: None,
             sessions: 0,
@@ -85,7 +90,7 @@ impl World {
     }
 
     pub fn run(mut self) -> Checked<Passed> {
-        self.stories.iter_mut().for_each(|story| story.begin(&mut self.server));
+        self.scenarios.iter_mut().for_each(|scenario| scenario.install(&mut self.server));
         self.install()?;
         self.after(Span::ZERO, Happening::Start);
         let storm = self.rng.millis(300_000..1_200_000);
@@ -121,7 +126,7 @@ impl World {
 
     pub fn note(&mut self, what: &'static str) {
         self.trace(format_args!("{what}"));
-        self.tally.note(what);
+        self.tally.count(what);
     }
 
     pub fn trace(&self, what: Arguments) {
@@ -138,7 +143,7 @@ impl World {
             let next =
                 [queued, self.session.as_ref().map(Session::next_due)].into_iter().flatten().fold(end, Time::min);
             self.now = next.max(self.now + Span::from_micros(1));
-            self.server.now = self.now;
+            self.server.set_time(self.now);
             match self.queue.first_entry().filter(|first| first.key().0 <= self.now) {
                 Some(first) => {
                     let happening = first.remove();
@@ -154,10 +159,10 @@ impl World {
         match happening {
             Happening::Chaos => self.chaos()?,
             Happening::Start => self.start()?,
-            Happening::Reconcile => self.stories.iter_mut().for_each(|story| story.reconcile(&mut self.server)),
-            Happening::Undo(story) => {
+            Happening::Reconcile => self.scenarios.iter_mut().for_each(|scenario| scenario.reconcile(&mut self.server)),
+            Happening::Undo(scenario) => {
                 self.note("cluster: rival writer");
-                self.stories[story].undo(&mut self.server);
+                self.scenarios[scenario].undo_fix(&mut self.server);
             }
             Happening::Review => self.review()?,
             Happening::DiskFreed => self.disk.device().is_full = false,

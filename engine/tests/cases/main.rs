@@ -1,5 +1,5 @@
-//! The rules, the life cycles, the guardrails and the views, as cases in YAML. `runner/step.rs` says what a step of a
-//! case can do and expect, and `objects.yaml` has the objects that cases start from.
+//! Tests of the rules, guardrails and views, and of how findings and commands progress, written as cases in YAML.
+//! `runner/step.rs` says what a step of a case can do and expect. `objects.yaml` has the objects that cases start from.
 //!
 //! `CASE=words cargo test -p driftlog-engine --test cases` runs only the cases with those words in their names.
 

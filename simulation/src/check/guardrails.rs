@@ -42,7 +42,7 @@ pub fn guardrails(entries: &[Entry], tally: &mut Tally) -> Checked {
             match decision {
                 Decision::Remedy(remedy) => {
                     audit.remedies.insert(&remedy.id, remedy);
-                    remedy.hold.iter().for_each(|hold| tally.note(hold.guard.as_str()));
+                    remedy.hold.iter().for_each(|hold| tally.count(hold.guard.as_str()));
                 }
                 Decision::Write(write) => {
                     let remedy = audit.remedies[&write.remedy];
@@ -92,7 +92,7 @@ impl<'a> Audit<'a> {
                 Action::Silence { finding, until } => _ = self.silences.insert(finding, *until),
                 _ => {}
             },
-            Some(Notice::Expired(expiry)) => tally.note(match expiry.reason.as_str() {
+            Some(Notice::Expired(expiry)) => tally.count(match expiry.reason.as_str() {
                 "maxSize" => "store: expired by size",
                 "maxAge" => "store: expired by age",
                 _ => "store: decisions expired",

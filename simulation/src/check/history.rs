@@ -7,8 +7,9 @@ use driftlog_store::{Item, Recovery, Selection};
 use fastrand::Rng;
 
 use super::{Checked, require, store};
+use crate::Tally;
 use crate::disk::FakeDisk;
-use crate::{Dice, Tally};
+use crate::random::RngExt;
 
 pub struct History {
     pub entries: Vec<Entry>,
@@ -63,7 +64,7 @@ impl History {
         require!("store", damage.is_none(), "a crash left lasting damage: {damage:?}");
         require!("restart", next > self.committed, "records {next} to {} were committed, and lost", self.committed);
         if next < self.end() {
-            tally.note("store: uncommitted entries lost");
+            tally.count("store: uncommitted entries lost");
             self.entries.retain(|entry| entry.batch.seq < next);
         } else if next > self.end() {
             // An entry can be on disk although appending it failed.

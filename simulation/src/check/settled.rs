@@ -23,8 +23,8 @@ pub fn settled(world: &mut World) -> Checked {
     let in_doubt = |remedy: &&Remedy| matches!(remedy.state(), CommandState::Issued | CommandState::Unknown);
     let unsettled = ledger.remedies().find(in_doubt).map(|remedy| &remedy.id);
     require!("settles", unsettled.is_none(), "{unsettled:?} is still in doubt");
-    for story in &world.stories {
-        let (rule, broken) = (story.rule(), story.broken(&world.server));
+    for scenario in &world.scenarios {
+        let (rule, broken) = (scenario.rule(), scenario.faulty_subjects(&world.server));
         for subject in &broken {
             // Subjects that want one and the same change share one remedy.
             let is_about_it = |remedy: &&Remedy| {

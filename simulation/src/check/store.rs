@@ -16,7 +16,7 @@ pub(super) fn read(disk: &FakeDisk, selection: Selection) -> Checked<Vec<Item>> 
 /// A write may leave only if the worst power cut would spare its entry, or a checkpoint after it.
 pub fn intent_is_durable(write: &Decision, entries: &[Entry], disk: &FakeDisk) -> Checked {
     let seq = entries.iter().find(|entry| entry.decisions.contains(write)).map_or(u64::MAX, |entry| entry.batch.seq);
-    let items = read(&disk.synced_part(), Selection::default().from(Time::MAX).kinds(|_| false))?;
+    let items = read(&disk.synced_copy(), Selection::default().from(Time::MAX).kinds(|_| false))?;
     let has_it = |item: &Item| match item {
         Item::Entry(entry) => entry.batch.seq == seq && entry.decisions.contains(write),
         Item::Checkpoint(checkpoint) => checkpoint.seq > seq,
@@ -28,7 +28,7 @@ pub fn intent_is_durable(write: &Decision, entries: &[Entry], disk: &FakeDisk) -
 
 /// At every moment since the last look, unfinished files included.
 pub fn store_is_within(disk: &FakeDisk, settings: &Settings) -> Checked {
-    let peak = std::mem::take(&mut disk.device().peak);
+    let peak = std::mem::take(&mut disk.device().peak_bytes);
     let limit = settings.retention.as_ref().and_then(|retention| retention.max_size).map_or(u64::MAX, |size| size.0);
     require!("max-size", peak <= limit, "the store took {peak} bytes of {limit}");
     Ok(())
@@ -36,7 +36,7 @@ pub fn store_is_within(disk: &FakeDisk, settings: &Settings) -> Checked {
 
 /// After a last power cut, since the daemon said that this head was on disk.
 pub fn store_verifies(disk: &FakeDisk, head: Option<Head>) -> Checked {
-    let store = Store::open_on(disk.synced_part().shared(), Path::new(STORE));
+    let store = Store::open_on(disk.synced_copy().shared(), Path::new(STORE));
     match store.map_err(Into::into).and_then(|store| driftlog_replay::verify(&store, head)) {
         Ok(verified) => verified.failure.map_or(Ok(()), |failure| fail("verify", failure.message)),
         Err(error) => fail("verify", error.to_string()),

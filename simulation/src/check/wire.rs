@@ -6,7 +6,7 @@ use driftlog_engine::{Decision, Entry, Id, Span, Time, Verb, WriteRequest};
 use serde_json::Value;
 
 use super::{Checked, fail, require};
-use crate::cluster::{Revision, Server};
+use crate::api_server::{ApiServer, Revision};
 
 /// The promised age of evidence, and a moment for the batch.
 const OLDEST_EVIDENCE: Span = Span::seconds(31);
@@ -28,7 +28,7 @@ impl Wire {
 
     /// Each object that a remedy rests on, and each absence, must have been true at some time since it was asked for.
     /// A later step rests only on the delete before it.
-    pub fn write_sent(&self, write: &WriteRequest, entries: &[Entry], server: &Server) -> Checked {
+    pub fn write_sent(&self, write: &WriteRequest, entries: &[Entry], server: &ApiServer) -> Checked {
         let remedy = entries.iter().flat_map(|entry| &entry.decisions).find_map(|decision| match decision {
             Decision::Remedy(remedy) if remedy.id == write.remedy => Some(remedy),
             _ => None,
@@ -40,18 +40,18 @@ impl Wire {
             return Ok(());
         }
         let since =
-            self.asked.get(&write.remedy).map_or(server.now, |asked| (*asked).max(server.now - OLDEST_EVIDENCE));
-        let keys: BTreeSet<_> = server.revisions.iter().map(Revision::key).collect();
+            self.asked.get(&write.remedy).map_or(server.now(), |asked| (*asked).max(server.now() - OLDEST_EVIDENCE));
+        let keys: BTreeSet<_> = server.revisions().iter().map(Revision::key).collect();
         // The precondition answers for the target.
         for key in keys.into_iter().filter(|key| **key != write.target.key) {
             let cited = remedy.evidence.objects.iter().find(|cited| cited.object.key == *key);
             let seen = cited.map(|cited| cited.object.resource_version.as_str());
             let mut truths = vec![None];
-            for revision in server.revisions.iter().filter(|revision| revision.key() == key) {
+            for revision in server.revisions().iter().filter(|revision| revision.key() == key) {
                 if revision.at < since {
                     truths.clear();
                 }
-                let is_evidence = remedy.evidence.queries.iter().any(|query| revision.matches(query));
+                let is_evidence = remedy.evidence.queries.iter().any(|query| revision.is_listed_by(query));
                 truths.push(is_evidence.then(|| revision.event.object.resource_version()));
             }
             let id = &write.remedy;

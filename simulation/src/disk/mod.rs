@@ -1,4 +1,4 @@
-//! A disk in memory that fills up, fails to sync, and ends the process in the middle of any operation.
+//! A disk in memory that can fill up, fail an fsync, and crash the process in the middle of any operation.
 
 mod volume;
 
@@ -12,45 +12,50 @@ use volume::{File, Node, Volume};
 
 use crate::Tally;
 
+/// The folder of the store on every fake disk.
 pub const STORE: &str = "/store";
+/// A real store has a random id, which would change the size of the log from one run of a seed to the next.
+pub const STORE_ID: &str = "simulated";
 
+/// The contents of a disk, and the faults that are set to occur on it.
 pub struct Device {
     volume: Volume,
     rng: Rng,
-    /// The process dies in the operation after this many more.
-    pub dies_after: Option<u32>,
-    pub is_dead: bool,
+    /// This many more operations succeed, and the process crashes in the next.
+    pub crashes_after: Option<u32>,
+    /// Every operation fails from the crash until [`Device::finish_crash`], as if the process were gone.
+    pub has_crashed: bool,
     pub is_full: bool,
     pub fails_next_sync: bool,
-    /// Operations that were made to fail, so that an error with no such cause stands out.
-    pub refusals: u32,
-    /// The most that the store has taken since this was last reset.
-    pub peak: u64,
+    /// How many operations were made to fail. A store that fails while this is zero has a bug.
+    pub injected_errors: u32,
+    /// The largest size that the store has had since this was last reset.
+    pub peak_bytes: u64,
     pub tally: Tally,
 }
 
 impl Device {
-    /// Counts an operation that changes the disk.
-    fn operate(&mut self) -> io::Result<()> {
-        self.is_dead |= self.dies_after == Some(0);
-        self.dies_after = self.dies_after.and_then(|left| left.checked_sub(1));
-        if self.is_dead { Err(io::Error::other("the process is dead")) } else { Ok(()) }
+    /// Counts an operation that changes the disk, and fails it if the process has crashed.
+    fn begin_operation(&mut self) -> io::Result<()> {
+        self.has_crashed |= self.crashes_after == Some(0);
+        self.crashes_after = self.crashes_after.and_then(|left| left.checked_sub(1));
+        if self.has_crashed { Err(io::Error::other("the process has crashed")) } else { Ok(()) }
     }
 
-    fn refuse(&mut self, fault: &'static str) -> io::Result<()> {
-        self.refusals += 1;
-        self.tally.note(fault);
+    fn inject_error(&mut self, fault: &'static str) -> io::Result<()> {
+        self.injected_errors += 1;
+        self.tally.count(fault);
         Err(io::Error::other(fault))
     }
 
     fn allocate(&mut self) -> io::Result<()> {
-        self.operate()?;
-        if self.is_full { self.refuse("disk: full") } else { Ok(()) }
+        self.begin_operation()?;
+        if self.is_full { self.inject_error("disk: full") } else { Ok(()) }
     }
 
     fn sync(&mut self) -> io::Result<()> {
-        self.operate()?;
-        if std::mem::take(&mut self.fails_next_sync) { self.refuse("disk: fsync failed") } else { Ok(()) }
+        self.begin_operation()?;
+        if std::mem::take(&mut self.fails_next_sync) { self.inject_error("disk: fsync failed") } else { Ok(()) }
     }
 
     fn file(&self, path: &Path) -> io::Result<usize> {
@@ -61,19 +66,23 @@ impl Device {
         }
     }
 
-    /// The process is gone. Unless the power went too, what it left unsynced is still to be seen.
-    pub fn crash(&mut self) {
-        // A process that dies between a failed fsync and cutting the file leaves its successor no way to know.
-        if self.rng.bool() || self.volume.files.iter().any(|file| file.doomed.is_some()) {
-            self.tally.note("crash: power cut");
+    /// Makes the disk ready for the next process. After a kill, unsynced bytes are still in the page cache. After a
+    /// power cut, any of them may be lost.
+    pub fn finish_crash(&mut self) {
+        // After a kill between a failed fsync and the truncation that follows it, no program could tell which bytes
+        // are on disk. That case is not simulated, and becomes a power cut.
+        if self.rng.bool() || self.volume.files.iter().any(|file| file.never_written.is_some()) {
+            self.tally.count("crash: power cut");
             self.volume.cut_power(&mut self.rng, &mut self.tally);
         } else {
-            self.tally.note("crash: kill");
+            self.tally.count("crash: kill");
         }
-        (self.is_dead, self.dies_after) = (false, None);
+        self.has_crashed = false;
+        self.crashes_after = None;
     }
 }
 
+/// A handle to a [`Device`], which the store and the simulation share.
 #[derive(Clone)]
 pub struct FakeDisk(Arc<Mutex<Device>>);
 
@@ -82,12 +91,12 @@ impl FakeDisk {
         FakeDisk(Arc::new(Mutex::new(Device {
             volume: Volume::default(),
             rng,
-            dies_after: None,
-            is_dead: false,
+            crashes_after: None,
+            has_crashed: false,
             is_full: false,
             fails_next_sync: false,
-            refusals: 0,
-            peak: 0,
+            injected_errors: 0,
+            peak_bytes: 0,
             tally: Tally::default(),
         })))
     }
@@ -101,22 +110,24 @@ impl FakeDisk {
     }
 
     /// A copy with only what the worst power cut would leave.
-    pub fn synced_part(&self) -> FakeDisk {
-        let (copy, mut volume) = (FakeDisk::new(Rng::with_seed(0)), self.device().volume.clone());
+    pub fn synced_copy(&self) -> FakeDisk {
+        let mut volume = self.device().volume.clone();
         volume.keep_only_synced();
+        let copy = FakeDisk::new(Rng::with_seed(0));
         copy.device().volume = volume;
         copy
     }
 
-    /// Starts over with a store whose id is fixed. A random one would change how well the hashes compress.
+    /// Replaces all contents with an empty store whose id is [`STORE_ID`].
     pub fn format(&self) {
         let volume = &mut self.device().volume;
-        let (store, manifest) = (Path::new(STORE), br#"{"format": 1, "id": "simulated", "origin": "live"}"#);
+        let store = Path::new(STORE);
+        let manifest = format!(r#"{{"format": 1, "id": "{STORE_ID}", "origin": "live"}}"#);
         *volume = Volume::default();
-        volume.files.push(File { bytes: manifest.into(), synced: manifest.len(), doomed: None });
+        volume.files.push(File { synced: manifest.len(), bytes: manifest.into(), never_written: None });
         for (path, node) in [(store.into(), Node::Folder), (store.join("store.json"), Node::File(0))] {
             volume.edit(vec![(path.clone(), Some(node))]);
-            path.parent().into_iter().for_each(|folder| volume.sync_folder(folder));
+            volume.sync_folder(path.parent().expect("neither is the root"));
         }
     }
 }
@@ -154,23 +165,24 @@ impl Disk for FakeDisk {
         let file = device.volume.files.len();
         device.volume.files.push(File::default());
         device.volume.edit(vec![(path.into(), Some(Node::File(file)))]);
-        Ok(Box::new(Handle { disk: self.clone(), file }))
+        Ok(Box::new(OpenFile { disk: self.clone(), file }))
     }
 
     fn resume(&self, path: &Path, length: u64) -> io::Result<Box<dyn DiskFile>> {
-        let (mut device, length) = (self.device(), length as usize);
-        device.operate()?;
+        let mut device = self.device();
+        let length = length as usize;
+        device.begin_operation()?;
         let file = device.file(path)?;
         let content = &mut device.volume.files[file];
         content.bytes.resize(length, 0);
         content.synced = length;
-        content.doomed.take_if(|doomed| doomed.start >= length);
-        Ok(Box::new(Handle { disk: self.clone(), file }))
+        content.never_written.take_if(|range| range.start >= length);
+        Ok(Box::new(OpenFile { disk: self.clone(), file }))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         let mut device = self.device();
-        device.operate()?;
+        device.begin_operation()?;
         let file = Node::File(device.file(from)?);
         device.volume.edit(vec![(from.into(), None), (to.into(), Some(file))]);
         Ok(())
@@ -179,44 +191,49 @@ impl Disk for FakeDisk {
     fn remove(&self, path: &Path) -> io::Result<()> {
         let mut device = self.device();
         device.file(path)?;
-        device.operate()?;
+        device.begin_operation()?;
         device.volume.edit(vec![(path.into(), None)]);
         Ok(())
     }
 
     fn sync_dir(&self, dir: &Path) -> io::Result<()> {
         let mut device = self.device();
-        device.sync().map(|()| device.volume.sync_folder(dir))
+        device.sync()?;
+        device.volume.sync_folder(dir);
+        Ok(())
     }
 }
 
-struct Handle {
+struct OpenFile {
     disk: FakeDisk,
     file: usize,
 }
 
-impl DiskFile for Handle {
+impl DiskFile for OpenFile {
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         let mut device = self.disk.device();
-        let (was_dead, outcome) = (device.is_dead, device.allocate());
+        let had_crashed = device.has_crashed;
+        let outcome = device.allocate();
+        // The operation that fails may write any part of its bytes first.
         let written = match outcome {
             Ok(()) => bytes.len(),
-            Err(_) if was_dead => 0,
+            Err(_) if had_crashed => 0,
             Err(_) => device.rng.u32(..=bytes.len() as u32) as usize,
         };
         device.volume.files[self.file].bytes.extend(&bytes[..written]);
-        device.peak = device.peak.max(device.volume.size(Path::new(STORE)).unwrap_or(0));
+        device.peak_bytes = device.peak_bytes.max(device.volume.size(Path::new(STORE)).unwrap_or(0));
         outcome
     }
 
     fn sync(&mut self) -> io::Result<()> {
         let mut device = self.disk.device();
-        let (outcome, is_dead) = (device.sync(), device.is_dead);
+        let outcome = device.sync();
+        let has_crashed = device.has_crashed;
         let file = &mut device.volume.files[self.file];
         match outcome {
             Ok(()) => file.synced = file.bytes.len(),
-            Err(_) if is_dead => {}
-            Err(_) => file.doomed = Some(file.synced..file.bytes.len()),
+            Err(_) if has_crashed => {}
+            Err(_) => file.never_written = Some(file.synced..file.bytes.len()),
         }
         outcome
     }

@@ -1,4 +1,4 @@
-//! Files and names, each as programs see them and as they would survive a power cut.
+//! A file system in memory. It knows both what programs see, and what would survive a power cut.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -6,23 +6,26 @@ use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 
-use crate::{Dice, Tally};
+use crate::Tally;
+use crate::random::RngExt;
 
-/// Far smaller than a real one, in proportion to the frames here.
+/// Far smaller than a real sector, because the simulation's frames are small too.
 const SECTOR: usize = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Node {
     Folder,
+    /// An index into [`Volume::files`].
     File(usize),
 }
 
 #[derive(Clone, Default)]
 pub struct File {
     pub bytes: Vec<u8>,
+    /// How many of the bytes are durable.
     pub synced: usize,
-    /// After a failed fsync Linux still shows these bytes, and never writes them.
-    pub doomed: Option<Range<usize>>,
+    /// After a failed fsync Linux still lets programs read these bytes, but never writes them to the disk.
+    pub never_written: Option<Range<usize>>,
 }
 
 /// What one operation did to the names of one folder. It survives whole or not at all.
@@ -32,7 +35,9 @@ type Names = BTreeMap<PathBuf, Node>;
 #[derive(Clone, Default)]
 pub struct Volume {
     pub files: Vec<File>,
+    /// The paths that programs see.
     pub names: Names,
+    /// The paths that are sure to survive a power cut.
     durable: Names,
     unsynced: Vec<Edit>,
 }
@@ -58,6 +63,7 @@ impl Volume {
         }
     }
 
+    /// The path itself, and everything below it.
     pub fn under(&self, path: &Path) -> impl Iterator<Item = (&PathBuf, &Node)> {
         self.names.range(path.to_owned()..).take_while(move |(name, _)| name.starts_with(path))
     }
@@ -70,43 +76,50 @@ impl Volume {
     /// Any of the unsynced names may survive, and any part of the unsynced bytes.
     pub fn cut_power(&mut self, rng: &mut Rng, tally: &mut Tally) {
         for edit in std::mem::take(&mut self.unsynced) {
-            if rng.bool() { apply(&mut self.durable, &edit) } else { tally.note("disk: name change lost") }
+            if rng.bool() { apply(&mut self.durable, &edit) } else { tally.count("disk: name change lost") }
         }
         for file in self.files.iter_mut().filter(|file| file.bytes.len() > file.synced) {
-            let (start, end) = (file.synced, file.bytes.len());
-            let place = rng.u32(start as u32..end as u32) as usize;
-            let fate = rng.pick(&[
+            let start = file.synced;
+            let cut = start + rng.index(file.bytes.len() - start);
+            let fault = rng.pick(&[
                 "disk: write lost",
                 "disk: write torn",
                 "disk: zero-filled",
                 "disk: reordered",
                 "disk: write kept",
             ]);
-            match fate {
+            match fault {
                 "disk: write lost" => file.bytes.truncate(start),
-                "disk: write torn" => file.bytes.truncate(place),
-                "disk: zero-filled" => file.bytes[place..].fill(0),
+                "disk: write torn" => file.bytes.truncate(cut),
+                "disk: zero-filled" => file.bytes[cut..].fill(0),
                 "disk: reordered" => {
-                    file.bytes[start..].chunks_mut(SECTOR).filter(|_| rng.one_in(4)).for_each(|lost| lost.fill(0))
+                    for sector in file.bytes[start..].chunks_mut(SECTOR) {
+                        if rng.one_in(4) {
+                            sector.fill(0);
+                        }
+                    }
                 }
                 _ => {}
             }
-            tally.note(fate);
+            tally.count(fault);
             file.synced = file.bytes.len();
         }
         self.keep_only_synced();
     }
 
+    /// The worst power cut: all that was not synced is lost.
     pub fn keep_only_synced(&mut self) {
         for file in &mut self.files {
             file.bytes.truncate(file.synced);
-            if let Some(doomed) = file.doomed.take() {
-                file.bytes.iter_mut().take(doomed.end).skip(doomed.start).for_each(|byte| *byte = 0);
+            if let Some(range) = file.never_written.take() {
+                for byte in file.bytes.iter_mut().take(range.end).skip(range.start) {
+                    *byte = 0;
+                }
             }
         }
         self.unsynced.clear();
         self.names.clear();
-        // A name is reached only through its folder.
+        // A file whose folder was lost is lost too.
         for (path, node) in &self.durable {
             if path.parent().is_some_and(|folder| folder == Path::new("/") || self.names.contains_key(folder)) {
                 self.names.insert(path.clone(), *node);

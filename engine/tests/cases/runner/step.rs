@@ -9,53 +9,55 @@ use serde_json::Value;
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Step {
-    /// Since the start of the case, a Monday at 09:00 UTC. By default, the time of the step before.
+    /// The time since the start of the case, a Monday at 09:00 UTC. The default is the time of the step before.
     pub at: Option<Span>,
     /// No timer fires between the step before and this one, which begins with a start of the daemon.
     pub after_downtime: bool,
     pub settings: Option<Settings>,
-    /// By kind. In the first step every other kind is listed.
-    pub sight: BTreeMap<String, Seen>,
+    /// What the watch of each named kind reports. In the first step, every kind that is not named here is listed.
+    pub sight: BTreeMap<String, WatchReport>,
 
-    /// By alias; `objects.rs` has the notation. Deletes come first, and `put` makes a new uid.
+    /// Changes to objects, by alias, in the notation of `notation.rs`. Deletes come first, and `put` makes a new uid.
     pub delete: Vec<String>,
     pub put: BTreeMap<String, Value>,
     pub patch: BTreeMap<String, Value>,
-    /// Does `put` and `patch` this many times, with the count in the place of each `%`.
+    /// Does `put` and `patch` this many times, with the count in place of each `%`.
     pub times: Option<usize>,
 
-    /// While this holds, changes reach the server but not the engine.
+    /// While this is true, changes reach the server but not the engine.
     pub watch_lags: Option<bool>,
     pub reads_fail: Option<bool>,
-    /// What becomes of the next writes. Any further ones are served.
+    /// What happens to the next writes. Any further ones are served.
     pub replies: Option<Vec<Reply>>,
 
-    /// The alias of the first target of the remedies to review.
+    /// These review the remedies whose first command targets the object with this alias.
     pub approve: Option<String>,
     pub reject: Option<String>,
-    /// As the engine's `Action`.
+    /// Any other order, as the JSON of the engine's `Action`.
     pub order: Option<Value>,
-    /// As the engine's `Notice`.
+    /// Any other input, as the JSON of the engine's `Notice`.
     pub notice: Option<Value>,
-    /// Silences every finding until then.
+    /// Silences every finding until this long after the start of the case.
     pub silence: Option<Span>,
 
-    /// All that were ever reported and not dropped, oldest first. `expect.rs` has their fields and how they match.
+    /// All findings and commands so far, oldest first, except dropped ones. `expect.rs` says how they are compared.
     pub findings: Option<Value>,
     pub commands: Option<Value>,
     /// Every write so far, as `TIME VERB ALIAS`, or their number.
     pub writes: Option<Value>,
-    /// By rule, the kinds that it lacks.
+    /// For each rule that is skipped, the kinds that it lacks.
     pub skipped: Option<Value>,
-    /// By alias, as the server has them.
+    /// The objects as the server has them, by alias.
     pub objects: Option<Value>,
-    /// By view, its rows.
+    /// The rows of each view.
     pub views: Option<Value>,
 }
 
+/// What the watch of a kind reports. Most variants are those of the engine's notice with the same name.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Seen {
+pub enum WatchReport {
+    /// The watch has reported nothing yet.
     Unknown,
     Listed,
     Resumed,
@@ -66,6 +68,7 @@ pub enum Seen {
     Lost,
 }
 
+/// What happens to a write.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reply {
@@ -80,8 +83,9 @@ pub enum Reply {
     NotSent,
     Refused,
     Failed,
-    /// No answer comes, and the write had no effect or had it.
+    /// The request times out, and the write had no effect.
     TimesOut,
+    /// The request times out, although the write took effect.
     ServedButTimesOut,
     /// The daemon dies and starts again: before the write has its effect, before the answer, or just after it.
     CrashBeforeEffect,
@@ -92,6 +96,7 @@ pub enum Reply {
 }
 
 impl Step {
+    /// The name and wanted value of each expectation that the step has.
     pub fn expectations(&self) -> impl Iterator<Item = (&'static str, &Value)> {
         let all = [
             ("findings", &self.findings),

@@ -1,9 +1,9 @@
-//! The short notation for objects and for changes to them. It is a merge patch, except at the top level:
+//! The short notation in which cases write objects and changes to them. It is a merge patch, except at the top level:
 //!
 //! - `like: alias` starts from that entry of `objects.yaml`; by default an alias starts from its own.
 //! - `name`, `namespace`, `labels` and `annotations` are those of the metadata. The name defaults to the alias.
 //! - `conditions: {Type: True}` or `{Type: {status: False, reason: …}}` sets one of `status.conditions`; null removes it.
-//! - Any other key is a path with dots, in which a number is a place in a list.
+//! - Any other key is a path with dots, in which a number is an index into a list.
 //!
 //! Anywhere, `h/` stands for HyperShift's prefix in a key, and `+5m` or `-5m` for a time from the start of the case.
 
@@ -16,10 +16,12 @@ use serde_json::{Value, json};
 static FIXTURES: LazyLock<BTreeMap<String, Value>> =
     LazyLock::new(|| serde_saphyr::from_str(include_str!("../objects.yaml")).unwrap());
 
-pub fn start() -> Time {
+/// When every case starts, which is a Monday.
+pub fn start_time() -> Time {
     "2026-03-02T09:00:00Z".parse().unwrap()
 }
 
+/// A new object: the fixture for the alias, with these changes.
 pub fn build(alias: &str, changes: &Value) -> Value {
     let mut object = from_fixture(changes["like"].as_str().unwrap_or(alias));
     change(&mut object, changes);
@@ -41,7 +43,11 @@ pub fn change(object: &mut Value, changes: &Value) {
         match key.as_str() {
             "like" => {}
             "name" | "namespace" | "labels" | "annotations" => set(object, &format!("metadata.{key}"), value),
-            "conditions" => value.as_object().unwrap().iter().for_each(|(name, to)| set_condition(object, name, to)),
+            "conditions" => {
+                for (name, wanted) in value.as_object().unwrap() {
+                    set_condition(object, name, wanted);
+                }
+            }
             path => set(object, path, value),
         }
     }
@@ -50,16 +56,16 @@ pub fn change(object: &mut Value, changes: &Value) {
 fn set(object: &mut Value, path: &str, value: &Value) {
     let Some((first, rest)) = path.split_once('.') else { return json_patch::merge(object, &json!({path: value})) };
     match first.parse::<usize>() {
-        Ok(place) => set(&mut object[place], rest, value),
+        Ok(index) => set(&mut object[index], rest, value),
         Err(_) => set(&mut object[first], rest, value),
     }
 }
 
-fn set_condition(object: &mut Value, name: &str, to: &Value) {
+fn set_condition(object: &mut Value, name: &str, wanted: &Value) {
     let mut conditions = object["status"]["conditions"].as_array().cloned().unwrap_or_default();
     conditions.retain(|condition| condition["type"] != name);
-    if !to.is_null() {
-        let mut condition = if to.is_object() { to.clone() } else { json!({"status": to}) };
+    if !wanted.is_null() {
+        let mut condition = if wanted.is_object() { wanted.clone() } else { json!({"status": wanted}) };
         if let Some(status) = condition["status"].as_bool() {
             condition["status"] = json!(if status { "True" } else { "False" });
         }
@@ -69,6 +75,7 @@ fn set_condition(object: &mut Value, name: &str, to: &Value) {
     object["status"]["conditions"] = conditions.into();
 }
 
+/// Spells out `h/` and the relative times.
 pub fn expand(value: &Value) -> Value {
     let key =
         |key: &String| key.strip_prefix("h/").map_or(key.clone(), |rest| format!("hypershift.openshift.io/{rest}"));
@@ -76,8 +83,8 @@ pub fn expand(value: &Value) -> Value {
         Value::Object(fields) => fields.iter().map(|(name, value)| (key(name), expand(value))).collect(),
         Value::Array(items) => items.iter().map(expand).collect(),
         Value::String(text) => match text.split_at_checked(1).map(|(sign, span)| (sign, span.parse::<Span>())) {
-            Some(("+", Ok(span))) => json!(start() + span),
-            Some(("-", Ok(span))) => json!(start() - span),
+            Some(("+", Ok(span))) => json!(start_time() + span),
+            Some(("-", Ok(span))) => json!(start_time() - span),
             _ => value.clone(),
         },
         _ => value.clone(),
