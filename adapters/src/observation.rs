@@ -1,54 +1,68 @@
-//! What the watches see, and the bound on how much of it may wait for the engine.
+//! What the watches observe, and the limit on how much of it may wait for the engine.
 
 use std::sync::Arc;
 
 use driftlog_engine::{Bookmark, Event, Name, Object, Scope, Sight};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// The objects in waiting deliveries weigh at most this, except that a larger list travels alone.
+/// The objects in all waiting deliveries take at most this much. A larger list is delivered when nothing else waits.
 const MAX_WAITING_BYTES: usize = 32 << 20;
 /// No more deliveries than this exist at once, so a channel of this size never blocks.
 pub const MAX_DELIVERIES: usize = 4096;
-const LEAST_WEIGHT: usize = MAX_WAITING_BYTES / MAX_DELIVERIES;
+/// Each delivery counts as at least this size, which is what limits their number.
+const MIN_DELIVERY_BYTES: usize = MAX_WAITING_BYTES / MAX_DELIVERIES;
 
+/// One report from a list or a watch. Its objects and messages are redacted already.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Observation {
-    /// All that the scope held at `version`.
+    /// A complete list of a scope.
     Listed {
+        /// What was listed.
         scope: Scope,
+        /// The API version that the objects are in.
         api_version: Name,
+        /// The list's resourceVersion, from which the watch goes on.
         version: Name,
+        /// Every object that the scope held at that version.
         objects: Vec<Arc<Object>>,
     },
+    /// An object was added, changed or deleted.
     Event(Event),
+    /// A watch has reached a new position, and has no change to report.
     Bookmark(Bookmark),
-    /// Events of a scope that still counts as down, where they move no cursor. Recorded apart from `bookmark`, they
-    /// would come again after a crash.
+    /// Part of the backlog of a watch that is still catching up, and so still counts as down.
     Missed {
+        /// The events, in order. They do not move the cursor of a scope that is down.
         events: Vec<Event>,
+        /// The position after them. Record it in the same batch, or the events would come again after a crash.
         bookmark: Bookmark,
     },
-    /// The watch goes on from its cursor. `missed` belongs in one batch: a fault in it may be mended further on.
+    /// A watch goes on from its cursor.
     Resumed {
+        /// What is watched again.
         scope: Scope,
+        /// What happened meanwhile. Record it in one batch, since a later event may fix a fault that an earlier one shows.
         missed: Vec<Event>,
     },
-    /// `NotInstalled`, `Forbidden`, `Lost` or `Unwatched`.
+    /// A scope is not being watched.
     Sight {
+        /// Which scope.
         scope: Scope,
+        /// Why not: `NotInstalled`, `Forbidden`, `Lost` or `Unwatched`.
         sight: Sight,
     },
     /// Every scope of the first plan has made its first report.
     Surveyed,
-    /// The address now leads to another cluster. Nothing of that one is delivered.
+    /// The API server's address leads to another cluster than the recorded one. None of its objects is delivered.
     OtherCluster {
+        /// The uid of the other cluster's `kube-system` namespace.
         uid: String,
     },
 }
 
 impl Observation {
-    /// The JSON of its objects.
+    /// The size of its objects as JSON.
     pub fn bytes(&self) -> usize {
         match self {
             Observation::Listed { objects, .. } => objects.iter().map(|object| object.json().len()).sum(),
@@ -61,28 +75,29 @@ impl Observation {
     }
 }
 
-/// An observation that counts against the bound until it is dropped.
+/// An observation that counts against the limit on waiting observations until it is dropped.
 #[derive(Debug)]
 pub struct Delivery {
+    /// What was observed.
     pub observation: Observation,
     _permit: OwnedSemaphorePermit,
 }
 
-/// Hands on observations, and makes the watches wait while too many are outstanding.
+/// Delivers observations, and makes the watches wait while too many have not been taken yet.
 pub(crate) struct Outlet {
-    room: Arc<Semaphore>,
+    free_bytes: Arc<Semaphore>,
     deliver: Box<dyn Fn(Delivery) + Send + Sync>,
 }
 
 impl Outlet {
     pub fn new(deliver: impl Fn(Delivery) + Send + Sync + 'static) -> Outlet {
-        Outlet { room: Arc::new(Semaphore::new(MAX_WAITING_BYTES)), deliver: Box::new(deliver) }
+        Outlet { free_bytes: Arc::new(Semaphore::new(MAX_WAITING_BYTES)), deliver: Box::new(deliver) }
     }
 
     pub async fn send(&self, observation: Observation) {
-        let weight = observation.bytes().clamp(LEAST_WEIGHT, MAX_WAITING_BYTES) as u32;
+        let bytes = observation.bytes().clamp(MIN_DELIVERY_BYTES, MAX_WAITING_BYTES) as u32;
         // This fails only for a closed semaphore, and nothing closes it.
-        if let Ok(permit) = self.room.clone().acquire_many_owned(weight).await {
+        if let Ok(permit) = self.free_bytes.clone().acquire_many_owned(bytes).await {
             (self.deliver)(Delivery { observation, _permit: permit });
         }
     }
