@@ -1,0 +1,39 @@
+//! Keeps the objects of a kind that rules read while one watch of it replaces another.
+//!
+//! For example, a reload widens the watch of Deployments from one namespace to all. The old watch ends before the new
+//! one has listed. If the Deployments were forgotten in between, rules would withdraw their commands and approvals
+//! would lapse. So the old watch is recorded as down, and ends only after the new one has reported.
+
+use driftlog_adapters::Observation;
+use driftlog_engine::{Scope, Settings, Sight, needs};
+
+#[derive(Default)]
+pub(super) struct Handovers {
+    /// The scopes whose watch has ended, and whose successor has not reported yet.
+    ending: Vec<Scope>,
+}
+
+impl Handovers {
+    /// Calls `record` with each observation to record in place of this one, in order.
+    pub fn translate(&mut self, observation: Observation, settings: &Settings, mut record: impl FnMut(Observation)) {
+        let successor = match &observation {
+            Observation::Sight { scope, sight: Sight::Unwatched }
+                if needs(settings).any(|need| need.kind == scope.kind) =>
+            {
+                self.ending.push(scope.clone());
+                let sight = Sight::Lost { message: "another watch of the kind is taking over".into() };
+                return record(Observation::Sight { scope: scope.clone(), sight });
+            }
+            Observation::Sight { sight: Sight::Lost { .. }, .. } => return record(observation),
+            Observation::Sight { scope, .. } | Observation::Listed { scope, .. } => scope.clone(),
+            _ => return record(observation),
+        };
+
+        record(observation);
+        for scope in self.ending.extract_if(.., |old| old.kind == successor.kind) {
+            if scope != successor {
+                record(Observation::Sight { scope, sight: Sight::Unwatched });
+            }
+        }
+    }
+}

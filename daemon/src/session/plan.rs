@@ -1,0 +1,62 @@
+//! What to watch, and from which position.
+
+use driftlog_adapters::{Census, Plan};
+use driftlog_engine::{Position, Settings, State, needs};
+
+/// No rule reads these, but on OpenShift they are the first place to look when something is unhealthy.
+const WATCHED_IF_INSTALLED: [&str; 2] =
+    ["clusteroperators.config.openshift.io", "machineconfigpools.machineconfiguration.openshift.io"];
+
+/// Engines before this version redacted less than the current one does.
+const FIRST_ENGINE_WITH_CURRENT_REDACTION: u32 = 2;
+
+/// What a daemon with these settings watches: the kinds that its rules read, and those that `watch` names.
+pub fn watch_plan(settings: &Settings) -> Plan {
+    Plan {
+        needs: needs(settings).cloned().collect(),
+        names: settings.watch.clone(),
+        optional_names: WATCHED_IF_INSTALLED.map(String::from).into(),
+        ..Plan::default()
+    }
+}
+
+/// As [`watch_plan`], with each watch going on from where `state` ends.
+pub(super) fn resume_plan(settings: &Settings, state: &State) -> Plan {
+    // Listing again redacts every object again, so a secret that an older engine missed leaves the live state.
+    let last_start = state.ledger().started();
+    let must_list = last_start.is_some_and(|started| started.engine < FIRST_ENGINE_WITH_CURRENT_REDACTION);
+
+    let mut plan = watch_plan(settings);
+    for (scope, coverage) in state.ledger().coverage() {
+        let mut coverage = coverage.clone();
+        if must_list {
+            coverage.cursor = Position::default();
+        }
+        plan.cursors.insert(scope.clone(), coverage);
+
+        let objects = state.select(&scope.into()).into_iter().map(|version| &*version.object);
+        plan.censuses.insert(scope.clone(), Census::of(objects));
+    }
+    plan
+}
+
+#[cfg(test)]
+mod tests {
+    use driftlog_engine::{Batch, Entry, Kind, Notice, Scope, Sight, Started, Time};
+
+    use super::*;
+
+    #[test]
+    fn a_store_of_an_earlier_redaction_is_listed_again_and_any_other_is_resumed() {
+        for (engine, cursor) in [(1, ""), (Started::current().engine, "7")] {
+            let mut started = Started::current();
+            started.engine = engine;
+            let scope = Scope::new(Kind::of("v1", "ConfigMap"), None);
+            let sight = Sight::Listed { api_version: "v1".into(), version: "7".into() };
+            let inputs = vec![Notice::Started(started).into(), Notice::Sight { scope: scope.clone(), sight }.into()];
+            let mut state = State::default();
+            state.apply(&Entry { batch: Batch { seq: 1, time: Time::default(), inputs }, decisions: Vec::new() });
+            assert_eq!(&*resume_plan(&Settings::default(), &state).cursors[&scope].cursor, cursor);
+        }
+    }
+}

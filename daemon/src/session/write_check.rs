@@ -1,0 +1,81 @@
+//! The last check before a write leaves: does the daemon still hold the Lease, and has anyone just paused the rule?
+//!
+//! The engine checks both when it decides to write, but its knowledge can be old by the time the write leaves. The
+//! batch may have taken a minute, or the process may have been frozen. Nothing here waits for the session's thread.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use driftlog_adapters::{ClockReading, LeaseDeadline};
+use driftlog_engine::{Answer, Name, Outcome, WriteRequest};
+
+/// A write that the engine has decided on, with all that is needed to check it as it leaves.
+#[derive(Debug)]
+pub struct PendingWrite {
+    request: WriteRequest,
+    lease: Option<LeaseDeadline>,
+    pauses: PendingPauses,
+}
+
+impl PendingWrite {
+    pub(super) fn new(request: WriteRequest, lease: Option<LeaseDeadline>, pauses: PendingPauses) -> PendingWrite {
+        PendingWrite { request, lease, pauses }
+    }
+
+    /// What to send.
+    pub fn request(&self) -> &WriteRequest {
+        &self.request
+    }
+
+    /// Call this right before sending. If it returns an answer, send nothing and give the session that answer.
+    pub fn refusal(&self, now: ClockReading) -> Option<Answer> {
+        let message = if self.lease.as_ref().is_some_and(|lease| !lease.allows_a_write_at(now)) {
+            "not sent: the Lease was about to lapse"
+        } else if self.pauses.covers(&self.request.case.rule) {
+            "not sent: a person had just paused the rule"
+        } else {
+            return None;
+        };
+        Some(Answer::new(Outcome::Conflict, None, message))
+    }
+}
+
+/// The pauses that people have ordered and the log does not have yet. All clones share one list.
+#[derive(Debug, Clone, Default)]
+pub struct PendingPauses {
+    /// The rule of each pause. `None` stands for every rule.
+    rules: Arc<Mutex<Vec<Option<Name>>>>,
+}
+
+impl PendingPauses {
+    /// Refuses the writes of one rule, or of every rule, from now until the guard is dropped. Drop it once the session
+    /// has replied that the pause is recorded.
+    pub fn hold(&self, rule: Option<Name>) -> PauseGuard {
+        self.lock().push(rule.clone());
+        PauseGuard { pauses: self.clone(), rule }
+    }
+
+    pub(crate) fn covers(&self, rule: &str) -> bool {
+        self.lock().iter().any(|paused| paused.as_ref().is_none_or(|paused| paused == rule))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Vec<Option<Name>>> {
+        self.rules.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Keeps one pause in [`PendingPauses`] until it is dropped.
+#[derive(Debug)]
+#[must_use = "the pause ends when this is dropped"]
+pub struct PauseGuard {
+    pauses: PendingPauses,
+    rule: Option<Name>,
+}
+
+impl Drop for PauseGuard {
+    fn drop(&mut self) {
+        let mut rules = self.pauses.lock();
+        if let Some(index) = rules.iter().position(|rule| *rule == self.rule) {
+            rules.swap_remove(index);
+        }
+    }
+}
