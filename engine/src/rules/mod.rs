@@ -1,4 +1,30 @@
-//! The built-in rules. A new one is a file here, a line in [`RULES`] and a scenario.
+//! The rules.
+//!
+//! | Folder | Holds |
+//! |---|---|
+//! | `framework/` | what a rule is, what it may read, and what it returns |
+//! | `openshift/` | the built-in rules for OpenShift, HyperShift and OLM |
+//! | `kubernetes/` | the built-in rules for any cluster |
+//! | `custom/` | the rules that users write in YAML and CEL |
+//!
+//! To add a built-in rule:
+//!
+//! 1. Write one file in `kubernetes/` or `openshift/` that defines a `static RULE: RuleInfo`. The same file declares
+//!    the rule's parameters, if it has any, and the fields that it reads from a kind. `openshift/mirror_overrides.rs`
+//!    has a parameter, and `kubernetes/node_labels_lost.rs` has its own typed view of a Node.
+//! 2. Add the file's name to the list in that folder's `mod.rs`.
+//! 3. Add a case to a YAML file in `engine/tests/cases/`.
+
+/// Declares a module for each name, and `RULES`, the list of their `RULE`s in the same order.
+///
+/// `cargo fmt` does not find modules that a macro declares. Run `rustfmt` on a rule's file directly.
+macro_rules! rule_modules {
+    ($($module:ident,)*) => {
+        $(pub(crate) mod $module;)*
+
+        pub(super) static RULES: &[&$crate::RuleInfo] = &[$(&$module::RULE),*];
+    };
+}
 
 pub(crate) mod custom;
 pub(crate) mod framework;
@@ -7,44 +33,33 @@ pub(crate) mod openshift;
 
 pub use custom::{CustomRule, RuleMistake};
 pub use framework::{Need, Right, RuleInfo, Skipped};
+use openshift::hooks::UPGRADE_STATUS;
 
-use crate::rules::openshift::kinds::config::ClusterVersion;
 use crate::{Kind, Mode, Settings};
 
-static RULES: &[&RuleInfo] = &[
-    &openshift::mirror_overrides::RULE,
-    &openshift::request_serving_nodes::RULE,
-    &openshift::premature_available::RULE,
-    &openshift::operator_upgrade::RULE,
-    &openshift::storage_endpoint::RULE,
-    &kubernetes::stale_generation::RULE,
-    &kubernetes::write_fight::RULE,
-    &kubernetes::node_labels_lost::RULE,
-    &kubernetes::stuck_deletion::RULE,
-    #[cfg(test)]
-    &crate::step::panics::tests::RULE,
-];
-
-/// The guardrail for disruptive commands reads this, whichever rule they come from.
-pub(crate) static UPGRADES: Need = Need::of::<ClusterVersion>();
-
-/// The built-in rules. [`Settings::all_rules`] adds those that users wrote.
+/// The built-in rules. [`Settings::all_rules`] adds the custom rules.
 pub fn rules() -> impl Iterator<Item = &'static RuleInfo> {
-    RULES.iter().copied()
+    let rules = openshift::RULES.iter().chain(kubernetes::RULES).copied();
+    #[cfg(test)]
+    let rules = rules.chain([&crate::step::panics::tests::RULE]);
+    rules
 }
 
+/// The built-in rule with this name. [`Settings::rule_named`] also finds custom rules.
 pub fn rule_named(name: &str) -> Option<&'static RuleInfo> {
     rules().find(|rule| rule.name == name)
 }
 
-/// The kinds to watch for the rules, with repeats. Mode `off` at the top level still records them all;
-/// a rule that is turned off by name needs nothing.
+/// The kinds to watch for the rules and the guardrails. A kind may appear more than once.
+///
+/// A rule that is turned off by name needs nothing. Mode `off` at the top level does not have that effect, so that the
+/// kinds are still recorded.
 pub fn needs(settings: &Settings) -> impl Iterator<Item = &'static Need> {
-    let wanted = settings.all_rules().filter(|rule| settings.rule(rule.name).mode != Some(Mode::Off));
-    wanted.flat_map(|rule| rule.needs).chain([&UPGRADES])
+    let enabled = settings.all_rules().filter(|rule| settings.rule(rule.name).mode != Some(Mode::Off));
+    enabled.flat_map(|rule| rule.needs).chain([&UPGRADE_STATUS])
 }
 
-/// Whether a built-in rule or a guardrail names this kind, as the views do.
+/// Whether a built-in rule or a guardrail reads this kind.
 pub fn is_read(kind: &Kind) -> bool {
-    rules().flat_map(|rule| rule.needs).chain([&UPGRADES]).any(|need| need.kind == *kind)
+    rules().flat_map(|rule| rule.needs).chain([&UPGRADE_STATUS]).any(|need| need.kind == *kind)
 }

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use crate::{ParseError, serde_as_text};
 
+/// From largest to smallest, so that `Display` picks the largest unit that divides a size.
 const UNITS: [(&str, u64); 9] = [
     ("Ti", 1 << 40),
     ("T", 1_000_000_000_000),
@@ -17,6 +18,7 @@ const UNITS: [(&str, u64); 9] = [
     ("", 1),
 ];
 
+/// A number of bytes. Its text form is a whole number with an optional unit, such as `500Mi` or `2G`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Size(pub u64);
 

@@ -1,4 +1,4 @@
-//! A weekly maintenance window. It is in UTC, because time zone rules change and a replay must not.
+//! A weekly maintenance window. It is in UTC, because time zone rules change and a replay must give the same result.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,20 +7,24 @@ use crate::{ParseError, Span, Time, serde_as_text};
 
 const DAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 const DAY: Span = Span::days(1);
+const MINUTES_PER_DAY: i64 = 24 * 60;
 /// 1 January 1970 was a Thursday.
 const EPOCH_WEEKDAY: i64 = 3;
 
-/// Such as `Sat,Sun 02:00-06:00`, `Mon-Fri 22:00-04:00` or `02:00-04:00`. The days are those on which it opens.
+/// A weekly period in UTC, such as `Sat,Sun 02:00-06:00`, `Mon-Fri 22:00-04:00` or `02:00-04:00`. The days are those on
+/// which it opens, so it can end on the next day.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Window {
     text: String,
+    /// Whether it opens on each day, from Monday.
     days: [bool; 7],
+    /// The time after midnight at which it opens.
     opens: Span,
     length: Span,
 }
 
 impl Window {
-    /// The period that contains `now`, or else the next one.
+    /// The start and the end of the period that contains `now`, or else of the next one.
     pub(crate) fn current_or_next(&self, now: Time) -> (Time, Time) {
         let today = now.micros().div_euclid(DAY.micros());
         (today - 1..=today + 7)
@@ -35,29 +39,41 @@ impl Window {
         let lower = text.to_lowercase();
         let spec = lower.trim().trim_end_matches("utc").trim_end();
         let (day_list, hours) = spec.rsplit_once(' ').unwrap_or(("mon-sun", spec));
-        let mut days = [false; 7];
-        for range in day_list.split(',') {
-            let (first, last) = range.split_once('-').unwrap_or((range, range));
-            let [first, last] = [first, last].map(|day| DAYS.iter().position(|name| *name == day.trim()));
-            let (first, last) = (first?, last?);
-            (0..=(last + 7 - first) % 7).for_each(|offset| days[(first + offset) % 7] = true);
-        }
+        let days = parse_days(day_list)?;
+
         let (opens, closes) = hours.split_once('-')?;
-        let (opens, closes) = (minute_of_day(opens)?, minute_of_day(closes)?);
-        let length = if closes > opens { closes - opens } else { closes + 24 * 60 - opens };
-        (opens != closes && opens < 24 * 60).then(|| Window {
-            text: text.into(),
-            days,
-            opens: Span::minutes(opens),
-            length: Span::minutes(length),
-        })
+        let opens = minute_of_day(opens)?;
+        let closes = minute_of_day(closes)?;
+        if opens == closes || opens == MINUTES_PER_DAY {
+            return None;
+        }
+        let length = if closes > opens { closes - opens } else { closes + MINUTES_PER_DAY - opens };
+        Some(Window { text: text.into(), days, opens: Span::minutes(opens), length: Span::minutes(length) })
     }
 }
 
+/// Parses a list such as `sat,sun` or `fri-mon`.
+fn parse_days(list: &str) -> Option<[bool; 7]> {
+    let number_of = |day: &str| DAYS.iter().position(|name| *name == day.trim());
+    let mut days = [false; 7];
+    for range in list.split(',') {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let first = number_of(first)?;
+        let last = number_of(last)?;
+        for offset in 0..=(last + 7 - first) % 7 {
+            days[(first + offset) % 7] = true;
+        }
+    }
+    Some(days)
+}
+
+/// Parses a time from `00:00` to `24:00`.
 fn minute_of_day(text: &str) -> Option<i64> {
     let (hour, minute) = text.split_once(':')?;
-    let (hour, minute) = (i64::from(hour.parse::<u8>().ok()?), i64::from(minute.parse::<u8>().ok()?));
-    (minute < 60 && hour * 60 + minute <= 24 * 60).then_some(hour * 60 + minute)
+    let hour = i64::from(hour.parse::<u8>().ok()?);
+    let minute = i64::from(minute.parse::<u8>().ok()?);
+    let total = hour * 60 + minute;
+    (minute < 60 && total <= MINUTES_PER_DAY).then_some(total)
 }
 
 impl FromStr for Window {

@@ -67,7 +67,7 @@ impl Step<'_> {
             return remedy.set_rest(CommandState::Proposed);
         }
         if index == 0 && remedy.impact == Impact::Disruptive {
-            draft.reads.queries.insert(Query::from(&rules::UPGRADES.scope()));
+            draft.reads.queries.insert(Query::from(&rules::openshift::hooks::UPGRADE_STATUS.scope()));
         }
         if remedy.commands[index].verb == Verb::Create {
             let key = &remedy.commands[index].target.key;

@@ -4,11 +4,9 @@
 use super::Step;
 use super::evaluate::Draft;
 use super::guards::hold;
-use crate::{Command, CommandState, Guard, Hold, Query, Remedy, Span, Verb};
+use crate::{Command, CommandState, Guard, Hold, Query, Remedy, Verb};
 
-/// Controllers act by name, from caches and queues that lag. For a while after a delete they may still write what
-/// they had worked out for the old object onto a new one of its name.
-pub(crate) const SETTLING_TIME: Span = Span::seconds(10);
+use crate::rules::framework::SETTLING_TIME;
 
 impl Step<'_> {
     /// Stamps the applied steps whose effect has now been seen. Returns whether there were any.

@@ -8,7 +8,7 @@ use super::panics::is_disabled;
 use crate::reads::News;
 use crate::reads::Reads;
 use crate::rules::framework::Transition;
-use crate::rules::framework::{Context, Fault, Plan, Verdict, listing};
+use crate::rules::framework::{Context, Fault, Plan, Verdict, join_limited};
 use crate::{CaseId, Id, Impact, Memory, Mode, Object, ObjectRef, RuleInfo, Severity, Span, Time};
 
 const GONE_AT: &str = "gone-at";
@@ -74,14 +74,14 @@ impl Step<'_> {
                 Subject::Gone("the rule was changed")
             }
             (_, None) => Subject::Gone("the subject was deleted"),
-            (Some(rule), Some(object)) if !rule.judges_terminating && is_terminating(rule, &object) => {
+            (Some(rule), Some(object)) if !rule.evaluates_terminating && is_terminating(rule, &object) => {
                 Subject::Gone("the subject is being deleted")
             }
             (Some(rule), Some(object)) => return self.judge(id, rule, object, &changes, mode),
         };
         let mut draft = Draft::without_verdict(subject, mode);
         if self.state.get(&id.subject).is_none() {
-            draft.wake = self.forget(id, rule.and_then(|rule| rule.notes_outlive));
+            draft.wake = self.forget(id, rule.and_then(|rule| rule.keeps_notes_for));
         }
         self.usage.set_verdict(id, false, None);
         draft
@@ -108,20 +108,17 @@ impl Step<'_> {
         mode: Mode,
     ) -> Draft {
         let cx = Context::new(self.state, rule, &subject, changes);
-        cx.forget(GONE_AT);
+        cx.remove_note(GONE_AT);
         // A rule changes nothing but its context, whose notes are dropped here.
         let Ok(verdict) = catch_unwind(AssertUnwindSafe(|| (rule.evaluate)(&cx, &subject))) else {
-            let (reads, ..) = cx.finish();
+            let reads = cx.finish().reads;
             self.disable(rule, &subject, &reads);
             return Draft::without_verdict(Subject::OutOfSight, mode);
         };
         let applies = verdict.is_some();
         let Verdict { mut fault, mut plan } = verdict.unwrap_or_default();
-        plan = plan.filter(|plan| {
-            let targets = plan.steps.iter().filter_map(|step| cx.state.get(&step.target.key));
-            !targets.map(|version| &*version.object).chain([&*subject]).any(|object| cx.is_hands_off(object))
-        });
-        let (mut reads, notes, wake) = cx.finish();
+        plan = plan.filter(|plan| !plan.targets(cx.state).chain([&*subject]).any(|object| cx.is_paused(object)));
+        let crate::rules::framework::ContextOutput { mut reads, notes, wake } = cx.finish();
         if rule.is_for_any_kind() && !applies && notes.is_empty() && wake.is_none() && self.case(id).finding.is_none() {
             // Most objects are of no further interest, and tracking them would make each of their events cost a look.
             reads.queries.clear();
@@ -136,7 +133,7 @@ impl Step<'_> {
             (fault, plan) = (Some(unreadable(&reads)), None);
         }
         let plan = plan.map(|plan| {
-            let change = plan.change(rule.name);
+            let change = plan.change_id(rule.name);
             (plan, change)
         });
         let unasked = |plan: &Plan| mode == Mode::Enforce && !plan.needs_approval && plan.impact != Impact::Routine;
@@ -166,7 +163,7 @@ fn is_terminating(rule: &RuleInfo, object: &Object) -> bool {
 
 /// A rule that could not read all that it asked for proves nothing, and must not pass for healthy.
 fn unreadable(reads: &Reads) -> Fault {
-    let objects = listing(reads.unreadable.iter().map(|(key, error)| format!("{key}: {error}")), "; ");
+    let objects = join_limited(reads.unreadable.iter().map(|(key, error)| format!("{key}: {error}")), "; ");
     let advice = "A field has another type than its API defines. Check that the object was not edited or damaged.";
     Fault { severity: Some(Severity::Info), ..Fault::new("Unreadable", format!("cannot judge it: {objects}"), advice) }
 }

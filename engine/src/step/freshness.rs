@@ -10,7 +10,7 @@ use super::Step;
 use super::evaluate::Draft;
 use super::guards::hold;
 use crate::object::compare_versions;
-use crate::rules::framework::count;
+use crate::rules::framework::count_of;
 use crate::{
     CaseId, Check, Decision, Guard, Hold, Listing, ObjectKey, Query, ReadRequest, Reading, Remedy, Span, State,
 };
@@ -36,7 +36,7 @@ impl Step<'_> {
             {
                 "not needed: the rule read only the target, which the precondition guards".into()
             } else {
-                let verdict = format!("the server confirmed the evidence in {}", count(queries.len(), "read"));
+                let verdict = format!("the server confirmed the evidence in {}", count_of(queries.len(), "read"));
                 self.read_afresh(id, remedy, queries)?;
                 verdict
             };

@@ -7,7 +7,7 @@ use super::Step;
 use super::evaluate::{Draft, Subject};
 use super::guards::lacks_sight;
 use crate::reads::Reader;
-use crate::rules::framework::{Fault, PAUSED, Plan, Progress, Shortfall, listing};
+use crate::rules::framework::{Fault, Plan, Progress, Shortfall, has_pause_annotation, join_limited};
 use crate::state::Case;
 use crate::{
     CaseId, Command, CommandState, Goal, GoalState, Guard, Impact, Mode, Person, Remedy, RuleInfo, Span, Time,
@@ -90,7 +90,7 @@ impl Step<'_> {
         }
         let Some(shortfall) = shortfall else { return };
         let deadline = self.deadline(rule, goal);
-        if shortfall.is_final || deadline <= self.now {
+        if shortfall.is_permanent || deadline <= self.now {
             goal.state = GoalState::Overdue;
         }
         draft.escalation = shortfall.needs_person.then(|| shortfall.advice.clone());
@@ -106,7 +106,7 @@ impl Step<'_> {
         let fault = Fault::new("RemedyUnfinished", message, shortfall.advice);
         self.escalate_finding(id, case, &remedy.subject, &fault, draft);
         if let Some(plan) = shortfall.recovery.filter(|plan| draft.plan.is_none() && !self.is_hands_off(plan)) {
-            let change = plan.change(rule.name);
+            let change = plan.change_id(rule.name);
             draft.plan = Some((plan.needs_approval(true), change));
             draft.subject = Subject::Remedied(remedy.subject.clone());
         }
@@ -136,13 +136,13 @@ impl Step<'_> {
             let advice = format!(
                 "`driftlog approve {id}` lets it go on, and `driftlog reject {id}` ends this finding. {by_hand}"
             );
-            return Some(Shortfall::new(format!("it was rejected before it could {}", deed(next)), advice).for_good());
+            return Some(Shortfall::new(format!("it was rejected before it could {}", deed(next)), advice).permanent());
         }
         if let Some(waiting) = remedy.commands.iter().find(|command| command.awaits_effect()) {
             let key = &waiting.target.key;
             let object = self.state.get(key).and_then(|version| version.object.value().ok()).unwrap_or_default();
             let finalizers = object["metadata"]["finalizers"].as_array().into_iter().flatten();
-            let advice = match listing(finalizers.filter_map(|name| name.as_str()), ", ").as_str() {
+            let advice = match join_limited(finalizers.filter_map(|name| name.as_str()), ", ").as_str() {
                 "" => format!("Look at {key}. The remedy goes on by itself. {by_hand}"),
                 names => {
                     format!("Check the controller that removes finalizer {names}. The remedy then goes on by itself.")
@@ -168,7 +168,7 @@ impl Step<'_> {
     /// If the time runs out just as a watch has come or gone, it is extended, but only once: watches may flap.
     fn deadline(&self, rule: &RuleInfo, goal: &mut Goal) -> Time {
         let ledger = &self.state.ledger;
-        let timeout = ledger.settings.guardrails.time_for_a_step();
+        let timeout = ledger.settings.guardrails.step_timeout_or_default();
         let deadline = goal.since + timeout;
         if deadline <= self.now && goal.state == GoalState::Awaited && goal.extended_to.is_none() {
             let watches = rule.needs.iter().flat_map(|need| ledger.covering(&need.kind, need.namespace));
@@ -179,8 +179,7 @@ impl Step<'_> {
     }
 
     fn is_hands_off(&self, plan: &Plan) -> bool {
-        let mut targets = plan.steps.iter().filter_map(|step| self.state.get(&step.target.key));
-        targets.any(|target| target.object.meta().is_ok_and(|meta| meta.annotation(PAUSED).is_some()))
+        plan.targets(self.state).any(has_pause_annotation)
     }
 }
 
@@ -194,5 +193,5 @@ fn deed(command: &Command) -> String {
 }
 
 fn steps_done(remedy: &Remedy) -> String {
-    listing(remedy.commands.iter().filter(|command| command.state == CommandState::Applied).map(deed), "; ")
+    join_limited(remedy.commands.iter().filter(|command| command.state == CommandState::Applied).map(deed), "; ")
 }

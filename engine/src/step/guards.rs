@@ -4,10 +4,8 @@
 
 use super::Step;
 use super::panics::is_disabled;
-use crate::reads::Reader;
 use crate::redact::has_mark;
-use crate::rules::framework::{Wait, count, listing};
-use crate::rules::openshift::kinds::config::ClusterVersion;
+use crate::rules::framework::{Wait, count_of, join_limited};
 use crate::state::Case;
 use crate::{
     Attempt, CaseId, Check, Command, Guard, Guardrails, Hold, Impact, Ledger, Mode, Outcome, Remedy, Span, Time, Verb,
@@ -133,9 +131,9 @@ impl Guards<'_> {
         let Some(applied) = applied else { return Ok(Some("this change has not been undone before".into())) };
         let writer = match applied.undone_by.as_slice() {
             [] => "another writer (a removal leaves no field manager behind)".into(),
-            managers => format!("field manager {}", listing(managers, " and ")),
+            managers => format!("field manager {}", join_limited(managers, " and ")),
         };
-        let story = format!("{writer} undid this change {}", count(applied.times_undone as usize, "time"));
+        let story = format!("{writer} undid this change {}", count_of(applied.times_undone as usize, "time"));
         if applied.times_undone >= UNDONE_LIMIT && self.approved_at() <= applied.undone_at {
             return Err(hold(Guard::Fight, format!("{story}; stop that writer, then approve the command"), None));
         }
@@ -168,7 +166,7 @@ impl Guards<'_> {
         }
         let failure = sends.last().filter(|last| last.outcome() != Some(Outcome::Applied));
         let words = failure.and_then(|last| last.answer.as_ref()).map(|answer| format!(" ({})", answer.message));
-        let tried = count(sends.len(), "attempt");
+        let tried = count_of(sends.len(), "attempt");
         let message = format!("{tried} did not mend it{}; approve the command to try again", words.unwrap_or_default());
         Err(hold(Guard::Attempts, message, None))
     }
@@ -240,9 +238,7 @@ impl Guards<'_> {
         if self.remedy.impact != Impact::Disruptive {
             return Ok(None);
         }
-        let reader = Reader::new(self.step.state);
-        let progressing = reader.all::<ClusterVersion>().iter().any(|v| v.status.conditions.is_true("Progressing"));
-        if progressing || !reader.into_reads().unreadable.is_empty() {
+        if rules::openshift::hooks::is_upgrading(self.step.state) {
             return Err(hold(Guard::Upgrade, "until the ClusterVersion is no longer Progressing", None));
         }
         Ok(Some("no ClusterVersion is Progressing".into()))
@@ -291,7 +287,7 @@ pub(super) fn lacks_sight(ledger: &Ledger, rule: &str, impact: Impact) -> Option
     if is_disabled(ledger, rule) {
         return Some(hold(Guard::Disabled, "until a restart or a change of configuration: the rule panicked", None));
     }
-    let upgrades = (impact == Impact::Disruptive).then_some(&rules::UPGRADES);
+    let upgrades = (impact == Impact::Disruptive).then_some(&rules::openshift::hooks::UPGRADE_STATUS);
     let needs = ledger.settings.rule_named(rule).into_iter().flat_map(|rule| rule.needs).chain(upgrades);
     let blind = needs.into_iter().any(|need| !ledger.is_current(need));
     blind.then(|| {

@@ -78,7 +78,7 @@ impl Index {
 
     /// A rule's cases, and those of `versions` that concern it if it is for any kind.
     pub fn touch_concerned<'a>(&mut self, state: &State, rule: &RuleInfo, versions: impl Iterator<Item = &'a Version>) {
-        if let Some(concerns) = rule.concerns.filter(|_| state.ledger.settings.mode_of(rule.name) != Mode::Off) {
+        if let Some(concerns) = rule.prefilter.filter(|_| state.ledger.settings.mode_of(rule.name) != Mode::Off) {
             let concerned = versions.filter(|version| concerns(&version.object, None));
             self.dirty.extend(concerned.map(|version| CaseId::new(rule.name, version.object.key())));
         }
@@ -97,13 +97,13 @@ impl Index {
         let (interest, mut id) = (interests.by_kind.get(&key.kind), CaseId::new("", key));
         let named = interest.iter().flat_map(|interest| &interest.judges).map(|rule| (*rule, true));
         let any_kind = interests.in_any_kind.iter().map(|&(rule, is_on)| {
-            let concerns = rule.concerns.filter(|_| is_on && !change.removes());
+            let concerns = rule.prefilter.filter(|_| is_on && !change.removes());
             (rule, concerns.is_some_and(|concerns| concerns(object, previous.map(|it| &**it))))
         });
         for (rule, is_subject) in named.chain(any_kind) {
             id.rule = Name::new_static(rule.name);
             if is_subject || tracked.contains_key(&id) || state.ledger.cases.contains_key(&id) {
-                if let Some(replaced) = replaced.filter(|_| rule.sees_changes) {
+                if let Some(replaced) = replaced.filter(|_| rule.reads_changes) {
                     changes.entry(id.clone()).or_default().extend(crate::redact::transition(replaced, object));
                 }
                 dirty.insert(id.clone());

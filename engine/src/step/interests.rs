@@ -23,7 +23,7 @@ pub(super) struct Interests {
 impl Interests {
     pub fn under(settings: &Settings) -> Interests {
         let mut interests = Interests::default();
-        interests.by_kind.entry(rules::UPGRADES.kind.clone()).or_default();
+        interests.by_kind.entry(rules::openshift::hooks::UPGRADE_STATUS.kind.clone()).or_default();
         for rule in settings.all_rules() {
             if rule.is_for_any_kind() {
                 interests.in_any_kind.push((rule, settings.mode_of(rule.name) != Mode::Off));

@@ -28,7 +28,6 @@ mod usage;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use driver::Driver;
-pub(crate) use effects::SETTLING_TIME;
 use index::Index;
 use remedy_index::RemedyIndex;
 use usage::Usage;

@@ -56,7 +56,7 @@ impl Step<'_> {
                 self.index.touch_rule(self.state, rule);
             }
         }
-        if *kind == rules::UPGRADES.kind {
+        if *kind == rules::openshift::hooks::UPGRADE_STATUS.kind {
             self.touch_remedies();
         }
     }

@@ -15,7 +15,7 @@ const FIGHT_WINDOW: Span = Span::days(1);
 /// The id of the remedy that the draft calls for now, and its finding.
 pub(super) fn wanted(case: &Case, draft: &Draft) -> Option<(Id, Option<Id>)> {
     let (plan, change) = draft.plan.as_ref()?;
-    if plan.upkeep {
+    if plan.is_upkeep {
         return Some((Id::of([draft.subject.reference()?.uid.as_str(), change.as_str()]), None));
     }
     let finding = case.finding.as_ref().filter(|finding| finding.state == FindingState::Open)?;

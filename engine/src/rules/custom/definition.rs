@@ -1,4 +1,4 @@
-//! A rule as a user writes it, and as a store records it.
+//! A custom rule as a user writes it and as the log records it. `docs/writing-rules.md` describes each key.
 
 use std::collections::BTreeMap;
 
@@ -31,6 +31,7 @@ pub(crate) struct Definition {
     pub fix: Option<Fix>,
 }
 
+/// Which objects the rule evaluates.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct Subject {
@@ -40,10 +41,11 @@ pub(crate) struct Subject {
     pub namespace: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::settings::present")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::settings::not_null")]
     pub selector: Option<Selector>,
 }
 
+/// Other objects that the expressions read. `namespace`, `name` and `labels` are expressions.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct Related {
@@ -68,6 +70,7 @@ pub(crate) struct Variable {
     pub expression: String,
 }
 
+/// The merge patch that the rule proposes for a subject with the fault.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(crate) struct Fix {

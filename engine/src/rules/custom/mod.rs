@@ -1,26 +1,35 @@
-//! Rules that users write, in YAML with CEL.
+//! Custom rules: those that users write in YAML, with expressions in the Common Expression Language (CEL).
 //!
 //! ```text
-//! Definition (recorded) ─▶ Program (checked, metered) ─▶ RuleInfo, which the engine runs like any other
+//! Definition (the YAML, which the log records) ─▶ Program (compiled) ─▶ RuleInfo (run like a built-in rule)
 //! ```
 
+mod compile;
 mod definition;
+mod evaluate;
 mod expression;
-mod judge;
-mod meter;
-mod program;
+mod interpreter;
 mod values;
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
+use compile::Compiled;
+pub use compile::RuleMistake;
 use definition::Definition;
-pub(crate) use program::Program;
 use serde::{Deserialize, Serialize};
 
-use crate::RuleInfo;
+use crate::{Kind, Need, Right, RuleInfo, Severity, Span, Verb};
 
-/// A rule with a mistake still loads, so that any store opens. It reports the mistake on each subject.
+/// The version of every custom rule. It is raised when the same text could give other decisions. The log does not
+/// record it, so the engine's version must be raised with it.
+const VERSION: u32 = 2;
+const DEFAULT_GRACE: Span = Span::minutes(1);
+
+/// A rule that a user wrote. Get one by deserializing its YAML.
+///
+/// A rule that does not compile still deserializes, so that a store which recorded it can always be opened. Check
+/// [`CustomRule::mistake`] before using a new rule. If such a rule runs, it reports its mistake on each subject.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(from = "Definition")]
 pub struct CustomRule {
@@ -28,34 +37,27 @@ pub struct CustomRule {
     program: &'static Program,
 }
 
-/// What is wrong with a rule, and where.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RuleMistake {
-    /// From the top of the rule.
-    pub keys: Vec<String>,
-    /// The line of the expression that holds the mistake, and the mistake's column in it, from 0.
-    pub spot: Option<(String, usize)>,
-    pub message: String,
-}
-
 impl CustomRule {
+    /// The rule as the engine runs it.
     pub fn info(&self) -> &'static RuleInfo {
         self.info
     }
 
+    /// The first reason why the rule does not compile.
     pub fn mistake(&self) -> Option<&RuleMistake> {
         self.program.compiled.as_ref().err()
     }
 }
 
 impl From<Definition> for CustomRule {
-    /// Each distinct text is compiled once and kept for good: every checkpoint of a store repeats its rules.
+    /// Compiles each distinct text once and keeps it until the process ends, because every checkpoint of a store
+    /// repeats the rules.
     fn from(definition: Definition) -> CustomRule {
         static COMPILED: Mutex<BTreeMap<String, CustomRule>> = Mutex::new(BTreeMap::new());
-        let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-        *compiled.entry(serde_json::json!(definition).to_string()).or_insert_with(|| {
-            let program: &'static Program = Box::leak(Box::new(Program::new(definition)));
+        let mut cache = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+        *cache.entry(serde_json::json!(definition).to_string()).or_insert_with(|| {
+            let compiled = compile::compile(&definition);
+            let program: &'static Program = Box::leak(Box::new(Program { definition, compiled }));
             CustomRule { info: Box::leak(Box::new(program.info())), program }
         })
     }
@@ -68,7 +70,67 @@ impl Serialize for CustomRule {
 }
 
 impl PartialEq for CustomRule {
+    /// Rules with the same text share one program.
     fn eq(&self, other: &CustomRule) -> bool {
         std::ptr::eq(self.program, other.program)
+    }
+}
+
+/// A definition with the result of compiling it.
+#[derive(Debug)]
+pub(crate) struct Program {
+    definition: Definition,
+    compiled: Result<Compiled, RuleMistake>,
+}
+
+impl Program {
+    fn info(&'static self) -> RuleInfo {
+        let definition = &self.definition;
+        RuleInfo {
+            name: definition.name.as_str(),
+            version: VERSION,
+            summary: &definition.summary,
+            grace: definition.grace.unwrap_or(DEFAULT_GRACE),
+            severity: definition.severity.unwrap_or(Severity::Warning),
+            needs: self.needs().leak(),
+            rights: self.rights().leak(),
+            evaluate: evaluate::evaluate,
+            reads_changes: self.compiled.as_ref().is_ok_and(|compiled| compiled.reads_previous),
+            program: Some(self),
+            ..RuleInfo::DEFAULT
+        }
+    }
+
+    fn needs(&'static self) -> Vec<Need> {
+        let need = |api_version: &'static str, kind: &str| Need {
+            kind: Kind::of(api_version, kind),
+            version: api_version.rsplit('/').next().unwrap_or_default(),
+            namespace: None,
+            is_subject: false,
+            by_label: false,
+        };
+
+        let subject = &self.definition.subject;
+        let namespace = subject.namespace.as_deref();
+        let mut needs = vec![Need { is_subject: true, namespace, ..need(&subject.api_version, &subject.kind) }];
+        for related in self.definition.related.values() {
+            let by_label = related.labels.is_some() || related.owned;
+            needs.push(Need { by_label, ..need(&related.api_version, &related.kind) });
+        }
+        needs
+    }
+
+    /// A custom rule can only patch its subject.
+    fn rights(&'static self) -> Vec<Right> {
+        let Some(fix) = &self.definition.fix else { return Vec::new() };
+        let subject = &self.definition.subject;
+        vec![Right {
+            kind: Kind::of(&subject.api_version, &subject.kind),
+            verb: Verb::Patch,
+            is_to_status: fix.subresource.is_some(),
+            namespace: subject.namespace.as_deref(),
+            name: subject.name.as_deref(),
+            named_by: None,
+        }]
     }
 }

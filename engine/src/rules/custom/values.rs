@@ -1,4 +1,4 @@
-//! Between JSON and CEL's values.
+//! Converts between JSON and CEL values, and measures CEL values.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 
 use crate::Object;
 
+/// An object as expressions see it, which is without its managedFields.
 pub(super) fn json_of(object: &Object) -> Json {
     object.plain_value().unwrap_or_default()
 }
@@ -28,7 +29,8 @@ pub(super) fn from_json(json: &Json) -> Value {
     }
 }
 
-/// `None` for what JSON cannot hold. One answer for all such values, so that the order of a map decides nothing.
+/// `None` for a value that JSON cannot hold. It does not say which part that was, because the answer would depend on the
+/// hash order of a map.
 pub(super) fn to_json(value: &Value) -> Option<Json> {
     Some(match value {
         Value::Null => Json::Null,
@@ -48,21 +50,22 @@ pub(super) fn to_json(value: &Value) -> Option<Json> {
     })
 }
 
-pub(super) fn size(value: &Value) -> i64 {
+/// What copying a value costs, in units of the interpreter's budget.
+pub(super) fn cost(value: &Value) -> i64 {
     1 + match value {
         Value::String(text) => text.len() as i64 / 16,
         Value::Bytes(bytes) => bytes.len() as i64 / 16,
-        Value::List(items) => items.iter().map(size).sum(),
-        Value::Map(map) => map.map.iter().map(|(key, value)| size(&key.into()) + size(value)).sum(),
+        Value::List(items) => items.iter().map(cost).sum(),
+        Value::Map(map) => map.map.iter().map(|(key, value)| cost(&key.into()) + cost(value)).sum(),
         Value::Opaque(_) => {
-            <&cel::objects::OptionalValue>::try_from(value).ok().and_then(|it| it.value()).map_or(0, size)
+            <&cel::objects::OptionalValue>::try_from(value).ok().and_then(|it| it.value()).map_or(0, cost)
         }
         _ => 0,
     }
 }
 
-/// What a macro goes over: a list as it is, and a map's keys sorted.
-pub(super) fn in_order(value: Value) -> Value {
+/// The items that a macro iterates over: those of a list, or the keys of a map in sorted order.
+pub(super) fn in_stable_order(value: Value) -> Value {
     let Value::Map(map) = &value else { return value };
     let mut keys: Vec<&Key> = map.map.keys().collect();
     keys.sort();

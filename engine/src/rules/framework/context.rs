@@ -1,19 +1,20 @@
-//! What a rule may know beside objects: the time, its settings and its own notes.
+//! Everything that a rule may read while it evaluates one subject: objects, the time, its settings and its notes.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::sync::Arc;
 
+use super::Parameter;
 use crate::reads::{Reader, Reads};
-use crate::rules::openshift::kinds::hypershift::HostedCluster;
-use crate::{CaseId, Name, Object, Query, RuleInfo, RuleSettings, Span, State, Time};
+use crate::rules::openshift::hooks;
+use crate::state::Case;
+use crate::{CaseId, Name, Object, Query, RuleInfo, Span, State, Time};
 
-/// The annotation with which a person asks for an object to be left alone.
-pub(crate) const PAUSED: &str = "driftlog/paused";
+/// A version of an object, and the version that replaced it.
+pub(crate) type Transition = [Arc<Object>; 2];
 
-/// A version, and the one that replaced it.
-pub(crate) type Transition = [std::sync::Arc<Object>; 2];
-
+/// A rule reads objects through the [`Reader`] that this dereferences to.
 pub(crate) struct Context<'a> {
     reader: Reader<'a>,
     rule: &'static RuleInfo,
@@ -21,6 +22,15 @@ pub(crate) struct Context<'a> {
     changes: &'a [Transition],
     notes: RefCell<BTreeMap<Name, String>>,
     wake: Cell<Option<Time>>,
+}
+
+/// What a context collected during an evaluation.
+pub(crate) struct ContextOutput {
+    pub reads: Reads,
+    /// The subject's notes as the rule left them.
+    pub notes: BTreeMap<Name, String>,
+    /// When to evaluate the subject again, even if nothing changes.
+    pub wake: Option<Time>,
 }
 
 impl<'a> Deref for Context<'a> {
@@ -40,21 +50,20 @@ impl<'a> Context<'a> {
     ) -> Context<'a> {
         let reader = Reader::new(state);
         reader.note_query(Query::one(subject.key()));
-        let notes = notes_of(state, rule, subject).cloned().unwrap_or_default();
+        let notes = stored_notes(state, rule, subject).cloned().unwrap_or_default();
         Context { reader, rule, subject, changes, notes: RefCell::new(notes), wake: Cell::new(None) }
     }
 
-    /// What was read, the subject's notes as they now stand, and when to evaluate again.
-    pub fn finish(self) -> (Reads, BTreeMap<Name, String>, Option<Time>) {
-        (self.reader.into_reads(), self.notes.into_inner(), self.wake.get())
+    pub fn finish(self) -> ContextOutput {
+        ContextOutput { reads: self.reader.into_reads(), notes: self.notes.into_inner(), wake: self.wake.get() }
     }
 
-    /// For stamping a note or a patch. To compare with a time, use [`Context::has_passed`].
+    /// The time, for writing into a note or a patch. To compare it with another time, use [`Context::has_passed`].
     pub fn now(&self) -> Time {
         self.state.time()
     }
 
-    /// If the answer is no, the subject is evaluated again at that time.
+    /// Whether `time` has come. If it has not, the subject is evaluated again when it does.
     pub fn has_passed(&self, time: Time) -> bool {
         if self.now() < time && time < Time::MAX {
             self.wake.set(Some(self.wake.get().map_or(time, |earlier| earlier.min(time))));
@@ -66,58 +75,72 @@ impl<'a> Context<'a> {
         self.rule
     }
 
-    /// The subject's changes in this batch, oldest first. Each is shown once: what a rule learns from one, it must note.
+    /// The subject's changes in this batch, oldest first. A rule gets each change once, so it must keep in a note
+    /// whatever it needs later.
     pub fn changes(&self) -> impl Iterator<Item = &'a Transition> {
         self.changes.iter().filter(|versions| versions.iter().all(|version| version.uid() == self.subject.uid()))
     }
 
-    pub fn settings(&self) -> &'a RuleSettings {
-        self.state.ledger.settings.rule(self.rule.name)
+    /// The value of one of the rule's parameters.
+    pub fn parameter(&self, parameter: &Parameter) -> &'a str {
+        parameter.value(self.state.ledger.settings.rule(self.rule.name))
     }
 
+    /// The rule's grace period under the current settings.
     pub fn grace(&self) -> Span {
         self.state.ledger.settings.grace_of(self.rule)
     }
 
-    /// Whether the rule has a finding, a note or a command on the subject.
+    /// Whether the rule has a finding, a note or a remedy for the subject.
     pub fn has_case(&self) -> bool {
-        self.state.ledger.cases.contains_key(&CaseId::new(self.rule.name, self.subject.key()))
+        self.case().is_some()
     }
 
-    /// When the subject's present fault was first seen.
+    /// When the subject's current fault was first seen. That is now if it has no finding yet.
     pub fn fault_seen_at(&self) -> Time {
-        let case = self.state.ledger.cases.get(&CaseId::new(self.rule.name, self.subject.key()));
-        let finding = case.and_then(|case| case.finding.as_ref()).filter(|f| f.subject.uid == self.subject.uid());
-        finding.map_or(self.now(), |finding| finding.first_seen)
+        match self.case().and_then(|case| case.finding.as_ref()) {
+            Some(finding) if finding.subject.uid == self.subject.uid() => finding.first_seen,
+            _ => self.now(),
+        }
     }
 
-    /// A note that this rule keeps on one of its subjects.
+    fn case(&self) -> Option<&'a Case> {
+        self.state.ledger.cases.get(&CaseId::new(self.rule.name, self.subject.key()))
+    }
+
+    /// A note that this rule keeps on the subject or on another of its subjects.
     pub fn note(&self, object: &Object, name: &str) -> Option<String> {
         if object.key() == self.subject.key() {
             return self.notes.borrow().get(name).cloned();
         }
         self.note_query(Query::one(object.key()));
-        notes_of(self.state, self.rule, object)?.get(name).cloned()
+        stored_notes(self.state, self.rule, object)?.get(name).cloned()
     }
 
-    /// Keeps a note on the subject for as long as that object lives.
-    pub fn remember(&self, name: &str, value: impl ToString) {
+    /// Keeps a note on the subject for as long as that object exists. Notes are recorded, so they survive a restart.
+    pub fn set_note(&self, name: &str, value: impl ToString) {
         self.notes.borrow_mut().insert(name.into(), value.to_string());
     }
 
-    pub fn forget(&self, name: &str) {
+    pub fn remove_note(&self, name: &str) {
         self.notes.borrow_mut().remove(name);
     }
 
-    /// Whether a person asked for the object to be left alone.
-    pub fn is_hands_off(&self, object: &'a Object) -> bool {
-        let paused_until = self.see::<HostedCluster>(object).and_then(|cluster| cluster.paused_until());
-        object.meta().is_ok_and(|meta| meta.annotation(PAUSED).is_some())
-            || paused_until.is_some_and(|until| !self.has_passed(until))
+    /// Whether a person has paused the object, with driftlog's annotation or in the object's own spec. No command is
+    /// proposed for a paused subject or target.
+    pub fn is_paused(&self, object: &'a Object) -> bool {
+        let paused_until = hooks::paused_until(self, object);
+        has_pause_annotation(object) || paused_until.is_some_and(|until| !self.has_passed(until))
     }
 }
 
-fn notes_of<'a>(state: &'a State, rule: &RuleInfo, object: &Object) -> Option<&'a BTreeMap<Name, String>> {
+/// Whether a person has asked driftlog to leave the object alone. The annotation's value does not matter.
+pub(crate) fn has_pause_annotation(object: &Object) -> bool {
+    object.meta().is_ok_and(|meta| meta.annotation("driftlog/paused").is_some())
+}
+
+/// The notes that earlier evaluations left on this object.
+fn stored_notes<'a>(state: &'a State, rule: &RuleInfo, object: &Object) -> Option<&'a BTreeMap<Name, String>> {
     let memory = &state.ledger.cases.get(&CaseId::new(rule.name, object.key()))?.memory;
-    (memory.uid == object.uid() || rule.notes_outlive.is_some()).then_some(&memory.notes)
+    (memory.uid == object.uid() || rule.keeps_notes_for.is_some()).then_some(&memory.notes)
 }

@@ -1,26 +1,36 @@
-//! The change that a rule wants, before the engine makes commands of it.
+//! The change that a rule wants. The engine turns a plan into a remedy, and each of its steps into a command.
 
 use serde_json::{Value, json};
 
 use crate::redact::without_hashes;
-use crate::{Command, CommandState, Id, Impact, Name, Object, ObjectRef, Time, Verb};
+use crate::{Command, CommandState, Id, Impact, Name, Object, ObjectRef, Span, State, Time, Verb};
+
+/// How long a create waits after the delete before it has taken effect.
+///
+/// Controllers act by name, from caches and queues that lag. For a while after a delete, they may still write what they
+/// computed for the old object onto a new object with the same name.
+pub(crate) const SETTLING_TIME: Span = Span::seconds(10);
 
 #[derive(Debug)]
 pub(crate) struct Plan {
+    /// What the plan does, for people.
     pub summary: String,
-    /// The values that make this change what it is: no timestamps, messages or carried-over list items.
+    /// The values that identify this change. It leaves out timestamps, messages and list items that are only copied,
+    /// so that the same change is not proposed again when one of those differs.
     intent: String,
-    pub steps: Vec<Step>,
+    steps: Vec<Step>,
     pub impact: Impact,
+    /// The plan needs approval even in enforce mode.
     pub needs_approval: bool,
-    /// Wanted with or without a finding.
-    pub upkeep: bool,
+    /// The plan is routine upkeep, which is wanted with or without a finding.
+    pub is_upkeep: bool,
     /// What a person should know before they approve it.
     pub warnings: Vec<String>,
     /// Why it must not begin yet.
     pub wait: Option<Wait>,
 }
 
+/// A rule's reason to keep its own plan from beginning.
 #[derive(Debug)]
 pub(crate) struct Wait {
     pub why: String,
@@ -28,7 +38,7 @@ pub(crate) struct Wait {
 }
 
 impl Wait {
-    /// A wait that ends when something that the rule read has changed.
+    /// A wait with no deadline. The rule is asked again when something that it read changes.
     pub fn for_change(why: impl Into<String>) -> Wait {
         Wait { why: why.into(), until: None }
     }
@@ -42,7 +52,7 @@ impl Plan {
             steps: steps.into(),
             impact: Impact::Normal,
             needs_approval: false,
-            upkeep: false,
+            is_upkeep: false,
             warnings: Vec::new(),
             wait: None,
         }
@@ -61,11 +71,11 @@ impl Plan {
     }
 
     pub fn upkeep(self) -> Plan {
-        Plan { upkeep: true, ..self }
+        Plan { is_upkeep: true, ..self }
     }
 
-    /// The same for the same values on the same targets. It does not depend on the redaction key.
-    pub fn change(&self, rule: &str) -> Id {
+    /// An id that is the same for the same intent on the same targets, whatever the redaction key.
+    pub fn change_id(&self, rule: &str) -> Id {
         let intent = without_hashes(&self.intent);
         let targets = self.steps.iter().flat_map(|Step { verb, target, .. }| {
             [verb.as_str(), &target.key.kind.name, &target.key.namespace, &target.key.name, &target.uid]
@@ -73,16 +83,21 @@ impl Plan {
         Id::of([rule, &intent].into_iter().chain(targets))
     }
 
-    /// Only the first command can require the version that the decision saw: its own effect moves the others.
+    /// The objects that exist under the names that the plan writes to.
+    pub fn targets<'a>(&self, state: &'a State) -> impl Iterator<Item = &'a Object> {
+        self.steps.iter().filter_map(|step| state.get(&step.target.key)).map(|version| &*version.object)
+    }
+
     pub fn commands(&self) -> Vec<Command> {
         self.steps.iter().enumerate().map(|(index, step)| step.command(index == 0)).collect()
     }
 }
 
+/// One write of a plan.
 #[derive(Debug)]
 pub(crate) struct Step {
     verb: Verb,
-    pub target: ObjectRef,
+    target: ObjectRef,
     subresource: Option<Name>,
     body: Value,
 }
@@ -93,16 +108,17 @@ impl Step {
         Step { verb: Verb::Patch, target: target.reference(), subresource: None, body }
     }
 
+    /// A JSON merge patch of `status`, through the status subresource.
     pub fn patch_status(target: &Object, status: Value) -> Step {
         Step { subresource: Some("status".into()), ..Step::patch(target, json!({"status": status})) }
     }
 
     pub fn delete(target: &Object) -> Step {
         let body = json!({"apiVersion": "v1", "kind": "DeleteOptions"});
-        Step { verb: Verb::Delete, ..Step::patch(target, body) }
+        Step { verb: Verb::Delete, target: target.reference(), subresource: None, body }
     }
 
-    /// Creates a new object under the name of `old`, once that is gone.
+    /// Creates a new object with the name of `old`, which an earlier step must delete.
     pub fn recreate(old: &Object, mut metadata: Value, spec: Value) -> Step {
         let target = ObjectRef { uid: Name::default(), resource_version: Name::default(), ..old.reference() };
         let key = &target.key;
@@ -117,13 +133,15 @@ impl Step {
         Step { verb: Verb::Create, target, subresource: None, body }
     }
 
+    /// Adds the preconditions. A delete after the first step requires only the uid, because the earlier steps make
+    /// controllers change its target's resourceVersion.
     fn command(&self, is_first: bool) -> Command {
         let mut body = self.body.clone();
         if self.verb != Verb::Create {
-            let conditions = &mut body[if self.verb == Verb::Patch { "metadata" } else { "preconditions" }];
-            conditions["uid"] = json!(self.target.uid);
+            let preconditions = &mut body[if self.verb == Verb::Patch { "metadata" } else { "preconditions" }];
+            preconditions["uid"] = json!(self.target.uid);
             if is_first || self.verb == Verb::Patch {
-                conditions["resourceVersion"] = json!(self.target.resource_version);
+                preconditions["resourceVersion"] = json!(self.target.resource_version);
             }
         }
         Command {
@@ -138,8 +156,11 @@ impl Step {
     }
 }
 
-/// The list with `item` in place of those that agree with it on `keys`. A merge patch replaces a list whole.
+/// The list with `item` at its end, and without the items that have the same values in all of `keys`. A merge patch
+/// replaces a whole list, so a patch that sets one item must repeat the others.
 pub(crate) fn with_item(list: &[Value], keys: &[&str], item: Value) -> Vec<Value> {
-    let others = list.iter().filter(|other| keys.iter().any(|key| other[key] != item[key]));
-    others.cloned().chain([item.clone()]).collect()
+    let mut list = list.to_vec();
+    list.retain(|other| keys.iter().any(|key| other[key] != item[key]));
+    list.push(item);
+    list
 }

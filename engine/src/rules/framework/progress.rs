@@ -1,23 +1,27 @@
-//! What a rule says of the goal of a remedy that has begun.
+//! What a rule reports about the goal of a remedy of several steps, once the remedy has begun.
 
 use super::Plan;
 
 pub(crate) enum Progress {
-    /// The goal is seen. The text says how, and becomes the finding's resolution.
+    /// The cluster shows the goal. The text says how, and becomes the finding's resolution.
     Reached(String),
-    /// Someone has taken away what the goal was about, so it can no longer come.
+    /// The goal can never be reached, because someone removed the object that it was about. The text says so.
     Abandoned(String),
+    /// The goal is not reached yet.
     Missing(Shortfall),
 }
 
+/// Why a goal is not reached yet.
 pub(crate) struct Shortfall {
+    /// What is missing.
     pub missing: String,
+    /// What a person can do about it.
     pub advice: String,
-    /// Waiting will not help, so it is reported at once.
-    pub is_final: bool,
-    /// It waits for a person to follow the advice.
+    /// Waiting will not help, so the finding becomes critical at once.
+    pub is_permanent: bool,
+    /// Nothing will happen until a person follows the advice.
     pub needs_person: bool,
-    /// A safe way on. It is proposed once the goal is overdue, and always needs approval.
+    /// A safe way to continue. It is proposed once the goal is overdue, and always needs approval.
     pub recovery: Option<Plan>,
 }
 
@@ -26,14 +30,14 @@ impl Shortfall {
         Shortfall {
             missing: missing.into(),
             advice: advice.into(),
-            is_final: false,
+            is_permanent: false,
             needs_person: false,
             recovery: None,
         }
     }
 
-    pub fn for_good(self) -> Shortfall {
-        Shortfall { is_final: true, ..self }
+    pub fn permanent(self) -> Shortfall {
+        Shortfall { is_permanent: true, ..self }
     }
 
     pub fn needing_a_person(self) -> Shortfall {

@@ -1,7 +1,14 @@
-//! The rules that apply to any Kubernetes cluster.
+//! The rules for any Kubernetes cluster.
 
-pub(crate) mod node;
-pub(crate) mod node_labels_lost;
-pub(crate) mod stale_generation;
-pub(crate) mod stuck_deletion;
-pub(crate) mod write_fight;
+pub(crate) mod kinds;
+mod managers;
+
+// TRANSITIONAL
+pub(crate) use kinds as node;
+
+rule_modules! {
+    stale_generation,
+    write_fight,
+    node_labels_lost,
+    stuck_deletion,
+}

@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::rules::framework::{Context, Fault, Need, Plan, Step, Verdict, listing};
-use crate::rules::kubernetes::node::Node;
+use super::managers::is_person;
+use crate::rules::framework::{Context, Fault, Need, Plan, Step, Verdict, join_limited};
+use crate::rules::kubernetes::kinds::Node;
+use crate::rules::openshift::hooks::is_reserved_node_label;
 use crate::{Object, Right, RuleInfo, Span, Verb};
 
 pub(crate) static RULE: RuleInfo = RuleInfo {
@@ -16,25 +18,12 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     grace: Span::minutes(5),
     needs: &[Need::subject::<Node>()],
     evaluate,
-    notes_outlive: Some(Span::days(7)),
+    keeps_notes_for: Some(Span::days(7)),
     rights: &[Right::to::<Node>(Verb::Patch)],
-    ..RuleInfo::PLAIN
+    ..RuleInfo::DEFAULT
 };
 
 const NOTE: &str = "marks";
-/// The starts of the field managers of tools that a person runs, and of our own for what we put back.
-const PEOPLE: [&str; 10] = [
-    "kubectl",
-    "oc",
-    "Mozilla",
-    "k9s",
-    "headlamp",
-    "node-fetch",
-    "Terraform",
-    "HashiCorp",
-    "OpenAPI-Generator",
-    "driftlog",
-];
 /// Keys that the platform sets. They decide where managedFields do not: there are none, or the key is a taint's.
 const PLATFORM: [&str; 9] = [
     "kubernetes.io",
@@ -100,11 +89,6 @@ struct Spec {
     taints: Option<Vec<Value>>,
 }
 
-/// Whether a field manager is that of a tool that a person runs.
-pub(super) fn is_person(manager: &str) -> bool {
-    PEOPLE.iter().filter_map(|tool| manager.strip_prefix(tool)).any(|rest| !rest.starts_with(char::is_alphabetic))
-}
-
 fn is_of_platform(key: &str) -> bool {
     let domain = key.split('/').next().unwrap_or_default();
     PLATFORM.iter().any(|ending| domain.ends_with(ending))
@@ -127,9 +111,9 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     noted.lost.taints.retain(|key, _| taints.iter().all(|taint| taint_key(taint) != *key));
     noted.kept = put_by_people(&labels, &taints, &metadata.managed_fields, &noted.kept);
     if noted.kept.is_empty() && noted.lost.is_empty() {
-        cx.forget(NOTE);
+        cx.remove_note(NOTE);
     } else {
-        cx.remember(NOTE, json!(noted));
+        cx.set_note(NOTE, json!(noted));
     }
     Some(if noted.lost.is_empty() { Verdict::HEALTHY } else { restore(subject, noted.lost, taints) })
 }
@@ -148,8 +132,7 @@ fn put_by_people(labels: &BTreeMap<String, String>, taints: &[Value], entries: &
         let is_role = key.starts_with("node-role.kubernetes.io/") && !entries.is_empty();
         known.taints.contains_key(&taint_key(taint)) || owns_taints && (is_role || !is_of_platform(key))
     };
-    // request-serving-nodes decides which node gets HyperShift's labels.
-    let is_kept = |key: &String| is_theirs(key) && !key.starts_with("hypershift.openshift.io/cluster");
+    let is_kept = |key: &String| is_theirs(key) && !is_reserved_node_label(key);
     let bare = |taint: &Value| json!({"key": taint["key"], "value": taint["value"].as_str().unwrap_or_default(), "effect": taint["effect"]});
     Marks {
         labels: labels
@@ -163,7 +146,7 @@ fn put_by_people(labels: &BTreeMap<String, String>, taints: &[Value], entries: &
 
 fn restore(node: &Object, lost: Marks, mut taints: Vec<Value>) -> Verdict {
     let labels = lost.labels.iter().map(|(key, value)| format!("label {key}={value}"));
-    let names = listing(labels.chain(lost.taints.keys().map(|key| format!("taint {key}"))), ", ");
+    let names = join_limited(labels.chain(lost.taints.keys().map(|key| format!("taint {key}"))), ", ");
     let mut patch = json!({});
     if !lost.labels.is_empty() {
         patch["metadata"] = json!({"labels": lost.labels});

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::rules::framework::{Context, Fault, Verdict, listing};
+use crate::rules::framework::{Context, Fault, Verdict, join_limited};
 use crate::{Object, RuleInfo, Span, managed_fields};
 
 pub(crate) static RULE: RuleInfo = RuleInfo {
@@ -11,9 +11,9 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     summary: "an object is long past its deletion time",
     grace: Span::minutes(30),
     evaluate,
-    concerns: Some(|object, _| object.scan().deleted_at.is_some()),
-    judges_terminating: true,
-    ..RuleInfo::PLAIN
+    prefilter: Some(|object, _| object.scan().deleted_at.is_some()),
+    evaluates_terminating: true,
+    ..RuleInfo::DEFAULT
 };
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {
@@ -29,7 +29,7 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     let object = subject.value().ok()?;
     let finalizers = texts(&object["metadata"]["finalizers"]).map(|name| match adders(&object, name).as_slice() {
         [] => name.to_string(),
-        adders => format!("{name} (added by {})", listing(adders, " and ")),
+        adders => format!("{name} (added by {})", join_limited(adders, " and ")),
     });
     let finalizers: Vec<String> = finalizers.chain(texts(&object["spec"]["finalizers"]).map(String::from)).collect();
     let overdue = format!("it was to be gone at {}", due.whole_seconds());
@@ -46,7 +46,7 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
         let conditions = object["status"]["conditions"].as_array().into_iter().flatten();
         let blocking = conditions.filter(|it| subject.key().kind.name == "Namespace" && it["status"] == "True");
         let words: String = blocking.filter_map(|it| it["message"].as_str()).map(|text| format!("; {text}")).collect();
-        let message = format!("{overdue}, and waits for {}{words}", listing(finalizers, ", "));
+        let message = format!("{overdue}, and waits for {}{words}", join_limited(finalizers, ", "));
         let advice =
             "Check the controller behind each finalizer. Removing one by hand skips the clean-up that it guards.";
         Fault::new("FinalizerPending", message, advice)

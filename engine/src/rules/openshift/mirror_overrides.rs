@@ -9,8 +9,8 @@ use serde_json::json;
 
 use crate::reads::{Reader, Seen};
 use crate::redact::without_hashes;
-use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, count, listing};
-use crate::rules::kubernetes::node::Deployment;
+use crate::rules::framework::{Context, Fault, Parameter, Plan, Step, Verdict, count_of, join_limited};
+use crate::rules::kubernetes::kinds::Deployment;
 use crate::rules::openshift::kinds::config::{DigestMirrorSet, SourcePolicy};
 use crate::rules::openshift::kinds::hypershift::{HostedCluster, control_plane_namespace};
 use crate::{Id, Impact, Need, Object, Right, RuleInfo, Severity, Span, Time, Verb};
@@ -28,13 +28,23 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
         Need::of::<Deployment>(),
     ],
     evaluate,
-    rights: &[Right::to::<HostedCluster>(Verb::Patch), Right::to::<Deployment>(Verb::Patch)],
-    ..RuleInfo::PLAIN
+    rights: &[Right::to::<HostedCluster>(Verb::Patch), Right::to_named::<Deployment>(Verb::Patch, &OPERATOR)],
+    parameters: &[&OPERATOR],
+    ..RuleInfo::DEFAULT
+};
+
+/// The Deployment of the HyperShift operator, which the rule restarts if a reconcile does not help.
+static OPERATOR: Parameter = Parameter {
+    key: "operator",
+    default: "hypershift/operator",
+    validate: |value| match value.split('/').collect::<Vec<_>>()[..] {
+        [namespace, name] if !namespace.is_empty() && !name.is_empty() => Ok(()),
+        _ => Err("name the Deployment as namespace/name"),
+    },
 };
 
 const CONTROL_PLANE_OPERATOR: &str = "control-plane-operator";
-const OVERRIDES: &str = "OPENSHIFT_IMG_OVERRIDES";
-const DEFAULT_OPERATOR: &str = "hypershift/operator";
+pub(super) const OVERRIDES: &str = "OPENSHIFT_IMG_OVERRIDES";
 const NUDGED_FOR: &str = "driftlog/mirrors";
 const RESTARTED_FOR: &str = "driftlog/restarted-for";
 /// Holds the hash that the cluster was nudged for, and when that was first seen.
@@ -62,7 +72,7 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     let cluster = cx.see::<HostedCluster>(subject)?;
     let wanted = wanted(cx);
     let Some(mut fault) = stale(cx, cluster, &wanted).or_else(|| release_unreachable(cx, cluster, &wanted)) else {
-        cx.forget(NUDGE_NOTE);
+        cx.remove_note(NUDGE_NOTE);
         return Some(Verdict::HEALTHY);
     };
     let (advice, plan) = if wanted.complete {
@@ -110,7 +120,7 @@ fn stale(cx: &Context, cluster: Seen<HostedCluster>, wanted: &Wanted) -> Option<
     let differences = ["lacks", "still has"].into_iter().zip(wanted.compare(&actual(cx, cluster)?));
     let parts: Vec<String> = differences
         .filter(|(_, pairs)| !pairs.is_empty())
-        .map(|(verb, pairs)| format!("{verb} {}", listing(pairs, ", ")))
+        .map(|(verb, pairs)| format!("{verb} {}", join_limited(pairs, ", ")))
         .collect();
     let namespace = control_plane_namespace(cluster.key());
     let message = format!("{OVERRIDES} of {namespace}/{CONTROL_PLANE_OPERATOR} {}", parts.join(" and "));
@@ -131,7 +141,7 @@ fn release_unreachable(cx: &Context, cluster: Seen<HostedCluster>, wanted: &Want
         |source: &str| repository(image).strip_prefix(source).is_some_and(|r| r.is_empty() || r.starts_with('/'));
     let mirrors: BTreeSet<&str> = wanted.pairs.iter().filter(|(source, _)| covers(source)).map(|pair| pair.1).collect();
     (never_started && !mirrors.is_empty()).then(|| {
-        let (mirrors, words) = (listing(mirrors, ", "), &condition.message);
+        let (mirrors, words) = (join_limited(mirrors, ", "), &condition.message);
         let message = format!("the operator cannot look up {image} although it is mirrored at {mirrors}: {words}");
         Fault::new("ReleaseUnreachable", message, "").critical()
     })
@@ -148,8 +158,8 @@ fn climb_ladder<'a>(cx: &Context<'a>, cluster: Seen<'a, HostedCluster>, wanted: 
     let spelled: Vec<String> = wanted.iter().map(|(source, mirror)| format!("{source}={mirror}")).collect();
     let hash = Id::of([&*without_hashes(&spelled.join(","))]);
     // A paused cluster is not reconciled, so its time since the nudge proves nothing.
-    if cluster.meta.annotation(NUDGED_FOR) != Some(hash.as_str()) || cx.is_hands_off(cluster.object) {
-        cx.forget(NUDGE_NOTE);
+    if cluster.meta.annotation(NUDGED_FOR) != Some(hash.as_str()) || cx.is_paused(cluster.object) {
+        cx.remove_note(NUDGE_NOTE);
         let nudge = Step::patch(cluster.object, json!({"metadata": {"annotations": {NUDGED_FOR: hash}}}));
         let plan = Plan::new("annotate it to trigger a reconcile", &hash, [nudge]).impact(Impact::Routine);
         let advice = "Change any annotation of the HostedCluster to trigger a reconcile. \
@@ -159,7 +169,7 @@ fn climb_ladder<'a>(cx: &Context<'a>, cluster: Seen<'a, HostedCluster>, wanted: 
     let noted = cx.note(cluster.object, NUDGE_NOTE);
     let nudged_at: Option<Time> = noted.and_then(|note| note.strip_prefix(hash.as_str())?.trim().parse().ok());
     let nudged_at = nudged_at.unwrap_or(cx.now());
-    cx.remember(NUDGE_NOTE, format!("{hash} {nudged_at}"));
+    cx.set_note(NUDGE_NOTE, format!("{hash} {nudged_at}"));
     let opened_at = cx.fault_seen_at() + cx.grace();
     if !cx.has_passed(nudged_at.max(opened_at) + cx.grace()) {
         return ("A reconcile was triggered. If it does not help, restart the HyperShift operator.".into(), None);
@@ -168,7 +178,7 @@ fn climb_ladder<'a>(cx: &Context<'a>, cluster: Seen<'a, HostedCluster>, wanted: 
 }
 
 fn restart_operator(cx: &Context, wanted: &Pairs, hash: &Id) -> (String, Option<Plan>) {
-    let path = cx.settings().operator.as_deref().unwrap_or(DEFAULT_OPERATOR);
+    let path = cx.parameter(&OPERATOR);
     let operator = path.split_once('/').and_then(|(namespace, name)| cx.get::<Deployment>(namespace, name));
     let Some(operator) = operator else {
         let advice = format!(
@@ -182,7 +192,7 @@ fn restart_operator(cx: &Context, wanted: &Pairs, hash: &Id) -> (String, Option<
     }
     let clusters = cx.all::<HostedCluster>();
     let in_step = clusters.iter().find(|cluster| actual(cx, **cluster).is_some_and(|actual| actual == *wanted));
-    let cost = format!("rolls three Deployments in each of {}", count(clusters.len(), "hosted cluster"));
+    let cost = format!("rolls three Deployments in each of {}", count_of(clusters.len(), "hosted cluster"));
     let doubt = in_step.map_or(String::new(), |cluster| {
         format!(" {} already has these mirrors, so the operator may not be the cause.", cluster.key().path())
     });

@@ -1,8 +1,12 @@
-//! The rules for OpenShift, HyperShift and the Operator Lifecycle Manager.
+//! The rules for OpenShift, HyperShift and the Operator Lifecycle Manager (OLM).
 
+pub(crate) mod hooks;
 pub(crate) mod kinds;
-pub(crate) mod mirror_overrides;
-pub(crate) mod operator_upgrade;
-pub(crate) mod premature_available;
-pub(crate) mod request_serving_nodes;
-pub(crate) mod storage_endpoint;
+
+rule_modules! {
+    mirror_overrides,
+    request_serving_nodes,
+    premature_available,
+    operator_upgrade,
+    storage_endpoint,
+}

@@ -6,7 +6,7 @@
 use serde_json::json;
 
 use crate::reads::Seen;
-use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, count, listing, with_item};
+use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, count_of, join_limited, with_item};
 use crate::rules::openshift::kinds::hypershift::{Component, HostedCluster, control_plane_namespace};
 use crate::{Impact, Need, Object, Right, RuleInfo, Severity, Span};
 
@@ -19,7 +19,7 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     needs: &[Need::subject::<HostedCluster>(), Need::of::<Component>()],
     evaluate,
     rights: &[Right::to_status::<HostedCluster>()],
-    ..RuleInfo::PLAIN
+    ..RuleInfo::DEFAULT
 };
 
 pub(crate) const GATE: &str = "InitialRolloutComplete";
@@ -31,7 +31,7 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     // The condition itself counts, so that a new store does not take back what an earlier one knew.
     let is_gate_open = cluster.status.conditions.is_true(GATE);
     if is_gate_open || cx.note(subject, COMPLETE_NOTE).is_some() || cluster.has_completed_a_version() {
-        cx.remember(COMPLETE_NOTE, true);
+        cx.set_note(COMPLETE_NOTE, true);
         let needs_gate = !is_gate_open && cx.has_any_within::<Component>(&namespace);
         return Some(Verdict { fault: None, plan: needs_gate.then(|| keep_gate(cx, cluster, true)).flatten() });
     }
@@ -42,11 +42,11 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     let available = cluster.status.conditions.is_true("Available");
     let complete = available && !components.is_empty() && down.is_empty() && cx.knows::<Component>(Some(&namespace));
     if complete {
-        cx.remember(COMPLETE_NOTE, true);
+        cx.set_note(COMPLETE_NOTE, true);
     }
 
     let fault = (available && !down.is_empty()).then(|| {
-        let (all, names) = (count(components.len(), "component"), listing(&down, ", "));
+        let (all, names) = (count_of(components.len(), "component"), join_limited(&down, ", "));
         let message = format!("it says Available while {} of its {all} are not: {names}", down.len());
         let advice = format!("Do not hand the cluster over yet. Have automation wait for {GATE} instead of Available.");
         Fault::new("AvailableBeforeRollout", message, advice)

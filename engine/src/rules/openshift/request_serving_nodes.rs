@@ -10,8 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 
 use crate::reads::Seen;
-use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, listing, with_item};
-use crate::rules::kubernetes::node::{ConfigMap, Node, ZONE};
+use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, join_limited, with_item};
+use crate::rules::kubernetes::kinds::{ConfigMap, Node, ZONE};
 use crate::rules::openshift::kinds::hypershift::{CLUSTER, HostedCluster, NODE_SIZE, PAIR, REQUEST_SERVING};
 use crate::{Need, Object, Right, RuleInfo, Severity, Span, Verb};
 
@@ -24,10 +24,14 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     needs: &[Need::subject::<HostedCluster>(), Need::by_label::<Node>(), Need::within::<ConfigMap>(PLACEHOLDERS)],
     evaluate,
     rights: &[Right::to::<Node>(Verb::Patch)],
-    ..RuleInfo::PLAIN
+    ..RuleInfo::DEFAULT
 };
 
-const PLACEHOLDERS: &str = "hypershift-request-serving-node-placeholders";
+/// The namespace of the ConfigMaps with which HyperShift reserves a pair of nodes. Each is named after its pair.
+pub(super) const PLACEHOLDERS: &str = "hypershift-request-serving-node-placeholders";
+/// The keys in such a ConfigMap that name the cluster which the pair is reserved for.
+pub(super) const RESERVED_NAMESPACE: &str = "clusterNamespace";
+pub(super) const RESERVED_NAME: &str = "clusterName";
 /// Holds the pairs of a cluster's nodes, kept only if the scheduler took them from more than one.
 const MIXED_PAIRS_NOTE: &str = "mixed-pairs";
 /// A fleet keeps many free nodes for new clusters.
@@ -62,7 +66,7 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     // Nodes that serve other clusters are the least interesting, and may be many.
     spares.sort_by_key(|node| node.meta.label(CLUSTER).is_some());
     let refused = spares.iter().filter_map(|node| Some(format!("{} {}", node.name(), why_not(node)?)));
-    let details = if spares.is_empty() { String::new() } else { format!(": {}", listing(refused, "; ")) };
+    let details = if spares.is_empty() { String::new() } else { format!(": {}", join_limited(refused, "; ")) };
     let mut message = shortfall(&own);
     let mut advice = String::from(
         "Check the MachineSets of its request-serving nodes: it needs two Ready nodes of one pair in two zones.",
@@ -96,9 +100,9 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
 fn note_mixed_pairs(cx: &Context, own: &Nodes) {
     let pairs: BTreeSet<&str> = own.iter().filter_map(|node| node.meta.label(PAIR)).collect();
     if pairs.len() > 1 {
-        cx.remember(MIXED_PAIRS_NOTE, Vec::from_iter(pairs).join(" "));
+        cx.set_note(MIXED_PAIRS_NOTE, Vec::from_iter(pairs).join(" "));
     } else if own.len() > 1 {
-        cx.forget(MIXED_PAIRS_NOTE);
+        cx.remove_note(MIXED_PAIRS_NOTE);
     }
 }
 
@@ -124,9 +128,9 @@ fn free_pairs(cx: &Context, cluster: Cluster) -> Option<String> {
     pairs.sort_by_key(|(_, nodes)| zones(nodes) < 2);
     let described = pairs.iter().map(|(pair, nodes)| {
         let caveat = if zones(nodes) < 2 { ", not in two zones" } else { "" };
-        format!("{} ({}{caveat})", listing(nodes.iter().map(Seen::name), " and "), pair_name(*pair))
+        format!("{} ({}{caveat})", join_limited(nodes.iter().map(Seen::name), " and "), pair_name(*pair))
     });
-    (!pairs.is_empty()).then(|| listing(described, ", "))
+    (!pairs.is_empty()).then(|| join_limited(described, ", "))
 }
 
 /// The faulty scheduler takes a cluster's two nodes from two pairs, and a replacement comes in the lost node's pair.
@@ -146,7 +150,7 @@ fn replacements_in_other_pairs(cx: &Context, cluster: Cluster, survivor: &Seen<N
     nodes.sort_by_key(|node| Reverse(node.meta.creation_timestamp));
     let named = nodes.iter().take(MOST_FREE_NODES_NAMED);
     let named = named.map(|node| format!("{} ({})", node.name(), pair_name(node.meta.label(PAIR))));
-    (!nodes.is_empty()).then(|| format!("Ready and free, but in {whose}: {}", listing(named, ", ")))
+    (!nodes.is_empty()).then(|| format!("Ready and free, but in {whose}: {}", join_limited(named, ", ")))
 }
 
 fn pair_name(pair: Option<&str>) -> String {
@@ -180,7 +184,7 @@ fn pool<'a>(cx: &Context<'a>, pair: Option<&str>) -> Nodes<'a> {
 /// The namespace and name of the cluster that a placeholder ConfigMap reserves its pair for.
 fn tenant<'a>(placeholder: Seen<'a, ConfigMap>) -> Option<(&'a str, &'a str)> {
     let field = |name| placeholder.fields().data.get(name).map_or("", |value| value.as_str());
-    Some((field("clusterNamespace"), field("clusterName"))).filter(|tenant| *tenant != ("", ""))
+    Some((field(RESERVED_NAMESPACE), field(RESERVED_NAME))).filter(|tenant| *tenant != ("", ""))
 }
 
 fn reserved_pair<'a>(cx: &Context<'a>, cluster: Cluster) -> Option<&'a str> {
@@ -263,7 +267,7 @@ fn shortfall(own: &Nodes) -> String {
     if own.is_empty() {
         return "it has no request-serving node".into();
     }
-    format!("it needs two request-serving nodes but has only {}", listing(own.iter().map(describe), ", "))
+    format!("it needs two request-serving nodes but has only {}", join_limited(own.iter().map(describe), ", "))
 }
 
 fn adopt(cluster: Cluster, node: Seen<Node>) -> Plan {

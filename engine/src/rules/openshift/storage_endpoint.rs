@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 
 use crate::reads::Seen;
-use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, listing};
+use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, join_limited};
 use crate::rules::openshift::kinds::config::Registry;
 use crate::{Need, Object, Right, RuleInfo, Severity, Span};
 
@@ -19,7 +19,7 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     needs: &[Need::subject::<Registry>()],
     evaluate,
     rights: &[Right::to_status::<Registry>()],
-    ..RuleInfo::PLAIN
+    ..RuleInfo::DEFAULT
 };
 
 /// For each backend, the fields that say which data is meant.
@@ -45,7 +45,7 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     if drift.is_empty() {
         return Some(Verdict::HEALTHY);
     }
-    let fields = listing(drift.iter().map(|drift| &drift.text), "; ");
+    let fields = join_limited(drift.iter().map(|drift| &drift.text), "; ");
     let generation = registry.meta.generation.unwrap_or(0);
     let observed = registry.status.observed_generation;
     let names_other_data = drift.iter().any(|drift| drift.is_identity);
@@ -77,8 +77,8 @@ pub(crate) fn drift(registry: &Registry) -> Vec<Drift> {
     let (wanted, reported) = (backends(spec), backends(status));
     let mut found = Vec::new();
     if wanted != reported {
-        let [wanted, reported] =
-            [&wanted, &reported].map(|names| if names.is_empty() { "unset".into() } else { listing(names, " and ") });
+        let [wanted, reported] = [&wanted, &reported]
+            .map(|names| if names.is_empty() { "unset".into() } else { join_limited(names, " and ") });
         let text = format!("the backend is {wanted} in spec but {reported} in status");
         found.push(Drift { text, is_identity: true });
     }
@@ -164,7 +164,7 @@ fn copy_swift_endpoint(registry: Seen<Registry>) -> Option<Plan> {
     if endpoint.iter().all(|(field, value)| status[field] == *value) {
         return None;
     }
-    let summary = format!("copy Swift's {} to status", listing(endpoint.keys(), " and "));
+    let summary = format!("copy Swift's {} to status", join_limited(endpoint.keys(), " and "));
     let patch = Step::patch_status(registry.object, json!({"storage": {"swift": endpoint}}));
     Some(Plan::new(summary, json!(endpoint), [patch]))
 }

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use crate::object::typed::projection;
-use crate::rules::framework::{Context, Fault, Plan, Step, Verdict};
+use crate::rules::framework::{Context, Fault, Parameter, Plan, Step, Verdict};
 use crate::*;
 
 projection! {
@@ -16,14 +16,21 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     grace: Span::ZERO,
     severity: Severity::Info,
     needs: &[Need::subject::<Widget>()],
+    parameters: &[&PANICS_ON],
     evaluate,
-    ..RuleInfo::PLAIN
+    ..RuleInfo::DEFAULT
+};
+
+static PANICS_ON: Parameter = Parameter {
+    key: "panicsOn",
+    default: "explosive",
+    validate: |state| if state.is_empty() { Err("name a state") } else { Ok(()) },
 };
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     let state = &cx.see::<Widget>(subject)?.fields().state;
-    cx.remember("state", state);
-    assert!(state != "explosive");
+    cx.set_note("state", state);
+    assert!(state != cx.parameter(&PANICS_ON));
     let plan = Plan::new("replace it", "", [Step::delete(subject), Step::recreate(subject, json!({}), json!({}))]);
     (state == "broken").then(|| Fault::new("Broken", "", "").remedied_by(Some(plan)))
 }
@@ -123,7 +130,7 @@ fn a_remedy_that_has_begun_waits_for_its_rule() {
     let answer = Notice::Answer { remedy: write.remedy.clone(), command: 0, answer };
     run.step([widget(Change::Added, "b", "explosive")]);
     assert_eq!(run.step([answer.into(), widget(Change::Deleted, "a", "broken")]), []);
-    assert_eq!(run.step_after(crate::step::SETTLING_TIME, []), []);
+    assert_eq!(run.step_after(crate::rules::framework::SETTLING_TIME, []), []);
     let hold = run.0.state().ledger().remedies().next().unwrap().hold.clone();
     assert_eq!(hold.unwrap().guard, Guard::Disabled);
 

@@ -15,9 +15,9 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     summary: "status.observedGeneration stays behind the generation, and does not advance",
     grace: Span::minutes(10),
     evaluate,
-    concerns: Some(|object, _| object.scan().most_lag > 0),
-    sees_changes: true,
-    ..RuleInfo::PLAIN
+    prefilter: Some(|object, _| object.scan().most_lag > 0),
+    reads_changes: true,
+    ..RuleInfo::DEFAULT
 };
 
 /// Nearly every change of a spec is observed within this time, and is then not worth a record.
@@ -82,7 +82,7 @@ fn has_answered_since(status: &Value, written_at: Time) -> bool {
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     let verdict = judge(cx, subject);
     if verdict.is_none() {
-        cx.forget(ADVANCED_AT);
+        cx.remove_note(ADVANCED_AT);
     }
     verdict
 }
@@ -109,7 +109,7 @@ fn judge<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     }
     let observed_in = |object: &Object| observed_generation(&outline(object)?.status);
     if cx.changes().any(|[before, _]| observed_in(before).is_some_and(|then| then < observed)) {
-        cx.remember(ADVANCED_AT, cx.now());
+        cx.set_note(ADVANCED_AT, cx.now());
     }
     let fault = describe(subject, generation, observed);
     Some(match cx.note(subject, ADVANCED_AT).and_then(|time| time.parse::<Time>().ok()) {

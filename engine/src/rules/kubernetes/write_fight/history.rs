@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::edits::{Edit, Side};
-use crate::rules::kubernetes::node_labels_lost::is_person;
+use crate::rules::kubernetes::managers::is_person;
 use crate::{Span, Time};
 
 /// A fight is over after this long without a flip. Controllers back off, so it is longer than any pace below.

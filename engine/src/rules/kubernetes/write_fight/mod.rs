@@ -6,7 +6,7 @@ mod history;
 use edits::Edit;
 use history::FlipHistory;
 
-use crate::rules::framework::{Context, Fault, Verdict, listing};
+use crate::rules::framework::{Context, Fault, Verdict, join_limited};
 use crate::{Object, RuleInfo, Time};
 
 pub(crate) static RULE: RuleInfo = RuleInfo {
@@ -14,13 +14,13 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     version: 2,
     summary: "two writers keep flipping one field between two values",
     evaluate,
-    concerns: Some(|object, previous| {
+    prefilter: Some(|object, previous| {
         let kind = object.key().kind.name.as_str();
         let is_overwritten = |previous| object.may_have_overwritten(previous, !edits::has_shared_status(object));
         !ALWAYS_CHANGING.contains(&kind) && previous.is_some_and(is_overwritten)
     }),
-    sees_changes: true,
-    ..RuleInfo::PLAIN
+    reads_changes: true,
+    ..RuleInfo::DEFAULT
 };
 
 /// Heartbeats, and lists of whichever pods are ready.
@@ -37,14 +37,14 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     }
     histories.retain(|history| !cx.has_passed(history.expires_at()));
     if histories.is_empty() {
-        cx.forget(NOTE);
+        cx.remove_note(NOTE);
         return None;
     }
-    cx.remember(NOTE, serde_json::json!(histories));
+    cx.set_note(NOTE, serde_json::json!(histories));
     let fights: Vec<&FlipHistory> = histories.iter().filter(|history| history.is_fight()).collect();
     let since = fights.iter().map(|fight| fight.first).min()?;
     let advice = "Decide which writer owns the field, and take it out of the other's configuration.";
-    let message = listing(fights.iter().map(|fight| fight.describe()), "; ");
+    let message = join_limited(fights.iter().map(|fight| fight.describe()), "; ");
     Some(Fault::new("FieldFlipping", message, advice).since(Some(since)).report_only())
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::Name;
 use crate::object::typed::{Conditions, projection};
-use crate::rules::kubernetes::node::WithConditions;
+use crate::rules::kubernetes::kinds::WithConditions;
 
 const CONFIG: &str = "config.openshift.io";
 

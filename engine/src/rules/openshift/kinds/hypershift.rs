@@ -1,7 +1,7 @@
 //! HyperShift's kinds and labels.
 
 use crate::object::typed::{Conditions, Text, projection};
-use crate::rules::kubernetes::node::WithConditions;
+use crate::rules::kubernetes::kinds::WithConditions;
 use crate::{Name, ObjectKey, Time};
 
 const GROUP: &str = "hypershift.openshift.io";

@@ -27,7 +27,7 @@ pub(super) fn catalog_of<'a>(reader: &Reader<'a>, subscription: Seen<Subscriptio
 }
 
 pub(super) fn note_changes(cx: &Context, subscription: Seen<Subscription>) {
-    OUTDATED_NOTES.iter().for_each(|note| cx.forget(note));
+    OUTDATED_NOTES.iter().for_each(|note| cx.remove_note(note));
     extend_history(cx, subscription, OF_SUBSCRIPTION, subscription.object, &subscription.spec);
     if let Some(catalog) = catalog_of(cx, subscription) {
         extend_history(cx, subscription, OF_CATALOG, catalog.object, &catalog.spec);
@@ -65,7 +65,7 @@ fn extend_history(
     let changed_at = written_while_blind(cx, source, fields).unwrap_or(cx.now()).whole_seconds();
     history.push((history.last().map_or(changed_at, |(before, _)| changed_at.max(*before)), digest));
     history.drain(..history.len().saturating_sub(LONGEST_HISTORY));
-    cx.remember(note, serde_json::json!(history));
+    cx.set_note(note, serde_json::json!(history));
 }
 
 /// The latest time at which the fields can have been written, for a change that a watch shows as it catches up. Stamped

@@ -6,7 +6,7 @@ use super::reinstall::{REINSTALL, recreate_subscription};
 use super::subscription::{approval_advice, current_plan, plan_awaiting_approval, reported_fault};
 use crate::Remedy;
 use crate::reads::{Reader, Seen};
-use crate::rules::framework::{Progress, Shortfall, listing};
+use crate::rules::framework::{Progress, Shortfall, join_limited};
 use crate::rules::openshift::kinds::olm::{Csv, Subscription};
 
 pub(super) fn progress(reader: &Reader, remedy: &Remedy) -> Progress {
@@ -44,11 +44,11 @@ fn shortfall(reader: &Reader, subscription: Seen<Subscription>, csv: Option<Seen
         let is_asked_for = subscription.meta.annotation(REINSTALL).is_some();
         let recovery = recreate_subscription(reader, subscription).filter(|_| is_asked_for);
         let missing = down(format!("{} failed: {}", failure.plan, failure.words));
-        return Shortfall::new(missing, advice).for_good().recovered_by(recovery);
+        return Shortfall::new(missing, advice).permanent().recovered_by(recovery);
     }
     if let Some(csv) = csv {
         let words = [csv.status.phase.as_str(), &csv.status.reason, &csv.status.message];
-        let words = listing(words.into_iter().filter(|words| !words.is_empty()), ": ");
+        let words = join_limited(words.into_iter().filter(|words| !words.is_empty()), ": ");
         let missing = down(format!("{} has not succeeded ({words})", csv.name()));
         return Shortfall::new(missing, "Read the operator's pods and the log of olm-operator.");
     }
@@ -69,5 +69,5 @@ fn shortfall(reader: &Reader, subscription: Seen<Subscription>, csv: Option<Seen
     // A Subscription that has never had a CSV can name an installed one only if it was given its predecessor's status.
     let has_inherited_status =
         plan.is_none() && !status.installed_csv.is_empty() && status.conditions.is_true("InstallPlanMissing");
-    if has_inherited_status { stranded.for_good() } else { stranded }
+    if has_inherited_status { stranded.permanent() } else { stranded }
 }

@@ -14,8 +14,8 @@ mod subscription;
 use plan_failure::PlanFailure;
 
 use crate::reads::{Reader, Seen};
-use crate::rules::framework::{Context, Fault, Verdict, listing};
-use crate::rules::kubernetes::node::Deployment;
+use crate::rules::framework::{Context, Fault, Verdict, join_limited};
+use crate::rules::kubernetes::kinds::Deployment;
 use crate::rules::openshift::kinds::olm::{CatalogSource, Csv, InstallPlan, OperatorCondition, Subscription};
 use crate::{Need, Object, Right, RuleInfo, Severity, Span, Verb};
 
@@ -42,7 +42,7 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
         Right::to::<Deployment>(Verb::Delete),
         Right::to::<OperatorCondition>(Verb::Patch),
     ],
-    ..RuleInfo::PLAIN
+    ..RuleInfo::DEFAULT
 };
 
 /// A CSV's own history holds only 20 phases.
@@ -55,7 +55,7 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     }
     let csv = original(cx, subject)?;
     if has_succeeded(cx, csv) {
-        cx.remember(SUCCEEDED_NOTE, true);
+        cx.set_note(SUCCEEDED_NOTE, true);
     }
     if !is_unfinished(cx, csv) {
         return Some(Verdict::HEALTHY);
@@ -148,7 +148,7 @@ fn diagnose<'a>(cx: &Context<'a>, csv: Seen<'a, Csv>) -> Verdict {
             status.requirement_status.iter().filter(|r| !matches!(r.status.as_str(), "Present" | "DeploymentFound"));
         let unmet =
             unmet.map(|unmet| format!("; {} {} is {}: {}", unmet.kind, unmet.name, unmet.status, unmet.message));
-        let message = format!("{stuck}: {}{}", status.message, listing(unmet, ""));
+        let message = format!("{stuck}: {}{}", status.message, join_limited(unmet, ""));
         Fault::new("RequirementsNotMet", message, "Provide what is missing, or find out what removed it.").report_only()
     } else if failure.message.contains("field is immutable") {
         let advice = "Delete the Deployment so that OLM can create it anew. The operator stops until it has.";
@@ -160,7 +160,7 @@ fn diagnose<'a>(cx: &Context<'a>, csv: Seen<'a, Csv>) -> Verdict {
     } else {
         let words =
             [status.phase.as_str(), &status.reason, &status.message].into_iter().filter(|words| !words.is_empty());
-        let message = listing([stuck.as_str()].into_iter().chain(words), ": ");
+        let message = join_limited([stuck.as_str()].into_iter().chain(words), ": ");
         Fault::new("Stalled", message, "Read the operator's pods and the log of olm-operator.").report_only()
     }
 }

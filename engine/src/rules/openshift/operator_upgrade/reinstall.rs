@@ -9,9 +9,9 @@ use super::plan_failure::PlanFailure;
 use super::{has_succeeded, plan_of};
 use crate::reads::{Reader, Seen};
 use crate::redact::has_mark;
-use crate::rules::framework::{Context, Plan, Step, Wait, listing};
+use crate::rules::framework::SETTLING_TIME;
+use crate::rules::framework::{Context, Plan, Step, Wait, join_limited};
 use crate::rules::openshift::kinds::olm::{CatalogSource, Csv, Subscription};
-use crate::step::SETTLING_TIME;
 use crate::{Impact, Span, Time};
 
 /// The annotation with which a person asks for a reinstall.
@@ -93,7 +93,7 @@ fn kept_annotations(subscription: Seen<Subscription>) -> Map<String, Value> {
 fn manual_approval_warning(reader: &Reader, subscription: Seen<Subscription>) -> Option<String> {
     let neighbours = reader.within::<Subscription>(subscription.namespace());
     let manual = neighbours.iter().filter(|found| found.spec["installPlanApproval"] == "Manual");
-    let names = listing(manual.map(|found| found.name()), ", ");
+    let names = join_limited(manual.map(|found| found.name()), ", ");
     (!names.is_empty()).then(|| {
         format!(
             "The new InstallPlan will wait for manual approval, because of Subscription {names} in this namespace. \

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::Impact;
 use crate::reads::Seen;
 use crate::rules::framework::{Context, Plan, Step, with_item};
-use crate::rules::kubernetes::node::Deployment;
+use crate::rules::kubernetes::kinds::Deployment;
 use crate::rules::openshift::kinds::olm::{Csv, OperatorCondition, Phase};
 
 /// On a CSV: the time of an immutable-field failure, and the uid of the Deployment that it was about.
@@ -47,7 +47,7 @@ pub(super) fn delete_deployment(cx: &Context, csv: Seen<Csv>, failure: &Phase) -
     {
         return None;
     }
-    cx.remember(BLOCKER_NOTE, blocker);
+    cx.set_note(BLOCKER_NOTE, blocker);
     Some(
         Plan::new("delete it so that OLM creates it anew", "", [Step::delete(deployment.object)])
             .impact(Impact::Disruptive),

@@ -4,7 +4,7 @@ use super::chain::chain_of;
 use super::reinstall::{self, REINSTALL};
 use super::{is_unfinished, newest_plan_for, original_named};
 use crate::reads::{Reader, Seen};
-use crate::rules::framework::{Context, Fault, Verdict, listing};
+use crate::rules::framework::{Context, Fault, Verdict, join_limited};
 use crate::rules::openshift::kinds::olm::{Csv, InstallPlan, Subscription};
 
 const PLAN_MISSING: &str = "InstallPlanMissing";
@@ -63,7 +63,7 @@ pub(super) fn reported_fault(subscription: Seen<Subscription>) -> Option<Fault> 
         .filter(|(name, _)| *name != PLAN_MISSING || status.state == "UpgradePending")
         .find_map(|(name, advice)| Some((status.conditions.if_true(name)?, *advice)))?;
     let words = [condition.r#type.as_str(), &condition.reason, &condition.message];
-    let message = format!("OLM reports {}", listing(words.iter().filter(|words| !words.is_empty()), ": "));
+    let message = format!("OLM reports {}", join_limited(words.iter().filter(|words| !words.is_empty()), ": "));
     Some(Fault::new(&condition.r#type, message, advice).since(condition.last_transition_time))
 }
 

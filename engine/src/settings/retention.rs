@@ -1,0 +1,36 @@
+//! The `retention` section of the configuration.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Size, Span};
+
+/// How much history the store keeps. The methods return each limit with its default filled in.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Retention {
+    /// The configured value of [`Retention::age`].
+    pub max_age: Option<Span>,
+    /// The configured value of [`Retention::size`].
+    pub max_size: Option<Size>,
+    /// The configured value of [`Retention::audit_age`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit_max_age: Option<Span>,
+}
+
+impl Retention {
+    /// How long every event is kept. The default is 14 days.
+    pub fn age(&self) -> Span {
+        self.max_age.unwrap_or(Span::days(14))
+    }
+
+    /// The size limit of the whole store, which takes precedence over both ages. The default is 2Gi.
+    pub fn size(&self) -> Size {
+        self.max_size.unwrap_or(Size(2 << 30))
+    }
+
+    /// How long decisions and their evidence are kept. The default is 365 days, and it is never less than `age`.
+    pub fn audit_age(&self) -> Span {
+        self.audit_max_age.unwrap_or(Span::days(365)).max(self.age())
+    }
+}
