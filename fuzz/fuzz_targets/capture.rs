@@ -5,7 +5,7 @@
 use std::io::Write;
 
 use driftlog_engine::{Input, Redactor, Time};
-use driftlog_replay::{Captures, Moment, Options, Recording, Scan};
+use driftlog_replay::{Captures, Options, Recording, ReplayStep, Scan};
 use serde::de::IgnoredAny;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -16,8 +16,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     options.captured_at = Some(Time::default());
     let recording = Recording::from(Captures { sources: vec![file.path().into()], options });
     // Most inputs are rightly refused.
-    _ = recording.read(Scan::default(), |moment| {
-        if let Moment::Entry(entry, _) = moment {
+    _ = recording.read(Scan::default(), |step| {
+        if let ReplayStep::Entry(entry, _) = step {
             for event in entry.batch.inputs.iter().filter_map(Input::as_event) {
                 serde_json::from_slice::<IgnoredAny>(event.object.json()).expect("an object is JSON");
             }

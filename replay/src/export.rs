@@ -11,11 +11,11 @@ use driftlog_engine::{
 use serde_json::{Value, json};
 
 use crate::capture::INITIAL_EVENTS_END;
-use crate::{Error, KindName, Moment, Reached, Recording, Report, Result, Scan, kinds};
+use crate::{Error, KindName, Recording, ReplayResult, ReplayStep, Report, Result, Scan, kinds};
 
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
-pub struct Extent {
+pub struct ExportFilter {
     pub since: Option<Time>,
     pub until: Option<Time>,
     /// Empty for all.
@@ -23,7 +23,7 @@ pub struct Extent {
     pub kinds: Vec<KindName>,
 }
 
-impl Extent {
+impl ExportFilter {
     /// A filtered export reads the recording twice.
     pub fn is_filtered(&self) -> bool {
         !self.namespaces.is_empty() || !self.kinds.is_empty()
@@ -43,7 +43,7 @@ impl Extent {
 }
 
 /// Writes the extent, with the state at its start and all that its findings rest on. Returns the events written.
-pub fn export(recording: &Recording, extent: &Extent, out: &mut dyn Write) -> Result<(u64, Reached)> {
+pub fn export(recording: &Recording, extent: &ExportFilter, out: &mut dyn Write) -> Result<(u64, ReplayResult)> {
     let mut exporter = Exporter { extent, evidence: evidence(recording, extent)?, out, events: 0, last: None };
     let (mut scan, mut has_begun) = (Scan::default().until(extent.until), extent.since.is_none());
     if let Some(since) = extent.since {
@@ -51,12 +51,12 @@ pub fn export(recording: &Recording, extent: &Extent, out: &mut dyn Write) -> Re
     }
     let reached = recording.read(scan, |moment| {
         let written = match moment {
-            Moment::Mark(state) => {
+            ReplayStep::Mark(state) => {
                 has_begun = true;
                 exporter.state(extent.since.unwrap_or_default(), state)
             }
-            Moment::Start(state, _) if has_begun => exporter.state(state.time(), state),
-            Moment::Entry(entry, state) if has_begun => {
+            ReplayStep::Start(state, _) if has_begun => exporter.state(state.time(), state),
+            ReplayStep::Entry(entry, state) if has_begun => {
                 let is_opening = entry.batch.seq == 1 && state.ledger().settings() == &Settings::default();
                 entry.batch.inputs.iter().try_for_each(|input| match input {
                     Input::Event(event) => exporter.event(entry.batch.time, event, state),
@@ -75,14 +75,14 @@ pub fn export(recording: &Recording, extent: &Extent, out: &mut dyn Write) -> Re
     Ok((exporter.events, reached))
 }
 
-fn evidence(recording: &Recording, extent: &Extent) -> Result<BTreeSet<Scope>> {
+fn evidence(recording: &Recording, extent: &ExportFilter) -> Result<BTreeSet<Scope>> {
     if !extent.is_filtered() {
         return Ok(BTreeSet::new());
     }
     let (mut report, mut queries) = (Report::default(), Vec::new());
     recording.read(Scan::default().until(extent.until).kinds(|_| false), |moment| {
-        report.take(moment);
-        let Moment::Entry(entry, _) = moment else { return Ok(()) };
+        report.apply(moment);
+        let ReplayStep::Entry(entry, _) = moment else { return Ok(()) };
         for decision in &entry.decisions {
             match decision {
                 driftlog_engine::Decision::Finding(finding) if extent.has(&finding.subject.key) => {
@@ -103,7 +103,7 @@ fn evidence(recording: &Recording, extent: &Extent) -> Result<BTreeSet<Scope>> {
 }
 
 struct Exporter<'a> {
-    extent: &'a Extent,
+    extent: &'a ExportFilter,
     evidence: BTreeSet<Scope>,
     out: &'a mut dyn Write,
     events: u64,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use driftlog_engine::{Input, Notice, Scope, State, Time, WatchStatus};
 use serde::Serialize;
 
-use crate::Moment;
+use crate::ReplayStep;
 
 /// Scopes that were down at the same time make one gap.
 #[derive(Debug, Clone, Serialize)]
@@ -29,10 +29,10 @@ pub struct GapFinder {
 }
 
 impl GapFinder {
-    pub fn take(&mut self, moment: Moment) {
+    pub fn apply(&mut self, moment: ReplayStep) {
         match moment {
-            Moment::Start(state, _) => self.look(state, None),
-            Moment::Entry(entry, state) => {
+            ReplayStep::Start(state, _) => self.look(state, None),
+            ReplayStep::Entry(entry, state) => {
                 let notices = || entry.batch.inputs.iter().filter_map(Input::as_notice);
                 let told = notices()
                     .find_map(|notice| if let Notice::Gap { reason } = notice { Some(reason.as_str()) } else { None });
@@ -42,7 +42,7 @@ impl GapFinder {
                     .then_some("the daemon ended without a clean stop");
                 self.look(state, told.or(crash));
             }
-            Moment::Mark(_) => {}
+            ReplayStep::Mark(_) => {}
         }
     }
 

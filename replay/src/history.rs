@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::deletion::Stage;
 use crate::kinds::is_plural_of;
-use crate::{FieldChange, KindName, Moment, Noise, Reached, Recording, Result, Scan, differences};
+use crate::{FieldChange, KindName, Noise, Recording, ReplayResult, ReplayStep, Result, Scan, differences};
 
 /// How far a watch and an audit log may differ on the time of one write.
 const SAME_WRITE: Span = Span::seconds(2);
@@ -45,7 +45,7 @@ impl Revision {
     }
 
     /// The object is seen for the first time, although it is older than that.
-    pub fn is_first_sight(&self) -> bool {
+    pub fn is_first_seen(&self) -> bool {
         let created = || self.object.value().ok()?["metadata"]["creationTimestamp"].as_str()?.parse::<Time>().ok();
         self.previous.is_none()
             && !self.change.removes()
@@ -65,7 +65,7 @@ impl Revision {
     }
 
     /// This is the version before, recorded again with other values redacted.
-    pub fn is_redacted_anew(&self) -> bool {
+    pub fn differs_only_in_redaction(&self) -> bool {
         !self.change.removes()
             && self.previous.as_ref().is_some_and(|previous| is_redacted_anew(previous, &self.object))
     }
@@ -99,7 +99,7 @@ impl Revision {
     /// The field managers that made this version. Deleting an object or a field leaves none.
     pub fn managers(&self) -> &[String] {
         self.managers.get_or_init(|| {
-            if self.change.removes() || self.is_first_sight() {
+            if self.change.removes() || self.is_first_seen() {
                 return Vec::new();
             }
             let new = || self.object.value().map(|after| [Value::Null, after]).ok();
@@ -146,7 +146,7 @@ pub fn history(
     namespace: Option<&str>,
     name: &str,
     [since, until]: [Option<Time>; 2],
-) -> Result<(Histories, Reached)> {
+) -> Result<(Histories, ReplayResult)> {
     let read = |from| histories_from(recording, kind, namespace, name, [from, until]);
     let Some(since) = since else { return read(None).map(|(by_object, reached, _)| (by_object, reached)) };
     // Early enough for a write that an audit log times a little before its version.
@@ -171,7 +171,7 @@ fn histories_from(
     namespace: Option<&str>,
     name: &str,
     [from, until]: [Option<Time>; 2],
-) -> Result<(Histories, Reached, u64)> {
+) -> Result<(Histories, ReplayResult, u64)> {
     let is_here = |own: &str| own.is_empty() || namespace.is_none_or(|namespace| namespace == own);
     let wanted = |key: &ObjectKey| key.name == name && is_here(&key.namespace) && kind.fits(&key.kind);
     let (mut follower, mut revisions, mut writes) = (Follower::default(), Vec::new(), Vec::new());
@@ -179,11 +179,11 @@ fn histories_from(
     let scan = Scan::changes_since(from).until(until).named(namespace, name).kinds(move |kind| filter.fits(kind));
     let reached = recording.read(scan, |moment| {
         match moment {
-            Moment::Start(state, seq) => {
+            ReplayStep::Start(state, seq) => {
                 first_read.get_or_insert(seq);
                 revisions.extend(follower.start(state, wanted));
             }
-            Moment::Entry(entry, _) => {
+            ReplayStep::Entry(entry, _) => {
                 for (seq, input) in entry.batch.numbered() {
                     match input {
                         Input::Event(event) if wanted(event.object.key()) => {
@@ -199,7 +199,7 @@ fn histories_from(
                     }
                 }
             }
-            Moment::Mark(_) => {}
+            ReplayStep::Mark(_) => {}
         }
         Ok(())
     })?;
@@ -256,7 +256,7 @@ pub(crate) fn attribute(key: &ObjectKey, revisions: &mut [Revision], writes: &[(
     }
     for (revision, [then, before]) in revisions.iter_mut().zip(suspects) {
         if let [only] = Vec::from_iter(if then.is_empty() { before } else { then })[..]
-            && !revision.is_redacted_anew()
+            && !revision.differs_only_in_redaction()
         {
             revision.user.get_or_insert_with(|| only.clone());
         }
@@ -266,7 +266,7 @@ pub(crate) fn attribute(key: &ObjectKey, revisions: &mut [Revision], writes: &[(
 /// One object at two moments, and how many events lie between.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct Delta {
+pub struct NetChange {
     /// A value that only one of the two has redacted reads here as it does in `after`.
     pub before: Option<Arc<Object>>,
     pub after: Option<Arc<Object>>,
@@ -280,13 +280,13 @@ pub fn changes_between(
     to: Option<Time>,
     kind: Option<KindName>,
     wanted: impl Fn(&Object) -> bool,
-) -> Result<(BTreeMap<ObjectKey, Delta>, Reached)> {
+) -> Result<(BTreeMap<ObjectKey, NetChange>, ReplayResult)> {
     let fits = move |own: &driftlog_engine::Kind| kind.as_ref().is_none_or(|kind| kind.fits(own));
     let (mut start, mut events) = (None, BTreeMap::<ObjectKey, u64>::new());
     let reached = recording.read(Scan::default().after(from).until(to).kinds(fits.clone()), |moment| {
         match moment {
-            Moment::Mark(state) => start = Some(state.clone()),
-            Moment::Entry(entry, _) if start.is_some() => {
+            ReplayStep::Mark(state) => start = Some(state.clone()),
+            ReplayStep::Entry(entry, _) if start.is_some() => {
                 let objects = entry.batch.inputs.iter().filter_map(Input::as_event).map(|event| &event.object);
                 for object in objects.filter(|object| fits(&object.key().kind) && wanted(object)) {
                     *events.entry(object.key().clone()).or_default() += 1;
@@ -304,7 +304,7 @@ pub fn changes_between(
             Some(after) => comparable(&before, after),
             None => before,
         });
-        (key, Delta { before, after, events })
+        (key, NetChange { before, after, events })
     });
     Ok((deltas.collect(), reached))
 }

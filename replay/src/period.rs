@@ -7,7 +7,7 @@ use driftlog_store::Store;
 use serde_json::{Value, json};
 
 use crate::gaps::GapFinder;
-use crate::{Error, Moment, Recording, Report, Result, Scan};
+use crate::{Error, Recording, ReplayStep, Report, Result, Scan};
 
 /// A later account may say more, and an earlier one is still checked by what it says.
 const ACCOUNT_FORMAT: u32 = 1;
@@ -40,13 +40,13 @@ fn account(store: &Store, since: Option<Time>, until: Option<Time>) -> Result<Va
     let (mut at_start, mut changes, mut starts, mut orders) = (None::<Settings>, Vec::new(), Vec::new(), Vec::new());
     let scan = Scan::default().until(until).with_expired().kinds(|_| false);
     let reached = Recording::from(store.clone()).read(scan, |moment| {
-        report.take(moment);
-        finder.take(moment);
+        report.apply(moment);
+        finder.apply(moment);
         match moment {
-            Moment::Start(state, seq) if seq > 1 && at_start.is_none() && changes.is_empty() => {
+            ReplayStep::Start(state, seq) if seq > 1 && at_start.is_none() && changes.is_empty() => {
                 at_start = Some(state.ledger().settings().clone())
             }
-            Moment::Entry(entry, _) => {
+            ReplayStep::Entry(entry, _) => {
                 let at = entry.batch.time;
                 for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
                     match notice {

@@ -12,7 +12,7 @@ const LONGEST_QUIET: Span = Span::minutes(3);
 
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Reached {
+pub struct ReplayResult {
     pub state: State,
     /// Object events read, and objects alive at the end.
     pub events: u64,
@@ -33,9 +33,9 @@ pub struct Reached {
     has_snapshot: bool,
 }
 
-impl Reached {
-    pub(crate) fn new(until: Option<Time>) -> Reached {
-        Reached {
+impl ReplayResult {
+    pub(crate) fn new(until: Option<Time>) -> ReplayResult {
+        ReplayResult {
             state: State::default(),
             events: 0,
             objects: 0,
@@ -48,6 +48,17 @@ impl Reached {
             next: None,
             gap: None,
             has_snapshot: false,
+        }
+    }
+
+    /// The result for a state that is known to be the latest one, without reading the log. `events` is zero.
+    pub fn at_end(state: State) -> ReplayResult {
+        ReplayResult {
+            objects: state.objects().count() as u64,
+            skipped: state.skipped(),
+            last: Some(state.time()),
+            state,
+            ..ReplayResult::new(None)
         }
     }
 
@@ -85,7 +96,7 @@ impl Reached {
         if self.next.is_some() { self.until } else { self.last }
     }
 
-    /// What to tell a person of [`Reached::damage`].
+    /// What to tell a person of [`ReplayResult::damage`].
     pub fn damage_warnings(&self) -> impl Iterator<Item = String> {
         self.damage.iter().map(|damage| format!("part of the store cannot be read: {damage}"))
     }

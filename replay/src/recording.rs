@@ -8,7 +8,7 @@ use driftlog_store::{Item, Selection, Store};
 use crate::ahead::{Objects, Read, read_ahead};
 use crate::rerun::Rerun;
 use crate::timeline::Timeline;
-use crate::{Captures, Reached, Result};
+use crate::{Captures, ReplayResult, Result};
 
 #[derive(Clone)]
 #[non_exhaustive]
@@ -60,7 +60,7 @@ impl Scan {
         Scan { until, ..self }
     }
 
-    /// Only what follows `time` is wanted, and the state then, which comes as [`Moment::Mark`].
+    /// Only what follows `time` is wanted, and the state then, which comes as [`ReplayStep::Mark`].
     pub fn after(self, time: Time) -> Scan {
         Scan { from: Some(time), mark: Some(time), ..self }
     }
@@ -88,7 +88,7 @@ impl Scan {
 
 #[derive(Clone, Copy)]
 #[non_exhaustive]
-pub enum Moment<'a> {
+pub enum ReplayStep<'a> {
     /// A state that earlier entries did not lead to, and the number of the next record.
     Start(&'a State, u64),
     /// An entry, and the state after it.
@@ -97,26 +97,26 @@ pub enum Moment<'a> {
     Mark(&'a State),
 }
 
-type Visit<'a> = &'a mut dyn FnMut(Moment) -> Result<()>;
+type Visit<'a> = &'a mut dyn FnMut(ReplayStep) -> Result<()>;
 
 impl Recording {
-    pub fn read(&self, scan: Scan, mut visit: impl FnMut(Moment) -> Result<()>) -> Result<Reached> {
+    pub fn read(&self, scan: Scan, mut visit: impl FnMut(ReplayStep) -> Result<()>) -> Result<ReplayResult> {
         match self {
             Recording::Store(store) => read_store(store, scan, &mut visit),
             Recording::Captures(captures) => read_captures(captures, scan, &mut visit),
         }
     }
 
-    pub fn state(&self, scan: Scan) -> Result<Reached> {
+    pub fn state(&self, scan: Scan) -> Result<ReplayResult> {
         self.read(scan, |_| Ok(()))
     }
 }
 
-fn read_captures(captures: &Captures, mut scan: Scan, visit: Visit) -> Result<Reached> {
+fn read_captures(captures: &Captures, mut scan: Scan, visit: Visit) -> Result<ReplayResult> {
     let (lanes, tally) = captures.open()?;
     let mut timeline = Timeline::new(lanes, captures.options.same_cluster)?;
     let (mut rerun, mut reached) =
-        (Rerun::new(scan.settings.or(captures.options.settings.clone())), Reached::new(scan.until));
+        (Rerun::new(scan.settings.or(captures.options.settings.clone())), ReplayResult::new(scan.until));
     // What follows `until` is read too, since the summary is of the whole.
     while let Some((time, inputs)) = timeline.next()? {
         let is_first = reached.first.is_none();
@@ -126,7 +126,7 @@ fn read_captures(captures: &Captures, mut scan: Scan, visit: Visit) -> Result<Re
         if let Some(mark) = scan.mark.take_if(|mark| *mark < time) {
             run_to_mark(&mut rerun, mark, visit)?;
         }
-        let each = &mut |entry: &Entry, state: &State| visit(Moment::Entry(entry, state));
+        let each = &mut |entry: &Entry, state: &State| visit(ReplayStep::Entry(entry, state));
         if is_first {
             rerun.open(time, each)?;
         }
@@ -144,21 +144,21 @@ fn read_captures(captures: &Captures, mut scan: Scan, visit: Visit) -> Result<Re
 
 fn run_to_mark(rerun: &mut Rerun, mark: Time, visit: Visit) -> Result<()> {
     if rerun.driver.state().ledger().started().is_some() {
-        rerun.feed(mark, Vec::new(), &mut |entry, state| visit(Moment::Entry(entry, state)))?;
+        rerun.feed(mark, Vec::new(), &mut |entry, state| visit(ReplayStep::Entry(entry, state)))?;
     }
-    visit(Moment::Mark(rerun.driver.state()))
+    visit(ReplayStep::Mark(rerun.driver.state()))
 }
 
-fn finish_rerun(mut rerun: Rerun, reached: &mut Reached, visit: Visit) -> Result<()> {
+fn finish_rerun(mut rerun: Rerun, reached: &mut ReplayResult, visit: Visit) -> Result<()> {
     if let Some(until) = reached.until {
-        rerun.feed(until, Vec::new(), &mut |entry, state| visit(Moment::Entry(entry, state)))?;
+        rerun.feed(until, Vec::new(), &mut |entry, state| visit(ReplayStep::Entry(entry, state)))?;
     }
     reached.skipped = rerun.skipped();
     reached.state = rerun.driver.into_state();
     Ok(())
 }
 
-fn read_store(store: &Store, mut scan: Scan, visit: Visit) -> Result<Reached> {
+fn read_store(store: &Store, mut scan: Scan, visit: Visit) -> Result<ReplayResult> {
     let mut selection = Selection::default();
     if let Some(from) = scan.from.filter(|_| !scan.is_rerun) {
         selection = selection.from(from);
@@ -188,9 +188,9 @@ fn read_store(store: &Store, mut scan: Scan, visit: Visit) -> Result<Reached> {
     Ok(reached)
 }
 
-fn fold(reads: &mut dyn Iterator<Item = Read>, mut scan: Scan, visit: Visit) -> Result<Reached> {
+fn fold(reads: &mut dyn Iterator<Item = Read>, mut scan: Scan, visit: Visit) -> Result<ReplayResult> {
     let mut rerun = scan.is_rerun.then(|| Rerun::new(scan.settings));
-    let mut reached = Reached::new(scan.until);
+    let mut reached = ReplayResult::new(scan.until);
     for Read { item, counts, .. } in reads {
         let (time, inputs) = match &item {
             Ok(Item::Entry(entry)) => (Some(entry.batch.time), entry.batch.inputs.as_slice()),
@@ -201,23 +201,23 @@ fn fold(reads: &mut dyn Iterator<Item = Read>, mut scan: Scan, visit: Visit) -> 
             break;
         }
         if scan.mark.take_if(|mark| time.is_some_and(|time| *mark < time)).is_some() {
-            visit(Moment::Mark(rerun.as_ref().map_or(&reached.state, |rerun| rerun.driver.state())))?;
+            visit(ReplayStep::Mark(rerun.as_ref().map_or(&reached.state, |rerun| rerun.driver.state())))?;
         }
         match (item?, &mut rerun) {
             (Item::Checkpoint(start), rerun) if !start.continues => {
-                visit(Moment::Start(&start.state, start.seq))?;
+                visit(ReplayStep::Start(&start.state, start.seq))?;
                 match rerun {
                     Some(rerun) => rerun
-                        .restart(*start.state, start.seq, &mut |entry, state| visit(Moment::Entry(entry, state)))?,
+                        .restart(*start.state, start.seq, &mut |entry, state| visit(ReplayStep::Entry(entry, state)))?,
                     None => reached.state = *start.state,
                 }
             }
             (Item::Entry(entry), Some(rerun)) => {
-                rerun.feed_stored(entry.batch, &mut |entry, state| visit(Moment::Entry(entry, state)))?;
+                rerun.feed_stored(entry.batch, &mut |entry, state| visit(ReplayStep::Entry(entry, state)))?;
             }
             (Item::Entry(entry), None) => {
                 reached.state.apply(&entry);
-                visit(Moment::Entry(&entry, &reached.state))?;
+                visit(ReplayStep::Entry(&entry, &reached.state))?;
             }
             // A running daemon's unfinished write looks the same, and nothing committed is missing.
             // Of an import, the cursor tells afterwards.
@@ -230,6 +230,6 @@ fn fold(reads: &mut dyn Iterator<Item = Read>, mut scan: Scan, visit: Visit) -> 
         Some(rerun) => finish_rerun(rerun, &mut reached, visit)?,
         None => reached.skipped = reached.state.skipped(),
     }
-    scan.mark.map_or(Ok(()), |_| visit(Moment::Mark(&reached.state)))?;
+    scan.mark.map_or(Ok(()), |_| visit(ReplayStep::Mark(&reached.state)))?;
     Ok(reached)
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use driftlog_engine::{Decision, Finding, Id, Input, Notice, Remedy};
 
-use crate::{Moment, Reached, Recording, Result, Scan};
+use crate::{Recording, ReplayResult, ReplayStep, Result, Scan};
 
 #[derive(Debug, Default)]
 pub struct Report {
@@ -15,22 +15,22 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn of(recording: &Recording, scan: Scan) -> Result<(Report, Reached)> {
+    pub fn of(recording: &Recording, scan: Scan) -> Result<(Report, ReplayResult)> {
         let mut report = Report::default();
         let reached = recording.read(scan, |moment| {
-            report.take(moment);
+            report.apply(moment);
             Ok(())
         })?;
         Ok((report, reached))
     }
 
-    pub fn take(&mut self, moment: Moment) {
+    pub fn apply(&mut self, moment: ReplayStep) {
         match moment {
-            Moment::Start(state, _) => {
+            ReplayStep::Start(state, _) => {
                 state.ledger().findings().for_each(|finding| self.put_finding(finding));
                 state.ledger().remedies().for_each(|remedy| self.put_remedy(remedy));
             }
-            Moment::Entry(entry, _) => {
+            ReplayStep::Entry(entry, _) => {
                 for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
                     if let Notice::Carried(carried) = notice {
                         carried.findings.iter().for_each(|finding| self.put_finding(finding));
@@ -45,7 +45,7 @@ impl Report {
                     }
                 }
             }
-            Moment::Mark(_) => {}
+            ReplayStep::Mark(_) => {}
         }
     }
 

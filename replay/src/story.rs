@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use driftlog_engine::{Decision, Evidence, Finding, Id, Input, Notice, Remedy, Settings, Started, State, Time, Wrote};
 
 use crate::history::{Follower, attribute};
-use crate::{Error, Moment, Reached, Recording, Report, Result, Revision, Scan};
+use crate::{Error, Recording, ReplayResult, ReplayStep, Report, Result, Revision, Scan};
 
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Story {
+pub struct Explanation {
     /// `None` for upkeep that needs no fault.
     pub finding: Option<Finding>,
     /// The one that was asked for, or all of the finding's.
@@ -33,12 +33,12 @@ struct Gatherer {
 }
 
 /// `id` is the start of a finding's or a command's id.
-pub fn explain(recording: &Recording, id: &str) -> Result<(Story, Reached)> {
+pub fn explain(recording: &Recording, id: &str) -> Result<(Explanation, ReplayResult)> {
     // A step's id is its remedy's with a number after it.
     let prefix = id.split('-').next().unwrap_or_default().to_lowercase();
     let (mut report, mut gatherer) = (Report::default(), Gatherer::default());
     let reached = recording.read(Scan::default().with_expired(), |moment| {
-        report.take(moment);
+        report.apply(moment);
         gatherer.take(moment, &prefix);
         Ok(())
     })?;
@@ -58,7 +58,7 @@ pub fn explain(recording: &Recording, id: &str) -> Result<(Story, Reached)> {
     for revision in began.iter_mut().chain(gatherer.cited.values_mut()) {
         attribute(&revision.object.key().clone(), std::slice::from_mut(revision), &gatherer.writes);
     }
-    Ok((Story { finding, remedies, began, cited: gatherer.cited, settings, started }, reached))
+    Ok((Explanation { finding, remedies, began, cited: gatherer.cited, settings, started }, reached))
 }
 
 fn unique<'a>(asked: &str, matching: BTreeSet<&'a Id>) -> Result<&'a Id> {
@@ -75,11 +75,11 @@ fn unique<'a>(asked: &str, matching: BTreeSet<&'a Id>) -> Result<&'a Id> {
 }
 
 impl Gatherer {
-    fn take(&mut self, moment: Moment, prefix: &str) {
+    fn take(&mut self, moment: ReplayStep, prefix: &str) {
         let (entry, state) = match moment {
-            Moment::Entry(entry, state) => (entry, state),
-            Moment::Start(state, _) => return drop(self.follower.start(state, |_| true)),
-            Moment::Mark(_) => return,
+            ReplayStep::Entry(entry, state) => (entry, state),
+            ReplayStep::Start(state, _) => return drop(self.follower.start(state, |_| true)),
+            ReplayStep::Mark(_) => return,
         };
         for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
             if let Notice::Wrote(wrote) = notice {

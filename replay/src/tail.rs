@@ -2,7 +2,7 @@
 
 use driftlog_engine::Time;
 
-use crate::{Moment, Reached, Recording, Result, Scan};
+use crate::{Recording, ReplayResult, ReplayStep, Result, Scan};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Tail {
@@ -21,23 +21,23 @@ impl Tail {
         &mut self,
         recording: &Recording,
         scan: Scan,
-        mut visit: impl FnMut(Moment) -> Result<()>,
-    ) -> Result<Reached> {
+        mut visit: impl FnMut(ReplayStep) -> Result<()>,
+    ) -> Result<ReplayResult> {
         let (start, mut to_skip) = self.position.unwrap_or((Time::MIN, 0));
         let is_resumed = self.position.is_some();
         let scan = if is_resumed { scan.after(Time::from_micros(start.micros() - 1)) } else { scan };
         recording.read(scan, |moment| match moment {
-            Moment::Entry(entry, _) if entry.batch.time < start => Ok(()),
-            Moment::Entry(entry, _) if entry.batch.time == start && to_skip > 0 => {
+            ReplayStep::Entry(entry, _) if entry.batch.time < start => Ok(()),
+            ReplayStep::Entry(entry, _) if entry.batch.time == start && to_skip > 0 => {
                 to_skip -= 1;
                 Ok(())
             }
-            Moment::Entry(entry, _) => {
+            ReplayStep::Entry(entry, _) => {
                 let earlier = self.position.filter(|(time, _)| *time == entry.batch.time).map_or(0, |(_, shown)| shown);
                 self.position = Some((entry.batch.time, earlier + 1));
                 visit(moment)
             }
-            Moment::Start(state, _) if !is_resumed || state.time() > start => visit(moment),
+            ReplayStep::Start(state, _) if !is_resumed || state.time() > start => visit(moment),
             _ => Ok(()),
         })
     }

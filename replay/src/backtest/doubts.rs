@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use driftlog_engine::{Finding, Input, Kind, Mode, Name, Need, ObjectKey, RuleInfo, Scope, Settings, State};
 
-use crate::{KindName, Moment, plural_of};
+use crate::{KindName, ReplayStep, plural_of};
 
 const MOST_NAMED: usize = 5;
 
@@ -35,20 +35,20 @@ impl Doubts {
     }
 
     /// Takes a moment of the recording.
-    pub fn take(&mut self, moment: Moment) {
+    pub fn take(&mut self, moment: ReplayStep) {
         match moment {
-            Moment::Start(state, _) => {
+            ReplayStep::Start(state, _) => {
                 self.note_coverage(state);
                 state.objects().for_each(|version| self.note_object(version.object.key()));
             }
-            Moment::Entry(entry, state) => {
+            ReplayStep::Entry(entry, state) => {
                 let inputs = &entry.batch.inputs;
                 if inputs.iter().any(|input| input.as_notice().is_some()) {
                     self.note_coverage(state);
                 }
                 inputs.iter().filter_map(Input::as_event).for_each(|event| self.note_object(event.object.key()));
             }
-            Moment::Mark(_) => {}
+            ReplayStep::Mark(_) => {}
         }
     }
 

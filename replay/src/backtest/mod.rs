@@ -8,12 +8,12 @@ use doubts::{Doubts, is_failure};
 use driftlog_engine::{Decision, Entry, Finding, Id, Input, Mode, Notice, Remedy, Settings, State, Time};
 
 use crate::rerun::Rerun;
-use crate::{Moment, Reached, Recording, Report, Result, Scan};
+use crate::{Recording, ReplayResult, ReplayStep, Report, Result, Scan};
 
 /// One finding or remedy that differs. A side is `None` where those settings do not give it.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Shift<T> {
+pub struct BacktestDiff<T> {
     pub recorded: Option<T>,
     pub tested: Option<T>,
 }
@@ -21,9 +21,9 @@ pub struct Shift<T> {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Backtest {
-    pub findings: Vec<Shift<Finding>>,
+    pub findings: Vec<BacktestDiff<Finding>>,
     /// Each with the mode that applied to its subject when it was decided.
-    pub remedies: Vec<Shift<(Remedy, Mode)>>,
+    pub remedies: Vec<BacktestDiff<(Remedy, Mode)>>,
     pub same_findings: usize,
     pub same_remedies: usize,
     /// Why the tested settings may find more than this shows: a rule reads a kind that was not recorded, or fails.
@@ -47,11 +47,11 @@ impl Side {
         Side { rerun: Rerun::new(settings.clone()), settings: settings.unwrap_or_default(), report, modes, doubts }
     }
 
-    fn take(&mut self, moment: Moment) -> Result<()> {
+    fn take(&mut self, moment: ReplayStep) -> Result<()> {
         let Side { rerun, settings, report, modes, doubts } = self;
         doubts.iter_mut().for_each(|doubts| doubts.take(moment));
         let visit = &mut |entry: &Entry, state: &State| {
-            report.take(Moment::Entry(entry, state));
+            report.apply(ReplayStep::Entry(entry, state));
             for decision in &entry.decisions {
                 if let (Decision::Finding(finding), Some(doubts)) = (decision, doubts.as_mut()) {
                     doubts.note_finding(finding);
@@ -68,16 +68,16 @@ impl Side {
             Ok(())
         };
         match moment {
-            Moment::Start(state, seq) => rerun.restart(state.clone(), seq, visit),
-            Moment::Entry(entry, _) => rerun.feed_stored(entry.batch.clone(), visit),
-            Moment::Mark(_) => Ok(()),
+            ReplayStep::Start(state, seq) => rerun.restart(state.clone(), seq, visit),
+            ReplayStep::Entry(entry, _) => rerun.feed_stored(entry.batch.clone(), visit),
+            ReplayStep::Mark(_) => Ok(()),
         }
     }
 
     fn end(&mut self, time: Option<Time>) -> Result<()> {
         let batch = time.map(|time| driftlog_engine::Batch { seq: 0, time, inputs: Vec::new() });
         batch.map_or(Ok(()), |batch| {
-            self.take(Moment::Entry(&Entry { batch, decisions: Vec::new() }, &State::default()))
+            self.take(ReplayStep::Entry(&Entry { batch, decisions: Vec::new() }, &State::default()))
         })
     }
 
@@ -91,15 +91,15 @@ impl Side {
     }
 }
 
-pub fn backtest(recording: &Recording, settings: Settings, until: Option<Time>) -> Result<(Backtest, Reached)> {
+pub fn backtest(recording: &Recording, settings: Settings, until: Option<Time>) -> Result<(Backtest, ReplayResult)> {
     let (mut recorded, mut tested) = (Side::new(None), Side::new(Some(settings)));
     let reached = recording.read(Scan::default().until(until), |moment| {
         let is_new = |entry: &Entry| {
             entry.batch.inputs.iter().filter_map(Input::as_notice).any(|notice| matches!(notice, Notice::Settings(_)))
         };
         match moment {
-            Moment::Start(state, _) => recorded.settings = state.ledger().settings().clone(),
-            Moment::Entry(entry, state) if is_new(entry) => recorded.settings = state.ledger().settings().clone(),
+            ReplayStep::Start(state, _) => recorded.settings = state.ledger().settings().clone(),
+            ReplayStep::Entry(entry, state) if is_new(entry) => recorded.settings = state.ledger().settings().clone(),
             _ => {}
         }
         recorded.take(moment)?;
@@ -126,18 +126,19 @@ fn pair<T, K: Eq + std::hash::Hash>(
     [recorded, tested]: [Vec<T>; 2],
     key: impl Fn(&T) -> K,
     is_same: impl Fn(&T, &T) -> bool,
-) -> (Vec<Shift<T>>, usize) {
+) -> (Vec<BacktestDiff<T>>, usize) {
     let mut unmatched: HashMap<K, std::collections::VecDeque<usize>> = HashMap::new();
     recorded.iter().enumerate().for_each(|(at, item)| unmatched.entry(key(item)).or_default().push_back(at));
-    let mut shifts: Vec<_> = recorded.into_iter().map(|item| Shift { recorded: Some(item), tested: None }).collect();
+    let mut shifts: Vec<_> =
+        recorded.into_iter().map(|item| BacktestDiff { recorded: Some(item), tested: None }).collect();
     for item in tested {
         match unmatched.get_mut(&key(&item)).and_then(|places| places.pop_front()) {
             Some(at) => shifts[at].tested = Some(item),
-            None => shifts.push(Shift { recorded: None, tested: Some(item) }),
+            None => shifts.push(BacktestDiff { recorded: None, tested: Some(item) }),
         }
     }
     let all = shifts.len();
-    shifts.retain(|shift| !matches!(shift, Shift { recorded: Some(a), tested: Some(b) } if is_same(a, b)));
+    shifts.retain(|shift| !matches!(shift, BacktestDiff { recorded: Some(a), tested: Some(b) } if is_same(a, b)));
     let same = all - shifts.len();
     (shifts, same)
 }

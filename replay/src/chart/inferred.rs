@@ -3,7 +3,7 @@
 use driftlog_engine::{Kind, Object, ObjectKey, Span, Time};
 use serde_json::Value;
 
-use super::{Mark, MarkKind, Standing, describe, note};
+use super::{Mark, MarkKind, ObjectStatus, describe, note};
 use crate::Symptom;
 use crate::fields::{items, text, time};
 
@@ -30,7 +30,7 @@ pub(super) fn from_object(object: &Object, symptoms: &[Symptom], seen: Time) -> 
             past.marks.push((key.clone(), Mark { time, kind, standing, is_inferred: true, note }));
         }
     };
-    infer(key, created, MarkKind::Created, Some(Standing::Present), None);
+    infer(key, created, MarkKind::Created, Some(ObjectStatus::Present), None);
     if let Some((owner, note)) = rollout(key, &value) {
         infer(&owner, created, MarkKind::Rollout, None, Some(note));
     }
@@ -43,7 +43,7 @@ pub(super) fn from_object(object: &Object, symptoms: &[Symptom], seen: Time) -> 
         }
     }
     if let Some(symptom) = oldest {
-        infer(key, symptom.since, MarkKind::Condition, Some(Standing::Failing), Some(describe(symptom)));
+        infer(key, symptom.since, MarkKind::Condition, Some(ObjectStatus::Failing), Some(describe(symptom)));
     }
     for container in items(&value["status"]["containerStatuses"]) {
         let ended = &container["lastState"]["terminated"];

@@ -9,7 +9,7 @@ use driftlog_engine::{Change, Event, Kind, Object, ObjectKey, Time, is_redacted_
 use serde::Serialize;
 
 use crate::health::symptoms_of;
-use crate::{Gap, GapFinder, Moment, Reached, Recording, Report, Result, Scan, Symptom, Tail};
+use crate::{Gap, GapFinder, Recording, ReplayResult, ReplayStep, Report, Result, Scan, Symptom, Tail};
 
 const LONGEST_NOTE: usize = 300;
 
@@ -37,7 +37,7 @@ pub struct Mark {
     pub time: Time,
     pub kind: MarkKind,
     /// How the object stands from here on. `None` leaves that as it was.
-    pub standing: Option<Standing>,
+    pub standing: Option<ObjectStatus>,
     /// The time comes from a field of an object, and nothing was recorded then.
     pub is_inferred: bool,
     pub note: Option<Box<str>>,
@@ -61,7 +61,7 @@ pub enum MarkKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Standing {
+pub enum ObjectStatus {
     Gone,
     /// It exists, and nothing is known of its health.
     Present,
@@ -75,14 +75,14 @@ impl Chart {
         let mut chart = Chart { tail: Tail::after(time), ..Chart::default() };
         let reached = recording.state(Scan::state_at(Some(time)))?;
         if reached.first.is_some_and(|first| first <= time) {
-            chart.take(Moment::Start(&reached.state, 0));
+            chart.take(ReplayStep::Start(&reached.state, 0));
             chart.span = Some((time, time));
         }
         Ok(chart)
     }
 
     /// Takes in what the recording has gained since the last call.
-    pub fn extend(&mut self, recording: &Recording, until: Option<Time>) -> Result<Reached> {
+    pub fn extend(&mut self, recording: &Recording, until: Option<Time>) -> Result<ReplayResult> {
         let mut tail = self.tail;
         let reached = tail.read(recording, Scan::default().until(until), |moment| {
             self.take(moment);
@@ -109,15 +109,15 @@ impl Chart {
         self.gaps.clone().finish()
     }
 
-    fn take(&mut self, moment: Moment) {
-        self.report.take(moment);
-        self.gaps.take(moment);
+    fn take(&mut self, moment: ReplayStep) {
+        self.report.apply(moment);
+        self.gaps.apply(moment);
         match moment {
-            Moment::Start(state, _) if state.objects().next().is_some() => {
+            ReplayStep::Start(state, _) if state.objects().next().is_some() => {
                 self.reach(state.time());
                 state.objects().for_each(|version| self.note_version(&version.object, MarkKind::Seen, state.time()));
             }
-            Moment::Entry(entry, _) => {
+            ReplayStep::Entry(entry, _) => {
                 self.reach(entry.batch.time);
                 let events = entry.batch.inputs.iter().filter_map(|input| input.as_event());
                 events.for_each(|event| self.note_event(event, entry.batch.time));
@@ -139,7 +139,7 @@ impl Chart {
             let kind = if event.change == Change::Forgotten { MarkKind::Seen } else { MarkKind::Deleted };
             let lane = self.lane(key);
             lane.latest = None;
-            lane.add(Mark { time, kind, standing: Some(Standing::Gone), is_inferred: false, note: None });
+            lane.add(Mark { time, kind, standing: Some(ObjectStatus::Gone), is_inferred: false, note: None });
         }
     }
 
@@ -161,9 +161,9 @@ impl Chart {
             past.marks.into_iter().filter(|_| !has_history).for_each(|(key, mark)| self.lane(&key).add(mark));
         }
         let (standing, note) = match symptoms.as_deref() {
-            None => (Standing::Present, None),
-            Some([]) => (Standing::Healthy, None),
-            Some([first, ..]) => (Standing::Failing, Some(describe(first))),
+            None => (ObjectStatus::Present, None),
+            Some([]) => (ObjectStatus::Healthy, None),
+            Some([first, ..]) => (ObjectStatus::Failing, Some(describe(first))),
         };
         self.lane(key).add(Mark { time, kind, standing: Some(standing), is_inferred: false, note });
     }
@@ -188,7 +188,7 @@ impl Lane {
     }
 
     fn add(&mut self, mark: Mark) {
-        self.has_failed |= mark.standing == Some(Standing::Failing);
+        self.has_failed |= mark.standing == Some(ObjectStatus::Failing);
         self.has_warnings |= mark.kind == MarkKind::Warning;
         let at = self.marks.partition_point(|earlier| earlier.time <= mark.time);
         let mut same_time = self.marks[..at].iter().rev().take_while(|earlier| earlier.time == mark.time);

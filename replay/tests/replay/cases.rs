@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use driftlog_replay::{Captures, Error, Extent, KindName, Recording, history};
+use driftlog_replay::{Captures, Error, ExportFilter, KindName, Recording, history};
 use serde::Deserialize;
 
 use crate::packing::{self, Files};
@@ -115,7 +115,7 @@ impl Case {
         let second = folder.import(captures).unwrap();
         check(folder.store(), "imported twice");
         assert_eq!((second.events_before, second.head.seq()), (first.events, first.head.seq()), "imported twice");
-        check(folder.export(&folder.store(), &Extent::default()), "exported");
+        check(folder.export(&folder.store(), &ExportFilter::default()), "exported");
     }
 }
 

@@ -1,15 +1,15 @@
 //! An export gives back what went in, and any part of it replays to the same findings.
 
 use driftlog_engine::{Finding, Kind, Scope, Span, Time};
-use driftlog_replay::{Extent, KindName, Recording};
+use driftlog_replay::{ExportFilter, KindName, Recording};
 use serde_json::Value;
 
 use crate::incident::{self, FINDING};
 use crate::rig::{Folder, Outcome, brief, captures, exported, shared};
 use crate::template::{at, expand};
 
-fn extent(since: Option<Time>, namespace: &str, kind: &str) -> Extent {
-    let mut extent = Extent::default();
+fn extent(since: Option<Time>, namespace: &str, kind: &str) -> ExportFilter {
+    let mut extent = ExportFilter::default();
     extent.since = since;
     extent.namespaces.extend((!namespace.is_empty()).then(|| namespace.into()));
     extent.kinds.extend((!kind.is_empty()).then(|| KindName::new(kind)));
@@ -26,7 +26,7 @@ fn a_stream_comes_back_line_for_line() {
     folder.import(&captures([folder.write("in", &text)])).unwrap();
     let values =
         |text: &str| serde_json::Deserializer::from_str(text).into_iter().map(Result::unwrap).collect::<Vec<Value>>();
-    assert_eq!(values(&exported(&folder.store(), &Extent::default())), values(&text));
+    assert_eq!(values(&exported(&folder.store(), &ExportFilter::default())), values(&text));
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn a_stopped_daemon_lacks_only_what_it_lacked_while_it_ran() {
         let stopped = notice("09:10", r#""stopped""#);
         let daemon =
             folder.capture("in", &format!("<09:00 ADDED Config cluster 1>\n{listed}\n{before_stop}\n{stopped}"));
-        let outcome = Outcome::of(folder.export(&daemon.into(), &Extent::default())).unwrap();
+        let outcome = Outcome::of(folder.export(&daemon.into(), &ExportFilter::default())).unwrap();
         assert!(outcome.reached.caveats(|_| true)[0].starts_with("Config not watched since"));
         outcome.reached.skipped.iter().any(|skipped| skipped.rule == "storage-endpoint")
     };

@@ -16,7 +16,7 @@ fn both(folder: &Folder, template: &str) -> [Recording; 2] {
 }
 
 fn describe(revision: &Revision) -> String {
-    let flags = [(revision.is_first_sight(), "first sight"), (revision.is_recreated(), "recreated")];
+    let flags = [(revision.is_first_seen(), "first sight"), (revision.is_recreated(), "recreated")];
     let words = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_owned());
     let fields = revision.changes(Noise::Hidden).into_iter().map(|change| change.path);
     let words = words.chain(revision.managers().iter().map(|name| format!("by {name}"))).chain(fields);

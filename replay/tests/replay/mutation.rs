@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use driftlog_replay::{Error, Extent, health};
+use driftlog_replay::{Error, ExportFilter, health};
 use fastrand::Rng;
 
 use crate::cases;
@@ -87,7 +87,7 @@ fn check(folder: &Folder) {
         Err(other) => panic!("{other:?}"),
     };
     health(&outcome.reached.state, outcome.reached.state.time());
-    let again = Outcome::of(folder.export(&captures([folder.path("in")]).into(), &Extent::default())).unwrap();
+    let again = Outcome::of(folder.export(&captures([folder.path("in")]).into(), &ExportFilter::default())).unwrap();
     assert_eq!(
         (again.problems(folder), again.objects(), again.events),
         (Vec::new(), outcome.objects(), outcome.events)

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use driftlog_engine::{Finding, Input, Notice, Redaction, Redactor, Sight, Time};
 use driftlog_replay::{
-    Captures, Extent, Imported, Moment, Options, Reached, Recording, Report, Result, Scan, Summary, export, import,
+    Captures, ExportFilter, Imported, Options, Recording, ReplayResult, ReplayStep, Report, Result, Scan, Summary,
+    export, import,
 };
 use driftlog_store::Store;
 
@@ -47,7 +48,7 @@ impl Folder {
         Store::open(&self.path("store")).unwrap().into()
     }
 
-    pub fn export(&self, recording: &Recording, extent: &Extent) -> Recording {
+    pub fn export(&self, recording: &Recording, extent: &ExportFilter) -> Recording {
         captures([self.write("export.jsonl", exported(recording, extent))]).into()
     }
 }
@@ -60,7 +61,7 @@ pub fn globs(pattern: &str) -> Option<globset::GlobSet> {
     globset::GlobSet::new([globset::Glob::new(pattern).unwrap()]).ok()
 }
 
-pub fn exported(recording: &Recording, extent: &Extent) -> String {
+pub fn exported(recording: &Recording, extent: &ExportFilter) -> String {
     let mut out = Vec::new();
     export(recording, extent, &mut out).unwrap();
     String::from_utf8(out).unwrap()
@@ -93,15 +94,15 @@ pub struct Outcome {
     /// The scopes that snapshots showed whole.
     pub covers: Vec<String>,
     pub report: Report,
-    pub reached: Reached,
+    pub reached: ReplayResult,
 }
 
 impl Outcome {
     pub fn of(recording: impl Into<Recording>) -> Result<Outcome> {
         let (mut events, mut covers, mut report) = (Vec::new(), Vec::new(), Report::default());
         let reached = recording.into().read(Scan::default(), |moment| {
-            report.take(moment);
-            let Moment::Entry(entry, _) = moment else { return Ok(()) };
+            report.apply(moment);
+            let ReplayStep::Entry(entry, _) = moment else { return Ok(()) };
             let time = clock(entry.batch.time);
             for event in entry.batch.inputs.iter().filter_map(Input::as_event) {
                 let (key, version) = (event.object.key(), event.object.resource_version());

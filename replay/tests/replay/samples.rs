@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_replay::{Ailment, Captures, Extent, health};
+use driftlog_replay::{Ailment, Captures, ExportFilter, health};
 use serde_json::json;
 
 use crate::rig::{Folder, Outcome, captures, globs, refusal, shared};
@@ -92,7 +92,7 @@ fn a_real_capture_survives_two_imports_and_an_export() {
     let first = folder.import(&captures).unwrap().head;
     let stored = Outcome::of(folder.store()).unwrap();
     assert_eq!(folder.import(&captures).unwrap().head, first);
-    let exported = Outcome::of(folder.export(&folder.store(), &Extent::default())).unwrap();
+    let exported = Outcome::of(folder.export(&folder.store(), &ExportFilter::default())).unwrap();
     assert_eq!((exported.objects(), exported.findings()), (stored.objects(), stored.findings()));
     assert_eq!((exported.covers, exported.reached.objects), (stored.covers, 140));
 }

@@ -1,7 +1,7 @@
 //! A secret that comes in by any path is in no output. An export shows all that a store holds.
 
 use driftlog_engine::{Redaction, Settings};
-use driftlog_replay::{Captures, Extent, Recording, import};
+use driftlog_replay::{Captures, ExportFilter, Recording, import};
 use serde_json::Value;
 
 use crate::rig::{Folder, Outcome, captures, exported};
@@ -34,7 +34,8 @@ const PATHS_IN: [(&str, &str); 9] = [
 fn outputs(folder: &Folder, mut captures: Captures, redaction: &Redaction) -> String {
     let imported = import(captures.clone(), &folder.path("store"), Some(Settings::default()), redaction.clone());
     captures.options.redactor = captures.options.redactor.with(redaction.clone());
-    let exports = [folder.store(), captures.clone().into()].map(|it: Recording| exported(&it, &Extent::default()));
+    let exports =
+        [folder.store(), captures.clone().into()].map(|it: Recording| exported(&it, &ExportFilter::default()));
     captures.options.strict = true;
     format!("{:?} {} {:?}", imported.unwrap().summary, exports.concat(), Outcome::of(captures).err())
 }
@@ -97,10 +98,10 @@ fn a_change_still_shows_and_a_mark_survives_another_import() {
     let versions = "<09:00 ADDED Secret a/b 1 data.a=x>\n<09:01 MODIFIED Secret a/b 2 data.a=x>\n<09:02 MODIFIED Secret a/b 3 data.a=y>";
     folder.import(&folder.capture("in", versions)).unwrap();
     let marks = |recording: &Recording| -> Vec<Value> {
-        let lines = exported(recording, &Extent::default());
+        let lines = exported(recording, &ExportFilter::default());
         lines.lines().map(|line| line.parse::<Value>().unwrap()["object"]["data"]["a"].clone()).collect()
     };
     let stored = marks(&folder.store());
     assert!(stored[0] == stored[1] && stored[1] != stored[2], "{stored:?}");
-    assert_eq!(marks(&folder.export(&folder.store(), &Extent::default())), stored);
+    assert_eq!(marks(&folder.export(&folder.store(), &ExportFilter::default())), stored);
 }

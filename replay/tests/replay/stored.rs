@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use driftlog_engine::{Entry, State};
-use driftlog_replay::{Moment, Recording, Scan};
+use driftlog_replay::{Recording, ReplayStep, Scan};
 use driftlog_store::{Head, Origin, Tuning, Writer};
 
 use crate::rig::Folder;
@@ -21,8 +21,8 @@ pub fn filler(hour: &str, minutes: Range<u64>) -> String {
 
 pub fn entries_of(template: &str) -> Vec<Entry> {
     let (folder, mut entries) = (Folder::new(), Vec::new());
-    let keep = |moment: Moment| {
-        entries.extend(if let Moment::Entry(entry, _) = moment { Some(entry.clone()) } else { None });
+    let keep = |moment: ReplayStep| {
+        entries.extend(if let ReplayStep::Entry(entry, _) = moment { Some(entry.clone()) } else { None });
         Ok(())
     };
     Recording::from(folder.capture("in", template)).read(Scan::default(), keep).unwrap();
