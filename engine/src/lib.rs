@@ -29,9 +29,9 @@ pub use record::*;
 pub use redact::{Redaction, Redactor, comparable, is_redacted_anew};
 pub use rules::*;
 pub use settings::*;
-pub use state::{Coverage, Ledger, Pause, Position, State, Version, WatchStatus};
+pub use state::{Coverage, Ledger, Pause, WatchPosition, State, Version, WatchStatus};
 pub use step::*;
-pub use time::{Span, Time};
+pub use time::{Span, Time, parse_duration};
 pub use views::*;
 
 /// A string that is cheap to clone, for names.

@@ -150,28 +150,57 @@ impl fmt::Display for Span {
 impl FromStr for Span {
     type Err = ParseError;
 
+    /// Accepts what [`parse_duration`] does, except for negative durations, months and years. A day is 24 hours.
     fn from_str(text: &str) -> Result<Span, ParseError> {
-        let invalid = || ParseError(format!("{text:.60?} is not a duration such as 30s, 10m, 1h30m or 14d"));
-        let mut rest = text.trim();
-        if rest == "0" {
-            return Ok(Span::ZERO);
+        // This comes first because a recorded span can be longer than jiff allows.
+        if let Some(span) = sum_of_terms(text) {
+            return Ok(span);
         }
-        let mut total: i64 = 0;
-        loop {
-            let (count, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).ok_or_else(invalid)?);
-            let (unit, tail) = tail.split_at(tail.find(|c: char| c.is_ascii_digit()).unwrap_or(tail.len()));
-            let (_, size) = UNITS.iter().find(|(name, _)| *name == unit.trim()).ok_or_else(invalid)?;
-            let part = count.parse::<i64>().ok().and_then(|count| count.checked_mul(*size));
-            total = part.and_then(|part| total.checked_add(part)).ok_or_else(invalid)?;
-            if tail.is_empty() {
-                return Ok(Span(total));
-            }
-            rest = tail;
-        }
+        let exact = parse_duration(text)?.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok();
+        let micros = exact.filter(|exact| !exact.is_negative()).and_then(|exact| exact.as_micros().try_into().ok());
+        micros.map(Span).ok_or_else(|| not_a_duration(text))
     }
 }
 
 serde_as_text!(Span);
+
+/// Reads a duration as configuration files and flags spell it: `90s`, `1h30m`, `1.5h`, `2 days`, `PT10M` or `0`.
+///
+/// The result keeps its calendar units and its sign (`-1h`, `3 months ago`), so that a caller can add it to a date in
+/// a time zone. To get a fixed length of time, parse the same text as a [`Span`].
+///
+/// ```
+/// let duration = driftlog_engine::parse_duration("2 days ago")?;
+/// assert_eq!(duration.get_days(), -2);
+/// # Ok::<(), driftlog_engine::ParseError>(())
+/// ```
+pub fn parse_duration(text: &str) -> Result<jiff::Span, ParseError> {
+    let from_terms = || jiff::Span::new().try_microseconds(sum_of_terms(text)?.0).ok();
+    text.trim().parse().ok().or_else(from_terms).ok_or_else(|| not_a_duration(text))
+}
+
+/// Reads `0`, or whole numbers with the units of [`UNITS`] in any order. The log records spans in this form.
+fn sum_of_terms(text: &str) -> Option<Span> {
+    let mut rest = text.trim();
+    if rest == "0" {
+        return Some(Span::ZERO);
+    }
+    let mut total: i64 = 0;
+    loop {
+        let (count, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+        let (unit, tail) = tail.split_at(tail.find(|c: char| c.is_ascii_digit()).unwrap_or(tail.len()));
+        let (_, size) = UNITS.iter().find(|(name, _)| *name == unit.trim())?;
+        total = total.checked_add(count.parse::<i64>().ok()?.checked_mul(*size)?)?;
+        if tail.is_empty() {
+            return Some(Span(total));
+        }
+        rest = tail;
+    }
+}
+
+fn not_a_duration(text: &str) -> ParseError {
+    ParseError(format!("{text:.60?} is not a duration such as 30s, 10m, 1h30m or 14d"))
+}
 
 #[cfg(test)]
 mod tests {
@@ -192,10 +221,26 @@ mod tests {
     }
 
     #[test]
-    fn durations_need_a_unit() {
-        assert_eq!("1h30m".parse(), Ok(Span::minutes(90)));
-        assert_eq!("2w".parse::<Span>().unwrap().to_string(), "14d");
-        for text in ["", "10", "m", "-1m", "1.5h", "1y", "99999999999999999999d"] {
+    fn a_duration_means_the_same_as_a_span_and_on_a_calendar() {
+        let spellings = ["1h30m", "30m1h", " 90 m ", "1.5h", "1 hour, 30 minutes", "PT1H30M", "5400000ms"];
+        for text in spellings {
+            assert_eq!(text.parse(), Ok(Span::minutes(90)), "{text}");
+            assert_eq!(parse_duration(text).unwrap().total(jiff::Unit::Minute).unwrap(), 90.0, "{text}");
+        }
+        assert_eq!("0".parse(), Ok(Span::ZERO));
+        assert!(parse_duration("0").unwrap().is_zero());
+    }
+
+    #[test]
+    fn a_span_is_recorded_in_one_spelling_that_reads_back() {
+        assert_eq!("2 weeks".parse::<Span>().unwrap().to_string(), "14d");
+        let longest = Span::days(i64::MAX);
+        assert_eq!(longest.to_string().parse(), Ok(longest));
+    }
+
+    #[test]
+    fn a_span_needs_a_unit_of_fixed_length_and_is_never_negative() {
+        for text in ["", "10", "m", "-1m", "1h ago", "1y", "2 months", "99999999999999999999d"] {
             assert!(text.parse::<Span>().is_err(), "{text}");
         }
     }

@@ -5,6 +5,8 @@
 
 use serde_json::Value;
 
+use crate::Kind;
+
 /// The parts of a patch that are conditions rather than changes.
 const PRECONDITIONS: [[&str; 2]; 2] = [["metadata", "uid"], ["metadata", "resourceVersion"]];
 
@@ -18,8 +20,8 @@ pub(crate) fn would_change(patch: &Value, object: &Value) -> bool {
 /// It allows for what a server does to a patch that it applies: it may add defaults to the items of a list and
 /// reorder them, and for a built-in kind it stores no empty value.
 pub fn first_unmet(patch: &Value, object: &Value) -> Option<String> {
-    let group = object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map(|(group, _)| group);
-    let omits_empty = group.is_none_or(|group| !group.contains('.') || group.ends_with(".k8s.io"));
+    let text = |field: &str| object[field].as_str().unwrap_or_default();
+    let omits_empty = Kind::of(text("apiVersion"), text("kind")).is_built_in();
     let is_met = |stored: &Value, sent: &Value| could_be_stored_as(stored, sent, omits_empty);
     first_difference(patch, object, &is_met, &mut Vec::new())
 }

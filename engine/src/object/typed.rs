@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::{Kind, Name, Time};
+use super::json::Json;
+use crate::{Kind, Name, OwnerReference, Time};
 
 /// The typed part of an object of one kind. A kind has one projection, parsed once for each version that is read.
 pub(crate) trait Projection: DeserializeOwned + Send + Sync + 'static {
@@ -159,8 +160,8 @@ pub(crate) struct OwnerUids(Vec<Name>);
 impl<'de> Deserialize<'de> for OwnerUids {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<OwnerUids, D::Error> {
         let references = Value::deserialize(deserializer)?;
-        let uids = references.as_array().into_iter().flatten().filter_map(|reference| reference["uid"].as_str());
-        Ok(OwnerUids(uids.filter(|uid| !uid.is_empty()).map(Name::from).collect()))
+        let uids = OwnerReference::list(Json::Parsed(&references)).into_iter().map(|owner| owner.uid);
+        Ok(OwnerUids(uids.filter(|uid| !uid.is_empty()).collect()))
     }
 }
 

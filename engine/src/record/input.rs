@@ -89,7 +89,7 @@ pub enum Notice {
     Continues(Predecessor),
     Sight {
         scope: Scope,
-        sight: Sight,
+        sight: CoverageChange,
     },
     Bookmark(Bookmark),
     /// Events of unknown kinds were missed before this moment.
@@ -101,11 +101,11 @@ pub enum Notice {
         command: usize,
         answer: Answer,
     },
-    Reading(Reading),
+    Reading(ReadResponse),
     Order(Order),
-    Wrote(Wrote),
+    Wrote(AuditedWrite),
     /// What was found and remembered before the start of an exported period.
-    Carried(Carried),
+    Carried(CarriedState),
     Expired(Expiry),
     /// Records that were once committed can no longer be read. Pauses and attempts may have been among them.
     RecordsLost {
@@ -143,7 +143,7 @@ impl Expiry {
 /// A write that an audit log tells of, where no event carries its actor.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Wrote {
+pub struct AuditedWrite {
     pub group: Name,
     /// The plural, since an audit log may not name the kind.
     pub resource: Name,
@@ -157,7 +157,7 @@ pub struct Wrote {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Carried {
+pub struct CarriedState {
     pub findings: Vec<Finding>,
     pub memories: Vec<(CaseId, Memory)>,
 }
@@ -201,6 +201,12 @@ impl Scope {
     }
 }
 
+impl From<&Scope> for Query {
+    fn from(scope: &Scope) -> Query {
+        Query::all(scope.kind.clone(), scope.namespace.as_deref())
+    }
+}
+
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.namespace {
@@ -214,7 +220,7 @@ impl fmt::Display for Scope {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[non_exhaustive]
-pub enum Sight {
+pub enum CoverageChange {
     /// A complete list, whose differences from the known state come before it in the batch.
     Listed {
         api_version: Name,
@@ -260,7 +266,7 @@ impl Bookmark {
 /// The server's answer to a [`ReadRequest`](crate::ReadRequest).
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Reading {
+pub struct ReadResponse {
     pub remedy: Id,
     pub asked_at: Time,
     pub listings: Result<Vec<Listing>, String>,
@@ -272,12 +278,12 @@ pub struct Listing {
     pub query: Query,
     /// The list's own resourceVersion; empty if the kind is not installed.
     pub version: Name,
-    pub items: Vec<Listed>,
+    pub items: Vec<ListedVersion>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Listed {
+pub struct ListedVersion {
     #[serde(default)]
     pub namespace: Name,
     pub name: Name,

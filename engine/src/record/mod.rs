@@ -15,11 +15,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use decision::{Applied, CaseId, Decision, Memory, ReadRequest, WriteRequest};
-pub use finding::{Cited, Evidence, Finding, FindingState, Query, Severity, Silence};
+pub use finding::{CitedVersion, Evidence, Finding, FindingState, Severity, Silence};
 pub use goal::{Goal, GoalState};
 pub use input::{
-    Bookmark, Carried, Change, Event, Expiry, Input, Lease, Listed, Listing, Notice, Predecessor, Reading, Scope,
-    Sight, Started, Wrote,
+    AuditedWrite, Bookmark, CarriedState, Change, CoverageChange, Event, Expiry, Input, Lease, ListedVersion, Listing,
+    Notice, Predecessor, ReadResponse, Scope, Started,
 };
 pub use order::{Action, Order, Person};
 pub use remedy::{Answer, Attempt, Check, Command, CommandState, Guard, Hold, Impact, Outcome, Remedy, Review, Verb};

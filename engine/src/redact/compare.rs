@@ -142,8 +142,8 @@ fn by_line(old: &str, new: &str, is_same: impl Fn(&str, &str) -> bool) -> Option
     let mut lines: Vec<&str> = old.split('\n').collect();
     let count = lines.len();
     for (at, line) in lines.iter_mut().enumerate().filter(|(_, line)| has_mark(line)) {
-        let places = [Some(at), (at + new_lines.len()).checked_sub(count)];
-        let mut candidates = places.into_iter().filter_map(|at| new_lines.get(at?));
+        let ranges = [Some(at), (at + new_lines.len()).checked_sub(count)];
+        let mut candidates = ranges.into_iter().filter_map(|at| new_lines.get(at?));
         *line = candidates.find(|candidate| is_same(line, candidate)).unwrap_or(line);
     }
     Some(lines.join("\n")).filter(|aligned| aligned != old)

@@ -52,7 +52,7 @@ pub(super) struct Memo {
 /// A part of the object at hand that is worth remembering.
 pub(super) struct Novel {
     pub key: u64,
-    pub place: Range<usize>,
+    pub range: Range<usize>,
 }
 
 pub(super) fn with<T>(ring_size: usize, work: impl FnOnce(&mut Memo) -> T) -> T {
@@ -70,8 +70,8 @@ impl Memo {
         (key >> 32) as usize & (self.buckets.len() - 1)
     }
 
-    fn offset_of(&self, place: u64) -> usize {
-        place as usize & (self.ring_size - 1)
+    fn offset_of(&self, range: u64) -> usize {
+        range as usize & (self.ring_size - 1)
     }
 
     /// The length of a remembered part that `text` has at `at`. Its secrets are added to `secrets`.
@@ -96,25 +96,25 @@ impl Memo {
     /// `parts` are in the order of their ends, and `secrets` in that of their places.
     pub fn remember(&mut self, object: &[u8], parts: &[Novel], secrets: &[Secret]) {
         let ring_size = self.ring_size;
-        let secrets_in = |place: &Range<usize>| {
-            let [first, end] = [place.start, place.end].map(|at| secrets.partition_point(|(own, _)| own.start < at));
+        let secrets_in = |range: &Range<usize>| {
+            let [first, end] = [range.start, range.end].map(|at| secrets.partition_point(|(own, _)| own.start < at));
             &secrets[first..end]
         };
         // An inner part uses the bytes of the one around it.
         let (mut outer, mut outer_start) = (0..0, 0);
-        for Novel { key, place } in parts.iter().rev().filter(|part| part.place.len() <= ring_size / 4) {
-            if !outer.contains(&place.start) {
-                (outer, outer_start) = (place.clone(), self.write(&object[place.clone()]));
-                self.secrets.extend(secrets_in(place).iter().map(|(own, replacement)| {
-                    (outer_start + (own.start - place.start) as u64, own.len(), replacement.clone())
+        for Novel { key, range } in parts.iter().rev().filter(|part| part.range.len() <= ring_size / 4) {
+            if !outer.contains(&range.start) {
+                (outer, outer_start) = (range.clone(), self.write(&object[range.clone()]));
+                self.secrets.extend(secrets_in(range).iter().map(|(own, replacement)| {
+                    (outer_start + (own.start - range.start) as u64, own.len(), replacement.clone())
                 }));
             }
             let (start, has_secrets) =
-                (outer_start + (place.start - outer.start) as u64, !secrets_in(place).is_empty());
+                (outer_start + (range.start - outer.start) as u64, !secrets_in(range).is_empty());
             let bucket = self.bucket_of(*key);
             let Bucket(ways) = &mut self.buckets[bucket];
             ways.copy_within(..WAYS - 1, 1);
-            ways[0] = Part { key: *key, start, length: place.len() as u32, has_secrets };
+            ways[0] = Part { key: *key, start, length: range.len() as u32, has_secrets };
         }
         while self.secrets.pop_front_if(|(start, ..)| *start + (ring_size as u64) < self.written).is_some() {}
     }

@@ -7,7 +7,6 @@ mod echo;
 mod extra;
 mod memo;
 mod names;
-mod scanner;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -24,7 +23,8 @@ use regex::Regex;
 use serde_json::Value;
 use walk::Walked;
 
-use crate::object::Head;
+use crate::object::Header;
+use crate::object::json::scanner;
 use crate::{MAX_OBJECT_BYTES, Object, ObjectError};
 
 const MARK_DIGITS: usize = 16;
@@ -127,7 +127,7 @@ impl Redactor {
         match walk::walk(self, text) {
             Ok(walked) if walked.length == text.len() => self.finish(text, walked),
             _ => {
-                Head::parse(json)?;
+                Header::parse(json)?;
                 serde_json::from_slice::<Value>(json)?;
                 Err(ObjectError::Json("it is not a JSON object".into()))
             }
@@ -152,19 +152,19 @@ impl Redactor {
     }
 
     fn finish(&self, text: &str, Walked { has_line_break, head, secrets, .. }: Walked) -> Result<Object, ObjectError> {
-        let length = secrets.iter().fold(text.len(), |length, (place, new)| length + new.len() + 2 - place.len());
+        let length = secrets.iter().fold(text.len(), |length, (range, new)| length + new.len() + 2 - range.len());
         let (mut json, mut end) = (Vec::with_capacity(length), 0);
-        for (place, replacement) in secrets {
-            json.extend_from_slice(&text.as_bytes()[end..place.start]);
+        for (range, replacement) in secrets {
+            json.extend_from_slice(&text.as_bytes()[end..range.start]);
             serde_json::to_writer(&mut json, &replacement)?;
-            end = place.end;
+            end = range.end;
         }
         json.extend_from_slice(&text.as_bytes()[end..]);
         // One object is one line of an export.
         if has_line_break {
             json = scanner::compact(&json);
         }
-        let head = head.map_or_else(|| Head::parse(&json), Head::complete)?;
+        let head = head.map_or_else(|| Header::parse(&json), Header::validated)?;
         let by_path = self.extra.find_secrets(self, &head.kind, text.as_bytes())?;
         if !by_path.is_empty() {
             let mut value: Value = serde_json::from_slice(&json)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::record::words;
-use crate::{Bookmark, Kind, Ledger, Name, Need, Object, Position, Scope, Sight, Span, Time};
+use crate::{Bookmark, CoverageChange, Kind, Ledger, Name, Need, Object, Scope, Span, Time, WatchPosition};
 
 words! {
     pub enum WatchStatus {
@@ -32,7 +32,7 @@ pub struct Coverage {
     pub resumed: bool,
     pub api_version: Name,
     /// The resourceVersion to watch from.
-    pub cursor: Position,
+    pub cursor: WatchPosition,
     /// When the last event, bookmark or list came.
     pub heard_at: Time,
 }
@@ -46,7 +46,7 @@ impl Coverage {
             known: status == WatchStatus::Captured,
             resumed: false,
             api_version: Name::default(),
-            cursor: Position::default(),
+            cursor: WatchPosition::default(),
             heard_at: now,
         }
     }
@@ -103,14 +103,14 @@ impl Ledger {
         covering().next().is_some() && !covering().any(Coverage::is_current)
     }
 
-    pub(super) fn apply_sight(&mut self, scope: &Scope, sight: &Sight) {
+    pub(super) fn apply_sight(&mut self, scope: &Scope, sight: &CoverageChange) {
         let (status, message) = match sight {
-            Sight::Listed { .. } | Sight::Resumed => (WatchStatus::Watching, ""),
-            Sight::Streamed | Sight::Captured { .. } => (WatchStatus::Captured, ""),
-            Sight::NotInstalled => (WatchStatus::NotInstalled, ""),
-            Sight::Forbidden { message } => (WatchStatus::Forbidden, message.as_str()),
-            Sight::Lost { message } => (WatchStatus::Down, message.as_str()),
-            Sight::Unwatched => {
+            CoverageChange::Listed { .. } | CoverageChange::Resumed => (WatchStatus::Watching, ""),
+            CoverageChange::Streamed | CoverageChange::Captured { .. } => (WatchStatus::Captured, ""),
+            CoverageChange::NotInstalled => (WatchStatus::NotInstalled, ""),
+            CoverageChange::Forbidden { message } => (WatchStatus::Forbidden, message.as_str()),
+            CoverageChange::Lost { message } => (WatchStatus::Down, message.as_str()),
+            CoverageChange::Unwatched => {
                 self.coverage.remove(scope);
                 return;
             }
@@ -119,14 +119,14 @@ impl Ledger {
         let coverage = self.coverage.entry(scope.clone()).or_insert_with(|| Coverage::new(status, now));
         (coverage.status, coverage.since, coverage.message) = (status, now, message.into());
         coverage.known |= coverage.is_current();
-        coverage.resumed = *sight == Sight::Resumed;
+        coverage.resumed = *sight == CoverageChange::Resumed;
         match sight {
-            Sight::Listed { api_version, version } => {
+            CoverageChange::Listed { api_version, version } => {
                 (coverage.api_version, coverage.cursor, coverage.heard_at) =
-                    (api_version.clone(), Position::stated(version), now);
+                    (api_version.clone(), WatchPosition::stated(version), now);
             }
-            Sight::Captured { api_version } => coverage.api_version = api_version.clone(),
-            Sight::NotInstalled => coverage.cursor = Position::default(),
+            CoverageChange::Captured { api_version } => coverage.api_version = api_version.clone(),
+            CoverageChange::NotInstalled => coverage.cursor = WatchPosition::default(),
             _ => {}
         }
     }
@@ -135,7 +135,7 @@ impl Ledger {
         let captured = Coverage::new(WatchStatus::Captured, self.time);
         let coverage = self.coverage.entry(bookmark.scope.clone()).or_insert(captured);
         coverage.api_version = bookmark.api_version.clone();
-        (coverage.cursor, coverage.heard_at) = (Position::stated(&bookmark.version), self.time);
+        (coverage.cursor, coverage.heard_at) = (WatchPosition::stated(&bookmark.version), self.time);
     }
 
     pub(super) fn advance_cursor(&mut self, object: &Arc<Object>) {
@@ -143,7 +143,7 @@ impl Ledger {
         for namespace in [None, Some(key.namespace.as_str())] {
             if let Some(coverage) = self.coverage.get_mut(&Scope::new(key.kind.clone(), namespace)) {
                 if coverage.status == WatchStatus::Watching {
-                    (coverage.cursor, coverage.heard_at) = (Position::after(object), self.time);
+                    (coverage.cursor, coverage.heard_at) = (WatchPosition::after(object), self.time);
                 }
                 return;
             }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, Carried, CaseId, Coverage, Decision, Finding, FindingState, Impact, Memory, Name, Notice, ObjectKey, Order,
-    Person, Remedy, Scope, Settings, Span, Started, Time,
+    Action, CarriedState, CaseId, Coverage, Decision, Finding, FindingState, Impact, Memory, Name, Notice, ObjectKey,
+    Order, Person, Remedy, Scope, Settings, Span, Started, Time,
 };
 
 /// How long a write is remembered. The breaker looks back this far, and the budget one minute.
@@ -72,6 +72,11 @@ pub struct Pause {
 }
 
 impl Ledger {
+    /// A copy that has only the time and the coverage.
+    pub(crate) fn coverage_only(&self) -> Ledger {
+        Ledger { time: self.time, coverage: self.coverage.clone(), ..Ledger::default() }
+    }
+
     pub fn lease(&self) -> Option<&crate::Lease> {
         self.lease.as_ref()
     }
@@ -124,10 +129,10 @@ impl Ledger {
     }
 
     /// The findings and notes on some subjects, for a recording that starts here.
-    pub fn carried(&self, subjects: impl Fn(&ObjectKey) -> bool) -> Carried {
+    pub fn carried(&self, subjects: impl Fn(&ObjectKey) -> bool) -> CarriedState {
         let cases = || self.cases.iter().filter(|(id, _)| subjects(&id.subject));
         let notes = cases().filter(|(_, case)| !case.memory.notes.is_empty());
-        Carried {
+        CarriedState {
             findings: cases().filter_map(|(_, case)| case.finding.clone()).collect(),
             memories: notes.map(|(id, case)| (id.clone(), Memory { applied: None, ..case.memory.clone() })).collect(),
         }
@@ -156,7 +161,7 @@ impl Ledger {
             Notice::Order(Order { action: Action::Resume { rule }, .. }) => {
                 self.pauses.retain(|pause| rule.is_some() && pause.rule != *rule);
             }
-            Notice::Carried(Carried { findings, memories }) => {
+            Notice::Carried(CarriedState { findings, memories }) => {
                 for finding in findings {
                     self.apply_decision(&Decision::Finding(Box::new(finding.clone())));
                 }

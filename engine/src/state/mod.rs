@@ -14,10 +14,10 @@ pub(crate) use ledger::{Case, RECENT_WRITES, Written};
 pub use ledger::{Ledger, Pause};
 use objects::Objects;
 pub use objects::Version;
-pub use position::Position;
+pub use position::WatchPosition;
 pub(crate) use terms::Term;
 
-use crate::{Batch, Change, Entry, Event, Input, Object, ObjectKey, Query, Scope, Skipped, Time};
+use crate::{Batch, Change, Entry, Event, Input, Kind, Object, ObjectKey, Query, Scope, Skipped, Time};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
@@ -56,6 +56,11 @@ impl State {
     /// The first `most` of [`State::select`], at no cost for the others.
     pub(crate) fn select_first(&self, query: &Query, most: usize) -> Vec<&Version> {
         self.objects.select(query).take(most).collect()
+    }
+
+    /// The number of objects of a kind, which is known without visiting them.
+    pub(crate) fn count(&self, kind: &Kind) -> usize {
+        self.objects.count(kind)
     }
 
     /// Every object, by kind, namespace and name.

@@ -22,6 +22,7 @@ struct OfKind {
     versions: BTreeMap<Name, BTreeMap<Name, Version>>,
     /// Built for the first query that needs it, and kept current from then on.
     index: OnceLock<Index>,
+    count: usize,
 }
 
 /// Whether the index has been built says nothing of the state.
@@ -97,6 +98,9 @@ impl Objects {
         let ObjectKey { kind, namespace, name } = object.key();
         let of_kind = self.0.entry(kind.clone()).or_default();
         let previous = of_kind.versions.entry(namespace.clone()).or_default().insert(name.clone(), version);
+        if previous.is_none() {
+            of_kind.count += 1;
+        }
         of_kind.reindex(previous.as_ref(), Some(&object));
         previous
     }
@@ -105,6 +109,9 @@ impl Objects {
         let of_kind = self.0.get_mut(&key.kind)?;
         let named = of_kind.versions.get_mut(&key.namespace)?;
         let previous = named.remove(&key.name);
+        if previous.is_some() {
+            of_kind.count -= 1;
+        }
         if named.is_empty() {
             of_kind.versions.remove(&key.namespace);
         }
@@ -117,6 +124,10 @@ impl Objects {
 
     pub(super) fn get(&self, key: &ObjectKey) -> Option<&Version> {
         self.0.get(&key.kind)?.get(&key.namespace, &key.name)
+    }
+
+    pub(super) fn count(&self, kind: &Kind) -> usize {
+        self.0.get(kind).map_or(0, |of_kind| of_kind.count)
     }
 
     pub(super) fn select<'a>(&'a self, query: &Query) -> impl Iterator<Item = &'a Version> {

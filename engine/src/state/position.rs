@@ -10,7 +10,7 @@ use crate::{Name, Object};
 
 /// It reads as text. Every event moves it and few readers look, so an event's object is parsed only when one does.
 #[derive(Clone)]
-pub struct Position(Source);
+pub struct WatchPosition(Source);
 
 #[derive(Clone)]
 enum Source {
@@ -18,23 +18,23 @@ enum Source {
     Event(Arc<Object>),
 }
 
-impl Position {
-    pub(crate) fn stated(version: &Name) -> Position {
-        Position(Source::Stated(version.clone()))
+impl WatchPosition {
+    pub(crate) fn stated(version: &Name) -> WatchPosition {
+        WatchPosition(Source::Stated(version.clone()))
     }
 
-    pub(crate) fn after(object: &Arc<Object>) -> Position {
-        Position(Source::Event(object.clone()))
-    }
-}
-
-impl Default for Position {
-    fn default() -> Position {
-        Position::stated(&Name::default())
+    pub(crate) fn after(object: &Arc<Object>) -> WatchPosition {
+        WatchPosition(Source::Event(object.clone()))
     }
 }
 
-impl Deref for Position {
+impl Default for WatchPosition {
+    fn default() -> WatchPosition {
+        WatchPosition::stated(&Name::default())
+    }
+}
+
+impl Deref for WatchPosition {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -45,29 +45,29 @@ impl Deref for Position {
     }
 }
 
-impl PartialEq for Position {
-    fn eq(&self, other: &Position) -> bool {
+impl PartialEq for WatchPosition {
+    fn eq(&self, other: &WatchPosition) -> bool {
         **self == **other
     }
 }
 
-impl Eq for Position {}
+impl Eq for WatchPosition {}
 
-impl fmt::Debug for Position {
+impl fmt::Debug for WatchPosition {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         (**self).fmt(f)
     }
 }
 
-impl Serialize for Position {
+impl Serialize for WatchPosition {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self)
     }
 }
 
-impl<'de> Deserialize<'de> for Position {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Position, D::Error> {
-        Name::deserialize(deserializer).map(|version| Position(Source::Stated(version)))
+impl<'de> Deserialize<'de> for WatchPosition {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<WatchPosition, D::Error> {
+        Name::deserialize(deserializer).map(|version| WatchPosition(Source::Stated(version)))
     }
 }
 
@@ -76,7 +76,7 @@ mod tests {
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
     use super::*;
-    use crate::{Batch, Change, Entry, Event, Kind, LazyJson, Notice, ObjectKey, Scope, Sight, State, Time};
+    use crate::{Batch, Change, CoverageChange, Entry, Event, Kind, LazyJson, Notice, ObjectKey, Scope, State, Time};
 
     const POD: &[u8] = br#"{"apiVersion":"v1","kind":"Pod","metadata":{"name":"web","resourceVersion":"7"}}"#;
 
@@ -98,7 +98,7 @@ mod tests {
         let (kind, json) = (Kind::of("v1", "Pod"), Arc::new(WasRead(AtomicBool::new(false))));
         let pod = Object::from_store_lazily(ObjectKey::new(kind.clone(), "", "web"), json.clone());
         let (scope, mut state) = (Scope::new(kind, None), State::default());
-        let listed = Sight::Listed { api_version: "v1".into(), version: "5".into() };
+        let listed = CoverageChange::Listed { api_version: "v1".into(), version: "5".into() };
         let inputs =
             vec![Notice::Sight { scope: scope.clone(), sight: listed }.into(), Event::new(Change::Added, pod).into()];
         state.apply(&Entry { batch: Batch { seq: 1, time: Time::default(), inputs }, decisions: Vec::new() });

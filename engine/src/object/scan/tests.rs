@@ -1,13 +1,10 @@
 //! Compares all that is read from an object's bytes with what a whole parse gives, on objects full of look-alikes.
 
-#[path = "../../../tests/support/spelling.rs"]
-mod spelling;
-
 use fastrand::Rng;
 use serde_json::{Value, json};
-use spelling::Spelling;
 
 use super::*;
+use crate::object::spelling::Spelling;
 use crate::{Kind, ObjectKey};
 
 const SEEDS: u64 = 3000;
@@ -65,7 +62,7 @@ fn object(rng: &mut Rng, depth: u8) -> Value {
         "deletionTimestamp": if rng.bool() { time(rng) } else { Value::Null },
         "generation": rng.u8(..6),
         "managedFields": Vec::from_iter((0..rng.u8(..4)).map(|_| managed_entry(rng))),
-        "ownerReferences": [{"uid": "owner", "apiVersion": "other/v1"}],
+        "ownerReferences": [{"uid": "o", "apiVersion": "other/v1", "kind": "Owner", "name": "o", "controller": true}],
         "resourceVersion": rng.u8(..).to_string(),
         "uid": rng.u8(..).to_string(),
     });
@@ -110,21 +107,25 @@ fn a_scan_and_an_identity_equal_those_of_a_whole_parse() {
 
         let metadata = &value["metadata"];
         let parse_time = |time: &Value| time.as_str().map(|time| time.parse::<Time>().unwrap());
-        let entries = metadata["managedFields"].as_array().into_iter().flatten().map(|entry| Entry {
+        let entries = metadata["managedFields"].as_array().into_iter().flatten().map(|entry| EntrySummary {
             manager: entry["manager"].as_str().unwrap().into(),
             time: parse_time(&entry["time"]),
-            is_of_status: entry["subresource"] == "status",
+            is_status: entry["subresource"] == "status",
             size: entry.to_string().matches('{').count(),
         });
         let lag = metadata["generation"].as_i64().zip(least_observed(&value)).map(|(now, observed)| now - observed);
         let scan = object.scan();
-        assert_eq!(scan.entries, Vec::from_iter(entries), "{json}");
+        assert_eq!(scan.managers, Vec::from_iter(entries), "{json}");
         assert_eq!(scan.deleted_at, parse_time(&metadata["deletionTimestamp"]), "{json}");
         assert_eq!(scan.most_lag, lag.unwrap_or(0), "{json}");
         assert_eq!(object.api_version(), "example.com/v1", "{json}");
         assert_eq!(object.uid(), metadata["uid"].as_str().unwrap_or_default(), "{json}");
         assert_eq!(object.resource_version(), metadata["resourceVersion"].as_str().unwrap_or_default(), "{json}");
-        skipped += u64::from(MetadataScan::by_skipping(json.as_bytes()).is_some());
+        assert_eq!(object.deleted_at(), scan.deleted_at, "{json}");
+        let owners = Vec::from_iter(object.owner_references().into_iter().map(|it| (it.kind, it.is_controller)));
+        let expected = metadata.get("ownerReferences").map(|_| (Kind::fixed("other", "Owner"), true));
+        assert_eq!(owners, Vec::from_iter(expected), "{json}");
+        skipped += u64::from(metadata::fields(json.as_bytes()).any(|field| field.is_compact_list));
     }
     assert!((SEEDS / 20..SEEDS / 2).contains(&skipped), "both ways must be tried, and {skipped} were skipped");
 }

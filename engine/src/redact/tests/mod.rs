@@ -225,7 +225,7 @@ fn the_scanner_agrees_with_serde_and_remembering_changes_nothing() {
         let json = random_object(&mut fastrand::Rng::with_seed(seed));
         let redacted = redactor.object(&json).ok().map(|object| object.json().to_vec());
         let is_valid =
-            serde_json::from_slice::<Value>(&json).is_ok_and(|value| value.is_object()) && Head::parse(&json).is_ok();
+            serde_json::from_slice::<Value>(&json).is_ok_and(|value| value.is_object()) && Header::parse(&json).is_ok();
         assert_eq!(redacted.is_some(), is_valid, "seed {seed}: {}", String::from_utf8_lossy(&json));
         let forgetful = Redactor { fingerprint: seed, ..redactor.clone() };
         assert_eq!(forgetful.object(&json).ok().map(|object| object.json().to_vec()), redacted, "seed {seed}");

@@ -51,11 +51,11 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
         let mut setting = Setting { text, line: line.clone(), name, sensitivity, read: 0 };
         let secrets = setting.secrets();
         let Some(left) = budget.checked_sub(setting.read) else {
-            return found.push(Found { cause: text.len(), place: start..text.len() });
+            return found.push(Found { cause: text.len(), range: start..text.len() });
         };
         budget = left;
-        at = secrets.last().map_or(at, |place| place.end.max(at));
-        found.extend(secrets.into_iter().map(|place| Found { cause: start, place }));
+        at = secrets.last().map_or(at, |range| range.end.max(at));
+        found.extend(secrets.into_iter().map(|range| Found { cause: start, range }));
     }
 }
 
@@ -103,7 +103,7 @@ impl<'a> Setting<'a> {
         let separator = after_blanks(text, at);
         let rest = self.rest(separator);
         let value = |length: usize| after_blanks(text, separator + length);
-        let place = match rest.as_bytes() {
+        let range = match rest.as_bytes() {
             // A value in properties may start with `=`, but `tiktoken==0.5.1` pins a version.
             [b'=', b'=', ..] if separator == at && self.starts_line() && !rest.contains('.') => {
                 Some(self.line_value(at + 1))
@@ -122,7 +122,7 @@ impl<'a> Setting<'a> {
             _ if separator > at && quote.is_none() => self.after_blank(separator),
             _ => None,
         };
-        Vec::from_iter(place.filter(|place| self.sensitivity.hides(&text[place.clone()])))
+        Vec::from_iter(range.filter(|range| self.sensitivity.hides(&text[range.clone()])))
     }
 
     fn is_first_of_two(&self) -> bool {
@@ -171,8 +171,8 @@ impl<'a> Setting<'a> {
 
     /// A word without the punctuation that ends a statement, a sentence or a structure around it.
     fn word_in_line(&mut self, at: usize) -> Range<usize> {
-        let place = self.word(at);
-        let word = &self.text[place.clone()];
+        let range = self.word(at);
+        let word = &self.text[range.clone()];
         let mut kept = word.trim_end_matches([',', ';']);
         for (open, close) in [('{', '}'), ('(', ')'), ('[', ']')] {
             if self.lead().contains(open) && !kept.contains(open) {
@@ -255,16 +255,16 @@ impl<'a> Setting<'a> {
         let name = &self.text[self.name.clone()];
         let may_have_spaces =
             separators == [';'] && name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
-        let mut place = match lead.chars().next_back() {
+        let mut range = match lead.chars().next_back() {
             Some(quote @ ('"' | '\'')) => self.until_quote(at, quote),
             _ if may_have_spaces => self.until_quote(at, '"'),
             _ => self.word_in_line(at),
         };
-        let value = &self.text[place.clone()];
+        let value = &self.text[range.clone()];
         let braced = if value.starts_with('{') { value.find("};").unwrap_or(0) } else { 0 };
         let next = next_setting(&value[braced..], separators, |_| true).map(|next| braced + next);
-        place.end = at + next.unwrap_or(value.trim_end_matches(';').len());
-        Some(place)
+        range.end = at + next.unwrap_or(value.trim_end_matches(';').len());
+        Some(range)
     }
 
     /// Up to the quote that closes the text around the name, or else to the end of the line.
@@ -286,18 +286,18 @@ impl<'a> Setting<'a> {
         if is_of_shell && is_command || is_placeholder(&self.text[word.clone()]) {
             return word;
         }
-        let place = self.rest_of_line(at);
+        let range = self.rest_of_line(at);
         let is_of_connection = |name: &str| {
             self.sensitivity < Sensitivity::Credential
                 || is_among(&name.split(' ').next().unwrap_or_default().to_ascii_lowercase(), CONNECTION_SETTINGS)
         };
-        let next = next_setting(&self.text[place.clone()], &[';', ' ', '&', ','], is_of_connection);
+        let next = next_setting(&self.text[range.clone()], &[';', ' ', '&', ','], is_of_connection);
         let comment = after
             .trim_start()
             .starts_with("# ")
             .then_some(word.len())
             .filter(|_| self.sensitivity < Sensitivity::Credential);
-        next.or(comment).map_or(place.clone(), |length| place.start..place.start + length)
+        next.or(comment).map_or(range.clone(), |length| range.start..range.start + length)
     }
 
     /// An entry of block YAML has been read as such, so this is for flow YAML, headers, Go's structures and messages.
@@ -321,9 +321,9 @@ impl<'a> Setting<'a> {
             return None;
         }
         if let Some(quote) = lead.chars().next_back().filter(|c| !is_name_quoted && matches!(c, '"' | '\'')) {
-            let place = self.until_quote(at, quote);
-            if is_spaced && !is_sentence(&self.text[place.clone()]) {
-                return Some(place);
+            let range = self.until_quote(at, quote);
+            if is_spaced && !is_sentence(&self.text[range.clone()]) {
+                return Some(range);
             }
         }
         if !is_spaced && !is_name_quoted {
@@ -348,15 +348,15 @@ impl<'a> Setting<'a> {
 
     /// `failed to get token: connection refused` explains, and `invalid password: hunter2` reveals.
     fn word_in_sentence(&mut self, at: usize) -> Option<Range<usize>> {
-        let mut place = self.word_in_line(at);
+        let mut range = self.word_in_line(at);
         if self.text[self.name.clone()].to_ascii_lowercase().ends_with("authorization")
-            && self.rest(place.end).starts_with(' ')
+            && self.rest(range.end).starts_with(' ')
         {
-            let credential = self.word_in_line(place.end + 1);
-            place = if looks_generated(&self.text[credential.clone()]) { credential } else { place };
+            let credential = self.word_in_line(range.end + 1);
+            range = if looks_generated(&self.text[credential.clone()]) { credential } else { range };
         }
-        let word = &self.text[place.clone()];
-        let is_last = self.rest(place.end).is_empty();
+        let word = &self.text[range.clone()];
+        let is_last = self.rest(range.end).is_empty();
         let is_words = word.bytes().all(|byte| byte.is_ascii_alphabetic() || b"-./'\"".contains(&byte));
         let is_comment = self.starts_line() && is_last;
         if word.ends_with(':') || is_words && !is_comment || word.len() == 3 && word.parse::<u16>().is_ok() {
@@ -366,7 +366,7 @@ impl<'a> Setting<'a> {
         if self.sensitivity == Sensitivity::Credential && word.contains(['-', '/']) && !is_comment {
             self.limit_to(Sensitivity::Likely);
         }
-        Some(place)
+        Some(range)
     }
 
     /// `requirepass x` on a line of its own, SQL's `PASSWORD 'x'`, or a generated token after its name.
@@ -381,14 +381,14 @@ impl<'a> Setting<'a> {
         }
         let inner = self.quoted(at);
         let is_quoted = inner.is_some();
-        let place = inner.unwrap_or_else(|| self.word_in_line(at));
-        let after = self.rest(place.end).trim_start_matches(['"', '\'', ';', ' ', '\t']);
+        let range = inner.unwrap_or_else(|| self.word_in_line(at));
+        let after = self.rest(range.end).trim_start_matches(['"', '\'', ';', ' ', '\t']);
         let is_directive =
             self.starts_line() && !self.lead().contains('#') && (after.is_empty() || after.starts_with('#'));
         // By itself, `token expired` is a message.
         let is_message = self.line.len() == self.text.len() && is_among(&name.to_ascii_lowercase(), "token password");
         // So is the last line of a wrapped sentence.
-        let value = &self.text[place.clone()];
+        let value = &self.text[range.clone()];
         let is_message = is_message || !is_quoted && value.ends_with('.') && !looks_generated(value);
         let is_header = self.lead().contains("_header ") || self.lead().contains("-header ");
         match self.sensitivity {
@@ -398,13 +398,13 @@ impl<'a> Setting<'a> {
             _ if is_directive
                 || is_header
                 || name == "AUTH"
-                || is_quoted && self.rest(place.end).starts_with("\";") =>
+                || is_quoted && self.rest(range.end).starts_with("\";") =>
             {
                 self.limit_to(Sensitivity::Possible)
             }
             _ => return None,
         }
-        Some(place)
+        Some(range)
     }
 }
 

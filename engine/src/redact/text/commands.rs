@@ -137,8 +137,8 @@ fn find_in_line(text: &str, mut at: usize, line_end: usize, arguments: &mut Argu
     while let Some(skipped) = text[at..line_end].find(|c: char| !c.is_ascii_whitespace()) {
         let start = at + skipped;
         let word = text[start..line_end].split_ascii_whitespace().next().unwrap_or_default();
-        let mut place = start..start + word.len();
-        at = place.end;
+        let mut range = start..start + word.len();
+        at = range.end;
         match word {
             "\\" => continue,
             "|" | "||" | "&&" | ";" | "&" | ">" | "<" => {
@@ -154,17 +154,17 @@ fn find_in_line(text: &str, mut at: usize, line_end: usize, arguments: &mut Argu
         let inner = (is_quoted && do_quotes_close).then(|| quoted(text, quote, line_end)).flatten();
         do_quotes_close &= !is_quoted || inner.is_some();
         match inner {
-            Some(inner) if quote == start => place = inner,
-            Some(inner) => place.end = inner.end + 1,
+            Some(inner) if quote == start => range = inner,
+            Some(inner) => range.end = inner.end + 1,
             None if may_be_value => {
                 let end = end_of_word(text, start, line_end);
-                place.end = start + text[start..end].trim_end_matches(';').len();
+                range.end = start + text[start..end].trim_end_matches(';').len();
             }
             None => {}
         }
-        at = at.max(place.end);
-        if let Some(offset) = arguments.secret_in(&text[place.clone()]) {
-            found.push(Found { cause: start, place: place.start + offset..place.end });
+        at = at.max(range.end);
+        if let Some(offset) = arguments.secret_in(&text[range.clone()]) {
+            found.push(Found { cause: start, range: range.start + offset..range.end });
         }
         if word.ends_with(';') {
             *arguments = Arguments::default();

@@ -30,7 +30,7 @@ pub(super) fn find(text: &str, has_secret: impl Fn(&str) -> bool, found: &mut Ve
         let end = end_of_run(bytes, start);
         if hides_secret(&bytes[start..end], &has_secret) {
             let padding = bytes[end..].iter().take(2).take_while(|byte| **byte == b'=').count();
-            found.push(Found { cause: start, place: start..end + padding });
+            found.push(Found { cause: start, range: start..end + padding });
         }
         start = end;
     }

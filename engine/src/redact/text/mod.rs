@@ -44,7 +44,7 @@ static JSON_START: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\{\s*" | \[\s*[
 /// A secret, and where the words that gave it away begin.
 struct Found {
     cause: usize,
-    place: Range<usize>,
+    range: Range<usize>,
 }
 
 /// A place in a text, and what to put there.
@@ -60,9 +60,9 @@ pub(super) fn redact<'a>(redactor: &Redactor, text: &'a str, nesting: usize) -> 
         }
         let mut redacted = String::with_capacity(current.len());
         let mut end = 0;
-        for (place, replacement) in edits {
-            redacted.extend([&current[end..place.start], &replacement]);
-            end = place.end;
+        for (range, replacement) in edits {
+            redacted.extend([&current[end..range.start], &replacement]);
+            end = range.end;
         }
         current = Cow::Owned(redacted + &current[end..]);
     }
@@ -72,38 +72,38 @@ pub(super) fn redact<'a>(redactor: &Redactor, text: &'a str, nesting: usize) -> 
 /// In the order of their places, none overlapping another.
 #[inline]
 fn edits(redactor: &Redactor, text: &str, nesting: usize) -> Vec<Edit> {
-    let mut places = Vec::new();
+    let mut ranges = Vec::new();
     if redactor.extra.patterns().next().is_some() {
-        places = by_users_patterns(redactor, text);
+        ranges = by_users_patterns(redactor, text);
     }
     if !may_have_secret(text) {
-        return if places.is_empty() { Vec::new() } else { marks(redactor, text, places) };
+        return if ranges.is_empty() { Vec::new() } else { marks(redactor, text, ranges) };
     }
     let mut found = Vec::new();
     if nesting < MAX_NESTING {
         encoded::find(text, |decoded| matches!(redact(redactor, decoded, nesting + 1), Cow::Owned(_)), &mut found);
     }
     let is_hinted = HINT.is_match(text.as_bytes());
-    if !is_hinted && found.is_empty() && places.is_empty() {
+    if !is_hinted && found.is_empty() && ranges.is_empty() {
         return Vec::new();
     }
     let json = if nesting < MAX_NESTING { embedded_json(redactor, text, nesting) } else { Json::default() };
     if is_hinted {
-        urls::find(text, &mut places);
-        shapes::find_tokens(text, &mut places);
+        urls::find(text, &mut ranges);
+        shapes::find_tokens(text, &mut ranges);
         shapes::find_phrases(text, &mut found);
         yaml::find(text, &mut found);
         assignments::find(text, &mut found);
         commands::find(text, &mut found);
     }
     // What is valid JSON has been read exactly, escapes included. Only shapes can add to that, in its keys.
-    let json_places = Vec::from_iter(json.edits.iter().map(|(place, _)| place.clone()));
-    places.retain(|place| !covers(&json_places, place.start));
-    places.extend(found.into_iter().filter(|it| !covers(&json.documents, it.cause)).map(|it| it.place));
-    let mut edits = marks(redactor, text, places);
-    let marked = Vec::from_iter(edits.iter().map(|(place, _)| place.clone()));
-    edits.extend(json.edits.into_iter().filter(|(place, _)| overlapping(&marked, place).is_empty()));
-    edits.sort_by_key(|(place, _)| place.start);
+    let json_ranges = Vec::from_iter(json.edits.iter().map(|(range, _)| range.clone()));
+    ranges.retain(|range| !covers(&json_ranges, range.start));
+    ranges.extend(found.into_iter().filter(|it| !covers(&json.documents, it.cause)).map(|it| it.range));
+    let mut edits = marks(redactor, text, ranges);
+    let marked = Vec::from_iter(edits.iter().map(|(range, _)| range.clone()));
+    edits.extend(json.edits.into_iter().filter(|(range, _)| overlapping(&marked, range).is_empty()));
+    edits.sort_by_key(|(range, _)| range.start);
     edits
 }
 
@@ -126,12 +126,12 @@ fn may_have_secret(text: &str) -> bool {
 
 fn by_users_patterns(redactor: &Redactor, text: &str) -> Vec<Range<usize>> {
     let matches = redactor.extra.patterns().flat_map(|pattern| pattern.captures_iter(text));
-    let mut places = Vec::from_iter(matches.filter_map(|found| found.get(1).or(found.get(0))).map(|it| it.range()));
-    if !places.is_empty() {
+    let mut ranges = Vec::from_iter(matches.filter_map(|found| found.get(1).or(found.get(0))).map(|it| it.range()));
+    if !ranges.is_empty() {
         let existing = existing_marks(text);
-        places.retain(|place| overlapping(&existing, place).is_empty());
+        ranges.retain(|range| overlapping(&existing, range).is_empty());
     }
-    places
+    ranges
 }
 
 fn existing_marks(text: &str) -> Vec<Range<usize>> {
@@ -139,35 +139,35 @@ fn existing_marks(text: &str) -> Vec<Range<usize>> {
 }
 
 /// Those of the sorted, disjoint `places` that share a byte with `other`.
-fn overlapping<'a>(places: &'a [Range<usize>], other: &Range<usize>) -> &'a [Range<usize>] {
-    let rest = &places[places.partition_point(|place| place.end <= other.start)..];
-    &rest[..rest.partition_point(|place| place.start < other.end)]
+fn overlapping<'a>(ranges: &'a [Range<usize>], other: &Range<usize>) -> &'a [Range<usize>] {
+    let rest = &ranges[ranges.partition_point(|range| range.end <= other.start)..];
+    &rest[..rest.partition_point(|range| range.start < other.end)]
 }
 
-fn covers(places: &[Range<usize>], at: usize) -> bool {
-    !overlapping(places, &(at..at + 1)).is_empty()
+fn covers(ranges: &[Range<usize>], at: usize) -> bool {
+    !overlapping(ranges, &(at..at + 1)).is_empty()
 }
 
 /// One mark for each group of overlapping places. No place cuts a character or an earlier mark in two.
-fn marks(redactor: &Redactor, text: &str, mut places: Vec<Range<usize>>) -> Vec<Edit> {
-    places.retain(|place| !place.is_empty());
-    if places.is_empty() {
+fn marks(redactor: &Redactor, text: &str, mut ranges: Vec<Range<usize>>) -> Vec<Edit> {
+    ranges.retain(|range| !range.is_empty());
+    if ranges.is_empty() {
         return Vec::new();
     }
-    places.sort_by_key(|place| place.start);
+    ranges.sort_by_key(|range| range.start);
     let existing = existing_marks(text);
     let mut merged: Vec<Range<usize>> = Vec::new();
-    for place in places {
-        let touched = overlapping(&existing, &place);
-        let start = text.floor_char_boundary(touched.first().map_or(place.start, |mark| mark.start.min(place.start)));
-        let end = text.ceil_char_boundary(touched.last().map_or(place.end, |mark| mark.end.max(place.end)));
+    for range in ranges {
+        let touched = overlapping(&existing, &range);
+        let start = text.floor_char_boundary(touched.first().map_or(range.start, |mark| mark.start.min(range.start)));
+        let end = text.ceil_char_boundary(touched.last().map_or(range.end, |mark| mark.end.max(range.end)));
         match merged.last_mut() {
             Some(last) if start < last.end => last.end = last.end.max(end),
             _ => merged.push(start..end),
         }
     }
-    merged.retain(|place| !is_mark(&text[place.clone()]));
-    merged.into_iter().map(|place| (place.clone(), redactor.mark(&text[place]))).collect()
+    merged.retain(|range| !is_mark(&text[range.clone()]));
+    merged.into_iter().map(|range| (range.clone(), redactor.mark(&text[range]))).collect()
 }
 
 /// The parts of a text that are valid JSON, and the edits that keep them so.
@@ -193,8 +193,8 @@ fn embedded_json(redactor: &Redactor, text: &str, nesting: usize) -> Json {
         at = (start + length.max(1)).min(text.len());
         let Some(secrets) = secrets else { continue };
         json.documents.push(start..at);
-        json.edits.extend(secrets.into_iter().map(|(place, replacement)| {
-            (start + place.start..start + place.end, serde_json::Value::from(replacement).to_string())
+        json.edits.extend(secrets.into_iter().map(|(range, replacement)| {
+            (start + range.start..start + range.end, serde_json::Value::from(replacement).to_string())
         }));
     }
     json
@@ -211,7 +211,7 @@ fn after_blanks(text: &str, at: usize) -> usize {
 }
 
 /// The place without the white space at its ends.
-fn trimmed(text: &str, place: Range<usize>) -> Range<usize> {
-    let start = place.end - text[place.clone()].trim_start().len();
-    start..start + text[place].trim().len()
+fn trimmed(text: &str, range: Range<usize>) -> Range<usize> {
+    let start = range.end - text[range.clone()].trim_start().len();
+    start..start + text[range].trim().len()
 }

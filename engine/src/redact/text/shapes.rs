@@ -85,22 +85,22 @@ static PHRASES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 
 fn matches<'a>(patterns: &'a [Regex], text: &'a str) -> impl Iterator<Item = Found> {
     let matching = patterns.iter().filter(|pattern| pattern.is_match(text.as_bytes()));
-    matching.flat_map(|pattern| places_of(pattern, text)).filter_map(|place| {
-        let is_secret = text.get(place.clone()).is_none_or(|value| !is_placeholder(value));
-        is_secret.then_some(Found { cause: place.start, place })
+    matching.flat_map(|pattern| secret_ranges(pattern, text)).filter_map(|range| {
+        let is_secret = text.get(range.clone()).is_none_or(|value| !is_placeholder(value));
+        is_secret.then_some(Found { cause: range.start, range })
     })
 }
 
 /// Each search goes on from the end of the secret, since the words that follow one may also lead to the next.
-fn places_of<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> {
+fn secret_ranges<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> {
     let first_from =
         |at: usize| Some(pattern.captures_at(text.as_bytes(), at)?.iter().skip(1).flatten().next()?.range());
-    std::iter::successors(first_from(0), move |place| first_from(place.end))
+    std::iter::successors(first_from(0), move |range| first_from(range.end))
 }
 
 /// Adds what is a secret wherever it stands.
-pub(super) fn find_tokens(text: &str, places: &mut Vec<Range<usize>>) {
-    places.extend(matches(&TOKENS, text).map(|found| found.place));
+pub(super) fn find_tokens(text: &str, ranges: &mut Vec<Range<usize>>) {
+    ranges.extend(matches(&TOKENS, text).map(|found| found.range));
 }
 
 /// Adds the secrets in the statements and files of particular programs.

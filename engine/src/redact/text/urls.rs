@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::redact::values::{is_placeholder, looks_generated};
 
-pub(super) fn find(text: &str, places: &mut Vec<Range<usize>>) {
+pub(super) fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
     let mut starts = text.match_indices("://").map(|(at, separator)| at + separator.len()).peekable();
     while let Some(start) = starts.next() {
         let rest = &text[start..starts.peek().copied().unwrap_or(text.len())];
@@ -17,9 +17,9 @@ pub(super) fn find(text: &str, places: &mut Vec<Range<usize>>) {
         // Git hosts and Sentry take a token in place of the user. Azure's storage puts a container's name there.
         let is_token = matches!(password, "" | "x-oauth-basic") && user.len() >= 16 && looks_generated(user);
         if is_token {
-            places.push(start..start + user.len());
+            ranges.push(start..start + user.len());
         } else if !password.is_empty() && !is_placeholder(password) {
-            places.push(start + user.len() + 1..start + user_info.len());
+            ranges.push(start + user.len() + 1..start + user_info.len());
         }
     }
 }

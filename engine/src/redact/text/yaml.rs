@@ -105,7 +105,7 @@ impl<'a> Reader<'a, '_> {
                 let argument = on_line();
                 if let Some(offset) = block.arguments.secret_in(argument) {
                     let start = entry.value + usize::from(text[entry.value..].starts_with(['"', '\'']));
-                    self.found.push(Found { cause: entry.start, place: start + offset..start + argument.len() });
+                    self.found.push(Found { cause: entry.start, range: start + offset..start + argument.len() });
                 }
             }
             _ => {}
@@ -137,8 +137,8 @@ impl<'a> Reader<'a, '_> {
         if sensitivity == Sensitivity::None {
             return;
         }
-        let Some((place, is_plain)) = self.scalar(entry, is_certain) else { return };
-        let value = &self.text[place.clone()];
+        let Some((range, is_plain)) = self.scalar(entry, is_certain) else { return };
+        let value = &self.text[range.clone()];
         // A message can start like an entry: `token: the server has asked for credentials`.
         let is_message = is_plain && is_sentence(value);
         let is_secret = match is_certain {
@@ -146,7 +146,7 @@ impl<'a> Reader<'a, '_> {
             false => sensitivity.hides(value) && (!is_message || sensitivity == Sensitivity::Password),
         };
         if is_secret {
-            self.found.push(Found { cause: entry.start, place });
+            self.found.push(Found { cause: entry.start, range });
         }
     }
 
@@ -183,8 +183,8 @@ impl<'a> Reader<'a, '_> {
         // An alias has a name, and its anchor has the value.
         let is_alias = on_line.strip_prefix('*').is_some_and(is_word);
         let is_quoted_list = on_line.starts_with("[\"") || on_line.starts_with("['");
-        let place = if end > line_end { trimmed(text, start..end) } else { start..start + on_line.len() };
-        (!is_alias && !is_quoted_list).then_some((place, true))
+        let range = if end > line_end { trimmed(text, start..end) } else { start..start + on_line.len() };
+        (!is_alias && !is_quoted_list).then_some((range, true))
     }
 
     /// The end of the last line after `line_end` that is indented further than `column`.

@@ -10,10 +10,10 @@ use foldhash::fast::FixedState;
 
 use super::Redactor;
 use super::memo::{self, Memo, Novel, PREFIX, Secret};
-use super::scanner::{Invalid, Scanner, Text};
 use super::text::Arguments;
 use crate::Name;
-use crate::object::{Head, stem};
+use crate::object::json::scanner::{InvalidJson, Scanner, Token};
+use crate::object::{Header, stem};
 
 /// `serde_json`'s limit, so that every stored object can be parsed.
 const MAX_DEPTH: usize = 127;
@@ -45,13 +45,13 @@ pub(super) struct Walked {
     pub length: usize,
     pub has_line_break: bool,
     /// `None` if one of its fields comes twice or is not a string.
-    pub head: Option<Head>,
+    pub head: Option<Header>,
     /// In the order of their places.
     pub secrets: Vec<Secret>,
 }
 
 /// Walks the object that `text` starts with.
-pub(super) fn walk(redactor: &Redactor, text: &str) -> Result<Walked, Invalid> {
+pub(super) fn walk(redactor: &Redactor, text: &str) -> Result<Walked, InvalidJson> {
     let (walked, kind) = walk_as(Class::Ordinary, redactor, text)?;
     // The kind may come last.
     match Class::of(&kind) {
@@ -64,18 +64,18 @@ pub(super) fn walk(redactor: &Redactor, text: &str) -> Result<Walked, Invalid> {
 pub(super) fn embedded(redactor: &Redactor, text: &str, nesting: usize) -> (usize, Option<Vec<Secret>>) {
     let mut walk = Walk { nesting, ..Walk::new(Class::Ordinary, redactor, None, text) };
     let is_valid = walk.value(0, Reading::Values).is_ok();
-    (walk.scanner.at, is_valid.then(|| in_order(walk.secrets)))
+    (walk.scanner.position, is_valid.then(|| in_order(walk.secrets)))
 }
 
 /// Of several for one place, keeps the last.
 fn in_order(mut secrets: Vec<Secret>) -> Vec<Secret> {
     secrets.reverse();
-    secrets.sort_by_key(|(place, _)| place.start);
-    secrets.dedup_by_key(|(place, _)| place.start);
+    secrets.sort_by_key(|(range, _)| range.start);
+    secrets.dedup_by_key(|(range, _)| range.start);
     secrets
 }
 
-fn walk_as(class: Class, redactor: &Redactor, text: &str) -> Result<(Walked, Name), Invalid> {
+fn walk_as(class: Class, redactor: &Redactor, text: &str) -> Result<(Walked, Name), InvalidJson> {
     memo::with(redactor.memo_bytes, |memo| {
         let mut walk = Walk::new(class, redactor, Some(memo), text);
         walk.map(walk.hasher.hash_one(class), Reading::Identity)?;
@@ -86,7 +86,7 @@ fn walk_as(class: Class, redactor: &Redactor, text: &str) -> Result<(Walked, Nam
             memo.remember(text.as_bytes(), &novel, &secrets);
         }
         let (kind, head) = (head.kind.clone(), is_head_plain.then_some(head));
-        Ok((Walked { length: scanner.at, has_line_break: scanner.has_line_break, head, secrets }, kind))
+        Ok((Walked { length: scanner.position, has_line_break: scanner.has_line_break, head, secrets }, kind))
     })
 }
 
@@ -110,7 +110,7 @@ struct Walk<'a, 'text> {
     hasher: FixedState,
     /// Field names, and an empty one for a place in a list.
     path: Vec<Cow<'text, str>>,
-    head: Head,
+    head: Header,
     /// A bit for each field of the head that has come.
     head_fields: u8,
     is_head_plain: bool,
@@ -126,13 +126,13 @@ struct Walk<'a, 'text> {
 /// The fields of one map that decide about each other.
 #[derive(Default)]
 struct Siblings<'text> {
-    kind: Option<Text<'text>>,
+    kind: Option<Token<'text>>,
     /// The places of `data` and `binaryData`.
     data: Vec<Range<usize>>,
-    name: Option<Text<'text>>,
+    name: Option<Token<'text>>,
     /// Stands for the name in a parameter that has none.
-    key: Option<Text<'text>>,
-    values: Vec<Text<'text>>,
+    key: Option<Token<'text>>,
+    values: Vec<Token<'text>>,
 }
 
 impl<'a, 'text> Walk<'a, 'text> {
@@ -145,7 +145,7 @@ impl<'a, 'text> Walk<'a, 'text> {
             scanner: Scanner::new(text),
             hasher: FixedState::with_seed(redactor.fingerprint),
             path: Vec::with_capacity(16),
-            head: Head::default(),
+            head: Header::default(),
             head_fields: 0,
             is_head_plain: true,
             secrets: Vec::new(),
@@ -162,7 +162,7 @@ impl<'a, 'text> Walk<'a, 'text> {
 
     /// Returns the value if it is a string or a number, since whether it is a secret can depend on its neighbours.
     #[inline(always)]
-    fn value(&mut self, parent: u64, reading: Reading) -> Result<Option<Text<'text>>, Invalid> {
+    fn value(&mut self, parent: u64, reading: Reading) -> Result<Option<Token<'text>>, InvalidJson> {
         self.effort += 1;
         match self.scanner.peek() {
             b'"' => {
@@ -172,9 +172,9 @@ impl<'a, 'text> Walk<'a, 'text> {
                 }
                 Ok(Some(text))
             }
-            b'{' | b'[' if self.path.len() >= MAX_DEPTH => Err(Invalid),
+            b'{' | b'[' if self.path.len() >= MAX_DEPTH => Err(InvalidJson),
             b'{' if self.scanner.rest().starts_with(b"{}") => {
-                self.scanner.at += 2;
+                self.scanner.position += 2;
                 Ok(None)
             }
             b'{' | b'[' => self.container(parent, reading).map(|()| None),
@@ -183,34 +183,34 @@ impl<'a, 'text> Walk<'a, 'text> {
         }
     }
 
-    fn number(&mut self) -> Result<Text<'text>, Invalid> {
-        let start = self.scanner.at;
+    fn number(&mut self) -> Result<Token<'text>, InvalidJson> {
+        let start = self.scanner.position;
         self.scanner.scalar()?;
-        let place = start..self.scanner.at;
-        let number = Text { value: self.scanner.slice(place.clone()).into(), place };
+        let range = start..self.scanner.position;
+        let number = Token { value: self.scanner.slice(range.clone()).into(), range };
         self.check_number(&number);
         Ok(number)
     }
 
-    fn container(&mut self, parent: u64, reading: Reading) -> Result<(), Invalid> {
-        let (text, start, effort) = (self.scanner.bytes(), self.scanner.at, self.effort);
+    fn container(&mut self, parent: u64, reading: Reading) -> Result<(), InvalidJson> {
+        let (text, start, effort) = (self.scanner.bytes(), self.scanner.position, self.effort);
         let path = self.hasher.hash_one((parent, self.field(0), text[start]));
         let prefix = text[start..].first_chunk::<PREFIX>().filter(|_| reading != Reading::Identity);
         let key = prefix.map(|prefix| self.hasher.hash_one((path, self.family, prefix)));
         if let Some(length) = key.and_then(|key| self.memo?.recall(key, text, start, &mut self.secrets)) {
-            self.scanner.at += length;
+            self.scanner.position += length;
             return Ok(());
         }
         if text[start] == b'{' { self.map(path, reading) } else { self.list(path, reading) }?;
-        let place = start..self.scanner.at;
-        if let Some(key) = key.filter(|_| (PREFIX..(self.effort - effort) * BYTES_PER_VALUE).contains(&place.len())) {
-            self.novel.push(Novel { key, place });
+        let range = start..self.scanner.position;
+        if let Some(key) = key.filter(|_| (PREFIX..(self.effort - effort) * BYTES_PER_VALUE).contains(&range.len())) {
+            self.novel.push(Novel { key, range });
         }
         Ok(())
     }
 
     /// In a list of arguments, `--password` makes the next item a secret.
-    fn list(&mut self, path: u64, reading: Reading) -> Result<(), Invalid> {
+    fn list(&mut self, path: u64, reading: Reading) -> Result<(), InvalidJson> {
         self.scanner.expect(b'[')?;
         if self.scanner.take(b']') {
             return Ok(());
@@ -229,7 +229,7 @@ impl<'a, 'text> Walk<'a, 'text> {
         }
     }
 
-    fn map(&mut self, path: u64, reading: Reading) -> Result<(), Invalid> {
+    fn map(&mut self, path: u64, reading: Reading) -> Result<(), InvalidJson> {
         self.scanner.expect(b'{')?;
         let mut siblings = Siblings::default();
         let mut has_more = self.scanner.peek() != b'}';
@@ -249,7 +249,7 @@ impl<'a, 'text> Walk<'a, 'text> {
                 self.family = 0;
             }
             self.path.push(key);
-            let start = self.scanner.at;
+            let start = self.scanner.position;
             let text = self.value(path, inner)?;
             if reading == Reading::Identity {
                 self.note_identity(text.as_ref().filter(|text| self.is_string(text)), inner);
@@ -257,7 +257,7 @@ impl<'a, 'text> Walk<'a, 'text> {
             match self.path.pop().as_deref() {
                 _ if reading == Reading::Syntax => {}
                 Some("kind") => siblings.kind = text,
-                Some("data" | "binaryData") => siblings.data.push(start..self.scanner.at),
+                Some("data" | "binaryData") => siblings.data.push(start..self.scanner.position),
                 Some("name") => siblings.name = text,
                 Some("key" | "path") => siblings.key = text,
                 Some("value" | "default") => siblings.values.extend(text),
@@ -274,7 +274,7 @@ impl<'a, 'text> Walk<'a, 'text> {
         self.scanner.expect(b'}')
     }
 
-    fn note_identity(&mut self, text: Option<&Text>, inner: Reading) {
+    fn note_identity(&mut self, text: Option<&Token>, inner: Reading) {
         let (head, depth) = (&mut self.head, self.path.len());
         let (bit, field) = match (depth, &*self.path[depth - 1]) {
             (1, "metadata") => (0, None),
@@ -287,7 +287,7 @@ impl<'a, 'text> Walk<'a, 'text> {
             _ => return,
         };
         let is_as_usual = if field.is_some() { text.is_some() } else { inner == Reading::Identity };
-        let is_redacted = text.zip(self.secrets.last()).is_some_and(|(text, (place, _))| text.place == *place);
+        let is_redacted = text.zip(self.secrets.last()).is_some_and(|(text, (range, _))| text.range == *range);
         self.is_head_plain &= is_as_usual && !is_redacted && self.head_fields & (1 << bit) == 0;
         self.head_fields |= 1 << bit;
         if let Some((field, text)) = field.zip(text) {
@@ -298,7 +298,7 @@ impl<'a, 'text> Walk<'a, 'text> {
         }
     }
 
-    fn is_string(&self, text: &Text) -> bool {
-        self.scanner.bytes()[text.place.start] == b'"'
+    fn is_string(&self, text: &Token) -> bool {
+        self.scanner.bytes()[text.range.start] == b'"'
     }
 }

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::{Class, Siblings, Walk};
+use crate::object::json::scanner::{Scanner, Token};
 use crate::redact::names::{Sensitivity, holds_only_secrets, is_among, is_copy_of_object, words};
-use crate::redact::scanner::{Scanner, Text};
 use crate::redact::text::{self, Arguments};
 use crate::redact::{HASHED_OPENS, pattern};
 
@@ -77,7 +77,7 @@ impl Walk<'_, '_> {
                 && ["data:", "Data:", "data\"", "Data\""].iter().any(|key| text.contains(key))
     }
 
-    pub(super) fn check(&mut self, text: &Text) {
+    pub(super) fn check(&mut self, text: &Token) {
         if text.value.is_empty() {
             return;
         }
@@ -93,7 +93,7 @@ impl Walk<'_, '_> {
         }
     }
 
-    pub(super) fn check_number(&mut self, number: &Text) {
+    pub(super) fn check_number(&mut self, number: &Token) {
         /// Shorter numbers are switches and counts, and a mark would change their type.
         const SHORTEST_SECRET: usize = 4;
         if self.hashes_values() && self.is_in_environment() {
@@ -103,7 +103,7 @@ impl Walk<'_, '_> {
         }
     }
 
-    pub(super) fn check_argument(&mut self, arguments: &mut Arguments, item: &Text) {
+    pub(super) fn check_argument(&mut self, arguments: &mut Arguments, item: &Token) {
         match arguments.secret_in(&item.value) {
             Some(0) => self.mark(item),
             Some(start) => {
@@ -137,10 +137,10 @@ impl Walk<'_, '_> {
         }
         let is_read_by_rules = self.path.is_empty() && self.head.metadata.namespace == NAMESPACE_READ_BY_RULES;
         // The secrets of the data no longer follow from its own bytes, so it must not be remembered by itself.
-        let outside = self.novel.partition_point(|part| part.place.end <= data[0].start);
+        let outside = self.novel.partition_point(|part| part.range.end <= data[0].start);
         self.novel.truncate(outside);
-        for place in data {
-            for (key, value) in self.strings_of_map(place.clone()) {
+        for range in data {
+            for (key, value) in self.strings_of_map(range.clone()) {
                 if kind == "Secret" {
                     self.mark(&value);
                 } else if !(is_read_by_rules && KEYS_READ_BY_RULES.contains(&&*key)) {
@@ -152,7 +152,7 @@ impl Walk<'_, '_> {
 
     /// Returns whether it did. The answer must be the same for the value once the secrets inside it are marks.
     #[inline]
-    fn mark_if_hidden(&mut self, sensitivity: Sensitivity, text: &Text) -> bool {
+    fn mark_if_hidden(&mut self, sensitivity: Sensitivity, text: &Token) -> bool {
         if sensitivity == Sensitivity::None {
             return false;
         }
@@ -165,31 +165,31 @@ impl Walk<'_, '_> {
         is_hidden
     }
 
-    fn mark(&mut self, text: &Text) {
+    fn mark(&mut self, text: &Token) {
         // Inside a string, a mark stands for the characters as they are written there, escapes included.
         let secret = match self.nesting > 0 && self.is_string(text) {
-            true => self.scanner.slice(text.place.start + 1..text.place.end - 1),
+            true => self.scanner.slice(text.range.start + 1..text.range.end - 1),
             false => &text.value,
         };
         self.replace(text, self.redactor.mark(secret));
     }
 
-    fn hash(&mut self, text: &Text) {
+    fn hash(&mut self, text: &Token) {
         self.replace(text, self.redactor.mark_as(HASHED_OPENS, &text.value));
     }
 
-    fn replace(&mut self, text: &Text, replacement: String) {
+    fn replace(&mut self, text: &Token, replacement: String) {
         if replacement != text.value && !text.value.is_empty() {
-            self.secrets.push((text.place.clone(), replacement));
+            self.secrets.push((text.range.clone(), replacement));
         }
     }
 }
 
 impl<'text> Walk<'_, 'text> {
     /// The keys and strings of a map that has been walked, up to the first value that is a map or a list.
-    fn strings_of_map(&self, place: Range<usize>) -> Vec<(Cow<'text, str>, Text<'text>)> {
-        let mut scanner = Scanner::new(self.scanner.slice(0..place.end));
-        scanner.at = place.start;
+    fn strings_of_map(&self, range: Range<usize>) -> Vec<(Cow<'text, str>, Token<'text>)> {
+        let mut scanner = Scanner::new(self.scanner.slice(0..range.end));
+        scanner.position = range.start;
         let mut strings = Vec::new();
         let mut has_more = scanner.take(b'{');
         while has_more

@@ -1,22 +1,32 @@
-//! Who wrote a change, as far as `metadata.managedFields` proves it.
+//! Works out who wrote a change, as far as `metadata.managedFields` proves it.
 //!
 //! A manager owns single fields and list items, or an atomic map or list (a Service's selector, a Role's rules) as a
-//! whole. Whoever changes a value becomes its owner. Removing a field or an item leaves no trace, unless what it was
-//! in is atomic, so that writer stays unknown.
+//! whole. Whoever changes a value becomes its owner. Removing a field or an item leaves no trace unless its parent is
+//! atomic, so the writer of a removal stays unknown.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
 
-/// The field managers of the values that differ between two versions. Empty if no one owns what changed.
+use super::ManagedFieldsEntry;
+use crate::object::json::Json;
+
+/// The field managers that wrote the differences between two versions of an object.
+/// The set is empty if managedFields name no owner of what changed.
 pub fn managers_of_change(before: &Value, after: &Value) -> BTreeSet<String> {
-    let Owners { of_values: owners, of_emptied } = owners_of_difference(before, after);
-    // Several managers can own one value; the writer is the one whose entry moved too.
-    let has_moved = |entry: &&Value| !entries(before).any(|old| old == *entry || has_only_lost_fields(old, entry));
-    let moved = entries(after).filter(has_moved).filter_map(|entry| entry["manager"].as_str());
-    let is_owner = |manager: &&str| owners.contains(*manager) || of_emptied.contains(*manager);
-    let writers: BTreeSet<String> = moved.filter(is_owner).map(String::from).collect();
-    if writers.is_empty() && owners.len() == 1 { owners } else { writers }
+    let Owners { of_values, of_emptied } = owners_of_difference(before, after);
+
+    // Several managers can own one value. The writer is the one whose entry changed too.
+    let old_entries = entries_of(before);
+    let mut writers = BTreeSet::new();
+    for entry in entries_of(after) {
+        let Some(manager) = entry.manager.as_deref() else { continue };
+        let is_owner = of_values.contains(manager) || of_emptied.contains(manager);
+        if is_owner && !old_entries.iter().any(|old| shows_no_new_write(old, &entry)) {
+            writers.insert(manager.to_owned());
+        }
+    }
+    if writers.is_empty() && of_values.len() == 1 { of_values } else { writers }
 }
 
 /// The field managers that set a field of `patch` to some other value in `object`.
@@ -26,28 +36,33 @@ pub(crate) fn overwriters(patch: &Value, object: &Value) -> BTreeSet<String> {
     owners_of_difference(&patched, object).of_values
 }
 
-/// A write takes fields from other managers, whose entries then shrink and keep their time.
-fn has_only_lost_fields(old: &Value, new: &Value) -> bool {
-    ["manager", "operation", "time"].iter().all(|field| old[field] == new[field])
-        && new["fieldsV1"].to_string().len() < old["fieldsV1"].to_string().len()
+fn entries_of(object: &Value) -> Vec<ManagedFieldsEntry<'_>> {
+    ManagedFieldsEntry::list(Json::Parsed(&object["metadata"]["managedFields"]))
 }
 
-pub(crate) fn entries(object: &Value) -> impl Iterator<Item = &Value> {
-    object["metadata"]["managedFields"].as_array().into_iter().flatten()
+/// Whether `new` is the entry `old`, either unchanged or with fields lost. When a write takes fields from other
+/// managers, their entries shrink and keep their time.
+fn shows_no_new_write(old: &ManagedFieldsEntry, new: &ManagedFieldsEntry) -> bool {
+    let size = |entry: &ManagedFieldsEntry| entry.field_set().to_string().len();
+    old.source.is_identical(new.source)
+        || old.manager == new.manager && old.operation == new.operation && old.time == new.time && size(new) < size(old)
 }
 
-/// A manager, and the part of its `fieldsV1` that is about one value.
+/// A manager's name, and the part of its field set that describes one value.
 type Claim<'a> = (&'a str, &'a Value);
 
 #[derive(Default)]
 struct Owners {
+    /// The owners of the values that changed.
     of_values: BTreeSet<String>,
-    /// An emptied map or list may not be atomic, and then its owner need not be the one who emptied it.
+    /// The owners of the maps and lists that became empty. If one of those is not atomic, its owner need not be the
+    /// manager who emptied it.
     of_emptied: BTreeSet<String>,
 }
 
 fn owners_of_difference(before: &Value, after: &Value) -> Owners {
-    let claims = entries(after).filter_map(|entry| Some((entry["manager"].as_str()?, &entry["fieldsV1"])));
+    let entries = entries_of(after);
+    let claims = entries.iter().filter_map(|entry| Some((entry.manager.as_deref()?, entry.field_set())));
     let mut owners = Owners::default();
     for (member, claims) in members(&Vec::from_iter(claims)) {
         if let Some(name) = member.strip_prefix("f:") {
@@ -57,7 +72,8 @@ fn owners_of_difference(before: &Value, after: &Value) -> Owners {
     owners
 }
 
-/// The claims on each field or item of a value. The member `.` stands for the value itself, and is left out.
+/// Groups the claims on a value by the field or item that they name. The member `.` means the value itself, and is
+/// left out.
 fn members<'a>(claims: &[Claim<'a>]) -> BTreeMap<&'a str, Vec<Claim<'a>>> {
     let mut members: BTreeMap<&str, Vec<Claim>> = BTreeMap::new();
     for (manager, set) in claims {
@@ -73,10 +89,11 @@ fn collect_owners(claims: &[Claim], before: &Value, after: &Value, owners: &mut 
         return;
     }
     let mut members = members(claims);
-    let mut sides = [before, after].map(Parts::of);
-    members.retain(|member, _| !after.is_array() || !sides[1].get(member).is_null());
+    let mut old_parts = MemberLookup::of(before);
+    let mut new_parts = MemberLookup::of(after);
+    members.retain(|member, _| !after.is_array() || !new_parts.get(member).is_null());
     if members.is_empty() {
-        // A map or list that has content and no owner of any part of it is atomic.
+        // Nobody owns a part of this value, so it is a scalar, or it is atomic, or it is empty.
         let is_empty =
             after.as_object().is_some_and(|map| map.is_empty()) || after.as_array().is_some_and(Vec::is_empty);
         let owners = if is_empty && !before.is_null() { &mut owners.of_emptied } else { &mut owners.of_values };
@@ -84,21 +101,20 @@ fn collect_owners(claims: &[Claim], before: &Value, after: &Value, owners: &mut 
         return;
     }
     for (member, claims) in members {
-        let [before, after] = sides.each_mut().map(|side| side.get(member));
-        collect_owners(&claims, before, after, owners);
+        collect_owners(&claims, old_parts.get(member), new_parts.get(member), owners);
     }
 }
 
-/// Finds what a member of `fieldsV1` names in a map or a list.
-struct Parts<'a> {
+/// Finds the part of a map or a list that a member of a field set names.
+struct MemberLookup<'a> {
     whole: &'a Value,
-    /// A list's items by their member, made when the first is asked for.
+    /// The items of a list by their keys. The index is built for the first lookup.
     items: Option<HashMap<String, &'a Value>>,
 }
 
-impl<'a> Parts<'a> {
-    fn of(whole: &'a Value) -> Parts<'a> {
-        Parts { whole, items: None }
+impl<'a> MemberLookup<'a> {
+    fn of(whole: &'a Value) -> MemberLookup<'a> {
+        MemberLookup { whole, items: None }
     }
 
     /// `f:NAME` is a field, `k:{…}` the item with those keys, `v:VALUE` that item of a set, and `i:N` an index.
@@ -129,7 +145,7 @@ mod tests {
 
     use super::*;
 
-    /// An object with this spec, and these managers of parts of it.
+    /// Builds an object with this spec. Each manager comes with the part of its field set that is under `f:spec`.
     fn version(spec: Value, managers: &[(&str, Value)]) -> Value {
         let entry = |(manager, set): &(&str, Value)| json!({"manager": manager, "fieldsV1": {"f:spec": set}});
         json!({"spec": spec, "metadata": {"managedFields": Vec::from_iter(managers.iter().map(entry))}})
