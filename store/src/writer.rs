@@ -1,121 +1,76 @@
-//! The one writer of a store: recovery, appending, and keeping segments and views in proportion.
+//! The one writer of a store. It appends entries, and decides when to seal a segment, to save the restart checkpoint
+//! and to expire old history.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use driftlog_engine::{Entry, Expiry, Input, Redactor, Retention, State, Time};
+use driftlog_engine::{Entry, Expiry, Input, Redactor, Retention, Span, State, Time};
 
-use crate::files::Location;
-use crate::header::list_segments;
-use crate::key::RedactionKey;
-use crate::log::Log;
-use crate::recover::{note_damage, recover, set_tail_aside};
-use crate::retention::{Budget, Inventory, Usage, segment_life};
-use crate::rewrite::recover_replacement;
-use crate::views::{Position, Views};
-use crate::{Cluster, Damage, Disk, Head, Manifest, Origin, Result, Store, files};
+use crate::disk::DiskPath;
+use crate::folder::lock::LockGuard;
+use crate::folder::names;
+use crate::log::recovery::recover;
+use crate::log::segment_writer::SegmentWriter;
+use crate::retention::budget::Budget;
+use crate::retention::inventory::{ActiveSizes, Inventory};
+use crate::views::Views;
+use crate::views::checkpoint::CheckpointPosition;
+use crate::{Cluster, Disk, Head, Manifest, Origin, Recovery, Result, StoreLock, Tuning};
 
-/// Sizes that trade space for the time that a read takes. None of them is part of the format.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub struct Tuning {
-    /// A segment rolls once its entries take this much disk, and several times its checkpoint.
-    pub segment_bytes: u64,
-    /// Or once they are this many records, since a query's time goes by their number however well they compress.
-    pub segment_records: u64,
-    /// A block ends after this many bytes of records, before compression.
-    pub block_bytes: usize,
-    /// Records wait in memory up to this size, even within one batch.
-    pub frame_bytes: usize,
-    /// The views are saved once the objects appended since weigh this much, and more than the live ones.
-    pub tail_bytes: u64,
-}
-
-impl Default for Tuning {
-    fn default() -> Tuning {
-        Tuning {
-            segment_bytes: 6 << 20,
-            segment_records: 100_000,
-            block_bytes: 8 << 20,
-            frame_bytes: 1 << 20,
-            tail_bytes: 64 << 20,
-        }
-    }
-}
-
-/// What opening a store found.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Recovery {
-    pub state: State,
-    /// Why the views could not be used, if they could not.
-    pub views_rebuilt: Option<String>,
-    /// Entries folded in from the log, beyond the views or the checkpoint.
-    pub entries_read: u64,
-    /// Its bytes are kept: in place, or beside the segment if it was a torn tail.
-    pub damage: Vec<Damage>,
-    /// Why records that were once committed are not in `state`, if any are not.
-    pub lost: Option<String>,
-}
-
-/// After any error the writer must be dropped and the store opened again.
+/// Appends entries to a store, and holds the store's lock.
+///
+/// After any error, drop the writer and open the store again.
 pub struct Writer {
     manifest: Manifest,
     redactor: Redactor,
     tuning: Tuning,
-    log: Log,
+    segment: SegmentWriter,
+    /// Set by [`Writer::seal_every`].
+    seal_interval: Option<Span>,
+    /// `None` on a disk that sled cannot use, and during a rewrite.
     views: Option<Views>,
-    /// The size of their folder when it was last written.
+    /// The size of the views' folder after the last save.
     views_bytes: u64,
-    /// Only a live store expires.
+    /// `None` unless this is a live store, since only those expire.
     inventory: Option<Inventory>,
-    /// The JSON appended since the views were saved, and how much of that calls for the next save.
+    /// The size of the JSON that a restart would have to read from the log.
     tail_bytes: u64,
-    longest_life: Option<driftlog_engine::Span>,
+    /// The restart checkpoint is saved when `tail_bytes` reaches this.
     tail_limit: u64,
-    _lock: Box<dyn Send>,
+    /// This is the last field, so that the files above are closed before the lock is released.
+    _lock: LockGuard,
 }
 
-/// Takes the store's lock. A new key is not saved yet.
-pub(crate) fn claim(
-    dir: &Location,
-    origin: Origin,
-    cluster: Option<Cluster>,
-) -> Result<(Box<dyn Send>, Manifest, RedactionKey)> {
-    // Once before anything is created in the folder, and once more when no one else can be creating it.
-    Manifest::claim(dir, origin, cluster.clone())?;
-    dir.create_dir()?;
-    let lock = files::lock(dir)?;
-    let store = Store { dir: dir.clone(), manifest: Manifest::claim(dir, origin, cluster)? };
-    recover_replacement(dir)?;
-    let key = RedactionKey::load(&store)?;
-    Ok((lock, store.manifest, key))
-}
+impl StoreLock {
+    /// Opens a writer under this lock, as [`Writer::open`] does.
+    ///
+    /// # Panics
+    ///
+    /// Panics if a writer that was opened under this lock still exists.
+    pub fn open(&self, tuning: Tuning) -> Result<(Writer, Recovery)> {
+        assert_eq!(Arc::strong_count(&self.guard), 1, "a store has one writer");
+        let dir = &self.dir;
+        self.manifest.write_if_new(dir)?;
+        let mut views = dir.disk.is_local().then(|| Views::new(dir.join(names::VIEWS)));
+        let (segment, recovery) = recover(&dir.join(names::LOG), &self.manifest, views.as_mut(), tuning)?;
 
-/// As [`claim`], for a writer that appends at once and so needs its key on disk.
-pub(crate) fn claim_to_append(
-    dir: &Location,
-    origin: Origin,
-    cluster: Option<Cluster>,
-) -> Result<(Box<dyn Send>, Manifest, Redactor)> {
-    let (lock, manifest, key) = claim(dir, origin, cluster)?;
-    key.save(dir)?;
-    if key.is_replacement() {
-        tracing::warn!(
-            "the store {} had lost its file `key`, so a new key was made: \
-             each redacted value will seem to change once, although the secret did not",
-            dir.display()
-        );
+        let mut writer = Writer::new(self, tuning, segment);
+        if self.manifest.origin == Origin::Live {
+            writer.inventory = Some(Inventory::clean_and_list(dir, recovery.state.ledger().expired())?);
+        }
+        writer.views_bytes = views.as_ref().map_or(0, Views::size);
+        writer.views = views;
+        Ok((writer, recovery))
     }
-    Ok((lock, manifest, key.redactor()))
 }
 
 impl Writer {
-    /// Opens or creates a store, and recovers its state without running a rule.
+    /// Locks and opens the store in `dir`, or creates it, and recovers its state without running a rule.
     pub fn open(dir: &Path, origin: Origin, cluster: Option<Cluster>, tuning: Tuning) -> Result<(Writer, Recovery)> {
-        Writer::open_on(Location::local(dir).disk, dir, origin, cluster, tuning)
+        StoreLock::acquire(dir, origin, cluster)?.open(tuning)
     }
 
+    /// Like [`Writer::open`], on another disk, such as a simulated one.
     pub fn open_on(
         disk: Arc<dyn Disk>,
         dir: &Path,
@@ -123,187 +78,198 @@ impl Writer {
         cluster: Option<Cluster>,
         tuning: Tuning,
     ) -> Result<(Writer, Recovery)> {
-        let dir = &Location { disk, path: dir.into() };
-        Writer::open_claimed(dir, claim_to_append(dir, origin, cluster)?, tuning)
+        StoreLock::acquire_at(DiskPath { disk, path: dir.into() }, origin, cluster)?.open(tuning)
     }
 
-    pub(crate) fn open_claimed(
-        dir: &Location,
-        (lock, manifest, redactor): (Box<dyn Send>, Manifest, Redactor),
-        tuning: Tuning,
-    ) -> Result<(Writer, Recovery)> {
-        let origin = manifest.origin;
-        manifest.write_if_new(dir)?;
-        let (log_dir, mut views) = (dir.join("log"), dir.disk.is_local().then(|| Views::new(dir.join("views"))));
-        let segments = list_segments(&log_dir)?;
-        let mut recovery =
-            Recovery { state: State::default(), views_rebuilt: None, entries_read: 0, damage: Vec::new(), lost: None };
-        let reader = recover(&segments, views.as_mut(), &mut recovery)?;
-
-        let newest = segments.last().map_or(0, |(number, _)| *number);
-        let is_sound = recovery.damage.iter().all(|damage| damage.is_torn_tail);
-        let after_damage = note_damage(&mut recovery);
-        if let Some(reader) = reader.as_ref().filter(|_| is_sound) {
-            set_tail_aside(reader)?;
-        }
-        let log = match reader {
-            Some(reader) if is_sound && !reader.sealed => Log::resume(reader, tuning)?,
-            reader => {
-                let previous = reader.map(|reader| reader.last_head()).unwrap_or_default();
-                let state = after_damage.as_ref().unwrap_or(&recovery.state);
-                Log::start(&log_dir, &manifest, newest + 1, previous, state, tuning)?
-            }
-        };
-        let inventory =
-            (origin == Origin::Live).then(|| Inventory::take(dir, recovery.state.ledger().expired())).transpose()?;
-        let views_bytes = views.as_ref().map_or(0, Views::size);
-        Ok((Writer { views, views_bytes, inventory, ..Writer::new(manifest, redactor, tuning, log, lock) }, recovery))
-    }
-
-    pub(crate) fn new(manifest: Manifest, redactor: Redactor, tuning: Tuning, log: Log, lock: Box<dyn Send>) -> Writer {
-        let (views, inventory, tail_limit) = (None, None, tuning.tail_bytes);
+    /// A writer without views and without retention.
+    pub(crate) fn new(lock: &StoreLock, tuning: Tuning, segment: SegmentWriter) -> Writer {
         Writer {
-            longest_life: None,
-            manifest,
-            redactor,
+            manifest: lock.manifest.clone(),
+            redactor: lock.redactor.clone(),
             tuning,
-            log,
-            views,
+            segment,
+            seal_interval: None,
+            views: None,
             views_bytes: 0,
-            inventory,
+            inventory: None,
             tail_bytes: 0,
-            tail_limit,
-            _lock: lock,
+            tail_limit: tuning.tail_bytes,
+            _lock: lock.guard.clone(),
         }
     }
 
+    /// The contents of `store.json`.
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }
 
-    /// Redacts with this store's key.
+    /// A redactor with this store's key, so that a secret gets the same mark in every run.
     pub fn redactor(&self) -> &Redactor {
         &self.redactor
     }
 
     /// The number that the next batch must have.
     pub fn next_seq(&self) -> u64 {
-        self.log.encoder.place.seq
+        self.segment.encoder.position.seq
     }
 
-    /// Adds an entry, which is not durable before [`Writer::commit`]. `state` is the state after it.
+    /// Adds an entry, which is not durable until [`Writer::commit`]. `state` is the state after the entry.
     pub fn append(&mut self, entry: &Entry, state: &State) -> Result<()> {
         if entry.is_empty() {
             return Ok(());
         }
-        self.log.append(entry)?;
+        self.segment.append(entry)?;
         let events = entry.batch.inputs.iter().filter_map(Input::as_event);
         self.tail_bytes += events.map(|event| event.object.size() as u64).sum::<u64>();
-        if self.log.is_full(self.budget(state)) {
+
+        if self.is_segment_full(state) {
             self.roll(state)?;
         }
-        if self.tail_bytes >= self.tail_limit { self.save_views(state) } else { Ok(()) }
+        if self.tail_bytes >= self.tail_limit {
+            self.save_restart_checkpoint(state)?;
+        }
+        Ok(())
     }
 
+    /// Whether a crash at this moment could lose an appended entry.
+    pub fn has_uncommitted(&self) -> bool {
+        self.segment.has_unsynced()
+    }
+
+    /// Makes every appended entry durable, and returns the head after the last one.
+    pub fn commit(&mut self) -> Result<Head> {
+        // Readers report an import as cut short unless it ends with a head frame.
+        if self.manifest.origin == Origin::Import { self.segment.mark_head() } else { self.segment.commit() }
+    }
+
+    /// Commits, and also records the head in the log.
+    pub fn mark_head(&mut self) -> Result<Head> {
+        self.segment.mark_head()
+    }
+
+    /// Commits, and saves the restart checkpoint so that the next start is quick. `state` is the current state.
+    pub fn close(mut self, state: &State) -> Result<Head> {
+        self.save_restart_checkpoint(state)?;
+        self.segment.mark_head()
+    }
+
+    /// Seals each segment at this age at the latest. Only sealed segments are archived, so this bounds how much
+    /// history an archive lacks.
+    pub fn seal_every(&mut self, span: Span) {
+        self.seal_interval = Some(span);
+    }
+
+    /// When [`Writer::prepare_expiry`] will next have work to do, even if nothing is appended.
+    pub fn next_expiry(&self, state: &State) -> Option<Time> {
+        let inventory = self.inventory.as_ref()?;
+        let limits = retention_limits(state);
+        self.seal_deadline(&limits).into_iter().chain(inventory.next_due(&limits)).min()
+    }
+
+    /// Returns the next expiry that the retention settings in `state` call for, if any. The caller records it as a
+    /// notice and then calls [`Writer::expire`].
+    pub fn prepare_expiry(&mut self, now: Time, state: &State) -> Result<Option<Expiry>> {
+        let limits = retention_limits(state);
+        if self.inventory.is_some() && self.seal_deadline(&limits).is_some_and(|deadline| deadline <= now) {
+            self.roll(state)?;
+        }
+
+        let space_for_views = self.space_for_views(state);
+        if space_for_views.is_none() {
+            self.discard_views();
+        }
+
+        let Some(inventory) = &mut self.inventory else { return Ok(None) };
+        let active = ActiveSizes {
+            newest_segment: self.segment.length_with_buffer(),
+            checkpoint: self.segment.checkpoint_end,
+            views: space_for_views.unwrap_or(0),
+        };
+        inventory.prepare_expiry(&limits, now, active, state.ledger().expired())
+    }
+
+    /// Commits, and deletes the files that `state` records as expired.
+    pub fn expire(&mut self, state: &State) -> Result<()> {
+        self.segment.commit()?;
+        self.refresh_inventory(state)
+    }
+
+    fn is_segment_full(&self, state: &State) -> bool {
+        let checkpoint = self.segment.checkpoint_end;
+        let preferred = if self.segment.has_many_records() { 0 } else { self.tuning.segment_bytes };
+        self.segment.length() - checkpoint >= self.budget(state).for_segment(preferred, checkpoint)
+    }
+
+    /// When the newest segment is sealed even if it is not full. Only a sealed segment can expire, so without this a
+    /// quiet cluster's history would outlive `maxAge`.
+    fn seal_deadline(&self, limits: &Retention) -> Option<Time> {
+        let for_retention = Span::from_micros(limits.age().micros() / 4);
+        let max_age = self.seal_interval.map_or(for_retention, |interval| interval.min(for_retention));
+        Some(self.segment.in_use_since()? + max_age)
+    }
+
+    /// Seals the newest segment and starts the next.
     fn roll(&mut self, state: &State) -> Result<()> {
-        self.log.roll(state)?;
+        self.segment.roll(state)?;
         self.tail_bytes = 0;
-        self.inventory.iter_mut().try_for_each(|inventory| inventory.retake(state.ledger().expired()))
+        self.refresh_inventory(state)
     }
 
-    /// Seals a segment when it is this old at the latest, which bounds what an archive lacks.
-    pub fn seal_every(&mut self, span: driftlog_engine::Span) {
-        self.longest_life = Some(span);
-    }
-
-    fn segment_life(&self, limits: &Retention) -> driftlog_engine::Span {
-        self.longest_life.into_iter().fold(segment_life(limits), Ord::min)
+    fn refresh_inventory(&mut self, state: &State) -> Result<()> {
+        match &mut self.inventory {
+            Some(inventory) => inventory.refresh(state.ledger().expired()),
+            None => Ok(()),
+        }
     }
 
     fn budget(&self, state: &State) -> Budget {
-        self.inventory.as_ref().map_or(Budget::UNLIMITED, |inventory| inventory.budget(&limits(state)))
+        self.inventory.as_ref().map_or(Budget::UNLIMITED, |inventory| inventory.budget(&retention_limits(state)))
     }
 
-    /// The room that the views may take. `None` if the store's size does not allow for them.
-    fn room_for_views(&self, state: &State) -> Option<u64> {
-        // The first segment's checkpoint is empty, and its entries hold the first list.
-        let live = if self.log.number() == 1 { self.log.length() } else { self.log.checkpoint_end };
-        let room = Views::room_needed(live).max(self.views_bytes);
-        (self.views.is_some() && room <= self.budget(state).views()).then_some(room)
+    /// The disk space to reserve for the views. `None` if this store keeps none, or its size limit is too small.
+    fn space_for_views(&self, state: &State) -> Option<u64> {
+        // The first segment's checkpoint is empty. Its entries hold the first list of every object instead.
+        let live_bytes = if self.segment.number() == 1 { self.segment.length() } else { self.segment.checkpoint_end };
+        let space = Views::space_needed(live_bytes).max(self.views_bytes);
+        (self.views.is_some() && space <= self.budget(state).for_views()).then_some(space)
     }
 
-    /// When [`Writer::prepare_expiry`] will have work to do even if nothing is appended.
-    pub fn next_expiry(&self, state: &State) -> Option<Time> {
-        let (inventory, limits) = (self.inventory.as_ref()?, limits(state));
-        let sealing = self.log.in_use_since().map(|since| since + self.segment_life(&limits));
-        sealing.into_iter().chain(inventory.next_due(&limits)).min()
-    }
-
-    /// What the retention settings in `state` call for next. Record it as a notice, then call [`Writer::expire`].
-    pub fn prepare_expiry(&mut self, now: Time, state: &State) -> Result<Option<Expiry>> {
-        let limits = limits(state);
-        if self.inventory.is_some()
-            && self.log.in_use_since().is_some_and(|since| since + self.segment_life(&limits) <= now)
+    fn discard_views(&mut self) {
+        if self.views_bytes > 0
+            && let Some(views) = &mut self.views
         {
-            self.roll(state)?;
+            views.discard();
+            self.views_bytes = 0;
         }
-        let views = self.room_for_views(state).unwrap_or_else(|| self.discard_views());
-        let usage = Usage { newest_segment: self.log.weight(), checkpoint: self.log.checkpoint_end, views };
-        let Some(inventory) = &mut self.inventory else { return Ok(None) };
-        inventory.prepare(&limits, now, usage, state.ledger().expired())
     }
 
-    /// Commits, and deletes what `state` records as expired.
-    pub fn expire(&mut self, state: &State) -> Result<()> {
-        self.log.commit()?;
-        self.inventory.iter_mut().try_for_each(|inventory| inventory.retake(state.ledger().expired()))
-    }
-
-    /// Returns the room that they take now, which is none.
-    fn discard_views(&mut self) -> u64 {
-        if std::mem::take(&mut self.views_bytes) > 0 {
-            self.views.iter_mut().for_each(Views::discard);
+    fn save_restart_checkpoint(&mut self, state: &State) -> Result<()> {
+        if self.space_for_views(state).is_none() {
+            return Ok(());
         }
-        0
-    }
+        let Some(views) = &mut self.views else { return Ok(()) };
 
-    pub fn has_uncommitted(&self) -> bool {
-        self.log.has_unsynced()
-    }
-
-    /// Makes every appended entry durable.
-    pub fn commit(&mut self) -> Result<Head> {
-        // Readers take an import that does not end with its head for one that was cut short.
-        if self.manifest.origin == Origin::Import { self.log.mark() } else { self.log.commit() }
-    }
-
-    /// Commits, and also writes the head into the log.
-    pub fn mark_head(&mut self) -> Result<Head> {
-        self.log.mark()
-    }
-
-    pub fn close(mut self, state: &State) -> Result<Head> {
-        self.save_views(state)?;
-        self.log.mark()
-    }
-
-    fn save_views(&mut self, state: &State) -> Result<()> {
-        let has_room = self.room_for_views(state).is_some();
-        let Some(views) = self.views.as_mut().filter(|_| has_room) else { return Ok(()) };
-        let head = self.log.end_block()?;
-        let position =
-            Position { segment: self.log.number(), offset: self.log.length(), head, place: self.log.encoder.place };
-        if let Err(error) = views.save(position, state.ledger(), self.log.encoder.slots()) {
-            tracing::warn!("cannot save the views, so the next start reads the log instead: {error}");
+        let head = self.segment.end_block()?;
+        let position = CheckpointPosition {
+            segment: self.segment.number(),
+            offset: self.segment.length(),
+            head,
+            log_position: self.segment.encoder.position,
+        };
+        if let Err(error) = views.save_checkpoint(position, state.ledger(), self.segment.encoder.slots()) {
+            tracing::warn!("cannot save the restart checkpoint, so the next start reads the log instead: {error}");
             views.discard();
         }
         self.views_bytes = views.size();
-        let live: u64 = state.objects().map(|version| version.object.size() as u64).sum();
-        (self.tail_bytes, self.tail_limit) = (0, self.tuning.tail_bytes.max(4 * live));
+
+        // A save can write every live object, so saves are rarer in a large cluster.
+        let live_bytes: u64 = state.objects().map(|version| version.object.size() as u64).sum();
+        self.tail_bytes = 0;
+        self.tail_limit = self.tuning.tail_bytes.max(4 * live_bytes);
         Ok(())
     }
 }
 
-fn limits(state: &State) -> Retention {
+fn retention_limits(state: &State) -> Retention {
     state.ledger().settings().retention.clone().unwrap_or_default()
 }

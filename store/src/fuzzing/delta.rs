@@ -1,9 +1,9 @@
-//! Checks the delta decoder on any bytes, and on what the differ makes of any two versions.
+//! Checks the delta decoder on any bytes, and that any two versions survive encoding and decoding.
 
 use driftlog_engine::LazyJson;
 
-use crate::delta::{self, Differ};
-use crate::lazy::{Base, Lazy};
+use crate::codec::delta::{self, DeltaEncoder};
+use crate::codec::lazy_version::{BaseVersion, LazyVersion};
 
 /// The input is two versions of an object, a line each, and then any bytes to try as a delta against the first.
 pub fn check_delta(input: &[u8]) {
@@ -12,20 +12,21 @@ pub fn check_delta(input: &[u8]) {
     let second = parts.next().unwrap_or_default();
     let arbitrary = parts.next().unwrap_or_default();
 
-    if let Some(length) = delta::length(first.len(), arbitrary) {
+    if let Some(length) = delta::target_length(first.len(), arbitrary) {
         let mut target = Vec::new();
         delta::apply_into(first, arbitrary, &mut target);
         assert_eq!(target.len(), length, "a delta gave another length than it promised");
     }
 
-    // One differ makes the whole chain, since a writer's table keeps the places of earlier objects.
-    let mut differ = Differ::default();
-    let mut base = Base::Empty;
+    // One encoder makes the whole chain, since a writer's table keeps the offsets of earlier objects.
+    let mut encoder = DeltaEncoder::default();
+    let mut base = BaseVersion::Empty;
     let mut previous: &[u8] = &[];
     let mut chain = Vec::new();
     for version in [first, second, first] {
-        let stored = Lazy::new(base, &differ.diff(previous, version)).expect("the differ's delta fits its base");
-        base = Base::Lazy(stored.clone());
+        let stored =
+            LazyVersion::new(base, &encoder.encode(previous, version)).expect("the encoder's delta fits its base");
+        base = BaseVersion::Lazy(stored.clone());
         previous = version;
         chain.push((stored, version));
     }

@@ -1,4 +1,6 @@
-//! What the targets in `fuzz/` run. Each check panics on a fault. Only fuzzing and this crate's tests compile this.
+//! The checks that the targets in `fuzz/` run. Each panics when it finds a bug.
+//!
+//! This module is compiled only for fuzzing and for this crate's tests.
 
 mod delta;
 mod mutate;

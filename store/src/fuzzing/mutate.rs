@@ -1,20 +1,19 @@
-//! Changes a segment beneath its checksums and its compression. A change to the file's own bytes would fail a checksum
-//! and never reach the record decoder.
+//! Mutates the records inside a segment, and then compresses and checksums them again. A mutation of the file's own
+//! bytes would fail a checksum and never reach the record decoder.
 
 use std::io::Write;
 
-use zstd::stream::raw::Decoder as Unzip;
 use zstd::stream::write::Encoder;
 
-use crate::frame::{Frame, FrameType};
-use crate::header::MAGIC;
-use crate::segment::inflate;
-use crate::wire::{put_record, take_record};
+use crate::codec::compression::Decompressor;
+use crate::codec::frame::{Frame, FrameType};
+use crate::codec::record::{put_record, take_record};
+use crate::log::header::MAGIC;
 
-/// A frame's type and payload. That of a data frame is decompressed.
+/// A frame's type and payload. The payload of a data frame is decompressed.
 type PlainFrame = (FrameType, Vec<u8>);
 
-/// The file with one part changed by `mutate`, and with valid checksums. `seed` chooses the part.
+/// Returns the file with one part changed by `mutate`, and with valid checksums. `seed` chooses the part.
 /// `None` tells the caller to change the file's own bytes, which the frame parser has to withstand too.
 pub fn mutate_segment(file: &[u8], seed: u64, mutate: impl FnOnce(&mut Vec<u8>)) -> Option<Vec<u8>> {
     let mut choices = blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof();
@@ -48,18 +47,18 @@ pub fn mutate_segment(file: &[u8], seed: u64, mutate: impl FnOnce(&mut Vec<u8>))
     pack(&frames).ok()
 }
 
-/// Head frames are left out, since after any change they would end the reading.
+/// Head frames are left out, since after any mutation the reader would stop at the first of them.
 fn unpack(file: &[u8]) -> Option<Vec<PlainFrame>> {
     let mut rest = file.strip_prefix(MAGIC)?;
-    let mut unzip = Unzip::new().ok()?;
+    let mut decompressor = Decompressor::new().ok()?;
     let mut frames = Vec::new();
-    while let Some(frame) = Frame::outline(rest) {
+    while let Some(frame) = Frame::parse_unchecked(rest) {
         rest = &rest[frame.bytes.len()..];
         match frame.kind {
             FrameType::Head => {}
             FrameType::Data { starts_block, .. } => {
                 let mut records = Vec::new();
-                inflate(&mut unzip, starts_block, frame.payload, &mut records).ok()?;
+                decompressor.decompress(starts_block, frame.payload, &mut records).ok()?;
                 frames.push((frame.kind, records));
             }
             FrameType::Header | FrameType::Index => frames.push((frame.kind, frame.payload.into())),
@@ -69,16 +68,16 @@ fn unpack(file: &[u8]) -> Option<Vec<PlainFrame>> {
 }
 
 fn pack(frames: &[PlainFrame]) -> std::io::Result<Vec<u8>> {
-    const QUICKEST: i32 = 1;
+    const FASTEST_LEVEL: i32 = 1;
     let mut file = MAGIC.to_vec();
-    let mut block = Encoder::new(Vec::new(), QUICKEST)?;
+    let mut block = Encoder::new(Vec::new(), FASTEST_LEVEL)?;
     for (kind, payload) in frames {
         let FrameType::Data { starts_block, .. } = kind else {
             file.extend(kind.encode(payload));
             continue;
         };
         if *starts_block {
-            block = Encoder::new(Vec::new(), QUICKEST)?;
+            block = Encoder::new(Vec::new(), FASTEST_LEVEL)?;
         }
         block.write_all(payload)?;
         block.flush()?;
@@ -100,15 +99,18 @@ mod tests {
         let mut reasons = Vec::new();
         for seed in 0..100 {
             let mut rng = fastrand::Rng::with_seed(seed);
-            let change_a_byte =
-                |bytes: &mut Vec<u8>| rng.choice(bytes.iter_mut()).into_iter().for_each(|byte| *byte ^= 0x55);
+            let change_a_byte = |bytes: &mut Vec<u8>| {
+                if let Some(byte) = rng.choice(bytes.iter_mut()) {
+                    *byte ^= 0x55;
+                }
+            };
             if let Some(file) = mutate_segment(SEGMENT, seed, change_a_byte) {
                 check_segment(&file);
                 reasons.extend(damage_in(&file));
             }
         }
-        let share = |words: &str| reasons.iter().filter(|reason| reason.contains(words)).count();
-        assert!(share("a record cannot be read") > 0 && share("a delta") > 0, "{reasons:#?}");
-        assert!(share("checksum") + share("decompressed") < 10, "{reasons:#?}");
+        let count = |words: &str| reasons.iter().filter(|reason| reason.contains(words)).count();
+        assert!(count("a record cannot be read") > 0 && count("a delta") > 0, "{reasons:#?}");
+        assert!(count("checksum") + count("decompressed") < 10, "{reasons:#?}");
     }
 }

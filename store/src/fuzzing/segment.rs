@@ -3,21 +3,25 @@
 use driftlog_engine::{Input, Object, State};
 
 use crate::Result;
-use crate::decode::Unit;
-use crate::files::Location;
-use crate::filter::{Filter, Named};
-use crate::index::{Index, Touched};
-use crate::segment::SegmentReader;
+use crate::codec::decoder::Decoded;
+use crate::codec::filter::{Filter, NameFilter};
+use crate::codec::fingerprint::FingerprintCollector;
+use crate::disk::DiskPath;
+use crate::log::index::Index;
+use crate::log::segment_reader::SegmentReader;
 
-/// Damage is no fault. A panic is, and so is an object that differs between a whole read and a read by its name.
+/// The reader may report damage, but it must not panic, and reading an object by its name must give the same JSON as
+/// reading the whole segment.
 pub fn check_segment(file: &[u8]) {
     on_disk(file, |segment| {
-        Index::of_sealed(segment).map(|index| index.has_any([0, 1]));
+        if let Some(index) = Index::read(segment) {
+            index.has_any([0, 1]);
+        }
         let Ok(whole) = read(segment, Filter::everything()) else { return };
         let Some(last) = whole.objects().last() else { return };
         let key = last.object.key();
-        let named = Some(Named { namespace: Some(key.namespace.clone()), name: key.name.clone() });
-        let by_name = read(segment, Filter { named, ..Filter::everything() }).expect("a whole read found no damage");
+        let name = Some(NameFilter { namespace: Some(key.namespace.clone()), name: key.name.clone() });
+        let by_name = read(segment, Filter { name, ..Filter::everything() }).expect("a whole read found no damage");
         assert_eq!(by_name.get(key).map(|version| version.object.json()), Some(last.object.json()));
     });
 }
@@ -28,27 +32,27 @@ pub(super) fn damage_in(file: &[u8]) -> Option<String> {
     on_disk(file, |segment| read(segment, Filter::everything()).err().map(|error| error.to_string()))
 }
 
-fn on_disk<T>(file: &[u8], work: impl FnOnce(&Location) -> T) -> T {
+fn on_disk<T>(file: &[u8], work: impl FnOnce(&DiskPath) -> T) -> T {
     let name = format!("driftlog-{}-{:?}.seg", std::process::id(), std::thread::current().id());
-    let segment = Location::local(&std::env::temp_dir().join(name));
+    let segment = DiskPath::local(&std::env::temp_dir().join(name));
     std::fs::write(&segment.path, file).expect("a temporary file can be written");
     let outcome = work(&segment);
     segment.remove().expect("the temporary file can be removed");
     outcome
 }
 
-/// The state at the segment's end.
-fn read(segment: &Location, wanted: Filter) -> Result<State> {
+/// Reads the whole segment, rebuilds every wanted object, and returns the state at the end.
+fn read(segment: &DiskPath, wanted: Filter) -> Result<State> {
     let mut reader = SegmentReader::open(segment, wanted)?;
-    reader.decoder.touched = Some(Touched::default());
+    reader.decoder.fingerprints = Some(FingerprintCollector::default());
     let mut state = State::default();
     while let Some(unit) = reader.next()? {
         match unit {
-            Unit::Checkpoint(restored) => {
+            Decoded::Checkpoint(restored) => {
                 state = *restored;
                 state.objects().for_each(|version| rebuild(&version.object));
             }
-            Unit::Entry(entry) => {
+            Decoded::Entry(entry) => {
                 state.apply(&entry);
                 entry.batch.inputs.iter().filter_map(Input::as_event).for_each(|event| rebuild(&event.object));
             }
@@ -66,8 +70,8 @@ fn rebuild(object: &Object) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::frame::FrameType;
-    use crate::header::{MAGIC, header_frame};
+    use crate::codec::frame::FrameType;
+    use crate::log::header::{MAGIC, header_frame};
 
     #[test]
     fn a_header_whose_numbers_would_overflow_is_damage() {

@@ -23,7 +23,7 @@ fn any_changed_byte_is_damage() {
 }
 
 #[test]
-fn reading_goes_on_at_the_checkpoint_after_damage() {
+fn reading_continues_at_the_checkpoint_after_damage() {
     let history = History::new(21, 300);
     let dir = history.stored(small());
     let path = segments(dir.path()).remove(1);
@@ -45,7 +45,8 @@ fn reading_goes_on_at_the_checkpoint_after_damage() {
 #[test]
 fn a_removed_or_foreign_segment_is_damage() {
     let history = History::new(22, 300);
-    let (dir, other) = (history.stored(small()), history.stored(small()));
+    let dir = history.stored(small());
+    let other = history.stored(small());
     let paths = segments(dir.path());
     for (path, foreign) in paths.iter().zip(segments(other.path())).take(2) {
         let whole = fs::read(path).unwrap();
@@ -59,13 +60,13 @@ fn a_removed_or_foreign_segment_is_damage() {
 }
 
 #[test]
-fn the_writer_leaves_damage_in_place_and_goes_on_in_a_new_segment() {
+fn the_writer_leaves_damage_in_place_and_continues_in_a_new_segment() {
     let history = History::new(23, 150);
-    for place in [0.0, 0.1, 0.7] {
+    for fraction in [0.0, 0.1, 0.7] {
         let dir = history.stored(small());
         let path = segments(dir.path()).pop().unwrap();
         let mut changed = fs::read(&path).unwrap();
-        let at = (changed.len() as f64 * place) as usize;
+        let at = (changed.len() as f64 * fraction) as usize;
         changed[at] ^= 1;
         fs::write(&path, &changed).unwrap();
 

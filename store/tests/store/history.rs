@@ -1,4 +1,4 @@
-//! A seeded history of a small cluster, and ways to put it into a store and get it back.
+//! A seeded history of a small cluster, and helpers that write it to a store and read it back.
 
 use std::convert::Infallible;
 use std::fs;
@@ -40,7 +40,7 @@ impl History {
         self.entries.len()
     }
 
-    /// Commits after every third entry, so that frames hold several.
+    /// Commits after every third entry, so that a frame holds several entries.
     pub fn append(&self, writer: &mut Writer, range: Range<usize>) {
         for at in range {
             writer.append(&self.entries[at], &self.states[at + 1]).unwrap();
@@ -97,10 +97,12 @@ pub fn event(change: Change, object: &Value) -> Event {
     Event::new(change, Redactor::new([0; 32]).object(object.to_string().as_bytes()).unwrap())
 }
 
-/// Rolls segments, ends blocks and saves views within a few dozen entries.
+/// Sizes that seal segments, end blocks and save restart checkpoints within a few dozen entries.
 pub fn small() -> Tuning {
     let mut tuning = Tuning::default();
-    (tuning.segment_bytes, tuning.block_bytes, tuning.tail_bytes) = (1, 2_000, 10_000);
+    tuning.segment_bytes = 1;
+    tuning.block_bytes = 2_000;
+    tuning.tail_bytes = 10_000;
     tuning
 }
 
@@ -113,7 +115,8 @@ pub fn read(dir: &Path, selection: Selection) -> Vec<Item> {
 }
 
 pub fn read_all(dir: &Path) -> (Vec<Entry>, Vec<Damage>) {
-    let (mut entries, mut damage) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut damage = Vec::new();
     for item in read(dir, Selection::default()) {
         match item {
             Item::Entry(entry) => entries.push(entry),

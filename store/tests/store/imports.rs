@@ -1,4 +1,4 @@
-//! An imported log is written whole: a lost end shows, and a replacement that was killed loses nothing.
+//! Imported stores: a truncated one is reported, and an import that is killed while it replaces the log loses nothing.
 
 use std::fs;
 use std::path::Path;
@@ -22,7 +22,7 @@ fn cut_short(store: &Store) -> Option<Damage> {
 }
 
 #[test]
-fn an_import_that_is_cut_at_any_byte_says_so() {
+fn an_import_that_is_truncated_at_any_byte_is_reported() {
     let dir = tempfile::tempdir().unwrap();
     let mut commit_each_entry = Tuning::default();
     commit_each_entry.frame_bytes = 1;
@@ -39,7 +39,7 @@ fn an_import_that_is_cut_at_any_byte_says_so() {
 }
 
 #[test]
-fn an_import_without_its_last_segments_says_so_and_an_exported_period_does_not() {
+fn an_import_without_its_last_segments_is_reported_and_an_exported_period_is_not() {
     let history = History::new(41, 300);
     let dir = tempfile::tempdir().unwrap();
     let mut tuning = small();
@@ -63,7 +63,7 @@ fn an_import_without_its_last_segments_says_so_and_an_exported_period_does_not()
 }
 
 #[test]
-fn the_end_that_a_crash_leaves_on_a_live_store_is_no_cut() {
+fn a_live_store_with_a_torn_tail_is_not_reported_as_cut_short() {
     let dir = History::new(42, 20).stored(small());
     let last = segments(dir.path()).pop().unwrap();
     let whole = fs::read(&last).unwrap();

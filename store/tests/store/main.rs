@@ -1,7 +1,8 @@
-//! The store through its public API, on real files, with entries that the engine made.
+//! Tests the store through its public API, on real files, with entries that the engine made.
 
 #![cfg(test)]
 
+mod archive;
 mod damage;
 mod format;
 mod history;

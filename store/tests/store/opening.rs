@@ -1,4 +1,4 @@
-//! Who may open a store, and replacing its log.
+//! The checks when a store is opened, and the replacement of its log by a rewrite.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -51,7 +51,7 @@ fn a_folder_of_other_files_is_left_untouched() {
 }
 
 #[test]
-fn the_redaction_key_is_private_and_outlives_a_restart() {
+fn the_redaction_key_is_private_and_survives_a_restart() {
     let dir = History::new(30, 5).stored(small());
     let path = dir.path().join("key");
     let key = fs::read(&path).unwrap();
@@ -62,11 +62,12 @@ fn the_redaction_key_is_private_and_outlives_a_restart() {
 
 #[test]
 fn a_rewrite_shows_only_once_it_is_finished() {
-    let (old, new) = (History::new(31, 100), History::new(32, 150));
+    let old = History::new(31, 100);
+    let new = History::new(32, 150);
     let dir = old.stored(small());
     for finishes in [false, true] {
-        let (mut rewrite, standing) = Rewrite::begin(dir.path(), Origin::Live, small()).unwrap();
-        assert!(standing.is_some());
+        let (mut rewrite, existing) = Rewrite::begin(dir.path(), Origin::Live, small()).unwrap();
+        assert!(existing.is_some());
         new.append(&mut rewrite.writer, 0..new.len());
         assert_eq!(read_all(dir.path()), (old.entries.clone(), vec![]));
         if finishes {
@@ -81,8 +82,8 @@ fn a_rewrite_shows_only_once_it_is_finished() {
 #[test]
 fn a_first_rewrite_that_is_abandoned_leaves_no_store() {
     let dir = tempfile::tempdir().unwrap();
-    let (rewrite, standing) = Rewrite::begin(dir.path(), Origin::Import, small()).unwrap();
-    assert!(standing.is_none());
+    let (rewrite, existing) = Rewrite::begin(dir.path(), Origin::Import, small()).unwrap();
+    assert!(existing.is_none());
     drop(rewrite);
     assert!(matches!(Store::open(dir.path()), Err(Error::NotAStore(_))));
     assert_eq!(open(dir.path(), small()).0.manifest().origin, Origin::Live);

@@ -1,4 +1,4 @@
-//! Starting again after a stop, a crash or the loss of the views.
+//! Opening a store again after a stop, a crash or the loss of the views.
 
 use std::fs;
 use std::path::Path;
@@ -8,8 +8,9 @@ use driftlog_store::Tuning;
 use crate::history::{History, files_in, open, read_all, segments, small};
 
 #[test]
-fn a_log_cut_at_any_byte_keeps_its_commits_and_goes_on() {
-    let (history, dir) = (History::new(6, 10), tempfile::tempdir().unwrap());
+fn a_log_cut_at_any_byte_keeps_its_commits_and_continues() {
+    let history = History::new(6, 10);
+    let dir = tempfile::tempdir().unwrap();
     let (mut writer, _) = open(dir.path(), Tuning::default());
     let path = segments(dir.path()).remove(0);
     let mut commits = Vec::new();
@@ -33,7 +34,9 @@ fn a_log_cut_at_any_byte_keeps_its_commits_and_goes_on() {
 
         let torn = files_in(&dir.path().join("log"), "torn");
         assert_eq!(Vec::from_iter(torn.iter().flat_map(|path| fs::read(path).unwrap())), whole[length..cut]);
-        torn.iter().for_each(|path| fs::remove_file(path).unwrap());
+        for path in torn {
+            fs::remove_file(path).unwrap();
+        }
     }
 }
 
@@ -43,9 +46,11 @@ fn a_crash_while_a_segment_is_sealed_loses_nothing() {
     let dir = history.stored(small());
     let first = segments(dir.path()).remove(0);
     let whole = fs::read(&first).unwrap();
-    // The head frame, and the end of the index frame before it.
+    // The last 60 bytes are the head frame and the end of the index frame before it.
     for cut in whole.len() - 60..=whole.len() {
-        segments(dir.path()).iter().for_each(|path| fs::remove_file(path).unwrap());
+        for path in segments(dir.path()) {
+            fs::remove_file(path).unwrap();
+        }
         fs::write(&first, &whole[..cut]).unwrap();
         let committed = read_all(dir.path()).0.len();
         let (mut writer, recovery) = open(dir.path(), Tuning::default());
@@ -56,9 +61,11 @@ fn a_crash_while_a_segment_is_sealed_loses_nothing() {
 }
 
 #[test]
-fn restarts_of_either_kind_at_any_place_change_nothing() {
-    let (history, dir) = (History::new(8, 300), tempfile::tempdir().unwrap());
-    let (mut rng, mut done) = (fastrand::Rng::with_seed(8), 0);
+fn clean_and_unclean_restarts_at_any_entry_change_nothing() {
+    let history = History::new(8, 300);
+    let dir = tempfile::tempdir().unwrap();
+    let mut rng = fastrand::Rng::with_seed(8);
+    let mut done = 0;
     while done < history.len() {
         let (mut writer, recovery) = open(dir.path(), small());
         assert_eq!((&recovery.state, recovery.damage), (&history.states[done], vec![]), "after {done}");
@@ -73,8 +80,9 @@ fn restarts_of_either_kind_at_any_place_change_nothing() {
 }
 
 #[test]
-fn a_crash_loop_opens_no_segments() {
-    let (history, dir) = (History::new(9, 40), tempfile::tempdir().unwrap());
+fn a_crash_loop_starts_no_new_segments() {
+    let history = History::new(9, 40);
+    let dir = tempfile::tempdir().unwrap();
     for at in 0..history.len() {
         let (mut writer, _) = open(dir.path(), Tuning::default());
         history.append(&mut writer, at..at + 1);
@@ -86,7 +94,7 @@ fn a_crash_loop_opens_no_segments() {
 }
 
 #[test]
-fn after_a_clean_stop_the_views_spare_reading_the_log() {
+fn after_a_clean_stop_a_restart_reads_no_entries() {
     let history = History::new(10, 100);
     let dir = history.stored(Tuning::default());
     for _ in 0..20 {
@@ -100,27 +108,28 @@ fn after_a_clean_stop_the_views_spare_reading_the_log() {
 #[test]
 fn views_that_are_missing_or_corrupt_are_rebuilt() {
     let history = History::new(11, 60);
-    let harms: [fn(&Path); 5] = [
+    let corruptions: [fn(&Path); 5] = [
         |views| fs::remove_dir_all(views).unwrap(),
         |views| fs::write(views.join("db"), []).unwrap(),
         |views| fs::write(views.join("db"), [0xA5; 70_000]).unwrap(),
         |views| fs::write(views.join("conf"), "not a configuration").unwrap(),
         |views| fs::remove_dir_all(views).and_then(|()| fs::write(views, "a file")).unwrap(),
     ];
-    for (number, harm) in harms.iter().enumerate() {
+    for (number, corruption) in corruptions.iter().enumerate() {
         let dir = history.stored(Tuning::default());
-        harm(&dir.path().join("views"));
+        corruption(&dir.path().join("views"));
         let (writer, recovery) = open(dir.path(), Tuning::default());
-        assert!(recovery.views_rebuilt.is_some(), "harm {number}");
-        assert_eq!(recovery.state, history.states[history.len()], "harm {number}");
+        assert!(recovery.views_rebuilt.is_some(), "corruption {number}");
+        assert_eq!(recovery.state, history.states[history.len()], "corruption {number}");
         writer.close(&recovery.state).unwrap();
-        assert_eq!(open(dir.path(), Tuning::default()).1.views_rebuilt, None, "harm {number}");
+        assert_eq!(open(dir.path(), Tuning::default()).1.views_rebuilt, None, "corruption {number}");
     }
 }
 
 #[test]
-fn views_ahead_of_the_log_or_of_another_log_are_not_believed() {
-    let (history, dir) = (History::new(12, 60), tempfile::tempdir().unwrap());
+fn views_ahead_of_the_log_or_of_another_log_are_discarded() {
+    let history = History::new(12, 60);
+    let dir = tempfile::tempdir().unwrap();
     let (mut writer, _) = open(dir.path(), Tuning::default());
     history.append(&mut writer, 0..30);
     let path = segments(dir.path()).remove(0);

@@ -1,4 +1,4 @@
-//! What was written is what is read.
+//! A reader gets back what was written, with each kind of selection.
 
 use driftlog_engine::{Batch, Change, Entry, Input, Kind, ObjectKey, State, Time};
 use driftlog_store::{Item, Selection, Store, Tuning};
@@ -24,7 +24,8 @@ fn entries_come_back_and_each_checkpoint_is_the_state_before_it() {
 
 #[test]
 fn a_reader_beside_the_writer_ends_at_the_committed_head() {
-    let (history, dir) = (History::new(1, 200), tempfile::tempdir().unwrap());
+    let history = History::new(1, 200);
+    let dir = tempfile::tempdir().unwrap();
     let (mut writer, _) = open(dir.path(), small());
     for at in (0..200).step_by(20) {
         history.append(&mut writer, at..at + 20);
@@ -53,7 +54,7 @@ fn a_selection_from_a_time_starts_at_the_last_checkpoint_not_after_it() {
 }
 
 #[test]
-fn events_of_unwanted_kinds_keep_only_their_place() {
+fn events_of_unwanted_kinds_are_read_as_omitted() {
     let history = History::new(3, 300);
     let dir = history.stored(small());
     let mut expected = history.entries.into_iter();
@@ -64,7 +65,9 @@ fn events_of_unwanted_kinds_keep_only_their_place() {
                 let mut wanted = expected.next().unwrap();
                 let is_other =
                     |input: &&mut Input| input.as_event().is_some_and(|e| e.object.key().kind.name != "Config");
-                wanted.batch.inputs.iter_mut().filter(is_other).for_each(|input| *input = Input::Omitted);
+                for input in wanted.batch.inputs.iter_mut().filter(is_other) {
+                    *input = Input::Omitted;
+                }
                 assert_eq!(entry, wanted);
             }
             other => panic!("{other:?}"),
@@ -83,7 +86,10 @@ fn a_selection_by_object_skips_segments_but_none_of_its_events() {
             let is_own = |input: &Input| input.as_event().is_some_and(|event| *event.object.key() == key);
             entry.batch.numbered().filter(|(_, input)| is_own(input)).map(|(seq, input)| (seq, input.clone())).collect()
         };
-        let items = read(dir.path(), Selection::default().named(skips.then_some("default"), name).passing_over(None));
+        let items = read(
+            dir.path(),
+            Selection::default().named(skips.then_some("default"), name).skip_unrelated_segments(None),
+        );
         let entries = || items.iter().filter_map(|item| if let Item::Entry(entry) = item { Some(entry) } else { None });
         assert!(entries().flat_map(own).eq(history.entries.iter().flat_map(own)), "{name}");
         let mut events = entries().flat_map(|entry| &entry.batch.inputs).filter_map(Input::as_event);
@@ -98,7 +104,8 @@ fn a_segment_ends_after_many_records_however_small_they_are() {
     let history = History::new(4, 800);
     let segments = |records| {
         let mut tuning = Tuning::default();
-        (tuning.segment_records, tuning.frame_bytes) = (records, 1_000);
+        tuning.segment_records = records;
+        tuning.frame_bytes = 1_000;
         let dir = history.stored(tuning);
         assert_eq!(read_all(dir.path()).0, history.entries);
         dir.path().join("log").read_dir().unwrap().count()
@@ -107,7 +114,7 @@ fn a_segment_ends_after_many_records_however_small_they_are() {
     assert!(segments(100) > 2);
 }
 
-/// One entry of these objects.
+/// A history of one entry, with an event for each of these objects.
 fn one_batch(objects: impl Iterator<Item = serde_json::Value>) -> History {
     let inputs = objects.map(|object| event(Change::Modified, &object).into()).collect();
     let entry = Entry { batch: Batch { seq: 1, time: Time::from_micros(1), inputs }, decisions: Vec::new() };

@@ -1,0 +1,157 @@
+//! Turns checkpoints and entries into records.
+
+use driftlog_engine::{Entry, Event, Input, Kind, Ledger, Name, ObjectKey, Time, Version};
+use foldhash::HashMap;
+
+use super::delta::DeltaEncoder;
+use super::record::{self, LiveObject, LogPosition, Subject, change_code, put_record, tag, to_bincode, to_json};
+
+/// No version is more than this many deltas away from one that is stored whole.
+const MAX_DEPTH: u32 = 4_096;
+
+/// The last version of an object in a segment. The object's next version is stored as a delta against it.
+#[derive(Clone)]
+pub(crate) struct Slot {
+    pub version: Version,
+    /// The number of deltas between this version and one that is stored whole.
+    pub depth: u32,
+}
+
+/// Encodes the records of one segment. Each `put_` method appends records to `out`.
+pub(crate) struct Encoder {
+    /// A slot is `None` once its object is deleted.
+    slots: Vec<Option<Slot>>,
+    slot_by_key: HashMap<ObjectKey, u32>,
+    /// The newest slot in each of the [`sibling_groups`].
+    newest_in_group: HashMap<(Kind, Name), u32>,
+    deltas: DeltaEncoder,
+    pub position: LogPosition,
+}
+
+impl Encoder {
+    /// `slots` is empty for a new segment. To continue a segment, pass the slots that its decoder ended with.
+    pub fn new(position: LogPosition, slots: Vec<Option<Slot>>) -> Encoder {
+        let mut encoder = Encoder {
+            slots: Vec::new(),
+            slot_by_key: HashMap::default(),
+            newest_in_group: HashMap::default(),
+            deltas: DeltaEncoder::default(),
+            position,
+        };
+        for (number, slot) in (0..).zip(&slots) {
+            if let Some(slot) = slot {
+                encoder.index_slot(slot.version.object.key(), number);
+            }
+        }
+        encoder.slots = slots;
+        encoder
+    }
+
+    pub fn slots(&self) -> &[Option<Slot>] {
+        &self.slots
+    }
+
+    pub fn put_block_start(&self, out: &mut Vec<u8>) {
+        put_record(out, tag::BLOCK, &to_bincode(&self.position));
+    }
+
+    pub fn put_ledger(&self, out: &mut Vec<u8>, ledger: &Ledger) {
+        put_record(out, tag::CHECKPOINT, &to_json(ledger));
+    }
+
+    pub fn put_live_object(&mut self, out: &mut Vec<u8>, version: &Version) {
+        let (sibling, delta) = self.add_object(version);
+        let live = LiveObject { seq: version.seq, key: version.object.key().into(), sibling, delta: &delta };
+        put_record(out, tag::LIVE, &to_bincode(&live));
+    }
+
+    pub fn put_batch_start(&mut self, out: &mut Vec<u8>, time: Time) {
+        put_record(out, tag::BATCH, &to_bincode(&(time.micros() - self.position.micros)));
+        self.position.micros = time.micros();
+    }
+
+    pub fn put_input(&mut self, out: &mut Vec<u8>, input: &Input) {
+        match input {
+            Input::Event(event) => self.put_event(out, event),
+            Input::Notice(notice) => put_record(out, tag::NOTICE, &to_json(notice)),
+            _ => unreachable!("an input that a reader left out cannot be written again"),
+        }
+        self.position.seq += 1;
+    }
+
+    pub fn put_decisions(&mut self, out: &mut Vec<u8>, entry: &Entry) {
+        for decision in &entry.decisions {
+            put_record(out, tag::DECISION, &to_json(decision));
+            self.position.seq += 1;
+        }
+    }
+
+    fn put_event(&mut self, out: &mut Vec<u8>, event: &Event) {
+        let object = &event.object;
+        let version = Version { seq: self.position.seq, object: object.clone() };
+        let known =
+            self.slot_by_key.get(object.key()).and_then(|slot| Some((*slot, self.slots[*slot as usize].take()?)));
+        let (subject, delta) = match known {
+            Some((slot, last)) => {
+                let base = Some(&last).filter(|last| last.depth < MAX_DEPTH);
+                let delta = self.deltas.encode(json_of(base), object.json());
+                self.slots[slot as usize] = Some(Slot { version, depth: depth_after(base) });
+                let subject = if base.is_some() { Subject::Known { slot } } else { Subject::Restated { slot } };
+                (subject, delta)
+            }
+            None => {
+                let (sibling, delta) = self.add_object(&version);
+                (Subject::New { key: object.key().into(), sibling }, delta)
+            }
+        };
+
+        if event.change.removes()
+            && let Some(slot) = self.slot_by_key.remove(object.key())
+        {
+            self.slots[slot as usize] = None;
+        }
+
+        let change = change_code(event.change);
+        let record = record::Event { change, actor: event.actor.as_deref(), subject, delta: &delta };
+        put_record(out, tag::EVENT, &to_bincode(&record));
+    }
+
+    /// Gives a new object the next slot, and encodes it against the sibling that it probably resembles most.
+    /// Returns how many slots earlier that sibling is, or 0 if there is none, and the delta.
+    fn add_object(&mut self, version: &Version) -> (u32, Vec<u8>) {
+        let object = &version.object;
+        let number = self.slots.len() as u32;
+        let sibling = sibling_groups(object.key()).find_map(|group| {
+            let slot = *self.newest_in_group.get(&group)?;
+            Some((slot, self.slots[slot as usize].as_ref().filter(|sibling| sibling.depth < MAX_DEPTH)?))
+        });
+        let distance = sibling.map_or(0, |(slot, _)| number - slot);
+        let base = sibling.map(|(_, base)| base);
+        let delta = self.deltas.encode(json_of(base), object.json());
+
+        self.slots.push(Some(Slot { version: version.clone(), depth: depth_after(base) }));
+        self.index_slot(object.key(), number);
+        (distance, delta)
+    }
+
+    fn index_slot(&mut self, key: &ObjectKey, slot: u32) {
+        self.slot_by_key.insert(key.clone(), slot);
+        self.newest_in_group.extend(sibling_groups(key).map(|group| (group, slot)));
+    }
+}
+
+fn json_of(base: Option<&Slot>) -> &[u8] {
+    base.map_or(&[], |base| base.version.object.json())
+}
+
+fn depth_after(base: Option<&Slot>) -> u32 {
+    base.map_or(0, |base| base.depth + 1)
+}
+
+/// The groups of similar objects that an object belongs to, each as a kind and a name prefix, narrowest first.
+/// For the Pod `web-67d97d4855-wpt4g` they are the Pods of its ReplicaSet, the Pods of any `web`, and all Pods.
+fn sibling_groups(key: &ObjectKey) -> impl Iterator<Item = (Kind, Name)> {
+    let stem = key.stem();
+    let owner = key.name.rsplit_once('-').map(|(prefix, _)| prefix).filter(|prefix| prefix.len() > stem.len());
+    owner.into_iter().chain([stem, ""]).map(|prefix| (key.kind.clone(), prefix.into()))
+}
