@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use driftlog_store::archive::ObjectStorage;
 use futures_util::TryStreamExt;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey, Checksum};
 use object_store::client::{HttpClient, HttpConnector, ReqwestConnector};
@@ -123,6 +124,28 @@ impl Bucket {
         let Bucket { client, prefix, .. } = self.clone();
         let listed = wait(async move { client.list_with_delimiter(Some(&prefix)).await })?;
         Ok(listed.common_prefixes.iter().filter_map(Path::filename).map(String::from).collect())
+    }
+}
+
+impl ObjectStorage for Bucket {
+    fn url(&self) -> String {
+        Bucket::url(self)
+    }
+
+    fn put(&self, key: &str, bytes: Vec<u8>) -> io::Result<()> {
+        Bucket::put(self, key, bytes)
+    }
+
+    fn get(&self, key: &str, range: Option<Range<u64>>) -> io::Result<Vec<u8>> {
+        Bucket::get(self, key, range)
+    }
+
+    fn objects_in(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
+        self.below(folder).objects()
+    }
+
+    fn folders(&self) -> io::Result<Vec<String>> {
+        Bucket::folders(self)
     }
 }
 
