@@ -1,55 +1,75 @@
-//! The past, from a store or from the files that people capture. Nothing here talks to a cluster.
+//! Reads a cluster's past, from a driftlog store or from files that people captured. Nothing here talks to a cluster.
 //!
 //! ```text
-//! captures ─▶ timeline ─▶ today's rules ─┐
-//!                                        ├─▶ Recording::read ─▶ report, history, explain, backtest, export, health, chart
-//! store ─────────────────────────────────┘
+//! captures ─▶ capture/ ─▶ merge/ ─▶ rules ─┐                    ┌─▶ query/  state, history, changes, chart, export
+//!                                          ├─▶ Recording::read ─┤
+//! store ───────────────────────────────────┘                    └─▶ audit/  explain, verify, backtest, period
+//! ```
+//!
+//! A [`Recording`] is either a store or a set of [`Captures`], such as kubectl's output, a must-gather or an audit log.
+//! Every query takes a recording, and returns its answer together with a [`ReplayResult`], which says how complete the
+//! recording was.
+//!
+//! # Example
+//!
+//! Find out what changed in a Deployment, from the output of `kubectl get --watch --output-watch-events -o json`:
+//!
+//! ```
+//! use driftlog_engine::{KindName, Noise, Redactor};
+//! use driftlog_replay::{Captures, Options, Recording, history};
+//! use serde_json::json;
+//!
+//! let event = |event_type: &str, replicas: u32| {
+//!     let metadata = json!({"namespace": "shop", "name": "web"});
+//!     let spec = json!({"replicas": replicas});
+//!     let object = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec});
+//!     json!({"type": event_type, "object": object})
+//! };
+//! let folder = tempfile::tempdir()?;
+//! let file = folder.path().join("watch.json");
+//! std::fs::write(&file, format!("{}\n{}\n", event("ADDED", 3), event("MODIFIED", 0)))?;
+//!
+//! let options = Options::new(Redactor::new([0; 32]));
+//! let recording = Recording::from(Captures { sources: vec![file], options });
+//! let (by_object, _) = history(&recording, &KindName::new("deploy"), Some("shop"), "web", [None, None])?;
+//!
+//! let latest = by_object.values().flatten().last().expect("the Deployment was recorded");
+//! let change = &latest.changes(Noise::Hidden)[0];
+//! assert_eq!(change.path, "spec.replicas");
+//! assert_eq!(change.from, Some(json!(3)));
+//! assert_eq!(change.to, Some(json!(0)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod ahead;
-mod backtest;
+mod audit;
 mod capture;
-mod chart;
-mod deletion;
 mod deprecated;
 mod error;
-mod export;
 mod fields;
-mod gaps;
 mod health;
-mod history;
-mod import;
 mod kinds;
-mod period;
-mod reached;
-mod recording;
-mod report;
-mod rerun;
-mod story;
-mod tail;
-mod text;
-mod timeline;
-mod verify;
+mod merge;
+mod query;
 
-pub use backtest::{Backtest, BacktestDiff, backtest};
-pub use capture::{Captures, Options, Part, Problem, Progress, Skip, Summary};
-pub use chart::{Chart, Lane, Mark, MarkKind, ObjectStatus};
+pub use audit::backtest::{Backtest, BacktestDiff, backtest};
+pub use audit::explain::{Explanation, explain};
+pub use audit::period::export_period;
+pub use audit::verify::{Expired, Failure, Verified, verify};
+pub use capture::{Captures, Options, Part, Problem, Progress, Skip, Summary, decode_text, restore_yaml_spaces};
 pub use deprecated::*;
 pub use driftlog_engine::{FieldChange, Noise, differences};
 pub use error::Error;
-pub use export::{ExportFilter, export};
-pub use gaps::{Gap, GapFinder};
 pub use health::{Ailment, Health, Rollout, Symptom, bears_on_health, health};
-pub use history::{NetChange, Revision, changes_between, history};
-pub use import::{Imported, import};
 pub use kinds::{KindName, Resource, plural_of};
-pub use period::export_period;
-pub use reached::ReplayResult;
-pub use recording::{Recording, ReplayStep, Scan};
-pub use report::Report;
-pub use story::{Explanation, explain};
-pub use tail::Tail;
-pub use text::{decode_text, restore_yaml_spaces};
-pub use verify::{Expired, Failure, Verified, verify};
+pub use merge::import::{Imported, import};
+pub use query::changes::{NetChange, changes_between};
+pub use query::chart::{Chart, Lane, Mark, MarkKind, ObjectStatus};
+pub use query::export::{ExportFilter, export};
+pub use query::gaps::{Gap, GapFinder};
+pub use query::history::history;
+pub use query::history::revision::Revision;
+pub use query::report::Report;
+pub use query::state::{Recording, ReplayResult, ReplayStep, Scan, Tail};
 
+/// The result of this crate's fallible functions.
 pub type Result<T> = std::result::Result<T, Error>;

@@ -1,71 +1,58 @@
-//! Reads the files that people bring. Everything is recognised by content, and redacted as it is read.
+//! Reads captures: the files that people collect from a cluster, such as kubectl's output, a must-gather or an audit
+//! log. Formats are recognised by their content, and secrets are redacted as they are read.
 //!
 //! ```text
-//! source ─▶ container ─▶ lines ─▶ documents ─▶ file ─┬─▶ stream (watch, audit) ─▶ lanes of timed pieces
-//!                                                    └─▶ snapshots ─────────────▶
+//! files/          text/             formats/           source/
+//! unpack folders  split each file   parse objects,     give each record its time, and
+//! and tar files ▶ into documents  ▶ lists and events ▶ group files into snapshots     ▶ record streams
 //! ```
+//!
+//! [`crate::merge`] then combines the record streams into one history.
 
-mod audit;
-mod audit_export;
-mod collection_errors;
-mod container;
-mod documents;
-mod file;
-mod gathered;
-mod layout;
+mod files;
+mod formats;
 mod limits;
-mod lines;
-mod logs;
-mod masks;
-pub(crate) mod piece;
-mod shape;
-mod side_files;
-mod snapshots;
+mod pod_logs;
+pub(crate) mod record;
+pub(crate) mod snapshot;
 mod source;
-mod spool;
-mod stamps;
-mod stream;
 mod summary;
-mod watch;
-mod yaml;
+mod text;
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::sync::Arc;
 
-pub(crate) use audit::has_finalizers;
-use crossbeam_channel::Receiver;
 use driftlog_engine::{Redactor, Settings, Time};
-use piece::{Lane, Timed};
-use source::{Harvest, Message};
+pub(crate) use formats::audit_event::has_finalizers;
+pub(crate) use formats::watch::INITIAL_EVENTS_END;
 pub use summary::{Part, Problem, Skip, Summary};
-pub(crate) use watch::INITIAL_EVENTS_END;
+pub use text::encoding::{decode_text, restore_yaml_spaces};
 
-use crate::{Error, Result};
-
-/// Called with each count of bytes that was read from the sources.
+/// A callback that receives the number of bytes read since its last call. The counts add up to [`Captures::size`].
 pub type Progress = Arc<dyn Fn(u64) + Send + Sync>;
 
+/// How to read captures.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
+    /// Removes secrets from everything that is read.
     pub redactor: Redactor,
-    /// The first broken file or line ends the reading.
+    /// Fail at the first broken file or line. Otherwise it is reported in the [`Summary`] and reading goes on.
     pub strict: bool,
-    /// The time of every snapshot.
+    /// The time to give every snapshot, in place of the time inferred from its files.
     pub captured_at: Option<Time>,
-    /// Inside folders and archives, read only the files whose path ends like one of these.
+    /// Inside folders and archives, read only the files whose path ends in a match of one of these patterns.
     pub include: Option<globset::GlobSet>,
-    /// Merge captures although they seem to be of different clusters.
+    /// Merge the captures even if they seem to come from different clusters.
     pub same_cluster: bool,
-    /// What the rules run under, unless a scan has settings of its own.
+    /// The settings that the rules run with, unless the [`Scan`](crate::Scan) has its own.
     pub settings: Option<Settings>,
+    /// Called as the sources are read, for a progress bar.
     pub progress: Progress,
 }
 
 impl Options {
+    /// Options that read every file, tolerate broken ones, and run the rules with their default settings.
     pub fn new(redactor: Redactor) -> Options {
         Options {
             redactor: redactor.for_bulk(),
@@ -78,6 +65,7 @@ impl Options {
         }
     }
 
+    /// The time for a file whose content has no timestamp, and the value for [`Part::time_from`].
     fn fallback_time(&self, modified: Option<Time>) -> (Time, &'static str) {
         match (self.captured_at, modified) {
             (Some(time), _) => (time, "--captured-at"),
@@ -87,135 +75,18 @@ impl Options {
     }
 }
 
-/// Files, folders and archives to read as one timeline. `-` is standard input.
+/// Captures to read together as the history of one cluster.
 #[derive(Clone)]
 pub struct Captures {
+    /// Files, folders, and tar or zip archives. `-` is standard input.
     pub sources: Vec<PathBuf>,
+    /// How to read them.
     pub options: Options,
 }
 
-/// What the sources have come to so far. A stream adds to it when its lane ends.
-#[derive(Clone, Default)]
-pub(crate) struct Tally(Rc<RefCell<Totals>>);
-
-#[derive(Default)]
-struct Totals {
-    summary: Summary,
-    /// Why the first file that was passed over is none of ours.
-    first_doubt: Option<Problem>,
-    /// The named sources that yielded nothing, each with the reason.
-    empty_sources: Vec<Problem>,
-}
-
 impl Captures {
-    /// The bytes to read, for a progress bar.
+    /// The total size of the sources in bytes, for a progress bar.
     pub fn size(&self) -> u64 {
-        self.sources.iter().map(|source| container::size(source)).sum()
-    }
-
-    pub(crate) fn open(&self) -> Result<(Vec<Lane>, Tally)> {
-        let (options, tally) = (Arc::new(self.options.clone()), Tally::default());
-        let (mut lanes, mut harvests) = (Vec::new(), Vec::new());
-        // Two readers of standard input would wait for each other.
-        let mut named = BTreeSet::new();
-        for path in self.sources.iter().filter(|path| named.insert(*path)) {
-            let messages = source::spawn(path, options.clone())?;
-            let label = path.display().to_string();
-            match receive(&messages, &label)? {
-                Message::End(harvest) => {
-                    let harvest = (*harvest)?;
-                    tally.0.borrow_mut().empty_sources.extend(harvest.emptiness(path));
-                    harvests.push(harvest);
-                }
-                Message::Pieces(first) => {
-                    let (chunk, options, tally) = (first.into_iter(), options.clone(), tally.clone());
-                    let pieces =
-                        Flowing { label: label.clone(), messages: Some(messages), chunk, rest: None, options, tally };
-                    lanes.push(Lane { label, pieces: Box::new(pieces) });
-                }
-            }
-        }
-        lanes.extend(tally.reap(harvests, &options));
-        Ok((lanes, tally))
-    }
-
-    /// The summary, or why there is nothing to tell of.
-    pub(crate) fn conclude(&self, tally: Tally, has_objects: bool) -> Result<Summary> {
-        let Totals { summary, first_doubt, empty_sources } = tally.0.take();
-        let redactor = &self.options.redactor;
-        if has_objects {
-            let mut summary = summary;
-            summary.missing.extend(empty_sources);
-            summary.read.sort_by_key(|part| part.first);
-            return Ok(summary.redacted(redactor));
-        }
-        let doubt = first_doubt.map(|doubt| doubt.redacted(redactor));
-        let why = summary.redacted(redactor).why_no_objects(doubt.as_ref());
-        let names: Vec<_> = self.sources.iter().map(|path| container::name_of(path)).collect();
-        Err(Error::Nothing { sources: names.join(", "), several: names.len() > 1, why })
-    }
-}
-
-fn receive(messages: &Receiver<Message>, label: &str) -> Result<Message> {
-    messages
-        .recv()
-        .map_err(|_| Error::Unreadable { path: label.into(), source: std::io::Error::other("its reader failed") })
-}
-
-impl Tally {
-    pub fn has_records(&self) -> bool {
-        self.0.borrow().summary.read.iter().any(|part| part.records > 0)
-    }
-
-    fn reap(&self, harvests: Vec<Harvest>, options: &Options) -> Vec<Lane> {
-        let Totals { summary, first_doubt: doubt, .. } = &mut *self.0.borrow_mut();
-        let (mut lanes, mut files, mut timestamps) = (Vec::new(), Vec::new(), BTreeMap::new());
-        for mut harvest in harvests {
-            summary.absorb(harvest.summary);
-            *doubt = doubt.take().or(harvest.first_doubt);
-            lanes.extend(harvest.spools.into_iter().map(|(label, spool)| spool.into_lane(label)));
-            harvest.files.sort_by(|a, b| a.place.path.cmp(&b.place.path));
-            files.append(&mut harvest.files);
-            timestamps.append(&mut harvest.timestamps);
-        }
-        for (part, snapshot) in snapshots::assemble(files, &timestamps, options) {
-            lanes.push(Lane { label: part.path.clone(), pieces: Box::new([Ok(snapshot)].into_iter()) });
-            summary.read.push(part);
-        }
-        lanes
-    }
-}
-
-/// A stream that is still being read, and then whatever else its file held.
-struct Flowing {
-    label: String,
-    messages: Option<Receiver<Message>>,
-    chunk: std::vec::IntoIter<Timed>,
-    rest: Option<Box<dyn Iterator<Item = Result<Timed>>>>,
-    options: Arc<Options>,
-    tally: Tally,
-}
-
-impl Iterator for Flowing {
-    type Item = Result<Timed>;
-
-    fn next(&mut self) -> Option<Result<Timed>> {
-        loop {
-            if let Some(piece) = self.chunk.next() {
-                return Some(Ok(piece));
-            }
-            let Some(messages) = self.messages.take() else { return self.rest.as_mut()?.next() };
-            match receive(&messages, &self.label) {
-                Ok(Message::Pieces(chunk)) => (self.chunk, self.messages) = (chunk.into_iter(), Some(messages)),
-                Ok(Message::End(harvest)) => match *harvest {
-                    Ok(harvest) => {
-                        let lanes = self.tally.reap(vec![harvest], &self.options);
-                        self.rest = Some(Box::new(lanes.into_iter().flat_map(|lane| lane.pieces)));
-                    }
-                    Err(error) => return Some(Err(error)),
-                },
-                Err(error) => return Some(Err(error)),
-            }
-        }
+        self.sources.iter().map(|source| files::walk::size(source)).sum()
     }
 }

@@ -1,4 +1,4 @@
-//! What reading captures came to: what was read, what was skipped and what was broken.
+//! The report on reading captures: what was read, what was skipped and what was broken.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,59 +6,81 @@ use std::fmt;
 use driftlog_engine::{Redactor, Time};
 use serde::Serialize;
 
-/// Problems past this many are only counted.
+/// Problems beyond this number are counted but not listed.
 const MAX_PROBLEMS: usize = 100;
 
+/// The [`Part::format`] of an audit log.
+pub(super) const AUDIT_LOG: &str = "audit log";
+
+/// What was read from a set of captures, what was skipped and what was broken.
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Summary {
+    /// The snapshots, watch streams and audit logs that were found, oldest first.
     pub read: Vec<Part>,
-    /// By reason.
+    /// The files and events that were skipped on purpose, by reason.
     pub skipped: BTreeMap<&'static str, Skip>,
+    /// The first hundred broken files and lines.
     pub problems: Vec<Problem>,
+    /// The number of broken files and lines, including those that `problems` has no room for.
     pub problem_count: u64,
-    /// What the sources lack although nothing in them is broken: a source without objects, or a kind that a support
-    /// bundle could not collect.
+    /// Data that is absent although nothing is broken: a source without objects, or a kind that a support bundle could
+    /// not collect.
     pub missing: Vec<Problem>,
 }
 
-/// One snapshot, stream or audit log.
+/// One snapshot, watch stream or audit log that was found in the captures.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Part {
+    /// Its file or folder. For several loose files, the start of their paths followed by `*`.
     pub path: String,
+    /// What it is, such as `watch stream` or `support bundle`.
     pub format: &'static str,
+    /// The number of files that it was read from.
     pub files: u64,
-    /// Objects of a snapshot, or events.
+    /// The number of objects in a snapshot, or of events in a stream or an audit log.
     pub records: u64,
+    /// Whether it shows the cluster at one moment rather than over a period.
     pub is_snapshot: bool,
+    /// The time of its first record.
     pub first: Time,
+    /// The time of its last record. For a snapshot this equals `first`.
     pub last: Time,
-    /// Where the times come from.
+    /// Where those times come from, such as `its timestamp file`.
     pub time_from: &'static str,
 }
 
+/// The files or events that were skipped for one reason.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Skip {
+    /// How many were skipped.
     pub count: u64,
+    /// The path of the first.
     pub example: String,
 }
 
+/// Something that is wrong with a file of a capture.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Problem {
+    /// The file. Inside an archive, the archive's path comes first: `mg.tar/namespaces/shop/pods.yaml`.
     pub path: String,
+    /// The line, counted from 1, if the problem has one.
     pub line: Option<u64>,
+    /// What is wrong.
     pub message: String,
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.path)?;
-        self.line.iter().try_for_each(|line| write!(f, ", line {line}"))?;
+        if let Some(line) = self.line {
+            write!(f, ", line {line}")?;
+        }
         write!(f, ": {}", self.message)
     }
 }
@@ -70,7 +92,7 @@ impl Problem {
 }
 
 impl Summary {
-    /// A file that is named after an OAuth token gives the token away.
+    /// Redacts paths and messages. The name of a file can be a secret, as that of an OAuth token's is.
     pub(crate) fn redacted(mut self, redactor: &Redactor) -> Summary {
         let examples = self.skipped.values_mut().map(|skip| &mut skip.example);
         for path in self.read.iter_mut().map(|part| &mut part.path).chain(examples) {
@@ -86,45 +108,56 @@ impl Summary {
         }
     }
 
-    pub(crate) fn note(&mut self, problem: Problem) {
+    pub(crate) fn add_problem(&mut self, problem: Problem) {
         self.problem_count += 1;
         if self.problems.len() < MAX_PROBLEMS {
             self.problems.push(problem);
         }
     }
 
-    pub(crate) fn absorb(&mut self, other: Summary) {
+    pub(crate) fn merge(&mut self, other: Summary) {
         self.read.extend(other.read);
         self.missing.extend(other.missing);
-        other.skipped.into_iter().for_each(|(reason, skip)| self.skip(reason, skip.count, &skip.example));
+        for (reason, skip) in other.skipped {
+            self.skip(reason, skip.count, &skip.example);
+        }
         self.problem_count += other.problem_count - other.problems.len() as u64;
-        other.problems.into_iter().for_each(|problem| self.note(problem));
-    }
-
-    /// Why there are no objects, as the end of a sentence. `doubt` is what was wrong with a file that was skipped.
-    pub(crate) fn why_no_objects(&self, doubt: Option<&Problem>) -> String {
-        let has_audit_log = self.read.iter().any(|part| part.format == "audit log");
-        let skipped: Vec<_> = self.skipped.iter().map(|(reason, skip)| format!("{reason} ({})", skip.count)).collect();
-        let skipped_count: u64 = self.skipped.values().map(|skip| skip.count).sum();
-        match (self.problems.first(), doubt) {
-            (Some(problem), _) => format!(" that can be read: {problem}"),
-            _ if has_audit_log => ": an audit log has them only for writes logged at level RequestResponse. \
-                                   Beside another capture it can still tell who wrote"
-                .into(),
-            _ if let Some(missing) = self.missing.first() => format!(": {missing}"),
-            (None, Some(doubt)) if skipped_count == 1 => format!(": {doubt}"),
-            _ if skipped.is_empty() => String::new(),
-            _ if self.skipped.keys().any(|reason| reason.starts_with("audit events")) => {
-                let skipped = skipped.join(", ");
-                format!(
-                    "; skipped: {skipped}. An audit log has objects only for writes logged at level RequestResponse"
-                )
-            }
-            _ => format!("; skipped: {}", skipped.join(", ")),
+        for problem in other.problems {
+            self.add_problem(problem);
         }
     }
 
-    /// The time of the last part, if that is a snapshot: it cannot show how long a fault has lasted.
+    /// The rest of a sentence that starts "X holds no Kubernetes objects". `skip_cause` says what was wrong with the
+    /// first file that was skipped.
+    pub(crate) fn why_no_objects(&self, skip_cause: Option<&Problem>) -> String {
+        const NEEDS_LEVEL: &str = "audit log contains objects only for writes logged at level RequestResponse";
+
+        if let Some(problem) = self.problems.first() {
+            return format!(" that can be read: {problem}");
+        }
+        if self.read.iter().any(|part| part.format == AUDIT_LOG) {
+            return format!(": an {NEEDS_LEVEL}. Read it together with another capture to see who made each change");
+        }
+        if let Some(missing) = self.missing.first() {
+            return format!(": {missing}");
+        }
+        let skipped_count: u64 = self.skipped.values().map(|skip| skip.count).sum();
+        if let Some(cause) = skip_cause.filter(|_| skipped_count == 1) {
+            return format!(": {cause}");
+        }
+        if self.skipped.is_empty() {
+            return String::new();
+        }
+
+        let skipped: Vec<_> = self.skipped.iter().map(|(reason, skip)| format!("{reason} ({})", skip.count)).collect();
+        let mut why = format!("; skipped: {}", skipped.join(", "));
+        if self.skipped.keys().any(|reason| reason.starts_with("audit events")) {
+            why += &format!(". An {NEEDS_LEVEL}");
+        }
+        why
+    }
+
+    /// Whether the latest part is a snapshot. If so, the captures cannot show how long a fault lasted after it.
     pub fn ends_in_snapshot(&self) -> bool {
         self.read.iter().max_by_key(|part| (part.last, part.is_snapshot)).is_some_and(|part| part.is_snapshot)
     }

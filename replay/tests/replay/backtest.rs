@@ -1,22 +1,22 @@
-//! What other settings would have added, dropped or moved.
+//! A backtest shows the findings and remedies that other settings would have added, dropped or moved.
 
 use driftlog_replay::{Recording, backtest};
 
-use crate::incident;
-use crate::rig::{Folder, clock};
+use crate::support::incident;
+use crate::support::{Folder, clock};
 
-/// Each shift as `recorded > tested`, and how many findings and remedies stay.
-fn shifts(recording: &Recording, yaml: &str) -> (Vec<String>, usize) {
+/// Each difference as `recorded > tested`, and the number of findings and remedies that are the same.
+fn diffs(recording: &Recording, yaml: &str) -> (Vec<String>, usize) {
     let (result, _) = backtest(recording, incident::settings(yaml), None).unwrap();
-    let findings = result.findings.iter().map(|shift| {
-        [&shift.recorded, &shift.tested].map(|side| side.as_ref().map(|finding| clock(finding.opened_at.unwrap())))
+    let findings = result.findings.iter().map(|diff| {
+        [&diff.recorded, &diff.tested].map(|side| side.as_ref().map(|finding| clock(finding.opened_at.unwrap())))
     });
-    let remedies = result.remedies.iter().map(|shift| {
-        [&shift.recorded, &shift.tested]
+    let remedies = result.remedies.iter().map(|diff| {
+        [&diff.recorded, &diff.tested]
             .map(|side| side.as_ref().map(|(it, mode)| format!("{mode} {}", clock(it.decided_at))))
     });
-    let shifts = findings.chain(remedies).map(|sides| sides.map(|side| side.unwrap_or("none".into())).join(" > "));
-    (shifts.collect(), result.same_findings + result.same_remedies)
+    let diffs = findings.chain(remedies).map(|sides| sides.map(|side| side.unwrap_or("none".into())).join(" > "));
+    (diffs.collect(), result.same_findings + result.same_remedies)
 }
 
 #[test]
@@ -32,16 +32,16 @@ fn findings_and_remedies_stay_move_or_drop() {
     folder.import(&incident::capture(&folder)).unwrap();
     for recording in [folder.store(), incident::capture(&folder).into()] {
         for (yaml, expected, same) in cases {
-            assert_eq!(shifts(&recording, yaml), (expected.iter().map(|it| it.to_string()).collect(), same), "{yaml}");
+            assert_eq!(diffs(&recording, yaml), (expected.iter().map(|it| it.to_string()).collect(), same), "{yaml}");
         }
     }
 }
 
 #[test]
-fn a_shorter_grace_adds_a_finding_in_the_quiet_end_of_a_capture() {
+fn a_shorter_grace_adds_a_finding_after_the_last_event_of_a_capture() {
     let start: String = incident::template().lines().take(4).map(|line| format!("{line}\n")).collect();
     let end = r#"{"time": "2026-03-02T09:11:30Z", "type": "BOOKMARK", "notice": "end", "object": {}}"#;
     let folder = Folder::new();
-    let (found, _) = shifts(&folder.capture("in", &(start + end)).into(), "rules: {storage-endpoint: {grace: 1m}}");
+    let (found, _) = diffs(&folder.capture("in", &(start + end)).into(), "rules: {storage-endpoint: {grace: 1m}}");
     assert_eq!(found, ["none > 09:11", "none > observe 09:11"]);
 }

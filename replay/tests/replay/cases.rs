@@ -1,13 +1,15 @@
-//! Runs the cases in `cases/`. What a case reads must also survive an archive, an import, a second import and an export.
+//! Runs the cases in `cases/`.
+//!
+//! Each case must give the same events when it is packed in an archive, imported, imported twice and exported.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use driftlog_replay::{Captures, Error, ExportFilter, KindName, Recording, history};
 use serde::Deserialize;
 
-use crate::packing::{self, Files};
-use crate::rig::{Folder, Outcome, captures, clock, globs, refusal};
-use crate::template::{at, expand};
+use crate::support::packing::{self, Files};
+use crate::support::template::{at, expand};
+use crate::support::{Folder, Replayed, captures, clock, globs, read_error};
 
 const SOURCES: &str = include_str!("cases/sources.yaml");
 const AUDIT: &str = include_str!("cases/audit.yaml");
@@ -20,7 +22,7 @@ const BROKEN: &str = include_str!("cases/broken.yaml");
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Case {
     name: String,
-    /// Templates by path. Each file or folder at the top is a source.
+    /// Templates by path. Each top-level file or folder is one source.
     files: BTreeMap<String, String>,
     include: Option<String>,
     same_cluster: bool,
@@ -30,11 +32,11 @@ pub struct Case {
     events: Vec<String>,
     problems: Vec<String>,
     missing: Vec<String>,
-    // These are checked where they are given.
+    // The remaining expectations are checked only if the case gives them.
     parts: Option<Vec<String>>,
     covers: Option<Vec<String>>,
     skipped: Option<BTreeMap<String, u64>>,
-    /// By `KIND NAME`, the user behind each revision.
+    /// The user who made each revision, by `KIND NAME`.
     users: BTreeMap<String, Vec<String>>,
 }
 
@@ -61,37 +63,48 @@ impl Case {
 
     fn check(&self) {
         let folder = Folder::new();
-        self.files().iter().for_each(|(path, content)| drop(folder.write(path, content)));
+        for (path, content) in self.files() {
+            folder.write(&path, content);
+        }
         let sources: BTreeSet<&str> = self.files.keys().filter_map(|path| path.split('/').next()).collect();
         let mut captures = self.captures(&folder, &sources);
         if let Some(error) = &self.error {
-            assert_eq!(refusal(&folder, captures.clone()), *error);
+            assert_eq!(read_error(&folder, captures.clone()), *error);
             assert_eq!(folder.relative(folder.import(&captures).unwrap_err()), *error);
-            return assert!(!folder.path("store/log").exists());
+            assert!(!folder.path("store/log").exists());
+            return;
         }
-        let outcome = Outcome::of(captures.clone()).unwrap();
-        assert_eq!((&outcome.events, &outcome.problems(&folder)), (&self.events, &self.problems));
-        self.check_summary(&folder, &outcome);
+        let replayed = Replayed::of(captures.clone()).unwrap();
+        assert_eq!((&replayed.events, &replayed.problems(&folder)), (&self.events, &self.problems));
+        self.check_summary(&folder, &replayed);
         self.check_users(&captures.clone().into());
         self.check_copies(&folder, &captures);
 
         captures.options.strict = true;
         let fatal =
-            Outcome::of(captures).err().map(|error| (matches!(error, Error::Refused(_)), folder.relative(error)));
+            Replayed::of(captures).err().map(|error| (matches!(error, Error::Refused(_)), folder.relative(error)));
         assert_eq!(fatal, self.problems.first().map(|first| (true, first.clone())), "strict");
     }
 
-    fn check_summary(&self, folder: &Folder, outcome: &Outcome) {
-        let summary = outcome.summary();
+    fn check_summary(&self, folder: &Folder, replayed: &Replayed) {
+        let summary = replayed.summary();
         let parts = summary.read.iter().map(|part| {
-            let (path, time) = (folder.relative(&part.path), clock(part.last));
+            let path = folder.relative(&part.path);
+            let time = clock(part.last);
             format!("{path} | {} | {} | {time} from {}", part.format, part.records, part.time_from)
         });
         assert_eq!(summary.missing.iter().map(|missing| folder.relative(missing)).collect::<Vec<_>>(), self.missing);
         let skipped = summary.skipped.iter().map(|(reason, skip)| (reason.to_string(), skip.count));
-        self.parts.iter().for_each(|expected| assert_eq!(&parts.clone().collect::<Vec<_>>(), expected));
-        self.skipped.iter().for_each(|expected| assert_eq!(&skipped.clone().collect::<BTreeMap<_, _>>(), expected));
-        self.covers.iter().for_each(|expected| assert_eq!(&outcome.covers, expected));
+
+        if let Some(expected) = &self.parts {
+            assert_eq!(&parts.collect::<Vec<_>>(), expected);
+        }
+        if let Some(expected) = &self.skipped {
+            assert_eq!(&skipped.collect::<BTreeMap<_, _>>(), expected);
+        }
+        if let Some(expected) = &self.covers {
+            assert_eq!(&replayed.covers, expected);
+        }
     }
 
     fn check_users(&self, recording: &Recording) {
@@ -106,7 +119,7 @@ impl Case {
     fn check_copies(&self, folder: &Folder, captures: &Captures) {
         let check = |copy: Recording, what: &str| {
             self.check_users(&copy);
-            assert_eq!(Outcome::of(copy).unwrap().events, self.events, "{what}");
+            assert_eq!(Replayed::of(copy).unwrap().events, self.events, "{what}");
         };
         folder.write("all.tgz", packing::gzip(&packing::tar(&self.files())));
         check(self.captures(folder, ["all.tgz"]).into(), "in an archive");

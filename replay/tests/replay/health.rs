@@ -1,13 +1,13 @@
-//! What counts as failing, whom it belongs to, and what a broken rollout changed.
+//! Health: what counts as failing, which owner a failing object is listed under, and what a broken rollout changed.
 
 use driftlog_replay::{Ailment, health};
 
-use crate::rig::{Folder, Outcome};
-use crate::template::at;
+use crate::support::template::at;
+use crate::support::{Folder, Replayed};
 
-fn ailments(objects: &[String]) -> Vec<Ailment> {
+fn unhealthy(objects: &[String]) -> Vec<Ailment> {
     let folder = Folder::new();
-    health(&Outcome::of(folder.capture("in", &objects.join("\n"))).unwrap().reached.state, at("09:00")).ailments
+    health(&Replayed::of(folder.capture("in", &objects.join("\n"))).unwrap().result.state, at("09:00")).ailments
 }
 
 fn condition(name: &str, status: &str, since: &str) -> String {
@@ -28,7 +28,7 @@ fn owner(kind: &str, name: &str) -> String {
 }
 
 #[test]
-fn each_kind_fails_in_its_own_words() {
+fn each_kind_has_its_own_symptoms() {
     let cases = [
         ("ClusterVersion", condition("Failing", "True", "08:00"), "Failing=True Why"),
         ("ClusterVersion", condition("Progressing", "True", "08:00"), ""),
@@ -51,9 +51,10 @@ fn each_kind_fails_in_its_own_words() {
         ("Pod", format!("metadata.deletionTimestamp={}", at("08:30")), "Terminating"),
     ];
     for (kind, fields, expected) in cases {
-        let symptoms = ailments(&[format!("<{kind} a 1 {fields}>")]).into_iter().flat_map(|ailment| ailment.symptoms);
-        let told: String = symptoms.map(|(_, symptom)| format!("{} {}", symptom.state, symptom.reason)).collect();
-        assert_eq!(told.trim(), expected, "{kind} {fields}");
+        let symptoms =
+            unhealthy(&[format!("<{kind} a 1 {fields}>")]).into_iter().flat_map(|resource| resource.symptoms);
+        let described: String = symptoms.map(|(_, symptom)| format!("{} {}", symptom.state, symptom.reason)).collect();
+        assert_eq!(described.trim(), expected, "{kind} {fields}");
     }
 }
 
@@ -70,7 +71,7 @@ fn pods_group_under_their_owner_with_what_the_rollout_changed_and_the_oldest_com
         format!("<Pod shop/{name} 1 {owner} metadata.labels.pod-template-hash={hash} {}>", waiting("CrashLoopBackOff"))
     };
     let node = format!("<Node n1 1 {}>", condition("Ready", "False", "08:30"));
-    let found = ailments(&[
+    let found = unhealthy(&[
         node,
         revision("aa", 9, 1),
         revision("bb", 10, 0),
@@ -78,12 +79,13 @@ fn pods_group_under_their_owner_with_what_the_rollout_changed_and_the_oldest_com
         pod("x", "bb"),
         pod("y", "bb"),
     ]);
-    let owners: Vec<_> = found.iter().map(|ailment| format!("{} {}", ailment.owner, ailment.symptoms.len())).collect();
+    let owners: Vec<_> =
+        found.iter().map(|resource| format!("{} {}", resource.owner, resource.symptoms.len())).collect();
     assert_eq!(owners, ["Deployment shop/web 2", "Node n1 1"]);
     let expected =
         r#"{"revision":10,"previous":9,"changes":[{"path":"spec.containers[name=app].image","from":"v9","to":"v10"}]}"#;
     assert_eq!(serde_json::to_string(&found[0].rollout).unwrap(), expected);
 
-    let old_pod_fails = ailments(&[revision("aa", 9, 0), revision("bb", 10, 1), pod("x", "aa")]);
+    let old_pod_fails = unhealthy(&[revision("aa", 9, 0), revision("bb", 10, 1), pod("x", "aa")]);
     assert!(old_pod_fails[0].rollout.is_none());
 }

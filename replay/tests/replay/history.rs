@@ -3,12 +3,12 @@
 use driftlog_engine::Object;
 use driftlog_replay::{KindName, Noise, Recording, Revision, Scan, changes_between, history};
 
-use crate::incident;
-use crate::rig::{Folder, clock};
-use crate::stored::{Stored, entries_of, filler};
-use crate::template::at;
+use crate::support::incident;
+use crate::support::segmented_store::{SegmentedStore, entries_of, filler};
+use crate::support::template::at;
+use crate::support::{Folder, clock};
 
-/// A capture, and the store that it imports to, must give the same answers.
+/// A capture and the store that it is imported into, which must give the same answers.
 fn both(folder: &Folder, template: &str) -> [Recording; 2] {
     let captures = folder.capture("in", template);
     folder.import(&captures).unwrap();
@@ -16,7 +16,7 @@ fn both(folder: &Folder, template: &str) -> [Recording; 2] {
 }
 
 fn describe(revision: &Revision) -> String {
-    let flags = [(revision.is_first_seen(), "first sight"), (revision.is_recreated(), "recreated")];
+    let flags = [(revision.is_first_seen(), "first seen"), (revision.is_recreated(), "recreated")];
     let words = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_owned());
     let fields = revision.changes(Noise::Hidden).into_iter().map(|change| change.path);
     let words = words.chain(revision.managers().iter().map(|name| format!("by {name}"))).chain(fields);
@@ -30,7 +30,8 @@ fn each_version_has_its_writer_and_its_changed_fields() {
             r#"metadata.managedFields=[{{"manager":"{name}","time":"{time}","fieldsV1":{{"f:spec":{{"f:replicas":{{}}}}}}}}]"#
         )
     };
-    let (helm, kubectl) = (managed("helm", "2026-03-02T08:00:00Z"), managed("kubectl", "2026-03-02T09:01:00Z"));
+    let helm = managed("helm", "2026-03-02T08:00:00Z");
+    let kubectl = managed("kubectl", "2026-03-02T09:01:00Z");
     let template = format!(
         "<09:00 ADDED Deployment shop/web 1 spec.replicas=1 {helm}>\n\
          <09:00 ADDED Deployment bank/web 2 uid=other>\n\
@@ -45,7 +46,7 @@ fn each_version_has_its_writer_and_its_changed_fields() {
             history(&recording, &KindName::new("deploy"), namespace, "web", [None, until]).unwrap().0
         };
         let expected = [
-            "09:00 Added first sight",
+            "09:00 Added first seen",
             "09:01 Modified by kubectl, spec.replicas",
             "09:02 Modified",
             "09:03 Deleted",
@@ -56,7 +57,7 @@ fn each_version_has_its_writer_and_its_changed_fields() {
     }
 }
 
-/// Pod `web` comes, goes and comes again, with segments of other events and a gap between.
+/// Pod `web` is created, deleted and recreated, with segments of other events and a gap in between.
 fn sparse_history() -> String {
     let gap = r#"{"time": "2026-03-02T10:30:00Z", "type": "ERROR", "object": {"code": 410}}"#;
     [
@@ -77,15 +78,16 @@ fn sparse_history() -> String {
 
 #[test]
 fn a_period_of_history_does_not_depend_on_where_segments_begin() {
-    let (folder, stored) = (Folder::new(), Stored::new(entries_of(&sparse_history())));
+    let folder = Folder::new();
+    let stored = SegmentedStore::new(entries_of(&sparse_history()));
     assert!(stored.segments().len() > 10);
     let [whole, segmented] = [folder.capture("in", &sparse_history()).into(), stored.folder.store()];
     let answer = |recording: &Recording, period| {
-        let (found, reached) = history(recording, &KindName::new("pod"), Some("shop"), "web", period).unwrap();
-        (Vec::from_iter(found.values().flatten().map(describe)), reached.caveats(|_| false))
+        let (found, result) = history(recording, &KindName::new("pod"), Some("shop"), "web", period).unwrap();
+        (Vec::from_iter(found.values().flatten().map(describe)), result.caveats(|_| false))
     };
-    let moments = ["08:20", "09:00", "09:20", "10:00", "10:20", "10:32", "10:50", "11:00", "11:01", "11:20"];
-    for period in moments.map(|moment| Some(at(moment))).into_iter().flat_map(|it| [[it, None], [None, it]]) {
+    let times = ["08:20", "09:00", "09:20", "10:00", "10:20", "10:32", "10:50", "11:00", "11:01", "11:20"];
+    for period in times.map(|time| Some(at(time))).into_iter().flat_map(|it| [[it, None], [None, it]]) {
         assert_eq!(answer(&segmented, period), answer(&whole, period), "{period:?}");
     }
     assert!(answer(&segmented, [Some(at("10:50")), None]).0[0].contains("recreated"));
@@ -94,12 +96,13 @@ fn a_period_of_history_does_not_depend_on_where_segments_begin() {
 
 #[test]
 fn a_history_says_when_any_segment_is_missing() {
-    let stored = Stored::new(entries_of(&sparse_history()));
-    let (segments, aside) = (stored.segments(), stored.folder.path("aside"));
+    let stored = SegmentedStore::new(entries_of(&sparse_history()));
+    let segments = stored.segments();
+    let aside = stored.folder.path("aside");
     for segment in &segments[..segments.len() - 1] {
         std::fs::rename(segment, &aside).unwrap();
-        let (_, reached) = history(&stored.folder.store(), &KindName::new("pod"), None, "web", [None; 2]).unwrap();
-        assert!(reached.damage_warnings().any(|warning| warning.contains("are missing")), "{}", segment.display());
+        let (_, result) = history(&stored.folder.store(), &KindName::new("pod"), None, "web", [None; 2]).unwrap();
+        assert!(result.damage_warnings().any(|warning| warning.contains("are missing")), "{}", segment.display());
         std::fs::rename(&aside, segment).unwrap();
     }
 }
@@ -108,7 +111,9 @@ fn a_history_says_when_any_segment_is_missing() {
 fn a_manager_that_lost_a_field_is_not_its_writer() {
     let owns =
         |name: &str, fields: &str| format!(r#"{{"manager":"{name}","fieldsV1":{{"f:spec":{{"f:list":{fields}}}}}}}"#);
-    let (both, one, other) = (r#"{"f:a":{},"f:b":{}}"#, r#"{"f:a":{}}"#, r#"{"f:b":{}}"#);
+    let both = r#"{"f:a":{},"f:b":{}}"#;
+    let one = r#"{"f:a":{}}"#;
+    let other = r#"{"f:b":{}}"#;
     let template = format!(
         "<09:00 ADDED Widget w 1 spec.list=[1] metadata.managedFields=[{}]>\n\
          <09:01 MODIFIED Widget w 2 spec.list=[2] metadata.managedFields=[{},{}]>",
@@ -123,7 +128,7 @@ fn a_manager_that_lost_a_field_is_not_its_writer() {
 }
 
 #[test]
-fn a_diff_has_both_ends_and_what_came_and_went_between() {
+fn a_diff_has_both_ends_and_includes_objects_that_existed_only_in_between() {
     let folder = Folder::new();
     for recording in both(&folder, &incident::template()) {
         let between = |from, to: Option<&str>, kind: Option<&str>| -> Vec<String> {
@@ -169,9 +174,9 @@ fn an_answer_outside_of_the_history_or_in_a_gap_says_so() {
     let folder = Folder::new();
     for recording in both(&folder, template) {
         for (time, version, caveat) in expected {
-            let reached = recording.state(Scan::state_at(Some(at(time)))).unwrap();
-            let found: String = reached.state.objects().map(|it| it.object.resource_version()).collect();
-            let caveats = reached.caveats(|_| true).concat();
+            let result = recording.state(Scan::state_at(Some(at(time)))).unwrap();
+            let found: String = result.state.objects().map(|it| it.object.resource_version()).collect();
+            let caveats = result.caveats(|_| true).concat();
             assert_eq!((&*found, caveats.is_empty()), (version, caveat.is_empty()), "{time}: {caveats}");
             assert!(caveats.contains(caveat), "{time}: {caveats}");
         }

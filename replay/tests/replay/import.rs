@@ -1,18 +1,18 @@
-//! Adding to a store that has something already.
+//! Importing into a store that already has events.
 
 use driftlog_engine::Redaction;
 use driftlog_replay::{Error, import};
 
-use crate::incident::{self, FINDING};
-use crate::rig::{Folder, Outcome, captures};
-use crate::template::expand;
+use crate::support::incident::{self, FINDING};
+use crate::support::template::expand;
+use crate::support::{Folder, Replayed, captures};
 
-fn stored(folder: &Folder) -> Outcome {
-    Outcome::of(folder.store()).unwrap()
+fn stored(folder: &Folder) -> Replayed {
+    Replayed::of(folder.store()).unwrap()
 }
 
 #[test]
-fn sources_imported_one_by_one_in_any_order_give_what_they_give_together() {
+fn sources_imported_one_by_one_in_any_order_give_the_same_history() {
     let files = [
         ("a", "[<Deployment shop/web 1 spec.replicas=1>, <Deployment shop/old 2>]\n<Pod shop/a 3 spec.priority=0>"),
         ("b", "[<Deployment shop/web 6 spec.replicas=9>, <Deployment shop/new 7 at=10:00>]\n<Pod shop/a 8 uid=b>"),
@@ -21,11 +21,13 @@ fn sources_imported_one_by_one_in_any_order_give_what_they_give_together() {
     ];
     let inputs = Folder::new();
     let paths = files.map(|(name, template)| inputs.write(name, expand(template)));
-    let together = Outcome::of(captures(paths.clone())).unwrap().events;
+    let together = Replayed::of(captures(paths.clone())).unwrap().events;
     assert_eq!(together.len(), 11);
     for order in [[0, 1, 2, 3], [3, 2, 1, 0], [1, 0, 3, 2], [1, 3, 2, 0]] {
         let folder = Folder::new();
-        order.into_iter().for_each(|at| drop(folder.import(&captures([paths[at].clone()])).unwrap()));
+        for at in order {
+            folder.import(&captures([paths[at].clone()])).unwrap();
+        }
         assert_eq!(stored(&folder).events, together, "{order:?}");
     }
 }

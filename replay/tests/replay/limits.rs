@@ -1,15 +1,17 @@
-//! Input past each limit is refused by name. Work that grew faster than the input would hang these tests.
+//! Input beyond a limit is refused with a message that names the limit.
+//!
+//! The inputs are large enough that any work which grows faster than the input would hang these tests.
 
 use std::io::Write;
 
-use crate::packing::{gzip, tar, zstd};
-use crate::rig::{Folder, Outcome, captures, refusal};
-use crate::template::expand;
+use crate::support::packing::{gzip, tar, zstd};
+use crate::support::template::expand;
+use crate::support::{Folder, Replayed, captures, read_error};
 
 #[track_caller]
 fn check(content: impl AsRef<[u8]>, words: &str) {
     let folder = Folder::new();
-    let message = refusal(&folder, captures([folder.write("big", content)]));
+    let message = read_error(&folder, captures([folder.write("big", content)]));
     assert!(message.contains(words) && message.starts_with("big"), "{message}");
 }
 
@@ -35,7 +37,7 @@ fn line_length() {
     let folder = Folder::new();
     let path = folder.write("big", " ".repeat(1000));
     std::fs::File::options().write(true).open(&path).unwrap().set_len(513 << 20).unwrap();
-    let message = refusal(&folder, captures([path]));
+    let message = read_error(&folder, captures([path]));
     assert!(
         message.ends_with("big, line 1: cannot be read to its end: a line or document has more than 512 MiB"),
         "{message}"
@@ -46,27 +48,27 @@ fn line_length() {
 fn nesting() {
     for form in [widget, yaml_widget] {
         let folder = Folder::new();
-        assert_eq!(Outcome::of(captures([folder.write("deep", form(&nested(110)))])).unwrap().reached.objects, 1);
+        assert_eq!(Replayed::of(captures([folder.write("deep", form(&nested(110)))])).unwrap().result.objects, 1);
     }
     check(widget(&nested(100_000)), "recursion limit exceeded");
-    check(yaml_widget(&nested(100_000)), "past a limit (120 levels");
+    check(yaml_widget(&nested(100_000)), "exceeds a limit (120 levels");
     let lists = r#"{"kind": "List", "items": ["#.repeat(10_000) + &"]}".repeat(10_000);
     check(lists, "lists are nested more than 8 deep");
 }
 
 #[test]
 fn yaml_aliases() {
-    let laughs = (1..30).map(|level| format!("\n  - &a{level} [{}]", vec![format!("*a{}", level - 1); 9].join(", ")));
-    check(yaml_widget(&format!("\n  - &a0 x{}", laughs.collect::<String>())), "past a limit");
+    let bomb = (1..30).map(|level| format!("\n  - &a{level} [{}]", vec![format!("*a{}", level - 1); 9].join(", ")));
+    check(yaml_widget(&format!("\n  - &a0 x{}", bomb.collect::<String>())), "exceeds a limit");
     check(yaml_widget(&format!("[&a x{}]", ", *a".repeat(10_001))), "10000 aliases");
-    check(yaml_widget(&format!("[&a {}{}]", "x".repeat(200_000), ", *a".repeat(9_000))), "past a limit");
+    check(yaml_widget(&format!("[&a {}{}]", "x".repeat(200_000), ", *a".repeat(9_000))), "exceeds a limit");
 }
 
 #[test]
 fn layers() {
     let layered = |count| (0..count).fold(expand("<Node n1 1>").into_bytes(), |inner, _| gzip(&inner));
     let folder = Folder::new();
-    assert_eq!(Outcome::of(captures([folder.write("deep", layered(8))])).unwrap().reached.objects, 1);
+    assert_eq!(Replayed::of(captures([folder.write("deep", layered(8))])).unwrap().result.objects, 1);
     check(layered(9), "more than 8 layers");
 }
 
@@ -92,8 +94,8 @@ fn many_documents_on_one_line() {
 }
 
 #[test]
-fn problems_past_a_hundred_are_only_counted() {
+fn problems_beyond_a_hundred_are_only_counted() {
     let folder = Folder::new();
-    let outcome = Outcome::of(folder.capture("w", &format!("<Node n1 1>\n{}", "{nope}\n".repeat(250)))).unwrap();
-    assert_eq!((outcome.summary().problems.len(), outcome.summary().problem_count), (100, 250));
+    let replayed = Replayed::of(folder.capture("w", &format!("<Node n1 1>\n{}", "{nope}\n".repeat(250)))).unwrap();
+    assert_eq!((replayed.summary().problems.len(), replayed.summary().problem_count), (100, 250));
 }

@@ -1,27 +1,23 @@
-//! The crate through its public interface, on files and stores in temporary folders.
+//! Tests the crate through its public interface, on files and stores in temporary folders.
 
-// Helpers are test code too.
+// Clippy allows `unwrap` only in `#[test]` functions, not in the functions that they call.
 #![allow(clippy::unwrap_used)]
 
 mod backtest;
 mod cases;
-mod containers;
 mod explain;
 mod export;
 mod health;
 mod history;
 mod import;
-mod incident;
+mod insights_masks;
 mod limits;
-mod logs;
-mod masks;
 mod mutation;
-mod packing;
+mod pasted_text;
+mod pod_logs;
+mod real_captures;
 mod retention;
-mod rig;
-mod samples;
-mod saved;
 mod secrets;
-mod stored;
-mod template;
+mod support;
+mod unpacking;
 mod verify;

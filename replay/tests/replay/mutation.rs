@@ -1,4 +1,6 @@
-//! Seeded damage to the files of every case. `DRIFTLOG_SEEDS=100000` runs more seeds, and `DRIFTLOG_SEEDS=7..8` one.
+//! Damages the files of the cases at random, and checks that reading them never panics.
+//!
+//! `DRIFTLOG_SEEDS=100000` runs more seeds, and `DRIFTLOG_SEEDS=7..8` runs one.
 
 use std::ops::Range;
 
@@ -6,11 +8,11 @@ use driftlog_replay::{Error, ExportFilter, health};
 use fastrand::Rng;
 
 use crate::cases;
-use crate::packing::{Files, gzip, tar, xz, zip, zstd};
-use crate::rig::{Folder, Outcome, captures};
-use crate::template::expand;
+use crate::support::packing::{Files, gzip, tar, xz, zip, zstd};
+use crate::support::template::expand;
+use crate::support::{Folder, Replayed, captures};
 
-const SPLINTERS: [&str; 24] = [
+const FRAGMENTS: [&str; 24] = [
     "{",
     "}",
     "[",
@@ -72,30 +74,30 @@ fn mutate(rng: &mut Rng, bytes: &mut Vec<u8>) {
         (1, _) => (range, Vec::new()),
         (2, _) => (at..at, bytes[range].to_vec()),
         (3, _) => (at..bytes.len().min(at + 1), vec![rng.u8(..)]),
-        // Still JSON, with a value of another type.
+        // Keeps the JSON valid, but changes the type of a value.
         (4..7, Some([open, close])) => (*open..close + 1, rng.choice(VALUES).unwrap().into()),
-        _ => (at..at, rng.choice(SPLINTERS).unwrap().into()),
+        _ => (at..at, rng.choice(FRAGMENTS).unwrap().into()),
     };
     bytes.splice(range, replacement);
 }
 
-/// Reading ends with objects or with an error about the input, and what was read can be used.
+/// Reading must give either an error about the input, or objects that can be checked for health and exported.
 fn check(folder: &Folder) {
-    let outcome = match Outcome::of(captures([folder.path("in")])) {
-        Ok(outcome) => outcome,
+    let replayed = match Replayed::of(captures([folder.path("in")])) {
+        Ok(replayed) => replayed,
         Err(Error::Nothing { .. } | Error::Refused(_) | Error::OtherCluster { .. }) => return,
         Err(other) => panic!("{other:?}"),
     };
-    health(&outcome.reached.state, outcome.reached.state.time());
-    let again = Outcome::of(folder.export(&captures([folder.path("in")]).into(), &ExportFilter::default())).unwrap();
+    health(&replayed.result.state, replayed.result.state.time());
+    let again = Replayed::of(folder.export(&captures([folder.path("in")]).into(), &ExportFilter::default())).unwrap();
     assert_eq!(
         (again.problems(folder), again.objects(), again.events),
-        (Vec::new(), outcome.objects(), outcome.events)
+        (Vec::new(), replayed.objects(), replayed.events)
     );
 }
 
 fn corpus() -> Vec<Files> {
-    let incident = vec![("incident".into(), expand(&crate::incident::template()).into())];
+    let incident = vec![("incident".into(), expand(&crate::support::incident::template()).into())];
     cases::all().iter().map(cases::Case::files).chain([incident]).collect()
 }
 
@@ -103,12 +105,15 @@ fn corpus() -> Vec<Files> {
 fn damaged_text_never_panics() {
     let corpus = corpus();
     for_each_seed(600, |rng| {
-        let (folder, mut files) = (Folder::new(), rng.choice(&corpus).unwrap().clone());
+        let folder = Folder::new();
+        let mut files = rng.choice(&corpus).unwrap().clone();
         for _ in 0..rng.usize(1..4) {
             let file = rng.usize(..files.len());
             mutate(rng, &mut files[file].1);
         }
-        files.iter().for_each(|(path, content)| drop(folder.write(&format!("in/{path}"), content)));
+        for (path, content) in files {
+            folder.write(&format!("in/{path}"), content);
+        }
         check(&folder);
     });
 }
@@ -117,30 +122,35 @@ fn damaged_text_never_panics() {
 fn damaged_archives_never_panic() {
     let corpus = corpus();
     for_each_seed(300, |rng| {
-        let (folder, files) = (Folder::new(), rng.choice(&corpus).unwrap());
+        let folder = Folder::new();
+        let files = rng.choice(&corpus).unwrap();
         let mut packed = match rng.choice([None, Some(gzip as fn(&[u8]) -> _), Some(zstd), Some(xz)]).unwrap() {
             Some(compress) => compress(&tar(files)),
             None => rng.choice([tar, zip]).unwrap()(files),
         };
-        (0..rng.usize(1..3)).for_each(|_| mutate(rng, &mut packed));
+        for _ in 0..rng.usize(1..3) {
+            mutate(rng, &mut packed);
+        }
         folder.write("in", packed);
         check(&folder);
     });
 }
 
 #[test]
-fn a_damaged_line_costs_no_other_line_and_is_never_lost_in_silence() {
+fn a_damaged_line_is_reported_and_does_not_affect_other_lines() {
     let lines: Vec<String> = (0..5).map(|at| expand(&format!("<09:00 ADDED Pod shop/p{at} {at}>"))).collect();
     for_each_seed(300, |rng| {
-        let (folder, victim) = (Folder::new(), rng.usize(..lines.len()));
+        let folder = Folder::new();
+        let victim = rng.usize(..lines.len());
         let mut lines: Vec<Vec<u8>> = lines.iter().map(|line| line.clone().into()).collect();
-        let (length, at) = (lines[victim].len(), rng.usize(1..lines[victim].len()));
-        // As when a pipe loses a piece of a line, or its start or end.
+        let length = lines[victim].len();
+        let at = rng.usize(1..lines[victim].len());
+        // The line loses its start, its end or a part in the middle.
         let losses = [0..at, at..length, at..rng.usize(at..length)];
         lines[victim].drain(rng.choice(losses).unwrap());
-        let outcome = Outcome::of(captures([folder.write("in", lines.join(&b'\n'))])).unwrap();
-        let is_read = |at: &usize| outcome.events.contains(&format!("09:00 Added Pod shop/p{at} {at}"));
-        assert!((0..5).filter(|at| *at != victim).all(|at| is_read(&at)), "{:?}", outcome.events);
-        assert!(outcome.events.len() == 5 || outcome.summary().problem_count > 0);
+        let replayed = Replayed::of(captures([folder.write("in", lines.join(&b'\n'))])).unwrap();
+        let is_read = |at: &usize| replayed.events.contains(&format!("09:00 Added Pod shop/p{at} {at}"));
+        assert!((0..5).filter(|at| *at != victim).all(|at| is_read(&at)), "{:?}", replayed.events);
+        assert!(replayed.events.len() == 5 || replayed.summary().problem_count > 0);
     });
 }

@@ -1,4 +1,4 @@
-//! Old events go, decisions stay, and what remains still verifies.
+//! Retention removes old events and keeps their decisions, and the store still verifies.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -20,9 +20,16 @@ struct Daemon {
     now: Time,
     rng: fastrand::Rng,
     settings: Settings,
+    /// The largest size that the store has had.
     largest: u64,
-    /// Stops after a digest is written, or after its expiry is recorded too.
-    crash_at_step: Option<u8>,
+    crash_at: Option<CrashPoint>,
+}
+
+/// The step of an expiry after which the daemon crashes.
+#[derive(Clone, Copy, PartialEq)]
+enum CrashPoint {
+    DigestWritten,
+    ExpiryRecorded,
 }
 
 fn size(path: &Path) -> u64 {
@@ -52,7 +59,7 @@ impl Daemon {
             rng: fastrand::Rng::with_seed(1),
             settings: serde_json::from_value(json!({"retention": retention})).unwrap(),
             largest: 0,
-            crash_at_step: None,
+            crash_at: None,
         };
         daemon.restart();
         daemon
@@ -61,7 +68,8 @@ impl Daemon {
     fn restart(&mut self) {
         self.writer = None;
         let (writer, recovery) = Writer::open(self.dir.path(), Origin::Live, None, Tuning::default()).unwrap();
-        (self.driver, self.writer) = (Driver::new(recovery.state, writer.next_seq()), Some(writer));
+        self.driver = Driver::new(recovery.state, writer.next_seq());
+        self.writer = Some(writer);
         let sight = Sight::Listed { api_version: "imageregistry.operator.openshift.io/v1".into(), version: "1".into() };
         self.record(
             Span::seconds(1),
@@ -81,14 +89,15 @@ impl Daemon {
         self.largest = self.largest.max(size(self.dir.path()));
         while let Some(expiry) = writer.prepare_expiry(self.now, self.driver.state()).unwrap() {
             self.largest = self.largest.max(size(self.dir.path()));
-            if self.crash_at_step != Some(1) {
+            if self.crash_at != Some(CrashPoint::DigestWritten) {
                 self.driver
                     .feed(self.now, vec![Notice::Expired(expiry).into()], |entry, state| writer.append(entry, state))
                     .unwrap();
                 writer.commit().unwrap();
             }
-            if self.crash_at_step.take().is_some() {
-                return self.writer = None;
+            if self.crash_at.take().is_some() {
+                self.writer = None;
+                return;
             }
             writer.expire(self.driver.state()).unwrap();
         }
@@ -160,24 +169,26 @@ fn the_store_never_outgrows_its_size_and_every_decision_outlives_its_events() {
 }
 
 #[test]
-fn a_story_is_the_same_after_its_events_have_expired() {
+fn an_explanation_is_the_same_after_its_events_have_expired() {
     let mut daemon = Daemon::start(json!({"maxAge": "8h"}));
     daemon.pass_hours(6, 10);
-    let stories = |daemon: &Daemon| {
-        let tell = |finding: &&driftlog_engine::Finding| {
-            let story = explain(&daemon.store().into(), finding.id.as_str()).unwrap().0;
-            let began =
-                Vec::from_iter(story.began.iter().map(|revision| (revision.time, revision.changes(Noise::Hidden))));
-            let cited = Vec::from_iter(story.cited.values().map(|revision| (revision.seq, revision.object.clone())));
+    let explanations = |daemon: &Daemon| {
+        let explain_finding = |finding: &&driftlog_engine::Finding| {
+            let explanation = explain(&daemon.store().into(), finding.id.as_str()).unwrap().0;
+            let began = Vec::from_iter(
+                explanation.began.iter().map(|revision| (revision.time, revision.changes(Noise::Hidden))),
+            );
+            let cited =
+                Vec::from_iter(explanation.cited.values().map(|revision| (revision.seq, revision.object.clone())));
             assert!(began[0].1.len() == 1 && !cited.is_empty());
-            (story.finding, story.remedies, story.settings, began, cited)
+            (explanation.finding, explanation.remedies, explanation.settings, began, cited)
         };
-        Vec::from_iter(daemon.report().findings()[..6].iter().map(tell))
+        Vec::from_iter(daemon.report().findings()[..6].iter().map(explain_finding))
     };
-    let before = stories(&daemon);
+    let before = explanations(&daemon);
     daemon.pass_hours(20, 10);
     assert!(verified(&daemon.store()).first.unwrap() > daemon.now - Span::minutes(11 * 60));
-    assert_eq!(stories(&daemon), before);
+    assert_eq!(explanations(&daemon), before);
 }
 
 #[test]
@@ -195,10 +206,10 @@ fn decisions_expire_by_their_own_age_and_by_size() {
 
 #[test]
 fn a_crash_between_any_two_steps_of_an_expiry_loses_nothing() {
-    for step in [1, 2] {
+    for step in [CrashPoint::DigestWritten, CrashPoint::ExpiryRecorded] {
         let mut daemon = Daemon::start(json!({"maxAge": "4h"}));
         for _ in 0..3 {
-            daemon.crash_at_step = Some(step);
+            daemon.crash_at = Some(step);
             while daemon.writer.is_some() {
                 daemon.pass_hours(1, 10);
             }
@@ -212,7 +223,7 @@ fn a_crash_between_any_two_steps_of_an_expiry_loses_nothing() {
 }
 
 #[test]
-fn tampering_does_not_pass_for_expiry() {
+fn tampering_is_not_mistaken_for_expiry() {
     type Tamper = fn(&Path, &[PathBuf], &[PathBuf]);
     fn reword(file: &Path) {
         let json = String::from_utf8(zstd::decode_all(&fs::read(file).unwrap()[..]).unwrap()).unwrap();
@@ -222,13 +233,14 @@ fn tampering_does_not_pass_for_expiry() {
         ("missing", |_, segments, _| fs::remove_file(&segments[0]).unwrap()),
         ("missing from audit/", |_, _, digests| fs::remove_file(&digests[0]).unwrap()),
         ("does not follow the digest before it", |_, _, digests| fs::remove_file(&digests[2]).unwrap()),
-        ("does not go on from the digest", |_, _, digests| fs::remove_file(digests.last().unwrap()).unwrap()),
+        ("does not continue from the digest", |_, _, digests| fs::remove_file(digests.last().unwrap()).unwrap()),
         ("does not follow the digest before it", |_, _, digests| reword(&digests[1])),
         ("is not the one that the log recorded", |_, _, digests| reword(digests.last().unwrap())),
         ("missing from audit/", |dir, _, _| fs::remove_dir_all(dir.join("audit")).unwrap()),
         ("the log does not say that they expired", |dir, segments, _| {
             let mut marker: Value = serde_json::from_slice(&fs::read(dir.join("expired.json")).unwrap()).unwrap();
-            (marker["segment"], marker["head"]) = (json!(marker["segment"].as_u64().unwrap() + 1), json!("forged"));
+            marker["segment"] = json!(marker["segment"].as_u64().unwrap() + 1);
+            marker["head"] = json!("forged");
             fs::write(dir.join("expired.json"), marker.to_string()).unwrap();
             fs::remove_file(&segments[0]).unwrap();
             fs::remove_dir_all(dir.join("audit")).unwrap();
@@ -245,7 +257,7 @@ fn tampering_does_not_pass_for_expiry() {
 }
 
 #[test]
-fn a_head_of_the_expired_part_proves_nothing_and_a_later_one_does() {
+fn an_expected_head_must_not_be_in_the_expired_part() {
     let mut daemon = Daemon::start(json!({"maxAge": "4h"}));
     let early = daemon.head();
     daemon.pass_hours(12, 10);
@@ -265,16 +277,17 @@ fn an_exported_period_verifies_by_itself_with_its_gaps_and_settings() {
     daemon.settings.guardrails.attempts = 5;
     daemon.restart();
     daemon.pass_hours(10, 10);
-    let (until, head) = (daemon.now, daemon.head());
+    let until = daemon.now;
+    let head = daemon.head();
     daemon.pass_hours(4, 10);
 
     let folder = tempfile::tempdir().unwrap();
-    let (copy, account) = export_period(&daemon.store(), Some(since), Some(until), folder.path()).unwrap();
+    let (copy, summary) = export_period(&daemon.store(), Some(since), Some(until), folder.path()).unwrap();
     let lengths = ["findings", "remedies", "gaps", "settingsChanges", "starts"]
-        .map(|list| account[list].as_array().unwrap().len());
+        .map(|list| summary[list].as_array().unwrap().len());
     assert_eq!(lengths, [12, 12, 1, 1, 1]);
     assert_eq!(
-        [&account["settingsAtStart"], &account["settingsChanges"][0]["settings"]]
+        [&summary["settingsAtStart"], &summary["settingsChanges"][0]["settings"]]
             .map(|all| &all["guardrails"]["attempts"]),
         [3, 5]
     );
@@ -285,7 +298,7 @@ fn an_exported_period_verifies_by_itself_with_its_gaps_and_settings() {
     assert!(Writer::open(folder.path(), Origin::Live, None, Tuning::default()).is_err());
     assert!(export_period(&daemon.store(), None, None, folder.path()).is_err());
 
-    let mut edited = account.clone();
+    let mut edited = summary.clone();
     edited["gaps"] = json!([]);
     fs::write(folder.path().join("period.json"), edited.to_string()).unwrap();
     assert!(failure(&copy, None).contains("`gaps`"));
@@ -295,6 +308,8 @@ fn an_exported_period_verifies_by_itself_with_its_gaps_and_settings() {
 fn a_crash_loop_evicts_no_history() {
     let mut daemon = Daemon::start(json!({"maxSize": "1Mi"}));
     daemon.pass_hours(3, 50_000);
-    (0..100).for_each(|_| daemon.restart());
+    for _ in 0..100 {
+        daemon.restart();
+    }
     assert!(verified(&daemon.store()).expired.is_none());
 }

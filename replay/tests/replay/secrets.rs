@@ -1,11 +1,11 @@
-//! A secret that comes in by any path is in no output. An export shows all that a store holds.
+//! No secret reaches any output, whichever format it comes in. An export is used to see everything that a store holds.
 
 use driftlog_engine::{Redaction, Settings};
 use driftlog_replay::{Captures, ExportFilter, Recording, import};
 use serde_json::Value;
 
-use crate::rig::{Folder, Outcome, captures, exported};
-use crate::template::expand;
+use crate::support::template::expand;
+use crate::support::{Folder, Replayed, captures, exported};
 
 const CANARY: &str = "canary0123456789canary";
 const OBJECTS: [&str; 8] = [
@@ -18,7 +18,7 @@ const OBJECTS: [&str; 8] = [
     r#"<MachineConfig a 1 spec.config.storage.files=[{"contents":{"source":"data:,CANARY"}}]>"#,
     "<OAuthAccessToken sha256~CANARY 1 uid=token>",
 ];
-const PATHS_IN: [(&str, &str); 9] = [
+const INPUT_FORMS: [(&str, &str); 9] = [
     ("object", "OBJECT"),
     ("list", r#"{"kind": "List", "items": [OBJECT]}"#),
     ("yaml", "kind: List\nitems:\n- OBJECT\n"),
@@ -30,19 +30,19 @@ const PATHS_IN: [(&str, &str); 9] = [
     ("sb/cluster-resources/things/shop.json", "[OBJECT]"),
 ];
 
-/// The summary and the exports, read directly and through a store, and the strict reading's error.
+/// All output for the captures: the summary, exports with and without a store, and the error of a strict read.
 fn outputs(folder: &Folder, mut captures: Captures, redaction: &Redaction) -> String {
     let imported = import(captures.clone(), &folder.path("store"), Some(Settings::default()), redaction.clone());
     captures.options.redactor = captures.options.redactor.with(redaction.clone());
     let exports =
         [folder.store(), captures.clone().into()].map(|it: Recording| exported(&it, &ExportFilter::default()));
     captures.options.strict = true;
-    format!("{:?} {} {:?}", imported.unwrap().summary, exports.concat(), Outcome::of(captures).err())
+    format!("{:?} {} {:?}", imported.unwrap().summary, exports.concat(), Replayed::of(captures).err())
 }
 
 #[test]
-fn every_secret_is_marked_on_every_path() {
-    for (path, template) in PATHS_IN {
+fn every_secret_is_redacted_in_every_input_form() {
+    for (path, template) in INPUT_FORMS {
         for object in OBJECTS {
             let folder = Folder::new();
             folder.write(&format!("in/{path}"), expand(&template.replace("OBJECT", object)).replace("CANARY", CANARY));
@@ -53,7 +53,7 @@ fn every_secret_is_marked_on_every_path() {
 }
 
 #[test]
-fn messages_names_and_notices_give_none_away() {
+fn messages_names_and_notices_contain_no_secret() {
     let files = [
         ("a", r#"{"type": "ERROR", "object": {"code": 500, "message": "dial https://me:CANARY@etcd.example"}}"#),
         ("a", r#"{"type": "BOOKMARK", "notice": {"gap": {"reason": "password=CANARY"}}, "object": {}}"#),
@@ -93,7 +93,7 @@ fn a_user_adds_paths_and_patterns() {
 }
 
 #[test]
-fn a_change_still_shows_and_a_mark_survives_another_import() {
+fn a_change_still_shows_and_a_redaction_marker_survives_another_import() {
     let folder = Folder::new();
     let versions = "<09:00 ADDED Secret a/b 1 data.a=x>\n<09:01 MODIFIED Secret a/b 2 data.a=x>\n<09:02 MODIFIED Secret a/b 3 data.a=y>";
     folder.import(&folder.capture("in", versions)).unwrap();

@@ -93,7 +93,7 @@
       {<audit 09:00:02 ann patch pods shop/web>, "responseObject": <Pod shop/web 1>}
   events: [09:00:01 Modified Pod shop/web 2 by bob]
 
-- name: an update that changes nothing is not the author
+- name: the user of an update that changes nothing is not the author
   files:
     get: <Pod shop/web 1>
     log: |
@@ -114,7 +114,7 @@
   events: [08:59:59 Added Pod shop/web 1 by ann, 09:01 Modified Pod shop/web 2]
   users: {pod web: [ann, bob]}
 
-- name: a log without objects tells who made each change of a watch, where only one user can have
+- name: a log without objects names the user of each watch event, if only one user could have made it
   files:
     log: |
       {<audit 09:00:01 ann create pods shop/web>}
@@ -136,7 +136,7 @@
     - 09:04 Deleted Pod shop/web 5
   users: {pod web: [ann, bob, unknown, unknown, cy]}
 
-- name: it also tells who changed an object between two snapshots
+- name: a log without objects names who changed an object between two snapshots
   files:
     a: <Pod shop/web 1>
     b: <Pod shop/web 2 status.startTime=2026-03-02T10:00:00Z>
@@ -153,10 +153,10 @@
 - name: a log without objects is not enough alone
   files: {log: "{<audit 09:00 ann patch pods shop/web>}"}
   error: >-
-    log holds no Kubernetes objects: an audit log has them only for writes logged at level RequestResponse.
-    Beside another capture it can still tell who wrote
+    log holds no Kubernetes objects: an audit log contains objects only for writes logged at level RequestResponse.
+    Read it together with another capture to see who made each change
 
-- name: a delete that a finalizer holds is by the user who asked, and the removal by the one who let it go
+- name: with a finalizer, the delete is attributed to who asked and the removal to who removed the finalizer
   files:
     log: |
       {<audit 09:01:00.06 ann delete pods shop/web>}
@@ -168,7 +168,7 @@
   events: &held_events [09:00 Added Pod shop/web 1, 09:01 Modified Pod shop/web 2, 09:01:00.080000 Deleted Pod shop/web 3]
   users: {pod web: [unknown, ann, controller]}
 
-- name: so it is where the log has the objects, and the watch told first
+- name: a delete with a finalizer is attributed the same way if the log has objects and the watch comes first
   files:
     log: |
       {<audit 09:01:00.06 ann delete pods shop/web>, "responseObject": <Pod shop/web 2 metadata.finalizers=["f"] metadata.deletionTimestamp=x>}
@@ -189,7 +189,7 @@
   events: [09:00 Added Pod shop/web 1, 09:01 Modified Pod shop/web 2, 09:01:30 Deleted Pod shop/web 3]
   users: {pod web: [unknown, drainer, kubelet]}
 
-- name: a held delete between two snapshots is told too
+- name: a delete that waits for a finalizer between two snapshots is attributed too
   files:
     a: <Pod shop/web 1 metadata.finalizers=["f"]>
     b: <Pod shop/web 2 metadata.finalizers=["f"] metadata.deletionTimestamp=x status.startTime=2026-03-02T10:00:00Z>

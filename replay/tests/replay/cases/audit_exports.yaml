@@ -66,7 +66,7 @@
       2026-03-02 09:01:00.000,‹{<audit 09:01 bob patch pods shop/web>, "responseObject": <Pod shop/web 2>}›
       2026-03-02 09:02:00.000
   events: *both
-  problems: ["log, line 7: this row is cut off, or has not one cell for each column"]
+  problems: ["log, line 7: this row is cut off, or has the wrong number of cells"]
 
 - name: AKS, from a storage account and from Event Hubs
   files:
@@ -112,7 +112,7 @@
       2,patch,‹{"username": "bob"}›,‹{"resource": "pods"}›,‹{"code": 200}›,‹<Pod shop/web 2>›,"3/2/2026, 9:01:00.000 AM"
   events: [09:00 Added Pod shop/web 1 by ann]
   problems:
-    - "log, line 3: its StageReceivedTime is not a time such as 2026-03-02T09:00:00Z; add `| extend StageReceivedTime = tostring(StageReceivedTime)` to the query"
+    - "log, line 3: its StageReceivedTime is not in the form 2026-03-02T09:00:00Z; add `| extend StageReceivedTime = tostring(StageReceivedTime)` to the query"
 
 - name: GKE, as gcloud prints it without a format, newest first
   files:

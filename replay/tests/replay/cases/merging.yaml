@@ -1,4 +1,4 @@
-# Several sources as one timeline.
+# Merging several sources into one history.
 
 - name: two must-gathers give changes, and deletes within what the later one covers
   files:
@@ -34,7 +34,7 @@
   events: [09:00 Added Node n1 1, 09:00 Added Node n2 2]
   problems: ["b/cluster-scoped-resources/core/nodes/n2.yaml: it is empty"]
 
-- name: nor does one that --include leaves out
+- name: an object that --include leaves out does not count as deleted
   include: n1.yaml
   files:
     a/cluster-scoped-resources/core/nodes/n1.yaml: <Node n1 1>
@@ -75,7 +75,7 @@
     - 09:00:01 Vanished Pod shop/b 2
     - 09:00:01 Modified Pod shop/a 3
 
-- name: overlapping watches tell each event once
+- name: overlapping watches give each event once
   files:
     a: |
       <09:00 ADDED Pod shop/web 1>
@@ -91,24 +91,24 @@
     - 09:02 Deleted Pod shop/web 3
     - 09:03 Added Pod shop/web 4
 
-- name: clusters differ by the uid of a lifelong object
+- name: clusters differ by the uid of a permanent object
   files: {a: <Namespace kube-system 1 uid=one>, b: <09:00 ADDED Namespace kube-system 1 uid=two>}
   error: >-
-    b and a are of different clusters: Namespace kube-system has uid two in one and one in the other.
+    b and a are from different clusters: Namespace kube-system has uid two in one and one in the other.
     Read one at a time, or pass --same-cluster to merge them
 
-- name: or by their nodes
+- name: clusters differ if they have no node in common
   files: &nodes {a: "[<Node n1 1>]", b: "[<Node n2 2>]"}
   error: >-
-    a and b are of different clusters: they have no node in common.
+    a and b are from different clusters: they have no node in common.
     Read one at a time, or pass --same-cluster to merge them
 
-- name: unless a person says otherwise
+- name: the flag --same-cluster merges captures that seem to differ
   files: *nodes
   sameCluster: true
   events: [08:00 Added Node n1 1, 08:00 Added Node n2 2]
 
-- name: or a lifelong object proves that all nodes were replaced
+- name: a shared permanent object proves one cluster even if all nodes were replaced
   files:
     a: "[<Namespace default 1>, <Node n1 2>]"
     b: "[<Namespace default 1>, <Node n2 3 at=09:00>]"

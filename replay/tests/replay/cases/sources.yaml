@@ -1,4 +1,4 @@
-# Each kind of source. template.rs explains the forms in angle brackets.
+# Each kind of source. support/template.rs explains the forms in angle brackets.
 
 - name: a watch stream with its own times
   files:
@@ -30,7 +30,7 @@
       type: DELETED
   events: [08:00 Added Pod shop/web 1, 08:00 Deleted Pod shop/web 2]
 
-- name: bare objects are a watch once one comes again
+- name: objects outside a list are a watch if one appears again
   files:
     w: |
       <Pod shop/a 1 at=09:00>
@@ -62,7 +62,7 @@
     - 09:02 Vanished Pod shop/b 2
     - 09:02 Modified Pod shop/c 5
 
-- name: one object shows nothing of its neighbours
+- name: one object is not a complete list
   files: {get: <Pod shop/web 1>}
   events: [08:00 Added Pod shop/web 1]
   parts: [get | kubectl output | 1 | 08:00 from the latest timestamp in the objects]
@@ -124,14 +124,14 @@
   events: [08:00 Added APIServer cluster 1]
   skipped: {files without Kubernetes objects: 1}
 
-- name: one page of a list shows nothing whole
+- name: one page of a list is not complete
   files:
     get: |
       {"apiVersion": "v1", "kind": "PodList", "metadata": {"continue": "abc"}, "items": [<Pod shop/web 1>]}
   events: [08:00 Added Pod shop/web 1]
   covers: []
 
-- name: namesakes in other groups are other objects
+- name: kinds with the same name in different groups are distinct
   files:
     get: "[<Node n1 1>, <Node n1 2 apiVersion=longhorn.io/v1>]"
   events: [08:00 Added Node n1 1, 08:00 Added Node n1 2]
@@ -178,7 +178,7 @@
   include: "*.yaml"
   events: [09:00 Added Node manager 1]
 
-- name: the hosted cluster can be asked for
+- name: the flag --include reads the hosted cluster
   files: *dump
   include: hostedcluster-a/*
   events: [09:05 Added Node guest 1]

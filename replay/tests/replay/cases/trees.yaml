@@ -25,7 +25,7 @@
   events: [09:00 Added Node n1 1, 09:00 Added Widget net/check 3]
   skipped: {diagnostic output beside the objects: 5, files without Kubernetes objects: 2, logs: 1}
 
-- name: its files of objects, its audit logs and a watch that was put beside them can still be broken
+- name: a must-gather's files of objects, its audit logs and a watch that was put beside them can still be broken
   files:
     mg/timestamp: 2026-03-02 09:00:00 +0000 UTC
     mg/audit_logs/kube-apiserver/n1-audit.log: '{"auditID": "1", "ver'
@@ -53,7 +53,7 @@
   events: [09:00 Added Node n1 2]
   skipped: {"a must-gather's Insights archives, which are older and masked (read them with --include)": 1}
 
-- name: they can be asked for
+- name: the flag --include reads the Insights archives inside a must-gather
   files: *embedded
   include: insights-data/*
   events: [08:30 Added Node n1 1]
@@ -81,7 +81,7 @@
     sb holds no Kubernetes objects: sb/cluster-resources/namespaces-errors.json:
     the bundle could not collect namespaces: namespaces is forbidden
 
-- name: each named source that yields nothing is told of
+- name: each source without objects gets a warning
   files:
     empty: ""
     get: <Node n1 1>
@@ -91,4 +91,4 @@
   missing:
     - "empty: it is empty"
     - "notes: it holds no Kubernetes objects: notes/a.txt, line 1: this text is neither JSON nor YAML"
-    - "reads: it holds no Kubernetes objects; skipped: audit events of reads and other requests that store nothing (1). An audit log has objects only for writes logged at level RequestResponse"
+    - "reads: it holds no Kubernetes objects; skipped: audit events of reads and other requests that store nothing (1). An audit log contains objects only for writes logged at level RequestResponse"

@@ -1,0 +1,61 @@
+//! Compares the cluster at two points in time.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use driftlog_engine::{Input, Kind, Object, ObjectKey, State, Time, comparable};
+
+use crate::{KindName, Recording, ReplayResult, ReplayStep, Result, Scan};
+
+/// One object at the start and at the end of a period.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct NetChange {
+    /// The object at the start, or `None` if it did not exist. A value that is redacted on only one side is copied from
+    /// `after`, so that it does not look like a change.
+    pub before: Option<Arc<Object>>,
+    /// The object at the end, or `None` if it did not exist.
+    pub after: Option<Arc<Object>>,
+    /// The number of events for the object within the period.
+    pub events: u64,
+}
+
+/// The objects that had an event after `from` and up to `to`, including those that were created and deleted again.
+///
+/// An event counts only if its object is of `kind`, where that is given, and `wanted` accepts it.
+pub fn changes_between(
+    recording: &Recording,
+    from: Time,
+    to: Option<Time>,
+    kind: Option<KindName>,
+    wanted: impl Fn(&Object) -> bool,
+) -> Result<(BTreeMap<ObjectKey, NetChange>, ReplayResult)> {
+    let fits = move |own: &Kind| kind.as_ref().is_none_or(|kind| kind.fits(own));
+    let mut start = None;
+    let mut events = BTreeMap::<ObjectKey, u64>::new();
+    let result = recording.read(Scan::default().after(from).until(to).kinds(fits.clone()), |step| {
+        match step {
+            ReplayStep::Mark(state) => start = Some(state.clone()),
+            ReplayStep::Entry(entry, _) if start.is_some() => {
+                let objects = entry.batch.inputs.iter().filter_map(Input::as_event).map(|event| &event.object);
+                for object in objects.filter(|object| fits(&object.key().kind) && wanted(object)) {
+                    *events.entry(object.key().clone()).or_default() += 1;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    })?;
+
+    let start = start.unwrap_or_default();
+    let object = |state: &State, key: &ObjectKey| state.get(key).map(|version| version.object.clone());
+    let changes = events.into_iter().map(|(key, events)| {
+        let after = object(&result.state, &key);
+        let before = object(&start, &key).map(|before| match &after {
+            Some(after) => comparable(&before, after),
+            None => before,
+        });
+        (key, NetChange { before, after, events })
+    });
+    Ok((changes.collect(), result))
+}

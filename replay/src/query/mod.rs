@@ -1,0 +1,11 @@
+//! Answers questions about the past: the state at a time, an object's history, what changed, and what the rules found.
+//!
+//! Everything here is built on [`Recording::read`](crate::Recording::read), in [`state`].
+
+pub(crate) mod changes;
+pub(crate) mod chart;
+pub(crate) mod export;
+pub(crate) mod gaps;
+pub(crate) mod history;
+pub(crate) mod report;
+pub(crate) mod state;
