@@ -5,7 +5,7 @@
 //! would lapse. So the old watch is recorded as down, and ends only after the new one has reported.
 
 use driftlog_adapters::Observation;
-use driftlog_engine::{Scope, Settings, Sight, needs};
+use driftlog_engine::{CoverageChange, Scope, Settings, needs};
 
 #[derive(Default)]
 pub(super) struct Handovers {
@@ -17,14 +17,12 @@ impl Handovers {
     /// Calls `record` with each observation to record in place of this one, in order.
     pub fn translate(&mut self, observation: Observation, settings: &Settings, mut record: impl FnMut(Observation)) {
         let successor = match &observation {
-            Observation::Sight { scope, sight: Sight::Unwatched }
-                if needs(settings).any(|need| need.kind == scope.kind) =>
-            {
+            Observation::Sight { scope, sight: CoverageChange::Unwatched } if is_still_needed(scope, settings) => {
                 self.ending.push(scope.clone());
-                let sight = Sight::Lost { message: "another watch of the kind is taking over".into() };
+                let sight = CoverageChange::Lost { message: "another watch of the kind is taking over".into() };
                 return record(Observation::Sight { scope: scope.clone(), sight });
             }
-            Observation::Sight { sight: Sight::Lost { .. }, .. } => return record(observation),
+            Observation::Sight { sight: CoverageChange::Lost { .. }, .. } => return record(observation),
             Observation::Sight { scope, .. } | Observation::Listed { scope, .. } => scope.clone(),
             _ => return record(observation),
         };
@@ -32,8 +30,16 @@ impl Handovers {
         record(observation);
         for scope in self.ending.extract_if(.., |old| old.kind == successor.kind) {
             if scope != successor {
-                record(Observation::Sight { scope, sight: Sight::Unwatched });
+                record(Observation::Sight { scope, sight: CoverageChange::Unwatched });
             }
         }
     }
+}
+
+/// Whether a rule reads any part of the scope. If none does, no watch will take over, and the scope ends at once.
+fn is_still_needed(scope: &Scope, settings: &Settings) -> bool {
+    needs(settings).filter(|need| need.kind == scope.kind).any(|need| match (need.namespace, &scope.namespace) {
+        (Some(needed), Some(watched)) => needed == watched,
+        _ => true,
+    })
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use driftlog_adapters::{LeaseElector, LeaseFailure, LeaseStep, Observation};
-use driftlog_engine::{Action, Answer, Change, Kind, Mode, Object, Outcome, Person, Scope, Sight, Time};
+use driftlog_engine::{Action, Answer, Change, CoverageChange, Kind, Mode, Object, Outcome, Person, Scope, Time};
 use driftlog_store::{Origin, Tuning};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -261,11 +261,25 @@ fn objects_stay_known_while_one_watch_replaces_another() {
     let mut harness = Harness::in_mode(Mode::Observe);
     harness.send([listed(Some("shop"), vec![config_map("a", "good")])]);
 
-    let ended = Observation::Sight { scope: scope(Some("shop")), sight: Sight::Unwatched };
+    let ended = Observation::Sight { scope: scope(Some("shop")), sight: CoverageChange::Unwatched };
     harness.send([Event::Observed(ended), listed(None, vec![config_map("a", "good")])]);
     assert_eq!(harness.changes(), []);
     let scopes = Vec::from_iter(harness.session.state().ledger().coverage().map(|(scope, _)| scope.clone()));
     assert_eq!(scopes, [scope(None)]);
+}
+
+#[test]
+fn a_watch_ends_at_once_if_rules_read_its_kind_only_in_another_namespace() {
+    let subject = json!({"apiVersion": "v1", "kind": "ConfigMap", "namespace": "caches"});
+    let rule = json!({"name": "caches", "subject": subject, "when": "false", "message": "never"});
+    let settings = serde_json::from_value(json!({"customRules": [rule]})).unwrap();
+    let mut harness = Harness::new(SessionOptions::new(settings));
+    harness.send([listed(Some("shop"), vec![config_map("a", "good")])]);
+
+    let ended = Observation::Sight { scope: scope(Some("shop")), sight: CoverageChange::Unwatched };
+    harness.send([Event::Observed(ended)]);
+    assert_eq!(harness.changes(), [Change::Forgotten]);
+    assert_eq!(harness.session.state().ledger().coverage().count(), 0);
 }
 
 #[test]
