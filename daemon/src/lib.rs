@@ -1,7 +1,8 @@
 //! driftlog's daemon: the loop that records a cluster, runs the rules and sends their commands.
 //!
-//! The loop is a [`Session`], a state machine with no network, clock or thread of its own. The daemon, the demo and
-//! the simulation all drive this same session.
+//! The loop is a [`Session`], a state machine with no network, clock or thread of its own. [`Daemon`] runs it on
+//! tokio against a real cluster, and takes orders on the [`control`] socket. The demo and the simulation drive the same
+//! session against a fake cluster.
 //!
 //! ```text
 //! watches, answers, orders,              ┌─────────┐              reads and writes, the Lease,
@@ -37,11 +38,16 @@
 
 #![deny(missing_docs)]
 
+pub mod control;
+mod error;
 mod session;
+mod shell;
 mod text;
 
+pub use error::Error;
 pub use session::{
     DecisionLine, Effect, Event, Orders, PauseGuard, PendingPauses, PendingWrite, RecordedClock, Session, SessionError,
     SessionOptions, Tone, snapshot_inputs, watch_plan,
 };
+pub use shell::{ConfigLoader, Daemon, DaemonOptions};
 pub use text::describe_modes;

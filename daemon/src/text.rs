@@ -28,10 +28,6 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 }
 
 // TRANSITIONAL: the engine is getting these.
-pub(crate) fn may_write(settings: &Settings) -> bool {
-    settings.all_rules().any(|rule| settings.mode_of(rule.name) > Mode::Observe)
-}
-
 pub(crate) fn is_next(remedy: &driftlog_engine::Remedy, index: usize) -> bool {
     remedy.commands.iter().position(|command| command.state != driftlog_engine::CommandState::Applied) == Some(index)
 }

@@ -1,7 +1,7 @@
 //! What a session asks its driver to do.
 
 use driftlog_adapters::{LeaseElector, Plan};
-use driftlog_engine::{Finding, ReadRequest, Redactor};
+use driftlog_engine::{Finding, ReadRequest};
 use driftlog_store::Head;
 
 use super::{DecisionLine, PendingWrite};
@@ -13,17 +13,14 @@ pub enum Effect {
     StartWatches {
         /// What to watch, and where the last run left off.
         plan: Plan,
-        /// Redacts every object and error message before the session gets it.
-        redactor: Redactor,
         /// The head of the log after the first batch.
         head: Head,
     },
-    /// The configuration has changed. Start and stop watches to fit it.
+    /// The configuration has changed. Start and stop watches to fit it, and give them the new
+    /// [`redactor`](crate::Session::redactor).
     UpdateWatches {
         /// What to watch. It has no cursors, since the running watches know where they are.
         plan: Plan,
-        /// Replaces the earlier redactor.
-        redactor: Redactor,
     },
     /// Every watch has reported for the first time, and all those reports are recorded.
     Ready,

@@ -1,7 +1,7 @@
 //! What a session's driver tells it.
 
 use driftlog_adapters::Observation;
-use driftlog_engine::{Action, Answer, Id, Lease, Person, Predecessor, Reading, Settings};
+use driftlog_engine::{Action, Answer, Id, Lease, Person, Predecessor, ReadResponse, Settings};
 
 /// Something that happened outside the session.
 #[derive(Debug)]
@@ -10,7 +10,7 @@ pub enum Event {
     /// A watch saw something. The objects in it are redacted already.
     Observed(Observation),
     /// The result of an [`Effect::Read`](crate::Effect::Read).
-    Reading(Reading),
+    Reading(ReadResponse),
     /// The result of an [`Effect::Write`](crate::Effect::Write). Every write needs exactly one, even if it was not sent.
     Answer {
         /// The `remedy` of the write's request.

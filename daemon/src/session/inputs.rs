@@ -1,7 +1,7 @@
 //! Turns settings, and what the watches observe, into the engine's inputs.
 
 use driftlog_adapters::Observation;
-use driftlog_engine::{Change, Event, Input, Notice, Scope, Settings, Sight, Started, State};
+use driftlog_engine::{Change, CoverageChange, Event, Input, Notice, Scope, Settings, Started, State};
 
 /// The one batch in which an empty engine learns the settings and a snapshot of a cluster, as for `driftlog check`.
 pub fn snapshot_inputs(settings: &Settings, observations: impl IntoIterator<Item = Observation>) -> Vec<Input> {
@@ -41,17 +41,17 @@ pub(super) fn append(observation: Observation, state: &State, batch: &mut Vec<In
         }
         Observation::Listed { scope, api_version, version, objects } => {
             batch.extend(state.differences(&scope, objects).into_iter().map(Input::from));
-            batch.push(Notice::Sight { scope, sight: Sight::Listed { api_version, version } }.into());
+            batch.push(Notice::Sight { scope, sight: CoverageChange::Listed { api_version, version } }.into());
         }
         Observation::Resumed { scope, missed } => {
             // The notice comes first, because events move the cursor only of a scope that is being watched.
-            batch.push(Notice::Sight { scope, sight: Sight::Resumed }.into());
+            batch.push(Notice::Sight { scope, sight: CoverageChange::Resumed }.into());
             batch.extend(missed.into_iter().map(Input::from));
         }
         Observation::Sight { scope, sight } => {
             let removals = match sight {
-                Sight::NotInstalled => state.differences(&scope, Vec::new()),
-                Sight::Unwatched => forget_objects(&scope, state),
+                CoverageChange::NotInstalled => state.differences(&scope, Vec::new()),
+                CoverageChange::Unwatched => forget_objects(&scope, state),
                 _ => Vec::new(),
             };
             batch.extend(removals.into_iter().map(Input::from));

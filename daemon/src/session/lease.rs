@@ -40,7 +40,7 @@ impl LeaseTracker {
     /// Starts an elector if the settings newly let a rule write, and stops it if they let none.
     pub fn apply_settings(&mut self, settings: &Settings, now: Span) -> Option<Effect> {
         let name = self.name.clone()?;
-        match (&self.state, crate::text::may_write(settings)) {
+        match (&self.state, settings.may_write()) {
             (LeaseState::NotNeeded, true) => {
                 self.state = LeaseState::AwaitingFirstAttempt { until: after(now, FIRST_ATTEMPT_TIMEOUT) };
                 let elector = LeaseElector::new(name, self.holder.clone(), self.duration, self.deadline.clone());

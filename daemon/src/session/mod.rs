@@ -37,6 +37,7 @@ pub use plan::watch_plan;
 use queue::EventQueue;
 pub use write_check::{PauseGuard, PendingPauses, PendingWrite};
 
+pub(crate) const DEFAULT_LEASE_DURATION: Span = Span::seconds(30);
 /// How long a stop waits for the answers to writes that are in flight.
 const STOP_TIMEOUT: Span = Span::seconds(5);
 
@@ -65,7 +66,7 @@ impl SessionOptions {
         SessionOptions {
             settings,
             lease_name: Some(LeaseName::default()),
-            lease_duration: Span::seconds(30),
+            lease_duration: DEFAULT_LEASE_DURATION,
             pauses: PendingPauses::default(),
             clock: None,
             store_failure: None,
@@ -270,8 +271,7 @@ impl Session {
         self.queue.apply_settings(&self.settings);
         self.batch.push(inputs::settings_input(&self.settings));
 
-        let mut effects =
-            vec![Effect::UpdateWatches { plan: watch_plan(&self.settings), redactor: self.redactor.clone() }];
+        let mut effects = vec![Effect::UpdateWatches { plan: watch_plan(&self.settings) }];
         effects.extend(self.lease.apply_settings(&self.settings, self.clock.steady()));
         effects
     }
@@ -318,6 +318,12 @@ impl Session {
     /// The settings that are in force.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// Redacts with the store's key and the settings in force. Every object and error message must pass through it
+    /// before the session gets it.
+    pub fn redactor(&self) -> &Redactor {
+        &self.redactor
     }
 
     /// The clock that gives each batch its time.

@@ -1,7 +1,7 @@
 //! What to watch, and from which position.
 
 use driftlog_adapters::{Census, Plan};
-use driftlog_engine::{Position, Settings, State, needs};
+use driftlog_engine::{Settings, State, WatchPosition, needs};
 
 /// No rule reads these, but on OpenShift they are the first place to look when something is unhealthy.
 const WATCHED_IF_INSTALLED: [&str; 2] =
@@ -30,7 +30,7 @@ pub(super) fn resume_plan(settings: &Settings, state: &State) -> Plan {
     for (scope, coverage) in state.ledger().coverage() {
         let mut coverage = coverage.clone();
         if must_list {
-            coverage.cursor = Position::default();
+            coverage.cursor = WatchPosition::default();
         }
         plan.cursors.insert(scope.clone(), coverage);
 
@@ -42,7 +42,7 @@ pub(super) fn resume_plan(settings: &Settings, state: &State) -> Plan {
 
 #[cfg(test)]
 mod tests {
-    use driftlog_engine::{Batch, Entry, Kind, Notice, Scope, Sight, Started, Time};
+    use driftlog_engine::{Batch, CoverageChange, Entry, Kind, Notice, Scope, Started, Time};
 
     use super::*;
 
@@ -52,7 +52,7 @@ mod tests {
             let mut started = Started::current();
             started.engine = engine;
             let scope = Scope::new(Kind::of("v1", "ConfigMap"), None);
-            let sight = Sight::Listed { api_version: "v1".into(), version: "7".into() };
+            let sight = CoverageChange::Listed { api_version: "v1".into(), version: "7".into() };
             let inputs = vec![Notice::Started(started).into(), Notice::Sight { scope: scope.clone(), sight }.into()];
             let mut state = State::default();
             state.apply(&Entry { batch: Batch { seq: 1, time: Time::default(), inputs }, decisions: Vec::new() });

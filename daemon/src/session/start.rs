@@ -25,10 +25,7 @@ impl Session {
         effects.extend(ledger.findings().map(|finding| Effect::Notify(Box::new(finding.clone()))));
         log_open_findings(ledger);
 
-        let started = [Effect::Committed(head), Effect::StartWatches { plan, redactor: self.redactor.clone(), head }];
-        let first_request = effects.iter().position(|effect| matches!(effect, Effect::Read(_) | Effect::Write(_)));
-        let position = first_request.unwrap_or(effects.len());
-        effects.splice(position..position, started);
+        effects.extend([Effect::Committed(head), Effect::StartWatches { plan, head }]);
         Ok(effects)
     }
 }

@@ -1,0 +1,44 @@
+//! Reloads the configuration when it changes, and on SIGHUP. An invalid version is refused, and the old one stays.
+
+use std::time::Duration;
+
+use crossbeam_channel::Sender;
+use driftlog_engine::Settings;
+use tokio::signal::unix::Signal;
+
+use super::{ConfigLoader, Instruction};
+
+/// Polling, unlike inotify on the file, also notices when the kubelet swaps the symbolic link of a ConfigMap volume.
+const POLL_EVERY: Duration = Duration::from_secs(1);
+
+pub(super) async fn run(
+    loader: Option<ConfigLoader>,
+    initial: Settings,
+    mut hangups: Signal,
+    instructions: Sender<Instruction>,
+) {
+    let Some(mut load) = loader else {
+        while hangups.recv().await.is_some() {
+            tracing::info!("there is no configuration to reload: the daemon was started without --config");
+        }
+        return;
+    };
+
+    let mut last_handled = Ok(initial);
+    let mut last_read = last_handled.clone();
+    loop {
+        let is_requested = tokio::time::timeout(POLL_EVERY, hangups.recv()).await.is_ok();
+        let read = load();
+
+        // A file that is being written can be valid and still lack its last lines, so two reads must agree.
+        let is_stable = read == last_read;
+        if is_requested || is_stable && read != last_handled {
+            match &read {
+                Ok(settings) => _ = instructions.send(Instruction::Reload(Box::new(settings.clone()))),
+                Err(error) => tracing::error!("the new configuration is refused, and the old one stays: {error}"),
+            }
+            last_handled = read.clone();
+        }
+        last_read = read;
+    }
+}

@@ -1,0 +1,42 @@
+//! Renews the Lease on the network thread, where a long batch cannot delay it.
+
+use crossbeam_channel::Receiver;
+use driftlog_adapters::LeaseElector;
+use driftlog_engine::Lease;
+use tokio::task::JoinSet;
+
+use super::{CHANNEL_CAPACITY, Daemon};
+
+/// Dropping this stops the renewals. Each task has its own channel, so none of its results is taken for a later task's.
+pub(super) struct LeaseTask {
+    statuses: Receiver<Lease>,
+    _task: JoinSet<()>,
+}
+
+impl LeaseTask {
+    pub fn start(daemon: &Daemon, mut elector: LeaseElector) -> LeaseTask {
+        let (sender, statuses) = crossbeam_channel::bounded(CHANNEL_CAPACITY);
+        let connection = daemon.connection.clone();
+        let renew = async move {
+            let mut last_sent = None;
+            loop {
+                // Only changes are sent, so that the channel does not fill while the session's thread is busy.
+                let status = connection.try_lease(&mut elector).await;
+                if last_sent.as_ref() != Some(&status) {
+                    _ = sender.send(status.clone());
+                    last_sent = Some(status);
+                }
+                tokio::time::sleep(elector.period().into()).await;
+            }
+        };
+
+        let mut task = JoinSet::new();
+        task.spawn_on(daemon.supervision.task("the Lease", renew), daemon.network.handle());
+        LeaseTask { statuses, _task: task }
+    }
+
+    /// The result of the first attempt, and then each change.
+    pub fn statuses(&self) -> Receiver<Lease> {
+        self.statuses.clone()
+    }
+}

@@ -1,0 +1,72 @@
+//! What the program that runs a daemon chooses: the flags of `driftlog run`, and a few functions.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use driftlog_adapters::LeaseName;
+use driftlog_engine::{Finding, Settings, Span};
+use driftlog_store::archive::Archive;
+use serde_json::Value;
+
+use crate::session::DEFAULT_LEASE_DURATION;
+
+/// Reads the configuration again, or says what is wrong with it. The daemon calls it once a second, and on SIGHUP.
+pub type ConfigLoader = Box<dyn FnMut() -> Result<Settings, String> + Send>;
+
+/// How a [`Daemon`](crate::Daemon) runs.
+#[non_exhaustive]
+pub struct DaemonOptions {
+    /// The configuration, until a reload replaces it.
+    pub settings: Settings,
+    /// The store's folder. It is created if it does not exist.
+    pub store_dir: PathBuf,
+    /// The Lease that the daemon must hold to write.
+    pub lease_name: LeaseName,
+    /// How long another daemon waits before it takes the Lease over.
+    pub lease_duration: Span,
+    /// Where to serve `/metrics`, `/healthz` and `/readyz`.
+    pub listen: Option<SocketAddr>,
+    /// The URL of each Alertmanager replica that gets the open findings as alerts.
+    pub alertmanagers: Vec<String>,
+    /// A file with a bearer token for the Alertmanagers. It is read for each request.
+    pub alertmanager_token_file: Option<PathBuf>,
+    /// A URL to which each finding is posted when it opens and when it resolves.
+    pub webhook: Option<String>,
+    /// What alerts and webhooks call the cluster. The default is the uid of its `kube-system` namespace.
+    pub cluster_name: Option<String>,
+    /// Where to copy the sealed segments of the log.
+    pub archive: Option<Archive>,
+    /// With an archive, a segment is sealed at least this often.
+    pub archive_every: Span,
+    /// Gives the JSON of a finding for the webhook, so that it can be the same as the program prints elsewhere.
+    pub finding_json: fn(&Finding) -> Value,
+    /// Gives the error message for a rule name that the settings do not have, or `None` if they have it. A pause of
+    /// such a rule is refused with that message.
+    pub unknown_rule: fn(&str, &Settings) -> Option<String>,
+}
+
+impl DaemonOptions {
+    /// The options for a daemon with the default Lease, and with no metrics, Alertmanager, webhook or archive.
+    pub fn new(
+        settings: Settings,
+        store_dir: PathBuf,
+        finding_json: fn(&Finding) -> Value,
+        unknown_rule: fn(&str, &Settings) -> Option<String>,
+    ) -> DaemonOptions {
+        DaemonOptions {
+            settings,
+            store_dir,
+            lease_name: LeaseName::default(),
+            lease_duration: DEFAULT_LEASE_DURATION,
+            listen: None,
+            alertmanagers: Vec::new(),
+            alertmanager_token_file: None,
+            webhook: None,
+            cluster_name: None,
+            archive: None,
+            archive_every: Span::minutes(60),
+            finding_json,
+            unknown_rule,
+        }
+    }
+}
