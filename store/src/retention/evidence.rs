@@ -56,7 +56,7 @@ impl KeptVersions {
     }
 
     /// Adds each change that may have triggered a decision, and the version before it. Such a change is in the batch
-    /// of the decision, and one of the rule's queries covers its object.
+    /// of the decision, and one of the rule's queries matches its key. Labels are ignored, which only keeps more.
     fn add_triggers(&mut self, segment: &DiskPath, queries_by_batch: &HashMap<u64, Vec<Query>>) -> Result<()> {
         let filter = self.filter();
         let mut latest = HashMap::<ObjectKey, u64>::new();
@@ -70,7 +70,7 @@ impl KeptVersions {
                     let Some(event) = input.as_event() else { continue };
                     let key = event.object.key();
                     if let Some(before) = latest.insert(key.clone(), seq)
-                        && queries.iter().any(|query| covers(query, key))
+                        && queries.iter().any(|query| query.matches_key(key))
                     {
                         self.records.extend([before, seq]);
                     }
@@ -79,12 +79,6 @@ impl KeptVersions {
         };
         scan(segment, filter, visit).map(drop)
     }
-}
-
-fn covers(query: &Query, key: &ObjectKey) -> bool {
-    query.kind == key.kind
-        && query.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
-        && query.name.as_ref().is_none_or(|name| *name == key.name)
 }
 
 /// The evidence of each finding and remedy in a segment, by its id.
