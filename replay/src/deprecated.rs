@@ -1,5 +1,8 @@
 //! The released names of items that have been renamed or moved. Nothing in driftlog uses them.
 
+use driftlog_engine::Kind;
+use serde_json::Value;
+
 use crate::{GapFinder, ReplayStep, Report, Revision};
 
 #[deprecated(note = "use `NetChange`")]
@@ -29,6 +32,34 @@ pub type Standing = crate::ObjectStatus;
 #[deprecated(note = "use `Explanation`")]
 #[doc(hidden)]
 pub type Story = crate::Explanation;
+
+#[deprecated(note = "use `driftlog_engine::FieldChange`")]
+#[doc(hidden)]
+pub type FieldChange = driftlog_engine::FieldChange;
+
+#[deprecated(note = "use `driftlog_engine::KindName`")]
+#[doc(hidden)]
+pub type KindName = driftlog_engine::KindName;
+
+#[deprecated(note = "use `driftlog_engine::Noise`")]
+#[doc(hidden)]
+pub type Noise = driftlog_engine::Noise;
+
+#[deprecated(note = "use `driftlog_engine::KnownKind`")]
+#[doc(hidden)]
+pub type Resource = driftlog_engine::KnownKind;
+
+#[deprecated(note = "use `driftlog_engine::differences`")]
+#[doc(hidden)]
+pub fn differences(before: &Value, after: &Value, noise: driftlog_engine::Noise) -> Vec<driftlog_engine::FieldChange> {
+    driftlog_engine::differences(before, after, noise)
+}
+
+#[deprecated(note = "use `driftlog_engine::Kind::plural`")]
+#[doc(hidden)]
+pub fn plural_of(kind: &Kind) -> String {
+    kind.plural()
+}
 
 impl GapFinder {
     #[deprecated(note = "use `apply`")]

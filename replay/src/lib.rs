@@ -47,7 +47,6 @@ mod deprecated;
 mod error;
 mod fields;
 mod health;
-mod kinds;
 mod merge;
 mod query;
 
@@ -57,10 +56,8 @@ pub use audit::period::export_period;
 pub use audit::verify::{Expired, Failure, Verified, verify};
 pub use capture::{Captures, Options, Part, Problem, Progress, Skip, Summary, decode_text, restore_yaml_spaces};
 pub use deprecated::*;
-pub use driftlog_engine::{FieldChange, Noise, differences};
 pub use error::Error;
 pub use health::{Ailment, Health, Rollout, Symptom, bears_on_health, health};
-pub use kinds::{KindName, Resource, plural_of};
 pub use merge::import::{Imported, import};
 pub use query::changes::{NetChange, changes_between};
 pub use query::chart::{Chart, Lane, Mark, MarkKind, ObjectStatus};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use driftlog_engine::{
-    Decision, Entry, Evidence, Finding, Id, Input, Notice, Remedy, Settings, Started, State, Time, Wrote,
+    AuditedWrite, Decision, Entry, Evidence, Finding, Id, Input, Notice, Remedy, Settings, Started, State, Time,
 };
 
 use crate::query::history::attribution::attribute;
@@ -37,7 +37,7 @@ struct Collector {
     cited: BTreeMap<u64, Revision>,
     /// The settings and versions for each finding and remedy that was asked for.
     context: HashMap<Id, (Settings, Option<Started>)>,
-    writes: Vec<(Time, Wrote)>,
+    writes: Vec<(Time, AuditedWrite)>,
 }
 
 /// Explains the finding or command whose id starts with `id`. Fails with [`Error::NotFound`] unless exactly one does.

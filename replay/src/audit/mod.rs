@@ -1,5 +1,5 @@
-//! Accounts for driftlog's own decisions: why it made one, whether the log is intact, and what other settings would have
-//! decided.
+//! Accounts for driftlog's own decisions: why it made one, whether the log is intact, and what other settings would
+//! have decided.
 
 pub(crate) mod backtest;
 pub(crate) mod explain;

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use driftlog_engine::{Change, Name, Notice, Object, Time, Wrote};
+use driftlog_engine::{AuditedWrite, Change, Name, Notice, Object, Time};
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::{Snapshot, object_as_json};
@@ -41,7 +41,7 @@ pub(crate) enum CaptureRecord {
 /// A successful write request from an audit log.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ParsedWrite {
-    pub request: Wrote,
+    pub request: AuditedWrite,
     pub effect: WriteEffect,
 }
 

@@ -8,7 +8,6 @@ use foldhash::HashMap;
 
 use super::StreamIndex;
 use crate::capture::snapshot::is_later;
-use crate::kinds::is_plural_of;
 
 /// How long a deletion is remembered, so that a source that lags behind does not bring the object back.
 const KEEP_DELETIONS_FOR: Span = Span::minutes(60);
@@ -51,7 +50,7 @@ impl KnownObjects {
         let mut from = ObjectKey::new(Kind { group: group.into(), name: Name::default() }, "", "");
         loop {
             let kind = &self.keys.range(from..).next().filter(|key| key.kind.group == group)?.kind;
-            if is_plural_of(kind, resource) {
+            if kind.has_plural(resource) {
                 return Some(kind.clone());
             }
             // Jump past the remaining objects of this kind.
@@ -59,7 +58,8 @@ impl KnownObjects {
         }
     }
 
-    /// Whether this version, a later one or the object's deletion has already come from a stream that `includes` accepts.
+    /// Whether this version, a later one or the object's deletion has already come from a stream that `includes`
+    /// accepts.
     pub fn is_duplicate(&self, change: Change, object: &Object, includes: impl Fn(StreamIndex) -> bool) -> bool {
         match self.get(object.key()).filter(|known| includes(known.stream)) {
             Some(known) if is_same_object(&known.object, object) => {
@@ -81,11 +81,8 @@ impl KnownObjects {
         let object = &event.object;
         if !event.change.removes() {
             self.deleted.remove(object.uid());
-            if self
-                .objects
-                .insert(object.key().clone(), KnownObject { object: object.clone(), stream, is_watched })
-                .is_none()
-            {
+            let known = KnownObject { object: object.clone(), stream, is_watched };
+            if self.objects.insert(object.key().clone(), known).is_none() {
                 self.keys.insert(object.key().clone());
             }
             return;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use driftlog_engine::{Change, Entry, Input, Kind, Notice, Sight, State};
+use driftlog_engine::{Change, CoverageChange, Entry, Input, Kind, Notice, State};
 use driftlog_store::{Item, Selection, Store};
 
 use crate::Result;
@@ -34,13 +34,13 @@ fn records_of(entry: Entry, after: &State, streamed_kinds: &mut HashSet<Kind>) -
     let mut snapshot = Snapshot::default();
     for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
         match notice {
-            Notice::Sight { scope, sight: Sight::Streamed | Sight::Listed { .. } } => {
+            Notice::Sight { scope, sight: CoverageChange::Streamed | CoverageChange::Listed { .. } } => {
                 streamed_kinds.insert(scope.kind.clone());
             }
             Notice::Bookmark(bookmark) => {
                 streamed_kinds.insert(bookmark.scope.kind.clone());
             }
-            Notice::Sight { scope, sight: Sight::Captured { api_version } } => {
+            Notice::Sight { scope, sight: CoverageChange::Captured { api_version } } => {
                 let list = CompleteList { api_version: api_version.clone(), ..CompleteList::default() };
                 snapshot.complete_lists.insert(scope.clone(), list);
                 for version in after.select(&scope.into()) {
@@ -73,7 +73,9 @@ fn records_of(entry: Entry, after: &State, streamed_kinds: &mut HashSet<Kind>) -
                     snapshot.add(version.object.clone());
                 }
             }
-            Input::Notice(notice) if !matches!(*notice, Notice::Sight { sight: Sight::Captured { .. }, .. }) => {
+            Input::Notice(notice)
+                if !matches!(*notice, Notice::Sight { sight: CoverageChange::Captured { .. }, .. }) =>
+            {
                 records.push(CaptureRecord::Notice(notice));
             }
             _ => {}

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use driftlog_engine::{Input, Kind, Object, ObjectKey, State, Time, comparable};
+use driftlog_engine::{Input, Kind, KindName, Object, ObjectKey, State, Time, comparable};
 
-use crate::{KindName, Recording, ReplayResult, ReplayStep, Result, Scan};
+use crate::{Recording, ReplayResult, ReplayStep, Result, Scan};
 
 /// One object at the start and at the end of a period.
 #[derive(Debug, Clone)]

@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use driftlog_engine::{
-    Change, Decision, Event, Input, Kind, Name, Notice, ObjectKey, Scope, Settings, Sight, Span, State, Time,
-    WatchStatus,
+    Change, CoverageChange, Decision, Event, Input, Kind, KindName, KnownKind, Name, Notice, ObjectKey, Scope,
+    Settings, Span, State, Time, WatchStatus,
 };
 use serde_json::{Value, json};
 
 use crate::capture::INITIAL_EVENTS_END;
-use crate::{Error, KindName, Recording, ReplayResult, ReplayStep, Report, Result, Scan, kinds};
+use crate::{Error, Recording, ReplayResult, ReplayStep, Report, Result, Scan};
 
 /// Which part of a recording to export. The default is all of it.
 #[derive(Debug, Clone, Default)]
@@ -133,7 +133,7 @@ impl Exporter<'_> {
     /// Whether the export has every object of the kind.
     fn keeps_all(&self, kind: &Kind) -> bool {
         let is_cluster_wide =
-            || !self.filter.kinds.is_empty() && kinds::known(kind).is_some_and(|known| !known.namespaced);
+            || !self.filter.kinds.is_empty() && KnownKind::of(kind).is_some_and(|known| !known.is_namespaced);
         self.filter.has_kind(kind)
             && (self.filter.namespaces.is_empty() || is_cluster_wide() && kind.name != "Namespace")
             || self.evidence.contains(&Scope::new(kind.clone(), None))
@@ -154,13 +154,14 @@ impl Exporter<'_> {
         for (scope, coverage) in ledger.coverage() {
             let api_version = coverage.api_version.clone();
             let message = coverage.message.clone();
-            let listed = Sight::Listed { api_version: api_version.clone(), version: (*coverage.cursor).into() };
+            let listed =
+                CoverageChange::Listed { api_version: api_version.clone(), version: (*coverage.cursor).into() };
             let changes = match coverage.status {
                 WatchStatus::Watching => vec![listed],
-                WatchStatus::Captured => vec![Sight::Captured { api_version }],
-                WatchStatus::NotInstalled => vec![Sight::NotInstalled],
-                _ if coverage.known => vec![listed, Sight::Lost { message }],
-                _ => vec![Sight::Lost { message }],
+                WatchStatus::Captured => vec![CoverageChange::Captured { api_version }],
+                WatchStatus::NotInstalled => vec![CoverageChange::NotInstalled],
+                _ if coverage.known => vec![listed, CoverageChange::Lost { message }],
+                _ => vec![CoverageChange::Lost { message }],
             };
             for sight in changes {
                 self.notice(time, &Notice::Sight { scope: scope.clone(), sight })?;
@@ -220,15 +221,17 @@ impl Exporter<'_> {
             }
             Notice::Sight { scope, sight } if !self.keeps_all(&scope.kind) => {
                 return match sight {
-                    Sight::Listed { api_version, .. } | Sight::Captured { api_version } => {
+                    CoverageChange::Listed { api_version, .. } | CoverageChange::Captured { api_version } => {
                         self.coverage_by_namespace(time, scope, api_version)
                     }
-                    Sight::Streamed | Sight::NotInstalled => self.coverage_by_namespace(time, scope, &Name::default()),
+                    CoverageChange::Streamed | CoverageChange::NotInstalled => {
+                        self.coverage_by_namespace(time, scope, &Name::default())
+                    }
                     _ => Ok(()),
                 };
             }
             // On replay, the first event of a kind implies this notice.
-            Notice::Sight { sight: Sight::Streamed, .. } => return Ok(()),
+            Notice::Sight { sight: CoverageChange::Streamed, .. } => return Ok(()),
             Notice::Bookmark(mark) if !self.keeps_all(&mark.scope.kind) => {
                 return if mark.initial {
                     self.coverage_by_namespace(time, &mark.scope, &mark.api_version)
@@ -250,8 +253,8 @@ impl Exporter<'_> {
         self.bookmark(time, None, Some(serde_json::to_value(notice)?))
     }
 
-    /// Writes in which namespaces the export has every object of a kind, so that a replay does not take the objects that
-    /// were filtered out as absent.
+    /// Writes in which namespaces the export has every object of a kind, so that a replay does not take the objects
+    /// that were filtered out as absent.
     fn coverage_by_namespace(&mut self, time: Time, scope: &Scope, api_version: &Name) -> io::Result<()> {
         let asked = self.filter.namespaces.iter().map(String::as_str).filter(|_| self.filter.has_kind(&scope.kind));
         let cited = self
@@ -259,13 +262,13 @@ impl Exporter<'_> {
             .iter()
             .filter(|cited| cited.kind == scope.kind)
             .filter_map(|cited| cited.namespace.as_deref());
-        let is_namespaced = kinds::known(&scope.kind).is_none_or(|known| known.namespaced);
+        let is_namespaced = KnownKind::of(&scope.kind).is_none_or(|known| known.is_namespaced);
         let within = |namespace: &&str| is_namespaced && scope.namespace.as_ref().is_none_or(|own| own == namespace);
         let scopes: BTreeSet<Scope> =
             asked.chain(cited).filter(within).map(|name| Scope::new(scope.kind.clone(), Some(name))).collect();
 
         for scope in scopes {
-            let notice = Notice::Sight { scope, sight: Sight::Captured { api_version: api_version.clone() } };
+            let notice = Notice::Sight { scope, sight: CoverageChange::Captured { api_version: api_version.clone() } };
             self.bookmark(time, None, Some(serde_json::to_value(notice)?))?;
         }
         Ok(())

@@ -31,13 +31,19 @@ impl Report {
     pub fn apply(&mut self, step: ReplayStep) {
         match step {
             ReplayStep::Start(state, _) => {
-                state.ledger().findings().for_each(|finding| self.put_finding(finding));
-                state.ledger().remedies().for_each(|remedy| self.put_remedy(remedy));
+                for finding in state.ledger().findings() {
+                    self.put_finding(finding);
+                }
+                for remedy in state.ledger().remedies() {
+                    self.put_remedy(remedy);
+                }
             }
             ReplayStep::Entry(entry, _) => {
                 for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
                     if let Notice::Carried(carried) = notice {
-                        carried.findings.iter().for_each(|finding| self.put_finding(finding));
+                        for finding in &carried.findings {
+                            self.put_finding(finding);
+                        }
                     }
                 }
                 for decision in &entry.decisions {
@@ -61,8 +67,8 @@ impl Report {
         self.findings.insert(finding.id.clone(), (order, finding.clone()));
     }
 
-    /// Keeps the attempts of the remedy's earlier versions. After many conflicts the state has only the latest attempts,
-    /// but an audit must list them all.
+    /// Keeps the attempts of the remedy's earlier versions. After many conflicts the state has only the latest
+    /// attempts, but an audit must list them all.
     fn put_remedy(&mut self, remedy: &Remedy) {
         self.next_order += 1;
         let mut latest = remedy.clone();

@@ -4,7 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use driftlog_replay::{Captures, Error, ExportFilter, KindName, Recording, history};
+use driftlog_engine::KindName;
+use driftlog_replay::{Captures, Error, ExportFilter, Recording, history};
 use serde::Deserialize;
 
 use crate::support::packing::{self, Files};

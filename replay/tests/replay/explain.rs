@@ -1,6 +1,7 @@
 //! `explain` finds the change that triggered a finding or a command, and its evidence.
 
-use driftlog_replay::{Noise, explain};
+use driftlog_engine::Noise;
+use driftlog_replay::explain;
 
 use crate::support::incident::{self, FINDING};
 use crate::support::template::expand;

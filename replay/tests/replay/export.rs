@@ -1,7 +1,7 @@
 //! An export gives back what went in, and any part of it replays to the same findings.
 
-use driftlog_engine::{Finding, Kind, Scope, Span, Time};
-use driftlog_replay::{ExportFilter, KindName, Recording};
+use driftlog_engine::{Finding, Kind, KindName, Scope, Span, Time};
+use driftlog_replay::{ExportFilter, Recording};
 use serde_json::Value;
 
 use crate::support::incident::{self, FINDING};

@@ -1,7 +1,7 @@
 //! The state at a moment, the versions of an object, and what changed between two moments.
 
-use driftlog_engine::Object;
-use driftlog_replay::{KindName, Noise, Recording, Revision, Scan, changes_between, history};
+use driftlog_engine::{KindName, Noise, Object};
+use driftlog_replay::{Recording, Revision, Scan, changes_between, history};
 
 use crate::support::incident;
 use crate::support::segmented_store::{SegmentedStore, entries_of, filler};

@@ -1,6 +1,7 @@
 //! An Insights archive's masked values do not count as changes when another snapshot has the real values.
 
-use driftlog_replay::{KindName, Noise, history};
+use driftlog_engine::{KindName, Noise};
+use driftlog_replay::history;
 
 use crate::support::template::expand;
 use crate::support::{Folder, captures};

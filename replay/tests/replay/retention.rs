@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use driftlog_engine::{
-    Change, Driver, Event, Input, Notice, Redactor, Scope, Settings, Sight, Span, Started, State, Time, View,
+    Change, CoverageChange, Driver, Event, Input, Noise, Notice, Redactor, Scope, Settings, Span, Started, State, Time,
+    View,
 };
-use driftlog_replay::{Noise, Recording, Report, Scan, Verified, explain, export_period, verify};
+use driftlog_replay::{Recording, Report, Scan, Verified, explain, export_period, verify};
 use driftlog_store::{Head, Origin, Store, Tuning, Writer};
 use serde_json::{Value, json};
 
@@ -70,7 +71,10 @@ impl Daemon {
         let (writer, recovery) = Writer::open(self.dir.path(), Origin::Live, None, Tuning::default()).unwrap();
         self.driver = Driver::new(recovery.state, writer.next_seq());
         self.writer = Some(writer);
-        let sight = Sight::Listed { api_version: "imageregistry.operator.openshift.io/v1".into(), version: "1".into() };
+        let sight = CoverageChange::Listed {
+            api_version: "imageregistry.operator.openshift.io/v1".into(),
+            version: "1".into(),
+        };
         self.record(
             Span::seconds(1),
             vec![Notice::Started(Started::current()).into(), Notice::Settings(self.settings.clone()).into()],

@@ -36,8 +36,8 @@ pub struct Backtest {
     pub warnings: Vec<String>,
 }
 
-/// A run of the rules with one of the two settings. Both run in observe mode, because nobody knows how the cluster would
-/// have reacted to a command that was never sent.
+/// A run of the rules with one of the two settings. Both run in observe mode, because nobody knows how the cluster
+/// would have reacted to a command that was never sent.
 struct Side {
     rerun: Rerun,
     settings: Settings,

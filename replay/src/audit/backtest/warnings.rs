@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use driftlog_engine::{Finding, Input, Kind, Mode, Name, Need, ObjectKey, RuleInfo, Scope, Settings, State};
+use driftlog_engine::{Finding, Input, Kind, KindName, Mode, Name, Need, ObjectKey, RuleInfo, Scope, Settings, State};
 
-use crate::{KindName, ReplayStep, plural_of};
+use crate::ReplayStep;
 
 /// How many namespaces a warning names before it only counts them.
 const MAX_NAMED: usize = 5;
@@ -45,14 +45,18 @@ impl WarningCollector {
         match step {
             ReplayStep::Start(state, _) => {
                 self.add_coverage(state);
-                state.objects().for_each(|version| self.add_object(version.object.key()));
+                for version in state.objects() {
+                    self.add_object(version.object.key());
+                }
             }
             ReplayStep::Entry(entry, state) => {
                 let inputs = &entry.batch.inputs;
                 if inputs.iter().any(|input| input.as_notice().is_some()) {
                     self.add_coverage(state);
                 }
-                inputs.iter().filter_map(Input::as_event).for_each(|event| self.add_object(event.object.key()));
+                for event in inputs.iter().filter_map(Input::as_event) {
+                    self.add_object(event.object.key());
+                }
             }
             ReplayStep::Mark(_) => {}
         }
@@ -124,7 +128,7 @@ impl WarningCollector {
 
     /// Describes what the recording lacks of a needed kind: `pods`, or `pods in namespace shop`.
     fn unrecorded_part(&self, rule: &RuleInfo, need: &Need) -> Option<String> {
-        let resource = plural_of(&need.kind);
+        let resource = need.kind.plural();
         if self.was_listed(&need.kind, need.namespace) {
             return None;
         }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use driftlog_engine::{Entry, Expiry, Input, Notice, Time};
-use driftlog_store::{Extent, Head};
+use driftlog_store::{DigestExtent, Head};
 use serde::Serialize;
 
 use super::failure::{Failure, Verdict};
@@ -40,7 +40,7 @@ pub(super) struct DigestCheck {
 }
 
 impl DigestCheck {
-    pub fn check_digest(&mut self, extent: &Extent, head: Head, store: &str) -> Verdict {
+    pub fn check_digest(&mut self, extent: &DigestExtent, head: Head, store: &str) -> Verdict {
         let wrong = |what: &str| {
             Err(Failure::at(extent.previous.seq() + 1, format!("the digest of segment {} {what}", extent.segment)))
         };

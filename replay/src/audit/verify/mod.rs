@@ -66,7 +66,7 @@ pub fn verify(store: &Store, expected: Option<Head>) -> Result<Verified> {
 
 #[derive(Default)]
 struct Verifier {
-    check: DecisionCheck,
+    decisions: DecisionCheck,
     digests: DigestCheck,
     /// The head before the first whole segment, once that is reached.
     start: Option<Head>,
@@ -97,7 +97,12 @@ fn verify_once(store: &Store, expected: Option<Head>) -> Result<Verified> {
     {
         verdict = Err(Failure { record: None, message });
     }
-    Ok(Verified { failure: verdict.err(), expired: verifier.digests.summary(), is_extract, ..verifier.check.verified })
+    Ok(Verified {
+        failure: verdict.err(),
+        expired: verifier.digests.summary(),
+        is_extract,
+        ..verifier.decisions.verified
+    })
 }
 
 impl Verifier {
@@ -105,7 +110,7 @@ impl Verifier {
         match item {
             Item::Checkpoint(checkpoint) => {
                 if let Some((extent, head)) = &checkpoint.digest {
-                    self.unseen_head.take_if(|unseen_head| unseen_head == head);
+                    self.compare_with_expected(*head);
                     return self.digests.check_digest(extent, *head, &store.manifest().id);
                 }
                 if self.start.is_none() {
@@ -113,27 +118,35 @@ impl Verifier {
                     self.digests.check_log_follows(checkpoint.previous)?;
                     self.digests.check_expiry(checkpoint.state.ledger().expired())?;
                 }
-                self.check.checkpoint(checkpoint)
+                self.decisions.checkpoint(checkpoint)
             }
             Item::Entry(entry) if self.start.is_none() => {
                 self.digests.count(&entry);
                 Ok(())
             }
-            Item::Entry(entry) => self.digests.check_entry(&entry).and_then(|()| self.check.entry(entry)),
+            Item::Entry(entry) => self.digests.check_entry(&entry).and_then(|()| self.decisions.entry(entry)),
             Item::Damage(damage) => check_damage(&damage, store),
             _ => Ok(()),
         }
     }
 
     fn advance_to(&mut self, head: Option<Head>) {
-        self.check.verified.head = head.or(self.check.verified.head);
-        self.unseen_head.take_if(|unseen_head| Some(*unseen_head) == head);
+        if let Some(head) = head {
+            self.decisions.verified.head = Some(head);
+            self.compare_with_expected(head);
+        }
+    }
+
+    fn compare_with_expected(&mut self, head: Head) {
+        if self.unseen_head == Some(head) {
+            self.unseen_head = None;
+        }
     }
 
     fn check_end(&mut self, cursor: &Cursor, store: &Store, is_extract: bool) -> Verdict {
         self.advance_to(cursor.head());
         let start = self.start.map_or(u64::MAX, |head| head.seq());
-        let end = self.check.verified.head.map_or(0, |head| head.seq());
+        let end = self.decisions.verified.head.map_or(0, |head| head.seq());
         match self.start {
             // An exported period or an S3 archive has no digests for the time before it began.
             _ if is_extract || matches!(store.archived_from(), Ok(Some(2..))) => {}

@@ -1,10 +1,12 @@
 //! The folder layouts of gathering tools: must-gather, support bundles, Insights and `kubectl cluster-info dump`.
 //!
-//! A path such as `namespaces/shop/apps/deployments.yaml` gives the kind and the namespace of a list that names neither.
+//! A path such as `namespaces/shop/apps/deployments.yaml` gives the kind and the namespace of a list that names
+//! neither.
+
+use driftlog_engine::KnownKind;
 
 use super::path::SourcePath;
 use crate::capture::formats::timestamps;
-use crate::kinds::{self, Known};
 
 pub(crate) const MUST_GATHER: &str = "must-gather or inspect tree";
 pub(crate) const SUPPORT_BUNDLE: &str = "support bundle";
@@ -23,7 +25,7 @@ pub(crate) struct ToolTree {
 pub(crate) struct Layout {
     pub tree: Option<ToolTree>,
     /// The kind to assume for objects and lists that do not name theirs.
-    pub kind: Option<&'static Known>,
+    pub kind: Option<&'static KnownKind>,
     /// The namespace to assume for an empty list.
     pub namespace: Option<String>,
     /// The file's folder has one file for every object of its kind, so the folder counts as a complete list.
@@ -88,9 +90,9 @@ fn must_gather(namespace: Option<&str>, group: &str, plural: &str, rest: &[&str]
         "serviceaccounts",
     ];
     let kind = match (group, rest) {
-        ("core", _) => kinds::named(plural, Some("")),
-        ("pods", [name]) if *name == plural => kinds::named(group, Some("")),
-        _ => kinds::named(plural, Some(group)),
+        ("core", _) => KnownKind::for_file_name(plural, Some("")),
+        ("pods", [name]) if *name == plural => KnownKind::for_file_name(group, Some("")),
+        _ => KnownKind::for_file_name(plural, Some(group)),
     };
     let is_in_complete_folder = rest.len() == 1 && group != "pods" && !PARTLY_GATHERED.contains(&plural);
     Layout { tree: None, kind, namespace: namespace.map(String::from), is_in_complete_folder }
@@ -99,9 +101,9 @@ fn must_gather(namespace: Option<&str>, group: &str, plural: &str, rest: &[&str]
 fn support_bundle(parts: &[&str]) -> Layout {
     let (kind, rest) = match parts {
         ["custom-resources", resource, rest @ ..] => {
-            (resource.split_once('.').and_then(|(plural, group)| kinds::named(plural, Some(group))), rest)
+            (resource.split_once('.').and_then(|(plural, group)| KnownKind::for_file_name(plural, Some(group))), rest)
         }
-        [plural, rest @ ..] => (kinds::named(plural, None), rest),
+        [plural, rest @ ..] => (KnownKind::for_file_name(plural, None), rest),
         [] => (None, parts),
     };
     match rest {
@@ -115,11 +117,11 @@ fn support_bundle(parts: &[&str]) -> Layout {
 fn insights_config(parts: &[&str]) -> Option<Layout> {
     const FULLY_GATHERED: [&str; 3] = ["Node", "ClusterOperator", "MachineConfigPool"];
     let kind = match *parts {
-        ["version"] => kinds::named("clusterversion", None),
-        [setting] => kinds::named(setting, Some("config.openshift.io")),
-        ["clusteroperator", group, kind, ..] => kinds::named(kind, Some(group)),
-        ["storage", plural, _] => kinds::named(plural, None),
-        [plural, _] | [plural, _, _] => kinds::named(plural, None),
+        ["version"] => KnownKind::for_file_name("clusterversion", None),
+        [setting] => KnownKind::for_file_name(setting, Some("config.openshift.io")),
+        ["clusteroperator", group, kind, ..] => KnownKind::for_file_name(kind, Some(group)),
+        ["storage", plural, _] => KnownKind::for_file_name(plural, None),
+        [plural, _] | [plural, _, _] => KnownKind::for_file_name(plural, None),
         _ => None,
     }?;
     let is_in_complete_folder = parts.len() == 2 && FULLY_GATHERED.contains(&kind.kind.name.as_str());

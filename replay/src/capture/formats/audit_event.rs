@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use driftlog_engine::{Name, Object, Redactor, Time, Wrote};
+use driftlog_engine::{AuditedWrite, KnownKind, Name, Object, Redactor, Time};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::top_level::{TopLevelFields, describe_error};
 use crate::capture::record::{Deletion, ParsedWrite, WriteEffect};
-use crate::kinds::{self, Known};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -80,7 +79,7 @@ pub(crate) fn parse(json: &[u8], redactor: &Redactor) -> Result<ParsedAuditEvent
         return Ok(ParsedAuditEvent::Ignored("audit events of failed or dry-run writes"));
     }
 
-    let kind = kinds::named(&target.resource, Some(&target.api_group));
+    let kind = KnownKind::for_file_name(&target.resource, Some(&target.api_group));
     let api_version = match (&*target.api_group, &*target.api_version) {
         (_, "") => kind.map_or("", |known| known.api_version).to_owned(),
         ("", version) => version.to_owned(),
@@ -117,7 +116,7 @@ struct SuccessfulWrite<'a> {
     event: &'a AuditEvent<'a>,
     target: &'a ObjectRef,
     /// `None` if the resource is not a well-known one.
-    kind: Option<&'static Known>,
+    kind: Option<&'static KnownKind>,
     api_version: String,
     is_deletion: bool,
     redactor: &'a Redactor,
@@ -177,7 +176,7 @@ impl SuccessfulWrite<'_> {
     }
 
     /// Handles a response that is the whole object.
-    fn with_object(&self, request: Wrote, json: &RawValue) -> Result<ParsedWrite, String> {
+    fn with_object(&self, request: AuditedWrite, json: &RawValue) -> Result<ParsedWrite, String> {
         let object = self.object(json.get(), self.kind_name().unwrap_or_default())?;
         let mut request = request_for(&request, &object);
 
@@ -186,13 +185,12 @@ impl SuccessfulWrite<'_> {
         let is_no_op = self.event.verb == "update"
             && !sent_version.is_empty()
             && *sent_version == object.resource_version()
-            && !is_terminating_object(&object);
+            && object.deleted_at().is_none();
         if is_no_op {
             request.actor = Name::default();
         }
 
-        let is_gone = (self.is_deletion || is_terminating_object(&object))
-            && is_removed(&object.value().unwrap_or_default(), self.is_deletion);
+        let is_gone = is_removed(&object, self.is_deletion);
         Ok(ParsedWrite {
             request,
             effect: if is_gone { WriteEffect::Removed(object) } else { WriteEffect::Stored(object) },
@@ -200,13 +198,13 @@ impl SuccessfulWrite<'_> {
     }
 
     /// Handles a response that is a PartialObjectMetadata.
-    fn with_metadata_only(&self, mut request: Wrote) -> Result<ParsedWrite, String> {
+    fn with_metadata_only(&self, mut request: AuditedWrite) -> Result<ParsedWrite, String> {
         let json = json!({"metadata": to_value(self.event.response_object)["metadata"]}).to_string();
         let partial = self.object(&json, self.kind_name().unwrap_or("PartialObjectMetadata"))?;
         let value = partial.value().map_err(|error| format!("its response: {error}"))?;
 
         // A Namespace also has finalizers in its spec, so its metadata cannot show that it is gone.
-        let effect = if self.target.resource != "namespaces" && is_removed(&value, self.is_deletion) {
+        let effect = if self.target.resource != "namespaces" && is_removed(&partial, self.is_deletion) {
             self.deletion_without_object(&request, partial.uid(), true)
         } else if self.kind.is_some() {
             WriteEffect::Metadata(value["metadata"].clone())
@@ -219,7 +217,7 @@ impl SuccessfulWrite<'_> {
     }
 
     /// Handles a response that lists the objects of a deleted collection.
-    fn deleted_collection(&self, request: &Wrote, list: &TopLevelFields) -> Result<Vec<ParsedWrite>, String> {
+    fn deleted_collection(&self, request: &AuditedWrite, list: &TopLevelFields) -> Result<Vec<ParsedWrite>, String> {
         let list_kind = list.kind();
         let kind = list_kind.strip_suffix("List").filter(|kind| !kind.is_empty()).or(self.kind_name());
         let mut writes = Vec::new();
@@ -229,7 +227,7 @@ impl SuccessfulWrite<'_> {
         Ok(writes)
     }
 
-    fn deletion_without_object(&self, request: &Wrote, uid: &str, is_confirmed: bool) -> WriteEffect {
+    fn deletion_without_object(&self, request: &AuditedWrite, uid: &str, is_confirmed: bool) -> WriteEffect {
         let is_collection = self.event.verb == "deletecollection";
         // Only the URI says which objects of a collection were meant, and GKE does not log it.
         let lacks_selectors = is_collection && self.event.request_uri.is_none();
@@ -255,7 +253,7 @@ fn changes_objects(target: &ObjectRef) -> bool {
     !target.resource.is_empty() && !is_review && STORED.contains(&&*target.subresource)
 }
 
-fn redacted_request(event: &AuditEvent, target: &ObjectRef, redactor: &Redactor) -> Wrote {
+fn redacted_request(event: &AuditEvent, target: &ObjectRef, redactor: &Redactor) -> AuditedWrite {
     let name_of = |user: &Option<User>| user.as_ref().and_then(|user| user.username.clone());
     let actor = match (name_of(&event.user).unwrap_or("unknown".into()), name_of(&event.impersonated_user)) {
         (user, Some(other)) => format!("{user} as {other}").into(),
@@ -264,7 +262,7 @@ fn redacted_request(event: &AuditEvent, target: &ObjectRef, redactor: &Redactor)
     // An OAuth token's name is the secret. The redactor recognises that only in a whole object, so it is hidden here.
     let is_token = target.resource.ends_with("accesstokens") || target.resource.ends_with("authorizetokens");
     let is_namespace = target.resource == "namespaces" && target.api_group.is_empty();
-    Wrote {
+    AuditedWrite {
         group: target.api_group.clone(),
         resource: target.resource.clone(),
         namespace: if is_namespace { Name::default() } else { target.namespace.clone() },
@@ -276,8 +274,8 @@ fn redacted_request(event: &AuditEvent, target: &ObjectRef, redactor: &Redactor)
 }
 
 /// The request, narrowed to one version of one object.
-fn request_for(request: &Wrote, object: &Object) -> Wrote {
-    Wrote {
+fn request_for(request: &AuditedWrite, object: &Object) -> AuditedWrite {
+    AuditedWrite {
         namespace: object.key().namespace.clone(),
         name: object.key().name.clone(),
         resource_version: object.resource_version().into(),
@@ -287,42 +285,39 @@ fn request_for(request: &Wrote, object: &Object) -> Wrote {
 
 /// The writes for one object of a deleted collection. The response shows the object as it was before the request, so
 /// that version is not attributed to the request's user.
-fn deleted_with_collection(request: &Wrote, object: Arc<Object>) -> Vec<ParsedWrite> {
-    let value = object.value().unwrap_or_default();
+fn deleted_with_collection(request: &AuditedWrite, object: Arc<Object>) -> Vec<ParsedWrite> {
     let shown = request_for(request, &object);
-    let deletion = Wrote { resource_version: Name::default(), ..shown.clone() };
+    let deletion = AuditedWrite { resource_version: Name::default(), ..shown.clone() };
 
-    let gets_grace_period = object.key().kind.name == "Pod" && is_running(&value) && !is_terminating(&value);
-    if is_removed(&value, true) && !gets_grace_period {
+    let gets_grace_period = is_running_pod(&object) && object.deleted_at().is_none();
+    if is_removed(&object, true) && !gets_grace_period {
         return vec![ParsedWrite { request: deletion, effect: WriteEffect::Removed(object) }];
     }
     vec![
-        ParsedWrite { request: Wrote { actor: Name::default(), ..shown }, effect: WriteEffect::Stored(object) },
+        ParsedWrite { request: AuditedWrite { actor: Name::default(), ..shown }, effect: WriteEffect::Stored(object) },
         ParsedWrite { request: deletion, effect: WriteEffect::Unknown },
     ]
 }
 
 /// Whether the request removed the object: it is being deleted, and no finalizer or grace period holds it.
-fn is_removed(object: &Value, is_deletion: bool) -> bool {
-    let has_grace = object["metadata"]["deletionGracePeriodSeconds"].as_u64().is_some_and(|seconds| seconds > 0);
-    (is_deletion || is_terminating(object)) && !has_finalizers(object) && !has_grace
+fn is_removed(object: &Object, is_deletion: bool) -> bool {
+    let has_grace_period = || {
+        let value = object.value().unwrap_or_default();
+        value["metadata"]["deletionGracePeriodSeconds"].as_u64().is_some_and(|seconds| seconds > 0)
+    };
+    (is_deletion || object.deleted_at().is_some()) && !has_finalizers(object) && !has_grace_period()
 }
 
-fn is_terminating(object: &Value) -> bool {
-    object["metadata"]["deletionTimestamp"].is_string()
-}
-
-/// Like [`is_terminating`], but avoids parsing an object whose text cannot contain the key, even with escapes.
-fn is_terminating_object(object: &Object) -> bool {
-    let has = |text: &str| memchr::memmem::find(object.json(), text.as_bytes()).is_some();
-    (has("\"deletionTimestamp\"") || has("\\u00")) && object.value().is_ok_and(|value| is_terminating(&value))
-}
-
-fn is_running(pod: &Value) -> bool {
+fn is_running_pod(object: &Object) -> bool {
+    if object.key().kind.name != "Pod" {
+        return false;
+    }
+    let pod = object.value().unwrap_or_default();
     pod["spec"]["nodeName"].is_string() && !matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"))
 }
 
-pub(crate) fn has_finalizers(object: &Value) -> bool {
-    object["metadata"]["finalizers"].get(0).is_some()
-        || object["kind"] == "Namespace" && object["spec"]["finalizers"].get(0).is_some()
+/// Whether a finalizer would delay the object's deletion. A Namespace also has finalizers in its spec.
+pub(crate) fn has_finalizers(object: &Object) -> bool {
+    let has_some_in_spec = || object.value().is_ok_and(|value| value["spec"]["finalizers"].get(0).is_some());
+    !object.finalizers().is_empty() || object.key().kind.name == "Namespace" && has_some_in_spec()
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use driftlog_engine::{Redactor, Scope};
+use driftlog_engine::{KnownKind, Redactor, Scope};
 use serde::Deserialize;
 
-use crate::{decode_text, kinds};
+use crate::decode_text;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 /// How many namespaces or definitions a warning names before it only counts the rest.
@@ -62,9 +62,9 @@ pub(crate) fn parse(subject: &str, content: &mut dyn Read, redactor: &Redactor) 
 fn scope(resource: &str, target: &str) -> Option<Scope> {
     if resource == "custom-resources" {
         let (plural, group) = target.split_once('.')?;
-        return Some(Scope::new(kinds::named(plural, Some(group))?.kind.clone(), None));
+        return Some(Scope::new(KnownKind::for_file_name(plural, Some(group))?.kind.clone(), None));
     }
     // Errors in deeper folders are about containers' logs. They do not mean that the Pods could not be listed.
-    let known = kinds::named(resource, None).filter(|_| !target.contains('/'))?;
-    Some(Scope::new(known.kind.clone(), Some(target).filter(|target| known.namespaced && !target.is_empty())))
+    let known = KnownKind::for_file_name(resource, None).filter(|_| !target.contains('/'))?;
+    Some(Scope::new(known.kind.clone(), Some(target).filter(|target| known.is_namespaced && !target.is_empty())))
 }

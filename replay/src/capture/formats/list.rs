@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use driftlog_engine::{Kind, Name, Object, ObjectError, Redactor, Scope};
+use driftlog_engine::{Kind, KnownKind, Name, Object, ObjectError, Redactor, Scope};
 
 use super::top_level::TopLevelFields;
 use crate::capture::files::layout::Layout;
 use crate::capture::snapshot::CompleteList;
-use crate::kinds;
 
 /// What a list, or else its file's path, says about its items.
 #[derive(Default)]
@@ -27,9 +26,10 @@ impl ListHeader {
             ("", Some(known)) => (known.api_version.into(), known.kind.name.clone()),
             ("", None) => Default::default(),
             (kind, _) if !list.api_version().is_empty() => (list.api_version(), kind.into()),
-            (kind, known) => {
-                (known.or(kinds::named(kind, None)).map_or("", |known| known.api_version).into(), kind.into())
-            }
+            (kind, known) => (
+                known.or(KnownKind::for_file_name(kind, None)).map_or("", |known| known.api_version).into(),
+                kind.into(),
+            ),
         };
         let is_one_page = metadata.next_page.is_some_and(|token| !token.is_empty());
         ListHeader { api_version, kind, resource_version: metadata.resource_version.unwrap_or_default(), is_one_page }
@@ -41,8 +41,8 @@ impl ListHeader {
             let link =
                 TopLevelFields::parse(json).ok().and_then(|probe| probe.metadata().self_link).unwrap_or_default();
             let known = match link.split('/').collect::<Vec<_>>()[..] {
-                ["", "api", .., plural, _] => kinds::named(plural, Some("")),
-                ["", "apis", group, .., plural, _] => kinds::named(plural, Some(group)),
+                ["", "api", .., plural, _] => KnownKind::for_file_name(plural, Some("")),
+                ["", "apis", group, .., plural, _] => KnownKind::for_file_name(plural, Some(group)),
                 _ => None,
             };
             known.map_or(Err(error), |known| redactor.item(json, known.api_version, &known.kind.name))
@@ -72,7 +72,7 @@ impl ListHeader {
 
         if objects.is_empty() && !self.kind.is_empty() && !self.api_version.is_empty() {
             let kind = Kind::of(&self.api_version, &self.kind);
-            let is_cluster_wide = kinds::known(&kind).is_some_and(|known| !known.namespaced);
+            let is_cluster_wide = KnownKind::of(&kind).is_some_and(|known| !known.is_namespaced);
             if is_cluster_wide || layout.namespace.is_some() {
                 let scope = Scope::new(kind, layout.namespace.as_deref().filter(|_| !is_cluster_wide));
                 scopes.insert(scope, list_of(&self.api_version));

@@ -357,9 +357,8 @@ impl<'a> FileParser<'a> {
 
     /// Parses an object that is not inside a list or an event.
     fn object(&mut self, json: &[u8], line: u64) -> Result<()> {
-        let object = match ListHeader::of(&TopLevelFields::default(), &self.layout)
-            .object(json, &self.source.options.redactor)
-        {
+        let header = ListHeader::of(&TopLevelFields::default(), &self.layout);
+        let object = match header.object(json, &self.source.options.redactor) {
             Ok(object) => Arc::new(object),
             Err(ObjectError::Missing(_)) if self.layout.is_insights() => {
                 return self.problem(line, "the object's kind is unknown");

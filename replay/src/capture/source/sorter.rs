@@ -83,7 +83,7 @@ mod tests {
         snapshot.add(node.clone());
         sorter.push((Time::default(), CaptureRecord::Snapshot(Box::new(snapshot))), RUN_BYTES).unwrap();
         let Some(Ok((_, CaptureRecord::Snapshot(back)))) = sorter.into_stream(String::new()).records.next() else {
-            panic!("lost")
+            panic!("the snapshot did not come back")
         };
         assert_eq!((&back.objects[node.key()], back.nodes().count()), (&node, 1));
     }

@@ -170,7 +170,8 @@ impl<'a> Documents<'a> {
         self.lines.push_back(self.lines.number, std::mem::take(&mut self.line));
     }
 
-    /// Reads on until the row's quotes close, and converts the row to JSON. Returns `None` for an empty row or a header.
+    /// Reads on until the row's quotes close, and converts the row to JSON. Returns `None` for an empty row or a
+    /// header.
     fn finish_row(&mut self) -> io::Result<Option<Token>> {
         let count_quotes = |text: &[u8]| memchr::memchr_iter(b'"', text).count();
         let mut quotes = count_quotes(&self.text);

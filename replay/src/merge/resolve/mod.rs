@@ -9,7 +9,7 @@ mod writes;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use driftlog_engine::{Change, Event, Input, Kind, Name, Notice, Object, ObjectKey, Scope, Sight, Time};
+use driftlog_engine::{Change, CoverageChange, Event, Input, Kind, Name, Notice, Object, ObjectKey, Scope, Time};
 use foldhash::{HashMap, HashSet};
 
 use super::StreamIndex;
@@ -94,7 +94,7 @@ impl Resolver {
         self.remove_objects_of_deleted_definitions();
         for kind in std::mem::take(&mut self.batch.streamed_kinds) {
             if !self.kinds_with_coverage.contains(&kind) {
-                self.notice(Notice::Sight { scope: Scope::new(kind, None), sight: Sight::Streamed });
+                self.notice(Notice::Sight { scope: Scope::new(kind, None), sight: CoverageChange::Streamed });
             }
         }
         self.known.forget_old_deletions(now);
@@ -141,7 +141,7 @@ impl Resolver {
 
     fn notice(&mut self, notice: Notice) {
         match &notice {
-            Notice::Sight { scope, sight: Sight::Captured { .. } }
+            Notice::Sight { scope, sight: CoverageChange::Captured { .. } }
                 if !self.batch.captured_scopes.insert(scope.clone()) =>
             {
                 return;
@@ -166,7 +166,7 @@ impl Resolver {
             self.snapshot_object(object);
         }
         for (scope, list) in snapshot.complete_lists {
-            self.notice(Notice::Sight { scope, sight: Sight::Captured { api_version: list.api_version } });
+            self.notice(Notice::Sight { scope, sight: CoverageChange::Captured { api_version: list.api_version } });
         }
         for (scope, message) in snapshot.failed_lists {
             self.failed_list(scope, message);
@@ -211,7 +211,11 @@ impl Resolver {
             return;
         }
         let kind = scope.kind.clone();
-        let sight = if message.contains("forbidden") { Sight::Forbidden { message } } else { Sight::Lost { message } };
+        let sight = if message.contains("forbidden") {
+            CoverageChange::Forbidden { message }
+        } else {
+            CoverageChange::Lost { message }
+        };
         self.notice(Notice::Sight { scope, sight });
         // If a watch of the kind starts later, its first event must announce the coverage again.
         self.kinds_with_coverage.remove(&kind);

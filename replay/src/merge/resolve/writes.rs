@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use driftlog_engine::{Change, Notice, Object, ObjectKey, Scope, Selector, Wrote};
+use driftlog_engine::{AuditedWrite, Change, Notice, Object, ObjectKey, Scope, Selector};
 use serde_json::Value;
 
 use super::{Resolver, WriteKey};
@@ -52,7 +52,7 @@ impl Resolver {
     }
 
     /// The known objects that a delete request removed.
-    fn deleted(&self, request: &Wrote, deletion: Deletion) -> Vec<(Change, Arc<Object>)> {
+    fn deleted(&self, request: &AuditedWrite, deletion: Deletion) -> Vec<(Change, Arc<Object>)> {
         let Deletion { uid, selector, is_confirmed } = deletion;
         let Some(kind) = self.known.kind_of(&request.group, &request.resource) else { return Vec::new() };
         let Ok(selector) = selector.filter(|text| !text.is_empty()).map(|text| text.parse::<Selector>()).transpose()
@@ -71,13 +71,17 @@ impl Resolver {
             let object = &known.object;
             (uid.is_empty() || object.uid() == uid)
                 && selector.as_ref().is_none_or(|selector| selector.matches(object))
-                && (is_confirmed || !known.is_watched && !has_finalizers(&object.value().unwrap_or_default()))
+                && (is_confirmed || !known.is_watched && !has_finalizers(object))
         });
         deleted.map(|known| (Change::Deleted, known.object.clone())).collect()
     }
 
     /// The object's next version, if `edit` changes it and no watch will deliver the real one.
-    fn edited(&self, request: &Wrote, edit: impl FnOnce(&mut Value) -> Option<()>) -> Option<(Change, Arc<Object>)> {
+    fn edited(
+        &self,
+        request: &AuditedWrite,
+        edit: impl FnOnce(&mut Value) -> Option<()>,
+    ) -> Option<(Change, Arc<Object>)> {
         let key =
             ObjectKey::new(self.known.kind_of(&request.group, &request.resource)?, &request.namespace, &request.name);
         let mut object = self.known.get(&key).filter(|known| !known.is_watched)?.object.value().ok()?;

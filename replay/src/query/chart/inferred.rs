@@ -22,10 +22,11 @@ pub(super) struct InferredPast {
 pub(super) fn from_object(object: &Object, symptoms: &[Symptom], seen: Time) -> InferredPast {
     let Ok(value) = object.value() else { return InferredPast::default() };
     let key = object.key();
-    let created = time(&value["metadata"]["creationTimestamp"]);
+    let created = object.created_at();
     let mut past =
         InferredPast { is_new: created.is_some_and(|created| seen - created <= DELIVERY_DELAY), marks: Vec::new() };
-    if let Some((owner, note)) = rollout(key, &value).filter(|_| past.is_new) {
+    let rollout = rollout(object, &value);
+    if let Some((owner, note)) = rollout.clone().filter(|_| past.is_new) {
         let mark = Mark { time: seen, kind: MarkKind::Rollout, standing: None, is_inferred: false, note: Some(note) };
         past.marks.push((owner, mark));
     }
@@ -36,7 +37,7 @@ pub(super) fn from_object(object: &Object, symptoms: &[Symptom], seen: Time) -> 
         }
     };
     infer(key, created, MarkKind::Created, Some(ObjectStatus::Present), None);
-    if let Some((owner, note)) = rollout(key, &value) {
+    if let Some((owner, note)) = rollout {
         infer(&owner, created, MarkKind::Rollout, None, Some(note));
     }
 
@@ -62,14 +63,17 @@ pub(super) fn from_object(object: &Object, symptoms: &[Symptom], seen: Time) -> 
 }
 
 /// If the object is a Deployment's ReplicaSet: that Deployment, and a note on the rollout that created the ReplicaSet.
-fn rollout(key: &ObjectKey, object: &Value) -> Option<(ObjectKey, Box<str>)> {
-    let is_owner = |owner: &&Value| key.kind.name == "ReplicaSet" && owner["kind"] == "Deployment";
-    let owner = items(&object["metadata"]["ownerReferences"]).find(is_owner)?;
-    let revision = text(&object["metadata"]["annotations"]["deployment.kubernetes.io/revision"]);
+fn rollout(object: &Object, value: &Value) -> Option<(ObjectKey, Box<str>)> {
+    let key = object.key();
+    if key.kind.name != "ReplicaSet" {
+        return None;
+    }
+    let owner = object.owner_references().into_iter().find(|owner| owner.kind.name == "Deployment")?;
+    let revision = text(&value["metadata"]["annotations"]["deployment.kubernetes.io/revision"]);
     let images: Vec<&str> =
-        items(&object["spec"]["template"]["spec"]["containers"]).map(|it| text(&it["image"])).collect();
+        items(&value["spec"]["template"]["spec"]["containers"]).map(|container| text(&container["image"])).collect();
     let title = format!("ReplicaSet {}, revision {revision}", key.name);
-    let owner = ObjectKey::new(Kind::fixed("apps", "Deployment"), &key.namespace, text(&owner["name"]));
+    let owner = ObjectKey::new(Kind::fixed("apps", "Deployment"), &key.namespace, &owner.name);
     Some((owner, note(&[&title, &images.join(", ")])))
 }
 

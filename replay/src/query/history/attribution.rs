@@ -2,22 +2,21 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use driftlog_engine::{Name, Object, ObjectKey, Time, Wrote};
+use driftlog_engine::{AuditedWrite, Name, Object, ObjectKey, Time};
 
 use super::revision::{CLOCK_TOLERANCE, Revision};
 use crate::capture::has_finalizers;
-use crate::kinds::is_plural_of;
 
 /// Sets [`Revision::user`] on the revisions of one object, which must be in order of time.
 ///
 /// A write that names a resourceVersion is matched by that. Any other is matched by its time, and counts only if no
 /// other user could have made the same revision.
-pub(crate) fn attribute(key: &ObjectKey, revisions: &mut [Revision], writes: &[(Time, Wrote)]) {
+pub(crate) fn attribute(key: &ObjectKey, revisions: &mut [Revision], writes: &[(Time, AuditedWrite)]) {
     if writes.is_empty() {
         return;
     }
-    let is_for_object = |write: &Wrote| {
-        write.group == key.kind.group && write.namespace == key.namespace && is_plural_of(&key.kind, &write.resource)
+    let is_for_object = |write: &AuditedWrite| {
+        write.group == key.kind.group && write.namespace == key.namespace && key.kind.has_plural(&write.resource)
     };
     let stages: Vec<Stage> = revisions.iter().map(Stage::of).collect();
     let versions = (0..revisions.len()).filter(|at| !revisions[*at].change.removes());
@@ -100,8 +99,7 @@ enum Stage {
 impl Stage {
     fn of(revision: &Revision) -> Stage {
         let previous = revision.previous.as_deref().filter(|_| !revision.is_recreated());
-        let was_waiting =
-            |object: &Object| is_terminating(object) && has_finalizers(&object.value().unwrap_or_default());
+        let was_waiting = |object: &Object| is_terminating(object) && has_finalizers(object);
         match previous {
             Some(previous) if revision.change.removes() && was_waiting(previous) => Stage::Finalized,
             _ if revision.change.removes() => Stage::Deleted,
@@ -122,6 +120,5 @@ impl Stage {
 }
 
 fn is_terminating(object: &Object) -> bool {
-    let may_be = memchr::memmem::find(object.json(), b"deletionTimestamp").is_some();
-    may_be && object.value().is_ok_and(|object| object["metadata"]["deletionTimestamp"].is_string())
+    object.deleted_at().is_some()
 }

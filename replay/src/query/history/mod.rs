@@ -6,10 +6,10 @@ pub(crate) mod revision;
 use std::collections::BTreeMap;
 
 use attribution::attribute;
-use driftlog_engine::{Input, Notice, ObjectKey, Time};
+use driftlog_engine::{Input, KindName, Notice, ObjectKey, Time};
 use revision::{CLOCK_TOLERANCE, Revision, RevisionTracker};
 
-use crate::{KindName, Recording, ReplayResult, ReplayStep, Result, Scan};
+use crate::{Recording, ReplayResult, ReplayStep, Result, Scan};
 
 type RevisionsByObject = BTreeMap<ObjectKey, Vec<Revision>>;
 

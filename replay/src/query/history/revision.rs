@@ -54,7 +54,7 @@ impl Revision {
 
     /// Whether the object appears in the recording for the first time here, but was created earlier.
     pub fn is_first_seen(&self) -> bool {
-        let created = || self.object.value().ok()?["metadata"]["creationTimestamp"].as_str()?.parse::<Time>().ok();
+        let created = || self.object.created_at();
         self.previous.is_none()
             && !self.change.removes()
             && (self.change == Change::Modified

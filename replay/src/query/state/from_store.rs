@@ -38,7 +38,7 @@ fn selection_for(scan: &Scan) -> Selection {
         selection = selection.named(namespace.as_deref(), name);
     }
     if scan.skips_unrelated_segments {
-        selection = selection.passing_over(scan.until);
+        selection = selection.skip_unrelated_segments(scan.until);
     }
     selection
 }
@@ -47,6 +47,7 @@ fn fold(items: &mut dyn Iterator<Item = DecodedItem>, mut scan: Scan, visit: Ste
     let mut rerun = scan.is_rerun.then(|| Rerun::new(scan.settings));
     let mut result = ReplayResult::new(scan.until);
     for DecodedItem { item, counts, .. } in items {
+        // A checkpoint that the replay starts from counts as a batch without inputs.
         let (time, inputs) = match &item {
             Ok(Item::Entry(entry)) => (Some(entry.batch.time), entry.batch.inputs.as_slice()),
             Ok(Item::Checkpoint(start)) if !start.continues && start.seq > 1 => (Some(start.state.time()), &[][..]),
@@ -76,8 +77,8 @@ fn fold(items: &mut dyn Iterator<Item = DecodedItem>, mut scan: Scan, visit: Ste
                 result.state.apply(&entry);
                 visit(ReplayStep::Entry(&entry, &result.state))?;
             }
-            // A torn tail is not reported here: a running daemon's unfinished write looks the same, and nothing committed
-            // is missing. If an imported store was truncated, the cursor says so at its end.
+            // A torn tail is not reported here: a running daemon's unfinished write looks the same, and nothing
+            // committed is missing. If an imported store was truncated, the cursor says so at its end.
             (Item::Damage(damage), _) if !damage.is_torn_tail => result.damage.push(damage),
             _ => {}
         }

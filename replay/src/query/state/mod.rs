@@ -42,8 +42,8 @@ impl From<Captures> for Recording {
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub enum ReplayStep<'a> {
-    /// The replay starts from this state, or jumps to it after a damaged part of the log. The number is that of the
-    /// next record.
+    /// The replay starts from this state, or jumps to it because the entries before it were skipped, expired or
+    /// damaged. The number is that of the next record.
     Start(&'a State, u64),
     /// An entry of the log, and the state after it.
     Entry(&'a Entry, &'a State),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::{Input, Kind, Notice, Sight, Skipped, Span, State, Time, WatchStatus};
+use driftlog_engine::{CoverageChange, Input, Kind, Notice, Skipped, Span, State, Time, WatchStatus};
 use driftlog_store::Damage;
 
 use crate::Summary;
@@ -77,8 +77,9 @@ impl ReplayResult {
         self.first.get_or_insert(time);
 
         let mut notices = inputs.iter().filter_map(Input::as_notice);
-        let is_snapshot =
-            notices.clone().any(|notice| matches!(notice, Notice::Sight { sight: Sight::Captured { .. }, .. }));
+        let is_snapshot = notices
+            .clone()
+            .any(|notice| matches!(notice, Notice::Sight { sight: CoverageChange::Captured { .. }, .. }));
         let gap = notices.find_map(|notice| match notice {
             Notice::Gap { reason } => Some(reason.as_str()),
             Notice::Started(_) if !is_within => Some("the daemon was not running"),

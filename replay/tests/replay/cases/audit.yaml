@@ -52,8 +52,8 @@
 - name: an object with a finalizer goes when that is removed
   files:
     log: |
-      {<audit 09:00 ann delete pods shop/web>, "responseObject": <Pod shop/web 1 metadata.deletionTimestamp=x metadata.finalizers=["f"]>}
-      {<audit 09:01 bob patch pods shop/web>, "responseObject": <Pod shop/web 2 metadata.deletionTimestamp=x>}
+      {<audit 09:00 ann delete pods shop/web>, "responseObject": <Pod shop/web 1 metadata.deletionTimestamp=2026-03-02T09:00:00Z metadata.finalizers=["f"]>}
+      {<audit 09:01 bob patch pods shop/web>, "responseObject": <Pod shop/web 2 metadata.deletionTimestamp=2026-03-02T09:00:00Z>}
   events: [09:00 Modified Pod shop/web 1 by ann, 09:01 Deleted Pod shop/web 2 by bob]
 
 - name: a collection is deleted by its response, or else by its selector
@@ -79,8 +79,8 @@
   files:
     get: <Deployment shop/web 1 metadata.finalizers=["a","b"]>
     log: |
-      {<audit 09:00 gc patch deployments shop/web>, "responseObject": <Deployment shop/web 2 kind=PartialObjectMetadata metadata.deletionTimestamp=x metadata.finalizers=["a"]>}
-      {<audit 09:01 gc patch deployments shop/web>, "responseObject": <Deployment shop/web 2 kind=PartialObjectMetadata metadata.deletionTimestamp=x>}
+      {<audit 09:00 gc patch deployments shop/web>, "responseObject": <Deployment shop/web 2 kind=PartialObjectMetadata metadata.deletionTimestamp=2026-03-02T09:00:00Z metadata.finalizers=["a"]>}
+      {<audit 09:01 gc patch deployments shop/web>, "responseObject": <Deployment shop/web 2 kind=PartialObjectMetadata metadata.deletionTimestamp=2026-03-02T09:00:00Z>}
   events:
     - 08:00 Added Deployment shop/web 1
     - 09:00 Modified Deployment shop/web 2 by gc
@@ -163,16 +163,16 @@
       {<audit 09:01:00.09 controller patch pods shop/web>}
     watch: &held |
       <09:00 ADDED Pod shop/web 1 metadata.finalizers=["f"]>
-      <09:01 MODIFIED Pod shop/web 2 metadata.finalizers=["f"] metadata.deletionTimestamp=x>
-      <09:01:00.08 DELETED Pod shop/web 3 metadata.finalizers=["f"] metadata.deletionTimestamp=x>
+      <09:01 MODIFIED Pod shop/web 2 metadata.finalizers=["f"] metadata.deletionTimestamp=2026-03-02T09:00:00Z>
+      <09:01:00.08 DELETED Pod shop/web 3 metadata.finalizers=["f"] metadata.deletionTimestamp=2026-03-02T09:00:00Z>
   events: &held_events [09:00 Added Pod shop/web 1, 09:01 Modified Pod shop/web 2, 09:01:00.080000 Deleted Pod shop/web 3]
   users: {pod web: [unknown, ann, controller]}
 
 - name: a delete with a finalizer is attributed the same way if the log has objects and the watch comes first
   files:
     log: |
-      {<audit 09:01:00.06 ann delete pods shop/web>, "responseObject": <Pod shop/web 2 metadata.finalizers=["f"] metadata.deletionTimestamp=x>}
-      {<audit 09:01:00.09 controller patch pods shop/web>, "responseObject": <Pod shop/web 2 metadata.deletionTimestamp=x>}
+      {<audit 09:01:00.06 ann delete pods shop/web>, "responseObject": <Pod shop/web 2 metadata.finalizers=["f"] metadata.deletionTimestamp=2026-03-02T09:00:00Z>}
+      {<audit 09:01:00.09 controller patch pods shop/web>, "responseObject": <Pod shop/web 2 metadata.deletionTimestamp=2026-03-02T09:00:00Z>}
     watch: *held
   events: *held_events
   users: {pod web: [unknown, ann, controller]}
@@ -184,15 +184,15 @@
       {<audit 09:01:30 kubelet delete pods shop/web>}
     watch: |
       <09:00 ADDED Pod shop/web 1>
-      <09:01 MODIFIED Pod shop/web 2 metadata.deletionTimestamp=x>
-      <09:01:30 DELETED Pod shop/web 3 metadata.deletionTimestamp=x>
+      <09:01 MODIFIED Pod shop/web 2 metadata.deletionTimestamp=2026-03-02T09:00:00Z>
+      <09:01:30 DELETED Pod shop/web 3 metadata.deletionTimestamp=2026-03-02T09:00:00Z>
   events: [09:00 Added Pod shop/web 1, 09:01 Modified Pod shop/web 2, 09:01:30 Deleted Pod shop/web 3]
   users: {pod web: [unknown, drainer, kubelet]}
 
 - name: a delete that waits for a finalizer between two snapshots is attributed too
   files:
     a: <Pod shop/web 1 metadata.finalizers=["f"]>
-    b: <Pod shop/web 2 metadata.finalizers=["f"] metadata.deletionTimestamp=x status.startTime=2026-03-02T10:00:00Z>
+    b: <Pod shop/web 2 metadata.finalizers=["f"] metadata.deletionTimestamp=2026-03-02T09:00:00Z status.startTime=2026-03-02T10:00:00Z>
     log: "{<audit 09:00 ann delete pods shop/web>}"
   events: [08:00 Added Pod shop/web 1, 10:00 Modified Pod shop/web 2]
   users: {pod web: [unknown, ann]}

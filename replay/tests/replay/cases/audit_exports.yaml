@@ -147,7 +147,7 @@
       {"timestamp": "2026-03-02T09:02:00Z", "protoPayload": {"methodName": "io.k8s.core.v1.pods.deletecollection", "resourceName": "core/v1/namespaces/shop/pods"}}
       {"timestamp": "2026-03-02T09:03:00Z", "protoPayload": {"serviceName": "container.googleapis.com", "methodName": "google.container.v1.ClusterManager.SetLabels"}}
       {"timestamp": "2026-03-02T09:04:00Z", "protoPayload": {"methodName": "io.k8s.core.v1.nodes.delete", "resourceName": "core/v1/nodes/n1", "authenticationInfo": {"principalEmail": "ann"}}}
-      {"timestamp": "2026-03-02T09:05:00Z", "protoPayload": {"methodName": "io.k8s.core.v1.namespaces.finalize.update", "resourceName": "core/v1/namespaces/shop/finalize", "authenticationInfo": {"principalEmail": "bob"}, "response": <Namespace shop 4 metadata.deletionTimestamp=x>}}
+      {"timestamp": "2026-03-02T09:05:00Z", "protoPayload": {"methodName": "io.k8s.core.v1.namespaces.finalize.update", "resourceName": "core/v1/namespaces/shop/finalize", "authenticationInfo": {"principalEmail": "bob"}, "response": <Namespace shop 4 metadata.deletionTimestamp=2026-03-02T09:00:00Z>}}
   events:
     - 08:00 Added Namespace shop 2
     - 08:00 Added Node n1 3

@@ -8,7 +8,7 @@ pub mod template;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use driftlog_engine::{Finding, Input, Notice, Redaction, Redactor, Sight, Time};
+use driftlog_engine::{CoverageChange, Finding, Input, Notice, Redaction, Redactor, Time};
 use driftlog_replay::{
     Captures, ExportFilter, Imported, Options, Recording, ReplayResult, ReplayStep, Report, Result, Scan, Summary,
     export, import,
@@ -120,7 +120,7 @@ impl Replayed {
             }
             for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
                 match notice {
-                    Notice::Sight { scope, sight: Sight::Captured { .. } } => covers.push(scope.to_string()),
+                    Notice::Sight { scope, sight: CoverageChange::Captured { .. } } => covers.push(scope.to_string()),
                     Notice::Gap { reason } => events.push(format!("{time} gap ({reason})")),
                     _ => {}
                 }

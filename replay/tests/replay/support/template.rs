@@ -8,8 +8,7 @@
 
 use std::sync::LazyLock;
 
-use driftlog_engine::Time;
-use driftlog_replay::KindName;
+use driftlog_engine::{KindName, Time};
 use regex::{Captures, Regex};
 use serde_json::{Value, json};
 

@@ -1,4 +1,5 @@
-//! Rebuilds audit events from the AKSAudit and AKSAuditAdmin tables of Log Analytics, which have a column for each field.
+//! Rebuilds audit events from the AKSAudit and AKSAuditAdmin tables of Log Analytics, which have a column for each
+//! field.
 
 use std::collections::BTreeMap;
 
