@@ -1,4 +1,4 @@
-//! Logs go to standard error, one line an event. `RUST_LOG` chooses how much.
+//! Sends logs to standard error, one line for each event. `RUST_LOG` chooses how much is logged.
 
 use std::io::{self, IsTerminal};
 
@@ -6,11 +6,13 @@ use tracing_subscriber::EnvFilter;
 use tracing_subscriber::field::MakeExt;
 use tracing_subscriber::fmt::format::debug_fn;
 
-use crate::render::terminal::{printable, wants_colour};
+use crate::render::terminal::wants_colour;
+use crate::render::text::printable;
 
+/// The format of the logs. `run --log-format` chooses between `Text` and `Json`.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Style {
-    /// For a command that a person runs: warnings only, without times.
+    /// Warnings only, without times, for every subcommand but `run`.
     #[value(skip)]
     Brief,
     Text,
@@ -19,14 +21,15 @@ pub enum Style {
 
 pub fn start(style: Style) {
     let is_daemon = style != Style::Brief;
-    // kube logs each failed request, which the watches report once in their own words.
-    let usual = if is_daemon { "off,driftlog=info" } else { "off,driftlog=warn" };
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(usual));
+    // Other crates are off because kube logs every failed request, while a watch reports its failure once.
+    let default_filter = if is_daemon { "off,driftlog=info" } else { "off,driftlog=warn" };
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default_filter));
     if style == Style::Json {
         let builder = tracing_subscriber::fmt().json().flatten_event(true).with_target(false);
         return builder.with_env_filter(filter).with_writer(io::stderr).log_internal_errors(false).init();
     }
-    // Messages quote objects, whose text must not forge a line or steer the terminal.
+
+    // Messages quote text from objects, which must not be able to forge a log line or control the terminal.
     let fields = debug_fn(|writer, field, value| {
         let text = format!("{value:?}");
         match field.name() {

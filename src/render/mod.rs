@@ -1,7 +1,17 @@
-//! Turns results into text for a terminal, HTML, Markdown and kubectl's columns.
+//! Turns results into output. Nothing here parses arguments or chooses an exit code.
+//!
+//! - `text`, `changes` and `decisions` hold the phrases that every format shares.
+//! - `terminal` prints text and tables, and `json` builds the output of `-o json`.
+//! - `page` is a document that can be shown in a terminal, as HTML or as Markdown. A `report` is made of pages.
+//! - `lanes` lays out the timeline, in which each object has one horizontal lane.
+//! - `kubectl` has the columns that `kubectl get` prints.
 
+pub mod changes;
+pub mod decisions;
+pub mod json;
 pub mod kubectl;
 pub mod lanes;
 pub mod page;
 pub mod report;
 pub mod terminal;
+pub mod text;

@@ -1,99 +1,127 @@
+//! `backtest`: compares what other settings would have found and proposed with what the recorded ones did.
+
 use anyhow::{Result, ensure};
-use driftlog_engine::{Finding, Mode, Remedy, Time};
-use driftlog_replay::{Recording, Shift, backtest};
+use driftlog_engine::{Finding, Mode, ObjectKey, Remedy};
+use driftlog_replay::{BacktestDiff, Recording, backtest};
 use serde_json::{Value, json};
 
-use super::warn_and_keep;
+use crate::cli::args::{Output, RunUntil};
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::source::Source;
-use crate::cli::time_arg;
-use crate::render::terminal::{Output, Screen, Table, shapes};
+use crate::cli::recording::RecordingArgs;
+use crate::cli::warnings::warn_and_keep;
+use crate::render::json;
+use crate::render::terminal::{Screen, Table};
 
-const LIMITS: &str = "How the cluster would have reacted to commands that were never sent is unknown. So both sides only \
-                      propose, over the history as it happened, and guardrails are not applied.";
+const LIMITS: &str = "A backtest cannot know how the cluster would have reacted to writes that were never sent. Both \
+                      sets of settings only propose, over the history as it happened, and guardrails are not applied.";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Let time run to here, inclusive [default: the last event]
-    #[arg(long, value_name = "TIME", value_parser = time_arg::past, allow_hyphen_values = true)]
-    until: Option<Time>,
+    #[command(flatten)]
+    until: RunUntil,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    source: Source,
+    recording: RecordingArgs,
 }
 
 impl Args {
-    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let is_named = self.source.config.is_some() || !self.source.rules.is_empty();
-        ensure!(is_named, "name what to try with --config FILE or --rules FILE");
-        let mut past = self.source.open_to_rerun(place)?;
-        // Captures have no recorded settings, so the defaults are what the file is compared with.
-        if let Recording::Captures(captures) = &mut past.recording {
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
+        ensure!(self.recording.config.is_given(), "name what to try with --config FILE or --rules FILE");
+        let mut opened = self.recording.open_to_rerun(global)?;
+        // Captures have no recorded settings, so the tested ones are compared with the defaults.
+        if let Recording::Captures(captures) = &mut opened.recording {
             captures.options.settings = None;
         }
-        let tested = past.settings.clone().unwrap_or_default();
-        let (result, reached) = backtest(&past.recording, tested.clone(), self.until)?;
-        let is_needed = |kind: &_| tested.all_rules().flat_map(|rule| rule.needs).any(|need| need.kind == *kind);
-        let mut warnings = past.warn_of_period(&reached, &[], is_needed);
-        warn_and_keep(&mut warnings, result.warnings.iter().cloned());
+
+        let tested = opened.settings.clone().unwrap_or_default();
+        let (comparison, result) = backtest(&opened.recording, tested.clone(), self.until.time)?;
+        let is_read = |kind: &_| tested.all_rules().flat_map(|rule| rule.needs).any(|need| need.kind == *kind);
+        let mut warnings = opened.period_warnings(&result, &[], is_read);
+        warn_and_keep(&mut warnings, comparison.warnings.iter().cloned());
+
         if self.output.is_json() {
-            let remedy = |(remedy, mode): &(Remedy, Mode)| json!({"mode": mode, "commands": Vec::from_iter(shapes::commands(remedy))});
             let answer = json!({
-                "findings": shifts(&result.findings, shapes::finding),
-                "remedies": shifts(&result.remedies, remedy),
-                "unchanged": {"findings": result.same_findings, "remedies": result.same_remedies},
+                "findings": diffs_json(&comparison.findings, json::finding),
+                "remedies": diffs_json(&comparison.remedies, remedy_json),
+                "unchanged": {"findings": comparison.same_findings, "remedies": comparison.same_remedies},
                 "limits": LIMITS,
             });
-            return screen.json(&shapes::with(answer, shapes::context(&reached, &warnings)));
+            return screen.json(&json::merge(answer, json::context(&result, &warnings)));
         }
-        let finding = |finding: &Finding| {
-            let (opened, resolved) = (finding.opened_at.unwrap_or(finding.since), finding.resolved_at);
-            let until = resolved.map(|at| format!(" to {}", at.whole_seconds())).unwrap_or_default();
-            [
-                finding.rule.to_string(),
-                finding.subject.key.to_string(),
-                format!("open from {}{until} ({})", opened.whole_seconds(), finding.reason),
-            ]
-        };
-        let remedy = |(remedy, mode): &(Remedy, Mode)| {
-            let timing = format!("at {} in {mode} mode: {}", remedy.decided_at.whole_seconds(), remedy.summary);
-            [remedy.rule.to_string(), remedy.subject.key.to_string(), timing]
-        };
-        print(screen, "Findings", &result.findings, result.same_findings, finding);
-        print(screen, "Commands", &result.remedies, result.same_remedies, remedy);
+        print_diffs(screen, "Findings", &comparison.findings, comparison.same_findings, describe_finding);
+        print_diffs(screen, "Corrective commands", &comparison.remedies, comparison.same_remedies, describe_remedy);
         screen.prose(LIMITS);
         Ok(())
     }
 }
 
-fn word<T>(shift: &Shift<T>) -> &'static str {
-    match (&shift.recorded, &shift.tested) {
+/// A finding or a remedy as the table shows it.
+struct Description<'a> {
+    rule: &'a str,
+    subject: &'a ObjectKey,
+    timing: String,
+}
+
+fn describe_finding(finding: &Finding) -> Description<'_> {
+    let opened = finding.opened_at.unwrap_or(finding.since).whole_seconds();
+    let until = finding.resolved_at.map(|at| format!(" to {}", at.whole_seconds())).unwrap_or_default();
+    let timing = format!("open from {opened}{until} ({})", finding.reason);
+    Description { rule: &finding.rule, subject: &finding.subject.key, timing }
+}
+
+fn describe_remedy((remedy, mode): &(Remedy, Mode)) -> Description<'_> {
+    let timing = format!("at {} in {mode} mode: {}", remedy.decided_at.whole_seconds(), remedy.summary);
+    Description { rule: &remedy.rule, subject: &remedy.subject.key, timing }
+}
+
+fn remedy_json((remedy, mode): &(Remedy, Mode)) -> Value {
+    json!({"mode": mode, "commands": Vec::from_iter(json::commands(remedy))})
+}
+
+fn change_type<T>(diff: &BacktestDiff<T>) -> &'static str {
+    match (&diff.recorded, &diff.tested) {
         (None, _) => "added",
         (_, None) => "dropped",
         _ => "moved",
     }
 }
 
-fn shifts<T>(shifts: &[Shift<T>], shape: impl Fn(&T) -> Value) -> Vec<Value> {
-    let side = |side: &Option<T>| side.as_ref().map(&shape);
-    shifts
-        .iter()
-        .map(|shift| json!({"change": word(shift), "recorded": side(&shift.recorded), "tested": side(&shift.tested)}))
-        .collect()
+fn diffs_json<T>(diffs: &[BacktestDiff<T>], to_json: fn(&T) -> Value) -> Vec<Value> {
+    let diff_json = |diff: &BacktestDiff<T>| {
+        json!({
+            "change": change_type(diff),
+            "recorded": diff.recorded.as_ref().map(to_json),
+            "tested": diff.tested.as_ref().map(to_json),
+        })
+    };
+    diffs.iter().map(diff_json).collect()
 }
 
-/// `describe` gives the rule, the subject and the timing.
-fn print<T>(screen: &mut Screen, title: &str, shifts: &[Shift<T>], same: usize, describe: impl Fn(&T) -> [String; 3]) {
-    let tally = ["added", "dropped", "moved"]
-        .map(|kind| format!("{} {kind}", shifts.iter().filter(|shift| word(shift) == kind).count()));
-    screen.heading(format_args!("{title}: {}, {same} unchanged", tally.join(", ")));
+fn print_diffs<T>(
+    screen: &mut Screen,
+    title: &str,
+    diffs: &[BacktestDiff<T>],
+    unchanged: usize,
+    describe: fn(&T) -> Description<'_>,
+) {
+    let counts = ["added", "dropped", "moved"]
+        .map(|change| format!("{} {change}", diffs.iter().filter(|diff| change_type(diff) == change).count()));
+    screen.heading(format_args!("{title}: {}, {unchanged} unchanged", counts.join(", ")));
+
     let mut table = Table::default();
-    for shift in shifts {
-        let sides = [("recorded", &shift.recorded), ("tested  ", &shift.tested)];
-        let sides: Vec<_> = sides.iter().filter_map(|(name, side)| Some((name, describe(side.as_ref()?)))).collect();
-        sides.iter().take(1).for_each(|(_, [rule, subject, _])| table.row([word(shift), rule, subject]));
-        sides.iter().for_each(|(name, [.., timing])| table.note(format_args!("{name}  {timing}")));
+    for diff in diffs {
+        let recorded = diff.recorded.as_ref().map(describe);
+        let tested = diff.tested.as_ref().map(describe);
+        if let Some(either) = recorded.as_ref().or(tested.as_ref()) {
+            table.row([change_type(diff), either.rule, &either.subject.to_string()]);
+        }
+        if let Some(recorded) = recorded {
+            table.note(format_args!("recorded  {}", recorded.timing));
+        }
+        if let Some(tested) = tested {
+            table.note(format_args!("tested    {}", tested.timing));
+        }
     }
     table.print(screen);
     screen.blank();

@@ -1,20 +1,24 @@
+//! `check`: lists a live cluster once, runs the rules over it, and prints the diagnosis. It writes nothing anywhere.
+
 use std::convert::Infallible;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use driftlog_adapters::{Connection, Observation, Plan};
-use driftlog_engine::{Driver, Redactor, Sight, State, needs};
-use driftlog_replay::{Moment, Report, health};
+use driftlog_daemon::snapshot_inputs;
+use driftlog_engine::{CoverageChange, Driver, Redactor, Settings, State, Time, needs};
+use driftlog_replay::{ReplayStep, Report, health};
 use serde_json::json;
 
-use super::diagnosis::{Diagnosis, Gate};
-use crate::cli::config;
-use crate::cli::daemon::inputs::{inputs_of, opening};
-use crate::cli::exit::{Environment, Verdict};
-use crate::cli::global_args::{GlobalArgs, block_on};
+use crate::cli::args::{ConfigArgs, Output};
+use crate::cli::diagnosis::{Diagnosis, FailureThresholds};
+use crate::cli::exit::{EnvironmentError, Verdict};
+use crate::cli::global_args::GlobalArgs;
+use crate::cli::runtime::block_on;
 use crate::cli::time_arg;
-use crate::render::terminal::decisions::Present;
-use crate::render::terminal::{Output, Screen, count, shapes, warn};
+use crate::render::decisions::AsOf;
+use crate::render::json::{self, Totals};
+use crate::render::terminal::{Screen, warn};
+use crate::render::text::count;
 
 /// What the health summary reads.
 const HEALTH_RESOURCES: [&str; 13] = [
@@ -35,67 +39,75 @@ const HEALTH_RESOURCES: [&str; 13] = [
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A configuration file, for its rule settings and its redaction
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// A file or a folder of rules to add. Repeatable
-    #[arg(long, value_name = "FILE")]
-    rules: Vec<PathBuf>,
     #[command(flatten)]
-    gate: Gate,
+    config: ConfigArgs,
+    #[command(flatten)]
+    thresholds: FailureThresholds,
     #[command(flatten)]
     output: Output,
 }
 
 impl Args {
-    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
-        let mut settings = config::load_optional(self.config.as_deref())?.unwrap_or_default().observing();
-        config::rule_files::add(&self.rules, &mut settings)?;
-        let redactor = Redactor::new(driftlog_store::random_key()?).with(settings.redact.clone());
-        let names = HEALTH_RESOURCES.map(String::from).into();
-        let plan = Plan { needs: needs(&settings).cloned().collect(), names, ..Plan::default() };
-        let (server, observations) = block_on(async {
-            let connection = Connection::open(&place.target()).await?;
-            let observations = connection.snapshot(&plan, &redactor).await?;
-            Ok::<_, driftlog_adapters::Error>((connection.server().to_string(), observations))
-        })??;
-        let warnings: Vec<String> = observations.iter().filter_map(complaint).collect();
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
+        let settings = self.config.loader().load()?.observing();
+        let (server, observations) = block_on(list_cluster(global, &settings))??;
+
+        let warnings: Vec<String> = observations.iter().filter_map(failure_to_list).collect();
         if !observations.iter().any(|observation| matches!(observation, Observation::Listed { .. })) {
             let why = warnings.first().map_or("it serves none of the kinds", String::as_str);
-            return Err(Environment(format!("nothing can be listed at {server}: {why}")).into());
+            return Err(EnvironmentError(format!("nothing can be listed at {server}: {why}")).into());
         }
         warnings.iter().for_each(warn);
 
-        let (now, nothing, mut inputs) = (time_arg::now(), State::default(), opening(&settings));
-        inputs.extend(observations.into_iter().flat_map(|observation| inputs_of(observation, &nothing)));
-        let (mut driver, mut report) = (Driver::new(nothing, 1), Report::default());
-        let Ok(()) = driver.feed(now, inputs, |entry, state| {
-            report.take(Moment::Entry(entry, state));
-            Ok::<_, Infallible>(())
-        });
-        let objects = driver.state().objects().count() as u64;
-        let diagnosis = Diagnosis {
-            report,
-            skipped: driver.engine().skipped(),
-            health: health(driver.state(), now),
-            present: Present { time: now, is_snapshot: true },
-            counts: [objects; 2],
-        };
+        let now = time_arg::now();
+        let diagnosis = diagnose(&settings, observations, now);
         if self.output.is_json() {
-            screen.json(&shapes::with(diagnosis.json(), json!({"at": now, "server": server, "warnings": warnings})))?;
+            screen.json(&json::merge(diagnosis.json(), json!({"at": now, "server": server, "warnings": warnings})))?;
         } else {
-            screen.field("Read", format_args!("{server}: {} as of {}", count(objects, "object"), now.whole_seconds()));
+            let objects = count(diagnosis.totals.objects, "object");
+            screen.field("Read", format_args!("{server}: {objects} as of {}", now.whole_seconds()));
             diagnosis.print(screen);
         }
-        Ok(diagnosis.verdict(&self.gate))
+        Ok(diagnosis.verdict(&self.thresholds))
     }
 }
 
-fn complaint(observation: &Observation) -> Option<String> {
+/// Lists each kind that the rules or the health summary read. Returns the server's URL and what was listed.
+async fn list_cluster(global: &GlobalArgs, settings: &Settings) -> Result<(String, Vec<Observation>)> {
+    let redactor = Redactor::new(driftlog_store::random_key()?).with(settings.redact.clone());
+    let names = HEALTH_RESOURCES.map(String::from).into();
+    let plan = Plan { needs: needs(settings).cloned().collect(), names, ..Plan::default() };
+
+    let connection = Connection::open(&global.target()).await?;
+    let observations = connection.snapshot(&plan, &redactor).await?;
+    Ok((connection.server().into(), observations))
+}
+
+fn failure_to_list(observation: &Observation) -> Option<String> {
     match observation {
-        Observation::Sight { scope, sight: Sight::Forbidden { message } | Sight::Lost { message } } => {
-            Some(format!("{scope} is left out: {message}"))
-        }
+        Observation::Sight {
+            scope,
+            sight: CoverageChange::Forbidden { message } | CoverageChange::Lost { message },
+        } => Some(format!("{scope} is left out: {message}")),
         _ => None,
+    }
+}
+
+/// Runs the engine over the listed objects as one batch.
+fn diagnose(settings: &Settings, observations: Vec<Observation>, now: Time) -> Diagnosis {
+    let mut driver = Driver::new(State::default(), 1);
+    let mut report = Report::default();
+    let Ok(()) = driver.feed(now, snapshot_inputs(settings, observations), |entry, state| {
+        report.apply(ReplayStep::Entry(entry, state));
+        Ok::<_, Infallible>(())
+    });
+
+    let objects = driver.state().objects().count() as u64;
+    Diagnosis {
+        report,
+        skipped: driver.engine().skipped(),
+        health: health(driver.state(), now),
+        as_of: AsOf { time: now, is_snapshot: true },
+        totals: Totals { events: objects, objects },
     }
 }

@@ -1,158 +1,202 @@
+//! `diff`: shows which objects differ between two moments, and in which fields.
+
 use anyhow::{Result, ensure};
-use driftlog_engine::{Kind, Object, Selector, Span, Time};
-use driftlog_replay::{Delta, FieldChange, KindName, Noise, Reached, Scan, changes_between, differences};
+use driftlog_engine::{Kind, Object, ObjectKey, Span, State, Time};
+use driftlog_replay::{FieldChange, KindName, NetChange, Noise, ReplayResult, Scan, changes_between, differences};
 use serde_json::json;
 
-use super::{objects, redaction_key, unrecorded, warn_and_keep};
+use crate::cli::args::{LabelFilter, NamespaceFilter, Output};
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::source::{Past, Source};
+use crate::cli::recording::{OpenRecording, RecordingArgs, as_of};
+use crate::cli::resource_names::{self, resource};
 use crate::cli::time_arg;
-use crate::render::terminal::changes::{self, Length};
-use crate::render::terminal::{Output, Screen, Tone, count, shapes, tell};
+use crate::cli::warnings::{redaction_key, unrecorded, warn_and_keep};
+use crate::render::changes::Length;
+use crate::render::json;
+use crate::render::terminal::{self, Screen, Tone, inform};
+use crate::render::text::count;
 
-/// Of one object's changes, unless it is the only object. JSON has them all.
-const MOST_LISTED: usize = 12;
-/// A creation time has whole seconds, from another machine's clock.
-const CREATION_SLACK: Span = Span::seconds(2);
+/// How many changed fields are printed for each object, when there are several objects. JSON has them all.
+const MAX_LISTED: usize = 12;
+/// A `creationTimestamp` is rounded to seconds and comes from another machine's clock, so it may be this far off.
+const CREATION_TOLERANCE: Span = Span::seconds(2);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only this kind, or KIND/NAME
+    /// Show only this kind, or only the object KIND/NAME
     kind: Option<String>,
+    /// Show only objects with this name
     name: Option<String>,
     /// The earlier moment
     #[arg(long, value_name = "TIME", value_parser = time_arg::past, allow_hyphen_values = true)]
     from: Time,
-    /// The later moment [default: the last record]
+    /// The later moment [default: the end of the recording]
     #[arg(long, value_name = "TIME", value_parser = time_arg::past, allow_hyphen_values = true)]
     to: Option<Time>,
-    /// Only this namespace
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// All namespaces, which is the default
-    #[arg(short = 'A', long, conflicts_with = "namespace")]
-    all_namespaces: bool,
-    /// A label selector, such as app=web,tier!=db
-    #[arg(short = 'l', long)]
-    selector: Option<Selector>,
-    /// Events, heartbeats and bookkeeping too, and every change in full
+    #[command(flatten)]
+    namespace: NamespaceFilter,
+    #[command(flatten)]
+    labels: LabelFilter,
+    /// Also show Events, heartbeats and bookkeeping fields, and print every change in full
     #[arg(long)]
     all: bool,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    source: Source,
+    recording: RecordingArgs,
+}
+
+/// One object that differs between the two moments.
+struct ObjectDiff<'a> {
+    key: &'a ObjectKey,
+    /// A word such as `added` or `modified`.
+    change: &'static str,
+    /// How many events the object had in the period.
+    events: u64,
+    fields: Vec<FieldChange>,
 }
 
 impl Args {
-    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<()> {
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
         ensure!(self.to.is_none_or(|to| self.from <= to), "--from is after --to");
-        let named = self.kind.as_deref().map(|kind| objects::split(kind, self.name.as_deref())).transpose()?;
-        let (kind, name) = (named.map(|(kind, _)| KindName::new(kind)), named.and_then(|(_, name)| name));
-        let is_wanted = |object: &Object| {
-            // As with kubectl, a namespace does not narrow a named kind that has none.
-            let is_cluster_scoped = kind.is_some() && object.key().namespace.is_empty();
-            name.is_none_or(|name| object.key().name == name)
-                && (is_cluster_scoped || self.namespace.as_ref().is_none_or(|own| object.key().namespace == own))
-                && self.selector.as_ref().is_none_or(|selector| selector.matches(object))
-        };
-        let past = self.source.open(place)?;
-        let (mut deltas, reached) = changes_between(&past.recording, self.from, self.to, kind.clone(), is_wanted)?;
-        let resolved = match kind.as_ref().map(|name| objects::resolve(name, &reached.state)) {
-            Some(Err(error)) if deltas.is_empty() => return Err(error),
+        let named = self.kind.as_deref().map(|kind| resource_names::split(kind, self.name.as_deref())).transpose()?;
+        let kind_name = named.map(|(kind, _)| KindName::new(kind));
+        let name = named.and_then(|(_, name)| name);
+        let is_selected_kind = |kind: &Kind| kind_name.as_ref().is_none_or(|name| name.fits(kind));
+        let is_selected = |object: &Object| self.is_selected(object, name);
+
+        let opened = self.recording.open(global)?;
+        let (changed, result) = changes_between(&opened.recording, self.from, self.to, kind_name.clone(), is_selected)?;
+        let kind = match kind_name.as_ref().map(|name| resource_names::resolve(name, &result.state)) {
+            Some(Err(error)) if changed.is_empty() => return Err(error),
             resolved => resolved.and_then(Result::ok),
         };
-        let is_about = |own: &Kind| kind.as_ref().is_none_or(|kind| kind.fits(own));
-        let mut warnings = past.warn_of_period(&reached, self.namespace.as_slice(), is_about);
-        warn_and_keep(&mut warnings, self.caveats_at_start(&past, &reached, resolved.as_ref(), is_about)?);
-        // The changes of one named object are whole, whatever else of its kind is lacking.
-        let is_alive = || reached.state.objects().any(|it| is_wanted(&it.object) && is_about(&it.object.key().kind));
-        let is_found = name.is_some() && (!deltas.is_empty() || is_alive());
-        let lack = match (&resolved, self.namespace.as_deref()) {
-            (Some(kind), namespace) if !is_found => unrecorded::shortfall(kind, namespace, &reached.state),
-            (None, Some(namespace)) if deltas.is_empty() => unrecorded::namespace(namespace, &reached.state),
-            _ => None,
+
+        let mut warnings = opened.period_warnings(&result, self.namespace.name().as_slice(), is_selected_kind);
+        warn_and_keep(&mut warnings, self.warnings_at_start(&opened, &result, kind.as_ref(), is_selected_kind)?);
+        let mut live_objects = result.state.objects().map(|version| &version.object);
+        let has_named_object = name.is_some()
+            && (!changed.is_empty()
+                || live_objects.any(|object| is_selected(object) && is_selected_kind(&object.key().kind)));
+        let missing = match (&kind, self.namespace.name()) {
+            (Some(kind), _) => self.unrecorded_part_of(kind, has_named_object, &result.state),
+            (None, Some(namespace)) if changed.is_empty() => unrecorded::namespace(namespace, &result.state),
+            (None, _) => None,
         };
-        let lack = lack
-            .or_else(|| unrecorded::since(self.from, resolved.as_ref()?, self.namespace.as_deref(), &reached.state));
-        warn_and_keep(&mut warnings, lack.map(|lack| format!("{lack}, so changes may be missing")));
-        if let Some((kind, name)) =
-            resolved.as_ref().zip(name).filter(|_| !is_found && self.selector.is_none() && warnings.is_empty())
+        warn_and_keep(&mut warnings, missing.map(|missing| format!("{missing}, so changes may be missing")));
+
+        // Nothing else explains an empty answer, so the name is probably misspelt.
+        if let (Some(kind), Some(name)) = (&kind, name)
+            && !has_named_object
+            && self.labels.selector.is_none()
+            && warnings.is_empty()
         {
-            let resource = objects::resource(kind);
-            warn_and_keep(&mut warnings, [format!("no version of {resource} {name:?} was recorded in this period")]);
+            let warning = format!("no version of {} {name:?} was recorded in this period", resource(kind));
+            warn_and_keep(&mut warnings, [warning]);
         }
 
-        let all = deltas.len();
-        deltas.retain(|key, _| self.all || kind.is_some() || key.kind.name != "Event");
-        let compared = deltas.iter().filter_map(|(key, delta)| Some((key, delta, self.compare(delta)?)));
-        let shown: Vec<_> = compared.collect();
-        let changes = shown.iter().flat_map(|(.., (_, changes))| changes);
-        warn_and_keep(&mut warnings, redaction_key::doubt(past.store(), changes)?);
+        let shows_events = self.all || kind_name.is_some();
+        let candidates = changed.iter().filter(|(key, _)| shows_events || key.kind.name != "Event");
+        let diffs: Vec<ObjectDiff> = candidates.filter_map(|(key, net)| self.compare(key, net)).collect();
+        let hidden = changed.len() - diffs.len();
+        let fields = diffs.iter().flat_map(|diff| &diff.fields);
+        warn_and_keep(&mut warnings, redaction_key::for_changes(opened.store(), fields)?);
+
         if self.output.is_json() {
-            let objects = shown.iter().map(|(key, delta, (change, changes))| {
-                json!({"object": shapes::key(key), "change": change, "events": delta.events, "changes": changes})
+            let objects = diffs.iter().map(|ObjectDiff { key, change, events, fields }| {
+                json!({"object": json::key(key), "change": change, "events": events, "changes": fields})
             });
-            let answer =
-                json!({"from": self.from, "objects": objects.collect::<Vec<_>>(), "hidden": all - shown.len()});
-            return screen.json(&shapes::with(answer, shapes::context(&reached, &warnings)));
+            let answer = json!({"from": self.from, "objects": Vec::from_iter(objects), "hidden": hidden});
+            return screen.json(&json::merge(answer, json::context(&result, &warnings)));
         }
-        for (key, _, (change, changes)) in &shown {
-            screen.hanging(&format!("{change:15}"), Tone::Strong, key);
-            let listed = if self.all || shown.len() == 1 { changes.len() } else { changes.len().min(MOST_LISTED) };
-            changes::print(screen, 4, &changes[..listed], if self.all { Length::Full } else { Length::Brief });
-            if listed < changes.len() {
-                screen.indented(4, format_args!("and {} more", changes.len() - listed));
-            }
-        }
-        screen.flush();
-        let (from, to) = (self.from.whole_seconds(), past.present(&reached).time.whole_seconds());
-        let hint = if all > shown.len() { format!(" --all adds {} more.", all - shown.len()) } else { String::new() };
-        tell(format_args!("{} changed from {from} to {to}.{hint}", count(shown.len(), "object")));
+        self.print(screen, &diffs, hidden, as_of(&result).time);
         Ok(())
     }
 
-    /// How far the state at `--from` can be trusted. Captures are not read a second time to find that out.
-    fn caveats_at_start(
-        &self,
-        past: &Past,
-        end: &Reached,
-        kind: Option<&Kind>,
-        is_about: impl Fn(&Kind) -> bool,
-    ) -> Result<Vec<String>> {
-        let from = self.from;
-        if past.store().is_none() {
-            let first = end.first.filter(|first| from < *first);
-            return Ok(Vec::from_iter(
-                first.map(|first| format!("{from} is before the history, which starts at {first}")),
-            ));
-        }
-        let start = past.recording.state(Scan::state_at(Some(from)).kinds(|_| false))?;
-        let mut caveats = start.caveats(is_about);
-        let is_known = |kind: &Kind, reached: &Reached| reached.state.ledger().knows(kind, self.namespace.as_deref());
-        if let Some(kind) = kind.filter(|kind| caveats.is_empty() && !is_known(kind, &start) && is_known(kind, end)) {
-            let resource = objects::resource(kind);
-            caveats.push(format!("{resource} were not yet recorded at {from}, so changes may be missing"));
-        }
-        Ok(caveats)
+    /// Whether an object has the name, the namespace and the labels that were asked for.
+    fn is_selected(&self, object: &Object, name: Option<&str>) -> bool {
+        let key = object.key();
+        // As in kubectl, `-n` does not hide the objects of a cluster-scoped kind that is asked for by name.
+        let ignores_namespace = self.kind.is_some() && key.namespace.is_empty();
+        name.is_none_or(|name| key.name == name)
+            && (ignores_namespace || self.namespace.includes(&key.namespace))
+            && self.labels.matches(object)
     }
 
-    /// `None` if nothing worth telling is different.
-    fn compare(&self, delta: &Delta) -> Option<(&'static str, Vec<FieldChange>)> {
-        let (before, after) = match (&delta.before, &delta.after) {
-            (None, None) => return Some(("came-and-went", Vec::new())),
+    /// Says which objects of the kind were not recorded. That is irrelevant if the one object asked for was found.
+    fn unrecorded_part_of(&self, kind: &Kind, has_named_object: bool, state: &State) -> Option<String> {
+        let namespace = self.namespace.name();
+        let objects = if has_named_object { None } else { unrecorded::objects(kind, namespace, state) };
+        objects.or_else(|| unrecorded::in_snapshots_after(self.from, kind, namespace, state))
+    }
+
+    /// Returns warnings about the state at `--from`. Captures are not read a second time for this, so they get fewer.
+    fn warnings_at_start(
+        &self,
+        opened: &OpenRecording,
+        end: &ReplayResult,
+        kind: Option<&Kind>,
+        is_relevant: impl Fn(&Kind) -> bool,
+    ) -> Result<Vec<String>> {
+        let from = self.from;
+        if opened.store().is_none() {
+            return Ok(match end.first {
+                Some(first) if from < first => vec![format!("{from} is before the history, which starts at {first}")],
+                _ => Vec::new(),
+            });
+        }
+
+        let start = opened.recording.state(Scan::state_at(Some(from)).kinds(|_| false))?;
+        let mut warnings = start.caveats(is_relevant);
+        let is_listed = |kind, result: &ReplayResult| result.state.ledger().knows(kind, self.namespace.name());
+        if let Some(kind) = kind
+            && warnings.is_empty()
+            && !is_listed(kind, &start)
+            && is_listed(kind, end)
+        {
+            warnings.push(format!("{} were not yet recorded at {from}, so changes may be missing", resource(kind)));
+        }
+        Ok(warnings)
+    }
+
+    /// Returns `None` if the object differs only in heartbeats and bookkeeping, and `--all` was not given.
+    fn compare<'a>(&self, key: &'a ObjectKey, net: &NetChange) -> Option<ObjectDiff<'a>> {
+        let mut fields = Vec::new();
+        let change = match (&net.before, &net.after) {
+            (None, None) => "came-and-went",
+            (Some(_), None) => "deleted",
             (None, Some(after)) => {
-                let created =
-                    after.value().ok()?["metadata"]["creationTimestamp"].as_str().and_then(|at| at.parse().ok());
-                let is_older = created.is_some_and(|created: Time| created + CREATION_SLACK < self.from);
-                return Some((if is_older { "first-seen" } else { "added" }, Vec::new()));
+                let value = after.value().ok()?;
+                let created = value["metadata"]["creationTimestamp"].as_str().and_then(|at| at.parse::<Time>().ok());
+                let existed_before = created.is_some_and(|created| created + CREATION_TOLERANCE < self.from);
+                if existed_before { "first-seen" } else { "added" }
             }
-            (Some(_), None) => return Some(("deleted", Vec::new())),
-            (Some(before), Some(after)) => (before, after),
+            (Some(before), Some(after)) => {
+                let noise = if self.all { Noise::Shown } else { Noise::Hidden };
+                fields = differences(&before.value().ok()?, &after.value().ok()?, noise);
+                if fields.is_empty() && !self.all {
+                    return None;
+                }
+                if before.uid() == after.uid() { "modified" } else { "recreated" }
+            }
         };
-        let noise = if self.all { Noise::Shown } else { Noise::Hidden };
-        let changes = differences(&before.value().ok()?, &after.value().ok()?, noise);
-        let change = if before.uid() == after.uid() { "modified" } else { "recreated" };
-        (self.all || !changes.is_empty()).then_some((change, changes))
+        Some(ObjectDiff { key, change, events: net.events, fields })
+    }
+
+    fn print(&self, screen: &mut Screen, diffs: &[ObjectDiff], hidden: usize, to: Time) {
+        let length = if self.all { Length::Full } else { Length::Brief };
+        for ObjectDiff { key, change, fields, .. } in diffs {
+            screen.hanging(&format!("{change:15}"), Tone::Strong, key);
+            let listed = if self.all || diffs.len() == 1 { fields.len() } else { fields.len().min(MAX_LISTED) };
+            terminal::changes::print(screen, 4, &fields[..listed], length);
+            if listed < fields.len() {
+                screen.indented(4, format_args!("and {} more", fields.len() - listed));
+            }
+        }
+        screen.flush();
+
+        let objects = count(diffs.len(), "object");
+        let hint = if hidden > 0 { format!(" --all adds {hidden} more.") } else { String::new() };
+        inform(format_args!("{objects} changed from {} to {}.{hint}", self.from.whole_seconds(), to.whole_seconds()));
     }
 }

@@ -1,21 +1,28 @@
+//! `doctor`: checks that `run` would work with the same flags, and says what to fix.
+
 use std::collections::BTreeSet;
+use std::io;
 use std::path::Path;
 
 use anyhow::Result;
-use driftlog_adapters::{Bucket, Connection};
+use driftlog_adapters::{Bucket, Connection, LeaseName, Permission};
+use driftlog_daemon::describe_modes;
 use driftlog_engine::{Mode, Settings, Span, rule_named};
 use driftlog_replay::plural_of;
 use driftlog_store::Store;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::cli::args::Output;
 use crate::cli::exit::Verdict;
-use crate::cli::global_args::{GlobalArgs, block_on, is_store};
-use crate::cli::permissions::{Setup, needed};
-use crate::cli::time_arg;
-use crate::render::terminal::{Output, Screen, Tone, age, bytes, count};
+use crate::cli::global_args::GlobalArgs;
+use crate::cli::permissions::{self, Setup};
+use crate::cli::runtime::block_on;
+use crate::cli::{stores, time_arg};
+use crate::render::terminal::{Screen, Tone};
+use crate::render::text::{age, bytes, count};
 
-const WORST_SKEW: Span = Span::minutes(1);
+const MAX_CLOCK_SKEW: Span = Span::minutes(1);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,6 +35,41 @@ pub struct Args {
     output: Output,
 }
 
+impl Args {
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
+        let settings = self.setup.loader().load()?;
+        let mut checklist = Checklist::default();
+        let (server, cluster_uid) = block_on(async {
+            let connection = Connection::open(&global.target()).await?;
+            let cluster_uid = connection.identify().await?;
+            checklist.pass("server", format!("{} answers", connection.server()));
+            checklist.check_clock(&connection);
+            let applicable = checklist.check_kinds(&connection, &settings).await?;
+            checklist.check_access(&connection, &settings, &applicable, &self.setup.lease).await?;
+            anyhow::Ok((connection.server().to_owned(), cluster_uid))
+        })??;
+
+        let dir = global.store_of_server(&server)?;
+        if let Some(used) = checklist.check_store(&dir, cluster_uid) {
+            checklist.check_disk(&dir, used, &settings);
+        }
+        if let Some(url) = &self.archive {
+            checklist.check_archive(url);
+        }
+
+        let is_ok = checklist.checks.iter().all(|check| check.ok);
+        if self.output.is_json() {
+            screen.json(&json!({"ok": is_ok, "checks": checklist.checks}))?;
+        } else {
+            for Check { topic, ok, message } in &checklist.checks {
+                let (word, tone) = if *ok { ("ok", Tone::Plain) } else { ("FIX", Tone::Bad) };
+                screen.hanging(&format!("{word:5}{topic:9}"), tone, message);
+            }
+        }
+        Ok(Verdict::fail_if(!is_ok))
+    }
+}
+
 #[derive(Serialize)]
 struct Check {
     topic: &'static str,
@@ -36,157 +78,161 @@ struct Check {
 }
 
 #[derive(Default)]
-struct Checks(Vec<Check>);
-
-impl Args {
-    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
-        let (settings, mut checks) = (self.setup.settings()?, Checks::default());
-        let (server, uid) = block_on(async {
-            let connection = Connection::open(&place.target()).await?;
-            let uid = connection.identify().await?;
-            checks.pass("server", format!("{} answers", connection.server()));
-            checks.clock(&connection);
-            let in_use = checks.kinds(&connection, &settings).await?;
-            checks.access(&connection, &settings, &self.setup, &in_use).await?;
-            anyhow::Ok((connection.server().to_owned(), uid))
-        })??;
-        checks.disk(&place.store_of_server(&server)?, uid, &settings);
-        if let Some(url) = &self.archive {
-            match Bucket::open(url).and_then(|bucket| bucket.folders()) {
-                Ok(stores) => checks.pass("archive", format!("{url} holds {}", count(stores.len(), "store"))),
-                Err(error) => checks.fail("archive", format!("cannot list {url}: {error}")),
-            }
-        }
-        let is_well = checks.0.iter().all(|check| check.ok);
-        if self.output.is_json() {
-            screen.json(&json!({"ok": is_well, "checks": checks.0}))?;
-        } else {
-            for Check { topic, ok, message } in &checks.0 {
-                let (word, tone) = if *ok { ("ok", Tone::Plain) } else { ("FIX", Tone::Bad) };
-                screen.hanging(&format!("{word:5}{topic:9}"), tone, message);
-            }
-        }
-        Ok(if is_well { Verdict::Pass } else { Verdict::Fail })
-    }
+struct Checklist {
+    checks: Vec<Check>,
 }
 
-impl Checks {
-    fn pass(&mut self, topic: &'static str, message: String) {
-        self.0.push(Check { topic, ok: true, message });
+impl Checklist {
+    fn pass(&mut self, topic: &'static str, message: impl Into<String>) {
+        self.checks.push(Check { topic, ok: true, message: message.into() });
     }
 
     fn fail(&mut self, topic: &'static str, message: String) {
-        self.0.push(Check { topic, ok: false, message });
+        self.checks.push(Check { topic, ok: false, message });
     }
 
-    fn clock(&mut self, connection: &Connection) {
-        let Some(theirs) = connection.server_time() else { return };
-        match (theirs - time_arg::now()).max(time_arg::now() - theirs) {
-            skew if skew > WORST_SKEW => self.fail("clock", format!("it is {} from the server's; set it", age(skew))),
-            _ => self.pass("clock", "it agrees with the server's".into()),
+    fn check_clock(&mut self, connection: &Connection) {
+        let Some(server_time) = connection.server_time() else { return };
+        let now = time_arg::now();
+        let skew = (server_time - now).max(now - server_time);
+        if skew > MAX_CLOCK_SKEW {
+            self.fail("clock", format!("this machine's clock is {} from the server's; set it", age(skew)));
+        } else {
+            self.pass("clock", "this machine's clock agrees with the server's");
         }
     }
 
-    /// Returns the settings without the rules that have no subject on this cluster.
-    async fn kinds(&mut self, connection: &Connection, settings: &Settings) -> Result<Settings> {
-        let (mut in_use, mut idle) = (settings.clone(), Vec::new());
+    /// Checks that the cluster has the kinds that the settings name.
+    ///
+    /// Returns the settings with each rule turned off whose subjects' kind is not installed.
+    async fn check_kinds(&mut self, connection: &Connection, settings: &Settings) -> Result<Settings> {
+        let mut applicable = settings.clone();
+        let mut idle_rules = Vec::new();
         for rule in settings.all_rules().filter(|rule| settings.mode_of(rule.name) != Mode::Off) {
-            let mut has_subject = rule.is_for_any_kind();
-            for need in rule.needs {
-                let plural = connection.plural_of(&need.kind).await?;
-                has_subject |= plural.is_some() && rule.subject_kinds().any(|kind| *kind == need.kind);
-                match plural {
-                    None if rule_named(rule.name).is_none() => {
-                        self.fail(
-                            "kinds",
-                            format!("{} names {}, which the cluster lacks; check its apiVersion", rule.name, need.kind),
-                        );
+            let is_built_in = rule_named(rule.name).is_some();
+            let mut has_subjects = rule.is_for_any_kind();
+            for kind in rule.needs.iter().map(|need| &need.kind) {
+                let Some(plural) = connection.plural_of(kind).await? else {
+                    if !is_built_in {
+                        let problem = format!("{} names {kind}, which the cluster lacks", rule.name);
+                        self.fail("kinds", format!("{problem}; check its apiVersion"));
                     }
-                    Some(plural) if plural != plural_of(&need.kind) => self.fail(
-                        "kinds",
-                        format!(
-                            "the plural of {} is {plural}; put that in the roles that `driftlog rbac` prints",
-                            need.kind
-                        ),
-                    ),
-                    _ => {}
+                    continue;
+                };
+                has_subjects |= rule.subject_kinds().any(|subject| subject == kind);
+                if plural != plural_of(kind) {
+                    let advice = "put that in the roles that `driftlog rbac` prints";
+                    self.fail("kinds", format!("the plural of {kind} is {plural}; {advice}"));
                 }
             }
-            if !has_subject {
-                idle.push(rule.name);
-                in_use.rules.entry(rule.name.parse()?).or_default().mode = Some(Mode::Off);
+            if !has_subjects {
+                idle_rules.push(rule.name);
+                applicable.rules.entry(rule.name.parse()?).or_default().mode = Some(Mode::Off);
             }
         }
+
         for name in &settings.watch {
             if connection.kind_named(name).await?.is_none() {
-                self.fail(
-                    "kinds",
-                    format!("`watch` names {name}, which the cluster lacks; `kubectl api-resources` lists its kinds"),
-                );
+                let advice = "`kubectl api-resources` lists its kinds";
+                self.fail("kinds", format!("`watch` names {name}, which the cluster lacks; {advice}"));
             }
         }
-        let words =
-            format!("these rules have nothing to judge here, since their kinds are not installed: {}", idle.join(", "));
-        self.pass("kinds", if idle.is_empty() { "every rule has its subjects' kind".into() } else { words });
-        Ok(in_use)
+
+        if idle_rules.is_empty() {
+            self.pass("kinds", "the cluster has the kinds that the rules check");
+        } else {
+            let rules = idle_rules.join(", ");
+            self.pass("kinds", format!("these rules are idle here, since their kinds are not installed: {rules}"));
+        }
+        Ok(applicable)
     }
 
-    async fn access(
+    /// Checks the permissions for the `applicable` settings. The message names the modes of the `configured` ones.
+    async fn check_access(
         &mut self,
         connection: &Connection,
-        settings: &Settings,
-        setup: &Setup,
-        in_use: &Settings,
+        configured: &Settings,
+        applicable: &Settings,
+        lease: &LeaseName,
     ) -> Result<()> {
-        let (wanted, mut lacking) = (needed(in_use, &setup.lease)?, BTreeSet::new());
-        for permission in &wanted {
+        let needed = permissions::needed(applicable, lease)?;
+        let mut denied = BTreeSet::new();
+        for permission in &needed {
             if !connection.may(permission).await? {
-                let group = if permission.group.is_empty() { String::new() } else { format!(".{}", permission.group) };
-                let place = permission.namespace.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
-                lacking.insert(format!("{} {}{group}{place}", permission.verb, permission.resource));
+                denied.insert(describe(permission));
             }
         }
-        if lacking.is_empty() {
-            self.pass(
-                "access",
-                format!("all {} rights that {} needs are granted", wanted.len(), crate::cli::daemon::modes(settings)),
-            );
+
+        if denied.is_empty() {
+            let modes = describe_modes(configured);
+            self.pass("access", format!("all {} permissions that {modes} needs are granted", needed.len()));
         } else {
-            let lacking = Vec::from_iter(lacking).join(", ");
-            self.fail("access", format!("apply what `driftlog rbac` prints for these flags. It may not {lacking}"));
+            let denied = Vec::from_iter(denied).join(", ");
+            self.fail("access", format!("apply what `driftlog rbac` prints for these flags. Not allowed: {denied}"));
         }
         Ok(())
     }
 
-    fn disk(&mut self, dir: &Path, cluster: Option<String>, settings: &Settings) {
-        let (shown, mut used) = (dir.display(), 0);
-        match is_store(dir).then(|| Store::open(dir)) {
-            Some(Err(error)) => return self.fail("store", error.to_string()),
-            Some(Ok(store)) => {
-                used = store.disk_use().iter().sum();
-                let recorded = store.manifest().cluster.as_ref().and_then(|it| it.uid.clone());
-                if recorded.zip(cluster).is_some_and(|(recorded, live)| recorded != live) {
-                    self.fail("store", format!("{shown} is of another cluster; choose another --store"));
-                }
-            }
-            None => {}
+    /// Checks that an existing store is of this cluster. Returns its size in bytes, or `None` if it cannot be opened.
+    fn check_store(&mut self, dir: &Path, cluster_uid: Option<String>) -> Option<u64> {
+        if !stores::is_store(dir) {
+            return Some(0);
         }
-        let existing = dir.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
-        let volume = tempfile::tempfile_in(existing).and_then(|_| Ok(rustix::fs::statvfs(existing)?));
-        let limit = settings.retention.clone().unwrap_or_default().size().0;
-        match volume.map(|volume| (volume.f_bavail * volume.f_frsize, volume.f_blocks * volume.f_frsize)) {
+        let store = match Store::open(dir) {
+            Ok(store) => store,
             Err(error) => {
-                self.fail("disk", format!("cannot write in {}: {error}; choose another --store", existing.display()))
+                self.fail("store", error.to_string());
+                return None;
             }
-            Ok((free, whole)) if free + used < limit.min(whole / 5 * 4) => self.fail(
-                "disk",
-                format!(
-                    "{shown} may grow to {}, and {} are free; make room or lower retention.maxSize",
-                    bytes(limit),
-                    bytes(free)
-                ),
-            ),
-            Ok((free, _)) => self.pass("disk", format!("{shown} can be written, and {} are free", bytes(free))),
+        };
+        let recorded_uid = store.manifest().cluster.as_ref().and_then(|cluster| cluster.uid.clone());
+        if recorded_uid.zip(cluster_uid).is_some_and(|(recorded, live)| recorded != live) {
+            self.fail("store", format!("{} belongs to another cluster; choose another --store", dir.display()));
+        }
+        Some(store.disk_use().iter().sum())
+    }
+
+    /// Checks that the store, which takes `used` bytes, can be written and can grow to its limit.
+    fn check_disk(&mut self, dir: &Path, used: u64, settings: &Settings) {
+        let existing = dir.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+        let volume = match writable_volume(existing) {
+            Ok(volume) => volume,
+            Err(error) => {
+                let folder = existing.display();
+                return self.fail("disk", format!("cannot write in {folder}: {error}; choose another --store"));
+            }
+        };
+        let free = volume.f_bavail * volume.f_frsize;
+        let capacity = volume.f_blocks * volume.f_frsize;
+        let limit = settings.retention.clone().unwrap_or_default().size().0;
+
+        // Retention also keeps the store within four fifths of its volume.
+        let dir = dir.display();
+        if free + used < limit.min(capacity / 5 * 4) {
+            let problem = format!("{dir} may grow to {}, and {} are free", bytes(limit), bytes(free));
+            self.fail("disk", format!("{problem}; make room or lower retention.maxSize"));
+        } else {
+            self.pass("disk", format!("{dir} can be written, and {} are free", bytes(free)));
         }
     }
+
+    fn check_archive(&mut self, url: &str) {
+        match Bucket::open(url).and_then(|bucket| bucket.folders()) {
+            Ok(stores) => self.pass("archive", format!("{url} holds {}", count(stores.len(), "store"))),
+            Err(error) => self.fail("archive", format!("cannot list {url}: {error}")),
+        }
+    }
+}
+
+/// Returns a phrase such as `patch deployments.apps in hypershift`.
+fn describe(permission: &Permission) -> String {
+    let group = if permission.group.is_empty() { String::new() } else { format!(".{}", permission.group) };
+    let namespace = permission.namespace.as_ref().map(|namespace| format!(" in {namespace}")).unwrap_or_default();
+    format!("{} {}{group}{namespace}", permission.verb, permission.resource)
+}
+
+/// Returns the sizes of the folder's volume. Fails if no file can be created in the folder.
+fn writable_volume(folder: &Path) -> io::Result<rustix::fs::StatVfs> {
+    tempfile::tempfile_in(folder)?;
+    Ok(rustix::fs::statvfs(folder)?)
 }

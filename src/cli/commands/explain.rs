@@ -1,60 +1,64 @@
+//! `explain`: shows the cause, the evidence and the outcome of one finding or corrective command.
+
 use anyhow::Result;
-use driftlog_replay::{Noise, Story, explain};
+use driftlog_replay::{Explanation, Noise, explain};
 use serde_json::{Value, json};
 
+use crate::cli::args::Output;
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::source::Source;
-use crate::render::page::story::{change_of, evidence_of, rule_of, tell};
-use crate::render::terminal::{Output, Screen, decisions, shapes};
+use crate::cli::recording::RecordingArgs;
+use crate::render::page::explanation::{self, changes_of, evidence_of, rule_of};
+use crate::render::terminal::Screen;
+use crate::render::{decisions, json};
 
-/// Of changes and of cited objects, so that the story fits a screen. JSON has them all.
-const MOST_LISTED: usize = 6;
+/// How many changes and cited objects are printed, so that the explanation fits on a screen. JSON has them all.
+const MAX_LISTED: usize = 6;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The id of a finding or a command, or enough of its start
+    /// The id of a finding or a corrective command. Its first few characters are enough
     id: String,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    source: Source,
+    recording: RecordingArgs,
 }
 
 impl Args {
-    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let past = self.source.open(place)?;
-        let (story, reached) = explain(&past.recording, &self.id)?;
-        let warnings = past.warn_of(&reached, |_| false);
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
+        let opened = self.recording.open(global)?;
+        let (explained, result) = explain(&opened.recording, &self.id)?;
+        let warnings = opened.warnings(&result, |_| false);
         if self.output.is_json() {
-            return screen.json(&shapes::with(json_of(&story), shapes::context(&reached, &warnings)));
+            return screen.json(&json::merge(to_json(&explained), json::context(&result, &warnings)));
         }
-        tell(&story, past.present(&reached).time, MOST_LISTED).print(screen);
+        explanation::page(&explained, &result, MAX_LISTED).print(screen);
         Ok(())
     }
 }
 
-fn json_of(story: &Story) -> Value {
-    let steps = story.remedies.iter().flat_map(decisions::steps);
-    let commands = steps.map(|(remedy, index)| {
-        shapes::with(shapes::command(remedy, index), json!({"changes": change_of(story, &remedy.commands[index])}))
-    });
-    let began = story.began.iter().map(|revision| shapes::revision(revision, &revision.changes(Noise::Hidden)));
-    let cited = story
-        .cited
-        .values()
-        .map(|cited| json!({"seq": cited.seq, "time": cited.time, "object": cited.object.value().ok()}));
-    let (rule, started) = (rule_of(story), story.started.as_ref());
+fn to_json(explained: &Explanation) -> Value {
+    let steps = explained.remedies.iter().flat_map(decisions::steps);
+    let commands =
+        steps.map(|step| json::merge(json::command(step), json!({"changes": changes_of(explained, step.command())})));
+    let began = explained.began.iter().map(|revision| json::revision(revision, &revision.changes(Noise::Hidden)));
+    let cited = explained.cited.values();
+    let evidence =
+        cited.map(|cited| json!({"seq": cited.seq, "time": cited.time, "object": cited.object.value().ok()}));
+
+    let rule = rule_of(explained);
+    let started = explained.started.as_ref();
     json!({
-        "finding": story.finding.as_ref().map(shapes::finding),
-        "commands": commands.collect::<Vec<_>>(),
-        "began": began.collect::<Vec<_>>(),
-        "evidence": cited.collect::<Vec<_>>(),
-        "queries": evidence_of(story).map(|evidence| &evidence.queries),
+        "finding": explained.finding.as_ref().map(json::finding),
+        "commands": Vec::from_iter(commands),
+        "began": Vec::from_iter(began),
+        "evidence": Vec::from_iter(evidence),
+        "queries": evidence_of(explained).map(|evidence| &evidence.queries),
         "rule": {
             "name": rule,
             "version": started.and_then(|started| started.rules.get(rule)),
             "program": started.map(|started| &started.program),
         },
-        "settings": story.settings,
+        "settings": explained.settings,
     })
 }

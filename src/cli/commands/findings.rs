@@ -1,84 +1,84 @@
+//! `findings`: lists the faults that the rules found.
+
+use std::collections::HashSet;
+
 use anyhow::Result;
-use driftlog_engine::{Finding, Remedy, Time, is_read};
+use driftlog_engine::{Finding, is_read};
 use driftlog_replay::{Report, Scan};
 
-use super::diagnosis::FailOn;
-use super::{check_rule, unrecorded, warn_and_keep};
+use crate::cli::args::{At, FailOn, NamespaceFilter, Output, check_rule};
 use crate::cli::exit::Verdict;
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::source::Source;
-use crate::cli::time_arg;
+use crate::cli::recording::{RecordingArgs, as_of};
+use crate::cli::warnings::{unrecorded, warn_and_keep};
+use crate::render::json;
 use crate::render::terminal::decisions::print_findings;
-use crate::render::terminal::{Output, Screen, count, shapes, tell};
+use crate::render::terminal::{Screen, inform};
+use crate::render::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// As of this moment [default: the last record]
-    #[arg(long, value_name = "TIME", value_parser = time_arg::past, allow_hyphen_values = true)]
-    at: Option<Time>,
-    /// Resolved and silenced findings too
+    #[command(flatten)]
+    at: At,
+    /// Also show resolved and silenced findings
     #[arg(long)]
     all: bool,
-    /// Only this rule's
+    /// Show only the findings of this rule
     #[arg(long)]
     rule: Option<String>,
-    /// Only those whose subject is in this namespace
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// In all namespaces, which is the default
-    #[arg(short = 'A', long, conflicts_with = "namespace")]
-    all_namespaces: bool,
+    #[command(flatten)]
+    namespace: NamespaceFilter,
     #[command(flatten)]
     fail_on: FailOn,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    source: Source,
+    recording: RecordingArgs,
 }
 
 impl Args {
-    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
-        let past = self.source.open(place)?;
-        let (report, reached) =
-            Report::of(&past.recording, Scan::default().until(self.at).with_expired().kinds(|_| false))?;
-        check_rule(
-            self.rule.as_deref(),
-            &reached.state,
-            report.findings().iter().any(|it| Some(it.rule.as_str()) == self.rule.as_deref()),
-        )?;
-        let mut warnings = past.warn_of(&reached, is_read);
-        warn_and_keep(&mut warnings, self.rule.as_ref().and_then(|rule| unrecorded::for_rule(rule, &reached.state)));
-        let present = past.present(&reached);
-        let is_asked = |finding: &&Finding| {
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
+        let opened = self.recording.open(global)?;
+        let scan = Scan::default().until(self.at.time).with_expired().kinds(|_| false);
+        let (report, result) = Report::of(&opened.recording, scan)?;
+        let mut findings = report.findings();
+        check_rule(self.rule.as_deref(), &result.state, findings.iter().map(|finding| finding.rule.as_str()))?;
+
+        let mut warnings = opened.warnings(&result, is_read);
+        warn_and_keep(&mut warnings, self.rule.as_ref().and_then(|rule| unrecorded::for_rule(rule, &result.state)));
+
+        let as_of = as_of(&result);
+        findings.retain(|finding| {
             self.rule.as_ref().is_none_or(|rule| finding.rule == rule)
-                && self.namespace.as_ref().is_none_or(|namespace| finding.subject.key.namespace == namespace)
-        };
-        let is_shown = |finding: &&Finding| self.all || finding.resolved_at.is_none() && !present.is_silenced(finding);
-        let (findings, hidden): (Vec<_>, Vec<_>) = report.findings().into_iter().filter(is_asked).partition(is_shown);
-        let shown: std::collections::HashSet<_> = findings.iter().map(|finding| &finding.id).collect();
-        let belongs = |remedy: &&Remedy| remedy.finding.as_ref().is_some_and(|id| shown.contains(id));
-        let remedies: Vec<&Remedy> = report.remedies().into_iter().filter(belongs).collect();
+                && self.namespace.includes(&finding.subject.key.namespace)
+        });
+        let is_shown = |finding: &&Finding| self.all || finding.resolved_at.is_none() && !as_of.is_silenced(finding);
+        let (shown, hidden): (Vec<_>, Vec<_>) = findings.into_iter().partition(is_shown);
+        let shown_ids: HashSet<_> = shown.iter().map(|finding| &finding.id).collect();
+        let mut remedies = report.remedies();
+        remedies.retain(|remedy| remedy.finding.as_ref().is_some_and(|id| shown_ids.contains(id)));
+        let verdict = Verdict::fail_if(self.fail_on.is_met(&shown, as_of));
+
         if self.output.is_json() {
-            let commands = remedies.into_iter().flat_map(shapes::commands).collect();
-            let report = shapes::report([reached.events, reached.objects], &findings, commands, &reached.skipped);
-            screen.json(&shapes::with(report, shapes::context(&reached, &warnings)))?;
-        } else {
-            if findings.is_empty() {
-                tell(format_args!("No findings as of {}.", present.time.whole_seconds()));
-            } else {
-                print_findings(screen, &findings, &remedies, present);
-                screen.flush();
-            }
-            if !hidden.is_empty() {
-                tell(format_args!("--all adds {}.", count(hidden.len(), "resolved or silenced finding")));
-            }
-            if !reached.skipped.is_empty() && warnings.is_empty() {
-                tell(format_args!(
-                    "{} could not see every kind needed; `status` or `replay` says which.",
-                    count(reached.skipped.len(), "rule")
-                ));
-            }
+            let commands = remedies.into_iter().flat_map(json::commands).collect();
+            let answer = json::report((&result).into(), &shown, commands, &result.skipped);
+            screen.json(&json::merge(answer, json::context(&result, &warnings)))?;
+            return Ok(verdict);
         }
-        Ok(Verdict::fail_if(self.fail_on.is_met(&findings, present)))
+
+        if shown.is_empty() {
+            inform(format_args!("No findings as of {}.", as_of.time.whole_seconds()));
+        } else {
+            print_findings(screen, &shown, &remedies, as_of);
+            screen.flush();
+        }
+        if !hidden.is_empty() {
+            inform(format_args!("--all adds {}.", count(hidden.len(), "resolved or silenced finding")));
+        }
+        if !result.skipped.is_empty() && warnings.is_empty() {
+            let rules = count(result.skipped.len(), "rule");
+            inform(format_args!("{rules} lacked data for some kinds; `status` or `replay` says which."));
+        }
+        Ok(verdict)
     }
 }

@@ -1,40 +1,41 @@
+//! `get`: shows objects as they were at some moment, as `kubectl get` would have.
+
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
-use driftlog_engine::{Kind, Object, Query, Selector, State, Time};
-use driftlog_replay::{KindName, Reached, Scan};
+use driftlog_engine::{Kind, Object, Query, State, Time};
+use driftlog_replay::{KindName, ReplayResult, Scan};
 use serde_json::{Value, json};
 
-use super::objects::{self, resource, singular};
-use super::unrecorded;
+use crate::cli::args::{At, LabelFilter};
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::source::{Past, Source};
-use crate::cli::time_arg;
+use crate::cli::recording::{OpenRecording, RecordingArgs, as_of};
+use crate::cli::resource_names::{self, resource, singular};
+use crate::cli::warnings::unrecorded;
 use crate::render::kubectl;
-use crate::render::terminal::{Screen, Table, tell, warn};
+use crate::render::terminal::{Screen, Table, inform, warn};
 
-/// What kubectl means by `all`.
+/// The kinds that `get all` lists.
 const ALL: &str = "pods,services,daemonsets,deployments,replicasets,statefulsets,jobs,cronjobs";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A kind as kubectl takes it (pods, deploy, csv, nodes.longhorn.io), several with commas, or KIND/NAME
     kind: String,
+    /// Show only the objects with these names
     #[arg(value_name = "NAME")]
     names: Vec<String>,
-    /// As of this moment [default: the last record]
-    #[arg(long, value_name = "TIME", value_parser = time_arg::past, allow_hyphen_values = true)]
-    at: Option<Time>,
-    /// [default: the context's, else default; a NAME is also found in the one other namespace that has it]
+    #[command(flatten)]
+    at: At,
+    /// The namespace [default: the context's, else `default`; a NAME that only one other namespace has is found too]
     #[arg(short, long)]
     namespace: Option<String>,
-    /// In all namespaces
+    /// Show all namespaces
     #[arg(short = 'A', long)]
     all_namespaces: bool,
-    /// A label selector, such as app=web,tier!=db
-    #[arg(short = 'l', long)]
-    selector: Option<Selector>,
-    /// How to print the objects
+    #[command(flatten)]
+    labels: LabelFilter,
+    /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Format,
     /// Keep managedFields in JSON and YAML
@@ -47,7 +48,7 @@ pub struct Args {
     #[arg(long)]
     no_headers: bool,
     #[command(flatten)]
-    source: Source,
+    recording: RecordingArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -59,156 +60,193 @@ enum Format {
     Name,
 }
 
-impl Args {
-    pub fn run(mut self, place: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let (kinds, name) = objects::split(&self.kind, self.names.first().map(String::as_str))?;
-        let is_all = kinds == "all";
-        let asked: Vec<KindName> = if is_all { ALL } else { kinds }.split(',').map(KindName::new).collect();
-        if self.names.is_empty() {
-            self.names = name.map(String::from).into_iter().collect();
-        }
-        let (past, filter) = (self.source.open(place)?, asked.clone());
-        let is_needed = move |kind: &Kind| filter.iter().any(|name| name.fits(kind));
-        let reached = self.read(&past, Scan::state_at(self.at).kinds(is_needed.clone()), &asked)?;
-        past.warn_of(&reached, is_needed);
-        ensure!(reached.last.is_some(), "nothing is known of that moment");
-        let (state, now) = (&reached.state, past.present(&reached).time);
-        let own = || past.store().and_then(|store| place.namespace_for(store)).unwrap_or("default".into());
-        let namespace = (!self.all_namespaces).then(|| self.namespace.clone().unwrap_or_else(own));
+/// The selected objects of one kind.
+struct Selection<'a> {
+    kind: Kind,
+    objects: Vec<&'a Object>,
+}
 
-        let mut groups = Vec::new();
-        for name in &asked {
-            let kind = objects::resolve(name, state)?;
-            let found = self.select(&kind, namespace.as_deref(), state)?;
+impl Args {
+    pub fn run(mut self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
+        let (kinds, name) = resource_names::split(&self.kind, self.names.first().map(String::as_str))?;
+        let is_all = kinds == "all";
+        let kinds: Vec<KindName> = if is_all { ALL } else { kinds }.split(',').map(KindName::new).collect();
+        if self.names.is_empty() {
+            self.names = Vec::from_iter(name.map(String::from));
+        }
+
+        let opened = self.recording.open(global)?;
+        let result = self.read(&opened, &kinds)?;
+        opened.warnings(&result, |kind| kinds.iter().any(|name| name.fits(kind)));
+        ensure!(result.last.is_some(), "nothing had been recorded by that time");
+        let state = &result.state;
+        let namespace = self.chosen_namespace(global, &opened);
+        let namespace = namespace.as_deref();
+
+        let mut selections = Vec::new();
+        for name in &kinds {
+            let kind = resource_names::resolve(name, state)?;
+            let objects = self.select(&kind, namespace, state)?;
             if !is_all && self.names.is_empty() {
-                explain_absences(&kind, namespace.as_deref(), &found, state);
+                warn_if_incomplete(&kind, namespace, &objects, state);
             }
-            groups.push((kind, found));
+            selections.push(Selection { kind, objects });
         }
         if is_all {
-            let kinds = groups.iter().map(|(kind, _)| kind);
-            let lacking =
-                Vec::from_iter(kinds.filter(|kind| !is_covered(kind, namespace.as_deref(), state)).map(resource));
-            if !lacking.is_empty() {
-                warn(format_args!("there may have been more: {} were not recorded in full", lacking.join(", ")));
+            let incomplete = selections.iter().filter(|selection| !state.ledger().knows(&selection.kind, namespace));
+            let incomplete: Vec<String> = incomplete.map(|selection| resource(&selection.kind)).collect();
+            if !incomplete.is_empty() {
+                warn(format_args!("there may have been more: {} were not recorded in full", incomplete.join(", ")));
             }
         }
-        groups.retain(|(_, found)| !found.is_empty());
+        selections.retain(|selection| !selection.objects.is_empty());
+
+        let now = as_of(&result).time;
         match self.output {
-            Format::Json => screen.kubectl_json(&self.document(&groups)?)?,
-            Format::Yaml => screen.yaml(&self.document(&groups)?)?,
-            _ if groups.is_empty() => tell(format_args!("No resources found as of {}.", now.whole_seconds())),
+            Format::Json => screen.kubectl_json(&self.document(&selections)?)?,
+            Format::Yaml => screen.yaml(&self.document(&selections)?)?,
+            _ if selections.is_empty() => inform(format_args!("No resources found as of {}.", now.whole_seconds())),
             Format::Name => {
-                let keys = groups.iter().flat_map(|(_, found)| found).map(|object| object.key());
-                keys.for_each(|key| screen.line(format_args!("{}/{}", singular(&key.kind), key.name)));
+                for Selection { kind, objects } in &selections {
+                    for object in objects {
+                        screen.line(format_args!("{}/{}", singular(kind), object.key().name));
+                    }
+                }
             }
             Format::Table | Format::Wide => {
-                for (index, (kind, found)) in groups.iter().enumerate() {
-                    (index > 0).then(|| screen.blank());
-                    self.table(kind, found, asked.len() > 1, namespace.as_deref(), now)?.print(screen);
+                for (index, selection) in selections.iter().enumerate() {
+                    if index > 0 {
+                        screen.blank();
+                    }
+                    self.table(selection, kinds.len() > 1, namespace, now)?.print(screen);
                 }
             }
         }
         Ok(())
     }
 
-    /// A store finds one object quickly. To say why there is none takes all of its kind.
-    fn read(&self, past: &Past, scan: Scan, kinds: &[KindName]) -> Result<Reached> {
-        if let ([name], [kind], Some(_)) = (self.names.as_slice(), kinds, past.store()) {
+    /// Returns `None` for all namespaces.
+    fn chosen_namespace(&self, global: &GlobalArgs, opened: &OpenRecording) -> Option<String> {
+        if self.all_namespaces {
+            return None;
+        }
+        let from_context = || opened.store().and_then(|store| global.namespace_for(store));
+        Some(self.namespace.clone().or_else(from_context).unwrap_or("default".into()))
+    }
+
+    /// Reads the state with the objects of these kinds.
+    ///
+    /// A store can find one named object quickly, so that is tried first. If the object is not there, all of its kind
+    /// are read in order to say why.
+    fn read(&self, opened: &OpenRecording, kinds: &[KindName]) -> Result<ReplayResult> {
+        let wanted = kinds.to_vec();
+        let scan = Scan::state_at(self.at.time).kinds(move |kind| wanted.iter().any(|name| name.fits(kind)));
+
+        if let ([name], [kind], Some(_)) = (self.names.as_slice(), kinds, opened.store()) {
             let namespace = self.namespace.as_deref().filter(|_| !self.all_namespaces);
-            let reached = past.recording.state(scan.clone().named(namespace, name))?;
-            // An object of a namesake kind must not stand in for the well-known one.
-            let usual = kind.resolve([]);
-            if reached.state.objects().any(|found| usual.iter().all(|kind| *kind == found.object.key().kind)) {
-                return Ok(reached);
+            let result = opened.recording.state(scan.clone().named(namespace, name))?;
+            // `get node a` means the core Node, so a Longhorn Node of that name does not count as finding it.
+            let well_known = kind.resolve([]);
+            if result.state.objects().any(|found| well_known.iter().all(|kind| *kind == found.object.key().kind)) {
+                return Ok(result);
             }
         }
-        Ok(past.recording.state(scan)?)
+        Ok(opened.recording.state(scan)?)
     }
 
     fn select<'a>(&self, kind: &Kind, namespace: Option<&str>, state: &'a State) -> Result<Vec<&'a Object>> {
-        let versions = state.select(&Query::all(kind.clone(), None)).into_iter().map(|version| &*version.object);
-        let all: Vec<&Object> =
-            versions.filter(|object| self.selector.as_ref().is_none_or(|s| s.matches(object))).collect();
-        let is_here = |object: &&Object| {
-            object.key().namespace.is_empty() || namespace.is_none_or(|namespace| object.key().namespace == namespace)
-        };
+        let versions = state.select(&Query::all(kind.clone(), None)).into_iter();
+        let mut candidates: Vec<&Object> = versions.map(|version| &*version.object).collect();
+        candidates.retain(|object| self.labels.matches(object));
+        let is_here = |object: &&Object| namespace.is_none() || !is_in_other_namespace(object, namespace);
         if self.names.is_empty() {
-            return Ok(all.into_iter().filter(is_here).collect());
+            return Ok(candidates.into_iter().filter(is_here).collect());
         }
+
         let mut found = Vec::new();
         for name in &self.names {
-            let named = all.iter().copied().filter(|object| object.key().name == name);
+            let named = candidates.iter().copied().filter(|object| object.key().name == name);
             let (here, elsewhere): (Vec<_>, Vec<_>) = named.partition(is_here);
-            let others: BTreeSet<&str> = elsewhere.iter().map(|object| object.key().namespace.as_str()).collect();
-            match (here.is_empty(), others.len()) {
-                (false, _) => found.extend(here),
-                (true, 1) if self.namespace.is_none() => found.extend(elsewhere),
-                (true, 0) if is_covered(kind, namespace, state) => bail!("{} {name:?} not found", resource(kind)),
-                (true, 0) => bail!("{} {name:?} was not recorded, so it may or may not have existed", resource(kind)),
-                (true, _) => {
-                    bail!("{} {name:?} needs one of: -n {}", resource(kind), Vec::from_iter(others).join(", -n "))
-                }
+            if !here.is_empty() {
+                found.extend(here);
+                continue;
+            }
+
+            let resource = resource(kind);
+            let namespaces: BTreeSet<&str> = elsewhere.iter().map(|object| object.key().namespace.as_str()).collect();
+            match namespaces.len() {
+                0 if state.ledger().knows(kind, namespace) => bail!("{resource} {name:?} not found"),
+                0 => bail!("{resource} {name:?} was not recorded, so it may or may not have existed"),
+                1 if self.namespace.is_none() => found.extend(elsewhere),
+                _ => bail!("{resource} {name:?} needs one of: -n {}", Vec::from_iter(namespaces).join(", -n ")),
             }
         }
         Ok(found)
     }
 
-    fn document(&self, groups: &[(Kind, Vec<&Object>)]) -> Result<Value> {
+    /// Returns the object itself if one was asked for by name, and otherwise a `List`.
+    fn document(&self, selections: &[Selection]) -> Result<Value> {
         let mut items = Vec::new();
-        for object in groups.iter().flat_map(|(_, found)| found) {
+        for object in selections.iter().flat_map(|selection| &selection.objects) {
             items.push(if self.show_managed_fields { object.value() } else { object.plain_value() }?);
         }
-        Ok(match items.as_slice() {
-            [_] if self.names.len() == 1 => items.remove(0),
-            _ => json!({"apiVersion": "v1", "kind": "List", "items": items, "metadata": {"resourceVersion": ""}}),
-        })
+        if items.len() == 1 && self.names.len() == 1 {
+            return Ok(items.remove(0));
+        }
+        Ok(json!({"apiVersion": "v1", "kind": "List", "items": items, "metadata": {"resourceVersion": ""}}))
     }
 
-    fn table(
-        &self,
-        kind: &Kind,
-        found: &[&Object],
-        is_mixed: bool,
-        namespace: Option<&str>,
-        now: Time,
-    ) -> Result<Table> {
+    /// With `shows_kind`, names are printed as `deployment.apps/web`, as kubectl does when it lists several kinds.
+    fn table(&self, selection: &Selection, shows_kind: bool, namespace: Option<&str>, now: Time) -> Result<Table> {
+        let Selection { kind, objects } = selection;
         let columns = kubectl::columns(kind, self.output == Format::Wide);
-        let is_elsewhere =
-            |object: &&Object| !["", namespace.unwrap_or_default()].contains(&object.key().namespace.as_str());
-        let shows_namespace = found.iter().any(is_elsewhere);
-        let titles =
-            shows_namespace.then_some("NAMESPACE").into_iter().chain(columns.iter().map(|column| column.title));
-        let titles = titles.chain(self.show_labels.then_some("LABELS"));
+        let shows_namespace = objects.iter().any(|object| is_in_other_namespace(object, namespace));
+
+        let mut titles = Vec::from_iter(shows_namespace.then_some("NAMESPACE"));
+        titles.extend(columns.iter().map(|column| column.title));
+        titles.extend(self.show_labels.then_some("LABELS"));
         let mut table = if self.no_headers { Table::default() } else { Table::new(titles) };
-        for object in found {
+
+        for object in objects {
             let value = object.value()?;
-            let cells = columns.iter().map(|column| match column.cell(&value, now) {
-                name if column.title == "NAME" && is_mixed => format!("{}/{name}", singular(kind)),
-                cell => cell,
-            });
-            let place = shows_namespace.then(|| object.key().namespace.to_string());
-            table.row(place.into_iter().chain(cells).chain(self.show_labels.then(|| kubectl::labels(&value))));
+            let mut cells = Vec::new();
+            if shows_namespace {
+                cells.push(object.key().namespace.to_string());
+            }
+            for column in &columns {
+                let cell = column.cell(&value, now);
+                cells.push(if shows_kind && column.title == "NAME" {
+                    format!("{}/{cell}", singular(kind))
+                } else {
+                    cell
+                });
+            }
+            if self.show_labels {
+                cells.push(kubectl::labels(&value));
+            }
+            table.row(cells);
         }
         Ok(table)
     }
 }
 
-fn is_covered(kind: &Kind, namespace: Option<&str>, state: &State) -> bool {
-    state.ledger().knows(kind, namespace)
+/// Whether the object has a namespace, and that is not the given one.
+fn is_in_other_namespace(object: &Object, namespace: Option<&str>) -> bool {
+    let own = object.key().namespace.as_str();
+    !own.is_empty() && Some(own) != namespace
 }
 
-/// An empty or short list must not be taken for the whole truth.
-fn explain_absences(kind: &Kind, namespace: Option<&str>, found: &[&Object], state: &State) {
+/// Says why a list is empty or short, so that the reader does not take it for all that existed.
+fn warn_if_incomplete(kind: &Kind, namespace: Option<&str>, found: &[&Object], state: &State) {
     let everywhere = state.select(&Query::all(kind.clone(), None));
-    let is_elsewhere = everywhere
-        .iter()
-        .all(|version| !["", namespace.unwrap_or_default()].contains(&version.object.key().namespace.as_str()));
-    if let Some(namespace) = namespace.filter(|_| found.is_empty() && !everywhere.is_empty() && is_elsewhere) {
-        tell(format_args!("Namespace {namespace} has no recorded {}; -A lists {}.", resource(kind), everywhere.len()));
+    if let Some(name) = namespace
+        && !everywhere.is_empty()
+        && everywhere.iter().all(|version| is_in_other_namespace(&version.object, namespace))
+    {
+        inform(format_args!("Namespace {name} has no recorded {}; -A lists {}.", resource(kind), everywhere.len()));
     }
-    if let Some(lack) = unrecorded::shortfall(kind, namespace, state) {
+    if let Some(missing) = unrecorded::objects(kind, namespace, state) {
         let consequence = if found.is_empty() { "some may have existed" } else { "there may have been more" };
-        warn(format_args!("{lack}, so {consequence}"));
+        warn(format_args!("{missing}, so {consequence}"));
     }
 }

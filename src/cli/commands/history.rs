@@ -1,125 +1,168 @@
+//! `history`: shows each version of one object, what changed in it, and who wrote it.
+
 use anyhow::{Context, Result, bail};
-use driftlog_engine::{FieldPath, Object, ObjectKey, Time};
-use driftlog_replay::{FieldChange, KindName, Noise, Revision, Scan, differences, history};
+use driftlog_engine::{FieldPath, Object, ObjectKey};
+use driftlog_replay::{FieldChange, KindName, Noise, Recording, Revision, Scan, differences, history};
 use serde_json::{Value, json};
 
-use super::objects::{self, resource};
-use super::{redaction_key, unrecorded, warn_and_keep};
+use crate::cli::args::{Output, Period};
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::source::Source;
-use crate::cli::time_arg;
-use crate::render::terminal::changes::{self, Length};
-use crate::render::terminal::{Output, Screen, count, shapes, tell};
+use crate::cli::recording::RecordingArgs;
+use crate::cli::resource_names::{self, resource};
+use crate::cli::warnings::{redaction_key, unrecorded, warn_and_keep};
+use crate::render::changes::{self, ChangeType, Length};
+use crate::render::json;
+use crate::render::terminal::{self, Screen, inform};
+use crate::render::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A kind as kubectl takes it, or KIND/NAME
     kind: String,
+    /// The object's name
     name: Option<String>,
-    /// Needed only if several namespaces have that name
+    /// The object's namespace. Needed only if several namespaces have an object of that name
     #[arg(short, long)]
     namespace: Option<String>,
     /// Follow one field, such as spec.replicas or 'spec.template.spec.containers[name=web].image'
     #[arg(long, value_name = "PATH")]
     field: Option<FieldPath>,
-    /// Only versions from this time on
-    #[arg(long, value_name = "TIME", value_parser = time_arg::past, allow_hyphen_values = true)]
-    since: Option<Time>,
-    /// Only versions up to this time
-    #[arg(long, value_name = "TIME", value_parser = time_arg::past, allow_hyphen_values = true)]
-    until: Option<Time>,
-    /// Heartbeats and bookkeeping too, and long values in full
+    #[command(flatten)]
+    period: Period,
+    /// Also show heartbeats and bookkeeping fields, and print long values in full
     #[arg(long)]
     all: bool,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    source: Source,
+    recording: RecordingArgs,
 }
 
+/// A version of the object, with the fields that differ from the version before it.
+type Version<'a> = (&'a Revision, Vec<FieldChange>);
+
 impl Args {
-    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let (kind, name) = objects::split(&self.kind, self.name.as_deref())?;
-        let (kind, name) = (KindName::new(kind), name.context("name an object: history KIND NAME")?);
-        let past = self.source.open(place)?;
-        let (mut found, reached) =
-            history(&past.recording, &kind, self.namespace.as_deref(), name, [self.since, self.until])?;
-        let mut warnings = past.warn_of_period(&reached, self.namespace.as_slice(), |own| kind.fits(own));
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
+        let (kind, name) = resource_names::split(&self.kind, self.name.as_deref())?;
+        let kind = KindName::new(kind);
+        let name = name.context("name an object: history KIND NAME")?;
+        let namespace = self.namespace.as_deref();
+
+        let opened = self.recording.open(global)?;
+        let (mut found, result) =
+            history(&opened.recording, &kind, namespace, name, [self.period.since, self.period.until])?;
+        let mut warnings = opened.period_warnings(&result, namespace.as_slice(), |other| kind.fits(other));
+
         let meant = kind.resolve(found.keys().map(|key| &key.kind));
         found.retain(|key, _| meant.contains(&key.kind));
         if found.len() > 1 {
-            let choices: Vec<String> = found.keys().map(arguments).collect();
+            let choices: Vec<String> = found.keys().map(arguments_for).collect();
             bail!("several objects have that name; ask for one of: {}", choices.join(", "));
         }
         let Some((key, revisions)) = found.pop_first() else {
-            let place =
-                self.namespace.as_ref().map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
-            let since = self.since.map(|since| format!(" since {since}")).unwrap_or_default();
-            let filter = kind.clone();
-            let of_kind = past.recording.state(Scan::state_at(self.until).kinds(move |own| filter.fits(own)))?;
-            let kind = objects::resolve(&kind, &of_kind.state)?;
-            let lack = unrecorded::shortfall(&kind, self.namespace.as_deref(), &of_kind.state);
-            let lack = lack.map(|lack| format!("; {lack}, so it may have existed")).unwrap_or_default();
-            bail!("no version of {} {name:?}{place} was recorded{since}{lack}", resource(&kind));
+            bail!("{}", self.why_not_found(&opened.recording, &kind, name)?);
         };
-        let steps = revisions.iter().zip(match &self.field {
-            Some(field) => revisions.iter().map(|revision| changes_of_field(field, revision)).collect(),
-            None => Revision::changes_of_each(&revisions, if self.all { Noise::Shown } else { Noise::Hidden }),
-        });
-        let is_news = |(revision, changes): &(&Revision, Vec<FieldChange>)| {
-            !changes.is_empty() || shapes::happening(revision) != "modified" || self.all && self.field.is_none()
-        };
-        let shown: Vec<_> = steps.filter(is_news).collect();
-        let hidden = revisions.len() - shown.len();
-        let changes = shown.iter().flat_map(|(_, changes)| changes);
-        warn_and_keep(&mut warnings, redaction_key::doubt(past.store(), changes)?);
+
+        let shown = self.versions_to_show(&revisions);
+        let fields = shown.iter().flat_map(|(_, fields)| fields);
+        warn_and_keep(&mut warnings, redaction_key::for_changes(opened.store(), fields)?);
         if self.output.is_json() {
             let versions: Vec<Value> =
-                shown.iter().map(|(revision, changes)| shapes::revision(revision, changes)).collect();
-            let story = json!({"object": shapes::key(&key), "versions": versions, "hidden": hidden});
-            return screen.json(&shapes::with(story, shapes::context(&reached, &warnings)));
+                shown.iter().map(|(revision, fields)| json::revision(revision, fields)).collect();
+            let hidden = revisions.len() - shown.len();
+            let answer = json!({"object": json::key(&key), "versions": versions, "hidden": hidden});
+            return screen.json(&json::merge(answer, json::context(&result, &warnings)));
         }
+        self.print(screen, &key, &revisions, &shown);
+        Ok(())
+    }
+
+    /// Returns the error message for an object without versions. This reads the recording again, for all of its kind.
+    fn why_not_found(&self, recording: &Recording, kind: &KindName, name: &str) -> Result<String> {
+        let wanted = kind.clone();
+        let state = recording.state(Scan::state_at(self.period.until).kinds(move |kind| wanted.fits(kind)))?.state;
+        let kind = resource_names::resolve(kind, &state)?;
+
+        let mut message = format!("no version of {} {name:?}", resource(&kind));
+        if let Some(namespace) = &self.namespace {
+            message += &format!(" in namespace {namespace}");
+        }
+        message += " was recorded";
+        if let Some(since) = self.period.since {
+            message += &format!(" since {since}");
+        }
+        if let Some(missing) = unrecorded::objects(&kind, self.namespace.as_deref(), &state) {
+            message += &format!("; {missing}, so it may have existed");
+        }
+        Ok(message)
+    }
+
+    /// Leaves out the modifications that changed nothing of interest.
+    fn versions_to_show<'a>(&self, revisions: &'a [Revision]) -> Vec<Version<'a>> {
+        let fields_of_each = match &self.field {
+            Some(field) => revisions.iter().map(|revision| changes_of_field(field, revision)).collect(),
+            None => Revision::changes_of_each(revisions, if self.all { Noise::Shown } else { Noise::Hidden }),
+        };
+        let shows_every_version = self.all && self.field.is_none();
+        let is_shown = |(revision, fields): &Version| {
+            shows_every_version || !fields.is_empty() || ChangeType::of(revision) != ChangeType::Modified
+        };
+        revisions.iter().zip(fields_of_each).filter(is_shown).collect()
+    }
+
+    fn print(&self, screen: &mut Screen, key: &ObjectKey, revisions: &[Revision], shown: &[Version]) {
         screen.heading(format_args!("{key}: {}", count(revisions.len(), "version")));
-        for (revision, changes) in &shown {
-            screen.prose(format_args!("{}  {}", revision.time, changes::deed(revision)));
-            changes::print(screen, 4, changes, if self.all { Length::Full } else { Length::Brief });
+        for (revision, fields) in shown {
+            screen.prose(format_args!("{}  {}", revision.time, changes::describe(revision)));
+            terminal::changes::print(screen, 4, fields, if self.all { Length::Full } else { Length::Brief });
         }
         screen.flush();
-        changes::tell_of_redaction(&revisions);
+
+        for revision in revisions.iter().filter(|revision| revision.is_redacted_differently()) {
+            inform(format_args!(
+                "At {}, redaction changed. A value that is redacted only before or only after then is not compared.",
+                revision.time
+            ));
+        }
+        let hidden = revisions.len() - shown.len();
         match &self.field {
-            Some(field) if shown.iter().all(|(_, changes)| changes.is_empty()) => {
-                tell(format_args!("{field} was not set or changed in these versions."));
+            Some(field) if shown.iter().all(|(_, fields)| fields.is_empty()) => {
+                inform(format_args!("{field} was not set or changed in these versions."));
             }
-            None if hidden > 0 => tell(format_args!("--all adds {} with only heartbeats.", count(hidden, "version"))),
+            None if hidden > 0 => inform(format_args!("--all adds {} with only heartbeats.", count(hidden, "version"))),
             _ => {}
         }
-        Ok(())
     }
 }
 
+/// Returns how a revision changed the one field that `--field` follows.
 fn changes_of_field(field: &FieldPath, revision: &Revision) -> Vec<FieldChange> {
+    // The field's value is compared under this key, which is then replaced by the field's path.
+    const KEY: &str = "field";
+
     if revision.change.removes() {
         return Vec::new();
     }
-    let picked = |object: Option<&Object>| {
-        let value = object.and_then(|object| object.value().ok()).unwrap_or_default();
-        let values: Vec<&Value> = field.select(&value).into_iter().map(|(_, value)| value).collect();
+    let extract = |object: Option<&Object>| {
+        let whole = object.and_then(|object| object.value().ok()).unwrap_or_default();
+        let values: Vec<&Value> = field.select(&whole).into_iter().map(|(_, value)| value).collect();
         match values.as_slice() {
             [] => json!({}),
-            [only] => json!({PLACEHOLDER: only}),
-            several => json!({PLACEHOLDER: several}),
+            [only] => json!({KEY: only}),
+            several => json!({KEY: several}),
         }
     };
-    let previous = revision.comparable_previous().filter(|_| !revision.is_recreated());
-    let mut changes = differences(&picked(previous.as_deref()), &picked(Some(&revision.object)), Noise::Shown);
-    changes.iter_mut().for_each(|change| change.path = change.path.replacen(PLACEHOLDER, &field.to_string(), 1));
+
+    let previous = if revision.is_recreated() { None } else { revision.comparable_previous() };
+    let mut changes = differences(&extract(previous.as_deref()), &extract(Some(&revision.object)), Noise::Shown);
+    for change in &mut changes {
+        change.path = change.path.replacen(KEY, &field.to_string(), 1);
+    }
     changes
 }
 
-/// Stands for the followed field while its two values are compared.
-const PLACEHOLDER: &str = "field";
-
-fn arguments(key: &ObjectKey) -> String {
+/// Returns the arguments with which `history` selects exactly this object.
+fn arguments_for(key: &ObjectKey) -> String {
     let namespace = if key.namespace.is_empty() { String::new() } else { format!(" -n {}", key.namespace) };
     format!("{} {}{namespace}", resource(&key.kind), key.name)
 }

@@ -1,9 +1,10 @@
-//! One file for each subcommand: its arguments, its work and its output.
+//! One file for each subcommand, with its flags, its work and its output.
 
+mod approve;
 mod audit;
 mod backtest;
 mod check;
-mod diagnosis;
+mod completions;
 mod diff;
 mod doctor;
 mod explain;
@@ -12,55 +13,51 @@ mod findings;
 mod get;
 mod history;
 mod import;
-mod objects;
-mod orders;
-mod own_token;
-mod period;
+mod pause;
 mod rbac;
-mod redaction_key;
+mod reject;
 mod replay;
 mod report;
-mod review;
+mod resume;
 mod rules;
+mod run;
+mod serve;
+mod silence;
 mod status;
-mod unrecorded;
 mod verify;
 mod view;
 
-use anyhow::{Result, anyhow};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use driftlog_engine::State;
+use anyhow::Result;
 
-use crate::cli::config;
-use crate::cli::daemon;
-use crate::cli::demo;
-use crate::cli::exit::Verdict;
-use crate::cli::global_args::GlobalArgs;
-use crate::cli::logging::Style;
+use super::exit::Verdict;
+use super::global_args::GlobalArgs;
+use super::logging::Style;
+// TRANSITIONAL
+use super::demo;
+use super::warnings::{unrecorded, warn_and_keep};
 use crate::render::terminal::Screen;
-use crate::serve;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Watch five incidents being found and fixed in a simulated cluster
     Demo,
     /// Record a cluster, find faults, and correct them if the mode allows
-    Run(daemon::Args),
-    /// Take one read-only look at a live cluster, and say what is wrong
+    Run(run::Args),
+    /// Read a live cluster once, and say what is wrong
     Check(check::Args),
-    /// Run today's rules over captures or a store, and say what is wrong
+    /// Run this version's rules over captures or a store, and say what is wrong
     Replay(replay::Args),
-    /// Put captures into a store, to ask many questions quickly
+    /// Read captures into a store, which is faster to query
     Import(import::Args),
-    /// Write a store, or a part of it, as watch events in JSON lines
+    /// Write a store, or a part of it, as watch events in JSON lines or as Parquet
     Export(export::Args),
-    /// List what was found
+    /// List the faults that the rules found
     Findings(findings::Args),
-    /// List the commands that were proposed, held or sent
+    /// List the corrective commands that were proposed, held or sent
     Audit(audit::Args),
-    /// Tell the whole story of one finding or command
+    /// Show the cause, the evidence and the outcome of one finding or corrective command
     Explain(explain::Args),
-    /// Show components, nodes, mirrors, storage, operators or health
+    /// Show a view of the cluster, such as its nodes or its health
     View(view::Args),
     /// Show objects as they were at some moment
     Get(get::Args),
@@ -68,7 +65,7 @@ pub enum Command {
     History(history::Args),
     /// Show what changed between two moments
     Diff(diff::Args),
-    /// Serve the past to kubectl, and as a timeline in a browser
+    /// Serve a recording to kubectl, and as a timeline in a browser
     Serve(serve::Args),
     /// Write a finding or a period as one HTML file, or as Markdown
     Report(report::Args),
@@ -81,22 +78,22 @@ pub enum Command {
     Rules(rules::Command),
     /// Show the daemon's mode, watches, gaps, waiting approvals and disk use
     Status(status::Args),
-    /// Let a waiting command be sent
-    Approve(review::Args),
-    /// Keep a waiting command from being sent
-    Reject(review::Args),
-    /// Stop sending commands, and go on recording
-    Pause(orders::Pause),
-    /// Lift a pause
-    Resume(orders::Resume),
-    /// Hide an accepted finding, and send nothing for it, until some time
-    Silence(orders::Silence),
-    /// Print the roles that a configuration needs, and no more
+    /// Allow a waiting corrective command to be sent
+    Approve(approve::Args),
+    /// Prevent a waiting corrective command from being sent
+    Reject(reject::Args),
+    /// Stop writing to the cluster, and keep recording
+    Pause(pause::Args),
+    /// End a pause
+    Resume(resume::Args),
+    /// Hide a finding, and write nothing for it, until some time
+    Silence(silence::Args),
+    /// Print the least RBAC roles that a configuration needs
     Rbac(rbac::Args),
     /// Check access, kinds and disk, and say what to fix
     Doctor(doctor::Args),
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -104,62 +101,39 @@ impl Command {
         if let Command::Run(args) = self { args.log_format } else { Style::Brief }
     }
 
-    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
+    /// Runs the subcommand. `grammar` describes the whole command line, for `completions`.
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen, grammar: fn() -> clap::Command) -> Result<Verdict> {
         match self {
-            Command::Check(args) => return args.run(place, screen),
-            Command::Replay(args) => return args.run(place, screen),
-            Command::Verify(args) => return args.run(place, screen),
-            Command::Findings(args) => return args.run(place, screen),
+            // These can fail a check, which gives exit code 1.
+            Command::Check(args) => return args.run(global, screen),
+            Command::Doctor(args) => return args.run(global, screen),
+            Command::Findings(args) => return args.run(global, screen),
+            Command::Replay(args) => return args.run(global, screen),
             Command::Rules(command) => return command.run(screen),
-            Command::Doctor(args) => return args.run(place, screen),
-            Command::Demo => demo::run(place, screen),
-            Command::Run(args) => daemon::run(place, args),
-            Command::Rbac(args) => args.run(place, screen),
-            Command::Completions { shell } => completions(shell, screen),
-            Command::Import(args) => args.run(place, screen),
-            Command::Export(args) => args.run(place),
-            Command::Audit(args) => args.run(place, screen),
-            Command::Explain(args) => args.run(place, screen),
-            Command::View(args) => args.run(place, screen),
-            Command::Get(args) => args.run(place, screen),
-            Command::History(args) => args.run(place, screen),
-            Command::Diff(args) => args.run(place, screen),
-            Command::Serve(args) => args.run(place, screen),
-            Command::Report(args) => args.run(place, screen),
-            Command::Backtest(args) => args.run(place, screen),
-            Command::Status(args) => args.run(place, screen),
-            Command::Approve(args) => args.run(review::Answer::Approve, place, screen),
-            Command::Reject(args) => args.run(review::Answer::Reject, place, screen),
-            Command::Pause(args) => args.run(place, screen),
-            Command::Resume(args) => args.run(place, screen),
-            Command::Silence(args) => args.run(place, screen),
+            Command::Verify(args) => return args.run(global, screen),
+
+            Command::Approve(args) => args.run(global, screen)?,
+            Command::Audit(args) => args.run(global, screen)?,
+            Command::Backtest(args) => args.run(global, screen)?,
+            Command::Completions(args) => args.run(grammar(), screen)?,
+            Command::Demo => demo::run(global, screen)?,
+            Command::Diff(args) => args.run(global, screen)?,
+            Command::Explain(args) => args.run(global, screen)?,
+            Command::Export(args) => args.run(global)?,
+            Command::Get(args) => args.run(global, screen)?,
+            Command::History(args) => args.run(global, screen)?,
+            Command::Import(args) => args.run(global, screen)?,
+            Command::Pause(args) => args.run(global, screen)?,
+            Command::Rbac(args) => args.run(global, screen)?,
+            Command::Reject(args) => args.run(global, screen)?,
+            Command::Report(args) => args.run(global, screen)?,
+            Command::Resume(args) => args.run(global, screen)?,
+            Command::Run(args) => args.run(global)?,
+            Command::Serve(args) => args.run(global, screen)?,
+            Command::Silence(args) => args.run(global, screen)?,
+            Command::Status(args) => args.run(global, screen)?,
+            Command::View(args) => args.run(global, screen)?,
         }
-        .map(|()| Verdict::Pass)
+        Ok(Verdict::Pass)
     }
-}
-
-/// Parses one of the engine's words, and lets the help list them.
-pub fn one_of<T>(all: &'static [T], spell: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
-where
-    T: Copy + Send + Sync + std::str::FromStr<Err = driftlog_engine::ParseError> + 'static,
-{
-    PossibleValuesParser::new(all.iter().copied().map(spell)).try_map(|word| word.parse::<T>())
-}
-
-fn completions(shell: clap_complete::Shell, screen: &mut Screen) -> Result<()> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut <crate::Cli as clap::CommandFactory>::command(), "driftlog", &mut script);
-    String::from_utf8(script)?.lines().for_each(|line| screen.line(line));
-    Ok(())
-}
-
-/// Refuses a misspelt `--rule`. A rule that a user has since removed is known by what it decided.
-fn check_rule(name: Option<&str>, state: &State, has_decided: bool) -> Result<()> {
-    let unknown = name.filter(|_| !has_decided).and_then(|name| config::unknown_rule(name, state.ledger().settings()));
-    unknown.map_or(Ok(()), |words| Err(anyhow!("--rule: {words}")))
-}
-
-/// Prints more warnings, and adds them to those for the JSON.
-fn warn_and_keep(warnings: &mut Vec<String>, more: impl IntoIterator<Item = String>) {
-    warnings.extend(more.into_iter().inspect(|warning| crate::render::terminal::warn(warning)));
 }

@@ -1,3 +1,5 @@
+//! `rbac`: prints the Roles, the ClusterRole and the bindings that a configuration needs.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -6,13 +8,15 @@ use driftlog_adapters::{Connection, Permission};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use crate::cli::global_args::{GlobalArgs, block_on};
-use crate::cli::permissions::{Setup, needed};
-use crate::render::terminal::{Output, Screen, tell};
+use crate::cli::args::Output;
+use crate::cli::global_args::GlobalArgs;
+use crate::cli::permissions::{self, Setup};
+use crate::cli::runtime::block_on;
+use crate::render::terminal::{Screen, inform};
 
-const RBAC: &str = "rbac.authorization.k8s.io";
-/// The roles can be printed without a cluster, so one that is out of reach is not waited for.
-const PATIENCE: Duration = Duration::from_secs(10);
+const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
+/// The roles can be printed without a cluster, so the wait for an unreachable one is short.
+const CLUSTER_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,55 +36,47 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let mut permissions = needed(&self.setup.settings()?, &self.setup.lease)?;
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
+        let mut permissions = permissions::needed(&self.setup.loader().load()?, &self.setup.lease)?;
         if !self.offline {
-            self.leave_out_absent_namespaces(place, &mut permissions)?;
+            self.leave_out_absent_namespaces(global, &mut permissions)?;
         }
-        let mut verbs = BTreeMap::<_, Vec<&str>>::new();
-        for it in &permissions {
-            verbs.entry((&it.namespace, &it.group, &it.name, &it.resource)).or_default().push(it.verb);
-        }
-        let mut resources = BTreeMap::<_, Vec<&str>>::new();
-        for ((namespace, group, name, resource), verbs) in verbs {
-            resources.entry((namespace, group, name, verbs)).or_default().push(resource);
-        }
-        let mut roles = BTreeMap::<_, Vec<Value>>::new();
-        for ((namespace, group, name, verbs), resources) in resources {
-            let mut rule = json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
-            name.iter().for_each(|name| rule["resourceNames"] = json!([name]));
-            roles.entry(namespace.as_deref()).or_default().push(rule);
-        }
-        let objects = Vec::from_iter(roles.into_iter().flat_map(|(namespace, rules)| self.role(namespace, rules)));
+
+        let roles = policy_rules(&permissions).into_iter();
+        let objects: Vec<Value> =
+            roles.flat_map(|(namespace, rules)| self.role_and_binding(namespace, rules)).collect();
         if self.output.is_json() {
             return screen.json(&json!({"apiVersion": "v1", "kind": "List", "items": objects}));
         }
         screen.line("# Printed by `driftlog rbac`. A Role in a namespace that your cluster lacks is not needed there.");
-        objects.iter().try_for_each(|object| {
+        for object in &objects {
             screen.line("---");
-            screen.yaml(object)
-        })
+            screen.yaml(object)?;
+        }
+        Ok(())
     }
 
-    /// kubectl fails on a Role in a namespace that the cluster lacks, and the rules have nothing to do there.
-    fn leave_out_absent_namespaces(&self, place: &GlobalArgs, permissions: &mut BTreeSet<Permission>) -> Result<()> {
-        let mut namespaces = BTreeSet::from_iter(permissions.iter().filter_map(|it| it.namespace.clone()));
-        // The daemon cannot write without its Lease, so a mistake in that namespace should fail.
+    /// `kubectl apply` fails on a Role in a namespace that the cluster lacks, and the rules have nothing to do there.
+    fn leave_out_absent_namespaces(&self, global: &GlobalArgs, permissions: &mut BTreeSet<Permission>) -> Result<()> {
+        let mut namespaces: BTreeSet<String> =
+            permissions.iter().filter_map(|permission| permission.namespace.clone()).collect();
+        // The daemon cannot write without its Lease, so a misspelt namespace for it should make `kubectl apply` fail.
         namespaces.remove(&self.setup.lease.namespace);
         if namespaces.is_empty() {
             return Ok(());
         }
-        let asked = block_on(async { timeout(PATIENCE, absent_among(place, &namespaces)).await })?;
-        match asked.unwrap_or_else(|_| Err(anyhow!("no answer came in {PATIENCE:?}"))) {
+
+        let answer = block_on(async { timeout(CLUSTER_TIMEOUT, absent_among(global, &namespaces)).await })?;
+        match answer.unwrap_or_else(|_| Err(anyhow!("no answer came in {CLUSTER_TIMEOUT:?}"))) {
             Ok(absent) if absent.is_empty() => {}
             Ok(absent) => {
-                permissions.retain(|it| it.namespace.as_ref().is_none_or(|namespace| !absent.contains(namespace)));
-                tell(format_args!(
+                permissions.retain(|permission| permission.namespace.as_ref().is_none_or(|own| !absent.contains(own)));
+                inform(format_args!(
                     "No Role is printed for {}, which this cluster lacks. Pass --offline for another cluster.",
                     absent.join(" or ")
                 ));
             }
-            Err(error) => tell(format_args!(
+            Err(error) => inform(format_args!(
                 "Every Role is printed, since the cluster could not be asked for its namespaces ({error}). \
                  Where {} is missing, kubectl refuses that Role, which is not needed there.",
                 Vec::from_iter(namespaces).join(" or ")
@@ -89,24 +85,58 @@ impl Args {
         Ok(())
     }
 
-    /// And its binding.
-    fn role(&self, namespace: Option<&str>, rules: Vec<Value>) -> [Value; 2] {
-        let (api_version, kind) = (format!("{RBAC}/v1"), if namespace.is_some() { "Role" } else { "ClusterRole" });
-        let mut metadata = json!({"name": self.name});
-        namespace.iter().for_each(|namespace| metadata["namespace"] = json!(namespace));
+    /// Returns a Role and its RoleBinding or, without a namespace, a ClusterRole and its ClusterRoleBinding.
+    fn role_and_binding(&self, namespace: Option<&str>, rules: Vec<Value>) -> [Value; 2] {
+        let api_version = format!("{RBAC_GROUP}/v1");
+        let (kind, metadata) = match namespace {
+            Some(namespace) => ("Role", json!({"name": self.name, "namespace": namespace})),
+            None => ("ClusterRole", json!({"name": self.name})),
+        };
         [
             json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules}),
             json!({
                 "apiVersion": api_version, "kind": format!("{kind}Binding"), "metadata": metadata,
-                "roleRef": {"apiGroup": RBAC, "kind": kind, "name": self.name},
+                "roleRef": {"apiGroup": RBAC_GROUP, "kind": kind, "name": self.name},
                 "subjects": [{"kind": "ServiceAccount", "namespace": self.namespace, "name": self.name}],
             }),
         ]
     }
 }
 
-async fn absent_among(place: &GlobalArgs, namespaces: &BTreeSet<String>) -> Result<Vec<String>> {
-    let connection = Connection::open(&place.target()).await?;
+/// Returns the `rules` of each namespace's role. The resources of one API group that need the same verbs share a rule.
+fn policy_rules(permissions: &BTreeSet<Permission>) -> BTreeMap<Option<&str>, Vec<Value>> {
+    #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+    struct Scope<'a> {
+        namespace: Option<&'a str>,
+        group: &'a str,
+        name: Option<&'a str>,
+    }
+
+    let mut verbs_by_resource = BTreeMap::<(Scope, &str), Vec<&str>>::new();
+    for Permission { namespace, group, name, resource, verb, .. } in permissions {
+        let scope = Scope { namespace: namespace.as_deref(), group, name: name.as_deref() };
+        verbs_by_resource.entry((scope, resource)).or_default().push(verb);
+    }
+
+    let mut resources_by_verbs = BTreeMap::<_, Vec<&str>>::new();
+    for ((scope, resource), verbs) in verbs_by_resource {
+        resources_by_verbs.entry((scope, verbs)).or_default().push(resource);
+    }
+
+    let mut rules = BTreeMap::<_, Vec<Value>>::new();
+    for ((scope, verbs), resources) in resources_by_verbs {
+        let mut rule = json!({"apiGroups": [scope.group], "resources": resources, "verbs": verbs});
+        if let Some(name) = scope.name {
+            rule["resourceNames"] = json!([name]);
+        }
+        rules.entry(scope.namespace).or_default().push(rule);
+    }
+    rules
+}
+
+/// Returns those of the namespaces that the cluster does not have.
+async fn absent_among(global: &GlobalArgs, namespaces: &BTreeSet<String>) -> Result<Vec<String>> {
+    let connection = Connection::open(&global.target()).await?;
     let mut absent = Vec::new();
     for namespace in namespaces {
         if !connection.has_namespace(namespace).await? {

@@ -1,65 +1,68 @@
+//! `replay`: runs this version's rules over captures or a store, and prints the diagnosis.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
-use driftlog_engine::{Time, is_read};
+use driftlog_engine::is_read;
 use driftlog_replay::{Report, Scan, bears_on_health, health};
 use serde_json::json;
 
-use super::diagnosis::{Diagnosis, Gate};
+use crate::cli::args::{Output, RunUntil};
+use crate::cli::diagnosis::{Diagnosis, FailureThresholds};
 use crate::cli::exit::Verdict;
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::source::Source;
-use crate::cli::time_arg;
-use crate::render::terminal::{Output, Screen, count, shapes, summary};
+use crate::cli::recording::{RecordingArgs, as_of};
+use crate::render::json;
+use crate::render::terminal::{Screen, captures};
+use crate::render::text::count;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Captures of one cluster (files, folders, archives, or - for standard input), or a store
+    /// Captures of one cluster (files, folders, tar or zip files, or - for standard input), or a store
     #[arg(value_name = "SOURCE")]
     sources: Vec<PathBuf>,
-    /// Let time run to here, inclusive [default: the last event]
-    #[arg(long, value_name = "TIME", value_parser = time_arg::past, allow_hyphen_values = true)]
-    until: Option<Time>,
     #[command(flatten)]
-    gate: Gate,
+    until: RunUntil,
+    #[command(flatten)]
+    thresholds: FailureThresholds,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    source: Source,
+    recording: RecordingArgs,
 }
 
 impl Args {
-    pub fn run(mut self, place: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
-        self.source.files.append(&mut self.sources);
-        let past = self.source.open_to_rerun(place)?;
-        let is_needed = |kind: &_| is_read(kind) || bears_on_health(kind);
-        let scan = Scan::default().until(self.until).rerun(past.settings.clone());
-        let (report, reached) = Report::of(&past.recording, scan)?;
-        let (warnings, present) = (past.warn_of(&reached, is_needed), past.present(&reached));
+    pub fn run(mut self, global: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
+        self.recording.files.append(&mut self.sources);
+        let opened = self.recording.open_to_rerun(global)?;
+        let scan = Scan::default().until(self.until.time).rerun(opened.settings.clone());
+        let (report, result) = Report::of(&opened.recording, scan)?;
+        let warnings = opened.warnings(&result, |kind| is_read(kind) || bears_on_health(kind));
+
+        let as_of = as_of(&result);
         let diagnosis = Diagnosis {
             report,
-            skipped: reached.skipped.clone(),
-            health: health(&reached.state, present.time),
-            present,
-            counts: [reached.events, reached.objects],
+            skipped: result.skipped.clone(),
+            health: health(&result.state, as_of.time),
+            as_of,
+            totals: (&result).into(),
         };
+        let verdict = diagnosis.verdict(&self.thresholds);
         if self.output.is_json() {
-            let context = shapes::with(shapes::context(&reached, &warnings), json!({"input": reached.summary}));
-            screen.json(&shapes::with(diagnosis.json(), context))?;
-        } else {
-            reached.summary.iter().for_each(|read| summary::print(screen, read));
-            if let Some(store) = past.store() {
-                screen.field(
-                    "Read",
-                    format_args!("the store {}: {}", store.dir().display(), count(reached.events, "event")),
-                );
-            }
-            screen.field(
-                "State",
-                format_args!("{} as of {}", count(reached.objects, "object"), present.time.whole_seconds()),
-            );
-            diagnosis.print(screen);
+            let context = json::merge(json::context(&result, &warnings), json!({"input": result.summary}));
+            screen.json(&json::merge(diagnosis.json(), context))?;
+            return Ok(verdict);
         }
-        Ok(diagnosis.verdict(&self.gate))
+
+        if let Some(summary) = &result.summary {
+            captures::print(screen, summary);
+        }
+        if let Some(store) = opened.store() {
+            screen
+                .field("Read", format_args!("the store {}: {}", store.dir().display(), count(result.events, "event")));
+        }
+        screen.field("State", format_args!("{} as of {}", count(result.objects, "object"), as_of.time.whole_seconds()));
+        diagnosis.print(screen);
+        Ok(verdict)
     }
 }

@@ -1,69 +1,73 @@
+//! `report`: writes one finding, or one period, as a document.
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use driftlog_engine::Time;
-use driftlog_replay::{Chart, explain};
+use driftlog_replay::{Chart, Recording};
 
+use crate::cli::args::Period;
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::source::Source;
-use crate::cli::time_arg;
+use crate::cli::recording::RecordingArgs;
+use crate::cli::stores;
 use crate::export::private_file;
-use crate::render::lanes::{Range, ranges};
-use crate::render::report::{Format, Report};
-use crate::render::terminal::{Screen, tell};
+use crate::render::lanes::{Range, Ranges};
+use crate::render::report::{Format, IncidentReport};
+use crate::render::terminal::{Screen, inform};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The id of a finding or a command [default: a report of a period]
+    /// The id of a finding or a corrective command [default: report on a period]
     #[arg(conflicts_with_all = ["since", "until"])]
     id: Option<String>,
-    /// The start of the period [default: that of the recording]
-    #[arg(long, value_name = "TIME", value_parser = time_arg::past)]
-    since: Option<Time>,
-    /// The end of the period [default: that of the recording]
-    #[arg(long, value_name = "TIME", value_parser = time_arg::past)]
-    until: Option<Time>,
+    #[command(flatten)]
+    period: Period,
+    /// The output format
     #[arg(short, long, value_enum, default_value = "html")]
     output: Format,
-    /// The file to write, for its owner alone [default: standard output; for HTML on a terminal, driftlog-report.html]
+    /// The file to write, readable only by you [default: standard output; for HTML on a terminal, driftlog-report.html]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    source: Source,
+    recording: RecordingArgs,
 }
 
 impl Args {
-    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let scratch = private_file::folder()?;
-        let past = self.source.open(place)?;
-        let (store, mut warnings) = past.as_store(scratch.path())?;
-        let recording = store.into();
-        let mut chart = self.since.map_or_else(|| Ok(Chart::default()), |since| Chart::after(&recording, since))?;
-        warnings.extend(past.warn_of(&chart.extend(&recording, self.until)?, |_| true));
-        let report = match &self.id {
-            Some(id) => Report::of_story(&chart, &explain(&recording, id)?.0, &warnings),
-            None => {
-                let [_, opening] = ranges(&chart).context("nothing was recorded by then")?;
-                let range = Range { from: self.since.unwrap_or(opening.from), to: self.until.unwrap_or(opening.to) };
-                ensure!(
-                    range.from < range.to,
-                    "the period is empty: it begins at {} and ends at {}",
-                    range.from,
-                    range.to
-                );
-                Report::of_range(&chart, &recording, range, &warnings)?
-            }
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
+        let scratch = stores::temporary_folder()?;
+        let opened = self.recording.open(global)?;
+        let (store, mut warnings) = opened.as_store(scratch.path())?;
+        let recording = Recording::from(store);
+
+        let mut chart = match self.period.since {
+            Some(since) => Chart::after(&recording, since)?,
+            None => Chart::default(),
         };
-        let is_unreadable_here = matches!(self.output, Format::Html) && std::io::stdout().is_terminal();
+        let result = chart.extend(&recording, self.period.until)?;
+        warnings.extend(opened.warnings(&result, |_| true));
+
+        let report = match &self.id {
+            Some(id) => IncidentReport::of_id(&chart, &recording, id, &warnings)?,
+            None => IncidentReport::of_range(&chart, &recording, self.range(&chart)?, &warnings)?,
+        };
         let text = report.render(self.output);
-        match self.out.or(is_unreadable_here.then(|| "driftlog-report.html".into())) {
+
+        let is_html_on_terminal = matches!(self.output, Format::Html) && std::io::stdout().is_terminal();
+        match self.out.or(is_html_on_terminal.then(|| "driftlog-report.html".into())) {
             Some(path) => {
                 private_file::write(&path, &text)?;
-                tell(format_args!("Wrote {}.", path.display()));
+                inform(format_args!("Wrote {}.", path.display()));
             }
-            None => text.lines().for_each(|line| screen.line(line)),
+            None => screen.lines(&text),
         }
         Ok(())
+    }
+
+    fn range(&self, chart: &Chart) -> Result<Range> {
+        let default = Ranges::of(chart).context("nothing was recorded by then")?.initial;
+        let from = self.period.since.unwrap_or(default.from);
+        let to = self.period.until.unwrap_or(default.to);
+        ensure!(from < to, "the period is empty: it begins at {from} and ends at {to}");
+        Ok(Range { from, to })
     }
 }

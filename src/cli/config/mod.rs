@@ -1,124 +1,180 @@
-//! Reads the configuration file. Every mistake is reported with its line.
+//! Loads the settings from the configuration file, the rule files and `--mode`.
+//!
+//! Every subcommand and the daemon's reload go through [`Loader`]. Each mistake is reported with its file and line.
 
-pub mod rule_files;
+mod rule_files;
+mod spans;
+mod suggestions;
+mod text_file;
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use driftlog_engine::Settings;
-use driftlog_replay::{decode_text, restore_yaml_spaces};
+use driftlog_engine::{Mode, Settings};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_saphyr::Spanned;
+use spans::Node;
+pub use text_file::TextFile;
 
-const MAX_BYTES: u64 = 1 << 20;
-
-pub fn load(path: &Path) -> Result<Settings> {
-    parse(&read(path)?, path)
+/// Says where the settings come from.
+#[derive(Clone, Default)]
+pub struct Loader {
+    /// The configuration file, from `--config`.
+    pub file: Option<PathBuf>,
+    /// Files and folders of rules, from `--rules`.
+    pub rules: Vec<PathBuf>,
+    /// Replaces the file's top-level mode, from `--mode`.
+    pub mode: Option<Mode>,
 }
 
-pub fn load_optional(path: Option<&Path>) -> Result<Option<Settings>> {
-    path.map(load).transpose()
+/// The text of every file that a [`Loader`] names, read at one moment.
+///
+/// The daemon compares two of these to notice a change, and then parses exactly the text that it compared.
+#[derive(Clone, PartialEq)]
+pub struct Files {
+    config: Option<TextFile>,
+    /// The files that the configuration's `ruleFiles` names.
+    listed_rules: Vec<TextFile>,
+    /// The files that `--rules` names.
+    added_rules: Vec<TextFile>,
+    mode: Option<Mode>,
 }
 
-/// The text of a configuration or a rule file.
-pub fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| decode_text(file).take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "{} is larger than the limit of 1 MiB", path.display());
-    let is_text = |line: &[u8]| str::from_utf8(line).is_ok() && !line.contains(&0);
-    if let Some(index) = bytes.split(|byte| *byte == b'\n').position(|line| !is_text(line)) {
-        bail!("{}, line {}: the text is not UTF-8; save the file as UTF-8", path.display(), index + 1);
+impl Loader {
+    /// Reads and parses the files. Without a configuration file, the settings are the defaults.
+    pub fn load(&self) -> Result<Settings> {
+        self.read()?.settings()
     }
-    Ok(restore_yaml_spaces(str::from_utf8(&bytes)?).into_owned())
+
+    /// Reads the files, and parses only as much as it takes to find the rule files.
+    pub fn read(&self) -> Result<Files> {
+        let config = self.file.as_deref().map(TextFile::read).transpose()?;
+        let listed_rules = config.as_ref().map(read_listed_rules).transpose()?.unwrap_or_default();
+
+        let mut added_rules = Vec::new();
+        for path in &self.rules {
+            added_rules.extend(rule_files::read(path)?);
+        }
+        ensure!(
+            self.rules.is_empty() || !added_rules.is_empty(),
+            "--rules names no rule file: in a folder, only files that end in .yaml or .yml are read"
+        );
+        Ok(Files { config, listed_rules, added_rules, mode: self.mode })
+    }
 }
 
-pub fn parse(text: &str, path: &Path) -> Result<Settings> {
-    let place = |line: Option<u64>| match line {
-        Some(line) => format!("{}, line {line}", path.display()),
-        None => path.display().to_string(),
+impl Files {
+    /// Whether the configuration file holds only white space, as it does for a moment while an editor saves it.
+    pub fn is_blank(&self) -> bool {
+        self.config.as_ref().is_some_and(|file| file.text.trim().is_empty())
+    }
+
+    /// Parses and checks the files. Without a configuration file, the settings are the defaults.
+    pub fn settings(&self) -> Result<Settings> {
+        self.settings_or(Settings::default())
+    }
+
+    /// Parses and checks the files. Without a configuration file, the rules and the mode are applied to `fallback`.
+    pub fn settings_or(&self, fallback: Settings) -> Result<Settings> {
+        let mut settings = match &self.config {
+            Some(file) => parse_config(file, &self.listed_rules)?,
+            None => fallback,
+        };
+        settings.mode = self.mode.unwrap_or(settings.mode);
+
+        // A rule replaces one of the same name, so that a new version can be tried on a store that recorded the old.
+        let added = rule_files::parse(Vec::new(), &self.added_rules)?;
+        settings.custom_rules.retain(|old| added.iter().all(|new| new.info().name != old.info().name));
+        settings.custom_rules.extend(added);
+        Ok(settings)
+    }
+}
+
+/// Returns an error message that suggests the nearest name, if no rule has this name.
+pub fn unknown_rule(name: &str, settings: &Settings) -> Option<String> {
+    let known: Vec<&str> = settings.all_rules().map(|rule| rule.name).collect();
+    (!known.contains(&name)).then(|| suggestions::unknown("rule", name, &known))
+}
+
+/// Reads the files that `ruleFiles` names. Their paths are relative to the configuration's folder.
+fn read_listed_rules(config: &TextFile) -> Result<Vec<TextFile>> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Listed {
+        rule_files: Option<Vec<Spanned<String>>>,
+    }
+
+    let folder = config.path.parent().unwrap_or(Path::new(""));
+    let mut files = Vec::new();
+    for name in deserialize::<Listed>(config)?.rule_files.unwrap_or_default() {
+        let context = || format!("{}: ruleFiles", config.at_line(Some(name.defined.line())));
+        files.extend(rule_files::read(&folder.join(&name.value)).with_context(context)?);
+    }
+    Ok(files)
+}
+
+fn parse_config(config: &TextFile, listed_rules: &[TextFile]) -> Result<Settings> {
+    let mut settings: Settings = deserialize(config)?;
+    let at_key = |keys: &[&str]| {
+        let documents = Node::documents(&config.text);
+        config.at_line(documents.first().map(|document| document.find(keys).position().line))
     };
-    let settings: Option<Settings> = serde_saphyr::from_str(text).map_err(|error| {
-        let line = error.location().map(|location| location.line());
-        anyhow!("{}: {}", place(line), explain(&error.without_snippet().to_string()))
-    })?;
-    let mut settings = settings.unwrap_or_default();
-    rule_files::check(&settings.custom_rules, text, path)?;
-    let folder = path.parent().unwrap_or(Path::new(""));
-    let files: Vec<_> = settings.rule_files.drain(..).map(|name| folder.join(name)).collect();
-    let from_files =
-        rule_files::load(&files).with_context(|| format!("{}: ruleFiles", place(line_of(text, &["ruleFiles"]))))?;
-    settings.custom_rules.extend(from_files);
-    rule_files::check_names_differ(&settings.custom_rules)?;
-    for name in settings.rules.keys().map(ToString::to_string) {
-        let mistake = unknown_rule(&name, &settings).map(|words| (place(line_of(text, &["rules", &name])), words));
-        mistake.map_or(Ok(()), |(place, words)| Err(anyhow!("{place}: {words}")))?;
+
+    for (index, rule) in settings.custom_rules.iter().enumerate() {
+        let earlier = &settings.custom_rules[..index];
+        rule_files::check(rule, earlier, config, 0, &["customRules", &index.to_string()])?;
     }
-    if let Some((keys, mistake)) = settings.first_mistake() {
-        bail!("{}: {}: {mistake}", place(line_of(text, &keys)), keys.join("."));
+    settings.custom_rules = rule_files::parse(settings.custom_rules, listed_rules)?;
+    // The log records the rules themselves, and the paths would mean nothing on another machine.
+    settings.rule_files.clear();
+
+    for name in settings.rules.keys().map(ToString::to_string) {
+        if let Some(message) = unknown_rule(&name, &settings) {
+            bail!("{}: {message}", at_key(&["rules", &name]));
+        }
+    }
+    if let Some((keys, message)) = settings.first_mistake() {
+        bail!("{}: {}: {message}", at_key(&keys), keys.join("."));
     }
     Ok(settings)
 }
 
-/// What to say if no rule has this name.
-pub fn unknown_rule(name: &str, settings: &Settings) -> Option<String> {
-    let known: Vec<&str> = settings.all_rules().map(|rule| rule.name).collect();
-    (!known.contains(&name)).then(|| explain(&format!("unknown rule `{name}`, expected one of {}", known.join(", "))))
-}
-
-/// The text of the rule files that a configuration names, to tell when one has changed.
-pub fn rule_texts(text: &str, path: &Path) -> Vec<String> {
-    #[derive(serde::Deserialize)]
-    struct Names {
-        #[serde(rename = "ruleFiles")]
-        files: Vec<String>,
-    }
-    let names = serde_saphyr::from_str::<Names>(text).map(|names| names.files).unwrap_or_default();
-    let folder = path.parent().unwrap_or(Path::new(""));
-    let files = names.iter().flat_map(|name| rule_files::files_of(&folder.join(name)).unwrap_or_default());
-    files.map(|file| read(&file).unwrap_or_default()).collect()
-}
-
-/// Puts the nearest valid key in place of serde's list of them all.
-fn explain(message: &str) -> String {
-    let message = message.rsplit_once(" at line ").map_or(message, |(words, _)| words);
-    let suggestion = || {
-        let (what, rest) = message.split_once("unknown ")?.1.split_once(" `")?;
-        let (found, expected) = rest.split_once("`, expected ")?;
-        let expected = expected.trim_start_matches("one of ").replace('`', "").replace(" or ", ", ");
-        let likeness = |key: &str| strsim::jaro_winkler(&key.to_lowercase(), &found.to_lowercase());
-        let nearest = expected.split(", ").max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
-        let what = if what == "field" { "key" } else { what };
-        Some(format!("unknown {what} `{found}`; did you mean `{nearest}`? Valid here: {expected}"))
-    };
-    suggestion().unwrap_or_else(|| match message {
-        _ if message.starts_with("cannot deserialize null") => "this key has no value".into(),
-        "expected mapping start" => "expected `key: value`, with a plain space after the colon".into(),
-        _ => message.into(),
-    })
-}
-
-/// The line of the last key of a path, each key found after the one before it.
-fn line_of(text: &str, keys: &[&str]) -> Option<u64> {
-    let lines: Vec<&str> = text.lines().map(|line| line.split('#').next().unwrap_or_default()).collect();
-    let find = |from: usize, key: &&str| Some(from + lines[from..].iter().position(|line| line.contains(key))?);
-    keys.iter().try_fold(0, find).map(|index| index as u64 + 1)
+/// Deserializes a configuration file. One that holds only comments gives the default.
+fn deserialize<T: DeserializeOwned + Default>(config: &TextFile) -> Result<T> {
+    let parsed: Option<T> = serde_saphyr::from_str(&config.text).map_err(|error| {
+        let line = error.location().map(|location| location.line());
+        anyhow!("{}: {}", config.at_line(line), suggestions::for_yaml_error(&error))
+    })?;
+    Ok(parsed.unwrap_or_default())
 }
 
 #[cfg(test)]
 mod tests {
-    use driftlog_engine::Mode;
-
     use super::*;
 
-    fn parsed(text: &str) -> Result<Settings> {
-        parse(text, Path::new("c.yaml"))
+    const RULE: &str = "{name: mine, subject: {apiVersion: v1, kind: Pod}, message: m, when: 'true'}";
+
+    /// Writes the files into a new folder, and loads the first of them as the configuration.
+    fn load(files: &[(&str, &str)]) -> Result<Settings> {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            std::fs::write(folder.path().join(name), text).unwrap();
+        }
+        Loader { file: Some(folder.path().join(files[0].0)), ..Loader::default() }.load()
+    }
+
+    #[track_caller]
+    fn assert_mistakes(cases: &[(&str, &str)]) {
+        for (text, expected) in cases {
+            let message = format!("{:#}", load(&[("c.yaml", text), ("mine.yaml", RULE)]).unwrap_err());
+            assert!(message.contains(expected), "{text:?} gave {message}");
+        }
     }
 
     #[test]
-    fn each_mistake_names_its_line_and_the_way_out() {
-        for (text, expected) in [
+    fn each_mistake_names_its_line_and_how_to_correct_it() {
+        assert_mistakes(&[
             ("mode: enforce\nwacth: []\n", "c.yaml, line 2: unknown key `wacth`; did you mean `watch`?"),
             ("rules:\n  storage-endpoint:\n    grase: 1m\n", "line 3: unknown key `grase`; did you mean `grace`?"),
             (
@@ -133,15 +189,75 @@ mod tests {
             ("mode:\n", "line 1: this key has no value"),
             ("mode:enforce\n", "line 1: expected `key: value`"),
             ("rules: [\n", "c.yaml, line "),
-        ] {
-            let message = parsed(text).unwrap_err().to_string();
-            assert!(message.contains(expected), "{text:?} gave {message}");
+            ("ruleFiles:\n- mine.yaml\n- absent.yaml\n", "line 3: ruleFiles: cannot read"),
+            ("ruleFiles: [mine.yaml, mine.yaml]\n", "mine.yaml, line 1, column 2: two rules are named `mine`"),
+        ]);
+    }
+
+    #[test]
+    fn a_mistake_is_found_by_its_path_and_not_by_its_words() {
+        assert_mistakes(&[
+            // The wrong name is also the start of a right one.
+            ("rules:\n  write-fight: {}\n  write: {}\n", "line 3: unknown rule `write`"),
+            // The key is also a word in an earlier value.
+            ("rules:\n  write-fight:\n    selector: team=operator\n    operator: a/b\n", "line 4: rules.write-fight."),
+            // The same key comes earlier under another parent.
+            (
+                "watch: [guardrails.example.com]\nrules:\n  write-fight: {writesPerMinute: 5}\nguardrails:\n  writesPerMinute: 0\n",
+                "line 5: guardrails.writesPerMinute",
+            ),
+            // A `#` in a string starts no comment.
+            ("{redact: {patterns: ['#[0-9]+']}, guardrails: {\n  attempts: 0}}\n", "line 2: guardrails.attempts"),
+            // The key is spelled with an escape.
+            ("guardrails:\n  \"\\x61ttempts\": 0\n", "line 2: guardrails.attempts"),
+            // The value comes from an anchor.
+            ("rules:\n  mirror-overrides: &m\n    operator: a/b\n  write-fight: *m\n", "line 3: rules.write-fight."),
+        ]);
+    }
+
+    #[test]
+    fn line_endings_and_a_byte_order_mark_move_no_mistake() {
+        for start in ["", "\u{feff}"] {
+            for ending in ["\n", "\r\n", "\r"] {
+                let text = start.to_owned() + &["guardrails:", "  # attempts", "  attempts: 0", ""].join(ending);
+                assert_mistakes(&[(&text, "line 3: guardrails.attempts")]);
+            }
         }
     }
 
     #[test]
+    fn a_mistake_in_an_inline_rule_is_located_in_that_rule() {
+        let broken = RULE.replace("mine", "other").replace("'true'", "nope");
+        assert_mistakes(&[(&format!("customRules:\n- {RULE}\n- {broken}\n"), "line 3, column 73: when: unknown name")]);
+    }
+
+    #[test]
     fn an_empty_file_is_the_default_and_off_is_a_mode() {
-        assert_eq!(parsed("# nothing yet\n").unwrap(), Settings::default());
-        assert_eq!(parsed("mode: off").unwrap().mode, Mode::Off);
+        assert_eq!(load(&[("c.yaml", "# nothing yet\n")]).unwrap(), Settings::default());
+        assert_eq!(load(&[("c.yaml", "mode: off")]).unwrap().mode, Mode::Off);
+    }
+
+    #[test]
+    fn flags_override_the_file_and_a_changed_rule_file_is_noticed() {
+        let folder = tempfile::tempdir().unwrap();
+        let write = |name: &str, text: &str| {
+            std::fs::write(folder.path().join(name), text).unwrap();
+            folder.path().join(name)
+        };
+        write("listed.yaml", RULE);
+        let loader = Loader {
+            file: Some(write("c.yaml", "mode: enforce\nruleFiles: [listed.yaml]")),
+            rules: vec![write("added.yaml", &RULE.replace("message: m", "message: m, summary: newer"))],
+            mode: Some(Mode::Approve),
+        };
+
+        let before = loader.read().unwrap();
+        let settings = before.settings().unwrap();
+        assert_eq!(settings.mode, Mode::Approve);
+        assert_eq!(Vec::from_iter(settings.custom_rules.iter().map(|rule| rule.info().summary)), ["newer"]);
+
+        assert!(loader.read().unwrap() == before);
+        write("listed.yaml", &RULE.replace("true", "false"));
+        assert!(loader.read().unwrap() != before);
     }
 }

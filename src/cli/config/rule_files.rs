@@ -1,117 +1,90 @@
-//! Reads the rules that users write. Every mistake is reported with its file, line and column.
+//! Reads the rules that users write. Each mistake is reported with its file, line and column.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use driftlog_engine::{CustomRule, RuleMistake, Settings};
+use driftlog_engine::CustomRule;
 
-use super::{explain, read};
+use super::spans::{Node, Position};
+use super::{TextFile, suggestions};
 
-const MOST_RULES: usize = 200;
+const MAX_RULES: usize = 200;
 
-/// The file itself, or a folder's YAML files by name.
-pub fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
+/// Reads one file, or the YAML files of a folder in the order of their names.
+pub fn read(path: &Path) -> Result<Vec<TextFile>> {
     if !path.is_dir() {
-        return Ok(vec![path.into()]);
+        return Ok(vec![TextFile::read(path)?]);
     }
     let entries = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> = entries.with_context(|| format!("cannot read {}", path.display()))?;
     files.retain(|file| {
         let is_hidden = file.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
-        !is_hidden && file.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
+        !is_hidden && file.extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
     });
     files.sort();
-    Ok(files)
+    files.iter().map(|file| TextFile::read(file)).collect()
 }
 
-pub fn load(paths: &[PathBuf]) -> Result<Vec<CustomRule>> {
-    let mut rules = Vec::new();
-    for path in paths {
-        for file in files_of(path)? {
-            rules.extend(parse(&read(&file)?, &file)?);
+/// Parses and checks the rules in `files`, one in each YAML document, and appends them to `rules`.
+pub fn parse(mut rules: Vec<CustomRule>, files: &[TextFile]) -> Result<Vec<CustomRule>> {
+    for file in files {
+        let parsed: Vec<CustomRule> = serde_saphyr::from_multiple(&file.text).map_err(|error| {
+            anyhow!("{}: {}", at(file, error.location().map(Position::from)), suggestions::for_yaml_error(&error))
+        })?;
+        ensure!(!parsed.is_empty(), "{} holds no rule", file.path.display());
+
+        for (document, rule) in parsed.into_iter().enumerate() {
+            check(&rule, &rules, file, document, &[])?;
+            rules.push(rule);
         }
     }
-    check_names_differ(&rules)?;
+    ensure!(rules.len() <= MAX_RULES, "there are {} rules, and the limit is {MAX_RULES}", rules.len());
     Ok(rules)
 }
 
-/// A rule replaces one of its name, so that a new version can be tried on a store that recorded the old one.
-pub fn add(paths: &[PathBuf], settings: &mut Settings) -> Result<()> {
-    let rules = load(paths)?;
-    ensure!(paths.is_empty() || !rules.is_empty(), "--rules names no rule: a folder's must end in .yaml or .yml");
-    settings.custom_rules.retain(|old| rules.iter().all(|new| new.info().name != old.info().name));
-    settings.custom_rules.extend(rules);
+/// Fails if the rule has a mistake, or has the name of an earlier rule.
+///
+/// The rule stands in `file`, under the keys `path` of the document with the index `document`.
+pub fn check(rule: &CustomRule, earlier: &[CustomRule], file: &TextFile, document: usize, path: &[&str]) -> Result<()> {
+    if let Some(mistake) = rule.mistake() {
+        let path: Vec<&str> = path.iter().copied().chain(mistake.path.iter().map(String::as_str)).collect();
+        let position = Node::documents(&file.text).get(document).map(|root| {
+            let field = root.find(&path);
+            let in_expression = mistake.offset.and_then(|offset| field.position_in_text(offset, &file.text));
+            in_expression.unwrap_or_else(|| field.position())
+        });
+        let message = suggestions::with_nearest_name(&mistake.message);
+        bail!("{}: {}: {message}", at(file, position), mistake.keys.join("."));
+    }
+
+    let name = rule.info().name;
+    if earlier.iter().any(|other| other.info().name == name) {
+        let documents = Node::documents(&file.text);
+        let position = documents.get(document).map(|root| root.find(&[path, &["name"]].concat()).position());
+        bail!("{}: two rules are named `{name}`", at(file, position));
+    }
     Ok(())
 }
 
-fn parse(text: &str, path: &Path) -> Result<Vec<CustomRule>> {
-    let rules: Vec<CustomRule> = serde_saphyr::from_multiple(text).map_err(|error| {
-        let place = error.location().map(|at| format!(", line {}, column {}", at.line(), at.column()));
-        anyhow!("{}{}: {}", path.display(), place.unwrap_or_default(), explain(&error.without_snippet().to_string()))
-    })?;
-    ensure!(!rules.is_empty(), "{} holds no rule", path.display());
-    check(&rules, text, path)?;
-    Ok(rules)
-}
-
-pub(super) fn check(rules: &[CustomRule], text: &str, path: &Path) -> Result<()> {
-    let Some((name, mistake)) = rules.iter().find_map(|rule| Some((rule.info().name, rule.mistake()?))) else {
-        return Ok(());
-    };
-    let place = locate(text, name, mistake).map(|(line, column)| format!(", line {line}, column {column}"));
-    bail!("{}{}: {}: {}", path.display(), place.unwrap_or_default(), mistake.keys.join("."), explain(&mistake.message))
-}
-
-pub(super) fn check_names_differ(rules: &[CustomRule]) -> Result<()> {
-    ensure!(rules.len() <= MOST_RULES, "there are {} rules, and the limit is {MOST_RULES}", rules.len());
-    let mut names = BTreeSet::new();
-    match rules.iter().map(|rule| rule.info().name).find(|name| !names.insert(*name)) {
-        Some(name) => bail!("two rules are named `{name}`"),
-        None => Ok(()),
-    }
-}
-
-/// Follows the keys from the start of the rule's document, then looks for the line of the expression.
-fn locate(text: &str, rule: &str, mistake: &RuleMistake) -> Option<(usize, usize)> {
-    let lines: Vec<&str> =
-        text.lines().map(|line| if line.trim_start().starts_with('#') { "" } else { line }).collect();
-    let word_in = |line: &str, word: &str| {
-        let is_letter = |c: char| c.is_alphanumeric() || c == '-';
-        let is_whole =
-            |at: &usize| !line[..*at].ends_with(is_letter) && !line[at + word.len()..].starts_with(is_letter);
-        line.match_indices(word).map(|(at, _)| at).find(is_whole)
-    };
-    let named = lines.iter().position(|line| line.contains("name") && word_in(line, rule).is_some())?;
-    let start = lines[..named].iter().rposition(|line| line.starts_with("---")).unwrap_or_default();
-    let find = |from: usize, test: &dyn Fn(&str) -> Option<usize>| {
-        (from..lines.len()).find_map(|at| Some((at, test(lines[at])?)))
-    };
-    let (mut line, mut byte) = (start, 0);
-    for key in &mistake.keys {
-        let as_key = |text: &str| word_in(text, key).filter(|at| text[at + key.len()..].starts_with(':'));
-        (line, byte) = find(line, &as_key).or_else(|| find(line, &|text| word_in(text, key)))?;
-    }
-    let column = |line: usize, byte: usize| lines[line][..byte].chars().count() + 1;
-    // YAML may have folded several lines into the expression's one, so what is sought is the longest run that matches.
-    let in_expression = mistake.spot.as_ref().and_then(|(source, at)| {
-        let letters: Vec<char> = source.trim_end().chars().collect();
-        let at = (*at).min(letters.len().checked_sub(1)?);
-        [40, 16, 4, 0].into_iter().flat_map(|reach| [(reach, reach), (reach, 0), (0, reach)]).find_map(|(back, on)| {
-            let from = at.saturating_sub(back);
-            let run: String = letters[from..letters.len().min(at + on + 1)].iter().collect();
-            let (line, byte) = find(line, &|text| text.find(&run).filter(|_| run.len() > 3))?;
-            Some((line + 1, column(line, byte) + at - from))
-        })
-    });
-    Some(in_expression.unwrap_or((line + 1, column(line, byte))))
+/// Returns the start of an error message, such as `rule.yaml, line 3, column 7`.
+fn at(file: &TextFile, position: Option<Position>) -> String {
+    let column = position.map(|position| format!(", column {}", position.column)).unwrap_or_default();
+    file.at_line(position.map(|position| position.line)) + &column
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const HEAD: &str = "name: mine\nsubject: {apiVersion: v1, kind: Pod}\nmessage: text\n";
+    const SUBJECT: &str = "subject: {apiVersion: v1, kind: Pod}";
+
+    #[track_caller]
+    fn assert_mistake(text: &str, expected: &str) {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("r.yaml"), text).unwrap();
+        let message = parse(Vec::new(), &read(folder.path()).unwrap()).unwrap_err().to_string();
+        assert!(message.contains("r.yaml, line") && message.contains(expected), "{text:.200} gave {message}");
+    }
 
     #[test]
     fn each_mistake_names_its_line_and_column() {
@@ -134,21 +107,51 @@ mod tests {
                 "when: 'true'\nrelated:\n  node: {apiVersion: v1, kind: nodes, owner: true}",
                 "line 6, column 26: related.node.kind",
             ),
-            (
-                "when: 'true'\nvariables: [{name: object, expression: '1'}]",
-                "line 5, column 20: variables.object: this name is taken",
-            ),
+            ("when: 'true'\nvariables: [{name: object, expression: '1'}]", "line 5, column 14: variables.object"),
             ("when: object.a.join(object.b) == ''", "must be a literal"),
-            (
-                "when: 'true'\n---\nname: next\nsubject: {apiVersion: v1, kind: Pod}\nmessage: m\nwhen: nope",
-                "line 9, column 7",
-            ),
             ("grace: 1m", "missing field `when`"),
             (&chain, "line 4, column"),
             (&nest, "line 4, column"),
         ] {
-            let message = parse(&format!("{HEAD}{rest}\n"), Path::new("r.yaml")).unwrap_err().to_string();
-            assert!(message.starts_with("r.yaml, line") && message.contains(expected), "{rest:.60} gave {message}");
+            assert_mistake(&format!("name: mine\n{SUBJECT}\nmessage: text\n{rest}\n"), expected);
         }
+    }
+
+    #[test]
+    fn a_mistake_is_found_by_its_path_and_not_by_its_words() {
+        for (rest, expected) in [
+            // The same key comes earlier under another parent.
+            ("fix: {summary: s, patch: '{}', when: 'true'}\nmessage: m\nwhen: ab", "line 5, column 7: when"),
+            // The key and the expression come earlier in a comment, and in a string.
+            ("message: m # when: nope\nwhen: nope", "line 4, column 7: when"),
+            ("message: 'when: nope'\nwhen: nope", "line 4, column 7: when"),
+            // Another field on the same line has the same word.
+            ("message: m\nwhen: 'true'\nfix: {summary: nope, patch: nope}", "line 5, column 29: fix.patch"),
+            // The wrong name is also a word in the text before the expression.
+            ("when: 'true'\nmessage: the old one is {{ old }}", "line 4, column 28: message"),
+            // Two variables have the same name.
+            (
+                "when: a\nmessage: m\nvariables:\n- {name: a, expression: '1'}\n- {name: a, expression: '2'}",
+                "line 7, column 4",
+            ),
+            // Quotes are doubled before the mistake.
+            ("message: m\nwhen: '''a'' + ''b'' == x'", "line 4, column 25: when"),
+        ] {
+            assert_mistake(&format!("name: mine\n{SUBJECT}\n{rest}\n"), expected);
+        }
+    }
+
+    #[test]
+    fn a_mistake_is_located_in_its_own_document_however_the_file_was_saved() {
+        // The first rule mentions the name of the second, and an empty document lies between them.
+        let first = format!("name: first\nsummary: the name of the next\n{SUBJECT}\nmessage: m\nwhen: 'true'");
+        let text = format!("{first}\n---\n---\nwhen: >\n  true &&\n  nope\nname: next\n{SUBJECT}\nmessage: m\n");
+        for start in ["", "\u{feff}"] {
+            for ending in ["\n", "\r\n"] {
+                assert_mistake(&format!("{start}{}", text.replace('\n', ending)), "line 10, column 3: when");
+            }
+        }
+        assert_mistake(&format!("\u{feff}{{when: nope, name: a, message: m, {SUBJECT}}}"), "line 1, column 8: when");
+        assert_mistake(&format!("{first}\n---\n{first}\n"), "line 7, column 1: two rules are named `first`");
     }
 }

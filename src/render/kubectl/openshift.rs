@@ -1,10 +1,10 @@
-//! Columns for OpenShift's kinds. A must-gather holds no CRDs to take them from.
+//! Columns for OpenShift's kinds. They are built in because a must-gather holds no CRDs to take them from.
 
 use driftlog_engine::Time;
 use serde_json::Value;
 
-use super::{AGE, Column, Content, NAME, column, computed, condition, field, items, since, status};
-use crate::render::terminal::plain;
+use super::{AGE, Column, Content, NAME, age_since, column, computed, condition, field, items, status};
+use crate::render::text::plain;
 
 pub(super) fn columns(group: &str, kind: &str) -> Option<Vec<Column>> {
     Some(match (group, kind) {
@@ -13,7 +13,7 @@ pub(super) fn columns(group: &str, kind: &str) -> Option<Vec<Column>> {
             computed("VERSION", |object, _| version_where(&object["status"]["history"], "state", "Completed")),
             status("AVAILABLE", "Available"),
             status("PROGRESSING", "Progressing"),
-            computed("SINCE", |object, now| since(&condition(object, "Progressing")["lastTransitionTime"], now)),
+            computed("SINCE", |object, now| age_since(&condition(object, "Progressing")["lastTransitionTime"], now)),
             column("STATUS", Content::Condition("Progressing", "message")),
         ],
         ("config.openshift.io", "ClusterOperator") => vec![
@@ -22,7 +22,7 @@ pub(super) fn columns(group: &str, kind: &str) -> Option<Vec<Column>> {
             status("AVAILABLE", "Available"),
             status("PROGRESSING", "Progressing"),
             status("DEGRADED", "Degraded"),
-            computed("SINCE", |object, now| since(&condition(object, "Available")["lastTransitionTime"], now)),
+            computed("SINCE", |object, now| age_since(&condition(object, "Available")["lastTransitionTime"], now)),
             computed("MESSAGE", worst_message),
         ],
         ("machineconfiguration.openshift.io", "MachineConfigPool") => vec![
@@ -71,15 +71,18 @@ pub(super) fn columns(group: &str, kind: &str) -> Option<Vec<Column>> {
     })
 }
 
+/// Returns the `version` of the first item whose `field` has this value.
 fn version_where(list: &Value, field: &str, value: &str) -> String {
     items(list).find(|item| item[field] == value).map(|item| plain(&item["version"])).unwrap_or_default()
 }
 
+/// Returns the message of the most serious condition that is not in its normal state.
 fn worst_message(operator: &Value, _: Time) -> String {
-    let troubles = [("Available", "False"), ("Degraded", "True"), ("Progressing", "True")];
-    let found = troubles
-        .into_iter()
-        .map(|(kind, bad)| (condition(operator, kind), bad))
-        .find(|(found, bad)| found["status"] == *bad);
-    found.map(|(found, _)| plain(&found["message"])).unwrap_or_default()
+    for (kind, abnormal) in [("Available", "False"), ("Degraded", "True"), ("Progressing", "True")] {
+        let condition = condition(operator, kind);
+        if condition["status"] == abnormal {
+            return plain(&condition["message"]);
+        }
+    }
+    String::new()
 }

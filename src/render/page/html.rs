@@ -1,4 +1,4 @@
-//! A page as HTML, with the classes of `page.css`. maud escapes every value.
+//! Renders a page as HTML, with the classes of `page.css`. maud escapes every value.
 
 use maud::{Markup, html};
 

@@ -1,4 +1,4 @@
-//! A page as GitHub-flavoured Markdown.
+//! Renders a page as GitHub-flavoured Markdown.
 
 use super::{Block, Page, lines};
 
@@ -13,19 +13,15 @@ pub fn render(title: &str, page: &Page) -> String {
             Block::Field { label, text, .. } if label.is_empty() && was_field => format!("  - {}", escaped(text)),
             Block::Field { label, text, .. } if label.is_empty() => format!("- {}", escaped(text)),
             Block::Field { label, text, .. } => format!("- **{label}:** {}", escaped(text)),
-            Block::Changes { changes } => fenced(
-                "diff",
-                &lines(changes).map(|(sign, text)| format!("{sign} {text}")).collect::<Vec<_>>().join("\n"),
-            ),
-            Block::Table { columns, rows } => {
-                let row = |cells: &Vec<String>| {
-                    cells.iter().map(|cell| format!("| {} ", escaped(cell))).collect::<String>() + "|"
-                };
-                let head = [row(columns), "|---".repeat(columns.len()) + "|"];
-                head.into_iter().chain(rows.iter().map(row)).collect::<Vec<_>>().join("\n")
+            Block::Changes { changes } => {
+                let lines: Vec<String> = lines(changes).map(|(sign, text)| format!("{sign} {text}")).collect();
+                fenced("diff", &lines.join("\n"))
             }
+            Block::Table { columns, rows } => table(columns, rows),
             Block::Listing { title, text } => format!("{}:\n\n{}", escaped(title), fenced("yaml", text)),
         };
+
+        // Fields that follow each other form one list, so no blank line separates them.
         let is_field = matches!(block, Block::Field { .. });
         out += &format!("{}{text}\n", if is_field && was_field { "" } else { "\n" });
         was_field = is_field;
@@ -33,26 +29,43 @@ pub fn render(title: &str, page: &Page) -> String {
     out
 }
 
-/// One line in which nothing is markup, a link or a mention.
-fn escaped(text: &str) -> String {
-    let words = text.split_whitespace().map(|word| {
-        // Renderers link these whatever is escaped; only a code span stops them.
-        if word.contains("://") || word.contains("www.") || word.contains('@') {
-            let ticks = "`".repeat(longest_run(word) + 1);
-            let padding = if word.contains('`') { " " } else { "" };
-            return format!("{ticks}{padding}{}{padding}{ticks}", word.replace('|', "\\|"));
-        }
-        word.chars().flat_map(|c| "\\`*_[]<>|#&~$!".contains(c).then_some('\\').into_iter().chain([c])).collect()
-    });
-    words.collect::<Vec<_>>().join(" ")
+fn table(columns: &[String], rows: &[Vec<String>]) -> String {
+    let line = |cells: &[String]| cells.iter().map(|cell| format!("| {} ", escaped(cell))).collect::<String>() + "|";
+    let mut lines = vec![line(columns), "|---".repeat(columns.len()) + "|"];
+    lines.extend(rows.iter().map(|row| line(row)));
+    lines.join("\n")
 }
 
+/// Returns the text as one line in which nothing becomes markup, a link or a mention.
+fn escaped(text: &str) -> String {
+    text.split_whitespace().map(escaped_word).collect::<Vec<_>>().join(" ")
+}
+
+fn escaped_word(word: &str) -> String {
+    // Renderers turn URLs and mentions into links even when they are escaped. Only a code span prevents that.
+    if word.contains("://") || word.contains("www.") || word.contains('@') {
+        let ticks = "`".repeat(longest_backtick_run(word) + 1);
+        let padding = if word.contains('`') { " " } else { "" };
+        return format!("{ticks}{padding}{}{padding}{ticks}", word.replace('|', "\\|"));
+    }
+
+    let mut escaped = String::new();
+    for character in word.chars() {
+        if "\\`*_[]<>|#&~$!".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
+/// Returns a code block whose fence is longer than any run of backticks in the text, so that the text cannot end it.
 fn fenced(language: &str, text: &str) -> String {
-    let fence = "`".repeat(longest_run(text).max(2) + 1);
+    let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
     format!("{fence}{language}\n{text}\n{fence}")
 }
 
-fn longest_run(text: &str) -> usize {
+fn longest_backtick_run(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or_default()
 }
 

@@ -2,10 +2,10 @@
 //!
 //! All text is made printable as it is added. Each renderer then escapes it for its own medium.
 
+pub mod explanation;
 pub mod html;
 pub mod markdown;
 pub mod object;
-pub mod story;
 pub mod views;
 
 use std::fmt::Display;
@@ -14,11 +14,10 @@ use driftlog_engine::{ObjectKey, Time};
 use driftlog_replay::FieldChange;
 use serde::Serialize;
 
-use crate::render::lanes::lane_id;
-use crate::render::terminal::changes::{self, Length};
-use crate::render::terminal::{Screen, Table, printable};
-
-const INDENT: usize = 14;
+use super::changes::{self, Length};
+use super::lanes::lane_id;
+use super::terminal::{self, FIELD_DETAIL_INDENT, Screen, Table};
+use super::text::printable;
 
 #[derive(Default, Serialize)]
 pub struct Page {
@@ -48,27 +47,28 @@ enum Block {
         columns: Vec<String>,
         rows: Vec<Vec<String>>,
     },
-    /// Folded away where the medium can.
+    /// Preformatted text, such as an object's YAML. HTML shows it collapsed.
     Listing {
         title: String,
         text: String,
     },
 }
 
-/// One object at one moment of the timeline.
+/// A link to one object at one moment of the timeline.
 #[derive(Serialize)]
 struct Link {
     object: String,
     at: i64,
 }
 
-fn safe(text: impl Display) -> String {
+/// Makes each line printable, and keeps the line breaks.
+fn printable_lines(text: impl Display) -> String {
     text.to_string().lines().map(printable).collect::<Vec<_>>().join("\n")
 }
 
-/// The sign and the text of each change, in full.
+/// Returns the sign and the full text of each change.
 fn lines(all: &[FieldChange]) -> impl Iterator<Item = (char, String)> {
-    all.iter().map(|change| changes::line(change, Length::Full)).map(|(sign, _, text)| (sign, safe(text)))
+    all.iter().map(|change| changes::line(change, Length::Full)).map(|(sign, text)| (sign, printable_lines(text)))
 }
 
 fn as_lines<S: serde::Serializer>(changes: &[FieldChange], serializer: S) -> Result<S::Ok, S::Error> {
@@ -81,7 +81,7 @@ impl Page {
     }
 
     pub fn prose(&mut self, text: impl Display) {
-        self.blocks.push(Block::Prose { text: safe(text) });
+        self.blocks.push(Block::Prose { text: printable_lines(text) });
     }
 
     pub fn blank(&mut self) {
@@ -89,10 +89,10 @@ impl Page {
     }
 
     pub fn field(&mut self, label: &str, text: impl Display) {
-        self.blocks.push(Block::Field { label: label.into(), text: safe(text), link: None });
+        self.blocks.push(Block::Field { label: label.into(), text: printable_lines(text), link: None });
     }
 
-    /// Makes the last field lead to an object, in the timeline.
+    /// Turns the last field into a link to an object. Only the timeline shows links.
     pub fn link(&mut self, key: &ObjectKey, at: Time) {
         if let Some(Block::Field { link, .. }) = self.blocks.last_mut() {
             *link = Some(Link { object: lane_id(key), at: at.micros() });
@@ -107,13 +107,13 @@ impl Page {
 
     pub fn table(&mut self, columns: impl IntoIterator<Item = impl Display>, rows: impl Iterator<Item = Vec<String>>) {
         self.blocks.push(Block::Table {
-            columns: columns.into_iter().map(safe).collect(),
+            columns: columns.into_iter().map(printable_lines).collect(),
             rows: rows.map(|row| row.iter().map(|cell| printable(cell).into()).collect()).collect(),
         });
     }
 
     pub fn listing(&mut self, title: impl Display, text: &str) {
-        self.blocks.push(Block::Listing { title: safe(title), text: safe(text) });
+        self.blocks.push(Block::Listing { title: printable_lines(title), text: printable_lines(text) });
     }
 
     pub fn append(&mut self, other: Page) {
@@ -127,15 +127,19 @@ impl Page {
                 Block::Prose { text } => screen.prose(text),
                 Block::Blank => screen.blank(),
                 Block::Field { label, text, .. } => screen.field(label, text),
-                Block::Changes { changes } => changes::print(screen, INDENT, changes, Length::Brief),
+                Block::Changes { changes } => {
+                    terminal::changes::print(screen, FIELD_DETAIL_INDENT, changes, Length::Brief)
+                }
                 Block::Table { columns, rows } => {
-                    let mut table = Table::new(columns.clone());
-                    rows.iter().for_each(|row| table.row(row.clone()));
+                    let mut table = Table::new(columns);
+                    for row in rows {
+                        table.row(row);
+                    }
                     table.print(screen);
                 }
                 Block::Listing { title, text } => {
                     screen.heading(title);
-                    text.lines().for_each(|line| screen.line(line));
+                    screen.lines(text);
                 }
             }
         }

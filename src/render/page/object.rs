@@ -1,44 +1,39 @@
-//! One object at one moment: what last happened to it, who did that, and how it looked.
+//! The page for one object at one moment: what last happened to it, who did that, and its YAML.
 
 use anyhow::Result;
 use driftlog_engine::{Object, ObjectKey, Time};
-use driftlog_replay::{KindName, Mark, MarkKind, Noise, Recording, Revision, Standing, history};
+use driftlog_replay::{KindName, Mark, MarkKind, Noise, ObjectStatus, Recording, Revision, history};
 
 use super::Page;
-use crate::render::terminal::changes;
+use crate::render::changes;
 
-const MOST_AT_ONCE: usize = 20;
+/// How many marks, and how many versions, are shown for one moment.
+const MAX_LISTED: usize = 20;
 
-/// `marks` are those of the object's lane.
-pub fn of(recording: &Recording, key: &ObjectKey, marks: &[Mark], at: Time) -> Result<Page> {
+/// Builds the page. `marks` are those of the object's lane in the timeline.
+pub fn page(recording: &Recording, key: &ObjectKey, marks: &[Mark], at: Time) -> Result<Page> {
     let mut page = Page::default();
     page.heading(key);
     let so_far = &marks[..marks.partition_point(|mark| mark.time <= at)];
     let Some(latest) = so_far.last().map(|mark| mark.time) else {
-        page.prose(format_args!("Nothing is known of it as early as {}.", at.whole_seconds()));
+        page.prose(format_args!("Nothing is known about this object as early as {}.", at.whole_seconds()));
         return Ok(page);
     };
-    let first_seen = marks.iter().find(|mark| mark.standing.is_some() && !mark.is_inferred).map(|mark| mark.time);
-    let revisions = match first_seen {
-        Some(first_seen) => {
-            let (kind, namespace) =
-                (KindName::new(&key.kind.name), Some(key.namespace.as_str()).filter(|it| !it.is_empty()));
-            history(recording, &kind, namespace, &key.name, [None, Some(at.max(first_seen))])?
-                .0
-                .remove(key)
-                .unwrap_or_default()
-        }
-        None => Vec::new(),
-    };
-    let told = so_far.iter().filter(|mark| mark.time == latest && (mark.is_inferred || mark.standing.is_none()));
-    told.take(MOST_AT_ONCE).for_each(|mark| add_mark(&mut page, mark));
-    let versions = revisions.iter().filter(|revision| revision.time == latest);
-    versions.take(MOST_AT_ONCE).for_each(|revision| add_revision(&mut page, revision));
-    let standing = so_far.iter().rfind(|mark| mark.standing.is_some());
-    if let Some(note) = standing.filter(|mark| mark.standing == Some(Standing::Failing)).and_then(|it| it.note.as_ref())
+    let revisions = read_revisions(recording, key, marks, at)?;
+
+    for mark in so_far.iter().filter(|mark| mark.time == latest && !is_version(mark)).take(MAX_LISTED) {
+        add_mark(&mut page, mark);
+    }
+    for revision in revisions.iter().filter(|revision| revision.time == latest).take(MAX_LISTED) {
+        add_revision(&mut page, revision);
+    }
+    if let Some(mark) = so_far.iter().rfind(|mark| mark.standing.is_some())
+        && mark.standing == Some(ObjectStatus::Failing)
+        && let Some(note) = &mark.note
     {
         page.field("Failing", note);
     }
+
     match revisions.iter().rfind(|revision| revision.time <= at).or(revisions.first()) {
         Some(shown) => {
             let when = if shown.time > at { "first seen later, at" } else { "as of" };
@@ -47,6 +42,20 @@ pub fn of(recording: &Recording, key: &ObjectKey, marks: &[Mark], at: Time) -> R
         None => page.prose("The object itself is not in the recording."),
     }
     Ok(page)
+}
+
+/// Whether the mark stands for a recorded version of the object, rather than for an Event or an inferred time.
+fn is_version(mark: &Mark) -> bool {
+    mark.standing.is_some() && !mark.is_inferred
+}
+
+/// Reads the object's versions up to `at` or, if it was first recorded after that, its first version.
+fn read_revisions(recording: &Recording, key: &ObjectKey, marks: &[Mark], at: Time) -> Result<Vec<Revision>> {
+    let Some(first) = marks.iter().find(|mark| is_version(mark)) else { return Ok(Vec::new()) };
+    let namespace = Some(key.namespace.as_str()).filter(|namespace| !namespace.is_empty());
+    let period = [None, Some(at.max(first.time))];
+    let (mut found, _) = history(recording, &KindName::new(&key.kind.name), namespace, &key.name, period)?;
+    Ok(found.remove(key).unwrap_or_default())
 }
 
 fn add_mark(page: &mut Page, mark: &Mark) {
@@ -59,21 +68,25 @@ fn add_mark(page: &mut Page, mark: &Mark) {
     };
     let inferred = if mark.is_inferred { " (inferred from a field: nothing was recorded then)" } else { "" };
     page.field(label, format_args!("{}{inferred}", mark.time.whole_seconds()));
-    mark.note.iter().for_each(|note| page.field("", note));
+    if let Some(note) = &mark.note {
+        page.field("", note);
+    }
 }
 
 fn add_revision(page: &mut Page, revision: &Revision) {
-    let (time, version) = (revision.time.whole_seconds(), revision.object.resource_version());
-    page.field("Change", format_args!("{} at {time}", changes::deed(revision)));
-    page.field("Version", format_args!("{version} (record {})", revision.seq));
-    let changed = revision.changes(Noise::Hidden);
-    if changed.is_empty() {
-        let noise = revision.changes(Noise::Shown);
-        page.changes(&noise.into_iter().filter(|it| !it.path.contains("managedFields")).collect::<Vec<_>>());
+    page.field("Change", format_args!("{} at {}", changes::describe(revision), revision.time.whole_seconds()));
+    page.field("Version", format_args!("{} (record {})", revision.object.resource_version(), revision.seq));
+
+    // If only heartbeats changed, they are shown, so that the page says why there is a new version.
+    let mut fields = revision.changes(Noise::Hidden);
+    if fields.is_empty() {
+        fields = revision.changes(Noise::Shown);
+        fields.retain(|field| !field.path.contains("managedFields"));
     }
-    page.changes(&changed);
+    page.changes(&fields);
 }
 
+/// Returns the object as YAML, without its managedFields.
 pub fn yaml(object: &Object) -> Result<String> {
     Ok(serde_saphyr::to_string(&object.plain_value()?)?)
 }

@@ -1,12 +1,12 @@
-//! A report as one HTML file that runs no script and loads nothing.
+//! Renders a report as one HTML file that runs no script and loads nothing.
 
 use driftlog_engine::Time;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::Report;
+use super::IncidentReport;
 use crate::render::lanes::{self, LEGEND, Range};
 use crate::render::page;
-use crate::render::terminal::printable;
+use crate::render::text::printable;
 
 const STYLE: &str = "body { max-width: 1120px; margin: 24px auto; padding: 0 20px; print-color-adjust: exact }
 h1 { font-size: 20px; overflow-wrap: anywhere }
@@ -14,7 +14,7 @@ figure { margin: 16px 0 20px }
 .ends { display: flex; justify-content: space-between; margin: 0 14px 4px 308px; color: var(--faint); font-size: 12px }
 .legend { margin-top: 8px }";
 
-pub(super) fn render(report: &Report) -> String {
+pub(super) fn render(report: &IncidentReport) -> String {
     let document = html! {
         (DOCTYPE)
         html lang="en" {
@@ -36,7 +36,8 @@ pub(super) fn render(report: &Report) -> String {
     document.into_string() + "\n"
 }
 
-fn figure(report: &Report) -> Markup {
+/// Draws the timeline.
+fn figure(report: &IncidentReport) -> Markup {
     let range = report.range;
     html! {
         figure {
@@ -60,8 +61,10 @@ fn figure(report: &Report) -> Markup {
     }
 }
 
+/// Returns the CSS that places a shape within its lane.
 fn position(range: Range, from: i64, to: Option<i64>) -> String {
-    let (start, length) = (range.from.micros() as f64, (range.to - range.from).micros().max(1) as f64);
+    let start = range.from.micros() as f64;
+    let length = (range.to - range.from).micros().max(1) as f64;
     let percent = |time: i64| ((time as f64 - start) / length * 100.0).clamp(0.0, 100.0);
     let width = to.map(|to| format!(";width:{:.2}%", percent(to) - percent(from))).unwrap_or_default();
     format!("left:{:.2}%{width}", percent(from))

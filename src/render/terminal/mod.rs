@@ -1,52 +1,41 @@
-//! All that is printed. Text from objects passes through [`printable`], so it can never steer a terminal.
+//! Prints to standard output and standard error.
+//!
+//! All text passes through [`printable`] on its way out, so that the content of an object cannot control the terminal.
 
+pub mod captures;
 pub mod changes;
 pub mod decisions;
 pub mod health;
 mod screen;
-pub mod shapes;
-pub mod summary;
 mod table;
-mod text;
 
 use std::fmt::Display;
 use std::io::Write;
 
-pub use screen::{Screen, Tone, json_lines, wants_colour};
+pub use screen::{FIELD_DETAIL_INDENT, Screen, Tone, json_lines, wants_colour};
 pub use table::{Cell, Table};
-pub use text::{age, bytes, count, plain, printable, quoted};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    #[default]
-    #[value(aliases = ["text", "wide"])]
-    Table,
-    Json,
-}
+use super::text::{printable, shell_quoted};
 
-#[derive(clap::Args)]
-pub struct Output {
-    /// How to print the answer
-    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
-    output: Format,
-}
+// TRANSITIONAL
+pub use self::inform as tell;
+// TRANSITIONAL
+pub use super::json as shapes;
+// TRANSITIONAL
+pub use super::text::{age, count, plain, shell_quoted as quoted};
+// TRANSITIONAL
+pub use crate::cli::args::Output;
 
-impl Output {
-    pub fn is_json(&self) -> bool {
-        self.output == Format::Json
-    }
-}
-
-/// One line on standard error. With that closed there is no one left to tell.
-pub fn tell(text: impl Display) {
+/// Prints one line on standard error. A failure is ignored, since there is nowhere left to report it.
+pub fn inform(text: impl Display) {
     _ = writeln!(std::io::stderr(), "{}", printable(&text.to_string()));
 }
 
 pub fn warn(text: impl Display) {
-    tell(format_args!("warning: {text}"));
+    inform(format_args!("warning: {text}"));
 }
 
-/// This program as the user called it, for commands to paste: after `cargo run` it is not on the PATH.
+/// Returns this program as the user called it, for lines to paste into a shell. After `cargo run` it is not on the PATH.
 pub fn program() -> String {
-    std::env::args_os().next().map_or("driftlog".into(), |name| quoted(&name.to_string_lossy()))
+    std::env::args_os().next().map_or("driftlog".into(), |name| shell_quoted(&name.to_string_lossy()))
 }

@@ -1,25 +1,31 @@
-//! Standard output, as lines for people or as a document for programs.
+//! Writes to standard output: wrapped and coloured text for people, or JSON and YAML for programs.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use serde::Serialize;
 
-use super::text::{printable, printable_json, steers};
-use crate::cli::exit::Environment;
+use crate::render::text::{controls_terminal, printable, printable_json};
 
 /// Prose is wrapped no wider than this, however wide the terminal.
-const WIDEST: usize = 120;
-const NARROWEST: usize = 40;
+const MAX_WIDTH: usize = 120;
+const MIN_WIDTH: usize = 40;
 const LABEL_WIDTH: usize = 12;
+/// The indent for lines that belong under the value of a [`Screen::field`].
+pub const FIELD_DETAIL_INDENT: usize = LABEL_WIDTH + 2;
 
+/// How text is highlighted on a terminal.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Tone {
     #[default]
     Plain,
+    /// Bold.
     Strong,
+    /// Green.
     Good,
+    /// Yellow.
     Doubtful,
+    /// Red.
     Bad,
 }
 
@@ -27,11 +33,11 @@ pub fn wants_colour() -> bool {
     std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && std::env::var("TERM").as_deref() != Ok("dumb")
 }
 
-/// Keeps the first write error for [`Screen::finish`], and writes nothing after it.
+/// Standard output. Printing never fails: the first error is kept for [`Screen::finish`], and ends all writing.
 pub struct Screen {
     out: BufWriter<io::Stdout>,
     failure: Option<io::Error>,
-    /// `None` for a pipe or a file, where a message stays on one line so that grep finds it.
+    /// The width to wrap at. It is `None` for a pipe or a file, where a message stays on one line so that grep finds it.
     width: Option<usize>,
     has_colour: bool,
 }
@@ -39,16 +45,16 @@ pub struct Screen {
 impl Screen {
     pub fn stdout() -> Screen {
         let is_terminal = io::stdout().is_terminal();
-        let columns = terminal_size::terminal_size_of(io::stdout()).map_or(WIDEST, |(width, _)| width.0.into());
+        let columns = terminal_size::terminal_size_of(io::stdout()).map_or(MAX_WIDTH, |(width, _)| width.0.into());
         Screen {
             out: BufWriter::with_capacity(64 << 10, io::stdout()),
             failure: None,
-            width: is_terminal.then_some(columns.clamp(NARROWEST, WIDEST)),
+            width: is_terminal.then_some(columns.clamp(MIN_WIDTH, MAX_WIDTH)),
             has_colour: is_terminal && wants_colour(),
         }
     }
 
-    /// For text that is safe already.
+    /// Writes a line that is already free of control characters, apart from our own colours.
     pub(super) fn emit(&mut self, line: &str) {
         if self.failure.is_none() {
             self.failure = writeln!(self.out, "{line}").err();
@@ -70,9 +76,16 @@ impl Screen {
         self.emit("");
     }
 
-    /// Never wrapped, so that it can be copied.
+    /// Prints one line without wrapping it, so that it can be copied.
     pub fn line(&mut self, text: impl Display) {
         self.emit(&printable(&text.to_string()));
+    }
+
+    /// Prints a whole document, line by line, without wrapping.
+    pub fn lines(&mut self, text: &str) {
+        for line in text.lines() {
+            self.line(line);
+        }
     }
 
     pub fn heading(&mut self, text: impl Display) {
@@ -87,18 +100,28 @@ impl Screen {
         self.hanging(&" ".repeat(indent), Tone::Plain, text);
     }
 
-    /// A value beside its label. An empty label goes on with the one above.
+    /// Prints a value beside its label. With an empty label, the value continues the field above.
     pub fn field(&mut self, label: &str, text: impl Display) {
         self.hanging(&format!("{label:LABEL_WIDTH$}"), Tone::Plain, text);
     }
 
-    /// Text after a prefix, with its further lines indented as far.
+    /// Prints several values under each other, with the label beside the first.
+    pub fn fields(&mut self, label: &str, values: impl IntoIterator<Item = String>) {
+        for (index, value) in values.into_iter().enumerate() {
+            self.field(if index == 0 { label } else { "" }, value);
+        }
+    }
+
+    /// Prints text after a prefix. When the text wraps, its later lines are indented by the prefix's width.
     pub fn hanging(&mut self, prefix: &str, tone: Tone, text: impl Display) {
-        let (text, mut lead) = (text.to_string(), printable(prefix).into_owned());
-        let (text, indent) = (printable(&text), textwrap::core::display_width(&lead));
+        let text = text.to_string();
+        let text = printable(&text);
+        let mut lead = printable(prefix).into_owned();
+        let indent = textwrap::core::display_width(&lead);
+
         let lines = match self.width {
             Some(width) => {
-                let options = textwrap::Options::new(width.saturating_sub(indent).max(NARROWEST / 2));
+                let options = textwrap::Options::new(width.saturating_sub(indent).max(MIN_WIDTH / 2));
                 // Names, ids and URLs stay whole, so that they can be copied.
                 textwrap::wrap(&text, options.break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation))
             }
@@ -115,9 +138,10 @@ impl Screen {
         Ok(())
     }
 
-    /// JSON as kubectl indents it.
+    /// Prints JSON with the four spaces of indentation that kubectl uses.
     pub fn kubectl_json(&mut self, value: &impl Serialize) -> anyhow::Result<()> {
-        let (mut bytes, formatter) = (Vec::new(), serde_json::ser::PrettyFormatter::with_indent(b"    "));
+        let mut bytes = Vec::new();
+        let formatter = serde_json::ser::PrettyFormatter::with_indent(b"    ");
         value.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, formatter))?;
         self.emit(&printable_json(&String::from_utf8(bytes)?));
         Ok(())
@@ -125,11 +149,13 @@ impl Screen {
 
     pub fn yaml(&mut self, value: &impl Serialize) -> anyhow::Result<()> {
         let yaml = serde_saphyr::to_string(value)?;
-        // The emitter leaves marks that reorder text unescaped. JSON is YAML too, and can escape them.
-        if yaml.contains(|c| steers(c) && c != '\n' && c != '\t') {
+        // The YAML emitter does not escape the characters that reorder text. JSON is valid YAML and can escape them.
+        if yaml.contains(|c| controls_terminal(c) && c != '\n' && c != '\t') {
             return self.json(value);
         }
-        yaml.lines().for_each(|line| self.emit(line));
+        for line in yaml.lines() {
+            self.emit(line);
+        }
         Ok(())
     }
 
@@ -139,34 +165,40 @@ impl Screen {
         }
     }
 
-    /// A reader that has left, as `head` does, is no failure.
-    pub fn finish(mut self) -> Result<(), Environment> {
+    /// Flushes, and returns the first error. A reader that stopped early, as `head` does, is not an error.
+    pub fn finish(mut self) -> io::Result<()> {
         self.flush();
-        let failure = self.failure.filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
-        failure.map_or(Ok(()), |error| Err(Environment(format!("cannot write the output: {error}"))))
+        match self.failure {
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(()),
+        }
     }
 }
 
-/// Standard output for lines of JSON: the bytes as they are, except that a terminal gets them escaped.
+/// Returns standard output for JSON lines. A pipe or a file gets the bytes unchanged, and a terminal gets them escaped.
 pub fn json_lines() -> Box<dyn Write> {
     let out = BufWriter::with_capacity(256 << 10, io::stdout().lock());
-    if io::stdout().is_terminal() { Box::new(JsonLines(out, Vec::new())) } else { Box::new(out) }
+    if io::stdout().is_terminal() { Box::new(EscapingWriter { out, line: Vec::new() }) } else { Box::new(out) }
 }
 
-/// A writer, and the line that it has not finished.
-struct JsonLines<W>(W, Vec<u8>);
+/// Escapes the control characters in JSON lines.
+struct EscapingWriter<W> {
+    out: W,
+    /// The unfinished line. Only whole lines are escaped, since one write may end inside a character.
+    line: Vec<u8>,
+}
 
-impl<W: Write> Write for JsonLines<W> {
+impl<W: Write> Write for EscapingWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let JsonLines(out, unfinished) = self;
-        unfinished.extend(bytes);
+        self.line.extend(bytes);
         if bytes.ends_with(b"\n") {
-            out.write_all(printable_json(&String::from_utf8_lossy(&std::mem::take(unfinished))).as_bytes())?;
+            let line = std::mem::take(&mut self.line);
+            self.out.write_all(printable_json(&String::from_utf8_lossy(&line)).as_bytes())?;
         }
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
+        self.out.flush()
     }
 }

@@ -1,14 +1,15 @@
-//! Aligned columns, with room for a few sentences under each row.
+//! Prints aligned columns. Each row can have a few sentences under it.
 
 use std::fmt::Display;
 
 use textwrap::core::display_width;
 
-use super::{Screen, Tone, printable};
+use super::{Screen, Tone};
+use crate::render::text::printable;
 
-const GAP: usize = 3;
-/// A longer cell pushes its own row aside instead of widening every row.
-const WIDEST_COLUMN: usize = 80;
+const COLUMN_GAP: usize = 3;
+/// A longer cell shifts the rest of its own row, and does not widen the column for every row.
+const MAX_COLUMN_WIDTH: usize = 80;
 const NOTE_INDENT: usize = 4;
 
 pub struct Cell {
@@ -30,7 +31,12 @@ impl<T: Display> From<T> for Cell {
 
 #[derive(Default)]
 pub struct Table {
-    rows: Vec<(Vec<Cell>, Vec<String>)>,
+    rows: Vec<Row>,
+}
+
+struct Row {
+    cells: Vec<Cell>,
+    notes: Vec<String>,
 }
 
 impl Table {
@@ -41,31 +47,35 @@ impl Table {
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl Into<Cell>>) {
-        self.rows.push((cells.into_iter().map(Into::into).collect(), Vec::new()));
+        self.rows.push(Row { cells: cells.into_iter().map(Into::into).collect(), notes: Vec::new() });
     }
 
     /// Adds a sentence under the last row.
     pub fn note(&mut self, text: impl Display) {
-        if let Some((_, notes)) = self.rows.last_mut() {
-            notes.push(text.to_string());
+        if let Some(row) = self.rows.last_mut() {
+            row.notes.push(text.to_string());
         }
     }
 
     pub fn print(&self, screen: &mut Screen) {
         let mut widths = Vec::new();
-        for (cells, _) in &self.rows {
+        for Row { cells, .. } in &self.rows {
             widths.resize(widths.len().max(cells.len()), 0);
             for (width, cell) in widths.iter_mut().zip(cells) {
-                *width = display_width(&cell.text).min(WIDEST_COLUMN).max(*width);
+                *width = display_width(&cell.text).min(MAX_COLUMN_WIDTH).max(*width);
             }
         }
-        for (cells, notes) in &self.rows {
+
+        for Row { cells, notes } in &self.rows {
             let padded = cells.iter().zip(&widths).map(|(cell, width)| {
-                screen.paint(cell.tone, &cell.text) + &" ".repeat(width.saturating_sub(display_width(&cell.text)) + GAP)
+                screen.paint(cell.tone, &cell.text)
+                    + &" ".repeat(width.saturating_sub(display_width(&cell.text)) + COLUMN_GAP)
             });
             let line: String = padded.collect();
             screen.emit(line.trim_end());
-            notes.iter().for_each(|note| screen.indented(NOTE_INDENT, note));
+            for note in notes {
+                screen.indented(NOTE_INDENT, note);
+            }
         }
     }
 }

@@ -1,42 +1,55 @@
-//! Which objects a request is about: its namespace, its label selector and its field selector.
+//! Selects objects by a request's namespace, label selector and field selector.
 
 use driftlog_adapters::server::Request;
 use driftlog_engine::{Kind, Object, Selector};
 use serde_json::Value;
 
-use super::catalog::Resource;
-use super::status::{Answer, Status};
-use crate::render::terminal::plain;
+use super::discovery::Resource;
+use super::status::{ApiResult, Status};
+use crate::render::text::plain;
 
-/// Kind, field label, the JSON pointers that it is read from, and its value where none is set.
-const FIELDS: &[(&str, &str, &[&str], &str)] = &[
-    ("Event", "involvedObject.apiVersion", &[], ""),
-    ("Event", "involvedObject.fieldPath", &[], ""),
-    ("Event", "involvedObject.kind", &[], ""),
-    ("Event", "involvedObject.name", &[], ""),
-    ("Event", "involvedObject.namespace", &[], ""),
-    ("Event", "involvedObject.resourceVersion", &[], ""),
-    ("Event", "involvedObject.uid", &[], ""),
-    ("Event", "reason", &[], ""),
-    ("Event", "reportingComponent", &[], ""),
-    ("Event", "source", &["/source/component", "/reportingComponent"], ""),
-    ("Event", "type", &[], ""),
-    ("Job", "status.successful", &["/status/succeeded"], "0"),
-    ("Namespace", "status.phase", &[], ""),
-    ("Node", "spec.unschedulable", &[], "false"),
-    ("Pod", "spec.hostNetwork", &[], "false"),
-    ("Pod", "spec.nodeName", &[], ""),
-    ("Pod", "spec.restartPolicy", &[], ""),
-    ("Pod", "spec.schedulerName", &[], ""),
-    ("Pod", "spec.serviceAccountName", &[], ""),
-    ("Pod", "status.nominatedNodeName", &[], ""),
-    ("Pod", "status.phase", &[], ""),
-    ("Pod", "status.podIP", &[], ""),
-    ("ReplicaSet", "status.replicas", &[], "0"),
-    ("ReplicationController", "status.replicas", &[], "0"),
-    ("Secret", "type", &[], ""),
-    ("Service", "spec.clusterIP", &[], ""),
-    ("Service", "spec.type", &[], ""),
+/// A field of a built-in kind that a field selector may name.
+struct SelectableField {
+    kind: &'static str,
+    label: &'static str,
+    /// The JSON pointers to try in turn. If there are none, the label itself is the path.
+    pointers: &'static [&'static str],
+    /// The value of a field that is not set.
+    default: &'static str,
+}
+
+const fn field(kind: &'static str, label: &'static str) -> SelectableField {
+    SelectableField { kind, label, pointers: &[], default: "" }
+}
+
+const SELECTABLE_FIELDS: &[SelectableField] = &[
+    field("Event", "involvedObject.apiVersion"),
+    field("Event", "involvedObject.fieldPath"),
+    field("Event", "involvedObject.kind"),
+    field("Event", "involvedObject.name"),
+    field("Event", "involvedObject.namespace"),
+    field("Event", "involvedObject.resourceVersion"),
+    field("Event", "involvedObject.uid"),
+    field("Event", "reason"),
+    field("Event", "reportingComponent"),
+    SelectableField { pointers: &["/source/component", "/reportingComponent"], ..field("Event", "source") },
+    field("Event", "type"),
+    SelectableField { pointers: &["/status/succeeded"], default: "0", ..field("Job", "status.successful") },
+    field("Namespace", "status.phase"),
+    SelectableField { default: "false", ..field("Node", "spec.unschedulable") },
+    SelectableField { default: "false", ..field("Pod", "spec.hostNetwork") },
+    field("Pod", "spec.nodeName"),
+    field("Pod", "spec.restartPolicy"),
+    field("Pod", "spec.schedulerName"),
+    field("Pod", "spec.serviceAccountName"),
+    field("Pod", "status.nominatedNodeName"),
+    field("Pod", "status.phase"),
+    field("Pod", "status.podIP"),
+    SelectableField { default: "0", ..field("ReplicaSet", "status.replicas") },
+    SelectableField { default: "0", ..field("ReplicationController", "status.replicas") },
+    field("Secret", "type"),
+    field("Service", "spec.clusterIP"),
+    field("Service", "spec.type"),
 ];
 
 pub struct Filter {
@@ -46,45 +59,49 @@ pub struct Filter {
     terms: Vec<Term>,
 }
 
+/// One term of a field selector, such as `status.phase!=Running`.
 struct Term {
     pointers: Vec<String>,
-    unset: &'static str,
+    default: &'static str,
     is_equal: bool,
     value: String,
 }
 
 impl Filter {
-    pub fn new(resource: &Resource, namespace: Option<&str>, request: &Request) -> Answer<Filter> {
+    pub fn new(resource: &Resource, namespace: Option<&str>, request: &Request) -> ApiResult<Filter> {
         let labels = request.parameter("labelSelector").map(str::parse).transpose().map_err(Status::bad_request)?;
         let terms = split(request.parameter("fieldSelector").unwrap_or_default());
         Ok(Filter {
             kind: resource.kind.clone(),
             namespace: namespace.map(String::from),
             labels,
-            terms: terms.iter().map(|term| Term::parse(resource, term)).collect::<Answer<_>>()?,
+            terms: terms.iter().map(|term| Term::parse(resource, term)).collect::<ApiResult<_>>()?,
         })
     }
 
-    pub fn is_narrowed(&self) -> bool {
+    pub fn has_selectors(&self) -> bool {
         self.labels.is_some() || !self.terms.is_empty()
     }
 
+    /// Whether the object is of the kind and in the namespace, whatever the selectors say.
     pub fn covers(&self, object: &Object) -> bool {
         let key = object.key();
         key.kind == self.kind && self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
     }
 
     pub fn matches(&self, object: &Object) -> bool {
-        let has_fields = |value: Value| self.terms.iter().all(|term| term.holds(&value));
+        let has_fields = |value: Value| self.terms.iter().all(|term| term.matches(&value));
         self.covers(object)
             && self.labels.as_ref().is_none_or(|labels| labels.matches(object))
             && (self.terms.is_empty() || object.value().is_ok_and(has_fields))
     }
 }
 
-/// At each comma that no backslash escapes.
+/// Splits a field selector at each comma that no backslash escapes.
 fn split(selector: &str) -> Vec<String> {
-    let (mut terms, mut term, mut characters) = (Vec::new(), String::new(), selector.chars());
+    let mut terms = Vec::new();
+    let mut term = String::new();
+    let mut characters = selector.chars();
     while let Some(character) = characters.next() {
         match character {
             '\\' => term.extend(characters.next()),
@@ -96,28 +113,33 @@ fn split(selector: &str) -> Vec<String> {
 }
 
 impl Term {
-    fn parse(resource: &Resource, term: &str) -> Answer<Term> {
+    fn parse(resource: &Resource, term: &str) -> ApiResult<Term> {
         let (left, right) = term
             .split_once('=')
             .ok_or_else(|| Status::bad_request(format!("invalid selector: '{term}'; can't understand '{term}'")))?;
         let (label, is_equal) = left.strip_suffix('!').map_or((left, true), |label| (label, false));
+        let value = right.strip_prefix('=').unwrap_or(right).into();
+
         let is_built_in = !resource.kind.group.contains('.');
-        let row = FIELDS.iter().find(|row| is_built_in && row.0 == resource.kind.name && row.1 == label);
-        let declared = resource.definition.iter().filter_map(|it| it["selectableFields"].as_array()).flatten();
-        let is_declared = declared.into_iter().any(|field| field["jsonPath"] == format!(".{label}"));
-        if row.is_none() && !is_declared && !["metadata.name", "metadata.namespace"].contains(&label) {
+        let built_in = SELECTABLE_FIELDS
+            .iter()
+            .find(|field| is_built_in && field.kind == resource.kind.name && field.label == label);
+        let mut of_crd =
+            resource.definition.iter().filter_map(|version| version["selectableFields"].as_array()).flatten();
+        let is_in_crd = of_crd.any(|field| field["jsonPath"] == format!(".{label}"));
+        if built_in.is_none() && !is_in_crd && !["metadata.name", "metadata.namespace"].contains(&label) {
             return Err(Status::bad_request(format!("field label not supported: {label}")));
         }
-        let pointers = match row {
-            Some((_, _, pointers @ [_, ..], _)) => pointers.iter().map(ToString::to_string).collect(),
+
+        let pointers = match built_in {
+            Some(field) if !field.pointers.is_empty() => field.pointers.iter().map(ToString::to_string).collect(),
             _ => vec![format!("/{}", label.replace('.', "/"))],
         };
-        let value = right.strip_prefix('=').unwrap_or(right).into();
-        Ok(Term { pointers, unset: row.map_or("", |row| row.3), is_equal, value })
+        Ok(Term { pointers, default: built_in.map_or("", |field| field.default), is_equal, value })
     }
 
-    fn holds(&self, object: &Value) -> bool {
+    fn matches(&self, object: &Value) -> bool {
         let found = self.pointers.iter().filter_map(|at| object.pointer(at)).map(plain).find(|text| !text.is_empty());
-        (found.as_deref().unwrap_or(self.unset) == self.value) == self.is_equal
+        (found.as_deref().unwrap_or(self.default) == self.value) == self.is_equal
     }
 }

@@ -1,8 +1,10 @@
-//! A read-only Kubernetes API of the past.
+//! A read-only Kubernetes API that answers from the recording. This file routes each request.
+//!
+//! A client chooses the moment with `kubectl --as TIME`, or with the path prefix `/at/TIME`.
 
-mod catalog;
+mod discovery;
 mod filter;
-mod form;
+mod format;
 mod logs;
 mod objects;
 mod status;
@@ -11,23 +13,32 @@ mod watch;
 use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use catalog::Catalog;
+use discovery::Discovery;
 use driftlog_adapters::server::{Reply, Request, Site};
 use driftlog_engine::Time;
-use driftlog_replay::Reached;
-use objects::Asked;
+use driftlog_replay::ReplayResult;
+use objects::ObjectRequest;
 use serde_json::{Value, json};
-use status::{Answer, Status};
+use status::{ApiResult, Status};
 
-use super::archive::Archive;
-use crate::cli::time_arg;
+use super::served_store::ServedStore;
 
-pub struct Api {
-    archive: Arc<Archive>,
-    catalog: Mutex<Option<(Weak<Reached>, Arc<Catalog>)>>,
+/// Parses a time as a person types it, such as `2h ago`.
+type TimeParser = fn(&str) -> Result<Time, String>;
+
+pub struct KubernetesApi {
+    store: Arc<ServedStore>,
+    parse_time: TimeParser,
+    cached_discovery: Mutex<Option<CachedDiscovery>>,
 }
 
-impl Site for Api {
+/// The resources of the state that was used last.
+struct CachedDiscovery {
+    state: Weak<ReplayResult>,
+    discovery: Arc<Discovery>,
+}
+
+impl Site for KubernetesApi {
     fn answer(&self, request: &Request) -> Reply {
         self.route(request).unwrap_or_else(|status| status.reply())
     }
@@ -37,69 +48,79 @@ impl Site for Api {
     }
 }
 
-impl Api {
-    pub fn new(archive: Arc<Archive>) -> Api {
-        Api { archive, catalog: Mutex::default() }
+impl KubernetesApi {
+    pub fn new(store: Arc<ServedStore>, parse_time: TimeParser) -> KubernetesApi {
+        KubernetesApi { store, parse_time, cached_discovery: Mutex::default() }
     }
 
-    fn route(&self, request: &Request) -> Answer {
+    fn route(&self, request: &Request) -> ApiResult {
         if !request.is_read() {
             return Err(Status::new(405, "this is driftlog's recording of the past, which is read-only"));
         }
+
         let path = request.path();
-        let (named, path) = match path.as_slice() {
+        let (time_in_path, path) = match path.as_slice() {
             ["at", time, rest @ ..] => (Some(*time), rest),
             all => (None, all),
         };
-        let at = self.moment(request.header("impersonate-user").or(named))?;
+        let at = self.moment(request.header("impersonate-user").or(time_in_path))?;
+
         let (api_version, rest) = match path {
             ["api", "v1", rest @ ..] => ("v1".to_string(), rest),
             ["apis", group, version, rest @ ..] => (format!("{group}/{version}"), rest),
-            ["apis"] => return document(Some(self.catalog(at)?.groups())),
-            ["apis", group] => return document(self.catalog(at)?.group(group)),
+            ["apis"] => return document(Some(self.discovery(at)?.groups())),
+            ["apis", group] => return document(self.discovery(at)?.group(group)),
             other => return about_the_server(other),
         };
-        let catalog = self.catalog(at)?;
+
+        let discovery = self.discovery(at)?;
         let (namespace, plural, rest) = match rest {
-            [] => return document(catalog.resources(&api_version)),
+            [] => return document(discovery.resources(&api_version)),
             ["namespaces", namespace, plural, rest @ ..] if *plural != "status" => (Some(*namespace), plural, rest),
             [plural, rest @ ..] => (None, plural, rest),
         };
-        let resource = catalog.find(&api_version, plural).ok_or_else(Status::no_such_path)?;
-        // A kind without objects does not tell its scope, so it may be taken for namespaced; never the reverse.
+        let resource = discovery.find(&api_version, plural).ok_or_else(Status::no_such_path)?;
+        // A kind without objects is assumed to be namespaced, so only a namespace on a cluster-scoped kind is refused.
         if namespace.is_some() && !resource.is_namespaced {
             return Err(Status::no_such_path());
         }
-        let asked = Asked { archive: &self.archive, request, resource, namespace, at };
+
+        let objects = ObjectRequest { store: &self.store, request, resource, namespace, at };
         match rest {
-            [] if matches!(request.parameter("watch"), Some("true" | "1")) => asked.watch(),
-            [] => asked.list(),
-            [name] | [name, "status"] => asked.get(name),
-            [name, "log"] if *plural == "pods" => asked.log(name),
+            [] if matches!(request.parameter("watch"), Some("true" | "1")) => objects.watch(),
+            [] => objects.list(),
+            [name] | [name, "status"] => objects.get(name),
+            [name, "log"] if *plural == "pods" => objects.log(name),
             _ => Err(Status::no_such_path()),
         }
     }
 
-    fn moment(&self, named: Option<&str>) -> Answer<Option<Time>> {
+    /// Returns the moment that a request asks for. `None` is the end of the recording.
+    fn moment(&self, named: Option<&str>) -> ApiResult<Option<Time>> {
         match named {
-            None => Ok(self.archive.at),
+            None => Ok(self.store.default_time),
             Some("latest") => Ok(None),
-            Some(text) => time_arg::past(text).map(Some).map_err(|why| {
+            Some(text) => (self.parse_time)(text).map(Some).map_err(|why| {
                 Status::bad_request(format!("here --as names a moment, such as \"2h ago\" or \"latest\": {why}"))
             }),
         }
     }
 
-    fn catalog(&self, at: Option<Time>) -> Answer<Arc<Catalog>> {
-        let reached = self.archive.state_at(at)?;
-        let mut kept = self.catalog.lock().unwrap_or_else(PoisonError::into_inner);
-        let current = kept.take().filter(|(of, _)| of.ptr_eq(&Arc::downgrade(&reached)));
-        let made = || (Arc::downgrade(&reached), Arc::new(Catalog::of(&reached.state)));
-        Ok(kept.insert(current.unwrap_or_else(made)).1.clone())
+    fn discovery(&self, at: Option<Time>) -> ApiResult<Arc<Discovery>> {
+        let result = self.store.state_at(at)?;
+        let state = Arc::downgrade(&result);
+        let mut cached = self.cached_discovery.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(cached) = cached.as_ref().filter(|cached| cached.state.ptr_eq(&state)) {
+            return Ok(cached.discovery.clone());
+        }
+        let discovery = Arc::new(Discovery::of(&result.state));
+        *cached = Some(CachedDiscovery { state, discovery: discovery.clone() });
+        Ok(discovery)
     }
 }
 
-fn about_the_server(path: &[&str]) -> Answer {
+/// Answers the paths that do not depend on the recording.
+fn about_the_server(path: &[&str]) -> ApiResult {
     document(match path {
         ["api"] => Some(json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []})),
         ["version"] => {
@@ -107,18 +128,20 @@ fn about_the_server(path: &[&str]) -> Answer {
             Some(json!({"major": "", "minor": "", "gitVersion": version, "platform": "driftlog"}))
         }
         ["healthz" | "livez" | "readyz"] => return Ok(Reply::new(200, "text/plain", "ok")),
-        // Empty schemas: without any, `kubectl apply` would blame validation and never hear the refusal.
+        // The schemas are empty. If they were missing, `kubectl apply` would fail in validation, and the user would
+        // never see the message that the API is read-only.
         ["openapi", "v2"] => return Ok(Reply::new(200, "application/octet-stream", "")),
         ["openapi", "v3"] => Some(json!({"paths": {}})),
         _ => None,
     })
 }
 
-fn document(found: Option<Value>) -> Answer {
+fn document(found: Option<Value>) -> ApiResult {
     Ok(Reply::new(200, "application/json", found.ok_or_else(Status::no_such_path)?.to_string()))
 }
 
-fn number<T: FromStr>(request: &Request, name: &str) -> Answer<Option<T>> {
+/// Parses an optional numeric query parameter.
+fn number<T: FromStr>(request: &Request, name: &str) -> ApiResult<Option<T>> {
     let parse = |text: &str| text.parse().map_err(|_| Status::bad_request(format!("{name} {text:?} is not a count")));
     request.parameter(name).map(parse).transpose()
 }

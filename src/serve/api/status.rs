@@ -1,9 +1,9 @@
-//! Errors as a Kubernetes client expects them.
+//! Errors as the `Status` objects that a Kubernetes client expects.
 
 use driftlog_adapters::server::Reply;
 use serde_json::{Value, json};
 
-pub type Answer<T = Reply> = Result<T, Status>;
+pub type ApiResult<T = Reply> = Result<T, Status>;
 
 #[derive(Debug)]
 pub struct Status {

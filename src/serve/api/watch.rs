@@ -1,4 +1,4 @@
-//! A watch from a past moment: what happened next, at once, and then what a running daemon adds.
+//! Answers a watch. It first sends all that was recorded after its moment, and then what a running daemon appends.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -7,20 +7,21 @@ use std::time::{Duration, Instant};
 
 use driftlog_adapters::server::Sink;
 use driftlog_engine::{Change, Event, Object, ObjectKey, Query, Time};
-use driftlog_replay::{Moment, Reached, Scan, Tail};
+use driftlog_replay::{ReplayResult, ReplayStep, Scan, Tail};
 
 use super::filter::Filter;
-use super::form::Form;
-use super::status::Answer;
-use crate::serve::archive::{Archive, moment_of};
+use super::format::ResponseFormat;
+use super::status::ApiResult;
+use crate::serve::served_store::{ServedStore, moment_of};
 
-const LOOK_EVERY: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Watch {
-    pub archive: Arc<Archive>,
-    pub start: Arc<Reached>,
+    pub store: Arc<ServedStore>,
+    pub start: Arc<ReplayResult>,
     pub filter: Filter,
-    pub form: Form,
+    pub format: ResponseFormat,
+    /// Whether to send each existing object as `ADDED` first, as for a watch without a resourceVersion.
     pub begins_with_state: bool,
     pub timeout: Option<Duration>,
 }
@@ -32,31 +33,39 @@ impl Watch {
         }
     }
 
-    fn follow(&self, sink: &Sink) -> Answer<()> {
-        let (began, start) = (Instant::now(), moment_of(&self.start));
-        let mut in_view = HashSet::new();
+    fn follow(&self, sink: &Sink) -> ApiResult<()> {
+        let began = Instant::now();
+        let start = moment_of(&self.start);
+
+        // The objects that the client believes to exist.
+        let mut known_to_client = HashSet::new();
         let query = Query::all(self.filter.kind.clone(), self.filter.namespace.as_deref());
-        for version in
-            self.start.state.select(&query).into_iter().filter(|version| self.filter.matches(&version.object))
-        {
-            in_view.insert(version.object.key().clone());
+        let versions = self.start.state.select(&query).into_iter();
+        for version in versions.filter(|version| self.filter.matches(&version.object)) {
+            known_to_client.insert(version.object.key().clone());
             if self.begins_with_state {
                 self.send(sink, "ADDED", &version.object, start);
             }
         }
-        let (mut tail, mut size_read) = (Tail::after(start), None);
+
+        let mut tail = Tail::after(start);
+        let mut size_read = None;
         while !sink.is_closed() && self.timeout.is_none_or(|timeout| began.elapsed() < timeout) {
-            let size = self.archive.size();
-            if size_read.replace(size) == Some(size) {
-                sleep(LOOK_EVERY);
+            let size = self.store.log_size();
+            if size_read == Some(size) {
+                sleep(POLL_INTERVAL);
                 continue;
             }
+            size_read = Some(size);
+
             let kind = self.filter.kind.clone();
-            tail.read(&self.archive.recording, Scan::default().kinds(move |other| *other == kind), |moment| {
-                let Moment::Entry(entry, _) = moment else { return Ok(()) };
+            tail.read(&self.store.recording, Scan::default().kinds(move |other| *other == kind), |step| {
+                let ReplayStep::Entry(entry, _) = step else { return Ok(()) };
                 for event in entry.batch.inputs.iter().filter_map(|input| input.as_event()) {
-                    if let Some(word) = self.word_for(event, &mut in_view).filter(|_| !sink.is_closed()) {
-                        self.send(sink, word, &event.object, entry.batch.time);
+                    if let Some(event_type) =
+                        self.event_type_for(event, &mut known_to_client).filter(|_| !sink.is_closed())
+                    {
+                        self.send(sink, event_type, &event.object, entry.batch.time);
                     }
                 }
                 Ok(())
@@ -65,26 +74,27 @@ impl Watch {
         Ok(())
     }
 
-    /// An object that enters or leaves the selection is added or deleted, as far as the client knows.
-    fn word_for(&self, event: &Event, in_view: &mut HashSet<ObjectKey>) -> Option<&'static str> {
-        // driftlog stopped watching it, which says nothing about the object.
+    /// Returns the type of the event to send, if any. An object that starts or stops matching the selectors is sent as
+    /// added or deleted.
+    fn event_type_for(&self, event: &Event, known_to_client: &mut HashSet<ObjectKey>) -> Option<&'static str> {
+        // `Forgotten` means that driftlog stopped watching the object, not that anything happened to it.
         if !self.filter.covers(&event.object) || event.change == Change::Forgotten {
             return None;
         }
         if event.change.removes() || !self.filter.matches(&event.object) {
-            return in_view.remove(event.object.key()).then_some("DELETED");
+            return known_to_client.remove(event.object.key()).then_some("DELETED");
         }
-        Some(if in_view.insert(event.object.key().clone()) { "ADDED" } else { "MODIFIED" })
+        Some(if known_to_client.insert(event.object.key().clone()) { "ADDED" } else { "MODIFIED" })
     }
 
-    fn send(&self, sink: &Sink, word: &str, object: &Arc<Object>, time: Time) {
-        sink.send(match self.form.one(object, time) {
-            Ok(json) => line(word, &json),
+    fn send(&self, sink: &Sink, event_type: &str, object: &Arc<Object>, time: Time) {
+        sink.send(match self.format.one(object, time) {
+            Ok(json) => line(event_type, &json),
             Err(status) => line("ERROR", status.body().to_string().as_bytes()),
         });
     }
 }
 
-fn line(word: &str, object: &[u8]) -> Vec<u8> {
-    [br#"{"type":""#, word.as_bytes(), br#"","object":"#, object, b"}\n"].concat()
+fn line(event_type: &str, object: &[u8]) -> Vec<u8> {
+    [br#"{"type":""#, event_type.as_bytes(), br#"","object":"#, object, b"}\n"].concat()
 }

@@ -1,218 +1,224 @@
-//! The timeline: its files, and the JSON that they ask for. Times are in microseconds.
+//! The timeline's server: its files, and the JSON endpoints under `/api` that they call. Times are in microseconds.
 
+mod assets;
 mod overview;
 
+use std::fmt;
 use std::str::FromStr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail, ensure};
 use driftlog_adapters::server::{Reply, Request, Site};
 use driftlog_engine::{Time, View};
 use driftlog_replay::{Chart, explain};
 use serde_json::{Value, json};
 
-use super::archive::{Archive, moment_of};
-use crate::render::lanes::{self, Choice, Range, lane_id, lane_key, sketches};
-use crate::render::page::{self, object, story, views};
-use crate::render::report::{Format, Report};
+use super::served_store::ServedStore;
+use crate::render::lanes::{self, LaneFilter, Range, lane_id, lane_key};
+use crate::render::page::{Page, explanation, object, views};
+use crate::render::report::{Format, IncidentReport};
 
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-const CSS: &str = "text/css; charset=utf-8";
-const FILES: [(&str, &str, &str); 13] = [
-    ("", "text/html; charset=utf-8", include_str!("assets/index.html")),
-    ("app.css", CSS, include_str!("assets/app.css")),
-    ("lanes.css", CSS, lanes::STYLE),
-    ("page.css", CSS, page::html::STYLE),
-    ("api.js", SCRIPT, include_str!("assets/api.js")),
-    ("app.js", SCRIPT, include_str!("assets/app.js")),
-    ("detail.js", SCRIPT, include_str!("assets/detail.js")),
-    ("dom.js", SCRIPT, include_str!("assets/dom.js")),
-    ("findings.js", SCRIPT, include_str!("assets/findings.js")),
-    ("keys.js", SCRIPT, include_str!("assets/keys.js")),
-    ("lanes.js", SCRIPT, include_str!("assets/lanes.js")),
-    ("time.js", SCRIPT, include_str!("assets/time.js")),
-    ("view.js", SCRIPT, include_str!("assets/view.js")),
-];
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
-    base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
-const MOST_LANES: usize = 1000;
-const MOST_LISTED: usize = 50;
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
+    base-uri 'none'; format-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+const MAX_LANES: usize = 1000;
+const MAX_LANE_WIDTH: u32 = 8000;
+/// How many changes and cited objects an explanation lists.
+const MAX_LISTED: usize = 50;
 
-pub struct Web {
-    archive: Arc<Archive>,
+pub struct Timeline {
+    store: Arc<ServedStore>,
+    /// Events before this time are left out of the lanes.
     since: Option<Time>,
     index: Mutex<Index>,
 }
 
+/// The lanes of every object, as far as the log has been read.
 #[derive(Default)]
 struct Index {
     chart: Chart,
-    /// Of the store when it was last read.
-    size: Option<u64>,
-    damage: Vec<String>,
+    /// The size of the log when it was last read, or `None` before the first read.
+    log_size: Option<u64>,
+    damage_warnings: Vec<String>,
 }
 
-/// The request's fault, not the store's.
+/// An error in the request, which gets status 400. Any other error gets 500.
 #[derive(Debug)]
-struct Mistake(String);
+struct BadRequest(String);
 
-impl std::fmt::Display for Mistake {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for BadRequest {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.0)
     }
 }
 
-impl Site for Web {
+impl Site for Timeline {
     fn answer(&self, request: &Request) -> Reply {
         if !request.is_read() {
             return self.refusal(405, "the timeline is read-only");
         }
-        let answered = match request.path()[..] {
+        let outcome = match request.path()[..] {
             ["api", "report"] => self.report(request),
-            ["api", question] => {
-                self.json(question, request).map(|it| Reply::new(200, "application/json", it.to_string()))
+            ["api", endpoint] => {
+                self.json(endpoint, request).map(|answer| Reply::new(200, "application/json", answer.to_string()))
             }
-            ref path => match FILES.iter().find(|(name, ..)| *name == path.join("/")) {
-                Some((_, content_type, content)) => Ok(Reply::new(200, content_type, *content)),
+            ref path => match assets::get(&path.join("/")) {
+                Some(file) => Ok(file),
                 None => return self.refusal(404, "no such page"),
             },
         };
-        let refusal =
-            |error: anyhow::Error| self.refusal(if error.is::<Mistake>() { 400 } else { 500 }, &format!("{error:#}"));
-        answered
-            .unwrap_or_else(refusal)
-            .header("content-security-policy", POLICY)
-            .header("referrer-policy", "no-referrer")
+        let reply = outcome.unwrap_or_else(|error| {
+            let status = if error.is::<BadRequest>() { 400 } else { 500 };
+            self.refusal(status, &format!("{error:#}"))
+        });
+        reply.header("content-security-policy", CONTENT_SECURITY_POLICY).header("referrer-policy", "no-referrer")
     }
 
-    /// The files hold nothing of the recording, and the token comes in the part of the URL that only they can read.
+    /// The files need no token. They hold nothing of the recording, and the token is in the URL's fragment, which a
+    /// browser shows only to a script that it has already loaded.
     fn is_public(&self, request: &Request) -> bool {
         request.path().first() != Some(&"api")
     }
 }
 
-impl Web {
-    pub fn new(archive: Arc<Archive>, since: Option<Time>) -> Web {
-        Web { archive, since, index: Mutex::default() }
+impl Timeline {
+    pub fn new(store: Arc<ServedStore>, since: Option<Time>) -> Timeline {
+        Timeline { store, since, index: Mutex::default() }
     }
 
-    /// Reads the recording ahead of the first request, which reports any error.
-    pub fn warm_up(&self) {
-        drop(self.index(true));
+    /// Reads the recording before the first request comes. If that fails, the request tries again and reports the error.
+    pub fn preload(&self) {
+        drop(self.index());
     }
 
-    fn index(&self, is_refreshed: bool) -> Result<MutexGuard<'_, Index>> {
+    /// Returns the index as it was last read, so that all answers agree with the overview that the browser has.
+    fn index(&self) -> Result<MutexGuard<'_, Index>> {
         let mut index = self.index.lock().unwrap_or_else(PoisonError::into_inner);
-        let size = self.archive.size();
-        if let (None, Some(since)) = (index.size, self.since) {
-            index.chart = Chart::after(&self.archive.recording, since)?;
-        }
-        if index.size.is_none_or(|read| is_refreshed && read != size) {
-            for text in index.chart.extend(&self.archive.recording, None)?.damage_warnings() {
-                if !index.damage.contains(&text) {
-                    index.damage.push(text);
-                }
+        if index.log_size.is_none() {
+            if let Some(since) = self.since {
+                index.chart = Chart::after(&self.store.recording, since)?;
             }
-            index.size = Some(size);
+            self.catch_up(&mut index)?;
         }
         Ok(index)
     }
 
-    fn json(&self, question: &str, request: &Request) -> Result<Value> {
-        match question {
-            "overview" => {
-                let index = self.index(true)?;
-                let edition = index.size.unwrap_or_default().to_string();
-                let is_known = request.parameter("edition") == Some(&edition);
-                Ok(if is_known {
-                    Value::Null
-                } else {
-                    overview::of(&self.archive, &index.chart, &index.damage, &edition)
-                })
+    /// Adds to the index what a daemon has appended to the log.
+    fn catch_up(&self, index: &mut Index) -> Result<()> {
+        let log_size = Some(self.store.log_size());
+        if index.log_size == log_size {
+            return Ok(());
+        }
+        for warning in index.chart.extend(&self.store.recording, None)?.damage_warnings() {
+            if !index.damage_warnings.contains(&warning) {
+                index.damage_warnings.push(warning);
             }
+        }
+        index.log_size = log_size;
+        Ok(())
+    }
+
+    fn warnings(&self, index: &Index) -> Vec<String> {
+        self.store.import_warnings.iter().chain(&index.damage_warnings).cloned().collect()
+    }
+
+    fn json(&self, endpoint: &str, request: &Request) -> Result<Value> {
+        match endpoint {
+            "overview" => self.overview(request),
             "lanes" => self.lanes(request),
             "object" => self.object(request),
-            "story" => self.story(required::<String>(request, "id")?),
+            "story" => self.explanation(request),
             "view" => self.view(request),
-            _ => Err(mistake("no such question")),
+            _ => bail!(BadRequest("no such endpoint".into())),
         }
     }
 
+    /// The browser polls this with the `edition` of its last overview, and gets null until the log has grown.
+    fn overview(&self, request: &Request) -> Result<Value> {
+        let mut index = self.index()?;
+        self.catch_up(&mut index)?;
+        let edition = index.log_size.unwrap_or_default().to_string();
+        if request.parameter("edition") == Some(&edition) {
+            return Ok(Value::Null);
+        }
+        Ok(overview::json(&self.store, &index.chart, &self.warnings(&index), &edition))
+    }
+
     fn lanes(&self, request: &Request) -> Result<Value> {
-        let choice = Choice {
+        let filter = LaneFilter {
             namespace: request.parameter("namespace"),
             kind: request.parameter("kind"),
             text: request.parameter("text").unwrap_or_default(),
             pinned: request.parameters("pin").filter_map(lane_key).collect(),
         };
-        let (width, limit) = (required::<u32>(request, "width")?.min(8000), required::<usize>(request, "limit")?);
-        let (lanes, total) =
-            sketches(&self.index(false)?.chart, range(request)?, &choice, width, limit.min(MOST_LANES));
-        Ok(json!({"lanes": lanes, "total": total}))
+        let width = required::<u32>(request, "width")?.min(MAX_LANE_WIDTH);
+        let limit = required::<usize>(request, "limit")?.min(MAX_LANES);
+        Ok(json!(lanes::draw(&self.index()?.chart, range(request)?, &filter, width, limit)))
     }
 
+    /// Returns the page for one object, and the times that its Earlier and Later buttons go to.
     fn object(&self, request: &Request) -> Result<Value> {
-        let (id, at) = (required::<String>(request, "id")?, time(request, "at")?);
-        let key = lane_key(&id).ok_or_else(|| mistake("that is not the name of an object"))?;
-        let marks = self.index(false)?.chart.lanes().get(&key).map(|lane| lane.marks().to_vec()).unwrap_or_default();
-        let mut times = marks.iter().map(|mark| mark.time.micros());
-        let shown = times.clone().rfind(|time| *time <= at.micros());
-        let earlier = times.clone().rfind(|time| Some(*time) < shown);
-        let later = times.find(|time| *time > at.micros());
-        Ok(json!({"page": object::of(&self.archive.recording, &key, &marks, at)?, "earlier": earlier, "later": later}))
+        let id: String = required(request, "id")?;
+        let at = time(request, "at")?;
+        let key = lane_key(&id).context(BadRequest("that is not the name of an object".into()))?;
+        let marks = self.index()?.chart.lanes().get(&key).map(|lane| lane.marks().to_vec()).unwrap_or_default();
+
+        let times = || marks.iter().map(|mark| mark.time.micros());
+        let shown = times().rfind(|time| *time <= at.micros());
+        let earlier = times().rfind(|time| Some(*time) < shown);
+        let later = times().find(|time| *time > at.micros());
+        Ok(json!({"page": object::page(&self.store.recording, &key, &marks, at)?, "earlier": earlier, "later": later}))
     }
 
-    fn story(&self, id: String) -> Result<Value> {
-        let (story, reached) = explain(&self.archive.recording, &id)?;
-        let related: Vec<String> = story::objects_of(&story).iter().map(lane_id).collect();
-        Ok(json!({"page": story::tell(&story, moment_of(&reached), MOST_LISTED), "related": related}))
+    fn explanation(&self, request: &Request) -> Result<Value> {
+        let (explained, result) = explain(&self.store.recording, &required::<String>(request, "id")?)?;
+        let related: Vec<String> = explanation::objects_of(&explained).iter().map(lane_id).collect();
+        Ok(json!({"page": explanation::page(&explained, &result, MAX_LISTED), "related": related}))
     }
 
     fn view(&self, request: &Request) -> Result<Value> {
-        let (at, namespace) = (time(request, "at")?, request.parameter("namespace"));
-        let reached = self.archive.state_at(Some(at))?;
-        let mut page = page::Page::default();
-        reached.caveats(|_| true).iter().for_each(|caveat| page.prose(format_args!("Warning: {caveat}")));
+        let at = time(request, "at")?;
+        let namespace = request.parameter("namespace");
+        let result = self.store.state_at(Some(at))?;
+
+        let mut page = Page::default();
+        for caveat in result.caveats(|_| true) {
+            page.prose(format_args!("Warning: {caveat}"));
+        }
         page.append(match required::<String>(request, "name")?.as_str() {
-            "health" => views::of_health(&reached.state, at, namespace),
-            name => views::of_view(
-                name.parse::<View>().map_err(|_| mistake("no such view"))?,
-                &reached.state,
-                at,
-                namespace,
-            ),
+            "health" => views::of_health(&result.state, at, namespace),
+            name => {
+                let view = name.parse::<View>().ok().context(BadRequest("no such view".into()))?;
+                views::of_view(view, &result.state, at, namespace)
+            }
         });
         Ok(json!({"page": page}))
     }
 
     fn report(&self, request: &Request) -> Result<Reply> {
-        let (index, recording) = (self.index(false)?, &self.archive.recording);
-        let warnings: Vec<String> = self.archive.problems.iter().chain(&index.damage).cloned().collect();
+        let index = self.index()?;
+        let warnings = self.warnings(&index);
         let report = match request.parameter("id") {
-            Some(id) => Report::of_story(&index.chart, &explain(recording, id)?.0, &warnings),
-            None => Report::of_range(&index.chart, recording, range(request)?, &warnings)?,
+            Some(id) => IncidentReport::of_id(&index.chart, &self.store.recording, id, &warnings)?,
+            None => IncidentReport::of_range(&index.chart, &self.store.recording, range(request)?, &warnings)?,
         };
         Ok(Reply::new(200, "application/octet-stream", report.render(Format::Html)))
     }
 }
 
-fn mistake(message: impl Into<String>) -> anyhow::Error {
-    anyhow!(Mistake(message.into()))
-}
-
 fn required<T: FromStr>(request: &Request, name: &str) -> Result<T> {
     let given = request.parameter(name).and_then(|text| text.parse().ok());
-    given.context(Mistake(format!("the parameter {name} is missing or not valid")))
+    given.context(BadRequest(format!("the parameter {name} is missing or not valid")))
 }
 
 fn time(request: &Request, name: &str) -> Result<Time> {
-    // What JavaScript counts exactly, which also keeps differences of times in range.
-    let is_sane = |micros: &i64| micros.unsigned_abs() < 1 << 53;
-    let micros = Some(required::<i64>(request, name)?).filter(is_sane);
-    micros.map(Time::from_micros).ok_or_else(|| mistake(format!("the time {name} is out of range")))
+    // JavaScript's numbers are exact up to 2^53. The same limit keeps the difference of two times from overflowing.
+    let micros: i64 = required(request, name)?;
+    ensure!(micros.unsigned_abs() < 1 << 53, BadRequest(format!("the time {name} is out of range")));
+    Ok(Time::from_micros(micros))
 }
 
 fn range(request: &Request) -> Result<Range> {
     let range = Range { from: time(request, "from")?, to: time(request, "to")? };
-    if range.from < range.to { Ok(range) } else { Err(mistake("the range ends before it begins")) }
+    ensure!(range.from < range.to, BadRequest("the range ends before it begins".into()));
+    Ok(range)
 }

@@ -114,3 +114,24 @@ fn too_many_matches_are_an_error_with_little_evidence_until_one_goes() {
     let report = desk_with(&mut stream, BY_OWNER).json("replay stream.jsonl --rules rule.yaml");
     assert_eq!(report["findings"][0]["reason"], "Matched");
 }
+
+#[test]
+fn explain_lists_a_label_query_that_found_nothing_although_another_found_that_kind() {
+    let desk = Desk::new();
+    Stream::default().put(0, "Widget a", json!({})).put(0, "Pod front", pod_of("front")).write(&desk);
+    let rule = r#"name: pair
+subject: {apiVersion: example.com/v1, kind: Widget}
+related:
+  front: {apiVersion: v1, kind: Pod, labels: "{'widget': 'front'}"}
+  back: {apiVersion: v1, kind: Pod, labels: "{'widget': 'back'}"}
+when: size(front) != size(back)
+grace: 0s
+message: unpaired"#;
+    desk.write("rule.yaml", rule);
+
+    let report = desk.json("replay stream.jsonl --rules rule.yaml");
+    let id = report["findings"][0]["id"].as_str().unwrap();
+    let explained = desk.output(&format!("explain {id} -f stream.jsonl --rules rule.yaml"));
+    let not_found = explained.lines().find(|line| line.starts_with("Not found")).unwrap_or_default();
+    assert!(not_found.contains("back") && !not_found.contains("front"), "{explained}");
+}

@@ -1,0 +1,102 @@
+//! `driftlog run`: the daemon's flags, and how they become its options.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use driftlog_adapters::Bucket;
+use driftlog_daemon::{ConfigLoader, Daemon, DaemonOptions};
+use driftlog_engine::{Settings, Span};
+use driftlog_store::archive::Archive;
+
+use crate::cli::config::{self, Files, Loader};
+use crate::cli::global_args::GlobalArgs;
+use crate::cli::logging::Style;
+use crate::cli::permissions::Setup;
+use crate::render::json;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    setup: Setup,
+    /// How long another daemon waits before it takes over this one's Lease
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = at_least::<3>)]
+    lease_duration: Span,
+    /// Serve /metrics, /healthz and /readyz, such as on 127.0.0.1:9464
+    #[arg(long, value_name = "IP:PORT")]
+    listen: Option<SocketAddr>,
+    /// Send open findings to this Alertmanager as alerts. Repeat it for each replica
+    #[arg(long, value_name = "URL", env = "DRIFTLOG_ALERTMANAGER", hide_env_values = true, value_delimiter = ' ')]
+    alertmanager: Vec<String>,
+    /// A file with a bearer token for Alertmanager, read for each request
+    #[arg(long, value_name = "FILE")]
+    alertmanager_token_file: Option<PathBuf>,
+    /// Post each finding here when it opens and when it resolves
+    #[arg(long, value_name = "URL", env = "DRIFTLOG_WEBHOOK", hide_env_values = true)]
+    webhook: Option<String>,
+    /// What alerts and webhooks call this cluster [default: the uid of kube-system]
+    #[arg(long, value_name = "NAME")]
+    cluster_name: Option<String>,
+    /// Copy sealed segments to s3://BUCKET/PREFIX. AWS_* variables give the endpoint and the credentials
+    #[arg(long, value_name = "URL", env = "DRIFTLOG_ARCHIVE")]
+    archive: Option<String>,
+    /// With --archive, seal a segment at least this often. That limits how much history a lost volume costs
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = at_least::<1>)]
+    archive_every: Span,
+    /// How the daemon writes its own log to standard error
+    #[arg(long, value_name = "FORMAT", value_enum, default_value = "text")]
+    pub log_format: Style,
+}
+
+impl Args {
+    pub fn run(self, global: &GlobalArgs) -> Result<()> {
+        // The allocator asks for huge pages, which speed up an import but would add a fifth to the daemon's memory.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::thread::disable_transparent_huge_pages(true);
+
+        let loader = self.setup.loader();
+        let files = loader.read()?;
+        let settings = files.settings()?;
+        let reloader = loader.file.is_some().then(|| reloader(loader, files, settings.clone()));
+        let bucket = self.archive.as_deref().map(Bucket::open).transpose().context("--archive")?;
+
+        let daemon = Daemon::connect(&global.target(), &settings, reloader)?;
+        let store_dir = global.store_of_server(daemon.server())?;
+
+        let mut options = DaemonOptions::new(settings, store_dir, json::finding, config::unknown_rule);
+        options.lease_name = self.setup.lease;
+        options.lease_duration = self.lease_duration;
+        options.listen = self.listen;
+        options.alertmanagers = self.alertmanager;
+        options.alertmanager_token_file = self.alertmanager_token_file;
+        options.webhook = self.webhook;
+        options.cluster_name = self.cluster_name;
+        options.archive = bucket.map(Archive::new);
+        options.archive_every = self.archive_every;
+        Ok(daemon.run(options)?)
+    }
+}
+
+/// Reads the configuration at each call, and parses it only if its text has changed.
+fn reloader(loader: Loader, mut last_files: Files, settings: Settings) -> ConfigLoader {
+    let mut last_result = Ok(settings);
+    Box::new(move || {
+        let files = loader.read().map_err(|error| format!("{error:#}"))?;
+        if files != last_files {
+            last_result = if files.is_blank() {
+                Err("the file is empty; write `{}` to go back to the defaults".into())
+            } else {
+                files.settings().map_err(|error| format!("{error:#}"))
+            };
+            last_files = files;
+        }
+        last_result.clone()
+    })
+}
+
+/// Parses a duration of at least this many seconds, and at most a week.
+fn at_least<const SECONDS: i64>(text: &str) -> Result<Span, String> {
+    let span = text.parse::<Span>().map_err(|error| error.to_string())?;
+    let is_in_range = (Span::seconds(SECONDS)..=Span::days(7)).contains(&span);
+    if is_in_range { Ok(span) } else { Err(format!("it must be from {SECONDS}s to 7d")) }
+}

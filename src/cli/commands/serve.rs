@@ -1,0 +1,169 @@
+//! `serve`: serves a recording as a read-only Kubernetes API, and as a timeline in a browser.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use driftlog_adapters::server::{Access, Certificate, Server};
+use driftlog_engine::Time;
+use driftlog_replay::Recording;
+use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::cli::args::Output;
+use crate::cli::exit::EnvironmentError;
+use crate::cli::global_args::GlobalArgs;
+use crate::cli::recording::{OpenRecording, RecordingArgs};
+use crate::cli::runtime::runtime;
+use crate::cli::{stores, time_arg};
+use crate::render::terminal::{Screen, warn};
+use crate::render::text::shell_quoted;
+use crate::serve::{KubernetesApi, ServedStore, Timeline, kubeconfig, moment_of};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The moment to show, such as "2h ago" [default: the end of the recording, as it grows]
+    #[arg(long, value_name = "TIME", value_parser = time_arg::past)]
+    at: Option<Time>,
+    /// Leave older events out of the timeline, which then takes less time and memory
+    #[arg(long, value_name = "TIME", value_parser = time_arg::past)]
+    since: Option<Time>,
+    /// Where to write the kubeconfig [default: a temporary file]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig_out: Option<PathBuf>,
+    /// The address to listen on. The API always uses TLS, and the timeline does unless this is a loopback address
+    #[arg(long, value_name = "IP", default_value_t = Ipv4Addr::LOCALHOST.into())]
+    address: IpAddr,
+    /// The port of the timeline [default: any free one]
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    port: u16,
+    /// The port of the Kubernetes API [default: any free one]
+    #[arg(long, value_name = "PORT", default_value_t = 0, hide_default_value = true)]
+    api_port: u16,
+    /// Another name or address under which clients reach this machine. Repeatable
+    #[arg(long, value_name = "HOST")]
+    allow_host: Vec<String>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    recording: RecordingArgs,
+}
+
+/// What a user needs in order to connect. This is also the JSON output, in the order of its fields.
+#[derive(Serialize)]
+struct Endpoints {
+    api: String,
+    at: Time,
+    kubeconfig: PathBuf,
+    timeline: String,
+}
+
+impl Args {
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
+        let api = self.bind(self.api_port)?;
+        let web = self.bind(self.port)?;
+        let opened = self.recording.open(global)?;
+        let scratch = stores::temporary_folder()?;
+
+        // The signals are caught so that the temporary folder is removed on the way out.
+        let runtime = runtime()?;
+        let outcome = runtime.block_on(async {
+            let mut interrupt = signal(SignalKind::interrupt())?;
+            let mut terminate = signal(SignalKind::terminate())?;
+            let mut hangup = signal(SignalKind::hangup())?;
+            tokio::select! {
+                outcome = self.serve(opened, screen, scratch.path(), api, web) => outcome,
+                _ = interrupt.recv() => Ok(()),
+                _ = terminate.recv() => Ok(()),
+                _ = hangup.recv() => Ok(()),
+            }
+        });
+        runtime.shutdown_background();
+        outcome
+    }
+
+    fn bind(&self, port: u16) -> Result<Server> {
+        let address = SocketAddr::new(self.address, port);
+        Server::bind(address).context(EnvironmentError(format!("cannot listen on {address}")))
+    }
+
+    async fn serve(
+        &self,
+        opened: OpenRecording,
+        screen: &mut Screen,
+        scratch: &Path,
+        api: Server,
+        web: Server,
+    ) -> Result<()> {
+        let store = Arc::new(self.open_store(opened, scratch).await?);
+        let at = {
+            let result = store.state_at(self.at)?;
+            result.caveats(|_| false).iter().for_each(warn);
+            moment_of(&result)
+        };
+
+        let mut hosts = ["localhost", "127.0.0.1", "::1"].map(String::from).to_vec();
+        hosts.extend(self.allow_host.iter().cloned());
+        hosts.push(self.address.to_string());
+        let certificate = Certificate::new(&hosts).context("cannot make a certificate for --allow-host")?;
+        let access = Access::guarded(hosts)?;
+        let (scheme, web) =
+            if self.address.is_loopback() { ("http", web) } else { ("https", web.with_tls(certificate.clone())) };
+
+        let endpoints = Endpoints {
+            api: format!("https://{}", self.host_and_port(&api)),
+            at,
+            kubeconfig: self.kubeconfig_out.clone().unwrap_or_else(|| scratch.join("kubeconfig")),
+            timeline: format!("{scheme}://{}/#token={}", self.host_and_port(&web), access.token()),
+        };
+        kubeconfig::write(&endpoints.kubeconfig, &endpoints.api, certificate.pem(), access.token())?;
+        self.print(screen, &endpoints)?;
+        screen.flush();
+
+        let kubernetes_api = Arc::new(KubernetesApi::new(store.clone(), time_arg::past));
+        let timeline = Arc::new(Timeline::new(store, self.since));
+        let preloading = timeline.clone();
+        tokio::task::spawn_blocking(move || preloading.preload());
+
+        let api = api.with_tls(certificate).run(access.clone(), kubernetes_api);
+        let Err(error) = tokio::try_join!(api, web.run(access, timeline));
+        Err(error).context(EnvironmentError("the server stopped".into()))
+    }
+
+    async fn open_store(&self, opened: OpenRecording, scratch: &Path) -> Result<ServedStore> {
+        let captures = match &opened.recording {
+            Recording::Captures(captures) => Some((**captures).clone()),
+            _ => None,
+        };
+        // The import runs on another thread, so that Ctrl-C can end a long one and still remove its store.
+        let scratch = scratch.to_owned();
+        let (store, import_warnings) = tokio::task::spawn_blocking(move || opened.as_store(&scratch)).await??;
+        Ok(ServedStore::new(store, captures, self.at, import_warnings))
+    }
+
+    /// Returns the address for URLs. A server that listens on every address is named by the first `--allow-host`.
+    fn host_and_port(&self, server: &Server) -> String {
+        if !self.address.is_unspecified() {
+            return server.address().to_string();
+        }
+        let host = self.allow_host.first().map_or("localhost", String::as_str);
+        let port = server.address().port();
+        if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+    }
+
+    fn print(&self, screen: &mut Screen, endpoints: &Endpoints) -> Result<()> {
+        if self.output.is_json() {
+            return screen.json(endpoints);
+        }
+        let which = if self.at.is_some() { "" } else { ", the end of the recording" };
+        let kubeconfig = std::path::absolute(&endpoints.kubeconfig)?;
+        screen.line(format_args!("Serving {}{which}. Ctrl-C stops it.", endpoints.at.whole_seconds()));
+        screen.blank();
+        screen.line(format_args!("Timeline:  {}", endpoints.timeline));
+        screen.line(format_args!("kubectl:   export KUBECONFIG={}", shell_quoted(&kubeconfig.to_string_lossy())));
+        screen.line("           kubectl get pods -A");
+        screen.line("           kubectl get pods -A --as '10m ago'    # any other moment");
+        Ok(())
+    }
+}

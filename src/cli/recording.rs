@@ -1,0 +1,206 @@
+//! Opens what a read-only subcommand reads: a store, or captures in its place.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use driftlog_engine::{Coverage, Kind, Redactor, Settings, Time, WatchStatus};
+use driftlog_replay::{Captures, Options, Recording, ReplayResult, Scan, import};
+use driftlog_store::Store;
+use globset::{Glob, GlobSet, GlobSetBuilder};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::args::ConfigArgs;
+use super::global_args::GlobalArgs;
+use super::warnings::warn_and_keep;
+use super::{stores, time_arg};
+use crate::render::decisions::AsOf;
+use crate::render::terminal::captures;
+
+/// The flags that choose captures, and say how to read them.
+#[derive(Default, clap::Args)]
+#[command(next_help_heading = "Reading captures")]
+pub struct RecordingArgs {
+    /// Read a capture instead of a store: a file, a folder, a tar or zip file, or - for standard input. Repeatable
+    #[arg(short = 'f', long = "filename", value_name = "CAPTURE")]
+    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub config: ConfigArgs,
+    /// Inside folders and tar or zip files, read only the files that match. Repeatable
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
+    /// When the snapshots were taken, for those that do not record it
+    #[arg(long, value_name = "TIME", value_parser = time_arg::past)]
+    captured_at: Option<Time>,
+    /// Fail at the first broken file or line, instead of warning and going on
+    #[arg(long)]
+    strict: bool,
+    /// Merge captures even if they seem to come from different clusters
+    #[arg(long)]
+    same_cluster: bool,
+}
+
+/// A recording that is ready to be read.
+pub struct OpenRecording {
+    pub recording: Recording,
+    /// The settings from `--config` and `--rules`, if either was given.
+    pub settings: Option<Settings>,
+    progress: ProgressBar,
+}
+
+impl RecordingArgs {
+    /// Opens the recording for a subcommand that shows what was recorded. Settings cannot change that for a store.
+    pub fn open(&self, global: &GlobalArgs) -> Result<OpenRecording> {
+        let opened = self.open_to_rerun(global)?;
+        if opened.store().is_some() && opened.settings.is_some() {
+            bail!("a store holds its own settings; to try others, give --config or --rules to `replay` or `backtest`");
+        }
+        Ok(opened)
+    }
+
+    /// Opens the recording for a subcommand that runs the rules again, perhaps under other settings.
+    pub fn open_to_rerun(&self, global: &GlobalArgs) -> Result<OpenRecording> {
+        let config_files = self.config.loader().read()?;
+        let mut settings = self.config.is_given().then(|| config_files.settings()).transpose()?;
+        ensure!(self.files.is_empty() || global.store.is_none(), "pass either --store or captures, not both");
+
+        let store = match self.files.as_slice() {
+            [] => global.open_store()?,
+            [only] if stores::is_store(only) => stores::open(only)?,
+            _ => {
+                let (captures, progress) = self.captures(settings.as_ref())?;
+                return Ok(OpenRecording { recording: captures.into(), settings, progress });
+            }
+        };
+        let recording = Recording::from(store);
+
+        // Without --config, the rules of --rules are added to the settings that the store recorded last.
+        if settings.is_some() && self.config.config.is_none() {
+            let state = recording.state(Scan::state_at(None).kinds(|_| false))?.state;
+            settings = Some(config_files.settings_or(state.ledger().settings().clone())?);
+        }
+        Ok(OpenRecording { recording, settings, progress: ProgressBar::hidden() })
+    }
+
+    /// Prepares to read the captures. The progress bar shows only on a terminal, and clears itself when it is dropped.
+    pub fn captures(&self, settings: Option<&Settings>) -> Result<(Captures, ProgressBar)> {
+        if let Some(store) = self.files.iter().find(|path| stores::is_store(path)) {
+            bail!("{} is a store, not a capture; `driftlog export` makes a capture of it", store.display());
+        }
+
+        let redaction = settings.map(|settings| settings.redact.clone()).unwrap_or_default();
+        let mut options = Options::new(Redactor::new(driftlog_store::random_key()?).with(redaction));
+        options.strict = self.strict;
+        options.same_cluster = self.same_cluster;
+        options.captured_at = self.captured_at;
+        options.settings = settings.cloned();
+        options.include = self.included_files()?;
+        let mut captures = Captures { sources: self.files.clone(), options };
+
+        let style = ProgressStyle::with_template("reading {wide_bar} {bytes}/{total_bytes}")?;
+        let progress = ProgressBar::new(captures.size()).with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar = progress.clone();
+        captures.options.progress = Arc::new(move |bytes| bar.inc(bytes));
+        Ok((captures, progress))
+    }
+
+    fn included_files(&self) -> Result<Option<GlobSet>> {
+        if self.include.is_empty() {
+            return Ok(None);
+        }
+        let mut set = GlobSetBuilder::new();
+        for pattern in &self.include {
+            set.add(Glob::new(pattern).context("--include")?);
+        }
+        Ok(Some(set.build()?))
+    }
+}
+
+impl OpenRecording {
+    /// The store, unless captures are being read.
+    pub fn store(&self) -> Option<&Store> {
+        if let Recording::Store(store) = &self.recording { Some(store) } else { None }
+    }
+
+    /// Returns a store, for a subcommand that reads the recording many times. Captures are imported into `scratch`.
+    ///
+    /// Also prints and returns warnings about the parts of the captures that could not be read.
+    pub fn as_store(&self, scratch: &Path) -> Result<(Store, Vec<String>)> {
+        let Recording::Captures(sources) = &self.recording else {
+            return Ok((self.store().cloned().context("this kind of recording has no store")?, Vec::new()));
+        };
+        let dir = scratch.join("store");
+        let redaction = self.settings.as_ref().map(|settings| settings.redact.clone()).unwrap_or_default();
+        let imported = import((**sources).clone(), &dir, self.settings.clone(), redaction)?;
+        self.progress.finish_and_clear();
+
+        let mut warnings = Vec::new();
+        warn_and_keep(&mut warnings, captures::problems(&imported.summary));
+        Ok((Store::open(&dir)?, warnings))
+    }
+
+    /// Prints and returns warnings about what could not be read, and about relevant kinds that may be out of date.
+    pub fn warnings(&self, result: &ReplayResult, is_relevant: impl Fn(&Kind) -> bool) -> Vec<String> {
+        self.progress.finish_and_clear();
+        let mut warnings = Vec::new();
+        warn_and_keep(&mut warnings, result.summary.iter().flat_map(captures::problems));
+        warn_and_keep(&mut warnings, result.damage_warnings());
+        warn_and_keep(&mut warnings, result.caveats(|kind| is_relevant(kind) && !is_reported_missing(result, kind)));
+        warnings
+    }
+
+    /// Like [`OpenRecording::warnings`], for an answer about a period in some namespaces (or in all, if none is given).
+    ///
+    /// When the daemon stops, its watches and the recording end together. A period that runs to the end of the
+    /// recording misses nothing because of that, so it gets no warning about those watches.
+    pub fn period_warnings(
+        &self,
+        result: &ReplayResult,
+        namespaces: &[&str],
+        is_relevant: impl Fn(&Kind) -> bool,
+    ) -> Vec<String> {
+        self.warnings(result, |kind| {
+            is_relevant(kind) && (result.until.is_some() || was_lost_before_the_end(result, kind, namespaces))
+        })
+    }
+
+    // TRANSITIONAL
+    pub fn warn_of(&self, result: &ReplayResult, is_relevant: impl Fn(&Kind) -> bool) -> Vec<String> {
+        self.warnings(result, is_relevant)
+    }
+
+    // TRANSITIONAL
+    pub fn present(&self, result: &ReplayResult) -> AsOf {
+        as_of(result)
+    }
+}
+
+/// Returns the moment that an answer is for: the one that was asked for, or else the end of the recording.
+pub fn as_of(result: &ReplayResult) -> AsOf {
+    let is_final_snapshot =
+        |coverage: &Coverage| coverage.status == WatchStatus::Captured && Some(coverage.since) == result.last;
+    let is_snapshot = match &result.summary {
+        Some(summary) => summary.ends_in_snapshot(),
+        None => result.state.ledger().coverage().any(|(_, coverage)| is_final_snapshot(coverage)),
+    };
+    AsOf { time: result.until.or(result.last).unwrap_or_else(time_arg::now), is_snapshot }
+}
+
+/// Whether a watch of the kind was forbidden, or went down while the recording went on.
+fn was_lost_before_the_end(result: &ReplayResult, kind: &Kind, namespaces: &[&str]) -> bool {
+    let is_asked_for = |namespace: &str| namespaces.is_empty() || namespaces.contains(&namespace);
+    let mut of_kind = result.state.ledger().coverage().filter(|(scope, _)| scope.kind == *kind);
+    of_kind.any(|(scope, coverage)| {
+        let went_down_early = coverage.status == WatchStatus::Down && Some(coverage.since) < result.last;
+        let is_lost = went_down_early || coverage.status == WatchStatus::Forbidden;
+        is_lost && scope.namespace.as_deref().is_none_or(is_asked_for)
+    })
+}
+
+/// Whether the summary of the captures already says why the kind is missing, so that a second warning would repeat it.
+fn is_reported_missing(result: &ReplayResult, kind: &Kind) -> bool {
+    let Some(summary) = &result.summary else { return false };
+    let of_kind = result.state.ledger().coverage().filter(|(scope, _)| scope.kind == *kind);
+    let mut reasons = of_kind.map(|(_, coverage)| &coverage.message).filter(|reason| !reason.is_empty());
+    reasons.any(|reason| summary.missing.iter().any(|missing| missing.message.ends_with(reason)))
+}

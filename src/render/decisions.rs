@@ -1,0 +1,124 @@
+//! Phrases for what the engine decided: findings, and the corrective commands of their remedies.
+
+use driftlog_engine::{
+    Attempt, Command, CommandState, Finding, FindingState, Goal, GoalState, Hold, Remedy, Review, Time,
+};
+
+/// The moment for which findings are shown.
+#[derive(Clone, Copy)]
+pub struct AsOf {
+    pub time: Time,
+    /// Whether the recording ends in a snapshot, such as a must-gather.
+    pub is_snapshot: bool,
+}
+
+impl AsOf {
+    pub fn is_silenced(self, finding: &Finding) -> bool {
+        finding.silence.as_ref().is_some_and(|silence| self.time < silence.until)
+    }
+
+    /// Whether the finding is open and not silenced.
+    ///
+    /// A snapshot cannot show whether a fault will outlast its grace period, so there a pending finding counts too.
+    pub fn is_active(self, finding: &Finding) -> bool {
+        let is_open = finding.state == FindingState::Open || finding.state == FindingState::Pending && self.is_snapshot;
+        is_open && !self.is_silenced(finding)
+    }
+
+    /// Returns the text of the STATE column.
+    pub fn state_of(self, finding: &Finding) -> &'static str {
+        match finding.state {
+            FindingState::Resolved => "resolved",
+            _ if self.is_silenced(finding) => "silenced",
+            FindingState::Pending if self.is_snapshot => "present at capture",
+            state => state.as_str(),
+        }
+    }
+}
+
+/// One command of a remedy. Most remedies have only one.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub remedy: &'a Remedy,
+    pub index: usize,
+}
+
+pub fn steps(remedy: &Remedy) -> impl Iterator<Item = Step<'_>> {
+    (0..remedy.commands.len()).map(move |index| Step { remedy, index })
+}
+
+impl<'a> Step<'a> {
+    pub fn id(self) -> String {
+        self.remedy.command_id(self.index)
+    }
+
+    pub fn command(self) -> &'a Command {
+        &self.remedy.commands[self.index]
+    }
+
+    /// Returns the remedy's hold if it applies to this step, which is so for the first step that is not applied.
+    pub fn hold(self) -> Option<&'a Hold> {
+        if is_next(self.remedy, self.index) { self.remedy.hold.as_ref() } else { None }
+    }
+
+    /// Returns `Step 2`, or `Change` for the only step.
+    pub fn label(self) -> String {
+        if self.remedy.commands.len() == 1 { "Change".into() } else { format!("Step {}", self.index + 1) }
+    }
+}
+
+pub fn is_next(remedy: &Remedy, index: usize) -> bool {
+    remedy.commands.iter().position(|command| command.state != CommandState::Applied) == Some(index)
+}
+
+/// Returns a phrase such as `patch Config cluster (status)`.
+pub fn write(command: &Command) -> String {
+    let subresource = command.subresource.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    format!("{} {}{subresource}", command.verb, command.target.key)
+}
+
+pub fn hold(hold: &Hold) -> String {
+    let until = hold.until.map(|until| format!(", until {}", until.whole_seconds())).unwrap_or_default();
+    format!("Held by the {} guardrail{until}: {}", hold.guard, hold.message)
+}
+
+pub fn answer(attempt: &Attempt) -> String {
+    let Some(answer) = &attempt.answer else { return "no answer yet".into() };
+    let code = answer.code.map(|code| format!(" (HTTP {code})")).unwrap_or_default();
+    let settled = match attempt.took_effect {
+        Some(true) => "; the cluster then showed the change",
+        Some(false) => "; the cluster then showed no change",
+        None => "",
+    };
+    format!("{}{code}{}{settled}", answer.outcome, colon_and(&answer.message))
+}
+
+/// Returns a phrase such as `awaited since 2026-03-02T09:00:00Z: the new Subscription has no CSV`.
+pub fn goal(goal: &Goal) -> String {
+    let preposition = if goal.state.is_open() { "since" } else { "at" };
+    let state = if goal.state == GoalState::Overdue { "overdue, with no progress" } else { goal.state.as_str() };
+    format!("{state} {preposition} {}{}", goal.since.whole_seconds(), colon_and(&goal.message))
+}
+
+/// Says when and how a finding was resolved, if it was.
+pub fn resolution(finding: &Finding) -> Option<String> {
+    let how = finding.resolution.as_deref().unwrap_or("the fault cleared");
+    finding.resolved_at.map(|at| format!("Resolved at {}: {how}", at.whole_seconds()))
+}
+
+/// Says who silenced a finding and until when, if anyone did.
+pub fn silence(finding: &Finding) -> Option<String> {
+    let silence = finding.silence.as_ref()?;
+    Some(format!("Silenced until {} by {}{}", silence.until.whole_seconds(), silence.by, colon_and(&silence.reason)))
+}
+
+/// Says who approved or rejected a remedy.
+pub fn review(review: &Review) -> String {
+    let verdict = if review.approved { "Approved" } else { "Rejected" };
+    format!("{verdict} by {} at {}{}", review.by, review.at.whole_seconds(), colon_and(&review.reason))
+}
+
+/// Returns `: reason` to append to a sentence, or nothing if the reason is empty.
+pub fn colon_and(reason: &str) -> String {
+    if reason.is_empty() { String::new() } else { format!(": {reason}") }
+}
