@@ -6,8 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use driftlog_adapters::{LeaseName, Permission};
 use driftlog_daemon::watch_plan;
-use driftlog_engine::{Mode, Settings};
-use driftlog_replay::{Resource, plural_of};
+use driftlog_engine::{KnownKind, Mode, Settings};
 
 use super::args::one_of;
 use super::config::Loader;
@@ -54,7 +53,7 @@ fn to_read(settings: &Settings) -> Result<Vec<Permission>> {
     let plan = watch_plan(settings);
     for verb in ["list", "watch"] {
         for need in &plan.needs {
-            let permission = cluster_wide(verb, &need.kind.group, &plural_of(&need.kind));
+            let permission = cluster_wide(verb, &need.kind.group, &need.kind.plural());
             permissions.push(limited(permission, need.namespace, None));
         }
         for name in plan.names.iter().chain(&plan.optional_names) {
@@ -70,7 +69,7 @@ fn for_corrections(settings: &Settings) -> Vec<Permission> {
     let mut permissions = Vec::new();
     for rule in settings.all_rules().filter(|rule| settings.mode_of(rule.name) > Mode::Observe) {
         for right in rule.rights {
-            let resource = plural_of(&right.kind) + if right.is_to_status { "/status" } else { "" };
+            let resource = right.kind.plural() + if right.is_to_status { "/status" } else { "" };
             let (namespace, name) = right.limited_to(settings.rule(rule.name));
             permissions.push(limited(cluster_wide(right.verb.as_str(), &right.kind.group, &resource), namespace, name));
         }
@@ -109,8 +108,8 @@ fn limited(mut permission: Permission, namespace: Option<&str>, name: Option<&st
 
 /// Resolves a name in the configuration's `watch`, such as `deploy` or `widgets.example.com`, without a cluster.
 fn group_and_plural(name: &str) -> Result<(String, String)> {
-    if let Some(known) = Resource::named(name) {
-        return Ok((known.kind.group.to_string(), plural_of(&known.kind)));
+    if let Some(known) = KnownKind::named(name) {
+        return Ok((known.kind.group.to_string(), known.kind.plural()));
     }
     let (plural, group) = name.split_once('.').with_context(|| format!("watch: write `{name}` as PLURAL.GROUP"))?;
     Ok((group.into(), plural.to_lowercase()))

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
-use driftlog_engine::{Kind, State};
-use driftlog_replay::{KindName, plural_of};
+use driftlog_engine::{Kind, KindName, State};
 
 /// A recorded kind is suggested for a misspelt one if their Jaro-Winkler similarity is above this.
 const MIN_SIMILARITY: f64 = 0.8;
@@ -20,7 +19,7 @@ pub fn split<'a>(kind: &'a str, name: Option<&'a str>) -> Result<(&'a str, Optio
 
 /// Returns the full name of a kind's resource, such as `deployments.apps`.
 pub fn resource(kind: &Kind) -> String {
-    with_group(plural_of(kind), kind)
+    with_group(kind.plural(), kind)
 }
 
 /// Returns what kubectl prints before an object's name, such as `deployment.apps`.
@@ -39,7 +38,7 @@ pub fn resolve(name: &KindName, state: &State) -> Result<Kind> {
     match name.resolve(recorded.iter().copied()).as_slice() {
         [kind] => Ok(kind.clone()),
         [] => {
-            let similarity = |kind: &Kind| strsim::jaro_winkler(&plural_of(kind), &name.to_string());
+            let similarity = |kind: &Kind| strsim::jaro_winkler(&kind.plural(), &name.to_string());
             let hint = match recorded.into_iter().max_by(|a, b| similarity(a).total_cmp(&similarity(b))) {
                 Some(nearest) if similarity(nearest) > MIN_SIMILARITY => {
                     format!("; did you mean {}?", resource(nearest))

@@ -1,7 +1,7 @@
 //! Phrases for a change of an object: what happened to it, who did that, and which fields differ.
 
-use driftlog_engine::{Change, Command, Verb};
-use driftlog_replay::{FieldChange, Noise, Revision, differences};
+use driftlog_engine::{Change, Command, FieldChange, Noise, Verb, differences};
+use driftlog_replay::Revision;
 use serde_json::{Value, json};
 
 /// With [`Length::Brief`], a value is cut to this many characters. JSON output is never cut.

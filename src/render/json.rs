@@ -1,7 +1,7 @@
 //! Builds the JSON that `-o json` prints. Programs depend on it, so a field may be added but never renamed or removed.
 
-use driftlog_engine::{Command, Evidence, Finding, ObjectKey, ObjectRef, Remedy, Skipped};
-use driftlog_replay::{FieldChange, Health, ReplayResult, Revision};
+use driftlog_engine::{Command, Evidence, FieldChange, Finding, ObjectKey, ObjectRef, Remedy, Skipped};
+use driftlog_replay::{Health, ReplayResult, Revision};
 use serde_json::{Value, json};
 
 use super::changes::ChangeType;

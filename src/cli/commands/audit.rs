@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use driftlog_engine::{CommandState, ObjectKey, Time};
-use driftlog_replay::{KindName, ReplayResult, Report, Scan, export_period, verify};
+use driftlog_engine::{CommandState, KindName, ObjectKey, Time};
+use driftlog_replay::{ReplayResult, Report, Scan, export_period, verify};
 use driftlog_store::Store;
 use serde_json::json;
 

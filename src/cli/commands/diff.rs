@@ -1,8 +1,8 @@
 //! `diff`: shows which objects differ between two moments, and in which fields.
 
 use anyhow::{Result, ensure};
-use driftlog_engine::{Kind, Object, ObjectKey, Span, State, Time};
-use driftlog_replay::{FieldChange, KindName, NetChange, Noise, ReplayResult, Scan, changes_between, differences};
+use driftlog_engine::{FieldChange, Kind, KindName, Noise, Object, ObjectKey, Span, State, Time, differences};
+use driftlog_replay::{NetChange, ReplayResult, Scan, changes_between};
 use serde_json::json;
 
 use crate::cli::args::{LabelFilter, NamespaceFilter, Output};

@@ -8,7 +8,6 @@ use anyhow::Result;
 use driftlog_adapters::{Bucket, Connection, LeaseName, Permission};
 use driftlog_daemon::describe_modes;
 use driftlog_engine::{Mode, Settings, Span, rule_named};
-use driftlog_replay::plural_of;
 use driftlog_store::Store;
 use serde::Serialize;
 use serde_json::json;
@@ -120,7 +119,7 @@ impl Checklist {
                     continue;
                 };
                 has_subjects |= rule.subject_kinds().any(|subject| subject == kind);
-                if plural != plural_of(kind) {
+                if plural != kind.plural() {
                     let advice = "put that in the roles that `driftlog rbac` prints";
                     self.fail("kinds", format!("the plural of {kind} is {plural}; {advice}"));
                 }

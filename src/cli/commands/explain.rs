@@ -1,7 +1,8 @@
 //! `explain`: shows the cause, the evidence and the outcome of one finding or corrective command.
 
 use anyhow::Result;
-use driftlog_replay::{Explanation, Noise, explain};
+use driftlog_engine::Noise;
+use driftlog_replay::{Explanation, explain};
 use serde_json::{Value, json};
 
 use crate::cli::args::Output;

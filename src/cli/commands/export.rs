@@ -4,7 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use driftlog_replay::{Error, ExportFilter, KindName, ReplayResult, export};
+use driftlog_engine::KindName;
+use driftlog_replay::{Error, ExportFilter, ReplayResult, export};
 use driftlog_store::Store;
 
 use crate::cli::args::Period;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
-use driftlog_engine::{Kind, Object, Query, State, Time};
-use driftlog_replay::{KindName, ReplayResult, Scan};
+use driftlog_engine::{Kind, KindName, Object, Query, State, Time};
+use driftlog_replay::{ReplayResult, Scan};
 use serde_json::{Value, json};
 
 use crate::cli::args::{At, LabelFilter};

@@ -1,8 +1,8 @@
 //! `history`: shows each version of one object, what changed in it, and who wrote it.
 
 use anyhow::{Context, Result, bail};
-use driftlog_engine::{FieldPath, Object, ObjectKey};
-use driftlog_replay::{FieldChange, KindName, Noise, Recording, Revision, Scan, differences, history};
+use driftlog_engine::{FieldChange, FieldPath, KindName, Noise, Object, ObjectKey, differences};
+use driftlog_replay::{Recording, Revision, Scan, history};
 use serde_json::{Value, json};
 
 use crate::cli::args::{Output, Period};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use driftlog_engine::{Command, Decision, Finding, FindingState, Name, Time, Verb};
-use driftlog_replay::{Noise, Recording, ReplayResult, ReplayStep, Report, Scan, differences};
+use driftlog_engine::{Command, Decision, Finding, FindingState, Name, Noise, Time, Verb, differences};
+use driftlog_replay::{Recording, ReplayResult, ReplayStep, Report, Scan};
 use serde_json::{Value, json};
 
 use crate::render::text::plain;

@@ -4,8 +4,7 @@
 //! to have changed.
 
 use anyhow::Result;
-use driftlog_engine::Time;
-use driftlog_replay::FieldChange;
+use driftlog_engine::{FieldChange, Time};
 use driftlog_store::Store;
 use serde_json::Value;
 

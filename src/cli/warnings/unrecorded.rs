@@ -1,7 +1,6 @@
 //! Warnings that a question is about something that was not recorded, so that an empty answer proves nothing.
 
-use driftlog_engine::{Coverage, Kind, Query, State, Time, WatchStatus};
-use driftlog_replay::KindName;
+use driftlog_engine::{Coverage, Kind, KindName, Query, State, Time, WatchStatus};
 
 use crate::cli::resource_names::resource;
 

@@ -9,8 +9,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
-use driftlog_engine::{Entry, Finding, Object, ObjectKey, Span, Time, comparable, managers_of_change};
-use driftlog_replay::{ExportFilter, Noise, Recording, ReplayResult, ReplayStep, Report, Scan, differences};
+use driftlog_engine::{
+    Entry, Finding, Noise, Object, ObjectKey, Span, Time, comparable, differences, managers_of_change,
+};
+use driftlog_replay::{ExportFilter, Recording, ReplayResult, ReplayStep, Report, Scan};
 use serde_json::json;
 use writer::{Cell, ParquetWriter, Type, optional, text, time};
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::{Command, Evidence, Finding, ObjectKey, Query, Remedy, Time};
-use driftlog_replay::{Explanation, FieldChange, Noise, ReplayResult};
+use driftlog_engine::{Command, Evidence, FieldChange, Finding, Noise, ObjectKey, Query, Remedy, Time};
+use driftlog_replay::{Explanation, ReplayResult};
 
 use super::Page;
 use crate::render::changes;

@@ -10,8 +10,7 @@ pub mod views;
 
 use std::fmt::Display;
 
-use driftlog_engine::{ObjectKey, Time};
-use driftlog_replay::FieldChange;
+use driftlog_engine::{FieldChange, ObjectKey, Time};
 use serde::Serialize;
 
 use super::changes::{self, Length};

@@ -1,8 +1,8 @@
 //! The page for one object at one moment: what last happened to it, who did that, and its YAML.
 
 use anyhow::Result;
-use driftlog_engine::{Object, ObjectKey, Time};
-use driftlog_replay::{KindName, Mark, MarkKind, Noise, ObjectStatus, Recording, Revision, history};
+use driftlog_engine::{KindName, Noise, Object, ObjectKey, Time};
+use driftlog_replay::{Mark, MarkKind, ObjectStatus, Recording, Revision, history};
 
 use super::Page;
 use crate::render::changes;

@@ -1,6 +1,6 @@
 //! Prints changed fields, one on each line, coloured like a diff.
 
-use driftlog_replay::FieldChange;
+use driftlog_engine::FieldChange;
 
 use super::{Screen, Tone};
 // TRANSITIONAL: only the `pub`

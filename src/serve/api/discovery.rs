@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use driftlog_engine::{Kind, Object, ObjectKey, Query, State};
-use driftlog_replay::{Resource as WellKnown, plural_of};
+use driftlog_engine::{Kind, KnownKind, Object, ObjectKey, Query, State};
 use serde_json::{Value, json};
 
 use crate::render::text::plain;
@@ -37,13 +36,13 @@ pub struct Resource {
 
 impl Resource {
     fn new(kind: Kind, api_version: &str, is_namespaced: bool) -> Resource {
-        let plural = plural_of(&kind);
-        let known = WellKnown::find(&kind.group, &plural);
+        let plural = kind.plural();
+        let known = KnownKind::of(&kind);
         let is_in_all = known.is_some() && ALL.contains(&plural.as_str());
         Resource {
             api_version: api_version.into(),
-            is_namespaced: known.as_ref().map_or(is_namespaced, |known| known.is_namespaced),
-            short_names: json!(known.map(|known| known.short_names)),
+            is_namespaced: known.map_or(is_namespaced, |known| known.is_namespaced),
+            short_names: json!(known.map(|known| &known.short_names)),
             categories: json!(is_in_all.then_some(["all"])),
             definition: None,
             kind,
@@ -92,7 +91,7 @@ impl Discovery {
         for (scope, coverage) in state.ledger().coverage().filter(|(_, coverage)| coverage.known) {
             let kind = &scope.kind;
             let api_version = match coverage.api_version.as_str() {
-                "" => WellKnown::find(&kind.group, &plural_of(kind)).map(|known| known.api_version),
+                "" => KnownKind::of(kind).map(|known| known.api_version),
                 listed => Some(listed),
             };
             if let Some(api_version) = api_version {
@@ -112,7 +111,7 @@ impl Discovery {
     pub fn find(&self, api_version: &str, plural: &str) -> Option<Resource> {
         let recorded = self.0.iter().find(|resource| resource.api_version == api_version && resource.plural == plural);
         recorded.cloned().or_else(|| {
-            let known = WellKnown::find(api_version.split_once('/').map_or("", |(group, _)| group), plural)?;
+            let known = KnownKind::find(api_version.split_once('/').map_or("", |(group, _)| group), plural)?;
             (known.api_version == api_version).then(|| Resource::new(known.kind, api_version, known.is_namespaced))
         })
     }
