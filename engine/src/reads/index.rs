@@ -1,77 +1,118 @@
-//! Which cases asked which questions, so that an event is followed only to those whose answer it can change.
+//! Finds the readers whose answers an event can change. A reader is a rule's case or a row of a view.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use crate::reads::Reads;
+use super::Reads;
 use crate::state::Term;
-use crate::{CaseId, Kind, Name, Object, Query};
+use crate::{CaseId, Kind, Name, Object, ObjectKey, Query};
 
-/// What a reader wants to hear of, or what has happened. A coming or going is news to every reader.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(crate) enum News {
-    NewVersion,
-    CameOrWent,
+/// What happened to an object. A reader names the least change that it must hear of, and hears of greater ones too.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum ChangeKind {
+    /// The object was there before and has a new version.
+    Updated,
+    /// The object joined or left the answer to a query.
+    AddedOrRemoved,
 }
+
+// TRANSITIONAL
+pub(crate) type News = ChangeKind;
+#[allow(non_upper_case_globals)]
+impl ChangeKind {
+    pub const NewVersion: ChangeKind = ChangeKind::Updated;
+    pub const CameOrWent: ChangeKind = ChangeKind::AddedOrRemoved;
+}
+pub(crate) type Readers = ReadIndex<CaseId>;
 
 /// A kind, a namespace or all of them, and a label or an owner.
 type TermKey = (Kind, Option<Name>, Term);
 
-#[derive(Default)]
-pub(crate) struct Readers {
-    cases: HashMap<Query, BTreeMap<CaseId, News>>,
-    /// Each query that has terms is filed under one of them, since an object that matches has them all.
-    queries: HashMap<TermKey, BTreeSet<Query>>,
+/// The readers of each query. `Id` names a reader.
+pub(crate) struct ReadIndex<Id> {
+    readers: HashMap<Query, BTreeMap<Id, ChangeKind>>,
+    /// Each query that selects by label or owner is listed under one of its terms, since a match has them all.
+    by_term: HashMap<TermKey, BTreeSet<Query>>,
+}
+
+impl<Id> Default for ReadIndex<Id> {
+    fn default() -> Self {
+        ReadIndex { readers: HashMap::default(), by_term: HashMap::default() }
+    }
 }
 
 fn term_keys(query: &Query) -> impl Iterator<Item = TermKey> {
     Term::asked_by(query).map(|term| (query.kind.clone(), query.namespace.clone(), term))
 }
 
-impl Readers {
-    pub fn replace(&mut self, id: &CaseId, old: &Reads, new: &Reads) {
+impl<Id: Clone + Ord> ReadIndex<Id> {
+    /// Records that a reader which read `old` last time has now read `new`.
+    pub fn replace(&mut self, id: &Id, old: &Reads, new: &Reads) {
         for query in old.queries.difference(&new.queries) {
-            if self.cases.get_mut(query).is_some_and(|readers| readers.remove(id).is_some() && readers.is_empty()) {
-                self.cases.remove(query);
-                self.unfile(query);
-            }
+            self.remove(id, query);
         }
+
         let changed = old.presences.symmetric_difference(&new.presences).filter(|query| new.queries.contains(query));
         for query in new.queries.difference(&old.queries).chain(changed) {
-            if !self.cases.contains_key(query) {
-                self.file(query);
-            }
-            let least = if new.presences.contains(query) { News::CameOrWent } else { News::NewVersion };
-            self.cases.entry(query.clone()).or_default().insert(id.clone(), least);
+            let least = if new.presences.contains(query) { ChangeKind::AddedOrRemoved } else { ChangeKind::Updated };
+            self.insert(id, query, least);
+        }
+    }
+
+    pub fn insert(&mut self, id: &Id, query: &Query, least: ChangeKind) {
+        if !self.readers.contains_key(query) {
+            self.add_to_term_index(query);
+        }
+        self.readers.entry(query.clone()).or_default().insert(id.clone(), least);
+    }
+
+    pub fn remove(&mut self, id: &Id, query: &Query) {
+        let Some(readers) = self.readers.get_mut(query) else { return };
+        readers.remove(id);
+        if readers.is_empty() {
+            self.readers.remove(query);
+            self.remove_from_term_index(query);
         }
     }
 
     /// Takes the term with the fewest queries, so that a label which all of them share does not collect them all.
-    fn file(&mut self, query: &Query) {
-        if let Some(key) = term_keys(query).min_by_key(|key| self.queries.get(key).map_or(0, BTreeSet::len)) {
-            self.queries.entry(key).or_default().insert(query.clone());
+    fn add_to_term_index(&mut self, query: &Query) {
+        if let Some(key) = term_keys(query).min_by_key(|key| self.by_term.get(key).map_or(0, BTreeSet::len)) {
+            self.by_term.entry(key).or_default().insert(query.clone());
         }
     }
 
-    fn unfile(&mut self, query: &Query) {
+    fn remove_from_term_index(&mut self, query: &Query) {
         for key in term_keys(query) {
-            if self.queries.get_mut(&key).is_some_and(|queries| queries.remove(query) && queries.is_empty()) {
-                self.queries.remove(&key);
+            let Some(queries) = self.by_term.get_mut(&key) else { continue };
+            queries.remove(query);
+            if queries.is_empty() {
+                self.by_term.remove(&key);
             }
         }
     }
 
-    pub fn of(&self, query: &Query, news: News) -> impl Iterator<Item = CaseId> + use<'_> {
-        let readers = self.cases.get(query).into_iter().flatten();
-        readers.filter(move |(_, least)| news >= **least).map(|(id, _)| id.clone())
+    /// The readers of exactly this query that must hear of such a change.
+    pub fn of(&self, query: &Query, change: ChangeKind) -> impl Iterator<Item = Id> + use<'_, Id> {
+        let readers = self.readers.get(query).into_iter().flatten();
+        readers.filter(move |(_, least)| change >= **least).map(|(id, _)| id.clone())
     }
 
-    /// The cases that asked by label or by owner for an object, as it was before an event or as it is after it.
-    pub fn by_terms(&self, before: Option<&Object>, after: Option<&Object>) -> Vec<CaseId> {
-        let [before, after] = [before, after].map(|object| object.map(|it| self.matching(it)).unwrap_or_default());
-        let stayed = before.intersection(&after).flat_map(|query| self.of(query, News::NewVersion));
-        stayed.chain(before.symmetric_difference(&after).flat_map(|query| self.of(query, News::CameOrWent))).collect()
+    /// The readers that asked for this object by name, or for its whole kind in its namespace or in all of them.
+    pub fn of_key(&self, key: &ObjectKey, change: ChangeKind) -> impl Iterator<Item = Id> + use<'_, Id> {
+        let queries =
+            [Query::one(key), Query::all(key.kind.clone(), Some(&key.namespace)), Query::all(key.kind.clone(), None)];
+        queries.into_iter().flat_map(move |query| self.of(&query, change))
+    }
+
+    /// The readers that asked by label or by owner for an object, as it was before an event or as it is after it.
+    pub fn by_terms(&self, before: Option<&Object>, after: Option<&Object>) -> Vec<Id> {
+        let before = before.map(|object| self.matching(object)).unwrap_or_default();
+        let after = after.map(|object| self.matching(object)).unwrap_or_default();
+        let stayed = before.intersection(&after).flat_map(|query| self.of(query, ChangeKind::Updated));
+        let moved = before.symmetric_difference(&after).flat_map(|query| self.of(query, ChangeKind::AddedOrRemoved));
+        stayed.chain(moved).collect()
     }
 
     fn matching(&self, object: &Object) -> BTreeSet<&Query> {
@@ -79,6 +120,6 @@ impl Readers {
         let keys = Term::all_of(object).flat_map(|term| {
             [None, Some(key.namespace.clone())].map(|namespace| (key.kind.clone(), namespace, term.clone()))
         });
-        keys.filter_map(|key| self.queries.get(&key)).flatten().filter(|query| query.matches(object)).collect()
+        keys.filter_map(|key| self.by_term.get(&key)).flatten().filter(|query| query.matches(object)).collect()
     }
 }

@@ -1,5 +1,6 @@
-//! Typed access to the state that notes every question, absences included. The notes are both what a
-//! decision depends on and its evidence.
+//! Gives rules and views typed access to the state, and records each query that they make, even one with no answer.
+//!
+//! Those queries decide which events make the reader run again. For a rule they are also the evidence of its decision.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,7 +8,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::object::typed::{Meta, Projection};
-use crate::{Cited, Evidence, Kind, Object, ObjectKey, Query, State, Version};
+use crate::{CitedVersion, Evidence, Kind, Object, ObjectKey, Query, State, Version};
 
 /// How many objects the evidence cites of a query that had too many to be read.
 const SAMPLE: usize = 3;
@@ -54,21 +55,22 @@ impl<P> Clone for Seen<'_, P> {
 
 impl<P> Copy for Seen<'_, P> {}
 
+/// What one run of a rule, or one row of a view, has read.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Reads {
     pub queries: BTreeSet<Query>,
-    /// Those of `queries` that only asked whether there are objects or how many, so that a new version of one changes nothing.
+    /// The queries that only asked whether there are objects, or how many. An update cannot change their answer.
     pub presences: BTreeSet<Query>,
-    /// Those of `queries` that had too many answers, of which none was read.
+    /// The queries that matched too many objects, so that none was read.
     pub overflows: BTreeSet<Query>,
-    /// Kinds whose absence could not be relied on.
+    /// The kinds that were never listed in full, so that a missing object proved nothing.
     pub lacking: BTreeSet<Kind>,
     /// Objects with a field of the wrong type, which were left out of the answers.
     pub unreadable: BTreeMap<ObjectKey, String>,
 }
 
 impl Reads {
-    /// The queries, less those that a wider one answers too.
+    /// Leaves out each query that a wider one covers, such as one Pod when all Pods of its namespace were read.
     pub fn essential_queries(&self) -> Vec<Query> {
         let implied = |query: &Query| {
             let wider = [None, query.namespace.as_deref()].map(|namespace| Query::all(query.kind.clone(), namespace));
@@ -77,16 +79,19 @@ impl Reads {
         self.queries.iter().filter(|query| !implied(query)).cloned().collect()
     }
 
+    /// The queries, and the version of each object that they match.
     pub fn evidence(&self, state: &State) -> Arc<Evidence> {
         let queries = self.essential_queries();
         let most_cited = |query| if self.overflows.contains(query) { SAMPLE } else { usize::MAX };
         let found = queries.iter().flat_map(|query| state.select_first(query, most_cited(query)));
         let versions: BTreeMap<&ObjectKey, &Version> = found.map(|version| (version.object.key(), version)).collect();
-        let objects = versions.values().map(|version| Cited { seq: version.seq, object: version.object.reference() });
+        let objects =
+            versions.values().map(|version| CitedVersion { seq: version.seq, object: version.object.reference() });
         Arc::new(Evidence { objects: objects.collect(), queries })
     }
 }
 
+/// Reading through `state` directly is not recorded.
 pub(crate) struct Reader<'a> {
     pub state: &'a State,
     reads: RefCell<Reads>,
@@ -105,7 +110,13 @@ impl<'a> Reader<'a> {
         self.ask(Query::one(&ObjectKey::new(P::KIND, namespace, name))).pop()
     }
 
-    /// By namespace and name.
+    /// An object of any kind, with no typed fields.
+    pub fn object(&self, key: &ObjectKey) -> Option<&'a Object> {
+        self.note_query(Query::one(key));
+        self.state.get(key).map(|version| &*version.object)
+    }
+
+    /// Every object of the kind, ordered by namespace and name.
     pub fn all<P: Projection>(&self) -> Vec<Seen<'a, P>> {
         self.ask(Query::all(P::KIND, None))
     }

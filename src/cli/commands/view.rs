@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
-use driftlog_engine::{Kind, Time, View, is_read};
-use driftlog_replay::{Scan, bears_on_health, health};
+use driftlog_engine::{Kind, Time, View};
+use driftlog_replay::{Scan, health};
 use serde_json::json;
 
 use super::{unrecorded, warn_and_keep};
@@ -11,13 +11,12 @@ use crate::cli::time_arg;
 use crate::render::page::views;
 use crate::render::terminal::{self, Output, Screen, Table, shapes, tell, warn};
 
-const HEALTH: &str = "health";
 /// Health lists the kinds that it checked, but counts them over all namespaces.
 const POD: Kind = Kind::fixed("", "Pod");
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(value_parser = PossibleValuesParser::new(View::ALL.iter().map(|view| view.as_str()).chain([HEALTH])))]
+    #[arg(value_parser = PossibleValuesParser::new(View::ALL.iter().map(|view| view.as_str())))]
     view: String,
     /// As of this moment [default: the last record]
     #[arg(long, value_name = "TIME", value_parser = time_arg::past, allow_hyphen_values = true)]
@@ -36,8 +35,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let (past, view) = (self.source.open(place)?, self.view.parse::<View>().ok());
-        let is_needed: fn(&Kind) -> bool = if view.is_some() { is_read } else { bears_on_health };
+        let (past, view) = (self.source.open(place)?, self.view.parse::<View>().ok().filter(|view| *view != View::Health));
+        let is_needed = move |kind: &Kind| view.unwrap_or(View::Health).reads(kind);
         let reached = past.recording.state(Scan::state_at(self.at).kinds(is_needed))?;
         let mut warnings = past.warn_of(&reached, is_needed);
         let now = past.present(&reached).time;

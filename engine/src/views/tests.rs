@@ -1,0 +1,248 @@
+//! Checks that rows which are kept current equal rows which are computed afresh, and that few rows are computed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::{RowChange, View, ViewRows, ViewTracker, health};
+use crate::{Batch, Change, CoverageChange, Entry, Event, Input, Kind, Notice, Redactor, Scope, Span, State, Time};
+
+/// A state with all its views.
+struct Cluster {
+    state: State,
+    tracker: ViewTracker,
+    rows: BTreeMap<View, ViewRows>,
+    now: Time,
+}
+
+impl Cluster {
+    fn new() -> Cluster {
+        let state = State::default();
+        Cluster {
+            tracker: ViewTracker::new(View::ALL, &state),
+            rows: View::ALL.iter().map(|view| (*view, ViewRows::new(*view, []))).collect(),
+            now: "2026-03-01T09:00:00Z".parse().unwrap(),
+            state,
+        }
+    }
+
+    fn apply(&mut self, inputs: Vec<Input>) {
+        let entry = Entry { batch: Batch { seq: 1, time: self.now, inputs }, decisions: Vec::new() };
+        self.state.apply(&entry);
+        self.tracker.apply(&entry);
+    }
+
+    fn changes(&mut self) -> Vec<RowChange> {
+        let changes: Vec<_> = self.tracker.changes(&self.state, self.now).collect();
+        for change in &changes {
+            self.rows.get_mut(&change.view).unwrap().apply(change.clone());
+        }
+        changes
+    }
+
+    fn put(&mut self, objects: impl IntoIterator<Item = Value>) {
+        self.apply(objects.into_iter().map(|object| event(Change::Modified, &object)).collect());
+    }
+}
+
+fn event(change: Change, object: &Value) -> Input {
+    let object = Redactor::new([0; 32]).object(object.to_string().as_bytes()).unwrap();
+    Event::new(change, Arc::new(object)).into()
+}
+
+fn object(api_version: &str, kind: &str, namespace: &str, name: &str, rest: Value) -> Value {
+    let mut object =
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": namespace, "name": name}});
+    json_patch::merge(&mut object, &rest);
+    object
+}
+
+fn condition(name: &str, status: &str) -> Value {
+    json!({"status": {"conditions": [{"type": name, "status": status}]}})
+}
+
+fn node(name: &str, zone: &str) -> Value {
+    let mut node = object("v1", "Node", "", name, condition("Ready", "True"));
+    node["metadata"]["labels"] = json!({"topology.kubernetes.io/zone": zone});
+    node
+}
+
+fn controlled_by(kind: &str, name: &str) -> Value {
+    json!([{"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": name, "controller": true}])
+}
+
+fn hypershift(kind: &str, namespace: &str, name: &str, available: &str) -> Value {
+    object("hypershift.openshift.io/v1beta1", kind, namespace, name, condition("Available", available))
+}
+
+fn starting_pod(name: &str, hash: &str, since: Time) -> Value {
+    let rest = json!({
+        "metadata": {"labels": {"pod-template-hash": hash}, "ownerReferences": controlled_by("ReplicaSet", &format!("web-{hash}"))},
+        "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "False", "lastTransitionTime": since}]},
+    });
+    object("v1", "Pod", "shop", name, rest)
+}
+
+fn replica_set(deployment: &str, hash: &str, revision: u32, ready: u32) -> Value {
+    let rest = json!({
+        "metadata": {
+            "annotations": {"deployment.kubernetes.io/revision": revision.to_string()},
+            "ownerReferences": controlled_by("Deployment", deployment),
+        },
+        "spec": {"replicas": 1, "template": {"spec": {"containers": [{"name": "app", "image": format!("app:{revision}")}]}}},
+        "status": {"readyReplicas": ready},
+    });
+    object("apps/v1", "ReplicaSet", "shop", &format!("web-{hash}"), rest)
+}
+
+#[test]
+fn one_changed_node_among_5000_computes_and_changes_one_row() {
+    let mut cluster = Cluster::new();
+    cluster.put((0..5000).map(|number| node(&format!("node-{number}"), "a")));
+    assert_eq!(cluster.changes().len(), 5000);
+
+    cluster.put([node("node-7", "b")]);
+    // The Node is the subject of one row in each of `nodes`, `health` and `relations`.
+    assert_eq!(cluster.tracker.dirty_rows(), 3);
+    let changed: Vec<_> = cluster.changes().into_iter().map(|change| (change.view, change.key.name)).collect();
+    assert_eq!(changed, [(View::Nodes, "node-7".into())]);
+
+    cluster.put([node("node-7", "b")]);
+    assert_eq!(cluster.changes(), []);
+}
+
+#[test]
+fn a_hosted_cluster_recomputes_only_its_own_components() {
+    let mut cluster = Cluster::new();
+    for name in (0..100).map(|number| format!("c-{number}")) {
+        let namespace = format!("clusters-{name}");
+        cluster.put([hypershift("HostedCluster", "clusters", &name, "True")]);
+        cluster.put(["etcd", "kas"].map(|part| hypershift("ControlPlaneComponent", &namespace, part, "True")));
+    }
+    cluster.changes();
+
+    cluster.put([hypershift("HostedCluster", "clusters", "c-7", "False")]);
+    // Its two components, and its own rows in `mirrors`, `health` and `relations`.
+    assert_eq!(cluster.tracker.dirty_rows(), 5);
+    let changed = cluster.changes().into_iter().filter(|change| change.view == View::Components);
+    assert_eq!(changed.map(|change| change.key.path()).collect::<Vec<_>>(), ["clusters-c-7/etcd", "clusters-c-7/kas"]);
+}
+
+#[test]
+fn a_component_finds_a_cluster_with_dots_in_its_name() {
+    let mut cluster = Cluster::new();
+    cluster.put([
+        hypershift("HostedCluster", "my-clusters", "shop.eu", "True"),
+        hypershift("ControlPlaneComponent", "my-clusters-shop-eu", "etcd", "True"),
+    ]);
+    assert_eq!(View::Components.rows(&cluster.state).0[0]["hostedCluster"], "my-clusters/shop.eu");
+}
+
+#[test]
+fn a_pod_that_stays_unready_fails_with_no_further_event() {
+    let mut cluster = Cluster::new();
+    cluster.put([
+        starting_pod("web-b-1", "b", cluster.now),
+        replica_set("web", "a", 1, 1),
+        replica_set("web", "b", 2, 1),
+    ]);
+    cluster.now = cluster.now + Span::minutes(5);
+    assert!(cluster.changes().iter().all(|change| change.view != View::Health));
+
+    cluster.now = cluster.now + Span::from_micros(1);
+    cluster.changes();
+    let (table, _) = cluster.rows[&View::Health].table();
+    assert_eq!(table.len(), 1);
+    assert_eq!([&table[0]["name"], &table[0]["state"], &table[0]["owner"]["name"]], ["web-b-1", "Ready=False", "web"]);
+    let rollout = health(&cluster.state, cluster.now).ailments.remove(0).rollout.unwrap();
+    assert_eq!(rollout.changes[0].path, "spec.containers[name=app].image");
+}
+
+#[test]
+fn relations_lists_owners() {
+    let mut cluster = Cluster::new();
+    cluster.put([replica_set("web", "a", 1, 1), node("worker", "a")]);
+    let owner = json!({"group": "apps", "kind": "Deployment", "name": "web", "uid": "web", "controller": true});
+    let row = json!({"group": "apps", "kind": "ReplicaSet", "namespace": "shop", "name": "web-a", "owners": [owner]});
+    assert_eq!(View::Relations.rows(&cluster.state).0, [row]);
+}
+
+/// There are few names, so that the objects often refer to each other.
+fn random_object(rng: &mut Rng, now: Time) -> Value {
+    let mut pick = |words: &[&'static str]| words[rng.usize(..words.len())];
+    let name = pick(&["a", "b", "a.b"]);
+    let other = pick(&["a", "b", "a-b"]);
+    let status = pick(&["True", "False"]);
+    let deployment = pick(&["web", "we"]);
+    let olm = |kind, rest| object("operators.coreos.com/v1alpha1", kind, "ops", name, rest);
+    let overrides = json!([{"name": "OPENSHIFT_IMG_OVERRIDES", "value": format!("quay.io={name}")}]);
+    let operator =
+        json!({"spec": {"template": {"spec": {"containers": [{"name": "control-plane-operator", "env": overrides}]}}}});
+    let mirrors = json!({"spec": {"imageDigestMirrors": [{"source": "quay.io", "mirrors": [other]}]}});
+
+    match rng.usize(..13) {
+        0 => node(name, other),
+        1 => hypershift("HostedCluster", "clusters", name, status),
+        2 => hypershift("ControlPlaneComponent", &format!("clusters-{other}"), name, status),
+        3 => object("apps/v1", "Deployment", &format!("clusters-{other}"), "control-plane-operator", operator),
+        4 => object("config.openshift.io/v1", "ImageDigestMirrorSet", "", name, mirrors),
+        5 => olm(
+            "ClusterServiceVersion",
+            json!({"status": {"phase": status, "reason": if rng.bool() { "Copied" } else { "" }}}),
+        ),
+        6 => olm("Subscription", json!({"status": {"currentCSV": other}})),
+        7 => olm("InstallPlan", json!({"spec": {"clusterServiceVersionNames": [other]}, "status": {"phase": status}})),
+        8 => starting_pod(name, other, now),
+        9 => replica_set(deployment, other, rng.u32(1..9), rng.u32(..2)),
+        10 => object("apps/v1", "Deployment", "shop", deployment, condition("Available", status)),
+        11 => object(
+            "imageregistry.operator.openshift.io/v1",
+            "Config",
+            "",
+            "cluster",
+            condition("StorageExists", status),
+        ),
+        _ => object("hypershift.openshift.io/v1beta1", "HostedCluster", "clusters", name, json!({"status": 7})),
+    }
+}
+
+fn random_input(rng: &mut Rng, now: Time) -> Input {
+    match rng.usize(..10) {
+        0 => {
+            let policies = [
+                Kind::fixed("config.openshift.io", "ImageDigestMirrorSet"),
+                Kind::fixed("operator.openshift.io", "ImageContentSourcePolicy"),
+            ];
+            let sight = if rng.usize(..4) == 0 { CoverageChange::Unwatched } else { CoverageChange::Streamed };
+            Notice::Sight { scope: Scope::new(policies[rng.usize(..2)].clone(), None), sight }.into()
+        }
+        1..3 => event(Change::Deleted, &random_object(rng, now)),
+        _ => event(Change::Modified, &random_object(rng, now)),
+    }
+}
+
+#[test]
+fn rows_that_are_kept_current_equal_rows_that_are_computed_afresh() {
+    let mut changes_by_view = BTreeMap::<View, usize>::new();
+    for seed in 0..20 {
+        let mut rng = Rng::with_seed(seed);
+        let mut cluster = Cluster::new();
+        for step in 0..150 {
+            cluster.now = cluster.now + Span::seconds(rng.i64(0..120));
+            cluster.apply((0..rng.usize(..3)).map(|_| random_input(&mut rng, cluster.now)).collect());
+            if rng.usize(..4) == 0 {
+                continue;
+            }
+            for change in cluster.changes() {
+                *changes_by_view.entry(change.view).or_default() += 1;
+            }
+            for (view, rows) in &cluster.rows {
+                assert_eq!(*rows, ViewRows::compute(*view, &cluster.state, cluster.now), "seed {seed}, step {step}");
+                assert_eq!(rows.checksum(), cluster.tracker.checksum(*view));
+            }
+        }
+    }
+    assert!(View::ALL.iter().all(|view| changes_by_view[view] > 50), "{changes_by_view:?}");
+}

@@ -1,0 +1,239 @@
+//! Keeps views current: marks the rows that an entry affects, and computes only those.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+
+use super::definition::{RowContext, RowInputs};
+use super::{Row, View};
+use crate::reads::{ChangeKind, ReadIndex};
+use crate::{Entry, Input, Kind, Notice, Object, ObjectKey, Query, State, Time};
+
+/// A row that is new, differs from before, or is gone.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RowChange {
+    /// The view that has the row.
+    pub view: View,
+    /// The object that the row is about.
+    pub key: ObjectKey,
+    /// `None` if the row is gone.
+    pub row: Option<Row>,
+}
+
+/// Follows a state, and reports the rows that change. It keeps a checksum of each row, and leaves the rows to its caller.
+///
+/// ```
+/// use driftlog_engine::{Driver, State, Time, View, ViewRows, ViewTracker};
+/// # use driftlog_engine::{Change, Event, Redactor};
+/// # let json = br#"{"apiVersion":"v1","kind":"Node","metadata":{"name":"worker-1"}}"#;
+/// # let node = Redactor::new([0; 32]).object(json)?;
+/// # let node_added = Event::new(Change::Added, node.into());
+///
+/// let mut driver = Driver::new(State::default(), 1);
+/// let mut tracker = ViewTracker::new(&[View::Nodes], driver.state());
+/// let mut nodes = ViewRows::new(View::Nodes, []);
+///
+/// driver.feed(Time::from_micros(1), vec![node_added.into()], |entry, state| {
+///     tracker.apply(entry);
+///     tracker.changes(state, state.time()).for_each(|change| nodes.apply(change));
+///     Ok::<_, std::convert::Infallible>(())
+/// })?;
+///
+/// let (table, _unreadable) = nodes.table();
+/// assert_eq!(table[0]["name"], "worker-1");
+/// # Ok::<_, Box<dyn std::error::Error>>(())
+/// ```
+pub struct ViewTracker {
+    views: Vec<TrackedView>,
+}
+
+struct TrackedView {
+    view: View,
+    /// The subjects whose rows must be computed again. They are ordered so that changes come in the same order each time.
+    dirty: BTreeSet<ObjectKey>,
+    row_checksums: HashMap<ObjectKey, u64>,
+    checksum: u64,
+    /// Most rows depend on their subject alone, and have no entry here.
+    dependencies: HashMap<ObjectKey, Dependencies>,
+    readers: ReadIndex<ObjectKey>,
+    /// The kinds that any row has asked for. An event of another kind needs no lookup in `readers`.
+    kinds_read: HashSet<Kind>,
+    timers: BTreeSet<(Time, ObjectKey)>,
+    /// How many rows ask for each row.
+    requests: HashMap<ObjectKey, usize>,
+}
+
+#[derive(Default, PartialEq)]
+struct Dependencies {
+    queries: Box<[Query]>,
+    due: Option<Time>,
+    requested: Option<ObjectKey>,
+}
+
+impl ViewTracker {
+    /// Starts from a state. The first call of [`ViewTracker::changes`] reports every row of it as new.
+    pub fn new(views: &[View], state: &State) -> ViewTracker {
+        ViewTracker { views: views.iter().map(|view| TrackedView::new(*view, state)).collect() }
+    }
+
+    /// Marks the rows that an entry may have changed. Several entries may be applied before their changes are taken.
+    pub fn apply(&mut self, entry: &Entry) {
+        for view in &mut self.views {
+            for input in &entry.batch.inputs {
+                view.apply(input);
+            }
+        }
+    }
+
+    /// Computes the marked rows one by one, and yields those that differ. `state` is the state after the last entry
+    /// that was applied, and `now` must not go back from one call to the next.
+    pub fn changes<'a>(&'a mut self, state: &'a State, now: Time) -> impl Iterator<Item = RowChange> + 'a {
+        self.views.iter_mut().flat_map(move |view| {
+            view.fire_timers(now);
+            std::iter::from_fn(move || view.next_change(state, now))
+        })
+    }
+
+    /// A checksum of all the rows of a view, as the changes taken so far leave them. It is 0 for a view with no rows.
+    pub fn checksum(&self, view: View) -> u64 {
+        self.views.iter().find(|tracked| tracked.view == view).map_or(0, |tracked| tracked.checksum)
+    }
+
+    /// How many rows the next call of [`ViewTracker::changes`] will compute, unless time makes it more.
+    #[cfg(test)]
+    pub(super) fn dirty_rows(&self) -> usize {
+        self.views.iter().map(|view| view.dirty.len()).sum()
+    }
+}
+
+impl TrackedView {
+    fn new(view: View, state: &State) -> TrackedView {
+        let keys = state.objects().map(|version| version.object.key());
+        TrackedView {
+            view,
+            dirty: keys.filter(|key| (view.definition().is_subject)(&key.kind)).cloned().collect(),
+            row_checksums: HashMap::default(),
+            checksum: 0,
+            dependencies: HashMap::default(),
+            readers: ReadIndex::default(),
+            kinds_read: HashSet::default(),
+            timers: BTreeSet::new(),
+            requests: HashMap::default(),
+        }
+    }
+
+    fn apply(&mut self, input: &Input) {
+        if let Some(event) = input.as_event() {
+            self.object_changed(&event.object);
+        }
+        match input.as_notice() {
+            Some(Notice::Sight { scope, .. }) => self.coverage_changed(&scope.kind),
+            Some(Notice::Bookmark(bookmark)) => self.coverage_changed(&bookmark.scope.kind),
+            _ => {}
+        }
+    }
+
+    fn object_changed(&mut self, object: &Object) {
+        let key = object.key();
+        let definition = self.view.definition();
+        if (definition.is_subject)(&key.kind) && !self.dirty.contains(key) {
+            self.dirty.insert(key.clone());
+        }
+        if self.kinds_read.contains(&key.kind) {
+            self.dirty.extend(self.readers.of_key(key, ChangeKind::Updated));
+        }
+        if !self.requests.is_empty() {
+            let affected = (definition.also_affects)(object);
+            self.dirty.extend(affected.filter(|key| self.requests.contains_key(key)));
+        }
+    }
+
+    /// A row that reads a whole kind may also depend on whether that kind was listed in full.
+    fn coverage_changed(&mut self, kind: &Kind) {
+        self.dirty.extend(self.readers.of(&Query::all(kind.clone(), None), ChangeKind::Updated));
+    }
+
+    fn fire_timers(&mut self, now: Time) {
+        let due = self.timers.iter().take_while(|(time, _)| *time <= now);
+        self.dirty.extend(due.map(|(_, key)| key.clone()));
+    }
+
+    fn next_change(&mut self, state: &State, now: Time) -> Option<RowChange> {
+        while let Some(key) = self.dirty.pop_first() {
+            let cx = RowContext::new(state, &key, now, self.requests.contains_key(&key));
+            let value = (self.view.definition().compute)(&cx);
+            let inputs = cx.into_inputs();
+            let row = Row::new(value, &inputs.reads.unreadable);
+            self.set_dependencies(&key, inputs);
+            if self.set_checksum(&key, row.as_ref()) {
+                return Some(RowChange { view: self.view, key, row });
+            }
+        }
+        None
+    }
+
+    /// Returns whether the row differs from the one before.
+    fn set_checksum(&mut self, key: &ObjectKey, row: Option<&Row>) -> bool {
+        let new = row.map(|row| row.checksum(key));
+        let old = match new {
+            Some(new) => self.row_checksums.insert(key.clone(), new),
+            None => self.row_checksums.remove(key),
+        };
+        self.checksum = self.checksum.wrapping_sub(old.unwrap_or(0)).wrapping_add(new.unwrap_or(0));
+        old != new
+    }
+
+    fn set_dependencies(&mut self, key: &ObjectKey, RowInputs { reads, due, requested }: RowInputs) {
+        let new = Dependencies { queries: reads.queries.into_iter().collect(), due, requested };
+        let old = self.dependencies.remove(key).unwrap_or_default();
+
+        if old.queries != new.queries {
+            self.replace_queries(key, &old.queries, &new.queries);
+        }
+        if let Some(due) = old.due {
+            self.timers.remove(&(due, key.clone()));
+        }
+        if let Some(due) = new.due {
+            self.timers.insert((due, key.clone()));
+        }
+        if old.requested != new.requested {
+            self.replace_request(old.requested, new.requested.clone());
+        }
+
+        if new != Dependencies::default() {
+            self.dependencies.insert(key.clone(), new);
+        }
+    }
+
+    fn replace_queries(&mut self, key: &ObjectKey, old: &[Query], new: &[Query]) {
+        for query in old {
+            self.readers.remove(key, query);
+        }
+        for query in new {
+            // An entry lacks the versions that its events replaced, which a query by label or owner would need.
+            debug_assert!(query.label_selector().is_none() && query.owner.is_none());
+            self.readers.insert(key, query, ChangeKind::Updated);
+            self.kinds_read.insert(query.kind.clone());
+        }
+    }
+
+    /// A row is computed again when the first request for it comes, and when the last one goes.
+    fn replace_request(&mut self, old: Option<ObjectKey>, new: Option<ObjectKey>) {
+        if let Some(old) = old {
+            let count = self.requests.entry(old.clone()).or_insert(1);
+            *count -= 1;
+            if *count == 0 {
+                self.requests.remove(&old);
+                self.dirty.insert(old);
+            }
+        }
+        if let Some(new) = new {
+            let count = self.requests.entry(new.clone()).or_default();
+            *count += 1;
+            if *count == 1 {
+                self.dirty.insert(new);
+            }
+        }
+    }
+}
