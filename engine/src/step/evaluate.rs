@@ -1,169 +1,213 @@
-//! Runs one rule on one subject.
+//! Runs one rule on one subject, and saves the notes that the rule keeps.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::Step;
-use super::panics::is_disabled;
-use crate::reads::News;
-use crate::reads::Reads;
-use crate::rules::framework::Transition;
-use crate::rules::framework::{Context, Fault, Plan, Verdict, join_limited};
-use crate::{CaseId, Id, Impact, Memory, Mode, Object, ObjectRef, RuleInfo, Severity, Span, Time};
+use super::decider::Decider;
+use crate::guardrails::disabled::is_disabled;
+use crate::reads::{News, Reads};
+use crate::rules::framework::{Context, ContextOutput, Fault, Plan, Transition, Verdict, join_limited};
+use crate::{CaseId, Id, Impact, Memory, Mode, Object, ObjectRef, RuleInfo, Span, Time};
 
-const GONE_AT: &str = "gone-at";
+/// The note that says when a subject was deleted, if its other notes are kept beyond that.
+const DELETED_AT_NOTE: &str = "gone-at";
 
-/// What one evaluation concluded, on its way to becoming decisions.
-pub(super) struct Draft {
+/// The result of evaluating a case. The later stages add to it and turn it into decisions.
+pub(super) struct Evaluation {
     pub subject: Subject,
     pub fault: Option<Fault>,
-    /// The plan, and the id of its change.
-    pub plan: Option<(Plan, Id)>,
+    pub proposal: Option<Proposal>,
+    /// The rule's mode for this subject.
     pub mode: Mode,
+    /// What the case depends on, which is also its evidence.
     pub reads: Reads,
+    /// When to evaluate the case again, even if nothing changes.
     pub wake: Option<Time>,
     /// What a person must do before a remedy can reach its goal.
     pub escalation: Option<String>,
 }
 
 pub(super) enum Subject {
-    Judged(&'static RuleInfo, Arc<Object>),
-    /// The subject of a remedy that fell short of its goal. The plan is the recovery from that.
-    Remedied(ObjectRef),
-    /// There is nothing to judge, for this reason.
+    /// The rule has run on this object.
+    Evaluated(&'static RuleInfo, Arc<Object>),
+    /// This is the subject of a remedy whose goal is overdue, and the proposal is the recovery from that.
+    Recovering(ObjectRef),
+    /// There is nothing to evaluate. The text says why, and becomes the finding's resolution.
     Gone(&'static str),
-    /// A watch that the rule needs is down, or the rule has panicked, so all that was concluded stays as it is.
-    OutOfSight,
+    /// The rule cannot run, because a watch that it needs is down or it has panicked. The case stays as it is.
+    Suspended,
+}
+
+/// A rule's plan, with the id of the change that it makes.
+pub(super) struct Proposal {
+    pub plan: Plan,
+    pub change: Id,
 }
 
 impl Subject {
-    /// What a remedy would be for.
+    /// The subject of the remedy that would be proposed.
     pub fn reference(&self) -> Option<ObjectRef> {
         match self {
-            Subject::Judged(_, object) => Some(object.reference()),
-            Subject::Remedied(reference) => Some(reference.clone()),
-            Subject::Gone(_) | Subject::OutOfSight => None,
+            Subject::Evaluated(_, object) => Some(object.reference()),
+            Subject::Recovering(reference) => Some(reference.clone()),
+            Subject::Gone(_) | Subject::Suspended => None,
         }
     }
 }
 
-impl Draft {
-    fn without_verdict(subject: Subject, mode: Mode) -> Draft {
-        Draft { subject, fault: None, plan: None, mode, reads: Reads::default(), wake: None, escalation: None }
+impl Proposal {
+    pub fn new(rule: &RuleInfo, plan: Plan) -> Proposal {
+        Proposal { change: plan.change_id(rule.name), plan }
     }
 
+    /// The breaker counts the changes that would be made with no person asked, except for routine ones.
+    fn counts_for_breaker(&self, mode: Mode) -> bool {
+        mode == Mode::Enforce && !self.plan.needs_approval && self.plan.impact != Impact::Routine
+    }
+}
+
+impl Evaluation {
+    fn without_verdict(subject: Subject, mode: Mode) -> Evaluation {
+        Evaluation { subject, fault: None, proposal: None, mode, reads: Reads::default(), wake: None, escalation: None }
+    }
+
+    /// Has the case evaluated again at `time` or earlier.
     pub fn wake_at(&mut self, time: Time) {
         self.wake = Some(self.wake.map_or(time, |earlier| earlier.min(time)));
     }
 }
 
-impl Step<'_> {
-    pub(super) fn evaluate(&mut self, id: &CaseId) -> Draft {
-        let (ledger, changes) = (&self.state.ledger, self.index.take_changes(id));
+impl Decider<'_> {
+    pub fn evaluate(&mut self, id: &CaseId) -> Evaluation {
+        let changes = self.scheduler.take_changes(id);
+        let settings = &self.state.ledger.settings;
         let object = self.state.get(&id.subject).map(|version| version.object.clone());
-        let settings = &ledger.settings;
-        let mode = object.as_ref().map_or(settings.mode_of(&id.rule), |object| settings.mode_for(&id.rule, object));
-        let rule = settings.rule_named(&id.rule).filter(|_| mode != Mode::Off);
-        let is_subject_kind = |rule: &RuleInfo| rule.subject_kinds().any(|kind| *kind == id.subject.kind);
-        let subject = match (rule, object) {
-            (None, _) => Subject::Gone("the rule was turned off"),
-            (Some(rule), _) if is_disabled(ledger, rule.name) => Subject::OutOfSight,
-            (Some(rule), _) if rule.needs.iter().any(|need| ledger.is_stale(need)) => Subject::OutOfSight,
-            (Some(rule), _) if rule.is_for_any_kind() && ledger.has_lost_sight_of(&id.subject) => Subject::OutOfSight,
-            (Some(rule), _) if rule.program.is_some() && !is_subject_kind(rule) => {
-                Subject::Gone("the rule was changed")
-            }
-            (_, None) => Subject::Gone("the subject was deleted"),
-            (Some(rule), Some(object)) if !rule.evaluates_terminating && is_terminating(rule, &object) => {
-                Subject::Gone("the subject is being deleted")
-            }
-            (Some(rule), Some(object)) => return self.judge(id, rule, object, &changes, mode),
+        let is_deleted = object.is_none();
+        let mode = match &object {
+            Some(object) => settings.mode_for(&id.rule, object),
+            None => settings.mode_of(&id.rule),
         };
-        let mut draft = Draft::without_verdict(subject, mode);
-        if self.state.get(&id.subject).is_none() {
-            draft.wake = self.forget(id, rule.and_then(|rule| rule.keeps_notes_for));
+        let rule = settings.rule_named(&id.rule).filter(|_| mode != Mode::Off);
+
+        let subject = self.classify_subject(id, rule, object);
+        if let Subject::Evaluated(rule, object) = subject {
+            return self.run_rule(id, rule, object, &changes, mode);
         }
-        self.usage.set_verdict(id, false, None);
-        draft
+
+        let mut evaluation = Evaluation::without_verdict(subject, mode);
+        if is_deleted {
+            evaluation.wake = self.expire_notes(id, rule.and_then(|rule| rule.keeps_notes_for));
+        }
+        self.counters.breaker.set_verdict(id, false, None);
+        evaluation
     }
 
-    /// Drops the notes on a deleted subject once `patience` has passed. Until then, says when that is.
-    fn forget(&mut self, id: &CaseId, patience: Option<Span>) -> Option<Time> {
-        let mut memory = self.case(id).memory;
-        let until = patience.filter(|_| !memory.notes.is_empty()).map(|patience| {
-            let gone_at = memory.notes.entry(GONE_AT.into()).or_insert_with(|| self.now.to_string());
-            gone_at.parse().unwrap_or(self.now) + patience
-        });
-        let until = until.filter(|until| *until > self.now);
-        self.set_memory(id, if until.is_some() { memory } else { Memory::default() });
-        until
+    /// Decides whether the rule is to run on the subject, and if not, why.
+    fn classify_subject(&self, id: &CaseId, rule: Option<&'static RuleInfo>, object: Option<Arc<Object>>) -> Subject {
+        let ledger = &self.state.ledger;
+        let Some(rule) = rule else { return Subject::Gone("the rule was turned off") };
+        let is_suspended = is_disabled(ledger, rule.name)
+            || rule.needs.iter().any(|need| ledger.is_stale(need))
+            || rule.is_for_any_kind() && ledger.has_lost_sight_of(&id.subject);
+        if is_suspended {
+            return Subject::Suspended;
+        }
+        // A custom rule can be edited to have subjects of another kind.
+        if rule.program.is_some() && rule.subject_kinds().all(|kind| *kind != id.subject.kind) {
+            return Subject::Gone("the rule was changed");
+        }
+        let Some(object) = object else { return Subject::Gone("the subject was deleted") };
+        if !rule.evaluates_terminating && is_terminating(rule, &object) {
+            return Subject::Gone("the subject is being deleted");
+        }
+        Subject::Evaluated(rule, object)
     }
 
-    fn judge(
+    fn run_rule(
         &mut self,
         id: &CaseId,
         rule: &'static RuleInfo,
         subject: Arc<Object>,
         changes: &[Transition],
         mode: Mode,
-    ) -> Draft {
+    ) -> Evaluation {
         let cx = Context::new(self.state, rule, &subject, changes);
-        cx.remove_note(GONE_AT);
-        // A rule changes nothing but its context, whose notes are dropped here.
+        cx.remove_note(DELETED_AT_NOTE);
+        // Catching a panic is safe because a rule can change nothing but its context, whose notes are then dropped.
         let Ok(verdict) = catch_unwind(AssertUnwindSafe(|| (rule.evaluate)(&cx, &subject))) else {
             let reads = cx.finish().reads;
-            self.disable(rule, &subject, &reads);
-            return Draft::without_verdict(Subject::OutOfSight, mode);
+            self.disable_rule(rule, &subject, &reads);
+            return Evaluation::without_verdict(Subject::Suspended, mode);
         };
         let applies = verdict.is_some();
         let Verdict { mut fault, mut plan } = verdict.unwrap_or_default();
         plan = plan.filter(|plan| !plan.targets(cx.state).chain([&*subject]).any(|object| cx.is_paused(object)));
-        let crate::rules::framework::ContextOutput { mut reads, notes, wake } = cx.finish();
-        if rule.is_for_any_kind() && !applies && notes.is_empty() && wake.is_none() && self.case(id).finding.is_none() {
-            // Most objects are of no further interest, and tracking them would make each of their events cost a look.
+        let ContextOutput { mut reads, notes, wake } = cx.finish();
+
+        let case = self.state.ledger.cases.get(id);
+        let has_finding = case.is_some_and(|case| case.finding.is_some());
+        if rule.is_for_any_kind() && !applies && notes.is_empty() && wake.is_none() && !has_finding {
+            // The prefilter will pick this object again if it needs to. Tracking it would evaluate it on every event.
             reads.queries.clear();
         }
 
         if reads.unreadable.is_empty() {
-            let old = self.state.ledger.cases.get(id).map(|case| &case.memory).filter(|old| old.uid == subject.uid());
+            let old = case.map(|case| &case.memory).filter(|old| old.uid == subject.uid());
             let applied = old.and_then(|old| old.applied.clone());
-            let uid = if notes.is_empty() && applied.is_none() { "" } else { subject.uid() };
-            self.set_memory(id, Memory { uid: uid.into(), notes, applied });
+            self.save_memory(id, Memory { uid: subject.uid().into(), notes, applied });
         } else {
-            (fault, plan) = (Some(unreadable(&reads)), None);
+            fault = Some(unreadable_fault(&reads));
+            plan = None;
         }
-        let plan = plan.map(|plan| {
-            let change = plan.change_id(rule.name);
-            (plan, change)
-        });
-        let unasked = |plan: &Plan| mode == Mode::Enforce && !plan.needs_approval && plan.impact != Impact::Routine;
-        self.usage.set_verdict(id, applies, plan.as_ref().filter(|(plan, _)| unasked(plan)).map(|(_, change)| change));
-        self.index.set_reads(id, &reads);
-        Draft { subject: Subject::Judged(rule, subject), fault, plan, mode, reads, wake, escalation: None }
+
+        let proposal = plan.map(|plan| Proposal::new(rule, plan));
+        let counted = proposal.as_ref().filter(|proposal| proposal.counts_for_breaker(mode));
+        self.counters.breaker.set_verdict(id, applies, counted.map(|proposal| &proposal.change));
+        self.scheduler.set_reads(id, &reads);
+        Evaluation { subject: Subject::Evaluated(rule, subject), fault, proposal, mode, reads, wake, escalation: None }
     }
 
-    fn set_memory(&mut self, id: &CaseId, memory: Memory) {
+    /// Drops the notes on a deleted subject once `keep_for` has passed. Until then, it returns when that will be.
+    fn expire_notes(&mut self, id: &CaseId, keep_for: Option<Span>) -> Option<Time> {
+        let mut memory = self.load_case(id).memory;
+        if let Some(keep_for) = keep_for
+            && !memory.notes.is_empty()
+        {
+            let deleted_at = memory.notes.entry(DELETED_AT_NOTE.into()).or_insert_with(|| self.now.to_string());
+            let expires_at = deleted_at.parse().unwrap_or(self.now) + keep_for;
+            if self.now < expires_at {
+                self.save_memory(id, memory);
+                return Some(expires_at);
+            }
+        }
+        self.save_memory(id, Memory::default());
+        None
+    }
+
+    fn save_memory(&mut self, id: &CaseId, memory: Memory) {
         let old = self.state.ledger.cases.get(id).map(|case| &case.memory).filter(|old| !old.is_empty());
         if old.map_or(memory.is_empty(), |old| *old == memory) {
             return;
         }
-        let mut case = self.case(id);
+        let mut case = self.load_case(id);
         case.memory = memory;
-        self.put(id, case);
-        // Other subjects of the rule may have read these notes.
-        self.index.touch_readers_of(&id.subject, News::NewVersion);
+        self.save_case(id, case);
+        // The rule may have read these notes while it evaluated other subjects.
+        self.scheduler.mark_readers_dirty(&id.subject, News::NewVersion);
     }
 }
 
-/// A rule for any kind judges too many objects to parse each.
 fn is_terminating(rule: &RuleInfo, object: &Object) -> bool {
-    (!rule.is_for_any_kind() || object.scan().deleted_at.is_some())
-        && object.meta().is_ok_and(|meta| meta.is_terminating())
+    // A rule for any kind sees too many objects to parse the metadata of each, and its prefilter has scanned them.
+    if rule.is_for_any_kind() && object.scan().deleted_at.is_none() {
+        return false;
+    }
+    object.meta().is_ok_and(|meta| meta.is_terminating())
 }
 
-/// A rule that could not read all that it asked for proves nothing, and must not pass for healthy.
-fn unreadable(reads: &Reads) -> Fault {
+/// A rule that could not parse an object which it read has proved nothing, so its subject must not pass as healthy.
+fn unreadable_fault(reads: &Reads) -> Fault {
     let objects = join_limited(reads.unreadable.iter().map(|(key, error)| format!("{key}: {error}")), "; ");
     let advice = "A field has another type than its API defines. Check that the object was not edited or damaged.";
-    Fault { severity: Some(Severity::Info), ..Fault::new("Unreadable", format!("cannot judge it: {objects}"), advice) }
+    Fault::new("Unreadable", format!("cannot judge it: {objects}"), advice).informational()
 }

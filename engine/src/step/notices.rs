@@ -1,187 +1,163 @@
-//! What inputs other than objects do to cases: answers, readings, orders and restarts.
+//! Applies notices to cases. A notice is any input that is not an object: a restart, new settings, a change in a watch,
+//! or the API server's answer to a request.
 
-use super::Step;
-use super::usage::turn_of;
+use super::decider::Decider;
+use crate::guardrails::{budget, fight};
+use crate::rules::openshift::hooks::UPGRADE_STATUS;
 use crate::state::Case;
 use crate::{
-    Action, Answer, Applied, CaseId, CommandState, Guard, Id, Impact, Name, Notice, Order, Outcome, Remedy, Review,
-    Silence, Verb, rules,
+    Answer, Batch, CaseId, CommandState, Guard, Id, Impact, Input, Kind, Notice, Outcome, Query, ReadResponse, Remedy,
+    Verb,
 };
 
-impl Step<'_> {
-    pub(super) fn take_notice(&mut self, notice: &Notice) {
-        if matches!(notice, Notice::Started(_) | Notice::Settings(_)) {
-            self.enable_rules();
+impl Decider<'_> {
+    /// The state has already been updated with these notices. This changes the cases, or marks them dirty.
+    pub fn handle_notices(&mut self, batch: &Batch) {
+        for notice in batch.inputs.iter().filter_map(Input::as_notice) {
+            self.handle_notice(notice);
         }
+    }
+
+    fn handle_notice(&mut self, notice: &Notice) {
         match notice {
-            Notice::Started(_) | Notice::Stopped => {
-                self.forget_requests();
-                self.index.touch_all(self.state);
+            Notice::Started(_) => {
+                self.enable_rules();
+                self.abandon_requests();
+                self.scheduler.mark_all_dirty(self.state);
+            }
+            Notice::Stopped => {
+                self.abandon_requests();
+                self.scheduler.mark_all_dirty(self.state);
             }
             Notice::Settings(_) => {
-                self.empty_the_budget_queue();
-                self.index.touch_all(self.state);
+                self.enable_rules();
+                self.clear_budget_queue();
+                self.scheduler.mark_all_dirty(self.state);
             }
-            Notice::Sight { scope, .. } => self.sight_changed(&scope.kind),
-            // Only a scope's first bookmark tells anything new.
+            Notice::Sight { scope, .. } => self.coverage_changed(&scope.kind),
             Notice::Bookmark(bookmark) => {
+                // A bookmark changes the coverage only if it is the first that is heard of its scope.
                 if self.state.ledger.coverage_of(&bookmark.scope).is_some_and(|coverage| coverage.since == self.now) {
-                    self.sight_changed(&bookmark.scope.kind);
+                    self.coverage_changed(&bookmark.scope.kind);
                 }
             }
-            Notice::Answer { remedy, command, answer } => self.take_answer(remedy, *command, answer),
-            Notice::Reading(reading) => self.edit_remedy(&reading.remedy, |step, _, remedy| {
-                if remedy.reading_since.take_if(|asked_at| *asked_at == reading.asked_at).is_some() {
-                    step.readings.insert(reading.remedy.clone(), reading.clone());
-                }
-            }),
-            Notice::Order(order) => self.take_order(order),
-            Notice::Carried(_) => self.index.touch_all(self.state),
-            Notice::Lease(_) | Notice::RecordsLost { .. } => self.touch_remedies(),
-            Notice::ClockOffset { .. } => {
-                for id in self.cases_where(goes_by_time_of_day) {
-                    self.index.touch(&id);
-                }
-            }
+            Notice::Answer { remedy, command, answer } => self.record_answer(remedy, *command, answer),
+            Notice::Reading(response) => self.accept_read_response(response),
+            Notice::Order(order) => self.handle_order(order),
+            Notice::Carried(_) => self.scheduler.mark_all_dirty(self.state),
+            Notice::Lease(_) | Notice::RecordsLost { .. } => self.mark_remedies_dirty(),
+            Notice::ClockOffset { .. } => self.mark_dirty_where(depends_on_time_of_day),
             Notice::Gap { .. } | Notice::Continues(_) | Notice::Wrote(_) | Notice::Expired(_) => {}
         }
     }
 
-    fn sight_changed(&mut self, kind: &crate::Kind) {
-        let versions = self.state.select(&crate::Query::all(kind.clone(), None));
+    /// A watch of this kind has started or stopped, so every rule that reads the kind is evaluated again.
+    fn coverage_changed(&mut self, kind: &Kind) {
+        let objects = self.state.select(&Query::all(kind.clone(), None));
         for rule in self.state.ledger.settings.all_rules() {
             if rule.is_for_any_kind() {
-                self.index.touch_concerned(self.state, rule, versions.iter().copied());
+                self.scheduler.mark_candidates_dirty(self.state, rule, objects.iter().copied());
             } else if rule.needs.iter().any(|need| need.kind == *kind) {
-                self.index.touch_rule(self.state, rule);
+                self.scheduler.mark_rule_dirty(self.state, rule);
             }
         }
-        if *kind == rules::openshift::hooks::UPGRADE_STATUS.kind {
-            self.touch_remedies();
+        if *kind == UPGRADE_STATUS.kind {
+            self.mark_remedies_dirty();
         }
     }
 
-    /// The limits may be others now, so each waiting command takes a new place, counted from the front.
-    fn empty_the_budget_queue(&mut self) {
-        for id in self.cases_where(|case| case.remedies.iter().any(|remedy| turn_of(remedy).is_some())) {
-            let mut case = self.case(&id);
-            case.remedies.iter_mut().filter(|remedy| turn_of(remedy).is_some()).for_each(|remedy| remedy.hold = None);
-            self.put(&id, case);
+    /// The write limits may have changed, so each command in the queue gets a new turn.
+    fn clear_budget_queue(&mut self) {
+        let is_queued = |remedy: &Remedy| budget::turn_of(remedy).is_some();
+        for id in self.cases_where(|case| case.remedies.iter().any(is_queued)) {
+            let mut case = self.load_case(&id);
+            for remedy in case.remedies.iter_mut().filter(|remedy| is_queued(remedy)) {
+                remedy.hold = None;
+            }
+            self.save_case(&id, case);
         }
     }
 
-    pub(super) fn touch_remedies(&mut self) {
-        for id in self.cases_where(|case| !case.remedies.is_empty()) {
-            self.index.touch(&id);
+    /// The daemon that sent the outstanding reads and writes has stopped, so they will never be answered.
+    fn abandon_requests(&mut self) {
+        let is_outstanding =
+            |remedy: &&Remedy| remedy.reading_since.is_some() || remedy.state() == CommandState::Issued;
+        let outstanding = self.state.ledger.remedies().filter(is_outstanding);
+        let outstanding: Vec<_> = outstanding.map(|remedy| (remedy.id.clone(), remedy.next().unwrap_or(0))).collect();
+
+        let answer = Answer::new(Outcome::Unknown, None, "the daemon stopped before the answer came");
+        for (remedy, step) in outstanding {
+            self.edit_remedy(&remedy, |_, _, remedy| remedy.reading_since = None);
+            self.record_answer(&remedy, step, &answer);
         }
     }
 
-    fn cases_where(&self, test: impl Fn(&Case) -> bool) -> Vec<CaseId> {
-        self.state.ledger.cases.iter().filter(|(_, case)| test(case)).map(|(id, _)| id.clone()).collect()
+    /// Keeps the response for the fresh-read guardrail, unless it answers an older request than the remedy's latest.
+    fn accept_read_response(&mut self, response: &ReadResponse) {
+        self.edit_remedy(&response.remedy, |decider, _, remedy| {
+            if remedy.reading_since == Some(response.asked_at) {
+                remedy.reading_since = None;
+                decider.read_responses.insert(remedy.id.clone(), response.clone());
+            }
+        });
     }
 
-    /// The closure gets the remedy apart from the rest of its case.
-    fn edit_remedy(&mut self, remedy: &Id, mut edit: impl FnMut(&mut Self, &mut Case, &mut Remedy)) {
-        let Some(id) = self.remedies.case_of(remedy).cloned() else { return };
-        let mut case = self.case(&id);
-        let mut remedies = std::mem::take(&mut case.remedies);
-        remedies.iter_mut().filter(|found| found.id == *remedy).for_each(|found| edit(self, &mut case, found));
-        self.put(&id, Case { remedies, ..case });
-        self.index.touch(&id);
-    }
-
-    /// No answer to a request of the last run can come any more.
-    fn forget_requests(&mut self) {
-        let awaiting = |remedy: &&Remedy| remedy.reading_since.is_some() || remedy.state() == CommandState::Issued;
-        let remedies = self.state.ledger.remedies().filter(awaiting);
-        for (id, next) in Vec::from_iter(remedies.map(|remedy| (remedy.id.clone(), remedy.next()))) {
-            self.edit_remedy(&id, |_, _, remedy| remedy.reading_since = None);
-            let answer = Answer::new(Outcome::Unknown, None, "the daemon stopped before the answer came");
-            self.take_answer(&id, next.unwrap_or_default(), &answer);
-        }
-    }
-
-    fn take_answer(&mut self, remedy: &Id, index: usize, answer: &Answer) {
-        self.edit_remedy(remedy, |step, case, remedy| {
-            let command = remedy.commands.get_mut(index).filter(|command| command.state == CommandState::Issued);
+    fn record_answer(&mut self, remedy: &Id, step: usize, answer: &Answer) {
+        self.edit_remedy(remedy, |decider, case, remedy| {
+            let command = remedy.commands.get_mut(step).filter(|command| command.state == CommandState::Issued);
             let Some(command) = command else { return };
             if let Some(attempt) = command.attempts.last_mut() {
                 attempt.answer = Some(answer.clone());
             }
+
+            // A later delete requires only the uid, so a conflict from the server means that the object is gone. An
+            // answer with no status code is not from the server: the daemon gives it for a write that it held back.
+            let conflict_means_gone = step > 0 && command.verb == Verb::Delete && answer.code.is_some();
             command.state = match answer.outcome {
                 Outcome::Applied => CommandState::Applied,
-                // A later delete requires only the uid, so the server's conflict means that the object is gone. An
-                // answer with no code is the daemon's own, for a write that it held back.
-                Outcome::Conflict if index > 0 && command.verb == Verb::Delete && answer.code.is_some() => {
-                    CommandState::Applied
-                }
+                Outcome::Conflict if conflict_means_gone => CommandState::Applied,
                 Outcome::Conflict => CommandState::Conflict,
                 Outcome::Refused | Outcome::Failed => CommandState::Failed,
                 Outcome::Unknown => CommandState::Unknown,
             };
             if command.state == CommandState::Applied {
-                step.remember_patch(&mut case.memory, remedy, answer.resource_version.clone().unwrap_or_default());
+                let new_version = answer.resource_version.clone().unwrap_or_default();
+                fight::remember_patch(&mut case.memory, remedy, new_version, decider.now);
             }
         });
     }
 
-    pub(super) fn remember_patch(&self, memory: &mut crate::Memory, remedy: &Remedy, after: Name) {
-        let [command] = remedy.commands.as_slice() else { return };
-        if command.verb != Verb::Patch || !memory.is_empty() && memory.uid != remedy.subject.uid {
-            return;
+    /// Changes a remedy, if it is still in the ledger, and marks its case dirty. While `edit` runs, the case that it gets
+    /// has no remedies.
+    pub fn edit_remedy(&mut self, remedy_id: &Id, edit: impl FnOnce(&mut Self, &mut Case, &mut Remedy)) {
+        let Some(id) = self.remedy_cases.get(remedy_id).cloned() else { return };
+        let mut case = self.load_case(&id);
+        let mut remedies = std::mem::take(&mut case.remedies);
+        if let Some(remedy) = remedies.iter_mut().find(|remedy| remedy.id == *remedy_id) {
+            edit(self, &mut case, remedy);
         }
-        let earlier = memory.applied.take().filter(|earlier| earlier.change == remedy.change);
-        let (times_undone, undone_by) =
-            earlier.map(|earlier| (earlier.times_undone, earlier.undone_by)).unwrap_or_default();
-        memory.uid = remedy.subject.uid.clone();
-        memory.applied = Some(Applied {
-            change: remedy.change.clone(),
-            at: self.now,
-            before: command.target.resource_version.clone(),
-            after,
-            undone_at: None,
-            times_undone,
-            undone_by,
-            stored_as: None,
-        });
+        self.save_case(&id, Case { remedies, ..case });
+        self.scheduler.mark_dirty(&id);
     }
 
-    fn take_order(&mut self, Order { action, by, reason }: &Order) {
-        match action {
-            Action::Approve { remedy } | Action::Reject { remedy } => self.edit_remedy(remedy, |step, case, remedy| {
-                let approved = matches!(action, Action::Approve { .. });
-                if !approved && remedy.goal_is_overdue() {
-                    step.give_up(case, remedy, by);
-                }
-                if !remedy.can_be_reviewed() {
-                    return;
-                }
-                remedy.review = Some(Review { approved, at: step.now, by: by.clone(), reason: reason.clone() });
-                (remedy.hold, remedy.reading_since) = (None, None);
-                remedy.set_rest(if approved { CommandState::Held } else { CommandState::Rejected });
-            }),
-            Action::Pause { rule: Some(rule), .. } | Action::Resume { rule: Some(rule) } => {
-                for id in self.cases_where(|case| case.remedies.iter().any(|remedy| remedy.rule == *rule)) {
-                    self.index.touch(&id);
-                }
-            }
-            Action::Pause { .. } | Action::Resume { .. } | Action::Trust { .. } => self.touch_remedies(),
-            Action::Silence { finding, until } => {
-                for id in self.cases_where(|case| case.finding.as_ref().is_some_and(|found| found.id == *finding)) {
-                    let mut case = self.case(&id);
-                    if let Some(finding) = &mut case.finding {
-                        finding.silence = Some(Silence { until: *until, by: by.clone(), reason: reason.clone() });
-                    }
-                    self.put(&id, case);
-                    self.index.touch(&id);
-                }
-            }
+    pub fn cases_where(&self, test: impl Fn(&Case) -> bool) -> Vec<CaseId> {
+        self.state.ledger.cases.iter().filter(|(_, case)| test(case)).map(|(id, _)| id.clone()).collect()
+    }
+
+    pub fn mark_dirty_where(&mut self, test: impl Fn(&Case) -> bool) {
+        for id in self.cases_where(test) {
+            self.scheduler.mark_dirty(&id);
         }
+    }
+
+    /// Marks every case that has a remedy.
+    pub fn mark_remedies_dirty(&mut self) {
+        self.mark_dirty_where(|case| !case.remedies.is_empty());
     }
 }
 
-/// Whether a silence, a pause or the maintenance window can bear on the case.
-fn goes_by_time_of_day(case: &Case) -> bool {
+/// Whether a silence, a pause or the maintenance window can affect the case.
+fn depends_on_time_of_day(case: &Case) -> bool {
     let is_paused = |remedy: &Remedy| remedy.hold.as_ref().is_some_and(|hold| hold.guard == Guard::Pause);
     case.finding.as_ref().is_some_and(|finding| finding.silence.is_some())
         || case.remedies.iter().any(|remedy| remedy.impact == Impact::Disruptive || is_paused(remedy))

@@ -1,39 +1,28 @@
-//! A rule that panics is disabled until the next start or change of settings.
-//!
-//! The finding that says so is all the state there is, so a checkpoint and a replay need nothing more. Its subject is
-//! the rule itself, which leaves the rule's own findings, and the attempts that they count, as they were.
+//! Disables a rule that panics, until the next start or change of settings. The other rules go on.
 
 #[cfg(test)]
 pub(crate) mod tests;
 
-use super::Step;
+use super::decider::Decider;
+use super::findings::new_finding;
+use crate::guardrails::disabled::{RULE_KIND, panic_case};
 use crate::reads::Reads;
-use crate::{CaseId, Finding, FindingState, Id, Kind, Ledger, Object, ObjectKey, ObjectRef, RuleInfo, Severity};
+use crate::{CaseId, Finding, FindingState, Id, Name, Object, ObjectRef, RuleInfo, Severity};
 
-const RULE: Kind = Kind::fixed("driftlog", "Rule");
-
-fn case_of(rule: &str) -> CaseId {
-    CaseId::new(rule, &ObjectKey::new(RULE, "", rule))
-}
-
-pub(super) fn is_disabled(ledger: &Ledger, rule: &str) -> bool {
-    ledger.cases.contains_key(&case_of(rule))
-}
-
-impl Step<'_> {
-    /// The panic's own words are left out: they can differ between compilers, and `verify` compares messages.
-    pub(super) fn disable(&mut self, rule: &RuleInfo, subject: &Object, reads: &Reads) {
-        let (id, now) = (case_of(rule.name), self.now);
-        let mut case = self.case(&id);
+impl Decider<'_> {
+    /// Opens the finding that disables the rule. It leaves out the panic's own message, which can differ between
+    /// compilers and would make `verify` fail.
+    pub fn disable_rule(&mut self, rule: &RuleInfo, subject: &Object, reads: &Reads) {
+        let id = panic_case(rule.name);
+        let rule_as_subject = ObjectRef {
+            key: id.subject.clone(),
+            api_version: RULE_KIND.api_version("v1"),
+            uid: Name::default(),
+            resource_version: Name::default(),
+        };
+        let mut case = self.load_case(&id);
         case.finding = Some(Finding {
-            id: Id::of([rule.name, &id.subject.to_string(), &now.to_string()]),
-            rule: id.rule.clone(),
-            subject: ObjectRef {
-                key: id.subject.clone(),
-                api_version: RULE.api_version("v1"),
-                uid: Default::default(),
-                resource_version: Default::default(),
-            },
+            id: Id::of([rule.name, &id.subject.to_string(), &self.now.to_string()]),
             state: FindingState::Open,
             severity: Severity::Critical,
             reason: "RulePanicked".into(),
@@ -41,26 +30,23 @@ impl Step<'_> {
             advice: "This is a bug in driftlog; the panic's own message went to stderr. \
                      A restart or a change of configuration tries the rule again."
                 .into(),
-            since: now,
-            first_seen: now,
-            opened_at: Some(now),
-            resolved_at: None,
-            resolution: None,
-            escalation: None,
-            silence: None,
+            opened_at: Some(self.now),
             evidence: reads.evidence(self.state),
+            ..new_finding(&id, rule_as_subject, self.now)
         });
-        self.put(&id, case);
-        // What the rule has concluded about other subjects in this step must not be acted on.
-        self.index.touch_rule(self.state, rule);
+        self.save_case(&id, case);
+
+        // This discards what the rule has concluded about other subjects in this batch.
+        self.scheduler.mark_rule_dirty(self.state, rule);
     }
 
-    pub(super) fn enable_rules(&mut self) {
-        let disabled = self.state.ledger.cases.keys().filter(|id| id.subject.kind == RULE);
-        for id in disabled.cloned().collect::<Vec<_>>() {
-            let mut case = self.case(&id);
+    /// Resolves the finding of every disabled rule, which lets it run again.
+    pub fn enable_rules(&mut self) {
+        let ids = self.state.ledger.cases.keys().filter(|id| id.subject.kind == RULE_KIND);
+        for id in ids.cloned().collect::<Vec<CaseId>>() {
+            let mut case = self.load_case(&id);
             self.end_finding(&id, &mut case, "the rule is tried again", None);
-            self.put(&id, case);
+            self.save_case(&id, case);
         }
     }
 }

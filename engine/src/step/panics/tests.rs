@@ -1,3 +1,5 @@
+//! Tests with a rule that panics on demand. The rule exists only in tests.
+
 use serde_json::json;
 
 use crate::object::typed::projection;
@@ -49,7 +51,7 @@ fn enforce() -> Input {
 }
 
 fn listed() -> Input {
-    let sight = Sight::Listed { api_version: "test/v1".into(), version: "1".into() };
+    let sight = CoverageChange::Listed { api_version: "test/v1".into(), version: "1".into() };
     Notice::Sight { scope: RULE.needs[0].scope(), sight }.into()
 }
 

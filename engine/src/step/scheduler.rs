@@ -1,0 +1,185 @@
+//! Tracks which cases are dirty and must be evaluated again.
+//!
+//! After each evaluation it keeps what the case read and when it asked to be woken. A change to one of those objects,
+//! or that time, marks the case dirty.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::rules_by_kind::{AnyKindRule, RulesByKind};
+use crate::reads::{News, Readers, Reads};
+use crate::rules::framework::Transition;
+use crate::{CaseId, Event, Mode, Name, Object, ObjectKey, Query, RuleInfo, Settings, Skipped, State, Time, Version};
+
+/// No decision may depend on the order of the hash maps.
+#[derive(Default)]
+pub(super) struct Scheduler {
+    dirty: BTreeSet<CaseId>,
+    /// The changes of each dirty case's subject in this batch, for the rules that read them.
+    changes: BTreeMap<CaseId, Vec<Transition>>,
+    rules: RulesByKind,
+    dependencies: HashMap<CaseId, Dependencies>,
+    /// The reads in `dependencies`, indexed by query.
+    readers: Readers,
+    /// The timers in `dependencies`, earliest first.
+    timers: BTreeSet<(Time, CaseId)>,
+}
+
+/// What makes a case dirty.
+#[derive(Default)]
+struct Dependencies {
+    reads: Reads,
+    timer: Option<Time>,
+}
+
+impl Scheduler {
+    /// A scheduler in which every case is dirty.
+    pub fn new(state: &State) -> Scheduler {
+        let mut scheduler = Scheduler::default();
+        scheduler.use_settings(&state.ledger.settings);
+        scheduler.mark_all_dirty(state);
+        scheduler
+    }
+
+    pub fn use_settings(&mut self, settings: &Settings) {
+        self.rules = RulesByKind::new(settings);
+    }
+
+    pub fn has_dirty(&self) -> bool {
+        !self.dirty.is_empty()
+    }
+
+    pub fn pop_dirty(&mut self) -> Option<CaseId> {
+        self.dirty.pop_first()
+    }
+
+    pub fn take_changes(&mut self, id: &CaseId) -> Vec<Transition> {
+        self.changes.remove(id).unwrap_or_default()
+    }
+
+    pub fn mark_dirty(&mut self, id: &CaseId) {
+        self.dirty.insert(id.clone());
+    }
+
+    pub fn mark_all_dirty(&mut self, state: &State) {
+        for rule in state.ledger.settings.all_rules() {
+            self.mark_rule_dirty(state, rule);
+        }
+        // A store can also have cases of a rule that this build does not have.
+        self.dirty.extend(state.ledger.cases.keys().cloned());
+    }
+
+    /// Marks every subject of a rule.
+    pub fn mark_rule_dirty(&mut self, state: &State, rule: &RuleInfo) {
+        let subjects = rule.subject_kinds().flat_map(|kind| state.select(&Query::all(kind.clone(), None)));
+        self.dirty.extend(subjects.map(|version| CaseId::new(rule.name, version.object.key())));
+        self.mark_candidates_dirty(state, rule, state.objects());
+    }
+
+    /// Marks the cases that a rule has in the ledger, and those of `candidates` that pass its prefilter.
+    pub fn mark_candidates_dirty<'a>(
+        &mut self,
+        state: &State,
+        rule: &RuleInfo,
+        candidates: impl Iterator<Item = &'a Version>,
+    ) {
+        if let Some(prefilter) = rule.prefilter
+            && state.ledger.settings.mode_of(rule.name) != Mode::Off
+        {
+            let subjects = candidates.filter(|version| prefilter(&version.object, None));
+            self.dirty.extend(subjects.map(|version| CaseId::new(rule.name, version.object.key())));
+        }
+        self.dirty.extend(state.ledger.cases.keys().filter(|id| id.rule == rule.name).cloned());
+    }
+
+    /// Marks the cases that an event affects: those with its object as their subject, and those that read the object.
+    pub fn object_changed(&mut self, state: &State, event: &Event, previous: Option<&Arc<Object>>) {
+        let key = event.object.key();
+        let before = previous.map(Arc::as_ref);
+        let after = if event.change.removes() { None } else { Some(&*event.object) };
+        let is_update = before.is_some() && after.is_some();
+
+        // This runs for every event, so one id is reused for all the rules.
+        let mut id = CaseId::new("", key);
+        let mut mark_case_of = |rule: &'static RuleInfo, is_subject: bool| {
+            id.rule = Name::new_static(rule.name);
+            if !is_subject && !self.dependencies.contains_key(&id) && !state.ledger.cases.contains_key(&id) {
+                return;
+            }
+            if let Some(previous) = previous
+                && is_update
+                && rule.reads_changes
+            {
+                self.changes.entry(id.clone()).or_default().extend(crate::redact::transition(previous, &event.object));
+            }
+            self.dirty.insert(id.clone());
+        };
+        for &AnyKindRule { rule, is_on } in &self.rules.any_kind {
+            let passes = |object| rule.prefilter.is_some_and(|prefilter| prefilter(object, before));
+            mark_case_of(rule, is_on && after.is_some_and(passes));
+        }
+
+        let Some(users) = self.rules.named.get(&key.kind) else { return };
+        for rule in &users.subject_of {
+            mark_case_of(rule, true);
+        }
+        if users.is_looked_up_by_label {
+            self.dirty.extend(self.readers.by_terms(before, after));
+        }
+        self.mark_readers_dirty(key, if is_update { News::NewVersion } else { News::CameOrWent });
+    }
+
+    /// Marks the cases that read an object by its name, by its namespace or by its kind.
+    pub fn mark_readers_dirty(&mut self, key: &ObjectKey, change: News) {
+        let of_kind = |namespace| Query::all(key.kind.clone(), namespace);
+        for query in [Query::one(key), of_kind(Some(&key.namespace)), of_kind(None)] {
+            self.dirty.extend(self.readers.of(&query, change));
+        }
+    }
+
+    pub fn next_timer(&self) -> Option<Time> {
+        self.timers.first().map(|(time, _)| *time)
+    }
+
+    /// Marks the cases whose timer is due. A timer stays until its case's dependencies are set again.
+    pub fn fire_timers(&mut self, now: Time) {
+        self.dirty.extend(self.timers.iter().take_while(|(time, _)| *time <= now).map(|(_, id)| id.clone()));
+    }
+
+    /// Records what a rule has just read, so that a note which changes later in this batch marks the case again.
+    pub fn set_reads(&mut self, id: &CaseId, reads: &Reads) {
+        let dependencies = self.dependencies.entry(id.clone()).or_default();
+        if dependencies.reads != *reads {
+            self.readers.replace(id, &dependencies.reads, reads);
+            dependencies.reads.clone_from(reads);
+        }
+    }
+
+    /// Records all that a case depends on, once the work on it is finished.
+    pub fn set_dependencies(&mut self, id: CaseId, reads: Reads, timer: Option<Time>) {
+        let old = self.dependencies.remove(&id).unwrap_or_default();
+        self.readers.replace(&id, &old.reads, &reads);
+        if old.timer != timer {
+            if let Some(time) = old.timer {
+                self.timers.remove(&(time, id.clone()));
+            }
+            if let Some(time) = timer {
+                self.timers.insert((time, id.clone()));
+            }
+        }
+        if !reads.queries.is_empty() || timer.is_some() {
+            self.dependencies.insert(id, Dependencies { reads, timer });
+        }
+    }
+
+    /// For each case that looked for a kind which is not recorded, its rule and those kinds, in no particular order.
+    pub fn unknown_kinds(&self) -> impl Iterator<Item = Skipped> {
+        let affected = self.dependencies.iter().filter(|(_, dependencies)| !dependencies.reads.lacking.is_empty());
+        affected.map(|(id, dependencies)| Skipped {
+            rule: id.rule.clone(),
+            needs: dependencies.reads.lacking.iter().map(|kind| kind.name.clone()).collect(),
+        })
+    }
+}
