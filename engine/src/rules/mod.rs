@@ -11,7 +11,7 @@
 //!
 //! 1. Write one file in `kubernetes/` or `openshift/` that defines a `static RULE: RuleInfo`. The same file declares
 //!    the rule's parameters, if it has any, and the fields that it reads from a kind. `openshift/mirror_overrides.rs`
-//!    has a parameter, and `kubernetes/node_labels_lost.rs` has its own typed view of a Node.
+//!    has a parameter, and `openshift/request_serving_nodes.rs` has its own typed view of a ConfigMap.
 //! 2. Add the file's name to the list in that folder's `mod.rs`.
 //! 3. Add a case to a YAML file in `engine/tests/cases/`.
 

@@ -181,9 +181,8 @@ impl Decider<'_> {
 
         if let Some(waiting) = remedy.commands.iter().find(|command| awaits_effect(command)) {
             let key = &waiting.target.key;
-            let object = self.state.get(key).and_then(|version| version.object.value().ok()).unwrap_or_default();
-            let finalizers = object["metadata"]["finalizers"].as_array().into_iter().flatten();
-            let advice = match join_limited(finalizers.filter_map(|name| name.as_str()), ", ").as_str() {
+            let finalizers = self.state.get(key).map(|version| version.object.finalizers()).unwrap_or_default();
+            let advice = match join_limited(finalizers, ", ").as_str() {
                 "" => format!("Look at {key}. The remedy goes on by itself. {by_hand}"),
                 names => {
                     format!("Check the controller that removes finalizer {names}. The remedy then goes on by itself.")

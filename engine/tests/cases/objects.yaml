@@ -1,4 +1,4 @@
-# The objects that cases start from, by alias, in the notation of runner/objects.rs.
+# The objects that cases start from, by alias, in the notation of runner/notation.rs.
 
 east: {apiVersion: hypershift.openshift.io/v1beta1, kind: HostedCluster, namespace: clusters}
 west: {like: east}

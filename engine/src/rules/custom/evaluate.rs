@@ -200,10 +200,12 @@ impl<'a> Evaluator<'a, '_> {
 
     /// The first owner of this kind that exists with the uid that the subject's ownerReferences give.
     fn owner(&self, kind: &Kind, namespace: &str) -> Option<&'a Version> {
-        let references = self.subject_json["metadata"]["ownerReferences"].as_array()?;
-        references.iter().filter(|reference| reference["kind"] == kind.name.as_str()).find_map(|reference| {
-            let owner = self.get(kind, namespace, reference["name"].as_str()?)?;
-            (reference["uid"] == owner.object.uid()).then_some(owner)
+        // Only the name of the kind is compared, since the uid identifies the owner.
+        let mut references = self.subject.owner_references();
+        references.retain(|reference| reference.kind.name == kind.name);
+        references.iter().find_map(|reference| {
+            let owner = self.get(kind, namespace, &reference.name)?;
+            (!reference.uid.is_empty() && reference.uid == owner.object.uid()).then_some(owner)
         })
     }
 

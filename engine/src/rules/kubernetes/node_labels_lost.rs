@@ -1,31 +1,37 @@
-//! A Node that came back under its old name, without what a person had put on it.
+//! Finds a Node that was recreated under its old name, without the labels and taints that a person had put on it.
+//!
+//! The rule keeps a note of what people put on each Node. The note outlives the Node by a week, so that it can be
+//! compared with the next Node of that name.
 
 use std::collections::BTreeMap;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::kinds::Node;
 use super::managers::is_person;
+use crate::object::managed_fields::ManagedFieldsEntry;
 use crate::rules::framework::{Context, Fault, Need, Plan, Step, Verdict, join_limited};
-use crate::rules::kubernetes::kinds::Node;
 use crate::rules::openshift::hooks::is_reserved_node_label;
 use crate::{Object, Right, RuleInfo, Span, Verb};
 
-pub(crate) static RULE: RuleInfo = RuleInfo {
+pub(super) static RULE: RuleInfo = RuleInfo {
     name: "node-labels-lost",
     summary: "a Node came back without the labels or taints that a person had put on it",
     grace: Span::minutes(5),
     needs: &[Need::subject::<Node>()],
+    rights: &[Right::to::<Node>(Verb::Patch)],
     evaluate,
     keeps_notes_for: Some(Span::days(7)),
-    rights: &[Right::to::<Node>(Verb::Patch)],
     ..RuleInfo::DEFAULT
 };
 
+/// The note that holds a [`NodeNote`] as JSON.
 const NOTE: &str = "marks";
-/// Keys that the platform sets. They decide where managedFields do not: there are none, or the key is a taint's.
-const PLATFORM: [&str; 9] = [
+/// The endings of the domains of keys that the platform sets. They tell its keys from a person's where managedFields
+/// cannot: for taints, and on a Node that has no managedFields.
+const PLATFORM_DOMAINS: [&str; 9] = [
     "kubernetes.io",
     "k8s.io",
     "openshift.io",
@@ -37,116 +43,126 @@ const PLATFORM: [&str; 9] = [
     "ClusterAutoscaler",
 ];
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+/// The log records this, so its field names must stay.
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Marks {
+struct NodeNote {
+    uid: String,
+    /// What people put on the Node with that uid.
+    kept: LabelsAndTaints,
+    /// What an earlier Node of this name had, and this one has never had.
+    lost: LabelsAndTaints,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct LabelsAndTaints {
     labels: BTreeMap<String, String>,
-    /// By key and effect.
+    /// By [`taint_id`].
     taints: BTreeMap<String, Value>,
 }
 
-impl Marks {
+impl LabelsAndTaints {
     fn is_empty(&self) -> bool {
         self.labels.is_empty() && self.taints.is_empty()
     }
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Noted {
-    uid: String,
-    /// What a person put on the node with that uid.
-    kept: Marks,
-    /// What an earlier node had and this one has never had.
-    lost: Marks,
+/// What the rule reads of a Node.
+struct NodeFields<'a> {
+    labels: BTreeMap<String, String>,
+    taints: Vec<Value>,
+    managed_fields: Vec<ManagedFieldsEntry<'a>>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Outline<'a> {
-    metadata: Metadata<'a>,
-    spec: Spec,
-}
+impl NodeFields<'_> {
+    /// Returns `None` if a field has the wrong type. It runs on every event of a Node, so it skips the large status.
+    fn read(node: &Object) -> Option<NodeFields<'_>> {
+        #[derive(Deserialize)]
+        struct Spec {
+            taints: Option<Vec<Value>>,
+        }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Metadata<'a> {
-    labels: Option<BTreeMap<String, String>>,
-    managed_fields: Vec<Entry<'a>>,
-}
+        let labels = match node.metadata_field("labels") {
+            Some(labels) => labels.parse::<Option<_>>()?,
+            None => None,
+        };
+        let taints = match node.root().get("spec") {
+            Some(spec) => spec.parse::<Spec>()?.taints,
+            None => None,
+        };
+        let managed_fields = node.managed_fields();
+        if managed_fields.is_empty()
+            && let Some(list) = node.metadata_field("managedFields")
+        {
+            list.parse::<Vec<IgnoredAny>>()?;
+        }
+        Some(NodeFields { labels: labels.unwrap_or_default(), taints: taints.unwrap_or_default(), managed_fields })
+    }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Entry<'a> {
-    #[serde(default)]
-    manager: String,
-    fields_v1: Option<&'a RawValue>,
-}
+    fn is_owned_by_a_person(&self, path: &[&str]) -> bool {
+        self.managed_fields
+            .iter()
+            .any(|entry| entry.manager.as_deref().is_some_and(is_person) && entry.names_field(path))
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Spec {
-    taints: Option<Vec<Value>>,
-}
+    fn labels_set_by_people(&self) -> BTreeMap<String, String> {
+        let is_set_by_a_person = |key: &str| {
+            if self.managed_fields.is_empty() {
+                !is_platform_key(key)
+            } else {
+                self.is_owned_by_a_person(&["metadata", "labels", key])
+            }
+        };
+        let labels = self.labels.iter().filter(|(key, _)| is_set_by_a_person(key) && !is_reserved_node_label(key));
+        labels.map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
 
-fn is_of_platform(key: &str) -> bool {
-    let domain = key.split('/').next().unwrap_or_default();
-    PLATFORM.iter().any(|ending| domain.ends_with(ending))
-}
+    /// All taints are one field, which belongs to whoever last wrote any of them. So a taint that is in `known` as a
+    /// person's stays a person's, whoever owns the field now.
+    fn taints_set_by_people(&self, known: &BTreeMap<String, Value>) -> BTreeMap<String, Value> {
+        let has_managed_fields = !self.managed_fields.is_empty();
+        let may_be_by_a_person = !has_managed_fields || self.is_owned_by_a_person(&["spec", "taints"]);
 
-fn taint_key(taint: &Value) -> String {
-    format!("{}:{}", taint["key"].as_str().unwrap_or_default(), taint["effect"].as_str().unwrap_or_default())
+        let mut taints = BTreeMap::new();
+        for taint in &self.taints {
+            let id = taint_id(taint);
+            let key = taint["key"].as_str().unwrap_or_default();
+            let is_role = has_managed_fields && key.starts_with("node-role.kubernetes.io/");
+            if known.contains_key(&id) || may_be_by_a_person && (is_role || !is_platform_key(key)) {
+                let value = taint["value"].as_str().unwrap_or_default();
+                taints.insert(id, json!({"key": taint["key"], "value": value, "effect": taint["effect"]}));
+            }
+        }
+        taints
+    }
 }
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    let Outline { metadata, spec } = serde_json::from_slice(subject.json()).ok()?;
-    let (labels, taints) = (metadata.labels.unwrap_or_default(), spec.taints.unwrap_or_default());
-    let mut noted: Noted = cx.note(subject, NOTE).and_then(|note| serde_json::from_str(&note).ok()).unwrap_or_default();
-    if noted.uid != subject.uid() {
-        noted.lost.labels.append(&mut noted.kept.labels);
-        noted.lost.taints.append(&mut noted.kept.taints);
-        noted.uid = subject.uid().into();
+    let node = NodeFields::read(subject)?;
+    let mut note: NodeNote =
+        cx.note(subject, NOTE).and_then(|note| serde_json::from_str(&note).ok()).unwrap_or_default();
+
+    if note.uid != subject.uid() {
+        note.lost.labels.append(&mut note.kept.labels);
+        note.lost.taints.append(&mut note.kept.taints);
+        note.uid = subject.uid().into();
     }
-    noted.lost.labels.retain(|key, _| !labels.contains_key(key));
-    noted.lost.taints.retain(|key, _| taints.iter().all(|taint| taint_key(taint) != *key));
-    noted.kept = put_by_people(&labels, &taints, &metadata.managed_fields, &noted.kept);
-    if noted.kept.is_empty() && noted.lost.is_empty() {
+    note.lost.labels.retain(|key, _| !node.labels.contains_key(key));
+    note.lost.taints.retain(|id, _| node.taints.iter().all(|taint| taint_id(taint) != *id));
+    note.kept.labels = node.labels_set_by_people();
+    note.kept.taints = node.taints_set_by_people(&note.kept.taints);
+
+    if note.kept.is_empty() && note.lost.is_empty() {
         cx.remove_note(NOTE);
     } else {
-        cx.set_note(NOTE, json!(noted));
+        cx.set_note(NOTE, json!(note));
     }
-    Some(if noted.lost.is_empty() { Verdict::HEALTHY } else { restore(subject, noted.lost, taints) })
+    Some(if note.lost.is_empty() { Verdict::HEALTHY } else { restore(subject, &note.lost, node.taints) })
 }
 
-fn put_by_people(labels: &BTreeMap<String, String>, taints: &[Value], entries: &[Entry], known: &Marks) -> Marks {
-    let of_people = entries.iter().filter(|entry| is_person(&entry.manager));
-    let owned: Vec<Value> = of_people.filter_map(|entry| serde_json::from_str(entry.fields_v1?.get()).ok()).collect();
-    let is_theirs = |key: &str| match entries {
-        [] => !is_of_platform(key),
-        _ => owned.iter().any(|fields| !fields["f:metadata"]["f:labels"][format!("f:{key}")].is_null()),
-    };
-    // The taints are one field, which belongs to whoever wrote any of them last. So a taint stays a person's once seen so.
-    let owns_taints = entries.is_empty() || owned.iter().any(|fields| !fields["f:spec"]["f:taints"].is_null());
-    let is_their_taint = |taint: &&Value| {
-        let key = taint["key"].as_str().unwrap_or_default();
-        let is_role = key.starts_with("node-role.kubernetes.io/") && !entries.is_empty();
-        known.taints.contains_key(&taint_key(taint)) || owns_taints && (is_role || !is_of_platform(key))
-    };
-    let is_kept = |key: &String| is_theirs(key) && !is_reserved_node_label(key);
-    let bare = |taint: &Value| json!({"key": taint["key"], "value": taint["value"].as_str().unwrap_or_default(), "effect": taint["effect"]});
-    Marks {
-        labels: labels
-            .iter()
-            .filter(|(key, _)| is_kept(key))
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect(),
-        taints: taints.iter().filter(is_their_taint).map(|taint| (taint_key(taint), bare(taint))).collect(),
-    }
-}
-
-fn restore(node: &Object, lost: Marks, mut taints: Vec<Value>) -> Verdict {
-    let labels = lost.labels.iter().map(|(key, value)| format!("label {key}={value}"));
-    let names = join_limited(labels.chain(lost.taints.keys().map(|key| format!("taint {key}"))), ", ");
+/// The fault, with the patch that adds what was lost to the Node's labels and to its current `taints`.
+fn restore(node: &Object, lost: &LabelsAndTaints, mut taints: Vec<Value>) -> Verdict {
     let mut patch = json!({});
     if !lost.labels.is_empty() {
         patch["metadata"] = json!({"labels": lost.labels});
@@ -155,8 +171,21 @@ fn restore(node: &Object, lost: Marks, mut taints: Vec<Value>) -> Verdict {
         taints.extend(lost.taints.values().cloned());
         patch["spec"] = json!({"taints": taints});
     }
+
+    let labels = lost.labels.iter().map(|(key, value)| format!("label {key}={value}"));
+    let names = join_limited(labels.chain(lost.taints.keys().map(|id| format!("taint {id}"))), ", ");
     let plan = Plan::new(format!("put back {names}"), json!(lost), [Step::patch(node, patch)]).needs_approval(true);
     let advice =
         "If the new machine has the old one's job, approve the command. Then add these to whatever makes the node.";
     Fault::new("LabelsLost", format!("it came back as a new object, without {names}"), advice).remedied_by(Some(plan))
+}
+
+fn is_platform_key(key: &str) -> bool {
+    let domain = key.split('/').next().unwrap_or_default();
+    PLATFORM_DOMAINS.iter().any(|ending| domain.ends_with(ending))
+}
+
+/// A taint is identified by its key and its effect, such as `dedicated:NoSchedule`.
+fn taint_id(taint: &Value) -> String {
+    format!("{}:{}", taint["key"].as_str().unwrap_or_default(), taint["effect"].as_str().unwrap_or_default())
 }

@@ -1,11 +1,13 @@
-//! An object that outlives its deletion. Removing a finalizer skips a clean-up, so there is never a command.
+//! Finds objects that still exist long after their deletion was due.
+//!
+//! The rule only reports. Removing a finalizer would skip the clean-up that it guards.
 
 use serde_json::Value;
 
 use crate::rules::framework::{Context, Fault, Verdict, join_limited};
-use crate::{Object, RuleInfo, Span, managed_fields};
+use crate::{Object, RuleInfo, Span};
 
-pub(crate) static RULE: RuleInfo = RuleInfo {
+pub(super) static RULE: RuleInfo = RuleInfo {
     name: "stuck-deletion",
     version: 2,
     summary: "an object is long past its deletion time",
@@ -16,37 +18,32 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     ..RuleInfo::DEFAULT
 };
 
-fn texts(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str)
-}
-
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     let due = subject.scan().deleted_at?;
-    // Waiting here, and not as a pending finding, keeps each ordinary deletion out of the log.
+    // The rule waits out the grace period itself. A pending finding would put every ordinary deletion in the log.
     if !cx.has_passed(due + cx.grace()) {
         return None;
     }
+
     let object = subject.value().ok()?;
-    let finalizers = texts(&object["metadata"]["finalizers"]).map(|name| match adders(&object, name).as_slice() {
-        [] => name.to_string(),
-        adders => format!("{name} (added by {})", join_limited(adders, " and ")),
-    });
-    let finalizers: Vec<String> = finalizers.chain(texts(&object["spec"]["finalizers"]).map(String::from)).collect();
     let overdue = format!("it was to be gone at {}", due.whole_seconds());
+    let finalizers = describe_finalizers(subject, &object);
     let fault = if finalizers.is_empty() {
-        let node =
-            object["spec"]["nodeName"].as_str().map(|node| format!(": the kubelet of {node} has not confirmed it"));
-        let message = format!("{overdue}, and has no finalizer{}", node.unwrap_or_default());
-        Fault::new(
-            "DeletionUnconfirmed",
-            message,
-            "Check the node and its kubelet. Forcing it can leave the containers running.",
-        )
+        let mut message = format!("{overdue}, and has no finalizer");
+        if let Some(node) = object["spec"]["nodeName"].as_str() {
+            message += &format!(": the kubelet of {node} has not confirmed it");
+        }
+        let advice = "Check the node and its kubelet. Forcing it can leave the containers running.";
+        Fault::new("DeletionUnconfirmed", message, advice)
     } else {
-        let conditions = object["status"]["conditions"].as_array().into_iter().flatten();
-        let blocking = conditions.filter(|it| subject.key().kind.name == "Namespace" && it["status"] == "True");
-        let words: String = blocking.filter_map(|it| it["message"].as_str()).map(|text| format!("; {text}")).collect();
-        let message = format!("{overdue}, and waits for {}{words}", join_limited(finalizers, ", "));
+        let mut message = format!("{overdue}, and waits for {}", join_limited(finalizers, ", "));
+        if subject.key().kind.name == "Namespace" {
+            // The true conditions of a Namespace say what is left in it.
+            let blocking = items(&object["status"]["conditions"]).filter(|condition| condition["status"] == "True");
+            for text in blocking.filter_map(|condition| condition["message"].as_str()) {
+                message += &format!("; {text}");
+            }
+        }
         let advice =
             "Check the controller behind each finalizer. Removing one by hand skips the clean-up that it guards.";
         Fault::new("FinalizerPending", message, advice)
@@ -54,12 +51,22 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     Some(fault.since(Some(due)).without_grace().report_only())
 }
 
-fn adders(object: &Value, finalizer: &str) -> Vec<String> {
-    let member = format!("v:{}", Value::from(finalizer));
-    let owns = |entry: &&Value| !entry["fieldsV1"]["f:metadata"]["f:finalizers"][&member].is_null();
-    managed_fields::entries(object)
-        .filter(owns)
-        .filter_map(|entry| entry["manager"].as_str())
-        .map(String::from)
-        .collect()
+/// Each finalizer, with the field managers that added it where those are known.
+fn describe_finalizers(subject: &Object, object: &Value) -> Vec<String> {
+    let entries = subject.managed_fields();
+    let mut described = Vec::new();
+    for name in subject.finalizers() {
+        let owners = entries.iter().filter(|entry| entry.names_set_item(&["metadata", "finalizers"], &name));
+        described.push(match join_limited(owners.filter_map(|entry| entry.manager.as_ref()), " and ").as_str() {
+            "" => name.to_string(),
+            managers => format!("{name} (added by {managers})"),
+        });
+    }
+    // A Namespace has finalizers in its spec too.
+    described.extend(items(&object["spec"]["finalizers"]).filter_map(Value::as_str).map(String::from));
+    described
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }

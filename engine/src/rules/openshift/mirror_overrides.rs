@@ -1,7 +1,10 @@
-//! A hosted control plane must use the mirrors of the management cluster's policies. The HyperShift operator
-//! does not watch those policies, and older versions read them only at start (OCPBUGS-33117).
+//! Finds hosted control planes that do not use the image mirrors of the management cluster's policies.
 //!
-//! The variable itself is never patched: the operator would revert it, and each turn restarts pods.
+//! The HyperShift operator copies the mirrors into an environment variable of each control plane. It does not watch the
+//! policies, and older versions read them only when they start (OCPBUGS-33117).
+//!
+//! The rule first triggers a reconcile by annotating the HostedCluster, and then restarts the operator. It never patches
+//! the variable, because the operator would revert that and each change restarts pods.
 
 use std::collections::BTreeSet;
 
@@ -44,24 +47,28 @@ static OPERATOR: Parameter = Parameter {
 };
 
 const CONTROL_PLANE_OPERATOR: &str = "control-plane-operator";
+/// The variable of the control plane operator that holds the mirrors, as `source=mirror,source=mirror`.
 pub(super) const OVERRIDES: &str = "OPENSHIFT_IMG_OVERRIDES";
-const NUDGED_FOR: &str = "driftlog/mirrors";
+/// The annotation that triggers a reconcile of a HostedCluster. Its value is a hash of the wanted mirrors.
+const RECONCILED_FOR: &str = "driftlog/mirrors";
+/// The annotation on the operator's Deployment with the hash of the mirrors that it was restarted for.
 const RESTARTED_FOR: &str = "driftlog/restarted-for";
-/// Holds the hash that the cluster was nudged for, and when that was first seen.
-const NUDGE_NOTE: &str = "nudged";
+/// The note with the hash in the HostedCluster's annotation, and the time when the rule first saw it there.
+const ANNOTATED_AT_NOTE: &str = "nudged";
 
 /// The conditions in which the operator says that it cannot read the release image. Older versions use only the second.
 const RELEASE_CONDITIONS: [&str; 2] = ["ValidReleaseImage", "ReconciliationSucceeded"];
-/// Its words for that. The same conditions also report an unsupported version or a missing pull secret.
-const RELEASE_UNREAD: [&str; 3] = [
+/// The messages that mean that. The same conditions also report an unsupported version or a missing pull secret.
+const RELEASE_LOOKUP_ERRORS: [&str; 3] = [
     "failed to lookup release image",
     "failed to determine if release image multi-arch",
     "failed to look up image metadata",
 ];
 
-/// Sources with their mirrors.
+/// Each source repository with one of its mirrors.
 pub(crate) type Pairs<'a> = BTreeSet<(&'a str, &'a str)>;
 
+/// The mirrors that the cluster's policies ask for.
 pub(crate) struct Wanted<'a> {
     pub pairs: Pairs<'a>,
     /// Both policy kinds are known, so a pair that is not here is surplus.
@@ -71,12 +78,14 @@ pub(crate) struct Wanted<'a> {
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     let cluster = cx.see::<HostedCluster>(subject)?;
     let wanted = wanted(cx);
-    let Some(mut fault) = stale(cx, cluster, &wanted).or_else(|| release_unreachable(cx, cluster, &wanted)) else {
-        cx.remove_note(NUDGE_NOTE);
+    let Some(mut fault) = stale_overrides(cx, cluster, &wanted).or_else(|| release_unreachable(cx, cluster, &wanted))
+    else {
+        cx.remove_note(ANNOTATED_AT_NOTE);
         return Some(Verdict::HEALTHY);
     };
+
     let (advice, plan) = if wanted.complete {
-        climb_ladder(cx, cluster, &wanted.pairs)
+        next_remedy(cx, cluster, &wanted.pairs)
     } else {
         ("Not all mirror policies are known. Compare them with the variable by hand.".into(), None)
     };
@@ -85,15 +94,21 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
 }
 
 pub(crate) fn wanted<'a>(reader: &Reader<'a>) -> Wanted<'a> {
-    let sets = reader.all::<DigestMirrorSet>().into_iter().flat_map(|set| &set.fields().spec.image_digest_mirrors);
-    let policies = reader.all::<SourcePolicy>().into_iter().flat_map(|p| &p.fields().spec.repository_digest_mirrors);
-    let pairs =
-        sets.chain(policies).flat_map(|entry| entry.mirrors.iter().map(|m| (entry.source.as_str(), m.as_str())));
+    let mut entries = Vec::new();
+    for set in reader.all::<DigestMirrorSet>() {
+        entries.extend(&set.fields().spec.image_digest_mirrors);
+    }
+    for policy in reader.all::<SourcePolicy>() {
+        entries.extend(&policy.fields().spec.repository_digest_mirrors);
+    }
+    let pairs = entries.into_iter().flat_map(|entry| entry.mirrors.iter().map(|mirror| (&*entry.source, &**mirror)));
+
+    // Both calls must run, because each records a kind that is missing.
     let complete = reader.knows::<DigestMirrorSet>(None) & reader.knows::<SourcePolicy>(None);
     Wanted { pairs: without_empty(pairs), complete }
 }
 
-/// `None` if the Deployment or its variable is missing, which is not an empty set.
+/// The mirrors that a control plane has. `None` if its Deployment or the variable is missing, so that they are unknown.
 pub(crate) fn actual<'a>(reader: &Reader<'a>, cluster: Seen<HostedCluster>) -> Option<Pairs<'a>> {
     let deployment = reader.get::<Deployment>(&control_plane_namespace(cluster.key()), CONTROL_PLANE_OPERATOR)?;
     let value = deployment.fields().variable(CONTROL_PLANE_OPERATOR, OVERRIDES)?;
@@ -103,75 +118,91 @@ pub(crate) fn actual<'a>(reader: &Reader<'a>, cluster: Seen<HostedCluster>) -> O
 fn without_empty<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> Pairs<'a> {
     pairs
         .map(|(source, mirror)| (source.trim(), mirror.trim()))
-        .filter(|(s, m)| !s.is_empty() && !m.is_empty())
+        .filter(|(source, mirror)| !source.is_empty() && !mirror.is_empty())
         .collect()
 }
 
 impl Wanted<'_> {
     /// The missing and the surplus pairs, as `source=mirror`.
     pub fn compare(&self, actual: &Pairs) -> [Vec<String>; 2] {
-        let spell = |(source, mirror): &(&str, &str)| format!("{source}={mirror}");
+        let to_text = |(source, mirror): &(&str, &str)| format!("{source}={mirror}");
         let surplus = actual.difference(&self.pairs).filter(|_| self.complete);
-        [self.pairs.difference(actual).map(spell).collect(), surplus.map(spell).collect()]
+        [self.pairs.difference(actual).map(to_text).collect(), surplus.map(to_text).collect()]
     }
 }
 
-fn stale(cx: &Context, cluster: Seen<HostedCluster>, wanted: &Wanted) -> Option<Fault> {
-    let differences = ["lacks", "still has"].into_iter().zip(wanted.compare(&actual(cx, cluster)?));
-    let parts: Vec<String> = differences
-        .filter(|(_, pairs)| !pairs.is_empty())
-        .map(|(verb, pairs)| format!("{verb} {}", join_limited(pairs, ", ")))
-        .collect();
+fn stale_overrides(cx: &Context, cluster: Seen<HostedCluster>, wanted: &Wanted) -> Option<Fault> {
+    let [missing, surplus] = wanted.compare(&actual(cx, cluster)?);
+    let mut problems = Vec::new();
+    if !missing.is_empty() {
+        problems.push(format!("lacks {}", join_limited(missing, ", ")));
+    }
+    if !surplus.is_empty() {
+        problems.push(format!("still has {}", join_limited(surplus, ", ")));
+    }
+    if problems.is_empty() {
+        return None;
+    }
+
     let namespace = control_plane_namespace(cluster.key());
-    let message = format!("{OVERRIDES} of {namespace}/{CONTROL_PLANE_OPERATOR} {}", parts.join(" and "));
-    (!parts.is_empty()).then(|| Fault::new("OverridesStale", message, ""))
+    let message = format!("{OVERRIDES} of {namespace}/{CONTROL_PLANE_OPERATOR} {}", problems.join(" and "));
+    Some(Fault::new("OverridesStale", message, ""))
 }
 
-/// In a disconnected cluster the operator fails before it creates the Deployment.
+/// In a disconnected cluster, an operator that lacks the mirrors cannot even read the release image. It then never creates
+/// the Deployment, so there is no variable to compare.
 fn release_unreachable(cx: &Context, cluster: Seen<HostedCluster>, wanted: &Wanted) -> Option<Fault> {
     let condition =
         RELEASE_CONDITIONS.iter().filter_map(|name| cluster.status.conditions.get(name)).find(|condition| {
-            *condition.status == "False" && RELEASE_UNREAD.iter().any(|words| condition.message.contains(words))
+            *condition.status == "False" && RELEASE_LOOKUP_ERRORS.iter().any(|error| condition.message.contains(error))
         })?;
     let namespace = control_plane_namespace(cluster.key());
     let never_started =
         cx.get::<Deployment>(&namespace, CONTROL_PLANE_OPERATOR).is_none() && cx.knows::<Deployment>(Some(&namespace));
+
     let image = &cluster.spec.release.image;
-    let covers =
-        |source: &str| repository(image).strip_prefix(source).is_some_and(|r| r.is_empty() || r.starts_with('/'));
-    let mirrors: BTreeSet<&str> = wanted.pairs.iter().filter(|(source, _)| covers(source)).map(|pair| pair.1).collect();
-    (never_started && !mirrors.is_empty()).then(|| {
-        let (mirrors, words) = (join_limited(mirrors, ", "), &condition.message);
-        let message = format!("the operator cannot look up {image} although it is mirrored at {mirrors}: {words}");
-        Fault::new("ReleaseUnreachable", message, "").critical()
-    })
+    let covers_image = |source: &str| {
+        repository(image).strip_prefix(source).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    let mirrors: BTreeSet<&str> =
+        wanted.pairs.iter().filter(|(source, _)| covers_image(source)).map(|(_, mirror)| *mirror).collect();
+    if !never_started || mirrors.is_empty() {
+        return None;
+    }
+
+    let mirrors = join_limited(mirrors, ", ");
+    let message =
+        format!("the operator cannot look up {image} although it is mirrored at {mirrors}: {}", condition.message);
+    Some(Fault::new("ReleaseUnreachable", message, "").critical())
 }
 
-/// An image without its digest and tag. A colon before the last slash is a port.
+/// An image without its digest and tag. A colon before the last slash belongs to a port.
 fn repository(image: &str) -> &str {
     let name = image.split_once('@').map_or(image, |(name, _)| name);
     name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(repository, _)| repository)
 }
 
-/// The advice and the plan for the rung that is due: nudge the cluster, restart the operator, or only report.
-fn climb_ladder<'a>(cx: &Context<'a>, cluster: Seen<'a, HostedCluster>, wanted: &Pairs) -> (String, Option<Plan>) {
-    let spelled: Vec<String> = wanted.iter().map(|(source, mirror)| format!("{source}={mirror}")).collect();
-    let hash = Id::of([&*without_hashes(&spelled.join(","))]);
-    // A paused cluster is not reconciled, so its time since the nudge proves nothing.
-    if cluster.meta.annotation(NUDGED_FOR) != Some(hash.as_str()) || cx.is_paused(cluster.object) {
-        cx.remove_note(NUDGE_NOTE);
-        let nudge = Step::patch(cluster.object, json!({"metadata": {"annotations": {NUDGED_FOR: hash}}}));
-        let plan = Plan::new("annotate it to trigger a reconcile", &hash, [nudge]).impact(Impact::Routine);
+/// The advice and the plan for the stage that is due: annotate the cluster, wait for the grace period, restart the operator.
+fn next_remedy<'a>(cx: &Context<'a>, cluster: Seen<'a, HostedCluster>, wanted: &Pairs) -> (String, Option<Plan>) {
+    let pairs: Vec<String> = wanted.iter().map(|(source, mirror)| format!("{source}={mirror}")).collect();
+    let hash = Id::of([&*without_hashes(&pairs.join(","))]);
+
+    // A paused cluster is not reconciled, so the wait starts again after a pause.
+    if cluster.meta.annotation(RECONCILED_FOR) != Some(hash.as_str()) || cx.is_paused(cluster.object) {
+        cx.remove_note(ANNOTATED_AT_NOTE);
+        let annotate = Step::patch(cluster.object, json!({"metadata": {"annotations": {RECONCILED_FOR: hash}}}));
+        let plan = Plan::new("annotate it to trigger a reconcile", &hash, [annotate]).impact(Impact::Routine);
         let advice = "Change any annotation of the HostedCluster to trigger a reconcile. \
                       If that does not help, restart the HyperShift operator.";
         return (advice.into(), Some(plan));
     }
-    let noted = cx.note(cluster.object, NUDGE_NOTE);
-    let nudged_at: Option<Time> = noted.and_then(|note| note.strip_prefix(hash.as_str())?.trim().parse().ok());
-    let nudged_at = nudged_at.unwrap_or(cx.now());
-    cx.set_note(NUDGE_NOTE, format!("{hash} {nudged_at}"));
+
+    let noted = cx.note(cluster.object, ANNOTATED_AT_NOTE);
+    let annotated_at: Option<Time> = noted.and_then(|note| note.strip_prefix(hash.as_str())?.trim().parse().ok());
+    let annotated_at = annotated_at.unwrap_or(cx.now());
+    cx.set_note(ANNOTATED_AT_NOTE, format!("{hash} {annotated_at}"));
     let opened_at = cx.fault_seen_at() + cx.grace();
-    if !cx.has_passed(nudged_at.max(opened_at) + cx.grace()) {
+    if !cx.has_passed(annotated_at.max(opened_at) + cx.grace()) {
         return ("A reconcile was triggered. If it does not help, restart the HyperShift operator.".into(), None);
     }
     restart_operator(cx, wanted, &hash)
@@ -190,12 +221,15 @@ fn restart_operator(cx: &Context, wanted: &Pairs, hash: &Id) -> (String, Option<
     if operator.meta.annotation(RESTARTED_FOR) == Some(hash.as_str()) {
         return (format!("{path} was restarted for these mirrors. If the fault stays, read its log."), None);
     }
+
+    // If another cluster has the new mirrors, the operator has read them and a restart may not help.
     let clusters = cx.all::<HostedCluster>();
-    let in_step = clusters.iter().find(|cluster| actual(cx, **cluster).is_some_and(|actual| actual == *wanted));
+    let up_to_date = clusters.iter().find(|cluster| actual(cx, **cluster).is_some_and(|actual| actual == *wanted));
     let cost = format!("rolls three Deployments in each of {}", count_of(clusters.len(), "hosted cluster"));
-    let doubt = in_step.map_or(String::new(), |cluster| {
+    let caveat = up_to_date.map_or(String::new(), |cluster| {
         format!(" {} already has these mirrors, so the operator may not be the cause.", cluster.key().path())
     });
+
     let restart = json!({
         "metadata": {"annotations": {RESTARTED_FOR: hash}},
         "spec": {"template": {"metadata": {"annotations": {
@@ -204,6 +238,6 @@ fn restart_operator(cx: &Context, wanted: &Pairs, hash: &Id) -> (String, Option<
     });
     let plan = Plan::new(format!("restart it, which {cost}"), hash, [Step::patch(operator.object, restart)])
         .impact(Impact::Disruptive)
-        .needs_approval(in_step.is_some());
-    (format!("A reconcile did not help. Restart {path}, which {cost}.{doubt}"), Some(plan))
+        .needs_approval(up_to_date.is_some());
+    (format!("A reconcile did not help. Restart {path}, which {cost}.{caveat}"), Some(plan))
 }

@@ -1,7 +1,8 @@
-//! A hosted cluster must not say `Available` before its components have first come up (OCPBUGS-74648).
+//! Finds hosted clusters that report `Available` before all their components have come up for the first time
+//! (OCPBUGS-74648).
 //!
-//! The operator would recompute `Available` at once, so driftlog keeps a condition of its own for automation
-//! to wait on.
+//! The rule does not correct `Available`, which the operator would recompute at once. It maintains a condition of its
+//! own, `InitialRolloutComplete`, for automation to wait on.
 
 use serde_json::json;
 
@@ -22,18 +23,22 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     ..RuleInfo::DEFAULT
 };
 
+/// The type of the condition that the rule maintains.
 pub(crate) const GATE: &str = "InitialRolloutComplete";
+/// The note that the first rollout has completed. After that, a component that goes down is not this rule's concern.
 const COMPLETE_NOTE: &str = "rolled-out";
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     let cluster = cx.see::<HostedCluster>(subject)?;
     let namespace = control_plane_namespace(cluster.key());
-    // The condition itself counts, so that a new store does not take back what an earlier one knew.
+
+    // The condition counts as well as the note, so that a daemon with a new store does not set it back to False.
     let is_gate_open = cluster.status.conditions.is_true(GATE);
     if is_gate_open || cx.note(subject, COMPLETE_NOTE).is_some() || cluster.has_completed_a_version() {
         cx.set_note(COMPLETE_NOTE, true);
         let needs_gate = !is_gate_open && cx.has_any_within::<Component>(&namespace);
-        return Some(Verdict { fault: None, plan: needs_gate.then(|| keep_gate(cx, cluster, true)).flatten() });
+        let plan = if needs_gate { set_gate(cx, cluster, true) } else { None };
+        return Some(Verdict { fault: None, plan });
     }
 
     let components = cx.within::<Component>(&namespace);
@@ -46,25 +51,29 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     }
 
     let fault = (available && !down.is_empty()).then(|| {
-        let (all, names) = (count_of(components.len(), "component"), join_limited(&down, ", "));
+        let all = count_of(components.len(), "component");
+        let names = join_limited(&down, ", ");
         let message = format!("it says Available while {} of its {all} are not: {names}", down.len());
         let advice = format!("Do not hand the cluster over yet. Have automation wait for {GATE} instead of Available.");
         Fault::new("AvailableBeforeRollout", message, advice)
     });
-    let plan = if components.is_empty() { None } else { keep_gate(cx, cluster, complete) };
+    let plan = if components.is_empty() { None } else { set_gate(cx, cluster, complete) };
     Some(Verdict { fault, plan })
 }
 
-fn keep_gate(cx: &Context, cluster: Seen<HostedCluster>, complete: bool) -> Option<Plan> {
-    let (status, reason, message) = if complete {
-        ("True", "AsExpected", "The initial rollout of the control plane is complete.")
-    } else {
-        ("False", "ComponentsNotAvailable", "The control plane has not yet been available with all its components.")
-    };
+/// The patch that sets the rule's condition, unless it already has the right status.
+fn set_gate(cx: &Context, cluster: Seen<HostedCluster>, complete: bool) -> Option<Plan> {
+    let status = if complete { "True" } else { "False" };
     if cluster.status.conditions.status(GATE) == Some(status) {
         return None;
     }
-    // With an observedGeneration, `kubectl wait` would hang after any change to the spec.
+
+    let (reason, message) = if complete {
+        ("AsExpected", "The initial rollout of the control plane is complete.")
+    } else {
+        ("ComponentsNotAvailable", "The control plane has not yet been available with all its components.")
+    };
+    // The condition has no observedGeneration. With one, `kubectl wait` would hang after any change to the spec.
     let gate = json!({
         "type": GATE,
         "status": status,

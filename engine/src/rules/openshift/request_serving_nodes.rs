@@ -1,17 +1,21 @@
-//! A hosted cluster with dedicated nodes needs two, in two zones. When one is replaced, nothing labels the new
-//! node and a kube-apiserver pod stays Pending (OCPBUGS-20105).
+//! Finds hosted clusters that have fewer than their two dedicated request-serving nodes.
 //!
-//! The rule is strict because upstream deletes a node whose cluster label lacks the name and namespace labels,
-//! stops scheduling at three labelled nodes, and may scale a MachineSet to zero when pairs are mixed.
+//! Such a cluster needs two nodes in two zones. When one is replaced, nothing labels the new node, and a kube-apiserver
+//! pod stays Pending (OCPBUGS-20105). The rule labels and taints the new node.
+//!
+//! It is strict about which node it takes, because mistakes are costly. HyperShift deletes a node that has the cluster
+//! label without the name and namespace labels, and stops scheduling if a cluster has three labelled nodes. If a cluster's
+//! nodes are from different pairs, it may scale a MachineSet to zero.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
+use crate::object::typed::{Strings, projection};
 use crate::reads::Seen;
 use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, join_limited, with_item};
-use crate::rules::kubernetes::kinds::{ConfigMap, Node, ZONE};
+use crate::rules::kubernetes::kinds::{Node, ZONE};
 use crate::rules::openshift::kinds::hypershift::{CLUSTER, HostedCluster, NODE_SIZE, PAIR, REQUEST_SERVING};
 use crate::{Need, Object, Right, RuleInfo, Severity, Span, Verb};
 
@@ -21,7 +25,7 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     summary: "a hosted cluster has fewer than its two dedicated nodes",
     grace: Span::minutes(1),
     severity: Severity::Critical,
-    needs: &[Need::subject::<HostedCluster>(), Need::by_label::<Node>(), Need::within::<ConfigMap>(PLACEHOLDERS)],
+    needs: &[Need::subject::<HostedCluster>(), Need::by_label::<Node>(), Need::within::<Placeholder>(PLACEHOLDERS)],
     evaluate,
     rights: &[Right::to::<Node>(Verb::Patch)],
     ..RuleInfo::DEFAULT
@@ -32,10 +36,15 @@ pub(super) const PLACEHOLDERS: &str = "hypershift-request-serving-node-placehold
 /// The keys in such a ConfigMap that name the cluster which the pair is reserved for.
 pub(super) const RESERVED_NAMESPACE: &str = "clusterNamespace";
 pub(super) const RESERVED_NAME: &str = "clusterName";
-/// Holds the pairs of a cluster's nodes, kept only if the scheduler took them from more than one.
+/// The note with the pairs of a cluster's nodes. It is kept only if they are from more than one pair.
 const MIXED_PAIRS_NOTE: &str = "mixed-pairs";
-/// A fleet keeps many free nodes for new clusters.
-const MOST_FREE_NODES_NAMED: usize = 10;
+/// A fleet keeps many free nodes for new clusters, and a message names only this many.
+const MAX_FREE_NODES_NAMED: usize = 10;
+
+projection! {
+    /// A ConfigMap in [`PLACEHOLDERS`].
+    struct Placeholder as ("", "v1", "ConfigMap") { data: Strings }
+}
 
 type Cluster<'a> = Seen<'a, HostedCluster>;
 type Nodes<'a> = Vec<Seen<'a, Node>>;
@@ -47,56 +56,73 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     if !cx.knows::<Node>(None) || own.iter().filter(|node| !node.meta.is_terminating()).count() >= 2 {
         return Some(Verdict::HEALTHY);
     }
-    let pair = own.iter().min_by_key(|node| node.meta.is_terminating()).map(|node| node.meta.label(PAIR));
-    let pair = pair.or_else(|| reserved_pair(cx, cluster).map(Some));
-    let mut spares = pair.map(|pair| pool(cx, pair)).unwrap_or_default();
+
+    // The second node must come from the surviving node's pair, or else from the pair that is reserved for the cluster.
+    let survivor = own.iter().min_by_key(|node| node.meta.is_terminating());
+    let pair = match survivor {
+        Some(survivor) => survivor.meta.label(PAIR),
+        None => reserved_pair(cx, cluster),
+    };
+    let mut spares = if survivor.is_some() || pair.is_some() { pool(cx, pair) } else { Vec::new() };
     spares.retain(|node| node.meta.label(CLUSTER) != Some(&label_value(cluster)) || !serves_requests(node));
 
-    let promised = promised_to_others(cx, cluster, &spares);
+    let taken = taken_by_earlier_clusters(cx, cluster, &spares);
     let why_not = |node: &Seen<Node>| {
-        let promise = || promised.get(node.name()).map(|other| format!("goes to {other}"));
-        refusal(cx, cluster, &own, node).or_else(promise)
+        why_not_candidate(cx, cluster, &own, node)
+            .or_else(|| taken.get(node.name()).map(|other| format!("goes to {other}")))
     };
+    let shortage = describe_shortage(&own);
     if let Some(node) = spares.iter().find(|node| why_not(node).is_none()) {
-        let message = format!("{}; {} could be the second but lacks its labels", shortfall(&own), node.name());
+        let message = format!("{shortage}; {} could be the second but lacks its labels", node.name());
         let advice = format!("Give {} the three cluster labels and the cluster taint in one change.", node.name());
-        return Some(Fault::new("NodeUnlabelled", message, advice).remedied_by(Some(adopt(cluster, *node))));
+        return Some(Fault::new("NodeUnlabelled", message, advice).remedied_by(Some(assign_node(cluster, *node))));
     }
 
-    // Nodes that serve other clusters are the least interesting, and may be many.
+    // The message says why each spare was refused. Nodes that serve other clusters may be many, so they come last.
     spares.sort_by_key(|node| node.meta.label(CLUSTER).is_some());
-    let refused = spares.iter().filter_map(|node| Some(format!("{} {}", node.name(), why_not(node)?)));
-    let details = if spares.is_empty() { String::new() } else { format!(": {}", join_limited(refused, "; ")) };
-    let mut message = shortfall(&own);
-    let mut advice = String::from(
-        "Check the MachineSets of its request-serving nodes: it needs two Ready nodes of one pair in two zones.",
-    );
-    let place = pair.flatten().map_or(String::new(), |pair| format!(" in pair {pair}"));
-    if let Some(survivor) = own.iter().min_by_key(|node| node.meta.is_terminating()) {
-        message += &format!(", and no node{place} can join it{details}");
-        if let Some(others) = replacements_in_other_pairs(cx, cluster, survivor) {
-            message += &format!("; {others}");
-            advice += " Do not label a node of another pair: mixed pairs can get a MachineSet scaled to zero.";
-        }
-    } else {
-        if pair.is_some() {
-            message += &format!(", and a place is reserved for it{place}{details}");
-        }
-        match free_pairs(cx, cluster) {
-            Some(free) => {
-                message += &format!("; Ready and free: {free}");
-                advice =
-                    "Give two free nodes of one pair, in two zones, the three cluster labels and the cluster taint, \
-                          each in one change. driftlog does not choose a pair."
-                        .into();
-            }
-            None => message += "; no request-serving node is Ready and free",
-        }
+    let mut details = pair.map_or(String::new(), |pair| format!(" in pair {pair}"));
+    if survivor.is_some() {
+        details += " can join it";
     }
-    Some(Fault::new("NoCandidate", message, advice).report_only())
+    if !spares.is_empty() {
+        let refusals = spares.iter().filter_map(|node| Some(format!("{} {}", node.name(), why_not(node)?)));
+        details += &format!(": {}", join_limited(refusals, "; "));
+    }
+
+    let fault = match survivor {
+        Some(survivor) => no_second_node(cx, cluster, survivor, format!("{shortage}, and no node{details}")),
+        None if pair.is_some() => no_nodes(cx, cluster, format!("{shortage}, and a place is reserved for it{details}")),
+        None => no_nodes(cx, cluster, shortage),
+    };
+    Some(fault.report_only())
 }
 
-/// Once a node is gone, nothing else tells which pair it was of.
+const CHECK_MACHINE_SETS: &str =
+    "Check the MachineSets of its request-serving nodes: it needs two Ready nodes of one pair in two zones.";
+
+/// The fault of a cluster that has one node and no candidate for the second. It adds to `message` any free nodes that
+/// a person might be tempted to use.
+fn no_second_node(cx: &Context, cluster: Cluster, survivor: &Seen<Node>, message: String) -> Fault {
+    let mut fault = Fault::new("NoCandidate", message, CHECK_MACHINE_SETS);
+    if let Some(others) = replacements_in_other_pairs(cx, cluster, survivor) {
+        fault.message += &format!("; {others}");
+        fault.advice += " Do not label a node of another pair: mixed pairs can get a MachineSet scaled to zero.";
+    }
+    fault
+}
+
+/// The fault of a cluster that has no node at all. It adds to `message` the free pairs that a person can choose from.
+fn no_nodes(cx: &Context, cluster: Cluster, message: String) -> Fault {
+    let Some(free) = free_pairs(cx, cluster) else {
+        let message = format!("{message}; no request-serving node is Ready and free");
+        return Fault::new("NoCandidate", message, CHECK_MACHINE_SETS);
+    };
+    let advice = "Give two free nodes of one pair, in two zones, the three cluster labels and the cluster taint, \
+                  each in one change. driftlog does not choose a pair.";
+    Fault::new("NoCandidate", format!("{message}; Ready and free: {free}"), advice)
+}
+
+/// Once a node is deleted, only this note says which pair it was in.
 fn note_mixed_pairs(cx: &Context, own: &Nodes) {
     let pairs: BTreeSet<&str> = own.iter().filter_map(|node| node.meta.label(PAIR)).collect();
     if pairs.len() > 1 {
@@ -109,11 +135,13 @@ fn note_mixed_pairs(cx: &Context, own: &Nodes) {
 /// The usable nodes that no cluster has, whatever their pair, unless that pair is reserved for another cluster.
 fn free_nodes<'a>(cx: &Context<'a>, cluster: Cluster) -> Nodes<'a> {
     let is_reserved_for_another = |node: &Seen<Node>| {
-        let holder = node.meta.label(PAIR).and_then(|pair| tenant(cx.get(PLACEHOLDERS, pair)?));
+        let holder = node.meta.label(PAIR).and_then(|pair| reserved_for(cx.get(PLACEHOLDERS, pair)?));
         holder.is_some_and(|holder| holder != (cluster.namespace(), cluster.name()))
     };
     let mut nodes = cx.labelled::<Node>(REQUEST_SERVING, None);
-    nodes.retain(|node| node.meta.label(CLUSTER).is_none() && flaw(node).is_none() && !is_reserved_for_another(node));
+    nodes.retain(|node| {
+        node.meta.label(CLUSTER).is_none() && why_unusable(node).is_none() && !is_reserved_for_another(node)
+    });
     nodes
 }
 
@@ -133,7 +161,8 @@ fn free_pairs(cx: &Context, cluster: Cluster) -> Option<String> {
     (!pairs.is_empty()).then(|| join_limited(described, ", "))
 }
 
-/// The faulty scheduler takes a cluster's two nodes from two pairs, and a replacement comes in the lost node's pair.
+/// Describes the free nodes that could be the replacement, but are in another pair than the surviving node. The faulty
+/// scheduler can take a cluster's nodes from two pairs, and a replacement is then created in the lost node's pair.
 fn replacements_in_other_pairs(cx: &Context, cluster: Cluster, survivor: &Seen<Node>) -> Option<String> {
     let pair = survivor.meta.label(PAIR);
     let mut nodes = free_nodes(cx, cluster);
@@ -146,9 +175,9 @@ fn replacements_in_other_pairs(cx: &Context, cluster: Cluster, survivor: &Seen<N
     } else {
         "another pair than the survivor's, perhaps the lost node's"
     };
-    // A replacement is among the newest.
+    // The replacement is likely to be among the newest nodes.
     nodes.sort_by_key(|node| Reverse(node.meta.creation_timestamp));
-    let named = nodes.iter().take(MOST_FREE_NODES_NAMED);
+    let named = nodes.iter().take(MAX_FREE_NODES_NAMED);
     let named = named.map(|node| format!("{} ({})", node.name(), pair_name(node.meta.label(PAIR))));
     (!nodes.is_empty()).then(|| format!("Ready and free, but in {whose}: {}", join_limited(named, ", ")))
 }
@@ -163,6 +192,7 @@ fn has_dedicated_nodes(cluster: &Cluster) -> bool {
         && !cluster.meta.is_terminating()
 }
 
+/// The value of the cluster label on this cluster's nodes.
 fn label_value(cluster: Cluster) -> String {
     format!("{}-{}", cluster.namespace(), cluster.name())
 }
@@ -175,42 +205,51 @@ fn nodes_of<'a>(cx: &Context<'a>, cluster: Cluster) -> Nodes<'a> {
     cx.labelled::<Node>(CLUSTER, Some(&label_value(cluster))).into_iter().filter(serves_requests).collect()
 }
 
-/// The nodes of a pair. The affected versions had no pairs, so nodes without one form a pool too.
+/// The nodes of a pair. The HyperShift versions with the bug had no pairs, so the nodes without a pair form a pool too.
 fn pool<'a>(cx: &Context<'a>, pair: Option<&str>) -> Nodes<'a> {
     let nodes = if pair.is_some() { cx.labelled::<Node>(PAIR, pair) } else { cx.labelled(REQUEST_SERVING, None) };
     nodes.into_iter().filter(|node| node.meta.label(PAIR) == pair).collect()
 }
 
 /// The namespace and name of the cluster that a placeholder ConfigMap reserves its pair for.
-fn tenant<'a>(placeholder: Seen<'a, ConfigMap>) -> Option<(&'a str, &'a str)> {
+fn reserved_for<'a>(placeholder: Seen<'a, Placeholder>) -> Option<(&'a str, &'a str)> {
     let field = |name| placeholder.fields().data.get(name).map_or("", |value| value.as_str());
-    Some((field(RESERVED_NAMESPACE), field(RESERVED_NAME))).filter(|tenant| *tenant != ("", ""))
+    Some((field(RESERVED_NAMESPACE), field(RESERVED_NAME))).filter(|cluster| *cluster != ("", ""))
 }
 
+/// The pair that a placeholder reserves for this cluster.
 fn reserved_pair<'a>(cx: &Context<'a>, cluster: Cluster) -> Option<&'a str> {
     let ours = Some((cluster.namespace(), cluster.name()));
-    cx.within::<ConfigMap>(PLACEHOLDERS).into_iter().find(|found| tenant(*found) == ours).map(|found| found.name())
+    cx.within::<Placeholder>(PLACEHOLDERS)
+        .into_iter()
+        .find(|found| reserved_for(*found) == ours)
+        .map(|found| found.name())
 }
 
-/// Why a node can serve no cluster.
-fn flaw(node: &Seen<Node>) -> Option<&'static str> {
-    let flaws = [
-        (!serves_requests(node), "is not a request-serving node"),
-        (node.meta.is_terminating(), "is terminating"),
-        (node.spec.unschedulable, "is cordoned"),
-        (!node.status.conditions.is_true("Ready"), "is not Ready"),
-    ];
-    flaws.into_iter().find_map(|(applies, flaw)| applies.then_some(flaw))
+/// Why a node cannot serve any cluster, or `None` if it can.
+fn why_unusable(node: &Seen<Node>) -> Option<&'static str> {
+    if !serves_requests(node) {
+        Some("is not a request-serving node")
+    } else if node.meta.is_terminating() {
+        Some("is terminating")
+    } else if node.spec.unschedulable {
+        Some("is cordoned")
+    } else if !node.status.conditions.is_true("Ready") {
+        Some("is not Ready")
+    } else {
+        None
+    }
 }
 
 /// Why a node of the cluster's pair cannot become its second one, or `None` for a candidate.
-fn refusal(cx: &Context, cluster: Cluster, own: &Nodes, node: &Seen<Node>) -> Option<String> {
+fn why_not_candidate(cx: &Context, cluster: Cluster, own: &Nodes, node: &Seen<Node>) -> Option<String> {
     if let Some(owner) = node.meta.label(CLUSTER).filter(|_| serves_requests(node)) {
         return Some(format!("belongs to {owner}"));
     }
-    if let Some(flaw) = flaw(node) {
-        return Some(flaw.into());
+    if let Some(why) = why_unusable(node) {
+        return Some(why.into());
     }
+
     let survivor = match own.as_slice() {
         [survivor] if !survivor.meta.is_terminating() => survivor,
         [] => return Some("has no surviving node to pair with".into()),
@@ -221,46 +260,54 @@ fn refusal(cx: &Context, cluster: Cluster, own: &Nodes, node: &Seen<Node>) -> Op
         (None, _) | (_, None) => return Some("is not known to be in another zone".into()),
         _ => {}
     }
+
     let size = node.meta.label(NODE_SIZE);
     if let Some(wanted) = cluster.meta.label("hypershift.openshift.io/hosted-cluster-size").filter(|w| size != Some(w))
     {
         return Some(format!("has size {}, not {wanted}", size.unwrap_or("unset")));
     }
+
     let pair = node.meta.label(PAIR)?;
-    match cx.get::<ConfigMap>(PLACEHOLDERS, pair).map(tenant) {
+    match cx.get::<Placeholder>(PLACEHOLDERS, pair).map(reserved_for) {
         Some(Some((namespace, name))) if (namespace, name) != (cluster.namespace(), cluster.name()) => {
             Some(format!("is in a pair reserved for {namespace}/{name}"))
         }
-        None if !cx.knows::<ConfigMap>(Some(PLACEHOLDERS)) => {
+        None if !cx.knows::<Placeholder>(Some(PLACEHOLDERS)) => {
             Some("may be reserved for another cluster, since ConfigMaps are not known".into())
         }
         _ => None,
     }
 }
 
-/// The nodes that clusters before this one, by namespace and name, will take: no node goes to two.
-fn promised_to_others<'a>(cx: &Context<'a>, cluster: Cluster, pool: &Nodes<'a>) -> BTreeMap<&'a str, String> {
-    let mut held: BTreeMap<&str, usize> = BTreeMap::new();
+/// The nodes of the pool that other clusters will take, each with that cluster's name. Clusters choose in the order of
+/// their namespaces and names, so that no node is given to two.
+fn taken_by_earlier_clusters<'a>(cx: &Context<'a>, cluster: Cluster, pool: &Nodes<'a>) -> BTreeMap<&'a str, String> {
+    // Only a cluster with exactly one node in the pool is looking for a second one there.
+    let mut node_counts: BTreeMap<&str, usize> = BTreeMap::new();
     for owner in pool.iter().filter(|node| serves_requests(node)).filter_map(|node| node.meta.label(CLUSTER)) {
-        *held.entry(owner).or_default() += 1;
+        *node_counts.entry(owner).or_default() += 1;
     }
-    held.retain(|_, nodes| *nodes == 1);
-    let mut promised = BTreeMap::new();
-    if held.is_empty() {
-        return promised;
+    node_counts.retain(|_, nodes| *nodes == 1);
+    let mut taken = BTreeMap::new();
+    if node_counts.is_empty() {
+        return taken;
     }
+
     let earlier = cx.all::<HostedCluster>().into_iter().take_while(|other| other.key() < cluster.key());
-    for rival in earlier.filter(|other| has_dedicated_nodes(other) && held.contains_key(label_value(*other).as_str())) {
+    for rival in
+        earlier.filter(|other| has_dedicated_nodes(other) && node_counts.contains_key(label_value(*other).as_str()))
+    {
         let own = nodes_of(cx, rival);
-        let free = |node: &&Seen<Node>| !promised.contains_key(node.name()) && refusal(cx, rival, &own, node).is_none();
+        let free =
+            |node: &&Seen<Node>| !taken.contains_key(node.name()) && why_not_candidate(cx, rival, &own, node).is_none();
         if let Some(node) = pool.iter().find(free) {
-            promised.insert(node.name(), rival.key().path());
+            taken.insert(node.name(), rival.key().path());
         }
     }
-    promised
+    taken
 }
 
-fn shortfall(own: &Nodes) -> String {
+fn describe_shortage(own: &Nodes) -> String {
     let describe = |node: &Seen<Node>| {
         format!("{}{}", node.name(), if node.meta.is_terminating() { " (terminating)" } else { "" })
     };
@@ -270,7 +317,8 @@ fn shortfall(own: &Nodes) -> String {
     format!("it needs two request-serving nodes but has only {}", join_limited(own.iter().map(describe), ", "))
 }
 
-fn adopt(cluster: Cluster, node: Seen<Node>) -> Plan {
+/// The patch that gives a node the cluster's three labels and its taint, all in one write.
+fn assign_node(cluster: Cluster, node: Seen<Node>) -> Plan {
     let value = label_value(cluster);
     let labels = json!({
         CLUSTER: value,

@@ -1,5 +1,8 @@
-//! The image registry's `status.storage` must follow its spec (Red Hat bug 1907202). Removing the registry deletes
-//! storage, and reaches it through status. So only Swift's endpoint is ever copied, and never what identifies the data.
+//! Finds an image registry whose `status.storage` does not follow its `spec.storage` (Red Hat bug 1907202).
+//!
+//! Removing the registry deletes its storage, which the operator finds through the status. A wrong status could
+//! therefore delete the wrong data. So the rule only ever copies Swift's endpoint, and never a field that says which
+//! data is meant.
 
 use std::collections::BTreeSet;
 
@@ -33,9 +36,11 @@ const IDENTITY: [(&str, &[&str]); 7] = [
     ("pvc", &["claim"]),
 ];
 
+/// One difference between the spec and the status.
 pub(crate) struct Drift {
     /// The field, with both values.
     pub text: String,
+    /// The field says which data is meant.
     is_identity: bool,
 }
 
@@ -45,11 +50,13 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     if drift.is_empty() {
         return Some(Verdict::HEALTHY);
     }
+
     let fields = join_limited(drift.iter().map(|drift| &drift.text), "; ");
     let generation = registry.meta.generation.unwrap_or(0);
     let observed = registry.status.observed_generation;
     let names_other_data = drift.iter().any(|drift| drift.is_identity);
     let warning = if names_other_data { format!(" {}", removal_warning(&registry)) } else { String::new() };
+
     Some(if observed < generation {
         let message = format!("the operator has seen generation {observed}, not {generation}: {fields}");
         let advice = format!("Check that the image registry operator is running.{warning}");
@@ -67,19 +74,23 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     })
 }
 
-/// A backend counts by its presence, so `emptyDir: {}` is one.
+/// The names of the backends in a `storage` map. A backend counts even with no settings, as in `emptyDir: {}`.
 pub(crate) fn backends(storage: &Map<String, Value>) -> BTreeSet<&str> {
     storage.iter().filter(|(_, settings)| settings.is_object()).map(|(name, _)| name.as_str()).collect()
 }
 
+/// The fields that the spec sets and the status has otherwise.
 pub(crate) fn drift(registry: &Registry) -> Vec<Drift> {
-    let (spec, status) = (&registry.spec.storage, &registry.status.storage);
-    let (wanted, reported) = (backends(spec), backends(status));
+    let spec = &registry.spec.storage;
+    let status = &registry.status.storage;
+    let wanted = backends(spec);
+    let reported = backends(status);
+
     let mut found = Vec::new();
     if wanted != reported {
-        let [wanted, reported] = [&wanted, &reported]
-            .map(|names| if names.is_empty() { "unset".into() } else { join_limited(names, " and ") });
-        let text = format!("the backend is {wanted} in spec but {reported} in status");
+        let describe =
+            |names: &BTreeSet<&str>| if names.is_empty() { "unset".into() } else { join_limited(names, " and ") };
+        let text = format!("the backend is {} in spec but {} in status", describe(&wanted), describe(&reported));
         found.push(Drift { text, is_identity: true });
     }
     for backend in wanted.intersection(&reported).copied() {
@@ -102,6 +113,7 @@ fn compare<'a>(path: &mut Vec<&'a str>, spec: &'a Value, status: &Value, found: 
     }
 }
 
+/// Whether a value is not one that the operator treats as unset, such as `""` or `false`.
 fn is_set(value: &Value) -> bool {
     match value {
         Value::Null | Value::Bool(false) => false,
@@ -126,29 +138,35 @@ fn removal_warning(registry: &Registry) -> String {
     }
 }
 
-/// The operator's own words for why the spec does not work.
+/// Why the spec does not work, in the operator's own words. `None` if it works.
 fn rejection(registry: &Registry) -> Option<String> {
     let conditions = &registry.status.conditions;
-    let mut states = Vec::new();
+    let mut problems = Vec::new();
     let mut quotes: Vec<&str> = Vec::new();
     match conditions.get("StorageExists") {
         Some(exists) if exists.is_true() => {}
         Some(exists) => {
-            states.push(format!("StorageExists is {}", *exists.status));
+            problems.push(format!("StorageExists is {}", *exists.status));
             quotes.extend([exists.reason.as_str(), &exists.message]);
         }
-        None => states.push("StorageExists is not reported".into()),
+        None => problems.push("StorageExists is not reported".into()),
     }
     if let Some(progressing) = conditions.get("Progressing").filter(|progressing| progressing.reason == "Error") {
-        states.push("Progressing has an error".into());
+        problems.push("Progressing has an error".into());
         quotes.push(&progressing.message);
     }
-    let mut parts = Vec::from_iter((!states.is_empty()).then(|| states.join(" and ")));
-    parts.extend(without_repeats(&quotes).map(String::from));
-    (!parts.is_empty()).then(|| parts.join(": "))
+    if problems.is_empty() {
+        return None;
+    }
+
+    let mut text = problems.join(" and ");
+    for quote in without_repeats(&quotes) {
+        text += &format!(": {quote}");
+    }
+    Some(text)
 }
 
-/// The operator puts one error into a reason, a message, and a longer message. Only the longest is kept.
+/// The operator repeats one error in a reason, a message and a longer message. This keeps only the longest.
 fn without_repeats<'a>(quotes: &[&'a str]) -> impl Iterator<Item = &'a str> {
     let is_repeat = |at: usize, quote: &str| {
         quotes[..at].contains(&quote) || quotes.iter().any(|other| other.len() > quote.len() && other.contains(quote))
@@ -157,13 +175,16 @@ fn without_repeats<'a>(quotes: &[&'a str]) -> impl Iterator<Item = &'a str> {
     kept.map(|(_, quote)| *quote)
 }
 
+/// The patch that copies Swift's `authURL` and `authVersion` to the status, if they differ.
 fn copy_swift_endpoint(registry: Seen<Registry>) -> Option<Plan> {
-    let (spec, status) = (registry.spec.storage.get("swift")?, registry.status.storage.get("swift")?);
+    let spec = registry.spec.storage.get("swift")?;
+    let status = registry.status.storage.get("swift")?;
     let fields = ["authURL", "authVersion"].into_iter().filter(|field| is_set(&spec[field]));
     let endpoint: Map<String, Value> = fields.map(|field| (field.into(), spec[field].clone())).collect();
     if endpoint.iter().all(|(field, value)| status[field] == *value) {
         return None;
     }
+
     let summary = format!("copy Swift's {} to status", join_limited(endpoint.keys(), " and "));
     let patch = Step::patch_status(registry.object, json!({"storage": {"swift": endpoint}}));
     Some(Plan::new(summary, json!(endpoint), [patch]))

@@ -1,8 +1,7 @@
-//! A controller that has stopped looking at an object's spec.
+//! Finds objects whose controller has stopped reconciling them: `observedGeneration` stays behind `metadata.generation`.
 
 mod pause;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::object::scan::as_generation;
@@ -20,26 +19,16 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     ..RuleInfo::DEFAULT
 };
 
-/// Nearly every change of a spec is observed within this time, and is then not worth a record.
+/// A controller observes nearly every change of a spec within this time. Until it is up, the rule records nothing.
 const USUAL_DELAY: Span = Span::seconds(10);
+/// A lag of more generations than this is not a usual delay, however recent the last write.
 const USUAL_LAG: i64 = 2;
-const ADVANCED_AT: &str = "advanced-at";
+/// The note with the last time that the observed generation advanced without catching up.
+const ADVANCED_AT_NOTE: &str = "advanced-at";
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Outline {
-    metadata: Metadata,
-    status: Value,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Metadata {
-    generation: Value,
-}
-
-fn outline(object: &Object) -> Option<Outline> {
-    serde_json::from_slice(object.json()).ok()
+/// The object's status, or null if it has none.
+fn status_of(object: &Object) -> Value {
+    object.root().get("status").and_then(|status| status.parse()).unwrap_or_default()
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -52,25 +41,26 @@ fn conditions(status: &Value) -> impl Iterator<Item = &Value> {
     holders.flat_map(|holder| items(&holder["conditions"]))
 }
 
-/// Zero is what a controller writes that never fills the field in.
+/// A condition's `observedGeneration`. Zero counts as unset, since a controller that never sets the field writes that.
 fn generation_of(condition: &Value) -> Option<i64> {
     as_generation(&condition["observedGeneration"]).filter(|generation| *generation > 0)
 }
 
 /// The newest generation that any part of the status was written for. `None` if the controller does not say.
 ///
-/// Flux advances `status.observedGeneration` only when it gets through, and until then says why in a current condition.
+/// Conditions count because Flux advances `status.observedGeneration` only when a reconcile succeeds. Until then, it
+/// reports the failure in a condition for the current generation.
 fn observed_generation(status: &Value) -> Option<i64> {
     let overall = as_generation(&status["observedGeneration"]);
-    // A condition that is set once, such as a Pod's `PodScheduled`, says nothing of the controller behind the others.
+    // One condition with a generation is not enough. A Pod's `PodScheduled`, for example, is set once and never updated.
     let is_tracked = overall.is_some()
         || conditions(status).all(|condition| generation_of(condition).is_some())
         || conditions(status).any(|condition| condition["type"] == "Ready" && generation_of(condition).is_some());
     conditions(status).filter_map(generation_of).chain(overall).max().filter(|_| is_tracked)
 }
 
-/// Whether a condition that names no generation changed after the spec did, which shows a controller at work.
-fn has_answered_since(status: &Value, written_at: Time) -> bool {
+/// Whether a condition with no `observedGeneration` changed after the spec did, which shows that the controller is running.
+fn has_reacted_since(status: &Value, written_at: Time) -> bool {
     conditions(status).filter(|condition| generation_of(condition).is_none()).any(|condition| {
         let changed_at = condition["lastTransitionTime"].as_str().and_then(|time| time.parse::<Time>().ok());
         // The times have whole seconds, and a controller that refuses a spec usually says so within the same one.
@@ -80,54 +70,88 @@ fn has_answered_since(status: &Value, written_at: Time) -> bool {
 }
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    let verdict = judge(cx, subject);
-    if verdict.is_none() {
-        cx.remove_note(ADVANCED_AT);
-    }
-    verdict
-}
+    let Some(lag) = find_lag(cx, subject) else {
+        cx.remove_note(ADVANCED_AT_NOTE);
+        return None;
+    };
 
-fn judge<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    let most_lag = Some(subject.scan().most_lag).filter(|lag| *lag > 0)?;
-    let delay = USUAL_DELAY.min(cx.grace());
-    let just_written = subject.written_at().filter(|time| (*time - delay..=*time + delay).contains(&cx.now()));
-    let is_too_early =
-        |lag: i64| lag <= USUAL_LAG && !cx.has_case() && just_written.is_some_and(|time| !cx.has_passed(time + delay));
-    // Asking this of the bound first saves a parse on most events of a rollout.
-    if is_too_early(most_lag) {
-        return None;
+    let had_observed_less =
+        |before: &Object| observed_generation(&status_of(before)).is_some_and(|then| then < lag.observed);
+    if cx.changes().any(|[before, _]| had_observed_less(before)) {
+        cx.set_note(ADVANCED_AT_NOTE, cx.now());
     }
-    let Outline { metadata, status } = outline(subject)?;
-    let generation = metadata.generation.as_i64()?;
-    let observed = observed_generation(&status).filter(|observed| *observed < generation)?;
-    if is_too_early(generation.saturating_sub(observed))
-        || subject.written_at().is_some_and(|time| has_answered_since(&status, time))
-        // The controllers of workloads observe each generation, even of a paused Deployment.
-        || subject.key().kind.group != "apps" && pause::is_paused(cx, &subject.value().ok()?)
-    {
-        return None;
-    }
-    let observed_in = |object: &Object| observed_generation(&outline(object)?.status);
-    if cx.changes().any(|[before, _]| observed_in(before).is_some_and(|then| then < observed)) {
-        cx.set_note(ADVANCED_AT, cx.now());
-    }
-    let fault = describe(subject, generation, observed);
-    Some(match cx.note(subject, ADVANCED_AT).and_then(|time| time.parse::<Time>().ok()) {
+
+    // A controller that is behind but advancing is only slow. The grace period then counts from its last advance.
+    let fault = describe(subject, &lag);
+    Some(match cx.note(subject, ADVANCED_AT_NOTE).and_then(|time| time.parse::<Time>().ok()) {
         Some(time) if cx.has_passed(time + cx.grace()) => fault.since(Some(time)).without_grace().report_only(),
         Some(_) => Verdict::HEALTHY,
-        // Found in a list, it has been so since anyone last wrote to it.
-        None => {
-            let key = subject.key();
-            let mut coverage = cx.state.ledger.covering(&key.kind, Some(&key.namespace));
-            let is_from_list = coverage.any(|coverage| coverage.since == cx.fault_seen_at());
-            let last_write = subject.last_written_at().filter(|_| is_from_list);
-            let waited_since = just_written.filter(|time| *time + delay == cx.now() && cx.fault_seen_at() == cx.now());
-            fault.since(last_write.or(waited_since)).report_only()
-        }
+        None => fault.since(stale_since(cx, subject)).report_only(),
     })
 }
 
-fn describe(subject: &Object, generation: i64, observed: i64) -> Fault {
+/// How far a controller is behind.
+struct Lag {
+    generation: i64,
+    observed: i64,
+}
+
+/// Returns `None` if the controller is up to date, or if there is an ordinary reason why it is not.
+fn find_lag(cx: &Context, subject: &Object) -> Option<Lag> {
+    // The scan gives an upper bound on the lag. Testing that first avoids parsing most events of a rollout.
+    let max_lag = subject.scan().most_lag;
+    if max_lag <= 0 || is_usual_delay(cx, subject, max_lag) {
+        return None;
+    }
+
+    let generation: i64 = subject.metadata_field("generation")?.parse()?;
+    let status = status_of(subject);
+    let observed = observed_generation(&status).filter(|observed| *observed < generation)?;
+    if is_usual_delay(cx, subject, generation.saturating_sub(observed))
+        || subject.written_at().is_some_and(|time| has_reacted_since(&status, time))
+    {
+        return None;
+    }
+
+    // The controllers of the `apps` group observe every generation, even that of a paused Deployment.
+    if subject.key().kind.group != "apps" && pause::is_paused(cx, &subject.value().ok()?) {
+        return None;
+    }
+    Some(Lag { generation, observed })
+}
+
+fn usual_delay(cx: &Context) -> Span {
+    USUAL_DELAY.min(cx.grace())
+}
+
+/// When the spec was written, if that was within the usual delay of now. The server's clock may be ahead of ours.
+fn recent_write(cx: &Context, subject: &Object) -> Option<Time> {
+    let delay = usual_delay(cx);
+    subject.written_at().filter(|time| (*time - delay..=*time + delay).contains(&cx.now()))
+}
+
+/// Whether the spec has only just changed. If so, the subject is evaluated again when the usual delay is up.
+fn is_usual_delay(cx: &Context, subject: &Object, lag: i64) -> bool {
+    lag <= USUAL_LAG
+        && !cx.has_case()
+        && recent_write(cx, subject).is_some_and(|time| !cx.has_passed(time + usual_delay(cx)))
+}
+
+/// When the fault began, if that is known to be before the rule first reported it.
+fn stale_since(cx: &Context, subject: &Object) -> Option<Time> {
+    // An object that was already behind when its kind was listed has been so since anyone last wrote to it.
+    let key = subject.key();
+    let mut watches = cx.state.ledger.covering(&key.kind, Some(&key.namespace));
+    if watches.any(|watch| watch.since == cx.fault_seen_at())
+        && let Some(last_write) = subject.last_written_at()
+    {
+        return Some(last_write);
+    }
+    // If the rule has just waited out the usual delay, the fault began with the write.
+    recent_write(cx, subject).filter(|time| *time + usual_delay(cx) == cx.now() && cx.fault_seen_at() == cx.now())
+}
+
+fn describe(subject: &Object, &Lag { generation, observed }: &Lag) -> Fault {
     let seen = if observed > 0 { format!("only {observed}") } else { "none".into() };
     let message = format!("the spec is at generation {generation}, and its controller has seen {seen}");
     let advice = match subject.status_writer() {

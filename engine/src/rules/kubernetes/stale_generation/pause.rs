@@ -1,7 +1,7 @@
-//! Whether a controller was told to leave an object alone.
+//! Detects that an object's controller was told not to reconcile it, so that its lag is no fault.
 //!
-//! Each operator has a switch of its own, but they are named with few words: `strimzi.io/pause-reconciliation`,
-//! `spec.suspend`, `cnpg.io/reconciliationLoop: disabled`. So this goes by the words, and not by a list of operators.
+//! Each operator has its own switch for that, but the names use few words: `strimzi.io/pause-reconciliation`,
+//! `spec.suspend`, `cnpg.io/reconciliationLoop: disabled`. So this looks for those words instead of listing operators.
 
 use serde_json::Value;
 
@@ -9,25 +9,29 @@ use super::conditions;
 use crate::Time;
 use crate::rules::framework::Context;
 
+/// These words stop a controller wherever they appear in a name.
 const PAUSE: [&str; 5] = ["pause", "paused", "suspend", "suspended", "unmanaged"];
 /// These stop a controller only when they are the whole name.
 const PAUSE_ALONE: [&str; 2] = ["ignore", "detached"];
-/// These stop a controller only when they are said of reconciling.
+/// These stop a controller only in a name that is also about reconciling, as in `skip-reconcile`.
 const STOP: [&str; 9] = ["block", "skip", "disable", "disabled", "ignore", "stop", "stopped", "not", "no"];
+/// The values that turn a switch off.
 const OFF: [&str; 4] = ["false", "no", "off", "disabled"];
 
 pub(super) fn is_paused(cx: &Context, object: &Value) -> bool {
     let metadata = &object["metadata"];
-    // Our own annotation stops commands, and leaves findings as they are.
-    let mut marks = fields(&metadata["annotations"]).chain(fields(&metadata["labels"]));
-    let is_marked = marks.any(|(key, value)| !key.starts_with("driftlog/") && is_pause_switch(cx, key, value));
-    // A spec has other settings with these words, such as `pauseImage`, so any value will not do.
+    // `driftlog/paused` is addressed to driftlog and not to the controller, so it does not explain a lag.
+    let mut annotations_and_labels = fields(&metadata["annotations"]).chain(fields(&metadata["labels"]));
+    let is_paused_in_metadata =
+        annotations_and_labels.any(|(key, value)| !key.starts_with("driftlog/") && is_pause_switch(cx, key, value));
+
+    // A spec can have other settings with these words, such as `pauseImage`, so the value must look like a switch too.
     let is_switch = |key: &str, value: &Value| match value {
         Value::Bool(_) => true,
         Value::String(text) => is_one_of(text, &["true", "false"]) || key.ends_with("Until") || !says_pause(key),
         _ => false,
     };
-    is_marked
+    is_paused_in_metadata
         || fields(&object["spec"]).any(|(key, value)| is_switch(key, value) && is_pause_switch(cx, key, value))
         || conditions(&object["status"]).any(reports_pause)
 }
@@ -51,7 +55,8 @@ fn is_pause_switch(cx: &Context, key: &str, value: &Value) -> bool {
 
 /// Strimzi has `ReconciliationPaused=True`, and Crossplane `Synced=False` with the reason `ReconcilePaused`.
 fn reports_pause(condition: &Value) -> bool {
-    let [name, reason] = ["type", "reason"].map(|field| condition[field].as_str().unwrap_or_default());
+    let name = condition["type"].as_str().unwrap_or_default();
+    let reason = condition["reason"].as_str().unwrap_or_default();
     if has_word(name, &PAUSE) {
         return condition["status"] == "True" || condition["status"] == true;
     }
@@ -70,7 +75,7 @@ fn is_one_of(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
-/// Words are parted by punctuation, or by a capital after a small letter.
+/// Whether a name contains one of the words. Words are separated by punctuation or by camelCase.
 fn has_word(name: &str, wanted: &[&str]) -> bool {
     let is_same_word = |one: &u8, next: &u8| {
         one.is_ascii_alphabetic()

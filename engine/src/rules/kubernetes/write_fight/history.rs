@@ -1,4 +1,4 @@
-//! One field's run of flips between two values, and when such a run is a fight.
+//! Counts how often one field has flipped between two values, and decides when that is a fight.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,35 +6,38 @@ use super::edits::{Edit, Side};
 use crate::rules::kubernetes::managers::is_person;
 use crate::{Span, Time};
 
-/// A fight is over after this long without a flip. Controllers back off, so it is longer than any pace below.
+/// A fight is over after this long without a flip. Controllers back off, so it is longer than any interval below.
 const QUIET_PERIOD: Span = Span::minutes(10);
 /// The times in managedFields are cut to whole seconds.
 const CLOCK_STEP: Span = Span::seconds(1);
 
-/// So many flips in a row, each this soon after the one before, are a fight. The more a run looks like something that
-/// happens by design, the quicker and the longer it must be.
+/// A fight is this many `flips` in a row, each within `interval` of the one before. The more a pattern resembles something
+/// that happens by design, the faster and the longer it must be.
 struct Threshold {
-    pace: Span,
+    interval: Span,
     flips: u32,
 }
 
-/// Two programs that each write a value of their own. One of them may look only once a minute.
-const TWO_VALUES: Threshold = Threshold { pace: Span::seconds(90), flips: 6 };
-/// A person's tool, or a switch. A person who tries again, or a request and its answer, is slower than this.
-const REQUESTS: Threshold = Threshold { pace: Span::seconds(15), flips: 6 };
-/// One writer sets and one clears, as with a lock or a trigger, or it is not known that there are two.
-/// Only a loop in which each write sets off the next is this quick for this long.
-const SET_AND_CLEAR: Threshold = Threshold { pace: Span::seconds(3), flips: 20 };
+/// For two programs that each write their own value. One of them may reconcile only once a minute.
+const TWO_VALUES: Threshold = Threshold { interval: Span::seconds(90), flips: 6 };
+/// For a boolean, or when one writer is a person's tool. A person who tries again is slower than this, and so is a flag
+/// that one side sets as a request and the other resets.
+const REQUESTS: Threshold = Threshold { interval: Span::seconds(15), flips: 6 };
+/// For a field that one writer sets and another clears, as with a lock, or when a writer is unknown. Only a loop in which
+/// each write triggers the next is this fast for this long.
+const SET_AND_CLEAR: Threshold = Threshold { interval: Span::seconds(3), flips: 20 };
 
+/// The latest run of flips of one field. The log records this in a note, so its field names must stay.
 #[derive(Serialize, Deserialize)]
 pub(super) struct FlipHistory {
     pub path: String,
-    /// The second is the one that holds now.
+    /// The earlier value, then the current one.
     sides: [Side; 2],
     pub flips: u32,
+    /// The times of the first flip and of the last.
     pub first: Time,
     pub last: Time,
-    /// The last flip brought a new number, so the next must restore the old one.
+    /// The last flip wrote a recomputed number, so the next one counts only if it restores the old value exactly.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_varied: bool,
 }
@@ -44,41 +47,44 @@ impl FlipHistory {
         FlipHistory { path, sides, flips: 1, first: now, last: now, has_varied: false }
     }
 
-    /// Counts an edit that promptly undoes the one before. Any other starts a new run.
-    pub fn take(&mut self, edit: Edit, now: Time) {
+    /// Counts an edit that undoes the one before soon enough. Any other edit starts a new run.
+    pub fn record(&mut self, edit: Edit, now: Time) {
         let [from, to] = &edit.sides;
         let is_restoring = self.sides[0].hash == to.hash;
         let is_undoing = self.sides[1].hash == from.hash && (is_restoring || self.is_recomputed(to));
-        if !is_undoing || !self.is_fight() && !self.is_prompt(to, now) {
+        if !is_undoing || !self.is_fight() && !self.is_soon_enough(to, now) {
             *self = FlipHistory::new(edit, now);
             return;
         }
+
         let [_, mut to] = edit.sides;
-        // The finding keeps the number that it opened with, so that it is not restated with each flip.
+        // The finding keeps the number that it opened with, so that it is not recorded again with each flip.
         if !is_restoring && self.is_fight() {
             to.shown.clone_from(&self.sides[0].shown);
         }
         self.sides.swap(0, 1);
         to.writer = to.writer.or(self.sides[1].writer.take());
         self.sides[1] = to;
+        // The count stops at the highest threshold, beyond which it would tell nothing.
         self.flips = (self.flips + 1).min(SET_AND_CLEAR.flips);
         self.last = now;
         self.has_varied = !is_restoring;
     }
 
-    /// An autoscaler computes another number each time that its rival restores the old one. A count that one writer
-    /// raises and another resets to zero is by design.
+    /// Whether the same writer as before wrote another positive number. An autoscaler does that each time its rival
+    /// restores the old one. Zero is left out, since one writer often raises a counter that another resets.
     fn is_recomputed(&self, to: &Side) -> bool {
         let is_amount = |side: &Side| side.writer.is_some() && side.shown.parse::<u64>().is_ok_and(|number| number > 0);
         !self.has_varied && self.sides[0].writer == to.writer && self.sides.iter().chain([to]).all(is_amount)
     }
 
-    /// A watch that catches up brings hours of changes at once, so the server's own times must agree.
-    fn is_prompt(&self, to: &Side, now: Time) -> bool {
-        let pace = self.threshold().pace;
-        // The first value may have stood for a long time before it was challenged.
-        let round = self.sides[0].written_at.zip(to.written_at).filter(|_| self.flips > 1);
-        now <= self.last + pace && round.is_none_or(|(before, again)| again <= before + pace + pace + CLOCK_STEP)
+    /// A watch that catches up delivers hours of changes at once, so the times in managedFields must be close too.
+    fn is_soon_enough(&self, to: &Side, now: Time) -> bool {
+        let interval = self.threshold().interval;
+        // The first value may have been written long before the run began, so its time is not compared.
+        let round_trip = self.sides[0].written_at.zip(to.written_at).filter(|_| self.flips > 1);
+        now <= self.last + interval
+            && round_trip.is_none_or(|(before, again)| again <= before + interval + interval + CLOCK_STEP)
     }
 
     fn threshold(&self) -> Threshold {
@@ -97,12 +103,12 @@ impl FlipHistory {
         self.flips >= self.threshold().flips && (one.writer.is_none() || one.writer != other.writer)
     }
 
-    /// When it is forgotten, unless the field flips again.
+    /// When this history is dropped, unless the field flips again.
     pub fn expires_at(&self) -> Time {
-        self.last + if self.is_fight() { QUIET_PERIOD } else { TWO_VALUES.pace }
+        self.last + if self.is_fight() { QUIET_PERIOD } else { TWO_VALUES.interval }
     }
 
-    /// The same whichever side holds, so that the finding does not change with each flip.
+    /// The text is the same whichever value is current, so that the finding does not change with each flip.
     pub fn describe(&self) -> String {
         let mut sides = self.sides.each_ref().map(|side| match &side.writer {
             Some(writer) => format!("{} (by {writer})", side.shown),

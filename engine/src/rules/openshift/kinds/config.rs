@@ -1,4 +1,4 @@
-//! OpenShift's cluster configuration.
+//! The kinds that configure an OpenShift cluster: its version, its image mirrors and its image registry.
 
 use serde_json::{Map, Value};
 

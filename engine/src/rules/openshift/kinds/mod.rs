@@ -1,4 +1,4 @@
-//! The fields that the OpenShift rules and views read from each kind.
+//! Typed views of OpenShift's kinds, with the fields that several rules or views read.
 
 pub(crate) mod config;
 pub(crate) mod hypershift;

@@ -1,4 +1,4 @@
-//! The kinds of the Operator Lifecycle Manager.
+//! The kinds of the Operator Lifecycle Manager (OLM).
 
 use serde_json::Value;
 
@@ -8,6 +8,7 @@ use crate::{Name, Time};
 const GROUP: &str = "operators.coreos.com";
 
 projection! {
+    /// A ClusterServiceVersion (CSV) is one installed version of an operator.
     pub(crate) struct Csv as (GROUP, "v1alpha1", "ClusterServiceVersion") { spec: CsvSpec, status: CsvStatus }
     pub(crate) struct CsvSpec { replaces: Name }
     pub(crate) struct CsvStatus {

@@ -1,21 +1,28 @@
-//! Notes the changes that can give a Subscription another bundle. From an unchanged source a reinstall would stop
-//! the operator only to fail again.
+//! Tracks the changes that can give a Subscription another bundle: those to its channel and to its catalog.
+//!
+//! A reinstall is proposed only after such a change. With the same bundle, it would stop the operator and fail again.
 
 use serde_json::Value;
 
 use crate::reads::{Reader, Seen};
 use crate::rules::framework::Context;
 use crate::rules::openshift::kinds::olm::{CatalogSource, Subscription};
-use crate::{Id, Object, Time, WatchStatus, managed_fields};
+use crate::{Id, Object, Time, WatchStatus};
 
-/// Each note on the Subscription, with the fields of the spec that it follows.
-const OF_SUBSCRIPTION: (&str, &[&str]) = ("channels", &["name", "channel", "source", "sourceNamespace"]);
-const OF_CATALOG: (&str, &[&str]) = ("catalogs", &["image", "address", "configMap"]);
-/// Version 1 of the rule kept these, which any change to either spec moved.
+/// Some fields of a spec, and the note on the Subscription that holds their [`History`].
+struct TrackedFields {
+    note: &'static str,
+    fields: &'static [&'static str],
+}
+
+const OF_SUBSCRIPTION: TrackedFields =
+    TrackedFields { note: "channels", fields: &["name", "channel", "source", "sourceNamespace"] };
+const OF_CATALOG: TrackedFields = TrackedFields { note: "catalogs", fields: &["image", "address", "configMap"] };
+/// The notes of version 1 of the rule, which an older store may still have.
 const OUTDATED_NOTES: [&str; 3] = ["spec", "catalog-spec", "changed-at"];
-const LONGEST_HISTORY: usize = 8;
+const MAX_HISTORY: usize = 8;
 
-/// A digest of the fields, and when it was first seen. The first entry stands for all earlier times.
+/// The time of each change, with a hash of the fields after it. The first entry also stands for all earlier times.
 type History = Vec<(Time, Id)>;
 
 pub(super) fn catalog_namespace<'a>(subscription: Seen<'a, Subscription>) -> &'a str {
@@ -26,56 +33,66 @@ pub(super) fn catalog_of<'a>(reader: &Reader<'a>, subscription: Seen<Subscriptio
     reader.get(catalog_namespace(subscription), subscription.spec["source"].as_str()?)
 }
 
+/// Brings the notes on the Subscription up to date.
 pub(super) fn note_changes(cx: &Context, subscription: Seen<Subscription>) {
-    OUTDATED_NOTES.iter().for_each(|note| cx.remove_note(note));
-    extend_history(cx, subscription, OF_SUBSCRIPTION, subscription.object, &subscription.spec);
+    for note in OUTDATED_NOTES {
+        cx.remove_note(note);
+    }
+    extend_history(cx, subscription, &OF_SUBSCRIPTION, subscription.object, &subscription.spec);
     if let Some(catalog) = catalog_of(cx, subscription) {
-        extend_history(cx, subscription, OF_CATALOG, catalog.object, &catalog.spec);
+        extend_history(cx, subscription, &OF_CATALOG, catalog.object, &catalog.spec);
     }
 }
 
-/// When the source last changed, if it is now another than it was at `time`. A change that was taken back is none.
+/// When the bundle's source last changed, if it differs from what it was at `time`. A reverted change does not count.
 pub(super) fn changed_since(cx: &Context, subscription: Seen<Subscription>, time: Time) -> Option<Time> {
-    let change = |(note, _): (&str, _)| {
-        let history = history(cx, subscription, note);
-        let (changed_at, now) = history.last()?;
+    let last_change = |tracked: &TrackedFields| {
+        let history = history(cx, subscription, tracked);
+        let (changed_at, current) = history.last()?;
         let (_, then) = history.iter().rfind(|(seen_at, _)| *seen_at <= time).or(history.first())?;
-        (now != then).then_some(*changed_at)
+        (current != then).then_some(*changed_at)
     };
-    change(OF_SUBSCRIPTION).max(change(OF_CATALOG))
+    last_change(&OF_SUBSCRIPTION).max(last_change(&OF_CATALOG))
 }
 
-fn history(cx: &Context, subscription: Seen<Subscription>, note: &str) -> History {
-    cx.note(subscription.object, note).and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
+fn history(cx: &Context, subscription: Seen<Subscription>, tracked: &TrackedFields) -> History {
+    cx.note(subscription.object, tracked.note).and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
 }
 
+/// Adds an entry if the tracked fields of `source`, whose spec is `spec`, have changed.
 fn extend_history(
     cx: &Context,
     subscription: Seen<Subscription>,
-    (note, fields): (&str, &[&str]),
+    tracked: &TrackedFields,
     source: &Object,
     spec: &Value,
 ) {
-    let digest = Id::of(fields.iter().map(|field| spec[field].as_str().unwrap_or_default()));
-    let mut history = history(cx, subscription, note);
-    if history.last().is_some_and(|(_, last)| *last == digest) {
+    let hash = Id::of(tracked.fields.iter().map(|field| spec[field].as_str().unwrap_or_default()));
+    let mut history = history(cx, subscription, tracked);
+    if history.last().is_some_and(|(_, last)| *last == hash) {
         return;
     }
-    // OLM's times have whole seconds, and a change must not seem later than a failure of its own second.
-    let changed_at = written_while_blind(cx, source, fields).unwrap_or(cx.now()).whole_seconds();
-    history.push((history.last().map_or(changed_at, |(before, _)| changed_at.max(*before)), digest));
-    history.drain(..history.len().saturating_sub(LONGEST_HISTORY));
-    cx.set_note(note, serde_json::json!(history));
+
+    // OLM's times are in whole seconds, and a change must not seem later than a failure in the same second.
+    let mut changed_at = written_while_unwatched(cx, source, tracked.fields).unwrap_or(cx.now()).whole_seconds();
+    if let Some((previous, _)) = history.last() {
+        changed_at = changed_at.max(*previous);
+    }
+    history.push((changed_at, hash));
+    history.drain(..history.len().saturating_sub(MAX_HISTORY));
+    cx.set_note(tracked.note, serde_json::json!(history));
 }
 
-/// The latest time at which the fields can have been written, for a change that a watch shows as it catches up. Stamped
-/// with the present, the very change that brought a failed bundle would seem to have come after the failure.
-fn written_while_blind(cx: &Context, source: &Object, fields: &[&str]) -> Option<Time> {
+/// When managedFields say that the fields were last written, if the watch is still catching up after an outage.
+///
+/// Such a change may be old. If it were given the present time, the very change that brought a bad bundle would seem to
+/// have come after that bundle failed.
+fn written_while_unwatched(cx: &Context, source: &Object, fields: &[&str]) -> Option<Time> {
     let mut watches = cx.state.ledger.covering(&source.key().kind, Some(&source.key().namespace));
-    watches.find(|watch| watch.status == WatchStatus::Watching && watch.may_be_catching_up(cx.now()))?;
-    let object = source.value().ok()?;
-    let owns_one =
-        |entry: &&Value| fields.iter().any(|field| !entry["fieldsV1"]["f:spec"][format!("f:{field}")].is_null());
-    let owners = managed_fields::entries(&object).filter(owns_one);
-    owners.filter_map(|entry| entry["time"].as_str()?.parse().ok()).max().filter(|time| *time < cx.now())
+    if !watches.any(|watch| watch.status == WatchStatus::Watching && watch.may_be_catching_up(cx.now())) {
+        return None;
+    }
+    let entries = source.managed_fields();
+    let owners = entries.iter().filter(|entry| fields.iter().any(|field| entry.names_field(&["spec", field])));
+    owners.filter_map(|entry| entry.time).max().filter(|time| *time < cx.now())
 }

@@ -1,13 +1,13 @@
-//! How the CSVs of one operator hang together, and with their Subscription.
+//! Finds all the CSVs of one operator, by following `spec.replaces` from its Subscription's CSV.
 //!
-//! Each CSV replaces the one before. OLM removes the old ones only when the newest has succeeded, so a newer release
-//! that ships during a stuck upgrade makes a chain of three.
+//! Each CSV replaces the one before. OLM removes the old ones only when the newest has succeeded, so a release that
+//! ships during a stuck upgrade makes a chain of three.
 
 use super::{original_named, subscription_of};
 use crate::reads::{Reader, Seen};
 use crate::rules::openshift::kinds::olm::{Csv, Subscription};
 
-/// The Subscription's CSV and those that it replaces, newest first. Empty if it has none.
+/// The Subscription's CSV and those that it replaces, newest first. A loop of `replaces` ends the chain.
 pub(super) fn chain_of<'a>(reader: &Reader<'a>, subscription: Seen<Subscription>) -> Vec<Seen<'a, Csv>> {
     let named = |name: &str| original_named(reader, subscription.namespace(), name);
     let mut next = named(&subscription.status.current_csv).or_else(|| named(&subscription.status.installed_csv));
@@ -20,7 +20,7 @@ pub(super) fn chain_of<'a>(reader: &Reader<'a>, subscription: Seen<Subscription>
 }
 
 /// The Subscription whose chain has this CSV.
-pub(super) fn subscription_above<'a>(reader: &Reader<'a>, csv: Seen<Csv>) -> Option<Seen<'a, Subscription>> {
+pub(super) fn subscription_of_chain<'a>(reader: &Reader<'a>, csv: Seen<Csv>) -> Option<Seen<'a, Subscription>> {
     let has_it = |found: &Seen<Subscription>| chain_of(reader, *found).iter().any(|link| link.name() == csv.name());
     subscription_of(reader, csv).or_else(|| reader.within::<Subscription>(csv.namespace()).into_iter().find(has_it))
 }

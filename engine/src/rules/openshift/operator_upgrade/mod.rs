@@ -1,15 +1,16 @@
-//! An operator's install or upgrade must finish. OLM lets one hang for ever with no alarm, as the NUMA resources
-//! operator did from 4.16.2 to 4.16.3.
+//! Finds operators whose install or upgrade is stuck. OLM lets one hang for ever without an alert, as happened to the
+//! NUMA resources operator from 4.16.2 to 4.16.3.
 //!
-//! Every remedy needs approval. None writes a CSV's status, deletes a CRD, grants access or edits owners.
+//! The subjects are ClusterServiceVersions (CSVs), which this file evaluates, and Subscriptions. Every remedy needs
+//! approval. None of them writes a CSV's status, deletes a CRD, grants access or edits owner references.
 
 mod bundle_source;
 mod chain;
 mod goal;
 mod plan_failure;
 mod reinstall;
-mod remedies;
 mod subscription;
+mod unblock;
 
 use plan_failure::PlanFailure;
 
@@ -45,14 +46,15 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     ..RuleInfo::DEFAULT
 };
 
-/// A CSV's own history holds only 20 phases.
+/// The note that a CSV has succeeded at some time. Its own status keeps only the last 20 phases.
 const SUCCEEDED_NOTE: &str = "succeeded";
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     if let Some(subscription) = cx.see::<Subscription>(subject) {
         bundle_source::note_changes(cx, subscription);
-        return Some(subscription::judge(cx, subscription));
+        return Some(subscription::evaluate(cx, subscription));
     }
+
     let csv = original(cx, subject)?;
     if has_succeeded(cx, csv) {
         cx.set_note(SUCCEEDED_NOTE, true);
@@ -60,9 +62,13 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     if !is_unfinished(cx, csv) {
         return Some(Verdict::HEALTHY);
     }
+
     let Verdict { mut fault, plan } = diagnose(cx, csv);
-    let stuck_below = original_named(cx, csv.namespace(), &csv.spec.replaces).filter(|old| is_unfinished(cx, *old));
-    if let Some((fault, old)) = fault.as_mut().zip(stuck_below) {
+    let stuck_predecessor =
+        original_named(cx, csv.namespace(), &csv.spec.replaces).filter(|old| is_unfinished(cx, *old));
+    if let Some(fault) = &mut fault
+        && let Some(old) = stuck_predecessor
+    {
         fault.advice =
             format!("It replaces {}, which has not succeeded either: see that first. {}", old.name(), fault.advice);
     }
@@ -92,27 +98,30 @@ fn has_succeeded(cx: &Context, csv: Seen<Csv>) -> bool {
         || cx.note(csv.object, SUCCEEDED_NOTE).is_some()
 }
 
+/// Whether the CSV has never succeeded and is not on its way out.
 fn is_unfinished(cx: &Context, csv: Seen<Csv>) -> bool {
     !matches!(csv.status.phase.as_str(), "Replacing" | "Deleting")
         && !csv.meta.is_terminating()
         && !has_succeeded(cx, csv)
 }
 
+/// The Subscription whose current CSV this is.
 pub(crate) fn subscription_of<'a>(reader: &Reader<'a>, csv: Seen<Csv>) -> Option<Seen<'a, Subscription>> {
     reader.within::<Subscription>(csv.namespace()).into_iter().find(|found| found.status.current_csv == csv.name())
 }
 
+/// The newest InstallPlan that lists the CSV.
 pub(crate) fn plan_of<'a>(reader: &Reader<'a>, csv: Seen<Csv>) -> Option<Seen<'a, InstallPlan>> {
     newest_plan_for(reader, csv.namespace(), csv.name())
 }
 
 fn newest_plan_for<'a>(reader: &Reader<'a>, namespace: &str, csv: &str) -> Option<Seen<'a, InstallPlan>> {
     let plans = reader.within::<InstallPlan>(namespace).into_iter();
-    let listing_it = plans.filter(|plan| plan.spec.cluster_service_version_names.iter().any(|name| name == csv));
-    listing_it.max_by_key(|plan| (plan.meta.creation_timestamp, plan.spec.generation))
+    let for_csv = plans.filter(|plan| plan.spec.cluster_service_version_names.iter().any(|name| name == csv));
+    for_csv.max_by_key(|plan| (plan.meta.creation_timestamp, plan.spec.generation))
 }
 
-/// The first explanation that fits.
+/// The verdict on an unfinished CSV, from the first explanation that fits.
 fn diagnose<'a>(cx: &Context<'a>, csv: Seen<'a, Csv>) -> Verdict {
     let status = &csv.status;
     let stuck = match csv.spec.replaces.as_str() {
@@ -131,36 +140,36 @@ fn diagnose<'a>(cx: &Context<'a>, csv: Seen<'a, Csv>) -> Verdict {
              Subscription's source or channel changes, or the Subscription is annotated {}.",
             reinstall::REINSTALL
         );
-        let fault = Fault::new(reason, format!("{stuck}: {} failed: {}", failure.plan, failure.words), advice);
+        let fault = Fault::new(reason, format!("{stuck}: {} failed: {}", failure.plan, failure.message), advice);
         return fault.without_grace().remedied_by(reinstall::propose(cx, csv, &failure));
     }
 
-    // The remedies below are right only if no plan has failed.
+    // The remedies below are right only if no InstallPlan has failed, which is certain only if InstallPlans are recorded.
     let no_failed_plan = cx.knows::<InstallPlan>(Some(csv.namespace()));
     let failure = status.latest_failure().unwrap_or_default();
     if status.reason == "OperatorConditionNotUpgradeable" {
         let advice =
             "The old operator vetoes the upgrade. Let it finish, or approve the override if the veto is wrong.";
-        let plan = remedies::override_veto(cx, csv).filter(|_| no_failed_plan);
+        let plan = unblock::override_veto(cx, csv).filter(|_| no_failed_plan);
         Fault::new("NotUpgradeable", format!("{stuck}: {}", status.message), advice).remedied_by(plan)
     } else if status.reason == "RequirementsNotMet" {
         let unmet =
-            status.requirement_status.iter().filter(|r| !matches!(r.status.as_str(), "Present" | "DeploymentFound"));
+            status.requirement_status.iter().filter(|it| !matches!(it.status.as_str(), "Present" | "DeploymentFound"));
         let unmet =
             unmet.map(|unmet| format!("; {} {} is {}: {}", unmet.kind, unmet.name, unmet.status, unmet.message));
         let message = format!("{stuck}: {}{}", status.message, join_limited(unmet, ""));
         Fault::new("RequirementsNotMet", message, "Provide what is missing, or find out what removed it.").report_only()
     } else if failure.message.contains("field is immutable") {
         let advice = "Delete the Deployment so that OLM can create it anew. The operator stops until it has.";
-        let plan = remedies::delete_deployment(cx, csv, &failure).filter(|_| no_failed_plan);
+        let plan = unblock::delete_deployment(cx, csv, &failure).filter(|_| no_failed_plan);
         Fault::new("ImmutableField", format!("{stuck}: {}", failure.message), advice).remedied_by(plan)
     } else if failure.reason == "OwnerConflict" {
         let advice = "Two operators claim the same API. Remove the one that is not wanted.";
         Fault::new("OwnerConflict", format!("{stuck}: {}", failure.message), advice).report_only()
     } else {
-        let words =
-            [status.phase.as_str(), &status.reason, &status.message].into_iter().filter(|words| !words.is_empty());
-        let message = join_limited([stuck.as_str()].into_iter().chain(words), ": ");
+        let details =
+            [status.phase.as_str(), &status.reason, &status.message].into_iter().filter(|text| !text.is_empty());
+        let message = join_limited([stuck.as_str()].into_iter().chain(details), ": ");
         Fault::new("Stalled", message, "Read the operator's pods and the log of olm-operator.").report_only()
     }
 }

@@ -4,7 +4,7 @@
 use serde_json::{Map, Value, json};
 
 use super::bundle_source::{self, catalog_namespace, catalog_of};
-use super::chain::{chain_of, subscription_above};
+use super::chain::{chain_of, subscription_of_chain};
 use super::plan_failure::PlanFailure;
 use super::{has_succeeded, plan_of};
 use crate::reads::{Reader, Seen};
@@ -16,23 +16,24 @@ use crate::{Impact, Span, Time};
 
 /// The annotation with which a person asks for a reinstall.
 pub(super) const REINSTALL: &str = "driftlog/reinstall";
-/// It names an InstallPlan, which goes with the Subscription. If that plan is missing, OLM resolves nothing in the
-/// whole namespace.
+/// An annotation that must not be copied to the new Subscription. It names an InstallPlan that is deleted with the old
+/// one, and if that plan is missing, OLM resolves nothing in the whole namespace.
 const GENERATED_BY: &str = "olm.generated-by";
-/// kubectl's copy of the object, which driftlog redacts and the next `kubectl apply` writes again.
+/// kubectl's copy of the object. It is not copied if driftlog has redacted it. The next `kubectl apply` writes it again.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-/// OLM may answer a changed catalog with a newer CSV, which the reinstall would then have to delete too.
+/// How long a reinstall waits after a catalog changed. OLM may react with a newer CSV, which must then be deleted too.
 const REACTION_TIME: Span = Span::seconds(10);
 
 /// The reinstall for a CSV whose InstallPlan has failed, if a person asked for it or the bundle may have changed.
 pub(super) fn propose(cx: &Context, csv: Seen<Csv>, failure: &PlanFailure) -> Option<Plan> {
     // Whoever is deleting the Subscription does not want it back.
-    let subscription = subscription_above(cx, csv).filter(|found| !found.meta.is_terminating())?;
+    let subscription = subscription_of_chain(cx, csv).filter(|found| !found.meta.is_terminating())?;
     let chain = chain_of(cx, subscription);
     let newer = Vec::from_iter(chain.iter().copied().take_while(|link| link.name() != csv.name()));
     if newer.iter().any(|link| has_succeeded(cx, *link)) {
         return None;
     }
+
     // If a newer bundle has failed too, the change that brought it is no reason to try again.
     let later_failures = newer.iter().filter_map(|link| PlanFailure::of(cx, *link)?.began_at);
     let began_at = later_failures.fold(failure.began_at.unwrap_or(cx.fault_seen_at()), Time::max);
@@ -47,22 +48,28 @@ pub(super) fn propose(cx: &Context, csv: Seen<Csv>, failure: &PlanFailure) -> Op
          {SETTLING_TIME}, and usually a few minutes. If the new bundle fails too, it stays down. Its CRDs and custom \
          resources are kept."
     );
-    let wait = unready_source(cx, subscription).or_else(|| upgrade_under_way(cx, subscription, &newer, changed_at));
-    let mut plan = replace(cx, summary, subscription, &chain)?.impact(Impact::Disruptive).after(wait);
+    let wait = wait_for_catalog(cx, subscription).or_else(|| wait_for_olm(cx, subscription, &newer, changed_at));
+    let mut plan = replacement_plan(cx, summary, subscription, &chain)?.impact(Impact::Disruptive).after(wait);
     plan.warnings.insert(0, downtime);
     Some(plan)
 }
 
-/// For a Subscription that has no CSV. No operator runs, so nothing is stopped.
+/// The reinstall for a Subscription that has no CSV. No operator is running, so it is not disruptive.
 pub(super) fn recreate_subscription(reader: &Reader, subscription: Seen<Subscription>) -> Option<Plan> {
     if subscription.meta.is_terminating() || !chain_of(reader, subscription).is_empty() {
         return None;
     }
     let summary = format!("recreate Subscription {}, so that OLM installs the operator anew", subscription.name());
-    Some(replace(reader, summary, subscription, &[])?.after(unready_source(reader, subscription)))
+    Some(replacement_plan(reader, summary, subscription, &[])?.after(wait_for_catalog(reader, subscription)))
 }
 
-fn replace(reader: &Reader, summary: String, subscription: Seen<Subscription>, chain: &[Seen<Csv>]) -> Option<Plan> {
+/// The plan that deletes the Subscription and the CSVs in `chain`, and then creates the Subscription again.
+fn replacement_plan(
+    reader: &Reader,
+    summary: String,
+    subscription: Seen<Subscription>,
+    chain: &[Seen<Csv>],
+) -> Option<Plan> {
     let mut spec = subscription.spec.as_object()?.clone();
     spec.remove("startingCSV");
     let labels = json!(*subscription.meta.labels);
@@ -102,24 +109,26 @@ fn manual_approval_warning(reader: &Reader, subscription: Seen<Subscription>) ->
     })
 }
 
-/// With no bundle to install, a reinstall would only remove the operator.
-fn unready_source(reader: &Reader, subscription: Seen<Subscription>) -> Option<Wait> {
+/// Waits while the catalog cannot supply a bundle, since a reinstall would then only remove the operator.
+fn wait_for_catalog(reader: &Reader, subscription: Seen<Subscription>) -> Option<Wait> {
     let source = subscription.spec["source"].as_str()?;
     let Some(catalog) = catalog_of(reader, subscription) else {
         let is_missing = reader.knows::<CatalogSource>(Some(catalog_namespace(subscription)));
         return is_missing.then(|| Wait::for_change(format!("until CatalogSource {source} exists")));
     };
-    let connection = &catalog.status.connection_state;
-    if !matches!(connection.last_observed_state.as_str(), "" | "READY" | "IDLE") {
-        let state = &connection.last_observed_state;
+
+    let state = &catalog.status.connection_state.last_observed_state;
+    if !matches!(state.as_str(), "" | "READY" | "IDLE") {
         return Some(Wait::for_change(format!("until OLM can reach CatalogSource {source}, which is {state}")));
     }
+
     let unresolved = subscription.status.conditions.if_true("ResolutionFailed");
     let unresolved = unresolved.filter(|condition| condition.message.contains("no operators found"))?;
     Some(Wait::for_change(format!("until the catalog has the operator: {}", unresolved.message)))
 }
 
-fn upgrade_under_way(
+/// Waits while OLM may be installing a newer bundle by itself.
+fn wait_for_olm(
     cx: &Context,
     subscription: Seen<Subscription>,
     newer: &[Seen<Csv>],

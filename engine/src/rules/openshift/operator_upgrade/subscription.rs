@@ -1,4 +1,4 @@
-//! Faults of a Subscription that no unfinished CSV accounts for.
+//! Evaluates a Subscription. A fault that an unfinished CSV explains is left to that CSV's finding.
 
 use super::chain::chain_of;
 use super::reinstall::{self, REINSTALL};
@@ -10,7 +10,7 @@ use crate::rules::openshift::kinds::olm::{Csv, InstallPlan, Subscription};
 const PLAN_MISSING: &str = "InstallPlanMissing";
 const CSV_MISSING: &str = "CSVMissing";
 
-/// The conditions that make a Subscription a subject, in order, each with what to do about it.
+/// The conditions of a Subscription that are faults when true, each with its advice. The first that is true is reported.
 const CONDITIONS: [(&str, &str); 5] = [
     ("InstallPlanFailed", "Mend what the plan failed on, then delete the InstallPlan or reinstall the operator."),
     ("BundleUnpackFailed", "Check that the bundle image can be pulled, then delete the unpack Job and its ConfigMap."),
@@ -19,14 +19,14 @@ const CONDITIONS: [(&str, &str); 5] = [
     (PLAN_MISSING, "Recreate the Subscription so that OLM makes a new InstallPlan."),
 ];
 
-pub(super) fn judge(cx: &Context, subscription: Seen<Subscription>) -> Verdict {
+pub(super) fn evaluate(cx: &Context, subscription: Seen<Subscription>) -> Verdict {
     let status = &subscription.status;
     let reported = reported_fault(subscription);
     let has_no_csv = lacks_its_csv(cx, subscription);
-    let is_accounted_for =
+    let has_unfinished_csv =
         || original_named(cx, subscription.namespace(), &status.current_csv).is_some_and(|csv| is_unfinished(cx, csv));
     let mut fault = match reported {
-        Some(_) if is_accounted_for() => return Verdict::HEALTHY,
+        Some(_) if has_unfinished_csv() => return Verdict::HEALTHY,
         Some(fault) if !has_no_csv => return fault.report_only(),
         Some(fault) => fault,
         None if has_no_csv => match missing_csv_fault(cx, subscription) {
@@ -35,6 +35,8 @@ pub(super) fn judge(cx: &Context, subscription: Seen<Subscription>) -> Verdict {
         },
         None => return Verdict::HEALTHY,
     };
+
+    // From here on, the Subscription has no CSV.
     if !status.installed_csv.is_empty() {
         fault.message += &format!("; the operator is not running, since its CSV {} is gone", status.installed_csv);
         fault = fault.critical();
@@ -55,19 +57,19 @@ pub(super) fn judge(cx: &Context, subscription: Seen<Subscription>) -> Verdict {
     fault.report_only()
 }
 
-/// The first of OLM's own complaints.
+/// The fault that OLM itself reports in the Subscription's conditions.
 pub(super) fn reported_fault(subscription: Seen<Subscription>) -> Option<Fault> {
     let status = &subscription.status;
     let (condition, advice) = CONDITIONS
         .iter()
         .filter(|(name, _)| *name != PLAN_MISSING || status.state == "UpgradePending")
         .find_map(|(name, advice)| Some((status.conditions.if_true(name)?, *advice)))?;
-    let words = [condition.r#type.as_str(), &condition.reason, &condition.message];
-    let message = format!("OLM reports {}", join_limited(words.iter().filter(|words| !words.is_empty()), ": "));
+    let details = [condition.r#type.as_str(), &condition.reason, &condition.message];
+    let message = format!("OLM reports {}", join_limited(details.iter().filter(|text| !text.is_empty()), ": "));
     Some(Fault::new(&condition.r#type, message, advice).since(condition.last_transition_time))
 }
 
-/// It names a CSV, and is known to have none.
+/// Whether the Subscription names a CSV that is known not to exist.
 fn lacks_its_csv(reader: &Reader, subscription: Seen<Subscription>) -> bool {
     let status = &subscription.status;
     !(status.current_csv.is_empty() && status.installed_csv.is_empty())
@@ -80,7 +82,7 @@ fn missing_csv_fault(reader: &Reader, subscription: Seen<Subscription>) -> Optio
     let wanted = if status.current_csv.is_empty() { &status.installed_csv } else { &status.current_csv };
     let message = format!("it wants {wanted}, and has no CSV");
     match plan_awaiting_approval(reader, subscription) {
-        // A first install that waits for a person has taken nothing away.
+        // It is no fault that a first install waits for approval, since no operator has stopped running.
         Some(_) if status.installed_csv.is_empty() => None,
         Some(plan) => Some(Fault::new(CSV_MISSING, message, approval_advice(subscription, &plan))),
         None => {
@@ -94,7 +96,7 @@ pub(super) fn current_plan<'a>(reader: &Reader<'a>, subscription: Seen<Subscript
     if name.is_empty() { None } else { reader.get(subscription.namespace(), name) }
 }
 
-/// The name of the Subscription's plan, if that waits for a person.
+/// The name of the Subscription's plan, if it waits for manual approval.
 pub(super) fn plan_awaiting_approval(reader: &Reader, subscription: Seen<Subscription>) -> Option<String> {
     let status = &subscription.status;
     let current = current_plan(reader, subscription)
