@@ -12,19 +12,8 @@
 //! 1. Write one file in `kubernetes/` or `openshift/` that defines a `static RULE: RuleInfo`. The same file declares
 //!    the rule's parameters, if it has any, and the fields that it reads from a kind. `openshift/mirror_overrides.rs`
 //!    has a parameter, and `openshift/request_serving_nodes.rs` has its own typed view of a ConfigMap.
-//! 2. Add the file's name to the list in that folder's `mod.rs`.
+//! 2. In that folder's `mod.rs`, declare the module and add its `RULE` to `RULES`.
 //! 3. Add a case to a YAML file in `engine/tests/cases/`.
-
-/// Declares a module for each name, and `RULES`, the list of their `RULE`s in the same order.
-///
-/// `cargo fmt` does not find modules that a macro declares. Run `rustfmt` on a rule's file directly.
-macro_rules! rule_modules {
-    ($($module:ident,)*) => {
-        $(pub(crate) mod $module;)*
-
-        pub(super) static RULES: &[&$crate::RuleInfo] = &[$(&$module::RULE),*];
-    };
-}
 
 pub(crate) mod custom;
 pub(crate) mod framework;

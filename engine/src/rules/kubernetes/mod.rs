@@ -2,13 +2,16 @@
 
 pub(crate) mod kinds;
 mod managers;
+mod node_labels_lost;
+mod stale_generation;
+mod stuck_deletion;
+mod write_fight;
 
 // TRANSITIONAL
 pub(crate) use kinds as node;
 
-rule_modules! {
-    stale_generation,
-    write_fight,
-    node_labels_lost,
-    stuck_deletion,
-}
+use crate::RuleInfo;
+
+/// The rules of this folder, in the order in which they are listed to users.
+pub(super) static RULES: &[&RuleInfo] =
+    &[&stale_generation::RULE, &write_fight::RULE, &node_labels_lost::RULE, &stuck_deletion::RULE];

@@ -2,11 +2,19 @@
 
 pub(crate) mod hooks;
 pub(crate) mod kinds;
+pub(crate) mod mirror_overrides;
+pub(crate) mod operator_upgrade;
+pub(crate) mod premature_available;
+mod request_serving_nodes;
+pub(crate) mod storage_endpoint;
 
-rule_modules! {
-    mirror_overrides,
-    request_serving_nodes,
-    premature_available,
-    operator_upgrade,
-    storage_endpoint,
-}
+use crate::RuleInfo;
+
+/// The rules of this folder, in the order in which they are listed to users.
+pub(super) static RULES: &[&RuleInfo] = &[
+    &mirror_overrides::RULE,
+    &request_serving_nodes::RULE,
+    &premature_available::RULE,
+    &operator_upgrade::RULE,
+    &storage_endpoint::RULE,
+];
