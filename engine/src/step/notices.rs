@@ -7,7 +7,7 @@ use crate::rules::openshift::hooks::UPGRADE_STATUS;
 use crate::state::Case;
 use crate::{
     Answer, Batch, CaseId, CommandState, Guard, Id, Impact, Input, Kind, Notice, Outcome, Query, ReadResponse, Remedy,
-    Verb,
+    Time, Verb,
 };
 
 impl Decider<'_> {
@@ -46,7 +46,7 @@ impl Decider<'_> {
             Notice::Order(order) => self.handle_order(order),
             Notice::Carried(_) => self.scheduler.mark_all_dirty(self.state),
             Notice::Lease(_) | Notice::RecordsLost { .. } => self.mark_remedies_dirty(),
-            Notice::ClockOffset { .. } => self.mark_dirty_where(depends_on_time_of_day),
+            Notice::ClockOffset { .. } => self.clock_offset_changed(),
             Notice::Gap { .. } | Notice::Continues(_) | Notice::Wrote(_) | Notice::Expired(_) => {}
         }
     }
@@ -62,6 +62,17 @@ impl Decider<'_> {
             }
         }
         if *kind == UPGRADE_STATUS.kind {
+            self.mark_remedies_dirty();
+        }
+    }
+
+    /// The time of day has jumped, so the cases that depend on it are evaluated again.
+    fn clock_offset_changed(&mut self) {
+        self.mark_dirty_where(depends_on_time_of_day);
+
+        // If the clock went back, a pause that had ended can be in force again, for any remedy.
+        let has_timed_pause = self.state.ledger.pauses(Time::from_micros(0)).any(|pause| pause.until.is_some());
+        if has_timed_pause {
             self.mark_remedies_dirty();
         }
     }

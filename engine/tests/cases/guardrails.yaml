@@ -163,6 +163,10 @@ cases:
   so does the end of a pause:
     - {<<: *drift, notice: {clockOffset: {micros: -7200000000}}, order: {pause: {until: -1h}}}
     - {at: 2h, writes: [1h patch swift]}
+  a pause that has ended holds a waiting command again when the clock goes back:
+    - {<<: *drift, order: {pause: {until: +1m}}, replies: [failed]}
+    - {at: 2m5s, commands: [{hold: {guard: backoff}}]}
+    - {notice: {clockOffset: {micros: -120000000}}, commands: [{hold: {guard: pause, until: +3m}}]}
   after records were lost, enforce mode waits until a person accepts that:
     - {<<: *drift, notice: {recordsLost: {cause: damage}}}
     - {at: 1h, order: {resume: {}}, commands: [{is: patch swift awaiting-approval, hold: {message: [log was lost]}}]}
