@@ -87,7 +87,7 @@ cases:
     - {approve: sub, replies: [times-out], commands: [delete sub failed, {}, {}, {}]}
     - {at: 2s, delete: [sub]}
     - *reinstalled
-  so is one that the watch tells of much later:
+  a late first delete is followed through even if the watch shows it much later:
     - *failed
     - {approve: sub, replies: [times-out]}
     - {at: 2s, watchLags: true, delete: [sub]}

@@ -1,26 +1,26 @@
-# What all rules share: a finding's life, proposing once, unknown kinds and hands off.
+# What all rules share: the life cycle of a finding, proposing once, unknown kinds and paused objects.
 shared:
   - &drift {put: {swift: ~}}
-  - &mend {swift: {status.storage.swift.authURL: "https://new.test/v3"}}
+  - &fix {swift: {status.storage.swift.authURL: "https://new.test/v3"}}
   - &stale {put: {east: ~, cpo: ~, idms: ~}}
   - &short {put: {east: {like: dedicated}, survivor: ~, spare: ~}}
 
 cases:
-  a finding waits out the grace, opens on the dot and resolves:
+  a finding is pending for the grace period, opens exactly at its end, and resolves:
     - {at: 1m, put: {swift: ~}, findings: [{is: swift pending StatusStale, since: +1m, openedAt: ~}]}
     - {at: 2m59s, findings: [swift pending StatusStale], commands: []}
     - {at: 4m, findings: [{is: swift open StatusStale, since: +1m, openedAt: +3m, advice: "*", cites: swift}]}
-    - {at: 5m, patch: *mend, findings: [{is: swift resolved StatusStale, openedAt: +3m, resolvedAt: +5m}]}
+    - {at: 5m, patch: *fix, findings: [{is: swift resolved StatusStale, openedAt: +3m, resolvedAt: +5m}]}
   a short fault leaves no trace:
     - *drift
-    - {at: 1m, patch: *mend}
+    - {at: 1m, patch: *fix}
     - {at: 1h, findings: [], commands: []}
-  a cure at the very deadline comes before the timer:
+  a fix exactly at the deadline comes before the timer:
     - *drift
-    - {at: 2m, patch: *mend, findings: [], commands: []}
+    - {at: 2m, patch: *fix, findings: [], commands: []}
   a fault that comes back is another episode with its own grace and command:
     - *drift
-    - {at: 3m, patch: *mend}
+    - {at: 3m, patch: *fix}
     - {at: 4m, patch: {swift: {status.storage.swift.authURL: "https://old.test/v3"}}}
     - at: 6m
       findings: [swift resolved StatusStale, {is: swift open StatusStale, since: +4m, openedAt: +6m}]
@@ -67,7 +67,7 @@ cases:
     - {at: 2m, patch: {spare: {conditions: {Ready: False}}}, commands: [patch spare withdrawn]}
     - {at: 3m, patch: {spare: {conditions: {Ready: True}}}, commands: [patch spare proposed]}
 
-  no nodes in sight is not no nodes:
+  nodes that are not recorded are not taken to be absent:
     - {put: {east: {like: dedicated}}, sight: {Node: unknown}}
     - {at: 5m, findings: [], skipped: {request-serving-nodes: [Node], mirror-overrides: ~}}
   a full list makes a kind known, and the grace starts there:
@@ -86,7 +86,7 @@ cases:
     - {<<: *stale, sight: {ImageContentSourcePolicy: forbidden}}
     - {at: 2m, commands: [], skipped: {mirror-overrides: [ImageContentSourcePolicy]}}
 
-  a subject on its way out is not judged:
+  a terminating subject is not evaluated:
     - {put: {swift: {metadata.deletionTimestamp: +0s}}}
     - {at: 5m, findings: [], commands: []}
   deleting the subject ends its finding and its command:
@@ -115,7 +115,7 @@ cases:
     - {patch: {east: {spec.pausedUntil: "2026-03-02T10:30:00+01:00"}}}
     - {at: 29m, commands: []}
     - {at: 1h, commands: [{is: patch spare proposed, decidedAt: +30m}]}
-  a pause in the past or in nonsense is none:
+  a pausedUntil that is in the past or invalid is no pause:
     - *short
     - {patch: {east: {spec.pausedUntil: -1h}}}
     - {at: 1m, commands: [patch spare proposed]}
@@ -127,7 +127,7 @@ cases:
         survivor: {spec.taints: [], status.conditions: [{type: Ready, status: ~, lastTransitionTime: ~}]}
         idms: {spec.imageDigestMirrors: [{source: ~, mirrors: ~}]}
     - {at: 5m, findings: [east open NoCandidate]}
-  a field of the wrong type is said, not taken for health:
+  a field of the wrong type is reported, and the subject does not pass as healthy:
     - {put: {swift: {status.conditions: broken}}}
     - {at: 5m, findings: [{is: swift open Unreadable, severity: info}], commands: []}
   a rule that is turned off ends its findings and is not listed as skipped:

@@ -3,7 +3,7 @@ shared:
   - &drift {settings: {mode: enforce}, put: {swift: ~}}
   - &short {settings: {mode: enforce}, put: {east: {like: dedicated}, survivor: ~, spare: ~}}
   - &stale {settings: {mode: enforce}, put: {east: ~, cpo: ~, idms: ~, operator: ~, version: ~}}
-  - &mend {swift: {status.storage.swift.authURL: "https://new.test/v3"}}
+  - &fix {swift: {status.storage.swift.authURL: "https://new.test/v3"}}
   - &overwrite
     swift:
       status.storage.swift.authURL: https://old.test/v3
@@ -39,9 +39,9 @@ cases:
   after a conflict the rule decides again:
     - {<<: *drift, replies: [overtaken]}
     - {at: 2m, commands: [patch swift conflict]}
-    - {patch: *mend}
+    - {patch: *fix}
     - {at: 1h, writes: 1, commands: [patch swift withdrawn]}
-  a refusal is quoted at once and not hammered:
+  a refusal is quoted at once and retried slowly:
     - {<<: *drift, replies: [refused, refused, refused]}
     - {at: 2m, findings: [{escalation: [denied by policy]}], commands: [patch swift failed]}
     - {at: 1d, writes: [2m patch swift, 3m patch swift, 5m patch swift], findings: [{escalation: [denied by policy]}]}
@@ -79,17 +79,17 @@ cases:
       commands: [{is: patch r1 awaiting-approval, hold: {guard: breaker, message: [6 of its 6]}}, {}, {}, {}, {}, {}]
     - {approve: r2}
     - {at: 2h, writes: [1h patch r2]}
-  five do not trip it:
+  five subjects do not trip the breaker:
     - {settings: {mode: enforce}, times: 5, put: {r%: {like: swift}}}
     - {at: 2m, writes: 5}
-  half does not trip it:
+  half of the subjects do not trip the breaker:
     - {settings: {mode: enforce}, times: 6, put: {r%: {like: swift}, fine-%: {like: registry}}}
     - {at: 2m, writes: 6}
-  faults that come one after another still trip it:
+  faults that come one after another still trip the breaker:
     - {settings: {mode: enforce}, times: 5, put: {r%: {like: swift}}}
     - {at: 3m, put: {swift: ~}}
     - {at: 1h, writes: 5, commands: [{}, {}, {}, {}, {}, patch swift awaiting-approval]}
-  nudges skip the breaker, and one restart for many is one change:
+  routine annotations skip the breaker, and one restart for many subjects is one change:
     - {settings: {mode: enforce}, put: {idms: ~, operator: ~}}
     - {times: 7, put: {hc-%: {like: east}, cpo-%: {like: cpo, namespace: clusters-hc-%}}}
     - {at: 1h, writes: 8}
@@ -105,7 +105,7 @@ cases:
     - {approve: swift, writes: 3}
     - {at: 1d1m, patch: *overwrite}
     - {at: 2d, writes: 3}
-  a writer that removes is stopped for too, and not guessed at:
+  a writer that removes the field also stops the command, and is not named:
     - *short
     - {at: 2m, patch: *unlabel}
     - {at: 4m, patch: *unlabel}
@@ -137,11 +137,11 @@ cases:
     - {<<: *stale, patch: {version: {conditions: {Progressing: True}}}}
     - {at: 1h, commands: [patch east applied, {is: patch operator held, hold: {guard: upgrade}}]}
     - {patch: {version: {conditions: {Progressing: False}}}, writes: [2m patch east, 1h patch operator]}
-  an upgrade that cannot be ruled out holds it too:
+  an upgrade that cannot be ruled out holds a disruptive command:
     - {<<: *stale, sight: {ClusterVersion: forbidden}}
     - {at: 1h, commands: [patch east applied, {hold: {guard: sight}}]}
     - {sight: {ClusterVersion: listed}, writes: 2}
-  an upgrade that the watch has yet to show holds it too:
+  an upgrade that the watch has yet to show holds a disruptive command:
     - *stale
     - {at: 3m, watchLags: true, patch: {version: {conditions: {Progressing: True}}}}
     - {at: 10m, writes: 1}
@@ -160,7 +160,7 @@ cases:
     - {at: 30m, commands: [patch east applied, {hold: {guard: window, until: +22h}}]}
     - {notice: {clockOffset: {micros: -7200000000}}, commands: [{}, {hold: {guard: window, until: +2h}}]}
     - {at: 3h, writes: [2m patch east, 2h patch operator]}
-  so does the end of a pause:
+  the end of a pause goes by the time of day:
     - {<<: *drift, notice: {clockOffset: {micros: -7200000000}}, order: {pause: {until: -1h}}}
     - {at: 2h, writes: [1h patch swift]}
   a pause that has ended holds a waiting command again when the clock goes back:
@@ -193,7 +193,7 @@ cases:
       put: {canary: {like: swift, labels: {tier: canary}}, swift: ~}
     - {at: 1h, commands: [patch canary applied, patch swift proposed]}
     - {patch: {swift: {labels: {tier: canary}}}, writes: [2m patch canary, 1h patch swift]}
-  a selector does not wake a rule that is off:
+  a selector does not turn on a rule that is off:
     - {<<: *drift, settings: {rules: {storage-endpoint: {mode: "off", selector: tier=canary}}}}
     - {at: 1h, findings: []}
   going back to observe drops a hold and sends nothing:
@@ -210,7 +210,7 @@ cases:
   a lost answer to a write that worked is settled by the cluster:
     - {<<: *drift, replies: [served-but-times-out]}
     - {at: 1h, writes: 1, commands: [{is: patch swift applied, attempts: [{tookEffect: true}]}]}
-  a lost answer to a write that did not is an attempt:
+  a lost answer to a write that did not work counts as an attempt:
     - {<<: *drift, replies: [times-out]}
     - {at: 1h, writes: [2m patch swift, 2m10s patch swift], commands: [{attempts: [{tookEffect: false}, {}]}]}
   a lost answer is no failure where the target has gone since:
@@ -243,7 +243,7 @@ cases:
     - {at: 2m, sight: {Node: lost}}
     - {at: 1h, findings: [east open NodeUnlabelled], commands: [{hold: {guard: sight}}], skipped: {request-serving-nodes: [Node]}}
     - {sight: {Node: listed}, writes: [1h patch spare]}
-  a fault mended during downtime gets nothing, even from a watch that lags:
+  a fault that was fixed during downtime gets no write, even if the watch lags:
     - {<<: *short, order: {pause: {until: +5m}}}
     - {at: 2m}
     - {at: 1h, afterDowntime: true, watchLags: true, put: {second: ~}}

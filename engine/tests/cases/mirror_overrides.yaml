@@ -1,3 +1,4 @@
+# The rule mirror-overrides.
 shared:
   - &stale {put: {east: ~, cpo: ~, idms: ~, operator: ~}}
   - &two-stale {settings: {mode: enforce}, put: {east: ~, cpo: ~, west: ~, west-cpo: ~, idms: ~, operator: ~}}
@@ -22,7 +23,7 @@ cases:
   a deleted policy leaves a surplus:
     - {put: {east: ~, cpo: *in-step, idms: ~}, findings: []}
     - {delete: [idms], findings: [{reason: OverridesStale, message: [one.test/ocp]}]}
-  tag mirrors and blank entries want nothing:
+  tag mirrors and blank entries are ignored:
     - put:
         east: ~
         cpo: ~
@@ -61,7 +62,7 @@ cases:
       findings: []
   dots in the name become dashes in the namespace:
     - {put: {east: {name: a.b.c}, cpo: {namespace: clusters-a-b-c}, idms: ~}, findings: [east pending OverridesStale]}
-  half the policies prove a lack but no surplus, and allow no command:
+  with one policy kind unknown, only missing mirrors are reported and nothing is proposed:
     - sight: {ImageContentSourcePolicy: unknown}
       put: {east: ~, idms: ~, cpo: {spec.template.spec.containers.0.env.0.value: a=maybe.test}}
     - at: 5m
@@ -125,14 +126,14 @@ cases:
   a deployment is missing only where deployments are known:
     - {<<: *disconnected, sight: {Deployment: unknown}, findings: [], skipped: {mirror-overrides: [Deployment]}}
 
-  observing never gets past the first rung:
+  observe mode proposes the annotation and never the restart:
     - *stale
     - {at: 1h, commands: [patch east proposed]}
-  a nudge that works is all that is sent:
+  if the annotation works, nothing else is sent:
     - {<<: *stale, settings: {mode: enforce}}
     - {at: 3m, patch: {cpo: *in-step}}
     - {at: 1h, writes: [2m patch east], findings: [east resolved OverridesStale]}
-  the ladder nudges each, restarts once, then only reports:
+  each cluster is annotated, the operator is restarted once, then it only reports:
     - *two-stale
     - {at: 3m59s, writes: [2m patch east, 2m patch west]}
     - at: 1d
@@ -143,7 +144,7 @@ cases:
         operator:
           metadata: {annotations: {driftlog/restarted-for: "*"}}
           spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: +4m}}}}
-  the second grace starts when the nudge lands:
+  the second grace period starts when the annotation is applied:
     - {<<: *stale, settings: {mode: approve}}
     - {at: 30m, settings: {mode: enforce}}
     - {at: 1h, writes: [30m patch east, 32m patch operator]}
@@ -151,12 +152,12 @@ cases:
     - *two-stale
     - {at: 10m, delete: [east, west], put: {north: {like: east}, north-cpo: {like: cpo, namespace: clusters-north}}}
     - {at: 1h, writes: [2m patch east, 2m patch west, 4m patch operator, 12m patch north]}
-  another set of mirrors climbs the ladder anew, within the finding's attempts:
+  another set of mirrors starts again with the annotation, within the finding's attempts:
     - {<<: *stale, settings: {mode: enforce}}
     - {at: 10m, put: {icsp: ~}}
     - {at: 1h, commands: [{}, {}, patch east applied, {is: patch operator held, hold: {guard: attempts}}]}
     - {approve: operator, writes: [2m patch east, 4m patch operator, 10m patch east, 1h patch operator]}
-  a cluster in step casts doubt on the restart:
+  the restart needs approval if another cluster has the mirrors:
     - *two-stale
     - {patch: {west-cpo: *in-step}}
     - {at: 1h, commands: [patch east applied, {is: patch operator awaiting-approval, needsApproval: true}]}

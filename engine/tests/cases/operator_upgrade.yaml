@@ -1,3 +1,4 @@
+# The rule operator-upgrade. Its reinstall has more cases in reinstall.yaml.
 shared:
   - &failed {put: {old: ~, new: ~, sub: ~, catalog: ~, failed-plan: ~}}
   - &newer-catalog {catalog: {spec.image: "catalog:2"}}
@@ -15,7 +16,7 @@ cases:
         c: {like: new, namespace: c, annotations: {olm.operatorNamespace: numa}}
         new: {annotations: {olm.operatorNamespace: numa}}
       findings: [new open Stalled]
-  three phases are finished:
+  a CSV that is Succeeded, Replacing or Deleting is not stuck:
     - at: 1h
       put: {old: ~, new: {status.phase: Succeeded}, gone: {like: new, name: gone, status.phase: Deleting}}
       findings: []
@@ -42,7 +43,7 @@ cases:
     - {put: {new: ~, plan: ~}}
     - {at: 3m, patch: {plan: {status: {phase: Failed, message: quota}}}}
     - findings: [{is: new open InstallPlanFailed, since: +0s, openedAt: +3m, message: [quota]}]
-  a refused CRD is told by either phrase:
+  a refused CRD is recognised by either phrase:
     - *failed
     - patch: {failed-plan: {conditions: {Installed: {status: False, message: error validating existing CRs of widgets}}}}
       findings: [{is: new open CRDUpdateRefused, message: [widgets]}]
@@ -51,7 +52,7 @@ cases:
   the phrase counts wherever the plan has it:
     - {<<: *failed, patch: {failed-plan: {status.message: risk of data loss updating gadgets}}}
     - findings: [{is: new open CRDUpdateRefused, message: [gadgets]}]
-  the subscription tells of a plan that is gone:
+  the subscription reports the failure of a plan that is gone:
     - put: {new: ~, sub: {conditions: {InstallPlanFailed: {status: True, message: risk of data loss}}}}
       findings: [new open CRDUpdateRefused]
     - patch: {sub: {conditions: {InstallPlanFailed: {status: True, reason: InstallComponentFailed}}}}
@@ -82,10 +83,10 @@ cases:
             spec: {name: numa, channel: stable, source: catalog, sourceNamespace: market, startingCSV: ~}
             status: ~
     - {at: 6m, patch: {catalog: {spec.image: "catalog:3"}, sub: {status.lastUpdated: +6m}}, commands: *reinstall}
-  a changed subscription brings it too:
+  a changed subscription brings the reinstall:
     - *failed
     - {at: 5m, patch: {sub: {spec.channel: fast}}, commands: [{}, {}, {}, {body: {spec: {channel: fast}}}]}
-  a person can ask for it, and the new subscription does not ask again:
+  a person can ask for a reinstall, and the new subscription does not ask again:
     - *failed
     - {patch: {sub: {annotations: {driftlog/reinstall: ""}}}, commands: [{}, {}, {}, {body: {metadata: {annotations: ~}}}]}
   a change before the failure, or in its second, is what caused it:
@@ -95,7 +96,7 @@ cases:
       patch: {sub: {spec.channel: fast}}
       put: {new: ~, failed-plan: {conditions: {Installed: {status: False, lastTransitionTime: +2m}}}}
     - {at: 1h, findings: [new open InstallPlanFailed], commands: []}
-  status, labels, first sight and other catalogs are no change:
+  status, labels, the first listing and other catalogs are no change:
     - {put: {old: ~, new: ~, sub: ~, failed-plan: ~, other: {like: catalog}}}
     - {at: 1m, put: {catalog: ~}}
     - at: 2m
@@ -178,7 +179,7 @@ cases:
     - {at: 11m, delete: [controller]}
     - {at: 12m, put: {controller: {labels: {olm.owner: numa.v2}}}, commands: [delete controller withdrawn]}
     - {at: 13m, patch: {new: {status.lastTransitionTime: +13m}}, commands: [{}, delete controller proposed]}
-  only the latest failure speaks:
+  only the latest failure is reported:
     - at: 10m
       put:
         controller: ~
@@ -191,7 +192,7 @@ cases:
     - at: 5m
       put: {sub: {conditions: {BundleUnpackFailed: {status: True, lastTransitionTime: +1m, message: deadline}}}}
     - {at: 1h, findings: [{is: sub open BundleUnpackFailed, since: +1m, openedAt: +11m, message: [deadline]}], commands: []}
-  the five conditions rank in a fixed order, and without a time count from sight:
+  the five conditions rank in a fixed order, and one without a time counts from when it is seen:
     - at: 1m
       put: {sub: {conditions: {InstallPlanMissing: True}}}
       findings: [sub pending InstallPlanMissing]
@@ -211,10 +212,10 @@ cases:
         plan: {status.phase: RequiresApproval}
         sub: {conditions: {InstallPlanPending: {status: True, reason: RequiresApproval}}}
     - {at: 1d, findings: []}
-  an unfinished CSV speaks for its subscription:
+  a subscription with an unfinished CSV has no finding of its own:
     - {at: 1h, put: {new: ~, sub: {conditions: {ResolutionFailed: {status: True, lastTransitionTime: +0s}}}}}
     - findings: [new open Stalled]
     - {at: 2h, patch: {new: {status.phase: Succeeded}}, findings: [new resolved Stalled, {is: sub open ResolutionFailed, openedAt: +2h}]}
-  a copy does not speak for it:
+  an unfinished copy of a CSV does not hide the subscription's finding:
     - put: {new: {status.reason: Copied}, sub: {conditions: {ResolutionFailed: True}}}
       findings: [sub pending ResolutionFailed]

@@ -1,3 +1,4 @@
+# The rule premature-available.
 shared:
   - &early {put: {east: {like: available}, etcd: ~, scheduler: ~}}
   - &up {scheduler: {conditions: {Available: True}}}

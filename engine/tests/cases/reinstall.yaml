@@ -76,7 +76,7 @@ cases:
         sub:
           metadata:
             annotations: {example.com/ticket: T-1, driftlog/reinstall: ~, olm.generated-by: ~, kubectl.kubernetes.io/last-applied-configuration: ~}
-  the warnings tell of the downtime, and of any manual subscription in the namespace:
+  the warnings name the downtime, and any manual subscription in the namespace:
     - {<<: *asked, commands: [{warnings: [[at least 10s, stays down]]}, {}, {}, {}]}
     - put: {neighbour: {like: sub, status: ~, spec.installPlanApproval: Manual}}
       commands: [{warnings: ["*", [manual approval, neighbour]]}, {}, {}, {}]
@@ -139,18 +139,18 @@ cases:
     - {approve: sub}
     - {at: 5s, order: {pause: {}}}
     - {at: 2m, findings: [{is: new open RemedyUnfinished, message: [yet to create, paused by alice], advice: [driftlog resume]}]}
-  so is a rule that is turned off in the middle:
+  turning the rule off in the middle is critical:
     - *asked
     - {approve: sub}
     - {at: 5s, settings: {mode: "off"}}
     - {at: 1h, writes: 3, findings: [{is: new open RemedyUnfinished, message: [yet to create, mode]}]}
-  a watch that flaps puts the alarm off only once:
+  a watch that flaps extends the deadline only once:
     - *asked
     - {approve: sub}
     - {at: 5m, sight: {Deployment: resumed}}
     - {at: 5m20s, sight: {Deployment: resumed}, findings: [{severity: warning}]}
     - {at: 5m40s, sight: {Deployment: resumed}, findings: [new open RemedyUnfinished]}
-  one rejection of a refused create does not end the alarm:
+  one rejection of a refused create does not end the critical finding:
     - *asked
     - {approve: sub, replies: [served, served, served, refused, refused, refused]}
     - {at: 1h, reject: sub, findings: [{is: new open RemedyUnfinished, message: [rejected before it could create]}]}
@@ -159,7 +159,7 @@ cases:
     - {approve: sub}
     - {at: 5s, sight: {Subscription: lost}}
     - {at: 1h, writes: 3, findings: [{is: new open RemedyUnfinished, message: [cannot see]}]}
-  a goal that was reached while the daemon was down is no alarm:
+  a goal that was reached while the daemon was down is not critical:
     - *asked
     - {approve: sub}
     - {at: 1m, watchLags: true, delete: [failed-plan], <<: *installed}

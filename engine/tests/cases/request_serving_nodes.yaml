@@ -1,3 +1,4 @@
+# The rule request-serving-nodes.
 shared:
   - &short {put: {east: {like: dedicated}, survivor: ~, spare: ~}}
   - &rivals
@@ -44,7 +45,7 @@ cases:
   a node with the cluster label alone is not one of its own:
     - {put: {east: {like: dedicated}, survivor: ~, second: {labels: {h/request-serving-component: ~}}}}
     - {at: 1m, findings: [{is: east open NoCandidate, message: [second is not a request-serving node]}], commands: []}
-  every unfit node of the pair is named with its flaw:
+  every unusable node of the pair is named with the reason:
     - put:
         east: {like: dedicated}
         survivor: ~

@@ -1,3 +1,4 @@
+# The rule storage-endpoint.
 shared:
   - &differs [registry pending IdentityDiffers]
 
@@ -15,7 +16,7 @@ cases:
   a version that spec leaves blank is not copied:
     - {put: {swift: {spec.storage.swift.authVersion: "", status.storage.swift.authVersion: "2"}}}
     - {at: 2m, commands: [{body: {status: {storage: {swift: {authURL: "*", authVersion: ~}}}}}]}
-  only a managed registry is judged:
+  only a managed registry is evaluated:
     - put:
         removed: {like: swift, spec.managementState: Removed}
         unmanaged: {like: swift, spec.managementState: Unmanaged}
@@ -97,7 +98,7 @@ cases:
     - {put: {swift: {conditions: {Progressing: {status: True, reason: Error, message: bad credentials}}}}}
     - {at: 2m, findings: [{is: swift open SpecRejected, message: [bad credentials]}], commands: []}
     - {patch: {swift: {conditions: {Progressing: {status: True, reason: Deploying}}}}, findings: [swift open StatusStale]}
-  trouble without drift is not this rule's:
+  a failing registry without drift has no finding:
     - put: {registry: {metadata.generation: 9, conditions: {StorageExists: False}}}
       findings: []
   a condition's moving time does not move the clock:
