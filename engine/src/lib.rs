@@ -1,13 +1,39 @@
-//! The pure core of driftlog. It has no I/O, no clock and no randomness, so the same inputs always give
-//! the same decisions.
+//! The core of driftlog: it turns changes to Kubernetes objects into findings and corrective writes. It has no I/O, no
+//! clock and no randomness, so the same inputs always give the same decisions.
 //!
 //! ```text
-//! Batch of inputs ─▶ State ─▶ rules (through a Reader that notes what they read) ─▶ findings and remedies
-//!                                                                 guardrails ─▶ Decisions (reads, writes)
+//! JSON ─▶ Redactor ─▶ Object ─▶ Batch of inputs ─▶ State ─▶ rules ─▶ guardrails ─▶ Decisions
 //! ```
 //!
-//! [`Engine::step`] runs the rules. [`State::apply`] folds a recorded [`Entry`] without them, which is how a
-//! store is recovered.
+//! [`Engine::step`] applies a [`Batch`] and runs the rules. It returns an [`Entry`], which is what the log stores.
+//! [`State::apply`] applies a stored entry without running any rule, which is how a store is recovered.
+//!
+//! This example finds an object whose deletion has been blocked for an hour:
+//!
+//! ```
+//! use driftlog_engine::{Batch, Change, Engine, Event, Redactor, State};
+//!
+//! // A real key is random and private.
+//! let claim = Redactor::new([7; 32]).object(br#"{
+//!     "apiVersion": "v1",
+//!     "kind": "PersistentVolumeClaim",
+//!     "metadata": {
+//!         "namespace": "shop", "name": "data", "uid": "1", "resourceVersion": "42",
+//!         "deletionTimestamp": "2026-03-02T09:00:00Z", "finalizers": ["kubernetes.io/pvc-protection"]
+//!     }
+//! }"#)?;
+//! let inputs = vec![Event::new(Change::Added, claim).into()];
+//!
+//! let mut engine = Engine::new(State::default());
+//! let entry = engine.step(Batch { seq: 1, time: "2026-03-02T10:00:00Z".parse()?, inputs });
+//!
+//! let mut recovered = State::default();
+//! recovered.apply(&entry);
+//! let finding = recovered.ledger().findings().next().expect("the deletion is overdue");
+//! assert_eq!(finding.rule, "stuck-deletion");
+//! assert_eq!(finding.subject.key.to_string(), "PersistentVolumeClaim shop/data");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod deprecated;
 mod guardrails;
@@ -19,6 +45,7 @@ mod rules;
 mod settings;
 mod state;
 mod step;
+mod text;
 mod time;
 mod views;
 
@@ -26,56 +53,17 @@ mod views;
 pub use deprecated::*;
 pub use object::*;
 pub use record::*;
-pub use redact::{Redaction, Redactor, comparable, is_redacted_anew};
+pub use redact::{Redaction, Redactor, align_redaction, differs_only_in_redaction};
+// TRANSITIONAL
+pub use redact::{align_redaction as comparable, differs_only_in_redaction as is_redacted_anew};
 pub use rules::*;
 pub use settings::*;
-pub use state::{Coverage, Ledger, Pause, WatchPosition, State, Version, WatchStatus};
+pub use state::{Coverage, Ledger, Pause, State, Version, WatchPosition, WatchStatus};
 pub use step::*;
+pub(crate) use text::serde_as_text;
+pub use text::{ParseError, shortened};
 pub use time::{Span, Time, parse_duration};
 pub use views::*;
 
 /// A string that is cheap to clone, for names.
 pub type Name = smol_str::SmolStr;
-
-/// At most so many characters, and an ellipsis if there were more.
-pub fn shortened(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
-}
-
-/// Text that does not spell the value that was expected. The message says what would.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ParseError(String);
-
-/// Implements serde for a type through its `Display` and `FromStr`.
-macro_rules! serde_as_text {
-    ($type:ty) => {
-        impl serde::Serialize for $type {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(self)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $type {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_str($crate::TextVisitor(std::marker::PhantomData))
-            }
-        }
-    };
-}
-pub(crate) use serde_as_text;
-
-/// Parses inside the visitor, so that a format can attach the value's position to the error.
-struct TextVisitor<T>(std::marker::PhantomData<T>);
-
-impl<T: std::str::FromStr<Err = ParseError>> serde::de::Visitor<'_> for TextVisitor<T> {
-    type Value = T;
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str("a string")
-    }
-
-    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
-        text.parse().map_err(E::custom)
-    }
-}

@@ -1,4 +1,4 @@
-//! Recorded time. The engine is told the time; it never asks.
+//! Moments and durations. The engine never reads a clock: each batch carries its time.
 
 use std::fmt;
 use std::ops::{Add, Sub};
@@ -22,19 +22,22 @@ const UNITS: [(&str, i64); 7] = [
 pub struct Time(i64);
 
 impl Time {
-    /// The ends of what RFC 3339 can spell, less the margin that time zones need.
+    /// The earliest time that RFC 3339 can spell.
     pub const MIN: Time = Time(-62_135_596_800 * SECOND);
+    /// The latest time that RFC 3339 can spell, less the margin that time zones need.
     pub const MAX: Time = Time(253_402_128_000 * SECOND);
 
+    /// Makes a time from microseconds since 1970, clamped to [`Time::MIN`] and [`Time::MAX`].
     pub fn from_micros(micros: i64) -> Time {
         Time(micros.clamp(Time::MIN.0, Time::MAX.0))
     }
 
+    /// The microseconds since 1970.
     pub fn micros(self) -> i64 {
         self.0
     }
 
-    /// Without the fraction, as Kubernetes writes times.
+    /// Drops the fraction of a second, as Kubernetes does in the times that it writes.
     pub fn whole_seconds(self) -> Time {
         Time(self.0 - self.0.rem_euclid(SECOND))
     }
@@ -78,39 +81,46 @@ impl Sub<Span> for Time {
 impl Sub for Time {
     type Output = Span;
 
-    /// Zero if `earlier` is in fact later.
+    /// Returns zero if `earlier` is in fact later.
     fn sub(self, earlier: Time) -> Span {
         Span::from_micros(self.0 - earlier.0)
     }
 }
 
-/// A length of time, never negative. Its text form is `90s`, `1h30m` or `14d`.
+/// A length of time, which is never negative. Its text form is like `90s`, `1h30m` or `14d`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(i64);
 
 impl Span {
+    /// No time at all.
     pub const ZERO: Span = Span(0);
 
+    /// A number of microseconds. In this and the other constructors, a negative number gives zero.
     pub const fn from_micros(micros: i64) -> Span {
         Span(if micros < 0 { 0 } else { micros })
     }
 
+    /// A number of milliseconds.
     pub const fn millis(count: i64) -> Span {
         Span::from_micros(count.saturating_mul(1_000))
     }
 
+    /// A number of seconds.
     pub const fn seconds(count: i64) -> Span {
         Span::from_micros(count.saturating_mul(SECOND))
     }
 
+    /// A number of minutes.
     pub const fn minutes(count: i64) -> Span {
         Span::seconds(count.saturating_mul(60))
     }
 
+    /// A number of days of 24 hours.
     pub const fn days(count: i64) -> Span {
         Span::seconds(count.saturating_mul(86_400))
     }
 
+    /// The length in microseconds.
     pub fn micros(self) -> i64 {
         self.0
     }
@@ -136,7 +146,7 @@ impl fmt::Display for Span {
             return f.write_str("0s");
         }
         let mut rest = self.0;
-        // People say 14d rather than 2w.
+        // Weeks are skipped, because people write 14d more often than 2w.
         for (unit, size) in &UNITS[1..] {
             if rest >= *size {
                 write!(f, "{}{unit}", rest / size)?;

@@ -1,13 +1,13 @@
 //! Compares a JSON merge patch with an object.
 //!
-//! A merge patch goes field by field through maps, and replaces a list whole. So a list that has all that the patch
-//! names, and more, is not as the patch sets it.
+//! A merge patch merges maps field by field, but replaces a list as a whole. So a list that has all of the patch's
+//! items and one more does not match the patch.
 
 use serde_json::Value;
 
 use crate::Kind;
 
-/// The parts of a patch that are conditions rather than changes.
+/// The fields of a patch that are preconditions and not changes.
 const PRECONDITIONS: [[&str; 2]; 2] = [["metadata", "uid"], ["metadata", "resourceVersion"]];
 
 /// Whether the patch would change anything in `object`.
@@ -15,9 +15,9 @@ pub(crate) fn would_change(patch: &Value, object: &Value) -> bool {
     first_difference(patch, object, &is_equal, &mut Vec::new()).is_some()
 }
 
-/// The first field of `patch` that `object` does not have as the patch sets it, as a dotted path.
+/// The dotted path of the first field of `patch` whose value `object` does not have, or `None` if it has them all.
 ///
-/// It allows for what a server does to a patch that it applies: it may add defaults to the items of a list and
+/// This allows for what an API server does when it applies a patch. It may add defaults to the items of a list and
 /// reorder them, and for a built-in kind it stores no empty value.
 pub fn first_unmet(patch: &Value, object: &Value) -> Option<String> {
     let text = |field: &str| object[field].as_str().unwrap_or_default();
@@ -67,7 +67,7 @@ fn first_difference<'a>(
     }
 }
 
-/// Equality, but 2 is 2.0 and a null field is an absent one.
+/// Compares like `==`, except that 2 equals 2.0 and a null field equals an absent one.
 fn is_equal(actual: &Value, wanted: &Value) -> bool {
     match (actual, wanted) {
         (Value::Object(has), Value::Object(wants)) => has
@@ -82,6 +82,8 @@ fn is_equal(actual: &Value, wanted: &Value) -> bool {
     }
 }
 
+/// Whether a server could have turned `sent` into `stored` by adding defaults, reordering lists or omitting empty
+/// values.
 fn could_be_stored_as(stored: &Value, sent: &Value, omits_empty: bool) -> bool {
     let fits = |stored: &Value, sent: &Value| could_be_stored_as(stored, sent, omits_empty);
     match (stored, sent) {
@@ -123,7 +125,8 @@ mod tests {
 
     #[test]
     fn a_patch_is_compared_exactly_before_it_is_sent_and_with_allowances_after() {
-        // The patch's spec, the object's spec, whether the patch would change it, and whether it can be its result.
+        // Each row has the patch's spec, the object's spec, whether the patch would change the object, and whether the
+        // object could be the result of the patch.
         let table = [
             (json!({"list": ["a"]}), json!({"list": ["a"], "other": 1}), false, true),
             (json!({"size": 2.0}), json!({"size": 2}), false, true),

@@ -4,11 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::ParseError;
 
+/// A path to fields of an object, such as `spec.containers[name=app].image`, `spec.ports[*].port` or
+/// `metadata.labels["a.b/c"]`. Parse one with [`str::parse`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FieldPath {
     text: String,
@@ -19,6 +21,7 @@ pub struct FieldPath {
 enum Part {
     /// A field, or a position in a list.
     Name(String),
+    /// `*`: every field or item.
     Any,
     /// The items of a list whose fields have these values.
     Where(Vec<(String, String)>),
@@ -34,17 +37,34 @@ static PART: LazyLock<Regex> = LazyLock::new(|| {
 impl FieldPath {
     /// The values at this path, each with its JSON pointer.
     pub fn select<'a>(&self, object: &'a Value) -> Vec<(String, &'a Value)> {
-        self.parts.iter().fold(vec![(String::new(), object)], |found, part| {
-            let below = found.iter().flat_map(|(pointer, value)| {
+        let mut selected = vec![(String::new(), object)];
+        for part in &self.parts {
+            for (pointer, value) in std::mem::take(&mut selected) {
                 let matching = children(value).into_iter().filter(|(name, child)| part.matches(name, child));
-                matching.map(move |(name, child)| (pointer_below(pointer, &name), child))
-            });
-            below.collect()
-        })
+                selected.extend(matching.map(|(name, child)| (pointer_below(&pointer, &name), child)));
+            }
+        }
+        selected
     }
 }
 
 impl Part {
+    /// Builds the part from a match of [`PART`].
+    fn from_match(found: &Captures) -> Option<Part> {
+        let group = |name| found.name(name).map(|group| group.as_str());
+        if let Some(name) = group("name").or(group("index")) {
+            return Some(if name == "*" { Part::Any } else { Part::Name(name.replace("\\.", ".")) });
+        }
+        if let Some(tests) = group("tests") {
+            let parse = |test: &str| test.split_once('=').map(|(field, value)| (field.into(), value.into()));
+            return tests.split(',').map(parse).collect::<Option<_>>().map(Part::Where);
+        }
+        if let Some((field, value)) = group("field").zip(group("value")) {
+            return Some(Part::Where(vec![(field.into(), value.into())]));
+        }
+        Some(Part::Name(group("double").or(group("single"))?.into()))
+    }
+
     fn matches(&self, name: &str, value: &Value) -> bool {
         match self {
             Part::Name(wanted) => wanted == name,
@@ -57,6 +77,7 @@ impl Part {
     }
 }
 
+/// The fields of a map with their names, or the items of a list with their positions.
 pub(crate) fn children(value: &Value) -> Vec<(String, &Value)> {
     match value {
         Value::Object(fields) => fields.iter().map(|(name, value)| (name.clone(), value)).collect(),
@@ -65,6 +86,7 @@ pub(crate) fn children(value: &Value) -> Vec<(String, &Value)> {
     }
 }
 
+/// Appends one escaped step to a JSON pointer.
 pub(crate) fn pointer_below(pointer: &str, name: &str) -> String {
     format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"))
 }
@@ -77,22 +99,12 @@ impl FromStr for FieldPath {
             let examples = r#"spec.replicas, spec.containers[name=app].image or metadata.labels["a.b/c"]"#;
             ParseError(format!("{text:.80?} is not a field path such as {examples}"))
         };
-        // kubectl's JSONPath, as far as it names fields, means the same.
+        // A JSONPath of kubectl's, such as `{.spec.replicas}`, is accepted as long as it only names fields.
         let mut rest = text.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(text);
         let mut parts = Vec::new();
         while !rest.is_empty() || parts.is_empty() {
             let found = PART.captures(rest).ok_or_else(invalid)?;
-            let group = |name| found.name(name).map(|group| group.as_str());
-            parts.push(match (group("name").or(group("index")), group("tests"), group("field").zip(group("value"))) {
-                (Some("*"), ..) => Part::Any,
-                (Some(name), ..) => Part::Name(name.replace("\\.", ".")),
-                (_, Some(tests), _) => {
-                    let tests = tests.split(',').map(|test| test.split_once('=').map(|(a, b)| (a.into(), b.into())));
-                    Part::Where(tests.collect::<Option<_>>().ok_or_else(invalid)?)
-                }
-                (.., Some((field, value))) => Part::Where(vec![(field.into(), value.into())]),
-                _ => Part::Name(group("double").or(group("single")).unwrap_or_default().into()),
-            });
+            parts.push(Part::from_match(&found).ok_or_else(invalid)?);
             rest = &rest[found[0].len()..];
         }
         Ok(FieldPath { text: text.into(), parts })

@@ -8,21 +8,22 @@ use regex::Regex;
 
 use crate::{Object, ParseError, serde_as_text};
 
+/// A label selector, such as `tier=canary,env in (dev,qa)`. Parse one with [`str::parse`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Selector {
     text: String,
-    terms: Vec<Term>,
+    requirements: Vec<Requirement>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-struct Term {
+struct Requirement {
     label: String,
-    /// `None` asks only whether the label exists.
+    /// The allowed values, or `None` if the label only has to exist.
     values: Option<Vec<String>>,
     negated: bool,
 }
 
-static TERM: LazyLock<Regex> = LazyLock::new(|| {
+static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?x)^\s*(?:
         !\s*(?<absent>[\w./-]+)
         | (?<label>[\w./-]+) (?: \s*(?<op>==|=|!=)\s*(?<value>[\w.-]*) | \s+(?<set>in|notin)\s*\((?<values>[\w.,\s-]*)\) )?
@@ -31,13 +32,12 @@ static TERM: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Selector {
-    /// An object whose metadata cannot be read matches nothing.
+    /// Whether the object's labels meet every requirement. An object whose metadata cannot be read never matches.
     pub fn matches(&self, object: &Object) -> bool {
-        object.meta().is_ok_and(|meta| {
-            self.terms.iter().all(|term| {
-                let holds = |value| term.values.as_ref().is_none_or(|values| values.iter().any(|v| v == value));
-                meta.label(&term.label).is_some_and(holds) != term.negated
-            })
+        let Ok(meta) = object.meta() else { return false };
+        self.requirements.iter().all(|requirement| {
+            let is_allowed = |value| requirement.values.as_ref().is_none_or(|values| values.iter().any(|v| v == value));
+            meta.label(&requirement.label).is_some_and(is_allowed) != requirement.negated
         })
     }
 }
@@ -47,18 +47,19 @@ impl FromStr for Selector {
 
     fn from_str(text: &str) -> Result<Selector, ParseError> {
         let invalid = || ParseError(format!("{text:.80?} is not a label selector such as tier=canary,env in (dev,qa)"));
-        let (mut rest, mut terms) = (text, Vec::new());
+        let mut rest = text;
+        let mut requirements = Vec::new();
         loop {
-            let found = TERM.captures(rest).ok_or_else(invalid)?;
+            let found = REQUIREMENT.captures(rest).ok_or_else(invalid)?;
             let part = |name| found.name(name).map(|part| part.as_str());
-            terms.push(Term {
+            requirements.push(Requirement {
                 label: part("absent").or(part("label")).unwrap_or_default().into(),
                 values: part("value").or(part("values")).map(|list| list.split(',').map(|v| v.trim().into()).collect()),
                 negated: part("absent").is_some() || part("op") == Some("!=") || part("set") == Some("notin"),
             });
             rest = &rest[found[0].len()..];
             if rest.is_empty() {
-                return Ok(Selector { text: text.into(), terms });
+                return Ok(Selector { text: text.into(), requirements });
             }
         }
     }

@@ -1,4 +1,4 @@
-//! The few fields that rules and views read from each kind. Absent and null fields take their default.
+//! Typed views of objects, and the field types that they share. A view declares only the fields that its reader needs.
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -10,10 +10,11 @@ use serde_json::Value;
 use super::json::Json;
 use crate::{Kind, Name, OwnerReference, Time};
 
-/// The typed part of an object of one kind. A kind has one projection, parsed once for each version that is read.
+/// A typed view of some fields of one kind. A kind may have several, and each is parsed once for each version that is
+/// read.
 pub(crate) trait Projection: DeserializeOwned + Send + Sync + 'static {
     const KIND: Kind;
-    /// The API version that the fields are those of.
+    /// The API version whose schema the fields follow.
     const VERSION: &'static str;
 }
 
@@ -25,8 +26,8 @@ where
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-/// Declares structs whose camelCase fields may all be absent or null. `as (group, version, kind)` makes one
-/// the projection of that kind.
+/// Declares structs whose fields are read in camelCase, and take their default if they are absent or null. Adding `as
+/// (group, version, kind)` after a struct's name makes it a [`Projection`] of that kind.
 macro_rules! projection {
     ($($(#[$meta:meta])* $vis:vis struct $name:ident $(as ($group:expr, $version:expr, $kind:expr))? {
         $($(#[$field_meta:meta])* $field:ident: $type:ty),* $(,)?
@@ -47,6 +48,7 @@ macro_rules! projection {
 pub(crate) use projection;
 
 projection! {
+    /// The fields of `metadata` that rules and queries read.
     pub(crate) struct Meta {
         generation: Option<i64>,
         creation_timestamp: Option<Time>,
@@ -56,6 +58,7 @@ projection! {
         owner_references: OwnerUids,
     }
 
+    /// An item of `status.conditions`.
     pub(crate) struct Condition {
         r#type: Name,
         status: Text,
@@ -63,7 +66,6 @@ projection! {
         message: String,
         last_transition_time: Option<Time>,
     }
-
 }
 
 impl Meta {
@@ -85,12 +87,13 @@ impl Condition {
         *self.status == "True"
     }
 
-    /// The owner's own words: the message, or the reason if there is none.
+    /// The condition's message, or its reason if it has no message.
     pub fn words(&self) -> &str {
         if self.message.is_empty() { &self.reason } else { &self.message }
     }
 }
 
+/// A `status.conditions` list, looked up by type.
 #[derive(Debug, Default, Deserialize)]
 pub(crate) struct Conditions(Vec<Condition>);
 
@@ -112,7 +115,7 @@ impl Conditions {
     }
 }
 
-/// A string that YAML may have lost the quotes of, such as a condition's `True`.
+/// A string that may have lost its quotes in YAML. A condition's `True` then arrives as a boolean.
 #[derive(Debug, Default)]
 pub(crate) struct Text(Name);
 
@@ -134,7 +137,7 @@ impl Deref for Text {
     }
 }
 
-/// Labels, annotations or ConfigMap data.
+/// Labels, annotations or ConfigMap data. A value that is not a string is converted to one.
 #[derive(Debug, Default)]
 pub(crate) struct Strings(BTreeMap<Name, Name>);
 
@@ -153,7 +156,8 @@ impl Deref for Strings {
     }
 }
 
-/// The uids in `ownerReferences`. A reference without one names no owner, and leaves the rest of the metadata readable.
+/// The uids in `ownerReferences`. A reference without a uid is skipped, so that the rest of the metadata stays
+/// readable.
 #[derive(Debug, Default)]
 pub(crate) struct OwnerUids(Vec<Name>);
 

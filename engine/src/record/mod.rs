@@ -1,7 +1,7 @@
-//! What the log records: inputs, and the decisions that followed from them.
+//! The records of the log: the inputs, and the decisions that followed from them.
 //!
-//! The serde form of these types is part of the store format. A new field needs a default that means
-//! what older stores meant, and no name may change.
+//! The serde form of these types is part of the store format. No serialized name may change, and a new field needs a
+//! default that means what older stores meant.
 
 mod decision;
 mod finding;
@@ -24,21 +24,27 @@ pub use input::{
 pub use order::{Action, Order, Person};
 pub use remedy::{Answer, Attempt, Check, Command, CommandState, Guard, Hold, Impact, Outcome, Remedy, Review, Verb};
 
+// TRANSITIONAL
+pub(crate) use crate::text::string_enum as words;
 use crate::{Name, Time};
 
-/// Inputs that share one time. All are applied, then the rules run.
+/// Inputs that share one timestamp. The engine applies all of them, and then runs the rules once.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Batch {
-    /// The sequence number of the first input. The others, and then the decisions, count on from it.
+    /// The sequence number of the first input. The other inputs, and then the decisions, are numbered on from it.
     pub seq: u64,
+    /// The recorded time of all the inputs.
     pub time: Time,
+    /// The inputs, in the order in which they arrived. A batch without inputs means that a timer fired.
     pub inputs: Vec<Input>,
 }
 
-/// A batch with its decisions: what the log commits as a whole.
+/// A batch with the decisions that it caused. The log stores either all of an entry or none of it.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
+    /// The inputs.
     pub batch: Batch,
+    /// The decisions, in the order in which the engine made them.
     pub decisions: Vec<Decision>,
 }
 
@@ -60,12 +66,14 @@ impl Entry {
         self.batch.end() + self.decisions.len() as u64
     }
 
+    /// Whether the entry has neither inputs nor decisions.
     pub fn is_empty(&self) -> bool {
         self.end() == self.batch.seq
     }
 }
 
-/// Names a finding or a remedy. It is a hash of what makes the thing that thing, so a replay finds the same one.
+/// Identifies a finding, a remedy or a change. It is a hash of the facts that define that thing, so a replay computes
+/// the same id.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Id(Name);
 
@@ -78,6 +86,7 @@ impl Id {
         Id(hasher.finalize().to_hex()[..12].into())
     }
 
+    /// The id as twelve hexadecimal digits.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -88,40 +97,3 @@ impl fmt::Display for Id {
         f.pad(&self.0)
     }
 }
-
-/// Declares an enum of plain words, which serde, `Display` and `FromStr` all spell the same way.
-macro_rules! words {
-    ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
-        $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
-        pub enum $name { $($(#[$doc])* $variant,)* }
-
-        impl $name {
-            pub const ALL: &[$name] = &[$($name::$variant),*];
-
-            pub fn as_str(self) -> &'static str {
-                match self { $($name::$variant => $text,)* }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = $crate::ParseError;
-
-            fn from_str(text: &str) -> Result<Self, Self::Err> {
-                Self::ALL.iter().copied().find(|word| word.as_str() == text).ok_or_else(|| {
-                    $crate::ParseError(format!("{text:.60?} is not one of {}", [$($text),*].join(", ")))
-                })
-            }
-        }
-
-        $crate::serde_as_text!($name);
-    };
-}
-pub(crate) use words;

@@ -6,47 +6,64 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Id, Name, Time};
 
-/// What a person told the daemon.
+/// An instruction from a person to the daemon.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Order {
+    /// What the daemon is to do.
     pub action: Action,
+    /// Who gave the order.
     pub by: Person,
+    /// The reason that the person gave, which may be empty.
     pub reason: String,
 }
 
+/// What an [`Order`] asks for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Action {
+    /// Allows a remedy that waits for a person.
     Approve {
+        /// The remedy to allow.
         remedy: Id,
     },
+    /// Refuses a remedy, so that it is not sent.
     Reject {
+        /// The remedy to refuse.
         remedy: Id,
     },
-    /// Without a rule, all of them; without a time, until resumed.
+    /// Holds back writes. Recording and findings continue.
     Pause {
+        /// The rule to pause, or `None` for all rules.
         rule: Option<Name>,
+        /// When the pause ends, or `None` if it lasts until it is resumed.
         until: Option<Time>,
     },
-    /// Without a rule, lifts every pause.
+    /// Ends a pause.
     Resume {
+        /// The rule whose pause ends, or `None` to end every pause.
         rule: Option<Name>,
     },
-    /// Lets enforce mode send unasked again after this takeover of the Lease, or this loss of records.
+    /// Accepts a takeover of the Lease or a loss of records, so that enforce mode sends writes without approval again.
     Trust {
+        /// What is accepted: the text of [`Lease::takeover`](crate::Lease::takeover), or the cause of the loss.
         takeover: String,
     },
+    /// Silences a finding for a time, which also holds back its remedy.
     Silence {
+        /// The finding to silence.
         finding: Id,
+        /// When the silence ends.
         until: Time,
     },
 }
 
+/// The person who gave an order.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Person {
+    /// The user name.
     pub name: String,
-    /// The cluster vouched for the name. Otherwise it is self-declared.
+    /// Whether the cluster confirmed the name. If not, the person only stated it.
     pub authenticated: bool,
 }
 

@@ -1,9 +1,9 @@
 //! Makes two versions of an object comparable when they were redacted differently: by two releases, or before and after
-//! `redact.hashValues` was switched. Such differences are nobody's change.
+//! `redact.hashValues` was switched. No writer made such differences, so they must not show as changes.
 //!
-//! This works without the key, since reading a store needs none. So if a value that was stored plain is now a mark, it
-//! counts as unchanged, even though it may have changed as well. A mark that becomes plain is a change, unless the
-//! resourceVersion is the same: a writer may have put a template or a name in place of a secret.
+//! This works without the key, because reading a store needs none. So a plain value that has become a mark counts as
+//! unchanged, although it may have changed as well. A mark that has become a plain value counts as a change unless the
+//! resourceVersion is the same, because a writer may have replaced a secret with a template or a name.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
@@ -11,12 +11,12 @@ use std::sync::{Arc, LazyLock};
 use regex::bytes::Regex;
 use serde_json::Value;
 
-use super::{HASHED_OPENS, MARK, MARK_DIGITS, Redactor, has_mark, is_mark, pattern, without_hashes};
+use super::{HASHED_PREFIX, MARK, MARK_DIGITS, Redactor, has_mark, is_mark, pattern, without_hashes};
 use crate::Object;
 
-/// The version to compare `after` with: `before`, with each value that was only redacted differently reading as it does
-/// in `after`. Where there is no such value, which is nearly always, this is the same `Arc`.
-pub fn comparable(before: &Arc<Object>, after: &Object) -> Arc<Object> {
+/// Returns `before`, prepared for a comparison with `after`: each value that differs only in its redaction is replaced
+/// with the value in `after`. There is rarely such a value, and without one the result is the same `Arc`.
+pub fn align_redaction(before: &Arc<Object>, after: &Object) -> Arc<Object> {
     static MARKS: LazyLock<Regex> = LazyLock::new(|| pattern(MARK.as_str()));
     let [old_marks, new_marks] = [&**before, after].map(|it| MARKS.find_iter(it.json()).map(|mark| mark.as_bytes()));
     if !old_marks.eq(new_marks)
@@ -28,20 +28,20 @@ pub fn comparable(before: &Arc<Object>, after: &Object) -> Arc<Object> {
     before.clone()
 }
 
-/// Whether `after` is the same version as `before`, recorded again with other values redacted.
-pub fn is_redacted_anew(before: &Arc<Object>, after: &Object) -> bool {
+/// Whether `after` is the same version as `before`, recorded again with different values redacted.
+pub fn differs_only_in_redaction(before: &Arc<Object>, after: &Object) -> bool {
     before.resource_version() == after.resource_version()
         && !before.has_same_content(after)
-        && comparable(before, after).has_same_content(after)
+        && align_redaction(before, after).has_same_content(after)
 }
 
-/// The two versions as a rule compares them, unless nobody changed anything.
+/// The two versions as a rule should compare them, or `None` if they differ only in their redaction.
 pub(crate) fn transition(before: &Arc<Object>, after: &Arc<Object>) -> Option<[Arc<Object>; 2]> {
-    let aligned = comparable(before, after);
+    let aligned = align_redaction(before, after);
     (Arc::ptr_eq(&aligned, before) || !aligned.has_same_content(after)).then(|| [aligned, after.clone()])
 }
 
-/// Returns whether it rewrote anything.
+/// Rewrites the values of `before` that differ from `after` only in their redaction. Returns whether there were any.
 fn align(before: &mut Value, after: &Value) -> bool {
     let version = |object: &Value| ["uid", "resourceVersion"].map(|field| object["metadata"][field].clone());
     let is_same_version = version(before) == version(after) && after["metadata"]["resourceVersion"].is_string();
@@ -52,11 +52,11 @@ fn align(before: &mut Value, after: &Value) -> bool {
             Some(old) if is_same_version && without_hashes(old) != without_hashes(new) => {
                 (has_mark(old) || has_mark(new)).then(|| new.to_owned())
             }
-            Some(old) if old.starts_with(HASHED_OPENS) || new.starts_with(HASHED_OPENS) => across_hashing(old, new),
+            Some(old) if old.starts_with(HASHED_PREFIX) || new.starts_with(HASHED_PREFIX) => align_hashed(old, new),
             Some(old) if is_mark(old) => None,
-            Some(old) if has_mark(old) => by_line(old, new, |old, new| fits(old, new, |_| false)),
+            Some(old) if has_mark(old) => align_lines(old, new, |old, new| matches_around_marks(old, new, |_| false)),
             Some(_) => None,
-            None => (is_mark(new) && (is_same_version || new.starts_with(HASHED_OPENS))).then(|| new.to_owned()),
+            None => (is_mark(new) && (is_same_version || new.starts_with(HASHED_PREFIX))).then(|| new.to_owned()),
         };
         if let Some(aligned) = aligned {
             *old = aligned.into();
@@ -70,7 +70,8 @@ fn align(before: &mut Value, after: &Value) -> bool {
     is_aligned
 }
 
-/// What this release would hide in `before` was stored by an earlier one.
+/// Aligns the values that an earlier release stored in plain text and that this release hides. It finds them by
+/// redacting `before` again.
 fn align_newly_hidden(before: &mut Value, after: &Value) -> bool {
     let redacted = Redactor::new([0; 32]).object(before.to_string().as_bytes()).and_then(|object| object.value());
     let Ok(redacted) = redacted else { return false };
@@ -79,8 +80,8 @@ fn align_newly_hidden(before: &mut Value, after: &Value) -> bool {
         let Some(redacted) = redacted.filter(|redacted| *redacted != old).and_then(Value::as_str) else { return };
         let stored: HashSet<&str> = MARK.find_iter(old.as_str().unwrap_or_default()).map(|it| it.as_str()).collect();
         let is_new = |mark: &str| !stored.contains(mark);
-        if let Some(aligned) = by_line(redacted, new, |old, new| fits(old, new, is_new)) {
-            // A mark that was made here has the wrong key, and must not pass for one that can be compared.
+        if let Some(aligned) = align_lines(redacted, new, |old, new| matches_around_marks(old, new, is_new)) {
+            // A mark that was made here has the wrong key, so its hash is dropped and never compared.
             let known: HashSet<&str> = MARK.find_iter(new).map(|mark| mark.as_str()).chain(stored).collect();
             let shown = |mark: &regex::Captures| known.get(&mark[0]).copied().unwrap_or("[redacted]").to_owned();
             *old = MARK.replace_all(&aligned, shown).into_owned().into();
@@ -90,11 +91,12 @@ fn align_newly_hidden(before: &mut Value, after: &Value) -> bool {
     is_aligned
 }
 
-/// Calls `visit` for each string of `after` that is another string or a number in `before`. It gets the old value,
-/// that value in `twin`, which has the shape of `before`, and the new one.
+/// Calls `visit` for each string in `after` that has a different string or number at the same path in `before`. Its
+/// arguments are the old value, the value at that path in `redacted_again`, and the new string. `redacted_again` is a copy of `before` with
+/// other strings.
 fn each_difference(
     before: &mut Value,
-    twin: Option<&Value>,
+    redacted_again: Option<&Value>,
     after: &Value,
     visit: &mut impl FnMut(&mut Value, Option<&Value>, &str),
 ) {
@@ -102,31 +104,36 @@ fn each_difference(
         (Value::Object(fields), Value::Object(new_fields)) => {
             for (key, old) in fields.iter_mut().filter(|(key, _)| *key != "managedFields") {
                 let Some(new) = new_fields.get(key) else { continue };
-                each_difference(old, twin.and_then(|twin| twin.get(key)), new, visit);
+                each_difference(old, redacted_again.and_then(|redacted_again| redacted_again.get(key)), new, visit);
             }
         }
         (Value::Array(items), Value::Array(new_items)) => {
             let is_as_long = items.len() == new_items.len();
-            let labelled: HashMap<&str, &Value> = new_items.iter().filter_map(|new| Some((label(new)?, new))).collect();
+            let by_key: HashMap<&str, &Value> =
+                new_items.iter().filter_map(|new| Some((item_key(new)?, new))).collect();
             for (at, old) in items.iter_mut().enumerate() {
                 let in_place =
-                    new_items.get(at).filter(|new| label(new) == label(old) && (is_as_long || new.is_object()));
-                let Some(new) = in_place.or_else(|| labelled.get(label(old)?).copied()) else { continue };
-                each_difference(old, twin.and_then(|twin| twin.get(at)), new, visit);
+                    new_items.get(at).filter(|new| item_key(new) == item_key(old) && (is_as_long || new.is_object()));
+                let Some(new) = in_place.or_else(|| by_key.get(item_key(old)?).copied()) else { continue };
+                each_difference(old, redacted_again.and_then(|redacted_again| redacted_again.get(at)), new, visit);
             }
         }
-        (old @ (Value::String(_) | Value::Number(_)), Value::String(new)) if old != after => visit(old, twin, new),
+        (old @ (Value::String(_) | Value::Number(_)), Value::String(new)) if old != after => {
+            visit(old, redacted_again, new)
+        }
         _ => {}
     }
 }
 
-/// What tells an item of a list from the others.
-fn label(item: &Value) -> Option<&str> {
+/// The value that identifies an item of a list.
+fn item_key(item: &Value) -> Option<&str> {
     ["name", "type", "key"].iter().find_map(|field| item.get(field)?.as_str())
 }
 
-/// Two marks of whole values have the same digits if the values are the same. An empty value is never hashed.
-fn across_hashing(old: &str, new: &str) -> Option<String> {
+/// Returns `new` if it can be the same value as `old`, where at least one of them is a `[hashed:…]` mark.
+///
+/// Two marks have the same digits if their values are the same. An empty value is never hashed.
+fn align_hashed(old: &str, new: &str) -> Option<String> {
     let digits = |mark: &str| mark[mark.len() - MARK_DIGITS - 1..].to_owned();
     let is_same = match (is_mark(old), is_mark(new)) {
         (true, true) => digits(old) == digits(new),
@@ -136,8 +143,9 @@ fn across_hashing(old: &str, new: &str) -> Option<String> {
     is_same.then(|| new.to_owned())
 }
 
-/// `old` with each line replaced that `is_same` as the line of `new` that is as far from the start or from the end.
-fn by_line(old: &str, new: &str, is_same: impl Fn(&str, &str) -> bool) -> Option<String> {
+/// Replaces each line of `old` that has a mark with its counterpart in `new`, if `is_same` accepts the pair. The
+/// counterpart is the line at the same distance from the start or from the end. Returns `None` if nothing changed.
+fn align_lines(old: &str, new: &str, is_same: impl Fn(&str, &str) -> bool) -> Option<String> {
     let new_lines: Vec<&str> = new.split('\n').collect();
     let mut lines: Vec<&str> = old.split('\n').collect();
     let count = lines.len();
@@ -149,11 +157,12 @@ fn by_line(old: &str, new: &str, is_same: impl Fn(&str, &str) -> bool) -> Option
     Some(lines.join("\n")).filter(|aligned| aligned != old)
 }
 
-/// Whether `new` is `old` with something in place of each mark that can be the same value.
-fn fits(old: &str, new: &str, is_new: impl Fn(&str) -> bool) -> bool {
+/// Whether `new` equals `old` apart from the marks, and each mark of `old` can hide the same value as its counterpart.
+/// `is_new` says whether a mark was made by redacting `old` again.
+fn matches_around_marks(old: &str, new: &str, is_new: impl Fn(&str) -> bool) -> bool {
     let mut literals = MARK.split(old);
-    let mut lead = literals.next().unwrap_or_default();
-    let Some(mut rest) = new.strip_prefix(lead) else { return false };
+    let mut prefix = literals.next().unwrap_or_default();
+    let Some(mut rest) = new.strip_prefix(prefix) else { return false };
     let mut marks = MARK.find_iter(old).peekable();
     while let Some((mark, literal)) = marks.next().zip(literals.next()) {
         let own_mark = MARK.find(&rest[..rest.floor_char_boundary(mark.len())]).map_or(0, |own| own.end());
@@ -165,15 +174,15 @@ fn fits(old: &str, new: &str, is_new: impl Fn(&str) -> bool) -> bool {
         let is_same = if is_mark(value) {
             value == mark.as_str() || is_new(mark.as_str())
         } else {
-            let is_one_value = !value.contains(' ') || lead.ends_with(['"', '\'']);
-            // An earlier release took punctuation beside the value into its mark.
+            let is_one_value = !value.contains(' ') || prefix.ends_with(['"', '\'']);
+            // An earlier release included the punctuation beside a value in its mark.
             !is_new(mark.as_str()) && is_one_value && has_mark(value)
         };
         if !is_same {
             return false;
         }
         rest = &rest[value.len() + literal.len()..];
-        lead = literal;
+        prefix = literal;
     }
     true
 }

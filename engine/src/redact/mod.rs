@@ -1,12 +1,16 @@
-//! Replaces secrets with marks before an object reaches the engine or the disk.
+//! Replaces secrets with redaction marks before an object reaches the engine or the disk.
 //!
-//! A mark is a keyed hash of the value, so a change still shows. An object without secrets keeps its bytes.
+//! A mark, such as `[redacted:255d23307e254c90]`, contains a keyed hash of the value, so a change of the value still
+//! shows. An object without secrets keeps its bytes.
+//!
+//! [`walk`] goes through an object's fields, and [`text`] searches inside each string. Both ask [`names`] whether a
+//! name suggests a secret, and [`values`] whether the value could be one.
 
+mod cache;
 mod compare;
 mod echo;
-mod extra;
-mod memo;
 mod names;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -17,102 +21,113 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 pub(crate) use compare::transition;
-pub use compare::{comparable, is_redacted_anew};
-pub use extra::Redaction;
+pub use compare::{align_redaction, differs_only_in_redaction};
 use regex::Regex;
 use serde_json::Value;
-use walk::Walked;
+pub use settings::Redaction;
+use walk::WalkResult;
 
 use crate::object::Header;
 use crate::object::json::scanner;
 use crate::{MAX_OBJECT_BYTES, Object, ObjectError};
 
 const MARK_DIGITS: usize = 16;
-/// A server's error can echo a whole object.
+/// Error messages are cut to this length, because a server's error can quote a whole object.
 const MAX_MESSAGE_CHARS: usize = 1_000;
 
-/// How the mark of a value begins that `redact.hashValues` hides whatever it is.
-const HASHED_OPENS: &str = "[hashed:";
+/// The start of the mark for a value that is hidden because of `redact.hashValues`, and not because it is a secret.
+const HASHED_PREFIX: &str = "[hashed:";
 
 static MARK: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\[(?:redacted|hashed):[0-9a-f]{16}\]").expect("the pattern is a constant"));
 
-/// White space in the source is ignored. Classes are ASCII, which compiles many times faster.
+/// Compiles a pattern in which white space is ignored. Its classes match only ASCII, which compiles many times faster.
 fn pattern(source: &str) -> regex::bytes::Regex {
     let mut builder = regex::bytes::RegexBuilder::new(source);
     builder.ignore_whitespace(true).unicode(false).build().expect("the pattern is a constant")
 }
 
+/// Whether the text contains a redaction mark.
 pub(crate) fn has_mark(text: &str) -> bool {
     MARK.is_match(text)
 }
 
+/// Whether the whole text is one redaction mark.
 fn is_mark(text: &str) -> bool {
     text.starts_with('[') && text.ends_with(']') && MARK.find(text).is_some_and(|mark| mark.len() == text.len())
 }
 
-/// The text with its marks made alike, for hashes that must not depend on the key.
+/// Replaces every mark with `[redacted]`, for computing an id that must not depend on the redaction key.
 pub(crate) fn without_hashes(text: &str) -> Cow<'_, str> {
     MARK.replace_all(text, "[redacted]")
 }
 
+/// Checks JSON from outside and replaces the secrets in it with marks. Every [`Object`] starts here.
 #[derive(Clone)]
 pub struct Redactor {
     key: [u8; 32],
-    extra: Redaction,
-    /// Equal for redactors that find the same secrets, and not to be guessed without the key.
+    settings: Redaction,
+    /// Keeps the cache entries of different redactors apart. It is equal for redactors with the same key and settings,
+    /// and cannot be guessed without the key.
     fingerprint: u64,
-    /// How much of what it has read each thread keeps.
-    memo_bytes: usize,
+    /// The size of each thread's cache.
+    cache_bytes: usize,
 }
 
 impl Redactor {
-    /// The key must be random and stay private: with it, a guess at a secret can be checked against its mark.
+    /// Makes a redactor with the default settings. The key must be random and stay private, because anyone who has it
+    /// can test a guess at a secret against its mark.
     pub fn new(key: [u8; 32]) -> Redactor {
-        Redactor { key, extra: Redaction::default(), fingerprint: 0, memo_bytes: memo::SMALL_RING }
+        Redactor { key, settings: Redaction::default(), fingerprint: 0, cache_bytes: cache::SMALL_RING }
             .with(Redaction::default())
     }
 
-    /// The same key, with a user's settings in place of any earlier ones.
-    pub fn with(&self, extra: Redaction) -> Redactor {
-        let patterns = format!("{:?} {}", Vec::from_iter(extra.patterns().map(Regex::as_str)), extra.hashes_values());
+    /// Returns a redactor with the same key, and with these settings in place of the earlier ones.
+    pub fn with(&self, settings: Redaction) -> Redactor {
+        let patterns =
+            format!("{:?} {}", Vec::from_iter(settings.patterns().map(Regex::as_str)), settings.hashes_values());
         let hash =
             blake3::keyed_hash(&blake3::derive_key("driftlog redactor fingerprint", &self.key), patterns.as_bytes());
         let fingerprint = hash.as_bytes().first_chunk().copied().map_or(0, u64::from_le_bytes);
-        Redactor { extra, fingerprint, ..*self }
+        Redactor { settings, fingerprint, ..*self }
     }
 
-    /// Quicker on a long stream, for 8 MiB more memory in each thread that uses it.
+    /// Uses a larger cache, which is faster on a long stream and takes 8 MiB in each thread that uses it.
     pub fn for_bulk(self) -> Redactor {
-        Redactor { memo_bytes: memo::LARGE_RING, ..self }
+        Redactor { cache_bytes: cache::LARGE_RING, ..self }
     }
 
-    /// As [`Redactor::object`], for an item of a list, which may leave its type to the list.
+    /// Like [`Redactor::object`], for an item of a list. If the item lacks `apiVersion` or `kind`, it gets the given
+    /// ones.
     pub fn item(&self, json: &[u8], api_version: &str, kind: &str) -> Result<Object, ObjectError> {
         let fields = json.trim_ascii_start().strip_prefix(b"{").filter(|_| !kind.is_empty() && !api_version.is_empty());
         let Some(fields) = fields else { return self.object(json) };
-        // The items of a built-in list start like this, and a first look at each would be wasted.
+        // The items of a built-in list have no type and start with `metadata`, so trying them as they are would be
+        // wasted.
         if !fields.starts_with(b"\"metadata\"") {
             match self.object(json) {
                 Err(ObjectError::Missing("kind" | "apiVersion")) => {}
                 other => return other,
             }
         }
-        // In the order of a watch, so that the same version has the same bytes however it came.
-        let head = format!(r#"{{"kind":{},"apiVersion":{},"#, Value::from(kind), Value::from(api_version));
-        self.object(&[head.as_bytes(), fields].concat()).or_else(|_| {
-            match self.object(json) {
-                Err(ObjectError::Missing("kind" | "apiVersion")) => {}
-                other => return other,
+        // A watch puts these fields in this order, so a version has the same bytes whether it was listed or watched.
+        let header = format!(r#"{{"kind":{},"apiVersion":{},"#, Value::from(kind), Value::from(api_version));
+        if let Ok(object) = self.object(&[header.as_bytes(), fields].concat()) {
+            return Ok(object);
+        }
+
+        // The item has at least one of the two fields after all, or it is not valid.
+        match self.object(json) {
+            Err(ObjectError::Missing("kind" | "apiVersion")) => {}
+            other => return other,
+        }
+        let mut value: Value = serde_json::from_slice(json)?;
+        for (field, fallback) in [("kind", kind), ("apiVersion", api_version)] {
+            if value[field].as_str().is_none_or(str::is_empty) {
+                value[field] = fallback.into();
             }
-            let mut value: Value = serde_json::from_slice(json)?;
-            for (field, fallback) in [("kind", kind), ("apiVersion", api_version)] {
-                if value[field].as_str().is_none_or(str::is_empty) {
-                    value[field] = fallback.into();
-                }
-            }
-            self.object(&serde_json::to_vec(&value)?)
-        })
+        }
+        self.object(&serde_json::to_vec(&value)?)
     }
 
     /// Checks and redacts one object's JSON.
@@ -127,6 +142,7 @@ impl Redactor {
         match walk::walk(self, text) {
             Ok(walked) if walked.length == text.len() => self.finish(text, walked),
             _ => {
+                // The walk does not say what is wrong, so serde reads the text again for its error.
                 Header::parse(json)?;
                 serde_json::from_slice::<Value>(json)?;
                 Err(ObjectError::Json("it is not a JSON object".into()))
@@ -134,46 +150,58 @@ impl Redactor {
         }
     }
 
-    /// The `object` of a watch event, and the event with `{}` in its place, from one look at the line.
-    /// The caller must parse that rest, which shows whether this really was the event's own `object`.
-    /// On `None`, take the line apart and call [`Redactor::object`], which says what is wrong.
+    /// Redacts the `object` of a watch event in one pass over the line. It also returns the rest of the event, with
+    /// `{}` in place of the object.
+    ///
+    /// The caller must parse that rest, which confirms that this was the event's own `object` field. If the result is
+    /// `None`, split the line with a parser and call [`Redactor::object`], whose error says what is wrong.
     pub fn watch_event(&self, line: &[u8]) -> Option<(Object, Vec<u8>)> {
         const FIELD: &str = "\"object\":";
-        const LONGEST_LEAD: usize = 256;
+        const LONGEST_PREFIX: usize = 256;
         let line = simdutf8::basic::from_utf8(line).ok().filter(|line| line.len() <= MAX_OBJECT_BYTES)?;
-        let start = line[..line.floor_char_boundary(LONGEST_LEAD)].find(FIELD)? + FIELD.len();
-        let (lead, text) = (&line[..start], line[start..].trim_start_matches(' '));
-        if lead.matches(['{', '[']).count() != 1 || lead.contains('\\') {
+        let start = line[..line.floor_char_boundary(LONGEST_PREFIX)].find(FIELD)? + FIELD.len();
+        let prefix = &line[..start];
+        let text = line[start..].trim_start_matches(' ');
+        if prefix.matches(['{', '[']).count() != 1 || prefix.contains('\\') {
             return None;
         }
         let walked = walk::walk(self, text).ok()?;
         let (json, rest) = text.split_at(walked.length);
-        Some((self.finish(json, walked).ok()?, [lead, "{}", rest].concat().into_bytes()))
+        Some((self.finish(json, walked).ok()?, [prefix, "{}", rest].concat().into_bytes()))
     }
 
-    fn finish(&self, text: &str, Walked { has_line_break, head, secrets, .. }: Walked) -> Result<Object, ObjectError> {
+    /// Writes the marks into the text, and then applies the user's `redact.paths`.
+    fn finish(
+        &self,
+        text: &str,
+        WalkResult { has_line_break, header, secrets, .. }: WalkResult,
+    ) -> Result<Object, ObjectError> {
         let length = secrets.iter().fold(text.len(), |length, (range, new)| length + new.len() + 2 - range.len());
-        let (mut json, mut end) = (Vec::with_capacity(length), 0);
+        let mut json = Vec::with_capacity(length);
+        let mut end = 0;
         for (range, replacement) in secrets {
             json.extend_from_slice(&text.as_bytes()[end..range.start]);
             serde_json::to_writer(&mut json, &replacement)?;
             end = range.end;
         }
         json.extend_from_slice(&text.as_bytes()[end..]);
-        // One object is one line of an export.
+        // An export writes each object on one line.
         if has_line_break {
             json = scanner::compact(&json);
         }
-        let head = head.map_or_else(|| Header::parse(&json), Header::validated)?;
-        let by_path = self.extra.find_secrets(self, &head.kind, text.as_bytes())?;
+        let header = header.map_or_else(|| Header::parse(&json), Header::validated)?;
+
+        let by_path = self.settings.find_secrets(self, &header.kind, text.as_bytes())?;
         if !by_path.is_empty() {
             let mut value: Value = serde_json::from_slice(&json)?;
             for (pointer, mark) in by_path {
-                value.pointer_mut(&pointer).into_iter().for_each(|secret| *secret = mark.as_str().into());
+                if let Some(secret) = value.pointer_mut(&pointer) {
+                    *secret = mark.into();
+                }
             }
             json = serde_json::to_vec(&value)?;
         }
-        Ok(Object::new(head, json.into()))
+        Ok(Object::new(header, json.into()))
     }
 
     /// Redacts free text, such as a person's reason.
@@ -181,7 +209,7 @@ impl Redactor {
         text::redact(self, text, 0)
     }
 
-    /// Redacts and shortens a server's or a library's error, which can echo objects and values.
+    /// Redacts and shortens an error from a server or a library, which may quote objects and values.
     pub fn error(&self, message: &str) -> String {
         let without_echo = echo::without_echo(self, message);
         crate::shortened(self.text(&without_echo).trim(), MAX_MESSAGE_CHARS)
@@ -191,10 +219,10 @@ impl Redactor {
         self.mark_as("[redacted:", secret)
     }
 
-    fn mark_as(&self, opens: &str, secret: &str) -> String {
+    fn mark_as(&self, prefix: &str, secret: &str) -> String {
         if is_mark(secret) {
             return secret.into();
         }
-        format!("{opens}{}]", &blake3::keyed_hash(&self.key, secret.as_bytes()).to_hex()[..MARK_DIGITS])
+        format!("{prefix}{}]", &blake3::keyed_hash(&self.key, secret.as_bytes()).to_hex()[..MARK_DIGITS])
     }
 }

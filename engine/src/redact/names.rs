@@ -1,7 +1,7 @@
-//! Tells from the name of a field, a variable, a flag or a setting how likely its value is a secret.
+//! Judges from the name of a field, a variable, a flag or a setting how likely it is that its value is a secret.
 //!
-//! A name is split into words, so `apiKey`, `API_KEY` and `x-api-key` are alike. The last word that means a secret
-//! decides, together with the word before it (`publicKey`) and the words after it (`TOKEN_TTL`).
+//! A name is split into words, so `apiKey`, `API_KEY` and `x-api-key` are treated alike. The last word that suggests a
+//! secret decides, together with the word before it (`publicKey`) and the words after it (`TOKEN_TTL`).
 
 use std::cell::RefCell;
 use std::hash::BuildHasher;
@@ -11,28 +11,28 @@ use foldhash::fast::FixedState;
 use super::has_mark;
 use crate::Name;
 
-/// Anything longer is data, such as a run of base64.
+/// Anything longer is not a name but data, such as a run of base64.
 const LONGEST_NAME: usize = 253;
 const CACHED_NAMES: usize = 1024;
 
-/// What a name says about its value. [`Sensitivity::hides`] then looks at the value.
+/// How strongly a name suggests a secret. [`Sensitivity::hides`] then looks at the value.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Sensitivity {
-    /// `image`, `secretName`, `TOKEN_TTL`.
+    /// Like `image`, `secretName` or `TOKEN_TTL`. The value is not a secret.
     #[default]
     None,
-    /// `key`, `AUTH`, `webhook_url`: a secret only if the value looks generated.
+    /// Like `key`, `AUTH` or `webhook_url`. The value is a secret only if it looks generated.
     Possible,
-    /// `WEBHOOK_SECRET`: a secret unless the value looks like the name of an object.
+    /// Like `WEBHOOK_SECRET`. The value is a secret unless it looks like the name of an object.
     Likely,
-    /// `token`, `apiKey`: a secret unless the value is a quantity, a file or an address.
+    /// Like `token` or `apiKey`. The value is a secret unless it is a quantity, a file name or an address.
     Credential,
-    /// `password`: a secret even if the value is a number.
+    /// Like `password`. The value is a secret even if it is a number.
     Password,
 }
 
 thread_local! {
-    /// Objects repeat the same few hundred names, and every string value has one.
+    /// The name of every string value is classified, and objects repeat the same few hundred names.
     static CACHE: RefCell<Vec<(Name, Sensitivity)>> = RefCell::new(vec![Default::default(); CACHED_NAMES]);
 }
 
@@ -50,20 +50,20 @@ impl Sensitivity {
         })
     }
 
-    /// For the field `name` of the map or list that is the value of `parent`. An item of a list has an empty name.
+    /// The sensitivity of the field `name` inside the field `parent`. For an item of a list, `name` is empty.
     pub fn of_field(parent: &str, name: &str) -> Sensitivity {
         let own = match name {
             "" if parent.ends_with("ecrets") => Sensitivity::of(parent).min(Sensitivity::Possible),
             "" | "value" | "values" | "plain" | "plaintext" | "inline" | "raw" | "literal" => Sensitivity::of(parent),
             _ => match Sensitivity::of(name) {
-                // `passwords: {ann: …}`
+                // In `passwords: {ann: …}`, the parent says what the value is.
                 Sensitivity::None if is_collection(parent) && !is_describing(name) => Sensitivity::Possible,
                 own => own,
             },
         };
         match parent {
             _ if own == Sensitivity::None => own,
-            // Rules select by these, and remedies send them back.
+            // These stay readable because rules select by them and remedies write them back.
             "labels" | "matchLabels" | "selector" | "nodeSelector" | "taints" | "tolerations" | "matchExpressions" => {
                 Sensitivity::None
             }
@@ -87,12 +87,12 @@ fn is_describing(name: &str) -> bool {
     words(name).any(|word| is_among(&word.to_ascii_lowercase(), DESCRIBING))
 }
 
-/// Maps in which every value is a secret, whatever its name.
+/// Whether the field is a map in which every value is a secret, whatever its key.
 pub(super) fn holds_only_secrets(name: &str) -> bool {
     matches!(name, "stringData" | "secureJsonData" | "secure_settings" | "secureSettings" | "basic_auth_users")
 }
 
-/// Annotations in which tools keep a copy of the whole object.
+/// Whether a tool uses this annotation for a copy of the whole object, which includes any secrets.
 pub(super) fn is_copy_of_object(annotation: &str) -> bool {
     matches!(
         annotation,
@@ -105,7 +105,7 @@ pub(super) fn is_copy_of_object(annotation: &str) -> bool {
     )
 }
 
-/// `DB`, `Password` and `2` for `DBPassword_2`.
+/// Splits a name into words: `DBPassword_2` gives `DB`, `Password` and `2`.
 pub(super) fn words(name: &str) -> impl Iterator<Item = &str> {
     let bytes = name.as_bytes();
     let starts_word = move |at: usize| {
@@ -128,7 +128,7 @@ pub(super) fn is_among(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
-/// After a word for a secret, these say that the value only describes the secret or points at it.
+/// After a word such as `token`, these words mean that the value only describes the secret or points to it.
 const DESCRIBING: &str = "name names file files filename path paths dir directory folder location ref refs reference \
     selector namespace ns id ids uid arn url urls uri endpoint host hostname server address addr port issuer audience \
     audiences scope scopes type types kind mode method methods scheme provider providers backend driver class plugin \
@@ -139,41 +139,42 @@ const DESCRIBING: &str = "name names file files filename path paths dir director
     stdin prompt hint description message alias fingerprint checksum digest sha generation revision usage usages \
     status reason authentication helper";
 
-/// After a word for a secret, these change nothing.
+/// After a word such as `token`, these words leave the sensitivity as it is.
 const QUALIFYING: &str = "value data string str text txt json b base enc encoded encrypted hex pem plain raw content \
     contents prod production staging stage dev development test qa live old new current previous next primary \
     secondary default admin root ro rw read write v";
 
-/// Before `key`, these make it a credential.
+/// Before `key`, these words mean that the value is a credential.
 const SECRET_KEYS: &str = "api access secret private priv account encryption encrypt crypto signing sign license \
     licence master app application auth client tls ssl ssh session service integration subscription shared preshared \
     hmac jwt fernet admin write ingest deploy unseal recovery gossip cookie aes storage consumer webhook";
 
-/// Before `key`, these make it an identifier or public.
+/// Before `key`, these words mean that the value is not a secret.
 const PLAIN_KEYS: &str = "public pub publishable map label annotation topology taint toleration cache partition sort \
     foreign idempotency lock object authorized host site kms gpg";
 
-/// Before `secret`, these make it the secret itself rather than the name of a Secret.
-const SECRET_SECRETS: &str = "client http cookie session shared jwt app application api consumer signing hmac csrf \
+/// Before `secret`, these words mean that the value is the secret itself and not the name of a Secret.
+const LITERAL_SECRETS: &str = "client http cookie session shared jwt app application api consumer signing hmac csrf \
     encryption key token access master radius totp otp nextauth";
 
-/// Before `secret`, these make it the name of a Secret.
+/// Before `secret`, these words mean that the value is the name of a Secret.
 const NAMED_SECRETS: &str =
     "pull tls ssl cert certs certificate ca config kubeconfig credential credentials from password";
 
-/// Words that end in `pass` and are no password, and the directives of web servers that forward a request.
+/// Before `pass`, these mean that it is not a password, as in `bypass` or a web server's `proxy_pass`.
 const OTHER_PASSES: &str = "by com encom sur over under tres ask multi proxy fastcgi uwsgi scgi grpc memcached first \
     second single low high";
 
 fn classify(name: &str) -> Sensitivity {
     let (prefix, own) = name.rsplit_once('/').unwrap_or(("", name));
-    // The one file extension whose digits matter.
+    // Numbers are dropped below, so `.p12` is replaced with its synonym.
     let own = own.replace(".p12", ".pfx");
     let lowercase: Vec<String> = words(&own).map(str::to_ascii_lowercase).collect();
     let words: Vec<&str> = lowercase.iter().map(String::as_str).filter(|word| word.parse::<u64>().is_err()).collect();
     let word_before = |at: usize| at.checked_sub(1).map_or("", |before| words[before]);
     let last_secret = (0..words.len()).rev().find_map(|at| Some((at, of_word(word_before(at), words[at])?)));
     let Some((at, sensitivity)) = last_secret else { return Sensitivity::None };
+
     // Operators and charts note the hash of a Secret in annotations such as `checksum/secret`.
     let is_checksum = prefix.contains("checksum")
         || !prefix.is_empty() && own.starts_with("dep-")
@@ -186,6 +187,7 @@ fn classify(name: &str) -> Sensitivity {
     if words.ends_with(&["auth", "user", "info"]) {
         return Sensitivity::Credential;
     }
+
     let is_webhook = words[at].ends_with("hook") || words[at] == "slack";
     let sensitivity = words[at + 1..].iter().fold(sensitivity, |sensitivity, word| match *word {
         "url" | "uri" if is_webhook => sensitivity,
@@ -200,12 +202,12 @@ fn classify(name: &str) -> Sensitivity {
         _ if sensitivity == Sensitivity::Password => Sensitivity::Likely,
         _ => sensitivity.min(Sensitivity::Possible),
     });
-    sensitivity.min(limit_of_pointer(&own, &words))
+    sensitivity.min(max_sensitivity(&own, &words))
 }
 
-/// Some names point at a secret that is kept elsewhere. The variable `TOKEN_SECRET` is the secret itself, unlike a
-/// chart's `tokenSecret`, so the spelling counts.
-fn limit_of_pointer(name: &str, words: &[&str]) -> Sensitivity {
+/// The highest sensitivity that a name can have, which is lower if it refers to a secret that is kept elsewhere. The
+/// spelling counts: the variable `TOKEN_SECRET` holds a secret, but a chart's `tokenSecret` names one.
+fn max_sensitivity(name: &str, words: &[&str]) -> Sensitivity {
     // OLM's variables name images, and the annotations of Vault's agent name paths.
     if words.contains(&"existing") || name.starts_with("RELATED_IMAGE_") || name.starts_with("agent-inject-secret-") {
         Sensitivity::Possible
@@ -216,7 +218,8 @@ fn limit_of_pointer(name: &str, words: &[&str]) -> Sensitivity {
     }
 }
 
-/// `None` for a word that says nothing about secrets. A word may have another joined to its front, as in `PGPASSWORD`.
+/// The sensitivity of one word, given the word before it, or `None` if the word says nothing about secrets. The word
+/// may have another joined to its front, as in `PGPASSWORD`.
 fn of_word(before: &str, word: &str) -> Option<Sensitivity> {
     let singular = word.strip_suffix('s').filter(|rest| !rest.ends_with('s')).unwrap_or(word);
     let ahead_of = |ending: &str| singular.strip_suffix(ending).map(|own| if own.is_empty() { before } else { own });
@@ -235,7 +238,7 @@ fn of_word(before: &str, word: &str) -> Option<Sensitivity> {
     }
     if let Some(ahead) = ahead_of("secret") {
         return Some(match ahead {
-            _ if is_among(ahead, SECRET_SECRETS) => Sensitivity::Credential,
+            _ if is_among(ahead, LITERAL_SECRETS) => Sensitivity::Credential,
             _ if is_among(ahead, NAMED_SECRETS) || word != singular => Sensitivity::Possible,
             _ => Sensitivity::Likely,
         });
@@ -253,10 +256,10 @@ fn of_word(before: &str, word: &str) -> Option<Sensitivity> {
         "mnemonic" | "rocommunity" | "rwcommunity" => Some(Sensitivity::Credential),
         "community" if before == "snmp" => Some(Sensitivity::Credential),
         "signature" if is_among(before, "amz goog") => Some(Sensitivity::Credential),
-        // The digit in `NEO4J_AUTH` splits that name.
+        // The digit in `NEO4J_AUTH` splits the name, so the word before `auth` is `j`.
         "auth" if is_among(before, "redis j") => Some(Sensitivity::Credential),
         "auth" if before == "basic" => Some(Sensitivity::Likely),
-        // Consul's gossip key. After another word, this is only a verb.
+        // By itself, `encrypt` is Consul's gossip key. After another word it is only a verb.
         "encrypt" if before.is_empty() => Some(Sensitivity::Possible),
         "auth" | "basicauth" | "authorization" | "bearer" | "jwt" | "pat" | "cookie" | "dsn" | "sig" | "hmac"
         | "webhook" | "slack" | "keystore" | "keytab" | "keyring" | "pfx" => Some(Sensitivity::Possible),

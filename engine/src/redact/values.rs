@@ -1,4 +1,4 @@
-//! Tells from a value whether it can be the secret that its name suggests.
+//! Judges from a value whether it can be the secret that its name suggests.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use super::names::{Sensitivity, is_among, words};
 use super::{has_mark, is_mark, pattern};
 
-/// Switches, and what stands in for a value that is filled in later or kept elsewhere.
+/// Matches switches such as `true`, and templates or references that stand for a value that is kept elsewhere.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"^(?: (?i: true | false | yes | no | on | off | none | null | nil | enabled | disabled | required | optional )
@@ -23,7 +23,7 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Paths in the usual places, whatever the rest of them looks like.
+/// Matches paths under well-known directories, however random the rest of the path looks.
 static USUAL_PATH: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^/(?:etc|var|run|tmp|opt|home|root|usr|srv|mnt|app|data|config|certs?|secrets?|tls|vault)[a-z-]*/[\w./-]+$",
@@ -33,13 +33,13 @@ static USUAL_PATH: LazyLock<Regex> = LazyLock::new(|| {
 const FILE_EXTENSIONS: &str =
     "pem key crt cer pub der p12 pfx jks keytab json yaml yml txt csv conf cfg ini xml properties env gz zip parquet";
 
-/// How a header such as `Authorization` introduces its credential.
+/// The words that come before the credential in a header such as `Authorization`.
 const SCHEMES: &str = "basic bearer token apikey api-key digest negotiate ntlm splunk oauth ssws geniekey bot key";
 
 const SHORTEST_GENERATED: usize = 8;
 
 impl Sensitivity {
-    /// Whether a value under a name of this sensitivity is a secret as a whole.
+    /// Whether the whole value is a secret, given that its name has this sensitivity.
     pub fn hides(self, value: &str) -> bool {
         if self == Sensitivity::None {
             return false;
@@ -59,7 +59,7 @@ impl Sensitivity {
             _ if value.starts_with("https://") || value.starts_with("http://") => looks_generated(value),
             Sensitivity::Credential => true,
             Sensitivity::Likely => !is_object_name(value) && !is_document(value),
-            _ => looks_generated(value) || has_password_signs(value),
+            _ => looks_generated(value) || has_password_punctuation(value),
         }
     }
 }
@@ -68,13 +68,14 @@ pub(super) fn is_placeholder(value: &str) -> bool {
     PLACEHOLDER.is_match(value.as_bytes())
 }
 
-/// A public key or a certificate. A private key beside it is found by its shape.
+/// Whether the value starts with a public key or a certificate. A private key after it is found by its PEM header.
 fn is_public(value: &str) -> bool {
     let starts = ["ssh-rsa ", "ssh-ed25519 ", "ecdsa-sha2-", "-----BEGIN CERTIFICATE", "-----BEGIN PUBLIC KEY"];
     starts.iter().any(|start| value.starts_with(start))
 }
 
-/// An image's digest looks generated, and its variable is often named after an operator such as `cloud-credential`.
+/// Whether the value is an image with a digest. The digest looks generated, and the image's variable is often named
+/// after an operator such as `cloud-credential`.
 fn is_image(value: &str) -> bool {
     value.split_once("@sha256:").is_some_and(|(name, digest)| has_only(name, b"./:_-") && has_only(digest, b""))
 }
@@ -85,8 +86,8 @@ fn after_scheme(value: &str) -> Option<&str> {
     (is_one_value && is_among(&scheme.to_ascii_lowercase(), SCHEMES)).then_some(credential)
 }
 
-fn has_only(text: &str, signs: &[u8]) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || signs.contains(&byte))
+fn has_only(text: &str, punctuation: &[u8]) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
 }
 
 fn runs(text: &str) -> impl Iterator<Item = &str> + Clone {
@@ -106,15 +107,15 @@ fn is_file_name(value: &str) -> bool {
         .is_some_and(|(stem, extension)| is_among(extension, FILE_EXTENSIONS) && has_only(stem, b"/._-"))
 }
 
-/// `3600`, `0.5`, `77d` or `1h30m`. A long number may be a code.
+/// Whether the value is like `3600`, `0.5`, `77d` or `1h30m`. A longer number does not count, since it may be a code.
 fn is_quantity(value: &str) -> bool {
     let is_unit = |unit: &str| is_among(unit, "ms s m h d w y k K M G Ki Mi Gi %");
     let mut units = value.split(|c: char| c.is_ascii_digit() || c == '.').filter(|unit| !unit.is_empty());
     value.len() <= 7 && value.starts_with(|c: char| c.is_ascii_digit()) && units.all(is_unit)
 }
 
-/// `webhook-certs` or `prod/db-7h8k9m2t5f`, or several with commas. A single word with digits, or one
-/// that people choose when they need a password, is taken for a password.
+/// Whether the value is like `webhook-certs` or `prod/db-7h8k9m2t5f`, or several such names with commas. A single word
+/// does not count if it has digits, or if people often choose it as a password.
 fn is_object_name(value: &str) -> bool {
     const LONGEST_SUFFIX: usize = 10;
     let is_spelled_so = has_only(value, b"-./,_") && !value.bytes().any(|byte| byte.is_ascii_uppercase());
@@ -130,49 +131,52 @@ fn is_object_name(value: &str) -> bool {
         && generated.iter().all(|run| run.len() <= LONGEST_SUFFIX)
 }
 
-/// `Summer24!` is readable, and yet no name, mode or path is written so.
-fn has_password_signs(value: &str) -> bool {
+/// Whether the value has the punctuation of a password. `Summer24!` is readable, but no name or path looks like that.
+fn has_password_punctuation(value: &str) -> bool {
     let has_digit = value.contains(char::is_numeric);
     let has_both_cases = value.contains(char::is_uppercase) && value.contains(char::is_lowercase);
-    // Addresses, variables and patterns have the second group of signs too, so those need more evidence.
-    let is_telling = value.contains(['!', '#', '%', '&', '^']) && (has_digit || has_both_cases)
+    // `@`, `$` and `*` also occur in addresses, variables and patterns, so they need more evidence.
+    let is_evidence = value.contains(['!', '#', '%', '&', '^']) && (has_digit || has_both_cases)
         || value.contains(['@', '$', '*']) && has_digit && has_both_cases;
-    is_telling && has_only(value, b"!#%&^@$*+=-_")
+    is_evidence && has_only(value, b"!#%&^@$*+=-_")
 }
 
-/// Three words or more, none of them generated.
+/// Whether the value has three or more words, none of which looks generated.
 pub(super) fn is_sentence(value: &str) -> bool {
     let mut words = value.split_ascii_whitespace();
     words.clone().nth(2).is_some() && !words.any(looks_generated)
 }
 
-/// A file of settings, in which the secrets are looked for one by one.
+/// Whether the value is a configuration file. Such a value is searched for secrets instead of being hidden as a whole.
 fn is_document(value: &str) -> bool {
     value.contains('\n') && (value.contains(": ") || value.contains(" = ") || value.starts_with(['{', '[', '<', '#']))
 }
 
-/// Whether the value is one token that a program drew at random, or has such a part.
+/// Whether the value is a token that a program generated at random, or contains one.
 pub(super) fn looks_generated(value: &str) -> bool {
     let is_wrapped_base64 = || value.lines().all(|line| has_only(line.trim(), b"+/="));
     if value.contains(char::is_whitespace) && !is_wrapped_base64() || has_mark(value) || is_object_name(value) {
         return false;
     }
     let mut unreadable = runs(value).filter(|run| !is_readable(run));
-    // Shorter runs turn up in the names of objects, but those have no capitals.
-    let is_telling = |run: &str| run.len() >= SHORTEST_GENERATED || run.contains(char::is_uppercase);
-    unreadable.clone().any(is_telling) || unreadable.nth(1).is_some()
+    // Short random runs also occur in the names of objects, but those have no capitals.
+    let is_evidence = |run: &str| run.len() >= SHORTEST_GENERATED || run.contains(char::is_uppercase);
+    unreadable.clone().any(is_evidence) || unreadable.nth(1).is_some()
 }
 
-/// Whether a run of letters and digits is as people write them: `ldap7`, `v1beta1` or `NodeRestriction`.
+/// Whether a run of letters and digits looks as if a person wrote it, like `ldap7`, `v1beta1` or `NodeRestriction`.
 fn is_readable(run: &str) -> bool {
     const LONGEST_WORD: usize = 24;
     const LONGEST_NUMBER: usize = 10;
     let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit());
     let is_pronounceable =
         |word: &str| word.split(|c| "aeiouyAEIOUY".contains(c)).all(|consonants| consonants.len() <= 6);
-    let is_word = |word: &str| match is_number(word) {
-        true => word.len() <= LONGEST_NUMBER,
-        false => word.len() <= LONGEST_WORD && is_pronounceable(word),
+    let is_word = |word: &str| {
+        if is_number(word) {
+            word.len() <= LONGEST_NUMBER
+        } else {
+            word.len() <= LONGEST_WORD && is_pronounceable(word)
+        }
     };
     let parts = words(run).count();
     let has_inner_number = words(run).take(parts.saturating_sub(1)).any(is_number);

@@ -4,36 +4,45 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::words;
-use crate::{Bookmark, CoverageChange, Kind, Ledger, Name, Need, Object, Scope, Span, Time, WatchPosition};
+use crate::text::string_enum;
+use crate::{Bookmark, CoverageChange, Kind, Ledger, Name, Need, Object, ObjectKey, Scope, Span, Time, WatchPosition};
 
-words! {
+string_enum! {
+    /// Whether driftlog is receiving the changes of a scope.
     pub enum WatchStatus {
+        /// The watch is running.
         Watching = "watching",
-        /// It comes from a capture, and is as current as that is.
+        /// The objects come from a capture, and are as current as that capture is.
         Captured = "captured",
+        /// The API server does not serve the kind.
         NotInstalled = "not-installed",
+        /// The API server refuses the list or the watch.
         Forbidden = "forbidden",
+        /// The watch has failed, or the daemon is not running.
         Down = "down",
     }
 }
 
+/// How completely and how recently driftlog has seen one [`Scope`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Coverage {
+    /// Whether the watch is running.
     pub status: WatchStatus,
+    /// When the status was last set.
     pub since: Time,
-    /// The server's or the network's words, when the watch is not running.
+    /// The error from the server or the network, if the watch is not running.
     pub message: String,
-    /// The scope was seen whole at some time.
+    /// Whether the whole scope was seen at some time.
     pub known: bool,
-    /// The watch went on from a stored position rather than from a list.
+    /// Whether the watch continued from a stored resourceVersion instead of starting with a list.
     pub resumed: bool,
+    /// The `apiVersion` that is watched.
     pub api_version: Name,
     /// The resourceVersion to watch from.
     pub cursor: WatchPosition,
-    /// When the last event, bookmark or list came.
+    /// When the last event, bookmark or list arrived.
     pub heard_at: Time,
 }
 
@@ -51,7 +60,18 @@ impl Coverage {
         }
     }
 
-    /// Whether the watch began so recently that it may still be showing what happened while it was down.
+    fn set_status(&mut self, status: WatchStatus, now: Time, message: &str) {
+        self.status = status;
+        self.since = now;
+        self.message = message.into();
+    }
+
+    fn advance(&mut self, cursor: WatchPosition, now: Time) {
+        self.cursor = cursor;
+        self.heard_at = now;
+    }
+
+    /// Whether the watch began so recently that it may still be delivering events from the time when it was down.
     pub(crate) fn may_be_catching_up(&self, now: Time) -> bool {
         now - self.since < Span::minutes(1)
     }
@@ -62,21 +82,23 @@ impl Coverage {
 }
 
 impl Ledger {
+    /// The coverage of every scope that is watched or was captured.
     pub fn coverage(&self) -> impl Iterator<Item = (&Scope, &Coverage)> {
         self.coverage.iter()
     }
 
+    /// The coverage of exactly this scope.
     pub fn coverage_of(&self, scope: &Scope) -> Option<&Coverage> {
         self.coverage.get(scope)
     }
 
-    /// The scopes that include `namespace`, or all namespaces if it is `None`.
+    /// The coverage of the cluster-wide scope of `kind`, and that of its scope in `namespace` if one is given.
     pub(crate) fn covering(&self, kind: &Kind, namespace: Option<&str>) -> impl Iterator<Item = &Coverage> {
         let scopes = [Some(Scope::new(kind.clone(), None)), namespace.map(|n| Scope::new(kind.clone(), Some(n)))];
         scopes.into_iter().flatten().filter_map(|scope| self.coverage.get(&scope))
     }
 
-    /// Whether an object that is not in the state can be taken not to exist.
+    /// Whether the kind was seen in full, so that an object which is not in the state can be taken not to exist.
     pub fn knows(&self, kind: &Kind, namespace: Option<&str>) -> bool {
         self.covering(kind, namespace).any(|coverage| coverage.known)
     }
@@ -85,26 +107,27 @@ impl Ledger {
         self.covering(&need.kind, need.namespace).any(Coverage::is_current)
     }
 
-    /// Known once, and not followed now.
+    /// Whether the kind was once seen in full, but its watch is not running now.
     pub(crate) fn is_stale(&self, need: &Need) -> bool {
         self.knows(&need.kind, need.namespace) && !self.is_current(need)
     }
 
-    /// Current in at least one namespace that matters: a snapshot may hold only some.
-    pub(super) fn sees_any(&self, need: &Need) -> bool {
+    /// Whether the kind is current, or was captured in at least one namespace. A snapshot may hold only some
+    /// namespaces.
+    pub(super) fn is_current_somewhere(&self, need: &Need) -> bool {
         let mut of_kind = self.coverage.iter().filter(|(scope, _)| scope.kind == need.kind);
         self.is_current(need)
             || need.namespace.is_none() && of_kind.any(|(_, coverage)| coverage.status == WatchStatus::Captured)
     }
 
-    /// The watch that would tell of this object is down. A kind that is not installed is known to have no objects.
-    pub(crate) fn has_lost_sight_of(&self, key: &crate::ObjectKey) -> bool {
+    /// Whether the watch that would report a change to this object is down or forbidden.
+    pub(crate) fn has_lost_sight_of(&self, key: &ObjectKey) -> bool {
         let covering = || self.covering(&key.kind, Some(&key.namespace));
         covering().next().is_some() && !covering().any(Coverage::is_current)
     }
 
-    pub(super) fn apply_sight(&mut self, scope: &Scope, sight: &CoverageChange) {
-        let (status, message) = match sight {
+    pub(super) fn apply_coverage_change(&mut self, scope: &Scope, change: &CoverageChange) {
+        let (status, message) = match change {
             CoverageChange::Listed { .. } | CoverageChange::Resumed => (WatchStatus::Watching, ""),
             CoverageChange::Streamed | CoverageChange::Captured { .. } => (WatchStatus::Captured, ""),
             CoverageChange::NotInstalled => (WatchStatus::NotInstalled, ""),
@@ -115,15 +138,16 @@ impl Ledger {
                 return;
             }
         };
+
         let now = self.time;
         let coverage = self.coverage.entry(scope.clone()).or_insert_with(|| Coverage::new(status, now));
-        (coverage.status, coverage.since, coverage.message) = (status, now, message.into());
+        coverage.set_status(status, now, message);
         coverage.known |= coverage.is_current();
-        coverage.resumed = *sight == CoverageChange::Resumed;
-        match sight {
+        coverage.resumed = *change == CoverageChange::Resumed;
+        match change {
             CoverageChange::Listed { api_version, version } => {
-                (coverage.api_version, coverage.cursor, coverage.heard_at) =
-                    (api_version.clone(), WatchPosition::stated(version), now);
+                coverage.api_version = api_version.clone();
+                coverage.advance(WatchPosition::at_version(version), now);
             }
             CoverageChange::Captured { api_version } => coverage.api_version = api_version.clone(),
             CoverageChange::NotInstalled => coverage.cursor = WatchPosition::default(),
@@ -135,7 +159,7 @@ impl Ledger {
         let captured = Coverage::new(WatchStatus::Captured, self.time);
         let coverage = self.coverage.entry(bookmark.scope.clone()).or_insert(captured);
         coverage.api_version = bookmark.api_version.clone();
-        (coverage.cursor, coverage.heard_at) = (WatchPosition::stated(&bookmark.version), self.time);
+        coverage.advance(WatchPosition::at_version(&bookmark.version), self.time);
     }
 
     pub(super) fn advance_cursor(&mut self, object: &Arc<Object>) {
@@ -143,16 +167,16 @@ impl Ledger {
         for namespace in [None, Some(key.namespace.as_str())] {
             if let Some(coverage) = self.coverage.get_mut(&Scope::new(key.kind.clone(), namespace)) {
                 if coverage.status == WatchStatus::Watching {
-                    (coverage.cursor, coverage.heard_at) = (WatchPosition::after(object), self.time);
+                    coverage.advance(WatchPosition::after(object), self.time);
                 }
                 return;
             }
         }
     }
 
-    pub(super) fn lose_all_watches(&mut self, message: &str) {
+    pub(super) fn mark_all_watches_down(&mut self, message: &str) {
         for coverage in self.coverage.values_mut().filter(|coverage| coverage.status != WatchStatus::Captured) {
-            (coverage.status, coverage.since, coverage.message) = (WatchStatus::Down, self.time, message.into());
+            coverage.set_status(WatchStatus::Down, self.time, message);
         }
     }
 }

@@ -1,17 +1,19 @@
-//! All state other than objects. Its serde form is what a checkpoint stores: records, and nothing derived.
+//! All state other than objects. Checkpoints store its serde form, so it holds only recorded facts and nothing derived.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, CarriedState, CaseId, Coverage, Decision, Finding, FindingState, Impact, Memory, Name, Notice, ObjectKey,
-    Order, Person, Remedy, Scope, Settings, Span, Started, Time,
+    Action, CarriedState, CaseId, Coverage, Decision, Expiry, Finding, FindingState, Impact, Lease, Memory, Name,
+    Notice, ObjectKey, Order, Person, Predecessor, Remedy, Scope, Settings, Span, Started, Time,
 };
 
-/// How long a write is remembered. The breaker looks back this far, and the budget one minute.
+/// How long the ledger remembers a write. The circuit breaker looks back this far, and the budget looks back one
+/// minute.
 pub(crate) const RECENT_WRITES: Span = Span::minutes(10);
 
+/// All state other than objects: settings, coverage, unfinished findings and remedies, pauses and recent writes.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     pub(crate) time: Time,
@@ -24,23 +26,23 @@ pub struct Ledger {
     pauses: Vec<Pause>,
     pub(crate) writes: VecDeque<Written>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    expired: Option<crate::Expiry>,
+    expired: Option<Expiry>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    lease: Option<crate::Lease>,
+    lease: Option<Lease>,
     /// The takeover of the Lease that a person has accepted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     trusted: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    predecessor: Option<crate::Predecessor>,
-    /// Why records were lost, until a person accepts that.
+    predecessor: Option<Predecessor>,
+    /// Why records were lost. It is cleared when a person accepts the loss.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     lost: Option<String>,
-    /// In microseconds, if recorded time is not the time of day.
+    /// How many microseconds the wall clock is ahead of recorded time, if they differ.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     clock_offset: Option<i64>,
 }
 
-/// All that is unfinished or remembered for one rule on one subject.
+/// The unfinished finding and remedies, and the memory, of one rule on one subject.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Case {
     pub finding: Option<Finding>,
@@ -54,6 +56,7 @@ impl Case {
     }
 }
 
+/// A write that was sent within [`RECENT_WRITES`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Written {
     pub at: Time,
@@ -61,13 +64,19 @@ pub(crate) struct Written {
     pub impact: Impact,
 }
 
+/// A person's order to hold back writes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Pause {
+    /// The paused rule, or `None` for all rules.
     pub rule: Option<Name>,
+    /// When the pause began.
     pub since: Time,
+    /// When the pause ends, or `None` if it lasts until it is resumed.
     pub until: Option<Time>,
+    /// Who ordered it.
     pub by: Person,
+    /// The reason that the person gave.
     pub reason: String,
 }
 
@@ -77,21 +86,24 @@ impl Ledger {
         Ledger { time: self.time, coverage: self.coverage.clone(), ..Ledger::default() }
     }
 
-    pub fn lease(&self) -> Option<&crate::Lease> {
+    /// The last recorded state of the Lease.
+    pub fn lease(&self) -> Option<&Lease> {
         self.lease.as_ref()
     }
 
-    /// A takeover of the Lease that no person has accepted. This store knows nothing of the other's pauses and attempts.
+    /// A takeover of the Lease that no person has accepted yet. It needs acceptance because this store knows nothing of
+    /// the pauses and attempts in the store that held the Lease before.
     pub fn untrusted_takeover(&self) -> Option<&str> {
         self.lease.as_ref()?.takeover.as_deref().filter(|takeover| Some(*takeover) != self.trusted.as_deref())
     }
 
-    /// A loss of records that no person has accepted. This store may have forgotten pauses and attempts.
+    /// A loss of records that no person has accepted yet. The store may have forgotten pauses and attempts.
     pub fn untrusted_loss(&self) -> Option<&str> {
         self.lost.as_deref()
     }
 
-    /// The time of day at a recorded time. They differ while recorded time is catching up with the clock.
+    /// Converts recorded time to wall-clock time. They differ after the wall clock jumps, because recorded time does
+    /// not.
     pub fn time_of_day(&self, recorded: Time) -> Time {
         Time::from_micros(recorded.micros().saturating_add(self.clock_offset.unwrap_or(0)))
     }
@@ -101,15 +113,18 @@ impl Ledger {
         Time::from_micros(time_of_day.micros().saturating_sub(self.clock_offset.unwrap_or(0)))
     }
 
-    pub fn predecessor(&self) -> Option<&crate::Predecessor> {
+    /// The earlier store that this one continues.
+    pub fn predecessor(&self) -> Option<&Predecessor> {
         self.predecessor.as_ref()
     }
 
+    /// The settings in force.
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
 
-    pub fn expired(&self) -> Option<&crate::Expiry> {
+    /// How much of the history retention has removed.
+    pub fn expired(&self) -> Option<&Expiry> {
         self.expired.as_ref()
     }
 
@@ -128,7 +143,7 @@ impl Ledger {
         self.cases.values().flat_map(|case| &case.remedies)
     }
 
-    /// The findings and notes on some subjects, for a recording that starts here.
+    /// The findings and notes of the subjects that `subjects` accepts, for an export that starts at this moment.
     pub fn carried(&self, subjects: impl Fn(&ObjectKey) -> bool) -> CarriedState {
         let cases = || self.cases.iter().filter(|(id, _)| subjects(&id.subject));
         let notes = cases().filter(|(_, case)| !case.memory.notes.is_empty());
@@ -138,7 +153,7 @@ impl Ledger {
         }
     }
 
-    /// The pauses in force at this time of day.
+    /// The pauses that are in force at the wall-clock time `now`.
     pub fn pauses(&self, now: Time) -> impl Iterator<Item = &Pause> {
         self.pauses.iter().filter(move |pause| pause.until.is_none_or(|until| now < until))
     }
@@ -147,16 +162,21 @@ impl Ledger {
         match notice {
             Notice::Started(started) => {
                 self.started = Some(started.clone());
-                self.lose_all_watches("the daemon is starting");
+                self.mark_all_watches_down("the daemon is starting");
             }
-            Notice::Stopped => self.lose_all_watches("the daemon stopped"),
+            Notice::Stopped => self.mark_all_watches_down("the daemon stopped"),
             Notice::Settings(settings) => self.settings = settings.clone(),
-            Notice::Sight { scope, sight } => self.apply_sight(scope, sight),
+            Notice::Sight { scope, sight } => self.apply_coverage_change(scope, sight),
             Notice::Bookmark(bookmark) => self.apply_bookmark(bookmark),
             Notice::Order(Order { action: Action::Pause { rule, until }, by, reason }) => {
                 self.pauses.retain(|pause| pause.rule != *rule);
-                let (rule, by, reason) = (rule.clone(), by.clone(), reason.clone());
-                self.pauses.push(Pause { rule, since: self.time, until: *until, by, reason });
+                self.pauses.push(Pause {
+                    rule: rule.clone(),
+                    since: self.time,
+                    until: *until,
+                    by: by.clone(),
+                    reason: reason.clone(),
+                });
             }
             Notice::Order(Order { action: Action::Resume { rule }, .. }) => {
                 self.pauses.retain(|pause| rule.is_some() && pause.rule != *rule);
@@ -172,7 +192,9 @@ impl Ledger {
             Notice::Expired(expiry) => self.expired = Some(expiry.clone()),
             Notice::Lease(lease) => self.lease = Some(lease.clone()),
             Notice::Order(Order { action: Action::Trust { takeover }, .. }) => {
-                if self.lost.take_if(|cause| cause == takeover).is_none() {
+                if self.lost.as_ref() == Some(takeover) {
+                    self.lost = None;
+                } else {
                     self.trusted = Some(takeover.clone());
                 }
             }
@@ -216,7 +238,7 @@ impl Ledger {
     }
 }
 
-/// JSON has only strings as keys, so these maps are stored as lists of pairs.
+/// Stores a map as a list of pairs, because a JSON key can only be a string.
 mod pairs {
     use std::collections::BTreeMap;
 

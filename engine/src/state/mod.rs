@@ -1,4 +1,4 @@
-//! What is known at one moment: a fold over inputs and decisions that never runs a rule.
+//! What is known at one moment. It is built by applying inputs and decisions in order, which never runs a rule.
 
 mod coverage;
 mod ledger;
@@ -17,8 +17,9 @@ pub use objects::Version;
 pub use position::WatchPosition;
 pub(crate) use terms::Term;
 
-use crate::{Batch, Change, Entry, Event, Input, Kind, Object, ObjectKey, Query, Scope, Skipped, Time};
+use crate::{Batch, Change, Entry, Event, Input, Kind, Mode, Object, ObjectKey, Query, Scope, Skipped, Time};
 
+/// The objects and the [`Ledger`] as of one record of the log.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
     objects: Objects,
@@ -26,7 +27,7 @@ pub struct State {
 }
 
 impl State {
-    /// The state that a checkpoint describes.
+    /// Rebuilds the state from the parts that a checkpoint stores.
     pub fn restore(ledger: Ledger, versions: impl IntoIterator<Item = Version>) -> State {
         let mut state = State { objects: Objects::default(), ledger };
         for version in versions {
@@ -35,6 +36,7 @@ impl State {
         state
     }
 
+    /// Everything in the state other than the objects.
     pub fn ledger(&self) -> &Ledger {
         &self.ledger
     }
@@ -44,16 +46,17 @@ impl State {
         self.ledger.time
     }
 
+    /// The current version of an object.
     pub fn get(&self, key: &ObjectKey) -> Option<&Version> {
         self.objects.get(key)
     }
 
-    /// The objects that match, by namespace and name.
+    /// The objects that match a query, ordered by namespace and name.
     pub fn select(&self, query: &Query) -> Vec<&Version> {
         self.objects.select(query).collect()
     }
 
-    /// The first `most` of [`State::select`], at no cost for the others.
+    /// The first `most` results of [`State::select`]. It does not visit the others.
     pub(crate) fn select_first(&self, query: &Query, most: usize) -> Vec<&Version> {
         self.objects.select(query).take(most).collect()
     }
@@ -63,12 +66,12 @@ impl State {
         self.objects.count(kind)
     }
 
-    /// Every object, by kind, namespace and name.
+    /// Every object, ordered by kind, namespace and name.
     pub fn objects(&self) -> impl Iterator<Item = &Version> {
         self.objects.iter()
     }
 
-    /// Folds in a recorded entry.
+    /// Applies a recorded entry: first its inputs, and then its decisions.
     pub fn apply(&mut self, entry: &Entry) {
         self.apply_inputs(&entry.batch, |_, _| {});
         for decision in &entry.decisions {
@@ -76,7 +79,7 @@ impl State {
         }
     }
 
-    /// Calls `changed` with each event and the version that it replaced.
+    /// Applies a batch, and calls `changed` with each event and the version that it replaced.
     pub(crate) fn apply_inputs(&mut self, batch: &Batch, mut changed: impl FnMut(&Event, Option<Arc<Object>>)) {
         self.ledger.time = self.ledger.time.max(batch.time);
         for (seq, input) in batch.numbered() {
@@ -98,7 +101,7 @@ impl State {
         }
     }
 
-    /// The events that turn the known objects of `scope` into a complete list of it.
+    /// The events that bring the known objects of `scope` in line with `listed`, a complete list of that scope.
     pub fn differences(&self, scope: &Scope, listed: Vec<Arc<Object>>) -> Vec<Event> {
         let present: BTreeSet<&ObjectKey> = listed.iter().map(|object| object.key()).collect();
         let gone = self.select(&scope.into()).into_iter().filter(|known| !present.contains(known.object.key()));
@@ -109,7 +112,7 @@ impl State {
                 Some(known) if known.uid() != object.uid() => {
                     events.extend([Event::new(Change::Vanished, known.clone()), Event::new(Change::Added, object)]);
                 }
-                // Equal versions can differ in content after etcd was restored, so the bytes decide.
+                // After etcd is restored, one resourceVersion can have other content, so the content is compared.
                 Some(known) if known.has_same_content(&object) => {}
                 Some(_) => events.push(Event::new(Change::Modified, object)),
             }
@@ -117,12 +120,12 @@ impl State {
         events
     }
 
-    /// The rules that lack a kind, because it is unknown or its watch is down.
+    /// The enabled rules that lack a kind, because it was never recorded or its watch is down.
     pub fn skipped(&self) -> Vec<Skipped> {
-        let active =
-            self.ledger.settings.all_rules().filter(|rule| self.ledger.settings.mode_of(rule.name) != crate::Mode::Off);
+        let settings = &self.ledger.settings;
+        let active = settings.all_rules().filter(|rule| settings.mode_of(rule.name) != Mode::Off);
         let skipped = active.map(|rule| {
-            let lacking = rule.needs.iter().filter(|need| !self.ledger.sees_any(need));
+            let lacking = rule.needs.iter().filter(|need| !self.ledger.is_current_somewhere(need));
             Skipped { rule: rule.name.into(), needs: lacking.map(|need| need.kind.name.clone()).collect() }
         });
         skipped.filter(|skipped| !skipped.needs.is_empty()).collect()

@@ -1,4 +1,4 @@
-//! The live objects, with an index by label and by owner for the kinds that are looked up that way.
+//! The current version of every object, with an index by label and by owner for the kinds that are queried that way.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
@@ -6,40 +6,42 @@ use std::sync::{Arc, OnceLock};
 use super::Term;
 use crate::{Kind, Name, Object, ObjectKey, Query};
 
-/// An object as one record has it.
+/// One version of an object, with its position in the log.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Version {
+    /// The sequence number of the record that holds this version.
     pub seq: u64,
+    /// The object.
     pub object: Arc<Object>,
 }
 
-/// A term, and the namespace and name of an object that has it.
+/// Each entry is a term, and the namespace and name of an object that has that term.
 type Index = BTreeSet<(Term, Name, Name)>;
 
 #[derive(Debug, Clone, Default)]
-struct OfKind {
-    /// By namespace and name. No inner map is empty.
+struct KindObjects {
+    /// The objects by namespace and then by name. No inner map is empty.
     versions: BTreeMap<Name, BTreeMap<Name, Version>>,
-    /// Built for the first query that needs it, and kept current from then on.
+    /// The first query that needs the index builds it, and it is kept current from then on.
     index: OnceLock<Index>,
     count: usize,
 }
 
-/// Whether the index has been built says nothing of the state.
-impl PartialEq for OfKind {
-    fn eq(&self, other: &OfKind) -> bool {
+/// Two states are equal whether or not their indexes have been built.
+impl PartialEq for KindObjects {
+    fn eq(&self, other: &KindObjects) -> bool {
         self.versions == other.versions
     }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(super) struct Objects(BTreeMap<Kind, OfKind>);
+pub(super) struct Objects(BTreeMap<Kind, KindObjects>);
 
 fn index_entries(object: &Object) -> impl Iterator<Item = (Term, Name, Name)> {
     Term::all_of(object).map(|term| (term, object.key().namespace.clone(), object.key().name.clone()))
 }
 
-impl OfKind {
+impl KindObjects {
     fn reindex(&mut self, old: Option<&Version>, new: Option<&Object>) {
         let Some(index) = self.index.get_mut() else { return };
         let old = old.map(|version| &*version.object);
@@ -61,19 +63,21 @@ impl OfKind {
     }
 
     /// The namespaces and names of the objects that have the term.
-    fn having(&self, term: Term, namespace: Option<Name>) -> impl Iterator<Item = (&Name, &Name)> + Clone {
+    fn names_with(&self, term: Term, namespace: Option<Name>) -> impl Iterator<Item = (&Name, &Name)> + Clone {
         let index = self.index.get_or_init(|| self.iter().flat_map(|version| index_entries(&version.object)).collect());
         let from = index.range((term.clone(), namespace.clone().unwrap_or_default(), Name::default())..);
-        let entries = from.take_while(move |(has, within, _)| *has == term && namespace.iter().all(|it| it == within));
+        let entries = from.take_while(move |(found_term, found_namespace, _)| {
+            *found_term == term && namespace.as_ref().is_none_or(|wanted| wanted == found_namespace)
+        });
         entries.map(|(_, namespace, name)| (namespace, name))
     }
 
-    /// Every match of the query, and few other objects.
+    /// Narrows the search as far as the name, the namespace or the index allows. The result includes every match.
     fn candidates(&self, query: &Query) -> Box<dyn Iterator<Item = &Version> + '_> {
         if let (Some(namespace), Some(name)) = (&query.namespace, &query.name) {
             return Box::new(self.get(namespace, name).into_iter());
         }
-        let by_term = Term::asked_by(query).map(|term| self.having(term, query.namespace.clone()));
+        let by_term = Term::asked_by(query).map(|term| self.names_with(term, query.namespace.clone()));
         match (shortest(by_term.collect()), &query.namespace) {
             (Some(rarest), _) => Box::new(rarest.filter_map(|(namespace, name)| self.get(namespace, name))),
             (None, Some(namespace)) => Box::new(self.versions.get(namespace).into_iter().flat_map(BTreeMap::values)),
@@ -82,7 +86,7 @@ impl OfKind {
     }
 }
 
-/// Steps through all the lists together until one ends, so that a long one is never walked to its end.
+/// Returns the shortest list. It advances all lists together until one ends, so a long one is never walked in full.
 fn shortest<I: Iterator + Clone>(mut lists: Vec<I>) -> Option<I> {
     if lists.len() < 2 {
         return lists.pop();
@@ -136,6 +140,6 @@ impl Objects {
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Version> {
-        self.0.values().flat_map(OfKind::iter)
+        self.0.values().flat_map(KindObjects::iter)
     }
 }

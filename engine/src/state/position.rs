@@ -8,19 +8,22 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Name, Object};
 
-/// It reads as text. Every event moves it and few readers look, so an event's object is parsed only when one does.
+/// The resourceVersion that a watch has reached. It dereferences to `str`.
+///
+/// Every event advances it and few callers read it, so it holds the event's object and parses that only when it is
+/// read.
 #[derive(Clone)]
 pub struct WatchPosition(Source);
 
 #[derive(Clone)]
 enum Source {
-    Stated(Name),
+    Version(Name),
     Event(Arc<Object>),
 }
 
 impl WatchPosition {
-    pub(crate) fn stated(version: &Name) -> WatchPosition {
-        WatchPosition(Source::Stated(version.clone()))
+    pub(crate) fn at_version(version: &Name) -> WatchPosition {
+        WatchPosition(Source::Version(version.clone()))
     }
 
     pub(crate) fn after(object: &Arc<Object>) -> WatchPosition {
@@ -30,7 +33,7 @@ impl WatchPosition {
 
 impl Default for WatchPosition {
     fn default() -> WatchPosition {
-        WatchPosition::stated(&Name::default())
+        WatchPosition::at_version(&Name::default())
     }
 }
 
@@ -39,7 +42,7 @@ impl Deref for WatchPosition {
 
     fn deref(&self) -> &str {
         match &self.0 {
-            Source::Stated(version) => version,
+            Source::Version(version) => version,
             Source::Event(object) => object.resource_version(),
         }
     }
@@ -67,7 +70,7 @@ impl Serialize for WatchPosition {
 
 impl<'de> Deserialize<'de> for WatchPosition {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<WatchPosition, D::Error> {
-        Name::deserialize(deserializer).map(|version| WatchPosition(Source::Stated(version)))
+        Name::deserialize(deserializer).map(|version| WatchPosition(Source::Version(version)))
     }
 }
 
@@ -95,9 +98,11 @@ mod tests {
 
     #[test]
     fn an_event_moves_the_cursor_without_being_read() {
-        let (kind, json) = (Kind::of("v1", "Pod"), Arc::new(WasRead(AtomicBool::new(false))));
+        let kind = Kind::of("v1", "Pod");
+        let json = Arc::new(WasRead(AtomicBool::new(false)));
         let pod = Object::from_store_lazily(ObjectKey::new(kind.clone(), "", "web"), json.clone());
-        let (scope, mut state) = (Scope::new(kind, None), State::default());
+        let scope = Scope::new(kind, None);
+        let mut state = State::default();
         let listed = CoverageChange::Listed { api_version: "v1".into(), version: "5".into() };
         let inputs =
             vec![Notice::Sight { scope: scope.clone(), sight: listed }.into(), Event::new(Change::Added, pod).into()];

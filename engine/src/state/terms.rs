@@ -1,18 +1,18 @@
-//! What objects can be looked up by, beside their names: labels and owners.
+//! The labels and owners by which objects are indexed.
 
 use crate::{Name, Object, Query};
 
-/// One thing that an object has, and that a query can ask for.
+/// A label or an owner that an object has, and that a query can require.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Term {
-    /// A label, with its value or with any.
+    /// A label with its value, or with `None` for any value.
     Label(Name, Option<Name>),
     /// The uid of an owner.
     Owner(Name),
 }
 
 impl Term {
-    /// All that the object has. One whose metadata cannot be read has none.
+    /// All the terms of an object. An object whose metadata cannot be read has none.
     pub fn all_of(object: &Object) -> impl Iterator<Item = Term> {
         object.meta().into_iter().flat_map(|meta| {
             let labels = meta
@@ -23,7 +23,7 @@ impl Term {
         })
     }
 
-    /// All that an object must have to match the query.
+    /// The terms that an object must have in order to match the query.
     pub fn asked_by(query: &Query) -> impl Iterator<Item = Term> {
         let labels = query.labels().map(|(label, value)| Term::Label(label.clone(), value.cloned()));
         labels.chain(query.owner.clone().map(Term::Owner))

@@ -3,10 +3,10 @@
 use fastrand::Rng;
 use serde_json::Value;
 
-/// How a writer spells JSON.
+/// One style of writing JSON: its white space, its order of keys and its escapes.
 pub struct Spelling {
     rng: Rng,
-    /// What may stand between two tokens.
+    /// The choices for the white space between two tokens.
     spaces: &'static [&'static str],
     shuffles_keys: bool,
     /// Out of 256, how many characters of a string are written as `\uXXXX`.
@@ -14,7 +14,7 @@ pub struct Spelling {
 }
 
 impl Spelling {
-    /// Each freedom is taken by some of the seeds, alone or with others. All output is on one line.
+    /// The seed picks the style. Every style writes a single line.
     pub fn new(seed: u64) -> Spelling {
         const SPACES: [&[&str]; 5] =
             [&[""], &[""], &[" "], &["", "", " ", "\t", "  "], &["", "", "", "", "", "", "", " "]];
@@ -46,7 +46,8 @@ impl Spelling {
     }
 
     fn padded(&mut self, value: &Value) -> String {
-        let [before, after] = [(); 2].map(|()| self.spaces[self.rng.usize(..self.spaces.len())]);
+        let before = self.spaces[self.rng.usize(..self.spaces.len())];
+        let after = self.spaces[self.rng.usize(..self.spaces.len())];
         format!("{before}{}{after}", self.write(value))
     }
 

@@ -1,4 +1,5 @@
-//! Compares all that is read from an object's bytes with what a whole parse gives, on objects full of look-alikes.
+//! Compares what is scanned from an object's bytes with what a full parse gives. The objects are full of strings that
+//! look like the keys that the scan searches for.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -8,7 +9,7 @@ use crate::object::spelling::Spelling;
 use crate::{Kind, ObjectKey};
 
 const SEEDS: u64 = 3000;
-/// What the searches look for, to be put where it means nothing.
+/// Text that the searches look for. The tests put it inside strings, where it must be ignored.
 const LOOK_ALIKES: [&str; 14] = [
     "a",
     "é\\",
@@ -38,7 +39,7 @@ fn time(rng: &mut Rng) -> Value {
     json!(format!("2026-03-02T09:00:0{}Z", rng.u8(..3)))
 }
 
-/// Leaves out some of the fields.
+/// Removes about a quarter of the fields.
 fn some_of(rng: &mut Rng, mut fields: Value) -> Value {
     fields.as_object_mut().unwrap().retain(|_, _| rng.u8(..4) > 0);
     fields
@@ -70,7 +71,7 @@ fn object(rng: &mut Rng, depth: u8) -> Value {
     let status = json!({"observedGeneration": rng.i8(-1..6), "conditions": conditions});
     let mut whole = json!({"status": some_of(rng, status)});
     if depth > 0 {
-        // One sorts before `metadata` and one after it. The second has the keys of metadata at the same depth.
+        // `data` sorts before `metadata`, and the others after it. `spec` has the keys of metadata at the same depth.
         whole["data"] = object(rng, depth - 1);
         whole["spec"] = object(rng, depth - 1)["metadata"].take();
         whole["template"] = object(rng, depth - 1);

@@ -1,4 +1,4 @@
-//! Runs `cases.yaml`, and damaged and repeated copies of its texts.
+//! Runs the cases in `cases.yaml`, and randomly damaged copies of their texts.
 
 use std::collections::BTreeMap;
 
@@ -19,6 +19,7 @@ fn cases() -> Cases {
     serde_saphyr::from_str(include_str!("cases.yaml")).unwrap()
 }
 
+/// The input of a case. The case encloses each secret in `«` and `»`.
 fn planted(case: &str) -> String {
     case.replace(['«', '»'], "")
 }
@@ -64,13 +65,14 @@ fn damaged_texts_are_redacted_once_and_for_all() {
         let mut text = rng.choice(&texts).unwrap().clone();
         for _ in 0..rng.usize(1..5) {
             let other = rng.choice(&texts).unwrap();
-            let piece = match rng.bool() {
-                true => other.iter().skip(rng.usize(..other.len())).take(rng.usize(..30)).copied().collect(),
-                false => vec![rng.choice(Vec::from_iter("\"'\\\n\r :=<>{}[]-é\u{a0}".chars())).unwrap()],
+            let fragment = if rng.bool() {
+                other.iter().skip(rng.usize(..other.len())).take(rng.usize(..30)).copied().collect()
+            } else {
+                vec![rng.choice(Vec::from_iter("\"'\\\n\r :=<>{}[]-é\u{a0}".chars())).unwrap()]
             };
             let start = rng.usize(..=text.len());
             let end = if rng.u8(..8) == 0 { text.len() } else { text.len().min(start + rng.usize(..3)) };
-            text.splice(start..end, piece);
+            text.splice(start..end, fragment);
         }
         let text = String::from_iter(text);
         let once = redactor.text(&text);

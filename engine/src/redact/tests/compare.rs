@@ -1,10 +1,10 @@
-//! What counts as a change when two versions were redacted differently.
+//! Tests what counts as a change when two versions were redacted differently.
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::{Object, Redactor, comparable, is_redacted_anew};
+use crate::{Object, Redactor, align_redaction, differs_only_in_redaction};
 
 fn config_map(version: &str, data: &Value) -> Vec<u8> {
     let metadata = json!({"name": "n", "uid": "u", "resourceVersion": version});
@@ -17,14 +17,14 @@ fn redactor(hashes_values: bool) -> Redactor {
 
 /// The keys whose values differ once the versions are comparable.
 fn changed(before: &Arc<Object>, after: &Object) -> Vec<String> {
-    let [old, new] = [&*comparable(before, after), after].map(|object| object.value().unwrap());
+    let [old, new] = [&*align_redaction(before, after), after].map(|object| object.value().unwrap());
     new["data"].as_object().unwrap().keys().filter(|key| old["data"][key] != new["data"][key]).cloned().collect()
 }
 
 #[test]
 fn what_an_earlier_release_hid_or_showed_is_no_change() {
     let mark = |secret| redactor(false).mark(secret);
-    // Each value as the cluster has it, and as release 0.1.0 stored it.
+    // Each row has a key, the value in the cluster, and the value as release 0.1.0 stored it.
     let values = [
         ("missed", json!("requirepass hunter2\nport 1\n"), json!("requirepass hunter2\nport 1\n")),
         ("block", json!("password: |\n  a\n  b\nport: 1\n"), json!("password: |\n  a\n  b\nport: 1\n")),
@@ -39,15 +39,15 @@ fn what_an_earlier_release_hid_or_showed_is_no_change() {
     let stored = Value::from_iter(values.iter().map(|(key, _, stored)| (*key, stored.clone())));
     let relisted = redactor(false).object(&config_map("1", &actual)).unwrap();
     let before = Arc::new(Object::from_store(relisted.key().clone(), config_map("1", &stored).into()));
-    assert!(is_redacted_anew(&before, &relisted));
+    assert!(differs_only_in_redaction(&before, &relisted));
 
     actual["missed"] = json!("requirepass hunter2\nport 2\n");
     let next = redactor(false).object(&config_map("2", &actual)).unwrap();
-    assert!(!is_redacted_anew(&before, &next));
+    assert!(!differs_only_in_redaction(&before, &next));
     // Without a new list in between, a mark that has become plain cannot be told from a writer's change.
     assert_eq!(changed(&before, &next), ["MAX_TOKEN", "missed", "name", "url"]);
     assert_eq!(changed(&Arc::new(relisted), &next), ["missed"]);
-    let shown = comparable(&before, &next).value().unwrap();
+    let shown = align_redaction(&before, &next).value().unwrap();
     assert_eq!(shown["data"]["missed"], format!("requirepass {}\nport 1\n", mark("hunter2")));
 }
 
@@ -58,7 +58,7 @@ fn switching_the_hashing_of_values_is_no_change() {
     json_patch::merge(&mut edited, &json!({"token": "b", "empty": "filled"}));
     for was_on in [false, true] {
         let before = Arc::new(redactor(was_on).object(&config_map("1", &data)).unwrap());
-        assert!(is_redacted_anew(&before, &redactor(!was_on).object(&config_map("1", &data)).unwrap()));
+        assert!(differs_only_in_redaction(&before, &redactor(!was_on).object(&config_map("1", &data)).unwrap()));
         assert_eq!(changed(&before, &redactor(!was_on).object(&config_map("2", &edited)).unwrap()), ["empty", "token"]);
     }
 }

@@ -1,3 +1,5 @@
+//! Tests that secrets are hidden, that other values are kept, and that the walk accepts exactly what serde does.
+
 mod cases;
 mod compare;
 
@@ -149,9 +151,9 @@ fn a_bad_object_is_refused_without_quoting_it() {
 
 #[test]
 fn a_users_paths_and_patterns_add_to_the_built_in_ones() {
-    let extra = json!({"paths": ["Widget:spec.licence", "spec.env[name=PIN].value", "Other:spec.plain"],
+    let settings = json!({"paths": ["Widget:spec.licence", "spec.env[name=PIN].value", "Other:spec.plain"],
                        "patterns": ["acme-[0-9a-f]{4}", r"code (\d+)"]});
-    let redactor = Redactor::new([1; 32]).with(serde_json::from_value(extra).unwrap());
+    let redactor = Redactor::new([1; 32]).with(serde_json::from_value(settings).unwrap());
     let object = json!({"apiVersion": "v1", "kind": "Widget", "metadata": {"name": "n"}, "spec": {
         "licence": {"text": "l", "number": 7}, "plain": "p", "note": "acme-12ab and code 42",
         "env": [{"name": "PIN", "value": "1"}, {"name": "COLOUR", "value": "red"}]}});
@@ -174,7 +176,8 @@ fn a_list_item_gets_the_type_that_it_lacks() {
     assert_eq!(item(r#"{"kind":"Node","apiVersion":"v1","metadata":{"name":"n"}}"#).key().kind.name, "Node");
 }
 
-/// Objects that share long parts under other paths and kinds, with every form of JSON, and then damaged.
+/// Makes a random object that uses every form of JSON, and may then damage it. The objects share long parts under
+/// different paths and kinds, which exercises the cache.
 fn random_object(rng: &mut fastrand::Rng) -> Vec<u8> {
     const KEYS: [&str; 9] =
         ["data", "name", "value", "annotations", "password", "args", "managedFields", "fieldsV1", "a\\u0062"];
@@ -193,7 +196,8 @@ fn random_object(rng: &mut fastrand::Rng) -> Vec<u8> {
         "{\n}",
     ];
     fn value(rng: &mut fastrand::Rng, depth: usize) -> String {
-        let (count, shape) = (rng.usize(1..4), if depth == 0 { 0 } else { rng.u8(..4) });
+        let count = rng.usize(1..4);
+        let shape = if depth == 0 { 0 } else { rng.u8(..4) };
         let inner = |rng: &mut fastrand::Rng| value(rng, depth - 1);
         match shape {
             0 => LEAVES[rng.usize(..LEAVES.len())].into(),
@@ -205,30 +209,33 @@ fn random_object(rng: &mut fastrand::Rng) -> Vec<u8> {
             ),
         }
     }
-    let (key, kind) = (KEYS[rng.usize(..4)], ["Secret", "Pod"][rng.usize(..2)]);
+    let key = KEYS[rng.usize(..4)];
+    let kind = ["Secret", "Pod"][rng.usize(..2)];
     let text = format!(
         r#"{{"apiVersion":"v1","{key}":{},"kind":"{kind}","metadata":{{"name":"n"}}}}"#,
         value(rng, rng.clone().usize(..4))
     );
     let mut bytes = text.into_bytes();
     for _ in 0..rng.usize(..4).saturating_sub(1) {
-        let (at, byte) = (rng.usize(..bytes.len()), *rng.choice(b"\"\\{}[],:0e-. \n\x00\xff").unwrap());
+        let at = rng.usize(..bytes.len());
+        let byte = *rng.choice(b"\"\\{}[],:0e-. \n\x00\xff").unwrap();
         bytes.splice(at..at + rng.usize(..2), rng.bool().then_some(byte));
     }
     bytes
 }
 
 #[test]
-fn the_scanner_agrees_with_serde_and_remembering_changes_nothing() {
-    let (redactor, mut accepted) = (Redactor::new([1; 32]), 0);
+fn the_scanner_agrees_with_serde_and_the_cache_changes_nothing() {
+    let redactor = Redactor::new([1; 32]);
+    let mut accepted = 0;
     for seed in 0..std::env::var("DRIFTLOG_SEEDS").map_or(10_000, |seeds| seeds.parse().unwrap()) {
         let json = random_object(&mut fastrand::Rng::with_seed(seed));
         let redacted = redactor.object(&json).ok().map(|object| object.json().to_vec());
         let is_valid =
             serde_json::from_slice::<Value>(&json).is_ok_and(|value| value.is_object()) && Header::parse(&json).is_ok();
         assert_eq!(redacted.is_some(), is_valid, "seed {seed}: {}", String::from_utf8_lossy(&json));
-        let forgetful = Redactor { fingerprint: seed, ..redactor.clone() };
-        assert_eq!(forgetful.object(&json).ok().map(|object| object.json().to_vec()), redacted, "seed {seed}");
+        let uncached = Redactor { fingerprint: seed, ..redactor.clone() };
+        assert_eq!(uncached.object(&json).ok().map(|object| object.json().to_vec()), redacted, "seed {seed}");
         let line = [br#"{"type":"ADDED","object":"#, &json[..], b"}"].concat();
         let event = redactor.watch_event(&line).filter(|(_, rest)| serde_json::from_slice::<Value>(rest).is_ok());
         if let Some(redacted) = redacted {
@@ -244,20 +251,23 @@ fn the_scanner_agrees_with_serde_and_remembering_changes_nothing() {
 }
 
 #[test]
-fn a_remembered_secret_is_replaced_wherever_its_part_comes_again() {
-    let (redactor, mut rng, mut bytes) = (Redactor::new([1; 32]), fastrand::Rng::with_seed(1), 0);
-    while bytes < 3 * memo::SMALL_RING {
+fn a_cached_secret_is_replaced_wherever_its_part_comes_again() {
+    let redactor = Redactor::new([1; 32]);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut bytes = 0;
+    while bytes < 3 * cache::SMALL_RING {
         let mut variable = |_| {
             let number = rng.u8(..40);
             json!({"name": format!("{}_{number}", ["PASSWORD", "COLOUR"][rng.usize(..2)]), "value": format!("{number:080}")})
         };
         let env = Value::from_iter((0..2).map(&mut variable));
-        let novel = Value::from_iter((0..100).map(|_| rng.u64(..)));
+        let new_parts = Value::from_iter((0..100).map(|_| rng.u64(..)));
         let metadata = json!({"name": "web", "uid": "u".repeat(rng.usize(..50))});
-        let json = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"env": env}, "x": novel})
-            .to_string();
-        let forgetful = Redactor { fingerprint: rng.u64(..), ..redactor.clone() };
-        let [first, second] = [&redactor, &forgetful].map(|redactor| redactor.object(json.as_bytes()).unwrap());
+        let json =
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": {"env": env}, "x": new_parts})
+                .to_string();
+        let uncached = Redactor { fingerprint: rng.u64(..), ..redactor.clone() };
+        let [first, second] = [&redactor, &uncached].map(|redactor| redactor.object(json.as_bytes()).unwrap());
         assert_eq!(String::from_utf8_lossy(first.json()), String::from_utf8_lossy(second.json()));
         assert_eq!(has_mark(&String::from_utf8_lossy(first.json())), json.contains("PASSWORD"));
         bytes += json.len();

@@ -1,5 +1,5 @@
-//! Finds the values that follow a sensitive name: in properties, INI, TOML, shell, XML, connection strings, queries,
-//! headers, directives and messages. What stands before the name tells the syntax, and so where the value ends.
+//! Finds the values that follow a sensitive name in properties, INI, TOML, shell, XML, connection strings, queries,
+//! headers, directives and messages. The text before the name shows which syntax it is, and so where the value ends.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -12,17 +12,19 @@ use crate::redact::names::{Sensitivity, is_among};
 use crate::redact::values::{is_placeholder, is_sentence, looks_generated};
 use crate::redact::{MARK, pattern};
 
-/// A harmless value is read again for each name inside it. Past this many readings of the text, the rest is hidden.
-const MAX_READINGS: usize = 16;
-/// How far around a name its syntax is looked for.
+/// A harmless value is read again for each sensitive name inside it. To keep the cost linear, the search stops once it
+/// has read this many times the length of the text, and hides the rest.
+const MAX_PASSES: usize = 16;
+/// How many bytes before and after a name are examined to recognize its syntax.
 const CONTEXT: usize = 128;
 
-/// What may stand before a setting that has its line to itself.
-static LINE_LEAD: LazyLock<Regex> =
+/// Matches what may come before a setting that is alone on its line, such as `export ` or `# `.
+static LINE_PREFIX: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^[\ \t]* (?: (?: [\#;-] | export | set | ENV | ARG ) [\ \t]* )? (?: //\S*: )? $"));
 
-/// The two halves around the name in `name: X, value: y`, `key="X" value="y"` and `<name>X</name><value>y`.
-static PAIR_LEAD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?i:name|key) \\?["']? \s*[:=>]\s* \\?["']? $"#));
+/// Matches the text before `X` in `name: X, value: y`, `key="X" value="y"` and `<name>X</name><value>y`.
+static PAIR_PREFIX: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?i:name|key) \\?["']? \s*[:=>]\s* \\?["']? $"#));
+/// Matches the text after `X` in the same forms, up to the end of the word `value`.
 static PAIR_MIDDLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"^ \\?["']? (?: , | [^<>\n]*> | </[\w-]+> )? \s* (?: <(?:param-)? | \\?["'] )? (?i:value) \b"#)
 });
@@ -34,7 +36,7 @@ const CONNECTION_SETTINGS: &str =
 pub(super) fn find(text: &str, found: &mut Vec<Found>) {
     let bytes = text.as_bytes();
     let is_of_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.-".contains(byte);
-    let mut budget = MAX_READINGS * text.len();
+    let mut budget = MAX_PASSES * text.len();
     let mut line = 0..0;
     let mut at = 0;
     while let Some(stem) = STEM.find_at(bytes, at) {
@@ -48,58 +50,65 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
         if start >= line.end {
             line = memchr::memrchr2(b'\n', b'\r', &bytes[..start]).map_or(0, |end| end + 1)..end_of_line(text, start);
         }
+
         let mut setting = Setting { text, line: line.clone(), name, sensitivity, read: 0 };
         let secrets = setting.secrets();
         let Some(left) = budget.checked_sub(setting.read) else {
-            return found.push(Found { cause: text.len(), range: start..text.len() });
+            found.push(Found { trigger: text.len(), range: start..text.len() });
+            return;
         };
         budget = left;
         at = secrets.last().map_or(at, |range| range.end.max(at));
-        found.extend(secrets.into_iter().map(|range| Found { cause: start, range }));
+        found.extend(secrets.into_iter().map(|range| Found { trigger: start, range }));
     }
 }
 
-/// One sensitive name in a text.
+/// One sensitive name in a text, and the search for its value.
 struct Setting<'a> {
     text: &'a str,
     line: Range<usize>,
     name: Range<usize>,
     sensitivity: Sensitivity,
-    /// How many bytes were read in search of the value.
+    /// How many bytes the search has read.
     read: usize,
 }
 
 impl<'a> Setting<'a> {
-    /// The end of what precedes the name on its line.
-    fn lead(&self) -> &'a str {
+    /// The text before the name on its line, up to [`CONTEXT`] bytes.
+    fn prefix(&self) -> &'a str {
         let start = self.text.ceil_char_boundary(self.name.start.saturating_sub(CONTEXT)).max(self.line.start);
         &self.text[start..self.name.start]
     }
 
+    /// Whether the name is the first thing on its line, apart from a [`LINE_PREFIX`].
     fn starts_line(&self) -> bool {
-        self.name.start - self.line.start <= CONTEXT && LINE_LEAD.is_match(self.lead().as_bytes())
+        self.name.start - self.line.start <= CONTEXT && LINE_PREFIX.is_match(self.prefix().as_bytes())
     }
 
+    /// The text from `at` to the end of the line.
     fn rest(&self, at: usize) -> &'a str {
         &self.text[at..self.line.end.max(at)]
     }
 
+    /// The ranges of the secret values of this name. There can be several if the value is a list.
     fn secrets(&mut self) -> Vec<Range<usize>> {
         let text = self.text;
-        let is_pair_name = PAIR_LEAD.is_match(self.lead().as_bytes());
+        let is_pair_name = PAIR_PREFIX.is_match(self.prefix().as_bytes());
         let mut at = self.name.end;
         let ahead = &text.as_bytes()[at..text.len().min(at + CONTEXT)];
-        if let Some(middle) = is_pair_name.then(|| PAIR_MIDDLE.find(ahead)).flatten() {
+        if is_pair_name && let Some(middle) = PAIR_MIDDLE.find(ahead) {
             at += middle.end();
             if at > self.line.end {
                 self.line.end = end_of_line(text, at);
                 self.read += self.line.end - at;
             }
         }
-        let tag_lead = self.lead().trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == ':');
-        let is_element = tag_lead.ends_with('<') || is_pair_name && self.lead().contains('<');
+
+        let tag_prefix = self.prefix().trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == ':');
+        let is_element = tag_prefix.ends_with('<') || is_pair_name && self.prefix().contains('<');
         let quote = ["\\\"", "\"", "'"].into_iter().find(|quote| self.rest(at).starts_with(quote));
         at += quote.map_or(0, |quote| quote.len() + usize::from(self.rest(at + quote.len()).starts_with(']')));
+
         let separator = after_blanks(text, at);
         let rest = self.rest(separator);
         let value = |length: usize| after_blanks(text, separator + length);
@@ -116,29 +125,31 @@ impl<'a> Setting<'a> {
             }
             [b'=', ..] => self.after_equals(value(1), separator > at),
             [b':', ..] => self.after_colon(value(1), value(1) > separator + 1, quote.is_some()),
-            // `define('DB_PASSWORD', 'x')`, and a flag in a list of arguments.
+            // This is `define('DB_PASSWORD', 'x')`, or a flag in a list of arguments.
             [b',', ..] if quote.is_some() && self.is_first_of_two() => self.second_of_two(value(1)),
-            _ if tag_lead.ends_with('<') && separator > at && rest.contains("=\"") => self.element_text(separator),
+            _ if tag_prefix.ends_with('<') && separator > at && rest.contains("=\"") => self.element_text(separator),
             _ if separator > at && quote.is_none() => self.after_blank(separator),
             _ => None,
         };
         Vec::from_iter(range.filter(|range| self.sensitivity.hides(&text[range.clone()])))
     }
 
+    /// Whether the quoted name is a flag or a function's first argument, so that its value follows after a comma.
     fn is_first_of_two(&self) -> bool {
         let name = &self.text[self.name.clone()];
-        let is_argument = self.lead().trim_end_matches(['"', '\'', ' ']).ends_with('(');
+        let is_argument = self.prefix().trim_end_matches(['"', '\'', ' ']).ends_with('(');
         name.starts_with('-') || is_argument && self.sensitivity > Sensitivity::Likely
     }
 
-    /// The second argument of a `get` is a default, or the name of something else.
+    /// The quoted value after that comma. In a call of `get` it is a default or another name, so it is less suspect.
     fn second_of_two(&mut self, at: usize) -> Option<Range<usize>> {
-        if self.lead().contains("get") && !self.text[self.name.start..].starts_with('-') {
+        if self.prefix().contains("get") && !self.text[self.name.start..].starts_with('-') {
             self.limit_to(Sensitivity::Possible);
         }
         self.quoted(at)
     }
 
+    /// Lowers the sensitivity, where the context makes a secret less likely.
     fn limit_to(&mut self, sensitivity: Sensitivity) {
         self.sensitivity = self.sensitivity.min(sensitivity);
     }
@@ -150,7 +161,7 @@ impl<'a> Setting<'a> {
         let limit = if self.starts_line() { self.text.len() } else { self.line.end };
         let inner = quoted(self.text, at, limit);
         self.read += inner.as_ref().map_or(limit, |inner| inner.end) - at;
-        // In `echo "password: " "$x"`, the quote closes the text that the name is in.
+        // In `echo "password: " "$x"`, the quote does not open a value. It closes the string that contains the name.
         let inner = inner.filter(|inner| self.starts_line() || !self.text[inner.clone()].starts_with(' '))?;
         // A shell joins what follows the closing quote to the value.
         let after = inner.end + (inner.start - at);
@@ -169,13 +180,13 @@ impl<'a> Setting<'a> {
         at..end
     }
 
-    /// A word without the punctuation that ends a statement, a sentence or a structure around it.
+    /// The word at `at`, without trailing punctuation that belongs to the statement or the structure around it.
     fn word_in_line(&mut self, at: usize) -> Range<usize> {
         let range = self.word(at);
         let word = &self.text[range.clone()];
         let mut kept = word.trim_end_matches([',', ';']);
         for (open, close) in [('{', '}'), ('(', ')'), ('[', ']')] {
-            if self.lead().contains(open) && !kept.contains(open) {
+            if self.prefix().contains(open) && !kept.contains(open) {
                 kept = kept.trim_end_matches(close);
             }
         }
@@ -184,7 +195,7 @@ impl<'a> Setting<'a> {
 
     fn rest_of_line(&mut self, at: usize) -> Range<usize> {
         let mut end = self.line.end;
-        // Properties go on after a backslash.
+        // In a properties file, a backslash continues the value on the next line.
         while self.text[at..end].ends_with('\\') && end < self.text.len() {
             end = end_of_line(self.text, end + if self.text[end..].starts_with("\r\n") { 2 } else { 1 });
         }
@@ -200,7 +211,9 @@ impl<'a> Setting<'a> {
         let mut items = Vec::new();
         while let Some(item) = self.quoted(at) {
             at = self.text.len() - self.text[item.end..].trim_start_matches(['"', '\'']).len();
-            items.extend(Some(item).filter(|item| self.sensitivity.hides(&self.text[item.clone()])));
+            if self.sensitivity.hides(&self.text[item.clone()]) {
+                items.push(item);
+            }
             if !self.rest(at).starts_with(',') {
                 break;
             }
@@ -209,7 +222,7 @@ impl<'a> Setting<'a> {
         items
     }
 
-    /// The text of the XML element whose start tag `at` is in.
+    /// The text of the XML element whose start tag contains `at`.
     fn element_text(&mut self, at: usize) -> Option<Range<usize>> {
         const CDATA: &str = "<![CDATA[";
         let text = self.text;
@@ -231,22 +244,24 @@ impl<'a> Setting<'a> {
         text[child..].starts_with("</").then(|| trimmed(text, content..child))
     }
 
+    /// The value after `=`. `is_spaced` says that the sign is set apart from the name, as in `name = value`.
     fn after_equals(&mut self, at: usize, is_spaced: bool) -> Option<Range<usize>> {
         if let Some(inner) = self.quoted(at) {
             return Some(inner);
         }
-        let lead = self.lead();
+        let prefix = self.prefix();
         let is_apart = !is_spaced && self.text[..at].ends_with([' ', '\t']);
         // `registry/token=mirror/token` maps one image to another, and in `token= user=a` the token is empty.
-        if lead.ends_with('/') || is_apart && !self.starts_line() || self.rest(at).trim_end() == "{" {
+        if prefix.ends_with('/') || is_apart && !self.starts_line() || self.rest(at).trim_end() == "{" {
             return None;
         }
         if self.starts_line() {
             return Some(self.line_value(at));
         }
-        let separators: &[char] = match lead.trim_end().chars().next_back() {
+
+        let separators: &[char] = match prefix.trim_end().chars().next_back() {
             Some('?' | '&') => &['&'],
-            Some(';') if lead.ends_with("&amp;") => &['&'],
+            Some(';') if prefix.ends_with("&amp;") => &['&'],
             Some(';') => &[';'],
             Some(',') => &[','],
             _ => &['&', ';', ','],
@@ -255,7 +270,7 @@ impl<'a> Setting<'a> {
         let name = &self.text[self.name.clone()];
         let may_have_spaces =
             separators == [';'] && name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
-        let mut range = match lead.chars().next_back() {
+        let mut range = match prefix.chars().next_back() {
             Some(quote @ ('"' | '\'')) => self.until_quote(at, quote),
             _ if may_have_spaces => self.until_quote(at, '"'),
             _ => self.word_in_line(at),
@@ -267,7 +282,7 @@ impl<'a> Setting<'a> {
         Some(range)
     }
 
-    /// Up to the quote that closes the text around the name, or else to the end of the line.
+    /// The range up to the quote that closes the string around the name, or else to the end of the line.
     fn until_quote(&mut self, at: usize, quote: char) -> Range<usize> {
         let rest = self.rest(at);
         let closes = |end: &usize| !rest[end + 1..].starts_with(char::is_alphanumeric);
@@ -276,7 +291,8 @@ impl<'a> Setting<'a> {
         at..at + rest[..length].trim_end_matches(['\\', ' ']).len()
     }
 
-    /// In a file of settings the value is the rest of the line. The line may also be a command or a connection string.
+    /// The value of a setting that starts its line. In a configuration file it is the rest of the line. It ends sooner
+    /// if the line is a command or a connection string.
     fn line_value(&mut self, at: usize) -> Range<usize> {
         let word = self.word_in_line(at);
         let after = self.rest(word.end);
@@ -286,41 +302,40 @@ impl<'a> Setting<'a> {
         if is_of_shell && is_command || is_placeholder(&self.text[word.clone()]) {
             return word;
         }
+
         let range = self.rest_of_line(at);
         let is_of_connection = |name: &str| {
             self.sensitivity < Sensitivity::Credential
                 || is_among(&name.split(' ').next().unwrap_or_default().to_ascii_lowercase(), CONNECTION_SETTINGS)
         };
         let next = next_setting(&self.text[range.clone()], &[';', ' ', '&', ','], is_of_connection);
-        let comment = after
-            .trim_start()
-            .starts_with("# ")
-            .then_some(word.len())
-            .filter(|_| self.sensitivity < Sensitivity::Credential);
-        next.or(comment).map_or(range.clone(), |length| range.start..range.start + length)
+        let has_comment = self.sensitivity < Sensitivity::Credential && after.trim_start().starts_with("# ");
+        let length = next.unwrap_or(if has_comment { word.len() } else { range.len() });
+        range.start..range.start + length
     }
 
-    /// An entry of block YAML has been read as such, so this is for flow YAML, headers, Go's structures and messages.
+    /// The value after `:` in flow YAML, headers, Go's structures and messages. [`super::yaml`] handles block YAML.
     fn after_colon(&mut self, at: usize, is_spaced: bool, is_name_quoted: bool) -> Option<Range<usize>> {
-        let lead = self.lead();
-        // Of a shell's expansions, only one with a literal default holds a value.
-        if lead.ends_with("${") && ["?", "+$", "}", "-}", "-$"].iter().any(|sign| self.rest(at).starts_with(sign)) {
+        let prefix = self.prefix();
+        // A shell expansion contains a value only if it has a literal default, as in `${TOKEN:-abc}`.
+        if prefix.ends_with("${") && ["?", "+$", "}", "-}", "-$"].iter().any(|sign| self.rest(at).starts_with(sign)) {
             return None;
         }
-        let starts_entry = lead.trim_end().ends_with(['{', ',', '[']) || lead.ends_with("name: ");
-        let is_in_structure = starts_entry && lead.contains(['{', '[']);
+        let starts_entry = prefix.trim_end().ends_with(['{', ',', '[']) || prefix.ends_with("name: ");
+        let is_in_structure = starts_entry && prefix.contains(['{', '[']);
         if !is_in_structure && !is_name_quoted && !self.starts_line() && self.sensitivity == Sensitivity::Likely {
             self.limit_to(Sensitivity::Possible);
         }
         if let Some(inner) = self.quoted(at) {
             return Some(inner);
         }
+
         let rest = self.rest(at);
         let is_mark = MARK.find(&rest[..rest.floor_char_boundary(CONTEXT)]).is_some_and(|mark| mark.start() == 0);
         if rest.starts_with(['{', '[', '|', '>', '&', '!', '*', '#', '"', '\'']) && !is_mark {
             return None;
         }
-        if let Some(quote) = lead.chars().next_back().filter(|c| !is_name_quoted && matches!(c, '"' | '\'')) {
+        if let Some(quote) = prefix.chars().next_back().filter(|c| !is_name_quoted && matches!(c, '"' | '\'')) {
             let range = self.until_quote(at, quote);
             if is_spaced && !is_sentence(&self.text[range.clone()]) {
                 return Some(range);
@@ -328,8 +343,8 @@ impl<'a> Setting<'a> {
         }
         if !is_spaced && !is_name_quoted {
             // `vault-token:v1` is an image, and `secret:name` a part of an identifier.
-            let is_setting = self.sensitivity == Sensitivity::Password && !lead.ends_with(['/', ':']);
-            let is_other = lead.ends_with('/') || rest.starts_with("//");
+            let is_setting = self.sensitivity == Sensitivity::Password && !prefix.ends_with(['/', ':']);
+            let is_other = prefix.ends_with('/') || rest.starts_with("//");
             self.limit_to(if is_setting { Sensitivity::Password } else { Sensitivity::Possible });
             return (!is_other && (is_setting || is_in_structure)).then(|| self.word_in_line(at));
         }
@@ -338,7 +353,7 @@ impl<'a> Setting<'a> {
                 |end: &usize| rest[*end..].starts_with('}') || !rest[end + 1..].starts_with(char::is_alphanumeric);
             let length = rest.match_indices([',', '}']).map(|(end, _)| end).find(ends_value).unwrap_or(rest.len());
             self.read += length;
-            // A list of errors is in brackets too.
+            // Brackets may also enclose a list of error messages, so a sentence is not taken for a value.
             if self.sensitivity == Sensitivity::Password || !is_sentence(&rest[..length]) {
                 return Some(trimmed(self.text, at..at + length));
             }
@@ -346,7 +361,8 @@ impl<'a> Setting<'a> {
         self.word_in_sentence(at)
     }
 
-    /// `failed to get token: connection refused` explains, and `invalid password: hunter2` reveals.
+    /// The word after a colon in a message. `invalid password: hunter2` reveals a secret, but `failed to get token:
+    /// connection refused` does not, so an ordinary word is less suspect.
     fn word_in_sentence(&mut self, at: usize) -> Option<Range<usize>> {
         let mut range = self.word_in_line(at);
         if self.text[self.name.clone()].to_ascii_lowercase().ends_with("authorization")
@@ -369,28 +385,30 @@ impl<'a> Setting<'a> {
         Some(range)
     }
 
-    /// `requirepass x` on a line of its own, SQL's `PASSWORD 'x'`, or a generated token after its name.
+    /// The value after a space: `requirepass x` on its own line, SQL's `PASSWORD 'x'`, or a generated token after its
+    /// name.
     fn after_blank(&mut self, at: usize) -> Option<Range<usize>> {
         let name = &self.text[self.name.clone()];
-        if name.starts_with('-') && name.len() > 1 || self.lead().ends_with('/') || self.rest(at).starts_with('-') {
+        if name.starts_with('-') && name.len() > 1 || self.prefix().ends_with('/') || self.rest(at).starts_with('-') {
             return None;
         }
         if self.rest(at).starts_with("is ") && self.sensitivity >= Sensitivity::Credential {
             self.limit_to(Sensitivity::Possible);
             return Some(self.word_in_line(at + "is ".len()));
         }
+
         let inner = self.quoted(at);
         let is_quoted = inner.is_some();
         let range = inner.unwrap_or_else(|| self.word_in_line(at));
         let after = self.rest(range.end).trim_start_matches(['"', '\'', ';', ' ', '\t']);
         let is_directive =
-            self.starts_line() && !self.lead().contains('#') && (after.is_empty() || after.starts_with('#'));
+            self.starts_line() && !self.prefix().contains('#') && (after.is_empty() || after.starts_with('#'));
         // By itself, `token expired` is a message.
         let is_message = self.line.len() == self.text.len() && is_among(&name.to_ascii_lowercase(), "token password");
-        // So is the last line of a wrapped sentence.
+        // A word that ends with a full stop is the last line of a wrapped sentence.
         let value = &self.text[range.clone()];
         let is_message = is_message || !is_quoted && value.ends_with('.') && !looks_generated(value);
-        let is_header = self.lead().contains("_header ") || self.lead().contains("-header ");
+        let is_header = self.prefix().contains("_header ") || self.prefix().contains("-header ");
         match self.sensitivity {
             Sensitivity::Password if is_quoted => {}
             Sensitivity::Password | Sensitivity::Credential if is_directive && !is_message || is_header => {}
@@ -408,7 +426,7 @@ impl<'a> Setting<'a> {
     }
 }
 
-/// Where the first separator stands that `name=` follows. Any other is a character of the value.
+/// The offset of the first separator that is followed by `name=`. Any other separator is part of the value.
 fn next_setting(value: &str, separators: &[char], is_wanted: impl Fn(&str) -> bool) -> Option<usize> {
     const LONGEST_NAME: usize = 64;
     value.match_indices(separators).map(|(at, _)| at).find(|at| {
@@ -416,7 +434,7 @@ fn next_setting(value: &str, separators: &[char], is_wanted: impl Fn(&str) -> bo
         let rest = rest.strip_prefix("amp;").unwrap_or(rest);
         let is_of_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.- ".contains(byte);
         let (name, after) = rest.split_at(rest.bytes().take(LONGEST_NAME).take_while(is_of_name).count());
-        // Base64 ends in `=` too.
+        // Base64 can end in `=` too, so the next setting must have a value.
         let has_value = after.strip_prefix('=').is_some_and(|value| !value.is_empty() && !value.starts_with('='));
         has_value && !name.is_empty() && !looks_generated(name) && is_wanted(name.trim_start())
     })

@@ -5,25 +5,27 @@ use super::{Found, end_of_line};
 use crate::redact::names::{Sensitivity, is_among};
 use crate::redact::values::looks_generated;
 
-/// A short flag has no name that would give it away.
+/// Matches the flags that take a password although their names do not say so.
 pub(super) const HINTS: &str = r#"[\s"']-[pPawuU] | --(?:proxy-)?user"#;
 
-/// In `--password is required`, the flag is only being talked about.
-const PROSE: &str = "is was must and or to for with in not flag option argument requires cannot can should instead";
+/// Words that follow a flag in a sentence, as in `--password is required`. They are not the flag's value.
+const PROSE_WORDS: &str =
+    "is was must and or to for with in not flag option argument requires cannot can should instead";
 
-/// Follows the arguments of one command, and tells which are secrets.
+/// Reads the arguments of one command in order, and says which of them are secrets.
 #[derive(Default)]
 pub(in crate::redact) struct Arguments {
-    /// The short flag with which the program takes a password, once its name has come.
+    /// The short flag that takes a password, once the name of a known program has been seen.
     password_flag: Option<&'static str>,
-    /// Whether the program takes the password only joined to its flag.
+    /// Whether the password must be joined to that flag, as in `mysql -psecret`.
     is_joined_only: bool,
     is_curl: bool,
-    /// The program's first `-p` or `-a` comes before the name of a file.
+    /// Whether the program is `mkdir` or `cp`, whose first `-p` or `-a` is followed by a path.
     is_file_tool: bool,
     expected: Expected,
 }
 
+/// What the previous argument says about the next one.
 #[derive(Default, Clone, Copy)]
 enum Expected {
     #[default]
@@ -33,14 +35,16 @@ enum Expected {
 }
 
 impl Arguments {
-    /// Takes the next argument. If its end is a secret, returns where that starts.
+    /// Reads the next argument. If the argument ends with a secret, returns the offset at which that secret starts.
     pub fn secret_in(&mut self, argument: &str) -> Option<usize> {
         let expected = std::mem::take(&mut self.expected);
         if argument.starts_with('-') {
             return self.flag(argument);
         }
         match expected {
-            Expected::Value(sensitivity) => (!is_among(argument, PROSE) && sensitivity.hides(argument)).then_some(0),
+            Expected::Value(sensitivity) => {
+                (!is_among(argument, PROSE_WORDS) && sensitivity.hides(argument)).then_some(0)
+            }
             Expected::UserAndPassword => self.password_after_user(argument, 0),
             Expected::Anything => {
                 self.program(argument.rsplit(['/', '(', '"', '\'', '`']).next().unwrap_or_default());
@@ -56,8 +60,14 @@ impl Arguments {
 
     fn program(&mut self, name: &str) {
         let flag = match name {
-            "curl" => return self.is_curl = true,
-            "mkdir" | "cp" => return self.is_file_tool = true,
+            "curl" => {
+                self.is_curl = true;
+                return;
+            }
+            "mkdir" | "cp" => {
+                self.is_file_tool = true;
+                return;
+            }
             "sshpass" | "login" | "mongo" | "mongosh" | "mongodump" | "mongorestore" | "cqlsh" | "rabbitmqadmin" => {
                 "-p"
             }
@@ -88,7 +98,7 @@ impl Arguments {
         self.expected = match flag {
             "-u" | "-U" | "--user" | "--proxy-user" => Expected::UserAndPassword,
             "-p" | "-a" if std::mem::take(&mut self.is_file_tool) => Expected::Anything,
-            // A pod names its program apart from its arguments, so the value alone has to tell.
+            // A pod's `args` do not include the program, so only the value can show whether this is a password.
             "-p" | "-P" | "-a" | "-w" => Expected::Value(Sensitivity::Possible),
             _ if flag
                 .strip_prefix("-p")
@@ -106,10 +116,11 @@ impl Arguments {
         None
     }
 
-    /// Other programs take `-u 1000:1000` or `-u redis://host`.
+    /// Finds the password in `user:password`. Programs other than curl take values such as `-u 1000:1000`, so for them
+    /// the password must look like one.
     fn password_after_user(&self, argument: &str, start: usize) -> Option<usize> {
         let (user, password) = argument[start..].split_once(':')?;
-        // That colon may be a URL's or a mark's.
+        // The colon may belong to a URL or to a mark.
         if password.starts_with("//") || user.contains('[') {
             return None;
         }
@@ -132,7 +143,7 @@ pub(super) fn find(text: &str, found: &mut Vec<Found>) {
 }
 
 fn find_in_line(text: &str, mut at: usize, line_end: usize, arguments: &mut Arguments, found: &mut Vec<Found>) {
-    // Once a quote has not closed, looking for the end of each later one could take quadratic time.
+    // After one quote that never closes, searching for the end of each later one could take quadratic time.
     let mut do_quotes_close = true;
     while let Some(skipped) = text[at..line_end].find(|c: char| !c.is_ascii_whitespace()) {
         let start = at + skipped;
@@ -147,11 +158,12 @@ fn find_in_line(text: &str, mut at: usize, line_end: usize, arguments: &mut Argu
             }
             _ => {}
         }
-        // Only a flag's value is read as quoted, so that the command inside `sh -c "…"` is seen too.
+
+        // Quotes count only around a flag's value, so that the command inside `sh -c "…"` is searched too.
         let quote = if word.starts_with("-p") { start + 2 } else { start };
         let may_be_value = arguments.expects_value() || quote > start;
         let is_quoted = may_be_value && text[quote..].starts_with(['"', '\'']);
-        let inner = (is_quoted && do_quotes_close).then(|| quoted(text, quote, line_end)).flatten();
+        let inner = if is_quoted && do_quotes_close { quoted(text, quote, line_end) } else { None };
         do_quotes_close &= !is_quoted || inner.is_some();
         match inner {
             Some(inner) if quote == start => range = inner,
@@ -162,9 +174,10 @@ fn find_in_line(text: &str, mut at: usize, line_end: usize, arguments: &mut Argu
             }
             None => {}
         }
+
         at = at.max(range.end);
         if let Some(offset) = arguments.secret_in(&text[range.clone()]) {
-            found.push(Found { cause: start, range: range.start + offset..range.end });
+            found.push(Found { trigger: start, range: range.start + offset..range.end });
         }
         if word.ends_with(';') {
             *arguments = Arguments::default();

@@ -1,4 +1,4 @@
-//! Finds base64 that hides a secret: text with one in it, a private key, a key store, or compressed data.
+//! Finds base64 that contains a secret: text with a secret in it, a private key, a key store, or compressed data.
 
 use base64::Engine as _;
 use base64::alphabet::STANDARD;
@@ -6,7 +6,7 @@ use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
 use super::Found;
 
-/// This many characters are decoded first, and nearly always show that the run is a path, a digest or a certificate.
+/// This many characters are decoded first. They nearly always show that the run is a path, a digest or a certificate.
 const SAMPLE: usize = 16;
 /// Tools wrap base64 at 64 or 76 characters.
 const WRAPPED_LINES: [usize; 2] = [64, 76];
@@ -22,7 +22,7 @@ pub(super) fn find(text: &str, has_secret: impl Fn(&str) -> bool, found: &mut Ve
     let bytes = text.as_bytes();
     let mut start = 0;
     while start + SAMPLE <= bytes.len() {
-        // Looking from the end of the sample steps over most of an ordinary text unseen.
+        // Searching the sample from its end skips most of an ordinary text without reading it.
         if let Some(other) = bytes[start..start + SAMPLE].iter().rposition(|byte| !is_base64(*byte)) {
             start += other + 1;
             continue;
@@ -30,7 +30,7 @@ pub(super) fn find(text: &str, has_secret: impl Fn(&str) -> bool, found: &mut Ve
         let end = end_of_run(bytes, start);
         if hides_secret(&bytes[start..end], &has_secret) {
             let padding = bytes[end..].iter().take(2).take_while(|byte| **byte == b'=').count();
-            found.push(Found { cause: start, range: start..end + padding });
+            found.push(Found { trigger: start, range: start..end + padding });
         }
         start = end;
     }
@@ -40,6 +40,7 @@ fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/'
 }
 
+/// The end of the base64 that begins at `start`, which may be wrapped over several lines.
 fn end_of_run(bytes: &[u8], start: usize) -> usize {
     let end_of_line = |from: usize| from + bytes[from..].iter().take_while(|byte| is_base64(**byte)).count();
     let mut line = start..end_of_line(start);
@@ -60,15 +61,15 @@ fn hides_secret(run: &[u8], has_secret: impl Fn(&str) -> bool) -> bool {
         return false;
     }
     match sample {
-        // gzip, which is how Helm keeps a release's values. Its content is not looked at, since it can be of any size.
+        // Helm stores a release's values as gzip. It is hidden without being unpacked, since it can be of any size.
         [0x1f, 0x8b, 0x08, ..] => true,
-        // The key stores of Java.
+        // These are Java's key stores.
         [0xfe, 0xed, 0xfe, 0xed, ..] | [0xce, 0xce, 0xce, 0xce, 0, ..] => true,
         // In DER, private keys and PKCS #12 files begin with a version number, and certificates and public keys do not.
         [0x30, 0x82, _, _, 2, 1, 0..=3, ..] | [0x30, 0x81, _, 2, 1, 0..=1, ..] | [0x30, _, 2, 1, 0..=3, ..] => true,
         _ if sample.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()) => {
             let mut joined: Vec<u8> = run.iter().copied().filter(|byte| is_base64(*byte)).collect();
-            // A run that was cut short may end in a character that is less than a byte.
+            // A run that was cut short may end in a single character, which encodes less than a byte.
             joined.truncate(joined.len() - usize::from(joined.len() % 4 == 1));
             BASE64.decode(joined).is_ok_and(|decoded| has_secret(&String::from_utf8_lossy(&decoded)))
         }

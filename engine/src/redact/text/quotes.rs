@@ -7,10 +7,11 @@ use regex::bytes::Regex;
 
 use crate::redact::pattern;
 
-/// The inner quotes of `"$(cat "$FILE")"` do not end the value. Any other command may hold a literal secret.
+/// Matches `$(cat "$FILE")`, whose inner quotes do not end the value around it. Other commands are not skipped, because
+/// they may contain a literal secret.
 static READS_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\$\( (?: cat | < ) \ ? "\$\{? \w+ \}?" \)"#));
 
-/// What is between the quotes, if a quoted value starts at `at` and closes before `limit`.
+/// The range between the quotes, if a quoted value starts at `at` and closes before `limit`.
 pub(super) fn quoted(text: &str, at: usize, limit: usize) -> Option<Range<usize>> {
     let bytes = &text.as_bytes()[..limit];
     let quotes: [&[u8]; 5] = [br#"""""#, b"'''", br#"\""#, b"\"", b"'"];
@@ -20,7 +21,8 @@ pub(super) fn quoted(text: &str, at: usize, limit: usize) -> Option<Range<usize>
     while end < limit {
         let rest = &bytes[end..];
         end += match quote {
-            // YAML and SQL double a quote, and a shell leaves the quotes to write one.
+            // These are escaped single quotes. A shell closes and reopens the string, and YAML and SQL double the
+            // quote.
             b"'" if rest.starts_with(br"'\''") => 4,
             b"'" if rest.starts_with(br#"'"'"'"#) => 5,
             b"'" if rest.starts_with(b"''") => 2,

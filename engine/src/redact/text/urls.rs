@@ -1,4 +1,4 @@
-//! Finds the password or token in front of a URL's host. The query is read as [assignments](super::assignments).
+//! Finds the password or token in front of a URL's host. [`super::assignments`] searches the URL's query.
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ pub(super) fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
         if user.contains(['/', '?', '[']) || starts_with_port(password) {
             continue;
         }
-        // Git hosts and Sentry take a token in place of the user. Azure's storage puts a container's name there.
+        // Git hosts and Sentry take a token in place of the user. Azure Storage puts a container's name there.
         let is_token = matches!(password, "" | "x-oauth-basic") && user.len() >= 16 && looks_generated(user);
         if is_token {
             ranges.push(start..start + user.len());
@@ -24,7 +24,8 @@ pub(super) fn find(text: &str, ranges: &mut Vec<Range<usize>>) {
     }
 }
 
-/// People leave `/`, `?` and `@` in passwords unescaped, so this reaches to the last `@` that can start a host.
+/// The part of a URL before its host. People leave `/`, `?` and `@` unescaped in passwords, so this reaches to the last
+/// `@` that a host could follow.
 fn user_info(url: &str) -> Option<&str> {
     let first = url.find('@')?;
     let query = url[first..].find('?').map(|at| first + at).filter(|at| url[*at..].contains('='));
@@ -33,7 +34,7 @@ fn user_info(url: &str) -> Option<&str> {
     Some(&url[..last])
 }
 
-/// As in `registry:5000/app@sha256:…`.
+/// Whether the text after a colon is a port and not a password, as in `registry:5000/app@sha256:…`.
 fn starts_with_port(after_colon: &str) -> bool {
     let digits = after_colon.bytes().take_while(u8::is_ascii_digit).count();
     (1..=5).contains(&digits) && after_colon[digits..].starts_with(['/', '?', ',', ';', '\'', '\\'])

@@ -1,6 +1,6 @@
-//! Finds secrets in block YAML by its indentation, so that templates and fragments are read too.
+//! Finds secrets in block YAML by following its indentation, which also works for templates and fragments.
 //!
-//! The lines of a block scalar are read like any others, since they are often YAML themselves.
+//! The lines of a block scalar are read like any others, because they are often YAML themselves.
 
 use std::ops::Range;
 
@@ -10,22 +10,25 @@ use crate::redact::MARK;
 use crate::redact::names::{Sensitivity, holds_only_secrets, is_copy_of_object};
 use crate::redact::values::{is_placeholder, is_sentence};
 
-/// A line is read again for each entry around it. Deeper lines are left to [`super::assignments`].
+/// A line is read again for each entry around it, so depth is limited. [`super::assignments`] still searches deeper
+/// lines.
 const MAX_DEPTH: usize = 32;
 
-/// `key: value`, `- key: value` or `- value`.
+/// A line of the form `key: value`, `- key: value` or `- value`.
 #[derive(Clone, Copy)]
 struct Entry<'a> {
-    /// Empty for an item of a list that is a scalar.
+    /// The key, which is empty for `- value`.
     key: &'a str,
-    /// Of the key, or else of the dash. The value goes on over the lines that are indented further.
+    /// The column of the key, or else of the dash. The value continues on the lines that are indented further.
     column: usize,
     is_item: bool,
+    /// The offset of the text after the indentation and the dash.
     start: usize,
+    /// The offset of the value.
     value: usize,
 }
 
-/// A map or a list that is still open, with the values that a later key may turn into secrets.
+/// A map or a list whose end has not been reached. It holds the values that a later `kind` or `name` may make secret.
 #[derive(Default)]
 struct Block<'a> {
     column: usize,
@@ -67,7 +70,7 @@ fn entry(text: &str, line: Range<usize>) -> Option<Entry<'_>> {
     let length = rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"_-./\"'".contains(byte)).count();
     let after_key = rest[length..].trim_start_matches(' ').strip_prefix(':');
     let key = rest[..length].trim_matches(['"', '\'']);
-    // In `- "Name: value"`, the quote is around more than the key.
+    // In `- "Name: value"`, the quotes enclose more than the key, so the item is a string.
     let is_key = !key.is_empty() && (length - key.len()).is_multiple_of(2);
     match after_key.filter(|after| is_key && (after.is_empty() || after.starts_with([' ', '\t']))) {
         Some(after) => {
@@ -80,7 +83,7 @@ fn entry(text: &str, line: Range<usize>) -> Option<Entry<'_>> {
 
 impl<'a> Reader<'a, '_> {
     fn take(&mut self, entry: Entry<'a>) {
-        // A list may be indented no further than its key.
+        // A list's dashes may be in the same column as the key that holds the list.
         let column = entry.column + usize::from(entry.key.is_empty());
         let starts_map = entry.is_item && !entry.key.is_empty();
         self.close_from(if starts_map { column } else { column + 1 });
@@ -91,6 +94,7 @@ impl<'a> Reader<'a, '_> {
             let parent = self.open.last().map_or("", |block| block.last_key);
             self.open.push(Block { column, parent, ..Block::default() });
         }
+
         let text = self.text;
         let on_line = || text[entry.value..end_of_line(text, entry.value)].trim_end().trim_matches(['"', '\'']);
         let Some((block, outer)) = self.open.split_last_mut() else { return };
@@ -105,7 +109,7 @@ impl<'a> Reader<'a, '_> {
                 let argument = on_line();
                 if let Some(offset) = block.arguments.secret_in(argument) {
                     let start = entry.value + usize::from(text[entry.value..].starts_with(['"', '\'']));
-                    self.found.push(Found { cause: entry.start, range: start + offset..start + argument.len() });
+                    self.found.push(Found { trigger: entry.start, range: start + offset..start + argument.len() });
                 }
             }
             _ => {}
@@ -113,6 +117,7 @@ impl<'a> Reader<'a, '_> {
         if let Some(owner) = outer.last_mut().filter(|_| parent == "data") {
             owner.data.push(entry);
         }
+
         let is_flow_map_of_secrets = holds_only_secrets(entry.key) && on_line().starts_with('{');
         if holds_only_secrets(parent) || is_copy_of_object(entry.key) || is_flow_map_of_secrets {
             self.check(entry, Sensitivity::Password, true);
@@ -121,6 +126,7 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
+    /// Ends the blocks at `column` or deeper, and checks the values that they held back.
     fn close_from(&mut self, column: usize) {
         while let Some(block) = self.open.pop_if(|block| block.column >= column) {
             for entry in block.data.into_iter().filter(|_| block.is_secret) {
@@ -132,7 +138,7 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    /// With `is_certain`, the place makes the value a secret whatever it is, even a map.
+    /// Reports the entry's value if it is a secret. With `is_certain`, any value but a placeholder is one, even a map.
     fn check(&mut self, entry: Entry, sensitivity: Sensitivity, is_certain: bool) {
         if sensitivity == Sensitivity::None {
             return;
@@ -141,16 +147,18 @@ impl<'a> Reader<'a, '_> {
         let value = &self.text[range.clone()];
         // A message can start like an entry: `token: the server has asked for credentials`.
         let is_message = is_plain && is_sentence(value);
-        let is_secret = match is_certain {
-            true => !is_placeholder(value),
-            false => sensitivity.hides(value) && (!is_message || sensitivity == Sensitivity::Password),
+        let is_secret = if is_certain {
+            !is_placeholder(value)
+        } else {
+            sensitivity.hides(value) && (!is_message || sensitivity == Sensitivity::Password)
         };
         if is_secret {
-            self.found.push(Found { cause: entry.start, range });
+            self.found.push(Found { trigger: entry.start, range });
         }
     }
 
-    /// The place of the entry's value, and whether it has neither quotes nor a block header. `None` for a map or a list.
+    /// The range of the entry's value, and whether it is a plain scalar, with neither quotes nor a block header.
+    /// Returns `None` for a map or a list.
     fn scalar(&self, entry: Entry, allows_map: bool) -> Option<(Range<usize>, bool)> {
         let text = self.text;
         let line_end = end_of_line(text, entry.value);
@@ -168,6 +176,7 @@ impl<'a> Reader<'a, '_> {
         if header.is_some_and(|header| header.bytes().all(|byte| b"+-123456789".contains(&byte))) {
             return Some((trimmed(text, line_end..self.end_of_block(line_end, entry.column)), false));
         }
+
         let is_map = on_line.starts_with('{') && (on_line.len() == 1 || on_line.contains(':'));
         let is_list = on_line.starts_with('[') && MARK.find(on_line).is_none_or(|mark| mark.start() > 0);
         if is_map && !allows_map || on_line == "[" || on_line.starts_with("[{") {
@@ -180,7 +189,7 @@ impl<'a> Reader<'a, '_> {
         if is_list && on_line.len() > 2 && on_line.ends_with(']') && !on_line.contains(['"', '\'']) {
             return Some((start + 1..start + on_line.len() - 1, false));
         }
-        // An alias has a name, and its anchor has the value.
+        // An alias such as `*db` is only a name. The value is at its anchor.
         let is_alias = on_line.strip_prefix('*').is_some_and(is_word);
         let is_quoted_list = on_line.starts_with("[\"") || on_line.starts_with("['");
         let range = if end > line_end { trimmed(text, start..end) } else { start..start + on_line.len() };
@@ -210,7 +219,7 @@ fn is_word(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphabetic() || b"-_".contains(&byte))
 }
 
-/// Steps over an anchor and a tag, such as `&db !!binary`.
+/// Skips an anchor and a tag, such as `&db !!binary`.
 fn after_properties(text: &str, mut at: usize, line_end: usize) -> usize {
     for _ in 0..2 {
         let word = text[at..line_end].split(' ').next().unwrap_or_default();

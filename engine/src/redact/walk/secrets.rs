@@ -1,4 +1,4 @@
-//! Decides which values of an object are secrets: by their place, by their name, or by the fields beside them.
+//! Decides which values of an object are secrets: by their path, by their name, or by the fields beside them.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -6,20 +6,15 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{Class, Siblings, Walk};
+use super::{SecretLayout, Siblings, Walk};
 use crate::object::json::scanner::{Scanner, Token};
 use crate::redact::names::{Sensitivity, holds_only_secrets, is_among, is_copy_of_object, words};
 use crate::redact::text::{self, Arguments};
-use crate::redact::{HASHED_OPENS, pattern};
+use crate::redact::{HASHED_PREFIX, pattern};
+use crate::rules::openshift::hooks::{UNHASHED_KEYS, UNHASHED_NAMESPACE, UNHASHED_VARIABLE};
 
 /// Searching this many bytes of a string costs about as much as reading one value.
 const SEARCHED_BYTES_PER_VALUE: usize = 128;
-
-/// Built-in rules compare these with other objects, so `hashValues` leaves them readable. They hold names of clusters
-/// and of image registries.
-const VARIABLE_READ_BY_RULES: &str = "OPENSHIFT_IMG_OVERRIDES";
-const NAMESPACE_READ_BY_RULES: &str = "hypershift-request-serving-node-placeholders";
-const KEYS_READ_BY_RULES: [&str; 2] = ["clusterName", "clusterNamespace"];
 
 impl Walk<'_, '_> {
     /// The name of the field that holds the map or list around the current value.
@@ -35,35 +30,39 @@ impl Walk<'_, '_> {
         }
     }
 
-    fn is_secret_place(&self) -> bool {
+    /// Whether the current path always holds a secret, whatever the value looks like.
+    fn is_secret_path(&self) -> bool {
         let name = self.field(0);
         match (self.field(1), name) {
-            ("data", _) if self.class == Class::Secret => true,
+            ("data", _) if self.layout == SecretLayout::Secret => true,
             ("annotations", _) => is_copy_of_object(name),
-            // The files and units of a MachineConfig, and Ignition wherever it is embedded.
+            // These are the files and units of a MachineConfig, and of Ignition wherever it is embedded.
             ("contents", "source" | "inline") => true,
             (_, "source") if self.field(2) == "append" => true,
-            ("metadata", "name" | "selfLink") => self.class == Class::OAuthToken,
-            (parent, _) if self.class == Class::OAuthClient => name == "secret" || parent == "additionalSecrets",
-            // The triggers of a BuildConfig.
+            ("metadata", "name" | "selfLink") => self.layout == SecretLayout::OAuthToken,
+            (parent, _) if self.layout == SecretLayout::OAuthClient => {
+                name == "secret" || parent == "additionalSecrets"
+            }
+            // These are the webhook triggers of a BuildConfig.
             ("generic" | "github" | "gitlab" | "bitbucket", "secret") => true,
             (parent, _) => holds_only_secrets(parent),
         }
     }
 
     fn hashes_values(&self) -> bool {
-        self.redactor.extra.hashes_values() && self.nesting == 0
+        self.redactor.settings.hashes_values() && self.nesting == 0
     }
 
-    /// Charts write `env: {A: x}`, `env: {A: {value: x}}` and `env: {secret: {A: x}}`. A list of pairs is left to
-    /// [`Self::check_pair`], which keeps the names.
+    /// Whether the current value is an environment variable in one of the forms that charts use: `env: {A: x}`, `env:
+    /// {A: {value: x}}` or `env: {secret: {A: x}}`. [`Self::check_pair`] handles a list of names and values.
     fn is_in_environment(&self) -> bool {
-        // A CRD's schema describes such a field, and has no values.
+        // Under `properties`, a CRD's schema only describes such a field.
         let holds_variables = |up: usize| is_environment(self.field(up)) && self.field(up + 1) != "properties";
         holds_variables(1) || !self.field(1).is_empty() && holds_variables(2)
     }
 
-    /// A patch, a manifest or a chart's values may be a template that no parser accepts, so it is hashed whole.
+    /// Whether a string contains environment variables or a ConfigMap. A patch, a manifest or a chart's values may be a
+    /// template that no parser accepts, so such a string is hashed as a whole.
     fn is_text_with_values(&self, text: &str) -> bool {
         static VARIABLES: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
@@ -77,6 +76,7 @@ impl Walk<'_, '_> {
                 && ["data:", "Data:", "data\"", "Data\""].iter().any(|key| text.contains(key))
     }
 
+    /// Redacts a string as a whole, or else the secrets inside it.
     pub(super) fn check(&mut self, text: &Token) {
         if text.value.is_empty() {
             return;
@@ -84,7 +84,7 @@ impl Walk<'_, '_> {
         self.effort += text.value.len() / SEARCHED_BYTES_PER_VALUE;
         if self.hashes_values() && (self.is_in_environment() || self.is_text_with_values(&text.value)) {
             self.hash(text);
-        } else if self.is_secret_place() {
+        } else if self.is_secret_path() {
             self.mark(text);
         } else if !self.mark_if_hidden(self.sensitivity(), text)
             && let Cow::Owned(redacted) = text::redact(self.redactor, &text.value, self.nesting)
@@ -94,7 +94,7 @@ impl Walk<'_, '_> {
     }
 
     pub(super) fn check_number(&mut self, number: &Token) {
-        /// Shorter numbers are switches and counts, and a mark would change their type.
+        /// Shorter numbers are switches and counts, and a mark would turn them into strings.
         const SHORTEST_SECRET: usize = 4;
         if self.hashes_values() && self.is_in_environment() {
             self.hash(number);
@@ -114,11 +114,11 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// In a variable, a header or a parameter, the name decides about the value.
+    /// Checks a `name` and `value` pair, such as a variable, a header or a parameter. The name decides about the value.
     pub(super) fn check_pair(&mut self, Siblings { name, key, values, .. }: &Siblings) {
         let Some(name) = name.as_ref().or(key.as_ref()) else { return };
         let list = if self.field(0).is_empty() { self.field(1) } else { self.field(0) };
-        let is_hashed = self.hashes_values() && is_environment(list) && name.value != VARIABLE_READ_BY_RULES;
+        let is_hashed = self.hashes_values() && is_environment(list) && name.value != UNHASHED_VARIABLE;
         let sensitivity = Sensitivity::of_field(list, &name.value);
         for value in values {
             if is_hashed {
@@ -129,28 +129,31 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// A Secret or a ConfigMap may be anywhere in another object, and its kind may come after its data.
+    /// Checks the data of a Secret or a ConfigMap. One may be embedded anywhere in another object, and its kind may
+    /// come after its data, so this runs at the end of each map that has `data`.
     pub(super) fn check_data(&mut self, Siblings { kind, data, .. }: &Siblings) {
         let kind = kind.as_ref().map_or("", |kind| &kind.value);
         if kind != "Secret" && !(kind == "ConfigMap" && self.hashes_values()) {
             return;
         }
-        let is_read_by_rules = self.path.is_empty() && self.head.metadata.namespace == NAMESPACE_READ_BY_RULES;
-        // The secrets of the data no longer follow from its own bytes, so it must not be remembered by itself.
-        let outside = self.novel.partition_point(|part| part.range.end <= data[0].start);
-        self.novel.truncate(outside);
+        let is_read_by_rules = self.path.is_empty() && self.header.metadata.namespace == UNHASHED_NAMESPACE;
+        // Whether the data is secret depends on the `kind` beside it, so the data must not be cached by itself.
+        let outside = self.new_parts.partition_point(|part| part.range.end <= data[0].start);
+        self.new_parts.truncate(outside);
         for range in data {
             for (key, value) in self.strings_of_map(range.clone()) {
                 if kind == "Secret" {
                     self.mark(&value);
-                } else if !(is_read_by_rules && KEYS_READ_BY_RULES.contains(&&*key)) {
+                } else if !(is_read_by_rules && UNHASHED_KEYS.contains(&&*key)) {
                     self.hash(&value);
                 }
             }
         }
     }
 
-    /// Returns whether it did. The answer must be the same for the value once the secrets inside it are marks.
+    /// Marks the whole value if its name and its content make it a secret, and returns whether it did.
+    ///
+    /// Redacting twice must change nothing, so the value is also tested with the secrets inside it already replaced.
     #[inline]
     fn mark_if_hidden(&mut self, sensitivity: Sensitivity, text: &Token) -> bool {
         if sensitivity == Sensitivity::None {
@@ -166,16 +169,17 @@ impl Walk<'_, '_> {
     }
 
     fn mark(&mut self, text: &Token) {
-        // Inside a string, a mark stands for the characters as they are written there, escapes included.
-        let secret = match self.nesting > 0 && self.is_string(text) {
-            true => self.scanner.slice(text.range.start + 1..text.range.end - 1),
-            false => &text.value,
+        // In embedded JSON, the hash covers the characters as they are written there, including escapes.
+        let secret = if self.nesting > 0 && self.is_string(text) {
+            self.scanner.slice(text.range.start + 1..text.range.end - 1)
+        } else {
+            &text.value
         };
         self.replace(text, self.redactor.mark(secret));
     }
 
     fn hash(&mut self, text: &Token) {
-        self.replace(text, self.redactor.mark_as(HASHED_OPENS, &text.value));
+        self.replace(text, self.redactor.mark_as(HASHED_PREFIX, &text.value));
     }
 
     fn replace(&mut self, text: &Token, replacement: String) {
@@ -186,7 +190,8 @@ impl Walk<'_, '_> {
 }
 
 impl<'text> Walk<'_, 'text> {
-    /// The keys and strings of a map that has been walked, up to the first value that is a map or a list.
+    /// The keys and string values of a map that was already walked. It stops at the first value that is a map or a
+    /// list.
     fn strings_of_map(&self, range: Range<usize>) -> Vec<(Cow<'text, str>, Token<'text>)> {
         let mut scanner = Scanner::new(self.scanner.slice(0..range.end));
         scanner.position = range.start;
@@ -207,7 +212,7 @@ impl<'text> Walk<'_, 'text> {
     }
 }
 
-/// `env`, and what charts and operators call their lists and maps of variables.
+/// Whether a field holds environment variables: `env`, or a name such as `extraEnv` or `env_vars`.
 fn is_environment(field: &str) -> bool {
     let last = words(field).map(str::to_ascii_lowercase).filter(|word| !is_among(word, "vars variables")).last();
     last.is_some_and(|word| is_among(&word, "env envs environment envvars"))

@@ -1,4 +1,4 @@
-//! What a user asks to have hidden beside the secrets that are found without being told.
+//! The user's redaction settings, which hide more than the built-in detection does.
 
 use std::str::FromStr;
 
@@ -8,9 +8,10 @@ use serde_json::Value;
 
 use super::Redactor;
 use crate::object::path::{children, pointer_below};
-use crate::{FieldPath, ParseError, TextVisitor};
+use crate::text::TextVisitor;
+use crate::{FieldPath, ParseError};
 
-/// An object must stay what it is, however wide a path.
+/// These fields identify an object, so they are kept even if a user's path includes them.
 const IDENTITY: [&str; 6] =
     ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace", "/metadata/uid", "/metadata/resourceVersion"];
 
@@ -18,9 +19,12 @@ const IDENTITY: [&str; 6] =
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Redaction {
+    /// The fields whose values are always hidden.
     paths: Vec<Parsed<SecretPath>>,
+    /// Regular expressions whose matches are hidden in every string. If one has a group, only the first group is
+    /// hidden.
     patterns: Vec<Parsed<Pattern>>,
-    /// Keeps only a keyed hash of each value of a ConfigMap and of each environment variable.
+    /// Whether to keep only a keyed hash of each value of a ConfigMap and of each environment variable.
     hash_values: bool,
 }
 
@@ -33,7 +37,7 @@ impl Redaction {
         self.patterns.iter().map(|Parsed(Pattern(regex))| regex)
     }
 
-    /// JSON pointers with their marks, for every value at or below one of the paths.
+    /// Returns a JSON pointer and a mark for every string and number at or below one of the user's paths.
     pub(super) fn find_secrets(
         &self,
         redactor: &Redactor,
@@ -46,7 +50,8 @@ impl Redaction {
             return Ok(Vec::new());
         }
         let object: Value = serde_json::from_slice(json)?;
-        let (mut rest, mut found) = (Vec::from_iter(paths.iter().flat_map(|path| path.select(&object))), Vec::new());
+        let mut rest = Vec::from_iter(paths.iter().flat_map(|path| path.select(&object)));
+        let mut found = Vec::new();
         while let Some((pointer, value)) = rest.pop() {
             rest.extend(children(value).into_iter().map(|(name, child)| (pointer_below(&pointer, &name), child)));
             match value {
@@ -60,6 +65,7 @@ impl Redaction {
     }
 }
 
+/// A setting that is deserialized from a string with `FromStr`.
 #[derive(Debug, Clone, PartialEq)]
 struct Parsed<T>(T);
 
@@ -69,7 +75,7 @@ impl<'de, T: FromStr<Err = ParseError>> Deserialize<'de> for Parsed<T> {
     }
 }
 
-/// `spec.a`, or `Kind:spec.a` for one kind.
+/// A path such as `spec.licence`, or `Widget:spec.licence` to limit it to one kind.
 #[derive(Debug, Clone, PartialEq)]
 struct SecretPath {
     kind: Option<String>,

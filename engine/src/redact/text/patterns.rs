@@ -1,4 +1,4 @@
-//! Finds secrets that their own shape gives away, or the fixed words around them.
+//! Finds secrets by regular expressions: tokens that have a known format, and passwords inside known phrases.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -9,14 +9,14 @@ use super::Found;
 use crate::redact::pattern;
 use crate::redact::values::is_placeholder;
 
-/// Every pattern below needs one of these, or one of the stems of names, or `:` and then `@`.
+/// A quick filter. Every pattern below needs one of these, or one of [`super::STEMS`], or a `:` and then an `@`.
 pub(super) const HINTS: &str = r#"-----BEGIN | eyJ | sha256~ | gh[pousr]_ | github_pat_ | gl[a-z]+[-_] | xox | xapp- | [sr]k[-_]
     | whsec_ | AIza | ya29\. | GOCSPX- | SG\. | npm_ | pypi- | dckr_ | hv[sbr]\. | do[por]_v1 | shp[a-z]+_ | hf_ | dapi
     | NRAK- | dt0c01 | atlasv1 | ATATT | Q~ | hook | \?code= | /bot | Basic\  | \$[0-9a-z-]+\$ | SHA | (?i:identified) | :[0-9*]+:[^:]+:[^:]+:
     | "md5 | user_ | ,"?system: | rabbitmqctl | mc\ (?:alias|config) | vault\ login | \ >"#;
 
-/// Each pattern is searched by itself, since one that reads far and fails would otherwise do so for every match of
-/// another. The group that takes part in a match is the secret.
+/// Compiles each pattern separately. In a combined pattern, a branch that reads far and then fails would do so again
+/// for every match of another branch. In each pattern, the first group that matches is the secret.
 fn compile(sources: &[&str]) -> Vec<Regex> {
     sources.iter().map(|source| pattern(source)).collect()
 }
@@ -33,7 +33,7 @@ static TOKENS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
               | (?: npm_ | hf_ | sk- ) [A-Za-z0-9]{30,} | dapi[0-9a-f]{32}
               | (?: SG | dt0c01 ) \. [\w-]{16,32} \. [\w-]{16,} | [A-Za-z0-9]{14} \.atlasv1\. [\w=-]{16,}
               | [\w~.]{3} [0-9]Q~ [\w~.-]{30,} )",
-        // Whoever has the URL of such a webhook can post to it.
+        // These webhook URLs are secrets, because anyone who has one can post to it.
         r"(?: hooks\.slack(?:-gov)?\.com/(?:services|workflows|triggers)/ | discord(?:app)?\.com/api/(?:v[0-9]+/)?webhooks/
             | \.office(?:365)?\.com/webhook(?:b2)?/ | hooks\.zapier\.com/hooks/catch/ | api\.telegram\.org/bot
             | /open-apis/bot/v2/hook/ ) ( [\w/@:%.~-]{8,} )",
@@ -61,7 +61,7 @@ static PHRASES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         // PgBouncer's list of users, and a user in Redis's access control list.
         r#""( md5[0-9a-f]{32} )""#,
         r"(?m) ^[\ \t]* user \ \S+ \ (?:on|off) \ (?: [^\s>]+\ )* >( \S+ )",
-        // Connection strings that are no URLs: Go's MySQL driver, Oracle, and a proxy without a scheme.
+        // Connection strings that are not URLs: Go's MySQL driver, Oracle, and a proxy without a scheme.
         r#"(?: ^ | [\s="'] ) [\w.-]+ : ( [^\s/"][^\s"]* ) @ (?:tcp[46]?|unix)? \("#,
         r#"jdbc:oracle:[a-z]+: [\w$\#]+ / ( [^\s"]+ | "[^"\s]+" ) @"#,
         r#"(?: ^ | [\s="'] ) [\w.-]+ : ( [^\s/:"]+ ) @ [\w-]+ (?: (?:\.[\w-]+)+ : [0-9]{2,5} | : [0-9]{2,5} ) (?: $ | [\s/"',] )"#,
@@ -87,18 +87,18 @@ fn matches<'a>(patterns: &'a [Regex], text: &'a str) -> impl Iterator<Item = Fou
     let matching = patterns.iter().filter(|pattern| pattern.is_match(text.as_bytes()));
     matching.flat_map(|pattern| secret_ranges(pattern, text)).filter_map(|range| {
         let is_secret = text.get(range.clone()).is_none_or(|value| !is_placeholder(value));
-        is_secret.then_some(Found { cause: range.start, range })
+        is_secret.then_some(Found { trigger: range.start, range })
     })
 }
 
-/// Each search goes on from the end of the secret, since the words that follow one may also lead to the next.
+/// Each search continues from the end of the last secret, because the words after one may also introduce the next.
 fn secret_ranges<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = Range<usize>> {
     let first_from =
         |at: usize| Some(pattern.captures_at(text.as_bytes(), at)?.iter().skip(1).flatten().next()?.range());
     std::iter::successors(first_from(0), move |range| first_from(range.end))
 }
 
-/// Adds what is a secret wherever it stands.
+/// Adds the tokens that are secrets in any context.
 pub(super) fn find_tokens(text: &str, ranges: &mut Vec<Range<usize>>) {
     ranges.extend(matches(&TOKENS, text).map(|found| found.range));
 }
