@@ -7,13 +7,12 @@ use std::sync::Arc;
 use globset::GlobSet;
 
 use super::files::path::SourcePath;
-use super::files::skip::{hosted_cluster_folder, is_of_another_cluster, without_compression};
+use super::files::skip::{hosted_cluster_folder, is_named_as_archive, is_of_another_cluster, without_compression};
 use super::files::walk::{Visitor, walk};
 use super::{Captures, Problem, Progress};
 use crate::{Error, Result};
 
 const MAX_LOG_BYTES: u64 = 256 << 20;
-const ARCHIVES: [&str; 4] = [".tar", ".tgz", ".txz", ".zip"];
 
 impl Captures {
     /// A container's log, redacted, from the last capture that contains it. `is_previous` asks for the log of the
@@ -59,19 +58,19 @@ impl LogSearch<'_> {
         }
 
         let path = without_compression(&file.path);
-        let must_gather = if is_previous { "previous" } else { "current" };
-        let support_bundle = if is_previous { "-previous" } else { "" };
-        let insights = if is_previous { "logs-previous" } else { "logs" };
+        let run = if is_previous { "previous" } else { "current" };
+        let suffix = if is_previous { "-previous" } else { "" };
+        let log_folder = if is_previous { "logs-previous" } else { "logs" };
         let endings = [
-            format!("/{namespace}/pods/{pod}/{container}/{container}/logs/{must_gather}.log"),
-            format!("/{namespace}/pods/{pod}/{container}/{container}/logs/{must_gather}.insecure.log"),
-            format!("/namespaces/{namespace}/core/pods/logs/{pod}-{container}{support_bundle}.log"),
-            format!("/logs/{namespace}/{pod}/{container}{support_bundle}.log"),
-            format!("/{namespace}/logs/{pod}/{container}_{must_gather}.log"),
+            format!("/{namespace}/pods/{pod}/{container}/{container}/logs/{run}.log"),
+            format!("/{namespace}/pods/{pod}/{container}/{container}/logs/{run}.insecure.log"),
+            format!("/namespaces/{namespace}/core/pods/logs/{pod}-{container}{suffix}.log"),
+            format!("/logs/{namespace}/{pod}/{container}{suffix}.log"),
+            format!("/{namespace}/logs/{pod}/{container}_{run}.log"),
         ];
         let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
         if endings.iter().any(|ending| path.ends_with(ending))
-            || folder.ends_with(&format!("/{namespace}/pods/{pod}/containers/{container}/{insights}"))
+            || folder.ends_with(&format!("/{namespace}/pods/{pod}/containers/{container}/{log_folder}"))
         {
             return Some(LogFormat::OneContainer);
         }
@@ -87,8 +86,7 @@ impl LogSearch<'_> {
 
 impl Visitor for LogSearch<'_> {
     fn should_open(&mut self, file: &SourcePath) -> bool {
-        self.format_of(file).is_some()
-            || ARCHIVES.iter().any(|ending| without_compression(&file.path).ends_with(ending))
+        self.format_of(file).is_some() || is_named_as_archive(&file.path)
     }
 
     fn text_file(&mut self, file: &SourcePath, content: &mut dyn Read) -> Result<()> {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::support::packing::{Files, gzip, tar, xz, zip, zstd};
 use crate::support::template::expand;
-use crate::support::{Folder, Replayed, captures, read_error};
+use crate::support::{Folder, Replayed, captures, globs, read_error};
 
 const EVENTS: [&str; 2] = ["09:00 Added Node n1 1", "09:00 Added Node n2 2"];
 
@@ -52,6 +52,17 @@ fn every_packing_format_is_recognised_by_its_content() {
         assert_eq!(replayed.events, EVENTS, "{form}");
         assert_eq!(replayed.problems(&folder), [""; 0], "{form}");
         assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 1, "{form} was extracted");
+    }
+}
+
+#[test]
+fn include_looks_inside_an_archive_with_any_of_its_extensions() {
+    for name in ["dir/mg.tar.xz", "dir/mg.txz"] {
+        let folder = Folder::new();
+        folder.write(name, xz(&tar(&must_gather())));
+        let mut captures = captures([folder.path("dir")]);
+        captures.options.include = globs("n1.yaml");
+        assert_eq!(Replayed::of(captures).unwrap().events, EVENTS[..1], "{name}");
     }
 }
 

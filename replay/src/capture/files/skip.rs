@@ -20,7 +20,7 @@ const DIAGNOSTIC_FOLDERS: [&str; 6] = [
 /// Whether `--include` is given and matches the path, or the end of it from any folder on.
 pub(crate) fn is_included(include: Option<&GlobSet>, path: &str) -> bool {
     let mut suffixes = std::iter::once(path).chain(path.match_indices('/').map(|(at, _)| &path[at + 1..]));
-    include.is_some_and(|globs| suffixes.any(|tail| globs.is_match(tail)))
+    include.is_some_and(|globs| suffixes.any(|suffix| globs.is_match(suffix)))
 }
 
 /// Whether `--include` matches the file because of this folder's name. A pattern such as `*.yaml` matches the file in
@@ -44,6 +44,11 @@ pub(crate) fn is_of_another_cluster(file: &SourcePath, include: Option<&GlobSet>
 /// Whether the file's extension, ignoring compression, is that of JSON or YAML.
 pub(crate) fn is_named_as_data(path: &str) -> bool {
     [".json", ".jsonl", ".yaml", ".yml"].iter().any(|ending| without_compression(path).ends_with(ending))
+}
+
+/// Whether the file's extension, ignoring compression, is that of a tar or zip archive.
+pub(crate) fn is_named_as_archive(path: &str) -> bool {
+    [".tar", ".tgz", ".txz", ".zip"].iter().any(|ending| without_compression(path).ends_with(ending))
 }
 
 pub(crate) fn without_compression(path: &str) -> &str {

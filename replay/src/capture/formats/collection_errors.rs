@@ -42,7 +42,7 @@ pub(crate) fn parse(subject: &str, content: &mut dyn Read, redactor: &Redactor) 
         Ok(Errors::ByTarget(errors)) => errors.into_iter().collect(),
         Ok(Errors::Plain(errors)) => errors.into_iter().flatten().map(|error| (target_in_path.into(), error)).collect(),
         Err(_) if is_read && json.trim_ascii().is_empty() => Vec::new(),
-        Err(_) => vec![(target_in_path.into(), "the file that says why cannot be read".into())],
+        Err(_) => vec![(target_in_path.into(), "its error file cannot be read".into())],
     };
     let (_, first_error) = errors.first()?;
 

@@ -39,7 +39,7 @@ impl ListHeader {
     pub fn object(&self, json: &[u8], redactor: &Redactor) -> Result<Object, ObjectError> {
         redactor.item(json, &self.api_version, &self.kind).or_else(|error| {
             let link =
-                TopLevelFields::parse(json).ok().and_then(|probe| probe.metadata().self_link).unwrap_or_default();
+                TopLevelFields::parse(json).ok().and_then(|fields| fields.metadata().self_link).unwrap_or_default();
             let known = match link.split('/').collect::<Vec<_>>()[..] {
                 ["", "api", .., plural, _] => KnownKind::for_file_name(plural, Some("")),
                 ["", "apis", group, .., plural, _] => KnownKind::for_file_name(plural, Some(group)),

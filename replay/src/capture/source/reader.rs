@@ -236,9 +236,9 @@ impl Visitor for SourceReader {
     fn should_open(&mut self, file: &SourcePath) -> bool {
         let include = self.options.include.as_ref();
         let inner = file.inner();
-        let is_archive =
-            [".tar", ".tgz", ".zip", ".tar.gz", ".tar.xz", ".tar.zst"].iter().any(|end| inner.ends_with(end));
-        if include.is_some() && !skip::is_included(include, inner) && !is_archive && !inner.ends_with("timestamp") {
+        // `--include` applies to the files inside an archive, and those still need their folder's timestamp.
+        let is_always_needed = skip::is_named_as_archive(inner) || inner.ends_with("timestamp");
+        if include.is_some() && !skip::is_included(include, inner) && !is_always_needed {
             self.mark_incomplete(&file.path);
             self.skip("files outside of --include", file);
             return false;
