@@ -41,12 +41,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![deny(missing_docs)]
+
 mod audit;
 mod capture;
 mod deprecated;
 mod error;
-mod fields;
-mod health;
 mod merge;
 mod query;
 
@@ -57,7 +57,6 @@ pub use audit::verify::{Expired, Failure, Verified, verify};
 pub use capture::{Captures, Options, Part, Problem, Progress, Skip, Summary, decode_text, restore_yaml_spaces};
 pub use deprecated::*;
 pub use error::Error;
-pub use health::{Ailment, Health, Rollout, Symptom, bears_on_health, health};
 pub use merge::import::{Imported, import};
 pub use query::changes::{NetChange, changes_between};
 pub use query::chart::{Chart, Lane, Mark, MarkKind, ObjectStatus};

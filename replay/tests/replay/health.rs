@@ -1,11 +1,11 @@
 //! Health: what counts as failing, which owner a failing object is listed under, and what a broken rollout changed.
 
-use driftlog_replay::{Ailment, health};
+use driftlog_engine::{UnhealthyResource, health};
 
 use crate::support::template::at;
 use crate::support::{Folder, Replayed};
 
-fn unhealthy(objects: &[String]) -> Vec<Ailment> {
+fn unhealthy(objects: &[String]) -> Vec<UnhealthyResource> {
     let folder = Folder::new();
     health(&Replayed::of(folder.capture("in", &objects.join("\n"))).unwrap().result.state, at("09:00")).ailments
 }

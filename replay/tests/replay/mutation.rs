@@ -4,7 +4,8 @@
 
 use std::ops::Range;
 
-use driftlog_replay::{Error, ExportFilter, health};
+use driftlog_engine::health;
+use driftlog_replay::{Error, ExportFilter};
 use fastrand::Rng;
 
 use crate::cases;

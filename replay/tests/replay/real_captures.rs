@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_replay::{Ailment, Captures, ExportFilter, health};
+use driftlog_engine::{UnhealthyResource, health};
+use driftlog_replay::{Captures, ExportFilter};
 use serde_json::json;
 
 use crate::support::{Folder, Replayed, captures, globs, read_error, shared};
@@ -21,7 +22,7 @@ fn count(replayed: &Replayed, kind: &str) -> usize {
     replayed.result.state.objects().filter(|version| version.object.key().kind.to_string() == kind).count()
 }
 
-fn unhealthy(replayed: &Replayed) -> Vec<Ailment> {
+fn unhealthy(replayed: &Replayed) -> Vec<UnhealthyResource> {
     health(&replayed.result.state, replayed.result.state.time()).ailments
 }
 

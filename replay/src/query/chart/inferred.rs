@@ -2,12 +2,11 @@
 //!
 //! For a single snapshot, these are the only marks there are.
 
-use driftlog_engine::{Kind, Object, ObjectKey, Span, Time};
+use driftlog_engine::{Kind, Object, ObjectKey, Span, Symptom, Time, owners_of};
 use serde_json::Value;
 
+use super::fields::{items, text, time};
 use super::{Mark, MarkKind, ObjectStatus, describe, note};
-use crate::Symptom;
-use crate::fields::{items, text, time};
 
 /// A timestamp this recent counts as the present: timestamps have whole seconds, and a watch takes a moment to deliver.
 const DELIVERY_DELAY: Span = Span::seconds(5);
@@ -68,13 +67,12 @@ fn rollout(object: &Object, value: &Value) -> Option<(ObjectKey, Box<str>)> {
     if key.kind.name != "ReplicaSet" {
         return None;
     }
-    let owner = object.owner_references().into_iter().find(|owner| owner.kind.name == "Deployment")?;
+    let owner = owners_of(object).into_iter().find(|owner| owner.key.kind.name == "Deployment")?;
     let revision = text(&value["metadata"]["annotations"]["deployment.kubernetes.io/revision"]);
     let images: Vec<&str> =
         items(&value["spec"]["template"]["spec"]["containers"]).map(|container| text(&container["image"])).collect();
     let title = format!("ReplicaSet {}, revision {revision}", key.name);
-    let owner = ObjectKey::new(Kind::fixed("apps", "Deployment"), &key.namespace, &owner.name);
-    Some((owner, note(&[&title, &images.join(", ")])))
+    Some((owner.key, note(&[&title, &images.join(", ")])))
 }
 
 /// The marks for a Kubernetes Event, which go on the lane of the object that it is about.

@@ -1,15 +1,15 @@
 //! The data behind the timeline view: a lane for each object, with a mark for everything that happened to it.
 
+mod fields;
 mod inferred;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use driftlog_engine::{Change, Event, Kind, Object, ObjectKey, Time, is_redacted_anew};
+use driftlog_engine::{Change, Event, Kind, Object, ObjectKey, Symptom, Time, is_redacted_anew, symptoms_of};
 use serde::Serialize;
 
-use crate::health::symptoms_of;
-use crate::{Gap, GapFinder, Recording, ReplayResult, ReplayStep, Report, Result, Scan, Symptom, Tail};
+use crate::{Gap, GapFinder, Recording, ReplayResult, ReplayStep, Report, Result, Scan, Tail};
 
 const MAX_NOTE_LENGTH: usize = 300;
 
