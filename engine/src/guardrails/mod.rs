@@ -1,8 +1,8 @@
 //! The guardrails that every write must pass, one to a file.
 //!
-//! They apply to all rules alike and depend only on recorded state, so a restart resets none of them. A guardrail either
-//! lets a command pass, with a verdict that the attempt records, or returns a [`Hold`] that says why it must wait.
-//! The log records those texts, so rewording one needs a new engine version.
+//! They apply to all rules alike and depend only on recorded state, so a restart resets none of them. A guardrail
+//! either lets a command pass, with a verdict that the attempt records, or returns a [`Hold`] that says why it must
+//! wait. The log records those texts, so rewording one needs a new engine version.
 //!
 //! Before a command is sent it goes through, in this order:
 //!

@@ -64,7 +64,8 @@ impl Driver {
         None
     }
 
-    /// Steps a batch that already has its sequence number. Step the earlier timers first, with [`Driver::timer_before`].
+    /// Steps a batch that already has its sequence number. Step the earlier timers first, with
+    /// [`Driver::timer_before`].
     pub fn step(&mut self, batch: Batch) -> Entry {
         let entry = self.engine.step(batch);
         self.next_seq = entry.end();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::decider::Decider;
 use crate::guardrails::disabled::is_disabled;
-use crate::reads::{News, Reads};
+use crate::reads::{ChangeKind, Reads};
 use crate::rules::framework::{Context, ContextOutput, Fault, Plan, Transition, Verdict, join_limited};
 use crate::{CaseId, Id, Impact, Memory, Mode, Object, ObjectRef, RuleInfo, Span, Time};
 
@@ -193,7 +193,7 @@ impl Decider<'_> {
         case.memory = memory;
         self.save_case(id, case);
         // The rule may have read these notes while it evaluated other subjects.
-        self.scheduler.mark_readers_dirty(&id.subject, News::NewVersion);
+        self.scheduler.mark_readers_dirty(&id.subject, ChangeKind::Updated);
     }
 }
 

@@ -1,11 +1,11 @@
 //! The engine's one function: `step(state, batch) -> decisions`.
 //!
 //! ```text
-//! inputs ─▶ dirty cases ─▶ evaluate the rule ─▶ update the finding ─▶ propose a remedy ─▶ guardrails ─▶ write
+//! inputs ─▶ dirty cases ─▶ evaluate ─▶ update the finding ─▶ propose a remedy ─▶ guardrails ─▶ write
 //! ```
 //!
-//! A case is one rule on one subject. It is dirty when something that it depends on has changed: an object that it read,
-//! a timer, a setting. Evaluating a case that is not dirty would change nothing, so the engine skips those.
+//! A case is one rule on one subject. It is dirty when something that it depends on has changed: an object that it
+//! read, a timer, a setting. Evaluating a case that is not dirty would change nothing, so the engine skips those.
 
 mod claims;
 mod decider;

@@ -138,8 +138,8 @@ impl Decider<'_> {
         });
     }
 
-    /// Changes a remedy, if it is still in the ledger, and marks its case dirty. While `edit` runs, the case that it gets
-    /// has no remedies.
+    /// Changes a remedy, if it is still in the ledger, and marks its case dirty. While `edit` runs, the case that it
+    /// gets has no remedies.
     pub fn edit_remedy(&mut self, remedy_id: &Id, edit: impl FnOnce(&mut Self, &mut Case, &mut Remedy)) {
         let Some(id) = self.remedy_cases.get(remedy_id).cloned() else { return };
         let mut case = self.load_case(&id);

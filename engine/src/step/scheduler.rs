@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::rules_by_kind::{AnyKindRule, RulesByKind};
-use crate::reads::{News, Readers, Reads};
+use crate::reads::{ChangeKind, ReadIndex, Reads};
 use crate::rules::framework::Transition;
 use crate::{CaseId, Event, Mode, Name, Object, ObjectKey, Query, RuleInfo, Settings, Skipped, State, Time, Version};
 
@@ -22,7 +22,7 @@ pub(super) struct Scheduler {
     rules: RulesByKind,
     dependencies: HashMap<CaseId, Dependencies>,
     /// The reads in `dependencies`, indexed by query.
-    readers: Readers,
+    readers: ReadIndex<CaseId>,
     /// The timers in `dependencies`, earliest first.
     timers: BTreeSet<(Time, CaseId)>,
 }
@@ -128,15 +128,12 @@ impl Scheduler {
         if users.is_looked_up_by_label {
             self.dirty.extend(self.readers.by_terms(before, after));
         }
-        self.mark_readers_dirty(key, if is_update { News::NewVersion } else { News::CameOrWent });
+        self.mark_readers_dirty(key, if is_update { ChangeKind::Updated } else { ChangeKind::AddedOrRemoved });
     }
 
     /// Marks the cases that read an object by its name, by its namespace or by its kind.
-    pub fn mark_readers_dirty(&mut self, key: &ObjectKey, change: News) {
-        let of_kind = |namespace| Query::all(key.kind.clone(), namespace);
-        for query in [Query::one(key), of_kind(Some(&key.namespace)), of_kind(None)] {
-            self.dirty.extend(self.readers.of(&query, change));
-        }
+    pub fn mark_readers_dirty(&mut self, key: &ObjectKey, change: ChangeKind) {
+        self.dirty.extend(self.readers.of_key(key, change));
     }
 
     pub fn next_timer(&self) -> Option<Time> {

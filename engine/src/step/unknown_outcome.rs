@@ -1,7 +1,8 @@
 //! Finds out what became of a write that got no answer, because of a timeout or a crash, by looking at its target.
 //!
 //! A delete needs more care when it is the first of several steps. It can reach the server after it was taken for lost,
-//! and without the steps after it, it would only destroy. So such a delete is watched for until it cannot arrive any more.
+//! and without the steps after it, it would only destroy. So such a delete is watched for until it cannot arrive any
+//! more.
 
 use super::decider::Decider;
 use super::evaluate::Evaluation;

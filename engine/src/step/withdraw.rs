@@ -1,4 +1,5 @@
-//! Withdraws the remedies that a rule does not want any more, and removes from the ledger those that cannot change again.
+//! Withdraws the remedies that a rule does not want any more, and removes from the ledger those that cannot change
+//! again.
 
 use super::decider::Decider;
 use super::evaluate::{Evaluation, Subject};

@@ -29,8 +29,8 @@ pub(super) fn from_json(json: &Json) -> Value {
     }
 }
 
-/// `None` for a value that JSON cannot hold. It does not say which part that was, because the answer would depend on the
-/// hash order of a map.
+/// `None` for a value that JSON cannot hold. It does not say which part that was, because the answer would depend on
+/// the hash order of a map.
 pub(super) fn to_json(value: &Value) -> Option<Json> {
     Some(match value {
         Value::Null => Json::Null,

@@ -73,7 +73,8 @@ impl RuleInfo {
         self.prefilter.is_some()
     }
 
-    /// The kinds of the objects that it evaluates. There are none for a rule that [is for any kind](Self::is_for_any_kind).
+    /// The kinds of the objects that it evaluates. There are none for a rule that [is for any
+    /// kind](Self::is_for_any_kind).
     pub fn subject_kinds(&self) -> impl Iterator<Item = &Kind> {
         self.needs.iter().filter(|need| need.is_subject).map(|need| &need.kind)
     }

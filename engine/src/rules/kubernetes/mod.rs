@@ -7,9 +7,6 @@ mod stale_generation;
 mod stuck_deletion;
 mod write_fight;
 
-// TRANSITIONAL
-pub(crate) use kinds as node;
-
 use crate::RuleInfo;
 
 /// The rules of this folder, in the order in which they are listed to users.

@@ -3,8 +3,8 @@
 //! The HyperShift operator copies the mirrors into an environment variable of each control plane. It does not watch the
 //! policies, and older versions read them only when they start (OCPBUGS-33117).
 //!
-//! The rule first triggers a reconcile by annotating the HostedCluster, and then restarts the operator. It never patches
-//! the variable, because the operator would revert that and each change restarts pods.
+//! The rule first triggers a reconcile by annotating the HostedCluster, and then restarts the operator. It never
+//! patches the variable, because the operator would revert that and each change restarts pods.
 
 use std::collections::BTreeSet;
 
@@ -149,8 +149,8 @@ fn stale_overrides(cx: &Context, cluster: Seen<HostedCluster>, wanted: &Wanted) 
     Some(Fault::new("OverridesStale", message, ""))
 }
 
-/// In a disconnected cluster, an operator that lacks the mirrors cannot even read the release image. It then never creates
-/// the Deployment, so there is no variable to compare.
+/// In a disconnected cluster, an operator that lacks the mirrors cannot even read the release image. It then never
+/// creates the Deployment, so there is no variable to compare.
 fn release_unreachable(cx: &Context, cluster: Seen<HostedCluster>, wanted: &Wanted) -> Option<Fault> {
     let condition =
         RELEASE_CONDITIONS.iter().filter_map(|name| cluster.status.conditions.get(name)).find(|condition| {
@@ -182,7 +182,8 @@ fn repository(image: &str) -> &str {
     name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(repository, _)| repository)
 }
 
-/// The advice and the plan for the stage that is due: annotate the cluster, wait for the grace period, restart the operator.
+/// The advice and the plan for the stage that is due: annotate the cluster, wait for the grace period, restart the
+/// operator.
 fn next_remedy<'a>(cx: &Context<'a>, cluster: Seen<'a, HostedCluster>, wanted: &Pairs) -> (String, Option<Plan>) {
     let pairs: Vec<String> = wanted.iter().map(|(source, mirror)| format!("{source}={mirror}")).collect();
     let hash = Id::of([&*without_hashes(&pairs.join(","))]);

@@ -4,8 +4,8 @@
 //! pod stays Pending (OCPBUGS-20105). The rule labels and taints the new node.
 //!
 //! It is strict about which node it takes, because mistakes are costly. HyperShift deletes a node that has the cluster
-//! label without the name and namespace labels, and stops scheduling if a cluster has three labelled nodes. If a cluster's
-//! nodes are from different pairs, it may scale a MachineSet to zero.
+//! label without the name and namespace labels, and stops scheduling if a cluster has three labelled nodes. If a
+//! cluster's nodes are from different pairs, it may scale a MachineSet to zero.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};

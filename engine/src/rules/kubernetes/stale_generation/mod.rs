@@ -1,4 +1,5 @@
-//! Finds objects whose controller has stopped reconciling them: `observedGeneration` stays behind `metadata.generation`.
+//! Finds objects whose controller has stopped reconciling them: `observedGeneration` stays behind
+//! `metadata.generation`.
 
 mod pause;
 
@@ -52,14 +53,16 @@ fn generation_of(condition: &Value) -> Option<i64> {
 /// reports the failure in a condition for the current generation.
 fn observed_generation(status: &Value) -> Option<i64> {
     let overall = as_generation(&status["observedGeneration"]);
-    // One condition with a generation is not enough. A Pod's `PodScheduled`, for example, is set once and never updated.
+    // One condition with a generation is not enough. A Pod's `PodScheduled`, for example, is set once and never
+    // updated.
     let is_tracked = overall.is_some()
         || conditions(status).all(|condition| generation_of(condition).is_some())
         || conditions(status).any(|condition| condition["type"] == "Ready" && generation_of(condition).is_some());
     conditions(status).filter_map(generation_of).chain(overall).max().filter(|_| is_tracked)
 }
 
-/// Whether a condition with no `observedGeneration` changed after the spec did, which shows that the controller is running.
+/// Whether a condition with no `observedGeneration` changed after the spec did, which shows that the controller is
+/// running.
 fn has_reacted_since(status: &Value, written_at: Time) -> bool {
     conditions(status).filter(|condition| generation_of(condition).is_none()).any(|condition| {
         let changed_at = condition["lastTransitionTime"].as_str().and_then(|time| time.parse::<Time>().ok());

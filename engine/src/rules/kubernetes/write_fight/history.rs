@@ -11,8 +11,8 @@ const QUIET_PERIOD: Span = Span::minutes(10);
 /// The times in managedFields are cut to whole seconds.
 const CLOCK_STEP: Span = Span::seconds(1);
 
-/// A fight is this many `flips` in a row, each within `interval` of the one before. The more a pattern resembles something
-/// that happens by design, the faster and the longer it must be.
+/// A fight is this many `flips` in a row, each within `interval` of the one before. The more a pattern resembles
+/// something that happens by design, the faster and the longer it must be.
 struct Threshold {
     interval: Span,
     flips: u32,
@@ -23,8 +23,8 @@ const TWO_VALUES: Threshold = Threshold { interval: Span::seconds(90), flips: 6 
 /// For a boolean, or when one writer is a person's tool. A person who tries again is slower than this, and so is a flag
 /// that one side sets as a request and the other resets.
 const REQUESTS: Threshold = Threshold { interval: Span::seconds(15), flips: 6 };
-/// For a field that one writer sets and another clears, as with a lock, or when a writer is unknown. Only a loop in which
-/// each write triggers the next is this fast for this long.
+/// For a field that one writer sets and another clears, as with a lock, or when a writer is unknown. Only a loop in
+/// which each write triggers the next is this fast for this long.
 const SET_AND_CLEAR: Threshold = Threshold { interval: Span::seconds(3), flips: 20 };
 
 /// The latest run of flips of one field. The log records this in a note, so its field names must stay.

@@ -72,8 +72,8 @@ fn shortfall(reader: &Reader, subscription: Seen<Subscription>, csv: Option<Seen
     let advice = "OLM will not install it until the Subscription is recreated. Approve the command that does so.";
     let shortfall = Shortfall::new(missing, advice).recovered_by(recreate_subscription(reader, subscription));
 
-    // A Subscription that never had a CSV names an installed one only if OLM wrote the deleted Subscription's status to it.
-    // OLM does not recover from that, so there is no point in waiting.
+    // A Subscription that never had a CSV names an installed one only if OLM wrote the deleted Subscription's status to
+    // it. OLM does not recover from that, so there is no point in waiting.
     let has_inherited_status =
         plan.is_none() && !status.installed_csv.is_empty() && status.conditions.is_true("InstallPlanMissing");
     if has_inherited_status { shortfall.permanent() } else { shortfall }

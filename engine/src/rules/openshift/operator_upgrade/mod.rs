@@ -144,7 +144,8 @@ fn diagnose<'a>(cx: &Context<'a>, csv: Seen<'a, Csv>) -> Verdict {
         return fault.without_grace().remedied_by(reinstall::propose(cx, csv, &failure));
     }
 
-    // The remedies below are right only if no InstallPlan has failed, which is certain only if InstallPlans are recorded.
+    // The remedies below are right only if no InstallPlan has failed, which is certain only if InstallPlans are
+    // recorded.
     let no_failed_plan = cx.knows::<InstallPlan>(Some(csv.namespace()));
     let failure = status.latest_failure().unwrap_or_default();
     if status.reason == "OperatorConditionNotUpgradeable" {

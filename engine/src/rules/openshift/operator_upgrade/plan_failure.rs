@@ -36,8 +36,8 @@ impl PlanFailure {
         }
     }
 
-    /// `from_subscription` is the Subscription's message about the plan. Of all the messages, this takes the one about a
-    /// refused CRD if there is one, and otherwise the first.
+    /// `from_subscription` is the Subscription's message about the plan. Of all the messages, this takes the one about
+    /// a refused CRD if there is one, and otherwise the first.
     pub fn of_plan(plan: Seen<InstallPlan>, from_subscription: Option<&str>) -> PlanFailure {
         let installed = plan.status.conditions.get("Installed");
         let messages = [

@@ -19,7 +19,8 @@ pub(super) const REINSTALL: &str = "driftlog/reinstall";
 /// An annotation that must not be copied to the new Subscription. It names an InstallPlan that is deleted with the old
 /// one, and if that plan is missing, OLM resolves nothing in the whole namespace.
 const GENERATED_BY: &str = "olm.generated-by";
-/// kubectl's copy of the object. It is not copied if driftlog has redacted it. The next `kubectl apply` writes it again.
+/// kubectl's copy of the object. It is not copied if driftlog has redacted it. The next `kubectl apply` writes it
+/// again.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// How long a reinstall waits after a catalog changed. OLM may react with a newer CSV, which must then be deleted too.
 const REACTION_TIME: Span = Span::seconds(10);

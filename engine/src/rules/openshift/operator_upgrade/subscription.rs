@@ -10,7 +10,8 @@ use crate::rules::openshift::kinds::olm::{Csv, InstallPlan, Subscription};
 const PLAN_MISSING: &str = "InstallPlanMissing";
 const CSV_MISSING: &str = "CSVMissing";
 
-/// The conditions of a Subscription that are faults when true, each with its advice. The first that is true is reported.
+/// The conditions of a Subscription that are faults when true, each with its advice. The first that is true is
+/// reported.
 const CONDITIONS: [(&str, &str); 5] = [
     ("InstallPlanFailed", "Mend what the plan failed on, then delete the InstallPlan or reinstall the operator."),
     ("BundleUnpackFailed", "Check that the bundle image can be pulled, then delete the unpack Job and its ConfigMap."),

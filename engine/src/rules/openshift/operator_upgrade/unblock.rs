@@ -42,7 +42,8 @@ pub(super) fn delete_deployment(cx: &Context, csv: Seen<Csv>, failure: &Phase) -
         return None;
     }
 
-    // The failure stays in the CSV's history after the Deployment was replaced, and must not get the new one deleted too.
+    // The failure stays in the CSV's history after the Deployment was replaced, and must not get the new one deleted
+    // too.
     let failed_at = failure.last_transition_time.unwrap_or_default();
     let blocker = format!("{failed_at} {}", deployment.object.uid());
     let noted = cx.note(csv.object, BLOCKER_NOTE);
