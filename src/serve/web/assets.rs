@@ -19,7 +19,7 @@ pub fn get(path: &str) -> Option<Reply> {
         "keys.js" => include_str!("assets/keys.js"),
         "lanes.js" => include_str!("assets/lanes.js"),
         "time.js" => include_str!("assets/time.js"),
-        "view.js" => include_str!("assets/view.js"),
+        "route.js" => include_str!("assets/route.js"),
         _ => return None,
     };
     let content_type = match path.rsplit_once('.') {

@@ -1,4 +1,8 @@
-// Questions to the server, and the shapes of its answers.
+// Sends requests to the server, and declares the types of its answers.
+//
+// A `Story` is an entry in the list on the left: a finding, or a remedy that needed no finding. In an `Overview`,
+// `edition` changes whenever the log grows, `whole` is the range of all that is known, `opening` is the range to show
+// first, and `at` is the moment from `serve --at`.
 
 /**
  * @typedef {import("./time.js").Range} Range
@@ -18,39 +22,47 @@
  * @typedef {Record<string, string | number | string[] | undefined>} Parameters
  */
 
-export class Refused extends Error {}
+/** The server did not accept the token. */
+export class Unauthorized extends Error {}
 
-/** Kept by the browser and taken out of the address, so that a shared link does not hold it.
- * @param {string} token @returns {void} */
-export function keepToken(token) {
+/**
+ * Keeps the token in the browser rather than in the URL, so that a shared link does not hold it.
+ * @param {string} token
+ * @returns {void}
+ */
+export function saveToken(token) {
   localStorage.setItem("token", token);
 }
 
-/** @param {string} question @param {Parameters} parameters @returns {Promise<Response>} */
-export async function request(question, parameters) {
+/** @param {string} endpoint @param {Parameters} parameters @returns {Promise<Response>} */
+export async function request(endpoint, parameters) {
   const query = new URLSearchParams();
   for (const [name, given] of Object.entries(parameters)) {
     for (const value of [given ?? []].flat()) query.append(name, String(value));
   }
   const headers = { authorization: `Bearer ${localStorage.getItem("token")}` };
-  const response = await fetch(`api/${question}?${query}`, { headers }).catch(() => {
+  const response = await fetch(`api/${endpoint}?${query}`, { headers }).catch(() => {
     throw new Error("driftlog serve does not answer. What you see may be out of date.");
   });
   if (response.ok) return response;
-  throw new (response.status === 401 ? Refused : Error)(await response.text());
+  const message = await response.text();
+  throw response.status === 401 ? new Unauthorized(message) : new Error(message);
 }
 
 /**
- * Asks, unless the same was asked last.
+ * Returns a function that sends a request, or returns its last answer if the request is the same as the last one.
  * @template Answer
- * @returns {(question: string, parameters: Parameters) => Promise<Answer>}
+ * @returns {(endpoint: string, parameters: Parameters) => Promise<Answer>}
  */
-export function asker() {
+export function cachedRequester() {
   /** @type {{key: string, answer: Answer} | undefined} */
   let last;
-  return async (question, parameters) => {
-    const key = JSON.stringify([question, parameters]);
-    if (last?.key !== key) last = { key, answer: await (await request(question, parameters)).json() };
+  return async (endpoint, parameters) => {
+    const key = JSON.stringify([endpoint, parameters]);
+    if (last?.key !== key) {
+      const response = await request(endpoint, parameters);
+      last = { key, answer: await response.json() };
+    }
     return last.answer;
   };
 }

@@ -1,49 +1,60 @@
-// Draws the view whenever it changes, and follows a recording that grows.
+// The entry point. It redraws the page whenever the route changes, and polls a recording that is still growing.
 
-import { asker, keepToken, Refused, request } from "./api.js";
+import { cachedRequester, request, saveToken, Unauthorized } from "./api.js";
 import { drawDetail, drawTabs, tabOf } from "./detail.js";
-import { find, make, part, refill } from "./dom.js";
-import { drawFindings, listed } from "./findings.js";
+import { byId, byIdAs, create, replaceChildren } from "./dom.js";
+import { drawFindings, filteredStories } from "./findings.js";
 import { listenToKeys, resetZoom } from "./keys.js";
 import { drawAxis, drawLanes, listenToPointer } from "./lanes.js";
-import { length, stamp } from "./time.js";
-import { adjust, current, follow, go, sceneOf, zoom } from "./view.js";
+import { currentRoute, navigate, onRouteChange, replaceRoute, stateOf, zoom } from "./route.js";
+import { formatDuration, formatTime } from "./time.js";
 
 /**
  * @typedef {import("./api.js").Detail} Detail
  * @typedef {import("./api.js").Overview} Overview
- * @typedef {import("./view.js").Scene} Scene
+ * @typedef {import("./route.js").PageState} PageState
  */
 
-const LOOK_EVERY_MS = 2000;
-const LANES_AT_FIRST = 60;
+const POLL_INTERVAL_MS = 2000;
+const INITIAL_LANES = 60;
 
 /** @type {Overview} */
 let overview;
-let laneLimit = LANES_AT_FIRST;
+let laneLimit = INITIAL_LANES;
 let isDrawing = false;
+/** Whether the route has changed since the current round of requests began. */
 let isStale = false;
-/** The last error of each activity. @type {Map<string, string>} */
+/** The selected object, if a link led to it and its lane was not among those drawn. It is then pinned. */
+let linkedObject = "";
+/**
+ * The last error of each activity.
+ * @type {Map<string, string>}
+ */
 const errors = new Map();
-/** @type {ReturnType<typeof asker<Detail>>} */
-const askStory = asker();
-/** @type {ReturnType<typeof asker<Detail>>} */
-const askDetail = asker();
-/** @type {ReturnType<typeof asker<{lanes: import("./api.js").Lane[], total: number}>>} */
-const askLanes = asker();
+/** @type {ReturnType<typeof cachedRequester<Detail>>} */
+const fetchStory = cachedRequester();
+/** @type {ReturnType<typeof cachedRequester<Detail>>} */
+const fetchDetail = cachedRequester();
+/** @type {ReturnType<typeof cachedRequester<{lanes: import("./api.js").Lane[], total: number}>>} */
+const fetchLanes = cachedRequester();
 
-/** @returns {Scene} */
-function scene() {
-  return sceneOf(overview);
+/** @returns {PageState} */
+function state() {
+  return stateOf(overview);
 }
 
-/** @param {string} activity @param {() => Promise<void>} work @returns {Promise<void>} */
-async function attempt(activity, work) {
+/**
+ * Runs `work`, and shows its error until the same activity succeeds.
+ * @param {string} activity
+ * @param {() => Promise<void>} work
+ * @returns {Promise<void>}
+ */
+async function runAndReport(activity, work) {
   try {
     await work();
     errors.delete(activity);
   } catch (error) {
-    if (error instanceof Refused) find("login", HTMLDialogElement).showModal();
+    if (error instanceof Unauthorized) byIdAs("login", HTMLDialogElement).showModal();
     else errors.set(activity, error instanceof Error ? error.message : String(error));
   }
   drawNotices();
@@ -57,36 +68,47 @@ function drawNotices() {
   }
   if (overview && !overview.whole) notices.add("Nothing is recorded yet.");
   if (overview?.whole) {
-    const { at } = scene();
+    const { at } = state();
     const gap = overview.gaps.find(({ from, to }) => from < at && at < (to ?? Number.POSITIVE_INFINITY));
     if (gap) notices.add(`Nothing was recorded at this moment: ${gap.reason}`);
   }
-  if (part("notices").textContent === [...notices].join("")) return;
-  refill(
-    part("notices"),
-    [...notices].map((text) => make("div", {}, text)),
+
+  if (byId("notices").textContent === [...notices].join("")) return;
+  replaceChildren(
+    byId("notices"),
+    [...notices].map((text) => create("div", {}, text)),
   );
 }
 
-/** @param {"namespace" | "kind"} name @param {string[]} choices @returns {void} */
+/**
+ * Fills one of the two drop-down filters.
+ * @param {"namespace" | "kind"} name
+ * @param {string[]} choices
+ * @returns {void}
+ */
 function drawChoices(name, choices) {
-  const [select, chosen] = [find(name, HTMLSelectElement), current()[name] ?? ""];
+  const select = byIdAs(name, HTMLSelectElement);
+  const chosen = currentRoute()[name] ?? "";
   const values = [...new Set(["", ...choices, chosen])];
   if (String(values) !== String([...select.options].map((option) => option.value))) {
-    refill(
+    replaceChildren(
       select,
-      values.map((value) => make("option", { value }, value || `All ${name}s`)),
+      values.map((value) => create("option", { value }, value || `All ${name}s`)),
     );
   }
   select.value = chosen;
 }
 
-/** @param {Scene} shown @returns {void} */
+/**
+ * Draws the parts that need only the overview.
+ * @param {PageState} shown
+ * @returns {void}
+ */
 function drawFrame(shown) {
   const [from, to] = overview.opening ?? shown.whole;
-  const extent = overview.isSnapshot ? "Snapshot of" : `${length(to - from)} recorded, up to`;
-  part("extent").textContent = overview.whole ? `${extent} ${stamp(to)} UTC` : "";
-  find("text", HTMLInputElement).value = shown.view.text ?? "";
+  const extent = overview.isSnapshot ? "Snapshot of" : `${formatDuration(to - from)} recorded, up to`;
+  byId("extent").textContent = overview.whole ? `${extent} ${formatTime(to)} UTC` : "";
+  byIdAs("text", HTMLInputElement).value = shown.route.text ?? "";
   drawChoices("namespace", overview.namespaces);
   drawChoices("kind", overview.kinds);
   drawFindings(shown);
@@ -94,80 +116,91 @@ function drawFrame(shown) {
   drawTabs(shown);
 }
 
-/** @param {Scene} shown @returns {Promise<void>} */
-async function drawAnswers(shown) {
-  const { view, range, at } = shown;
-  const { namespace, kind, text } = view;
+/**
+ * Draws the parts that need a request: the lanes and the detail panel.
+ * @param {PageState} shown
+ * @returns {Promise<void>}
+ */
+async function fetchAndDraw(shown) {
+  const { route, range, at } = shown;
+  const { namespace, kind, text } = route;
   const tab = tabOf(shown);
-  // A story is asked for again only when it may have changed: telling it reads the whole recording.
-  const known = overview.stories.find((story) => story.id === view.story);
+
+  // The server reads the whole recording for a story, so one that has ended is not fetched again as the log grows.
+  const known = overview.stories.find((story) => story.id === route.story);
   const edition = known?.to ? known.state : overview.edition;
   /** @type {Detail | undefined} */
   let story;
-  await attempt("story", async () => {
-    story = view.story ? await askStory("story", { id: view.story, edition }) : undefined;
+  await runAndReport("story", async () => {
+    story = route.story ? await fetchStory("story", { id: route.story, edition }) : undefined;
   });
+
   const pin = story?.related ?? [];
   const [from, to] = range;
-  const drawing = { from, to, width: part("axis").clientWidth, limit: laneLimit, edition: overview.edition };
+  const drawing = { from, to, width: byId("axis").clientWidth, limit: laneLimit, edition: overview.edition };
   const object =
-    view.object && !document.querySelector(`[data-object="${CSS.escape(view.object)}"]`) ? view.object : "";
-  if (object) strayObject = object;
-  const pinned = strayObject === view.object ? [...pin, strayObject] : pin;
-  drawLanes(shown, await askLanes("lanes", { ...drawing, namespace, kind, text, pin: pinned }), pin);
+    route.object && !document.querySelector(`[data-object="${CSS.escape(route.object)}"]`) ? route.object : "";
+  if (object) linkedObject = object;
+  const pinned = linkedObject === route.object ? [...pin, linkedObject] : pin;
+  drawLanes(shown, await fetchLanes("lanes", { ...drawing, namespace, kind, text, pin: pinned }), pin);
+
   if (tab === "story") drawDetail(shown, story ?? { page: { blocks: [] } });
-  else if (tab === "object") drawDetail(shown, await askDetail("object", { id: view.object, at, end: shown.whole[1] }));
-  else drawDetail(shown, await askDetail("view", { name: tab, at, namespace }));
+  else if (tab === "object")
+    drawDetail(shown, await fetchDetail("object", { id: route.object, at, end: shown.whole[1] }));
+  else drawDetail(shown, await fetchDetail("view", { name: tab, at, namespace }));
 }
 
-/** The chosen object, if a link led to it and its lane was not among those drawn. */
-let strayObject = "";
-
-/** One round of questions at a time: changes that come meanwhile are drawn together. @returns {Promise<void>} */
+/**
+ * Redraws the page. Only one round of requests runs at a time, and changes that come meanwhile are drawn together.
+ * @returns {Promise<void>}
+ */
 async function draw() {
   if (!overview) return;
-  drawFrame(scene());
+  drawFrame(state());
   isStale = true;
   if (isDrawing) return;
   isDrawing = true;
-  part("detail").setAttribute("aria-busy", "true");
+  byId("detail").setAttribute("aria-busy", "true");
   while (isStale) {
     isStale = false;
-    await attempt("draw", () => drawAnswers(scene()));
+    await runAndReport("draw", () => fetchAndDraw(state()));
   }
-  part("detail").setAttribute("aria-busy", "false");
+  byId("detail").setAttribute("aria-busy", "false");
   isDrawing = false;
 }
 
-/** @returns {void} */
-function begin() {
-  const samples = overview.legend.map(([names, meaning]) => make("span", {}, make("i", { class: names }), meaning));
-  refill(part("legend"), samples);
-  listenToKeys(scene);
-  listenToPointer(scene);
+/**
+ * Runs once, when the first overview has come.
+ * @returns {void}
+ */
+function initialize() {
+  const samples = overview.legend.map(([names, meaning]) => create("span", {}, create("i", { class: names }), meaning));
+  replaceChildren(byId("legend"), samples);
+  listenToKeys(state);
+  listenToPointer(state);
   listenToControls();
-  const { story, object, tab } = current();
-  const first = listed(scene())[0];
-  if (first && !story && !object && !tab) adjust({ story: first.id });
+  const { story, object, tab } = currentRoute();
+  const first = filteredStories(state())[0];
+  if (first && !story && !object && !tab) replaceRoute({ story: first.id });
 }
 
 /** @returns {Promise<void>} */
-async function look() {
+async function refreshOverview() {
   /** @type {Overview | null} */
   const newer = await (await request("overview", { edition: overview?.edition })).json();
   if (!newer) return;
   const isFirst = !overview;
   overview = newer;
-  if (isFirst) begin();
+  if (isFirst) initialize();
   await draw();
 }
 
 /** @returns {Promise<void>} */
 async function saveReport() {
-  const { view, range } = scene();
-  const id = tabOf(scene()) === "story" ? view.story : undefined;
+  const { route, range } = state();
+  const id = tabOf(state()) === "story" ? route.story : undefined;
   const href = URL.createObjectURL(await (await request("report", { id, from: range[0], to: range[1] })).blob());
-  make("a", { href, download: `driftlog-${id ?? "report"}.html` }).click();
+  create("a", { href, download: `driftlog-${id ?? "report"}.html` }).click();
   URL.revokeObjectURL(href);
 }
 
@@ -175,11 +208,11 @@ async function saveReport() {
 function listenToControls() {
   /** @type {Record<string, () => void>} */
   const clicks = {
-    "zoom-in": () => zoom(scene(), 0.5, scene().at),
-    "zoom-out": () => zoom(scene(), 2, scene().at),
+    "zoom-in": () => zoom(state(), 0.5, state().at),
+    "zoom-out": () => zoom(state(), 2, state().at),
     "zoom-reset": resetZoom,
-    report: () => attempt("report", saveReport),
-    help: () => find("keys", HTMLDialogElement).showModal(),
+    report: () => runAndReport("report", saveReport),
+    help: () => byIdAs("keys", HTMLDialogElement).showModal(),
     more: () => {
       laneLimit *= 2;
       draw();
@@ -190,10 +223,10 @@ function listenToControls() {
       applyTheme();
     },
   };
-  for (const [id, action] of Object.entries(clicks)) part(id).addEventListener("click", action);
-  part("text").addEventListener("input", () => adjust({ text: find("text", HTMLInputElement).value }));
+  for (const [id, action] of Object.entries(clicks)) byId(id).addEventListener("click", action);
+  byId("text").addEventListener("input", () => replaceRoute({ text: byIdAs("text", HTMLInputElement).value }));
   for (const name of ["namespace", "kind"]) {
-    part(name).addEventListener("change", () => go({ [name]: find(name, HTMLSelectElement).value }));
+    byId(name).addEventListener("change", () => navigate({ [name]: byIdAs(name, HTMLSelectElement).value }));
   }
   addEventListener("resize", draw);
 }
@@ -204,15 +237,15 @@ function applyTheme() {
 }
 
 /** @returns {Promise<void>} */
-async function keepLooking() {
-  if (!overview || !document.hidden) await attempt("look", look);
-  if (!overview || overview.canGrow) setTimeout(keepLooking, LOOK_EVERY_MS);
+async function poll() {
+  if (!overview || !document.hidden) await runAndReport("poll", refreshOverview);
+  if (!overview || overview.canGrow) setTimeout(poll, POLL_INTERVAL_MS);
 }
 
-part("token").addEventListener("change", () => {
-  keepToken(/[0-9a-f]{48}/.exec(find("token", HTMLInputElement).value)?.[0] ?? "");
+byId("token").addEventListener("change", () => {
+  saveToken(/[0-9a-f]{48}/.exec(byIdAs("token", HTMLInputElement).value)?.[0] ?? "");
   location.reload();
 });
 applyTheme();
-follow(draw);
-keepLooking();
+onRouteChange(draw);
+poll();

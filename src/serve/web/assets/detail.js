@@ -1,68 +1,76 @@
-// The panel under the lanes: a story, an object's change, or a view at the chosen moment.
+// Draws the panel under the lanes. It explains a finding, shows an object's change, or shows a view at one moment.
 
-import { button, make, part, refill } from "./dom.js";
-import { stamp } from "./time.js";
-import { address, go, showing } from "./view.js";
+import { button, byId, create, replaceChildren } from "./dom.js";
+import { navigate, reveal, toHash } from "./route.js";
+import { formatTime } from "./time.js";
 
 /**
  * @typedef {import("./api.js").Block} Block
  * @typedef {import("./api.js").Detail} Detail
- * @typedef {import("./view.js").Scene} Scene
+ * @typedef {import("./route.js").PageState} PageState
  */
 
-/** @param {Scene} scene @returns {string} */
-export function tabOf({ view, overview }) {
-  if (view.tab && [...overview.views, "health"].includes(view.tab)) return view.tab;
-  if (view.object && (view.tab === "object" || !view.story)) return "object";
-  return view.story ? "story" : "health";
+/**
+ * Returns the name of the tab to show.
+ * @param {PageState} state
+ * @returns {string}
+ */
+export function tabOf({ route, overview }) {
+  if (route.tab && [...overview.views, "health"].includes(route.tab)) return route.tab;
+  if (route.object && (route.tab === "object" || !route.story)) return "object";
+  return route.story ? "story" : "health";
 }
 
-/** @param {Scene} scene @returns {void} */
-export function drawTabs(scene) {
+/** @param {PageState} state @returns {void} */
+export function drawTabs(state) {
   /** @param {string} name @param {boolean} isEnabled @returns {HTMLElement} */
   const tab = (name, isEnabled) => {
-    const attributes = { id: `tab-${name}`, "aria-pressed": String(name === tabOf(scene)) };
-    return Object.assign(
-      button(attributes, () => go({ tab: name }), name),
-      { disabled: !isEnabled },
-    );
+    const attributes = { id: `tab-${name}`, "aria-pressed": String(name === tabOf(state)) };
+    const element = button(attributes, () => navigate({ tab: name }), name);
+    element.disabled = !isEnabled;
+    return element;
   };
-  refill(part("tabs"), [
-    tab("story", Boolean(scene.view.story)),
-    tab("object", Boolean(scene.view.object)),
-    make("span", {}, `At ${stamp(scene.at).slice(11)}:`),
-    ...[...scene.overview.views, "health"].map((name) => tab(name, true)),
+  replaceChildren(byId("tabs"), [
+    tab("story", Boolean(state.route.story)),
+    tab("object", Boolean(state.route.object)),
+    create("span", {}, `At ${formatTime(state.at).slice(11)}:`),
+    ...[...state.overview.views, "health"].map((name) => tab(name, true)),
   ]);
 }
 
 let isListingOpen = true;
 
-/** @param {Scene} scene @param {Block} block @returns {HTMLElement} */
-function element(scene, block) {
+/** @param {PageState} state @param {Block} block @returns {HTMLElement} */
+function renderBlock(state, block) {
   switch (block.type) {
     case "heading":
-      return make("h2", {}, block.text);
+      return create("h2", {}, block.text);
     case "prose":
-      return make("p", {}, block.text);
+      return create("p", {}, block.text);
     case "blank":
-      return make("div", { class: "blank" });
+      return create("div", { class: "blank" });
     case "field": {
       const { link } = block;
-      const href = link && address({ ...scene.view, tab: "object", object: link.object, ...showing(scene, link.at) });
-      const text = make("span", { class: "text" }, href ? make("a", { href }, block.text) : block.text);
-      return make("div", { class: "field" }, make("span", { class: "label" }, block.label), text);
+      const href = link && toHash({ ...state.route, tab: "object", object: link.object, ...reveal(state, link.at) });
+      const text = create("span", { class: "text" }, href ? create("a", { href }, block.text) : block.text);
+      return create("div", { class: "field" }, create("span", { class: "label" }, block.label), text);
     }
     case "changes": {
-      const lines = block.changes.map(([sign, text]) => make("div", { "data-sign": sign }, `${sign} ${text}`));
-      return make("div", { class: "changes" }, ...lines);
+      const lines = block.changes.map(([sign, text]) => create("div", { "data-sign": sign }, `${sign} ${text}`));
+      return create("div", { class: "changes" }, ...lines);
     }
     case "table": {
       /** @param {"th" | "td"} tag @param {string[]} cells @returns {HTMLElement} */
-      const row = (tag, cells) => make("tr", {}, ...cells.map((cell) => make(tag, {}, cell)));
-      return make("table", {}, row("th", block.columns), ...block.rows.map((cells) => row("td", cells)));
+      const row = (tag, cells) => create("tr", {}, ...cells.map((cell) => create(tag, {}, cell)));
+      return create("table", {}, row("th", block.columns), ...block.rows.map((cells) => row("td", cells)));
     }
     case "listing": {
-      const listing = make("details", {}, make("summary", { id: "listing" }, block.title), make("pre", {}, block.text));
+      const listing = create(
+        "details",
+        {},
+        create("summary", { id: "listing" }, block.title),
+        create("pre", {}, block.text),
+      );
       listing.open = isListingOpen;
       listing.addEventListener("toggle", () => {
         isListingOpen = listing.open;
@@ -72,30 +80,38 @@ function element(scene, block) {
   }
 }
 
-/** @param {Scene} scene @param {Detail} detail @returns {HTMLElement} */
-function steps(scene, { earlier, later }) {
+/**
+ * Returns the buttons that go to the object's previous and next change.
+ * @param {PageState} state
+ * @param {Detail} detail
+ * @returns {HTMLElement}
+ */
+function stepButtons(state, { earlier, later }) {
   /** @param {string} id @param {string} text @param {number | null | undefined} at @returns {HTMLElement} */
-  const step = (id, text, at) =>
-    Object.assign(
-      button({ id }, () => go(showing(scene, at ?? scene.at)), text),
-      { disabled: typeof at !== "number" },
-    );
-  return make("div", { class: "steps" }, step("earlier", "← Earlier", earlier), step("later", "Later →", later));
+  const step = (id, text, at) => {
+    const element = button({ id }, () => navigate(reveal(state, at ?? state.at)), text);
+    element.disabled = typeof at !== "number";
+    return element;
+  };
+  return create("div", { class: "steps" }, step("earlier", "← Earlier", earlier), step("later", "Later →", later));
 }
 
-let drawnFor = "";
+let drawnSubject = "";
 let drawnBlocks = "";
 
-/** @param {Scene} scene @param {Detail} detail @returns {void} */
-export function drawDetail(scene, detail) {
-  const [panel, tab] = [part("detail"), tabOf(scene)];
-  // Drawing the same again would drop the text that someone is selecting.
-  const blocks = JSON.stringify([detail, scene.view]);
+/** @param {PageState} state @param {Detail} detail @returns {void} */
+export function drawDetail(state, detail) {
+  const panel = byId("detail");
+  const tab = tabOf(state);
+
+  // Drawing the same content again would clear the text that someone is selecting.
+  const blocks = JSON.stringify([detail, state.route]);
   if (blocks === drawnBlocks) return;
   drawnBlocks = blocks;
-  const elements = detail.page.blocks.map((block) => element(scene, block));
-  refill(panel, tab === "object" ? [steps(scene, detail), ...elements] : elements);
-  const subject = JSON.stringify([tab, scene.view.story, scene.view.object]);
-  if (subject !== drawnFor) panel.scrollTop = 0;
-  drawnFor = subject;
+  const elements = detail.page.blocks.map((block) => renderBlock(state, block));
+  replaceChildren(panel, tab === "object" ? [stepButtons(state, detail), ...elements] : elements);
+
+  const subject = JSON.stringify([tab, state.route.story, state.route.object]);
+  if (subject !== drawnSubject) panel.scrollTop = 0;
+  drawnSubject = subject;
 }

@@ -1,4 +1,5 @@
-// Elements are built from text nodes only, so nothing from an object is ever parsed as HTML.
+// Helpers that build and find elements. Text is only ever added as text nodes, so nothing from an object is parsed as
+// HTML.
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -7,7 +8,7 @@
  * @param {(Node | string)[]} children
  * @returns {HTMLElementTagNameMap[Tag]}
  */
-export function make(tag, attributes = {}, ...children) {
+export function create(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   element.append(...children);
@@ -21,26 +22,27 @@ export function make(tag, attributes = {}, ...children) {
  * @returns {HTMLButtonElement}
  */
 export function button(attributes, action, ...children) {
-  const element = make("button", { type: "button", ...attributes }, ...children);
+  const element = create("button", { type: "button", ...attributes }, ...children);
   element.addEventListener("click", action);
   return element;
 }
 
 /**
+ * Returns the element with this id, and checks its class.
  * @template {HTMLElement} Kind
  * @param {string} id
  * @param {new () => Kind} kind
  * @returns {Kind}
  */
-export function find(id, kind) {
+export function byIdAs(id, kind) {
   const element = document.getElementById(id);
   if (!(element instanceof kind)) throw new Error(`the page has no #${id}`);
   return element;
 }
 
 /** @param {string} id @returns {HTMLElement} */
-export function part(id) {
-  return find(id, HTMLElement);
+export function byId(id) {
+  return byIdAs(id, HTMLElement);
 }
 
 /**
@@ -49,7 +51,7 @@ export function part(id) {
  * @param {(Node | string)[]} children
  * @returns {void}
  */
-export function refill(parent, children) {
+export function replaceChildren(parent, children) {
   const focused = parent.contains(document.activeElement) ? document.activeElement?.id : "";
   parent.replaceChildren(...children);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });

@@ -1,70 +1,85 @@
-// The list of findings, and of commands that needed none.
+// Draws the list of findings, and of the routine writes that needed no finding.
 
-import { button, make, part, refill } from "./dom.js";
-import { length, SECOND, stamp } from "./time.js";
-import { go, within } from "./view.js";
+import { button, byId, create, replaceChildren } from "./dom.js";
+import { clampRange, navigate } from "./route.js";
+import { formatDuration, formatTime, SECOND } from "./time.js";
 
 /**
  * @typedef {import("./api.js").Story} Story
- * @typedef {import("./view.js").Scene} Scene
+ * @typedef {import("./route.js").PageState} PageState
  */
 
-const MOST_LISTED = 300;
+const MAX_LISTED = 300;
 
-/** @param {Scene} scene @returns {Story[]} */
-export function listed({ view, overview }) {
-  const words = (view.text ?? "").toLowerCase().split(/\s+/);
+/**
+ * Returns the stories that pass the text, namespace and kind filters.
+ * @param {PageState} state
+ * @returns {Story[]}
+ */
+export function filteredStories({ route, overview }) {
+  const words = (route.text ?? "").toLowerCase().split(/\s+/);
   return overview.stories.filter((story) => {
     const text = [story.id, story.title, story.subject, story.text, story.rule].join(" ").toLowerCase();
-    const fits = (!view.namespace || view.namespace === story.namespace) && (!view.kind || view.kind === story.kind);
+    const fits =
+      (!route.namespace || route.namespace === story.namespace) && (!route.kind || route.kind === story.kind);
     return fits && words.every((word) => text.includes(word));
   });
 }
 
-/** Zooms to a story and tells it. @param {Scene} scene @param {Story} story @returns {void} */
-export function open({ whole, overview }, story) {
+/**
+ * Zooms to a story, and explains it in the detail panel.
+ * @param {PageState} state
+ * @param {Story} story
+ * @returns {void}
+ */
+export function openStory({ whole, overview }, story) {
   const end = story.to ?? whole[1];
-  const room = Math.max((end - story.from) / 2, 30 * SECOND);
-  const from = Math.max(story.from - room, Math.min(story.from, overview.opening?.[0] ?? 0));
-  const range = overview.isSnapshot ? {} : { ...within(whole, [from, Math.min(end + room, whole[1])]), at: story.from };
-  go({ story: story.id, object: undefined, tab: "story", ...range });
+  const margin = Math.max((end - story.from) / 2, 30 * SECOND);
+  const from = Math.max(story.from - margin, Math.min(story.from, overview.opening?.[0] ?? 0));
+  const range = overview.isSnapshot
+    ? {}
+    : { ...clampRange(whole, [from, Math.min(end + margin, whole[1])]), at: story.from };
+  navigate({ story: story.id, object: undefined, tab: "story", ...range });
 }
 
-/** @param {Scene} scene @param {Story} story @returns {HTMLElement} */
-function card(scene, story) {
-  const span = (story.to ?? scene.whole[1]) - story.from;
-  const isChosen = String(story.id === scene.view.story);
+/** @param {PageState} state @param {Story} story @returns {HTMLElement} */
+function card(state, story) {
+  const span = (story.to ?? state.whole[1]) - story.from;
+  const isChosen = String(story.id === state.route.story);
   return button(
     { id: `story-${story.id}`, class: `story ${story.severity}`, title: story.text, "aria-current": isChosen },
-    () => open(scene, story),
-    make("b", {}, story.title),
-    make("span", { class: `state ${story.state}` }, story.state),
-    make("span", { class: "about" }, story.subject),
-    make("small", {}, `${story.severity} · ${stamp(story.from)}${span > 0 ? ` · ${length(span)}` : ""}`),
+    () => openStory(state, story),
+    create("b", {}, story.title),
+    create("span", { class: `state ${story.state}` }, story.state),
+    create("span", { class: "about" }, story.subject),
+    create("small", {}, `${story.severity} · ${formatTime(story.from)}${span > 0 ? ` · ${formatDuration(span)}` : ""}`),
   );
 }
 
 let scrolledTo = "";
 
-/** @param {Scene} scene @returns {void} */
-export function drawFindings(scene) {
-  const stories = listed(scene);
+/** @param {PageState} state @returns {void} */
+export function drawFindings(state) {
+  const stories = filteredStories(state);
   const findings = stories.filter((story) => story.severity !== "upkeep");
   const unresolved = findings.filter((story) => story.to === null).length;
-  part("tally").textContent = `${findings.length} finding${findings.length === 1 ? "" : "s"}, ${unresolved} unresolved`;
-  const shown = stories.filter((story, index) => index < MOST_LISTED || story.id === scene.view.story);
-  const cards = shown.map((story) => card(scene, story));
-  if (stories.length > shown.length) cards.push(make("p", {}, `${stories.length - shown.length} more: use a filter.`));
+  byId("tally").textContent = `${findings.length} finding${findings.length === 1 ? "" : "s"}, ${unresolved} unresolved`;
+
+  const shown = stories.filter((story, index) => index < MAX_LISTED || story.id === state.route.story);
+  const cards = shown.map((story) => card(state, story));
+  if (stories.length > shown.length)
+    cards.push(create("p", {}, `${stories.length - shown.length} more: use a filter.`));
   if (stories.length === 0) {
-    const isFiltered = scene.overview.stories.length > 0;
+    const isFiltered = state.overview.stories.length > 0;
     const why = isFiltered
-      ? "None fits the filter."
-      : "No rule found a fault. Objects that failed are the first lanes.";
-    cards.push(make("p", {}, why));
+      ? "No finding matches the filter."
+      : "No rule found a fault. Objects that failed are at the top of the timeline.";
+    cards.push(create("p", {}, why));
   }
-  refill(part("findings"), cards);
-  if (scrolledTo !== scene.view.story) {
-    scrolledTo = scene.view.story ?? "";
+  replaceChildren(byId("findings"), cards);
+
+  if (scrolledTo !== state.route.story) {
+    scrolledTo = state.route.story ?? "";
     document.getElementById(`story-${scrolledTo}`)?.scrollIntoView({ block: "nearest" });
   }
 }

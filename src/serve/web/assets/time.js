@@ -1,15 +1,16 @@
-// Times are microseconds since 1970, and are shown in UTC.
+// Formats and parses times. A time is a number of microseconds since 1970, and is shown in UTC.
 
 /** @typedef {[number, number]} Range */
 
 export const SECOND = 1e6;
 const DAY = 86400 * SECOND;
+/** The distances between two ticks of the axis to choose from. */
 const STEPS = [0.001, 0.01, 0.1, 1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 10800, 21600, 43200]
   .map((seconds) => seconds * SECOND)
   .concat([1, 2, 7, 14, 30, 90, 365, 3650].map((days) => days * DAY));
 
 /** @param {number} time @returns {string} */
-export function iso(time) {
+export function toIso(time) {
   const seconds = Math.floor(time / SECOND);
   const fraction = String(time - seconds * SECOND)
     .padStart(6, "0")
@@ -18,32 +19,37 @@ export function iso(time) {
 }
 
 /** @param {string | null} text @returns {number | undefined} */
-export function parse(text) {
+export function parseIso(text) {
   const [, whole, fraction = ""] = /^([\d-]{10}T[\d:]{8})(?:\.(\d{1,6}))?Z$/.exec(text ?? "") ?? [];
   const time = Date.parse(`${whole}Z`) * 1000 + Number(fraction.padEnd(6, "0"));
   return Number.isSafeInteger(time) ? time : undefined;
 }
 
 /** @param {number} time @returns {string} */
-export function stamp(time) {
-  return iso(time).slice(0, 19).replace("T", " ");
+export function formatTime(time) {
+  return toIso(time).slice(0, 19).replace("T", " ");
 }
 
 /** @param {number} span @returns {string} */
-export function length(span) {
+export function formatDuration(span) {
   const seconds = Math.round(span / SECOND);
   if (seconds < 120) return `${seconds}s`;
   if (seconds < 7200) return `${Math.round(seconds / 60)}m`;
   return seconds < 172800 ? `${Math.round(seconds / 3600)}h` : `${Math.round(seconds / 86400)}d`;
 }
 
-/** @param {Range} range @param {number} most @returns {[number, string][]} */
-export function ticks([from, to], most) {
-  const step = STEPS.find((candidate) => (to - from) / candidate <= most) ?? to - from;
+/**
+ * Returns the time and the label of each tick of the axis.
+ * @param {Range} range
+ * @param {number} maxTicks
+ * @returns {[number, string][]}
+ */
+export function ticks([from, to], maxTicks) {
+  const step = STEPS.find((candidate) => (to - from) / candidate <= maxTicks) ?? to - from;
   /** @type {[number, string][]} */
   const all = [];
   for (let time = Math.ceil(from / step) * step; time <= to; time += step) {
-    const text = iso(time).slice(0, -1);
+    const text = toIso(time).slice(0, -1);
     const clock = text.slice(11, step < SECOND ? 23 : step < 60 * SECOND ? 19 : 16);
     all.push([time, time % DAY === 0 ? text.slice(0, 10) : clock]);
   }
