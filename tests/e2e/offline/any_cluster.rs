@@ -2,82 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Desk, items};
-
-/// A watch stream in the making. Minutes and seconds count from 09:00.
-#[derive(Default)]
-pub struct Stream(Vec<(u32, Value)>);
-
-pub fn time(minute: u32) -> String {
-    time_of_second(minute * 60)
-}
-
-pub fn time_of_second(second: u32) -> String {
-    format!("2026-03-02T{:02}:{:02}:{:02}Z", 9 + second / 3600, second / 60 % 60, second % 60)
-}
-
-impl Stream {
-    /// `what` is `KIND NAME`, of the core group if Kubernetes has such a kind there.
-    pub fn event(&mut self, minute: u32, change: &str, what: &str, fields: Value) -> &mut Stream {
-        self.event_at_second(minute * 60, change, what, fields)
-    }
-
-    pub fn event_at_second(&mut self, second: u32, change: &str, what: &str, fields: Value) -> &mut Stream {
-        let (kind, name) = what.split_once(' ').unwrap();
-        let api_version = match kind {
-            "Node" | "Pod" | "ConfigMap" => "v1",
-            "Lease" => "coordination.k8s.io/v1",
-            _ => "example.com/v1",
-        };
-        let (namespace, version) = ((kind != "Node").then_some("shop"), (self.0.len() + 1).to_string());
-        let mut object = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "uid": name}});
-        json_patch::merge(&mut object, &json!({"metadata": {"namespace": namespace, "resourceVersion": version}}));
-        json_patch::merge(&mut object, &fields);
-        self.0.push((second, json!({"time": time_of_second(second), "type": change, "object": object})));
-        self
-    }
-
-    pub fn put(&mut self, minute: u32, what: &str, fields: Value) -> &mut Stream {
-        self.event(minute, "MODIFIED", what, fields)
-    }
-
-    pub fn write(&mut self, desk: &Desk) {
-        self.0.sort_by_key(|(second, _)| *second);
-        let lines = self.0.iter_mut().enumerate().map(|(index, (_, line))| {
-            line["object"]["metadata"]["resourceVersion"] = json!((index + 1).to_string());
-            format!("{line}\n")
-        });
-        desk.write("stream.jsonl", lines.collect::<String>());
-    }
-
-    pub fn replay(&mut self, minute: u32) -> Value {
-        let desk = Desk::new();
-        self.write(&desk);
-        desk.json(&format!("replay stream.jsonl --until {}", time(minute)))
-    }
-}
-
-/// `name state HH:MM: message` for each finding that has opened.
-pub fn opened(report: &Value) -> Vec<String> {
-    let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let opened = items(&report["findings"]).iter().filter(|it| it["openedAt"].is_string());
-    let line = |it: &Value| {
-        format!(
-            "{} {} {}: {}",
-            text(&it["subject"]["name"]),
-            text(&it["state"]),
-            &text(&it["openedAt"])[11..16],
-            text(&it["message"])
-        )
-    };
-    let mut lines = Vec::from_iter(opened.map(line));
-    lines.sort();
-    lines
-}
-
-pub fn managed(manager: &str, fields: Value) -> Value {
-    json!([{"manager": manager, "operation": "Update", "fieldsType": "FieldsV1", "fieldsV1": fields}])
-}
+use super::items;
+use super::stream::{Stream, managed_fields, opened, time};
 
 #[test]
 fn a_generation_is_stale_only_while_status_stands_still() {
@@ -111,7 +37,7 @@ fn a_generation_is_stale_only_while_status_stands_still() {
     );
 }
 
-/// The names of the objects that are reported, of Widgets at generation 3 with these further fields.
+/// Makes a Widget at generation 3 from each entry, and returns the names of those that are reported as stale.
 fn stale_among(widgets: Value) -> Vec<String> {
     let mut stream = Stream::default();
     for (name, fields) in widgets.as_object().unwrap() {
@@ -158,7 +84,7 @@ fn a_paused_resource_is_not_stale_whatever_its_operator_calls_that() {
 }
 
 #[test]
-fn conditions_tell_which_generation_was_seen() {
+fn conditions_show_which_generation_was_seen() {
     let seen = |name: &str, generation: u32| json!({"type": name, "status": "False", "observedGeneration": generation});
     let only = |conditions: Value| json!({"status": {"observedGeneration": null, "conditions": conditions}});
     let changed_at = |minute: u32| {
@@ -189,14 +115,14 @@ fn conditions_tell_which_generation_was_seen() {
 
 #[test]
 fn a_node_gets_back_only_what_a_person_gave_it_and_it_never_had_since() {
-    let mut owners = managed(
+    let mut owners = managed_fields(
         "kubectl-label",
         json!({"f:metadata": {"f:labels": {"f:disk": {}, "f:rack": {}}}, "f:spec": {"f:taints": {}}}),
     );
     owners
         .as_array_mut()
         .unwrap()
-        .push(managed("kubelet", json!({"f:metadata": {"f:labels": {"f:cpu": {}}}}))[0].clone());
+        .push(managed_fields("kubelet", json!({"f:metadata": {"f:labels": {"f:cpu": {}}}}))[0].clone());
     let taints = json!([{"key": "gpu", "effect": "NoSchedule"}, {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}]);
     let old = json!({"metadata": {"labels": {"disk": "ssd", "rack": "1", "cpu": "x"}, "managedFields": owners}, "spec": {"taints": taints}});
     let own = json!({"key": "own", "effect": "NoExecute"});
@@ -225,7 +151,8 @@ fn a_node_gets_back_only_what_a_person_gave_it_and_it_never_had_since() {
 
 #[test]
 fn a_stuck_deletion_names_its_finalizers_and_proposes_nothing() {
-    let owner = managed("backup", json!({"f:metadata": {"f:finalizers": {".": {}, "v:\"example.com/save\"": {}}}}));
+    let owner =
+        managed_fields("backup", json!({"f:metadata": {"f:finalizers": {".": {}, "v:\"example.com/save\"": {}}}}));
     let held = json!({"metadata": {"deletionTimestamp": time(1), "finalizers": ["example.com/save", "other"], "managedFields": owner}});
     let mut stream = Stream::default();
     stream.put(1, "Widget held", held.clone()).put(1, "Widget brief", held.clone()).event(

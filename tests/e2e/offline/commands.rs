@@ -1,19 +1,19 @@
-//! What the read commands print. `cargo insta review` shows and accepts a change.
+//! What the read-only subcommands print. `cargo insta review` shows and accepts a change.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Desk, items};
+use super::{Sandbox, items};
 
 const UNTIL: &str = "2026-03-02T09:30:00Z";
 
 #[test]
 fn an_incident_from_replay_to_its_history() {
-    let desk = Desk::with_scenario("storage-swift-url-changed");
-    desk.write("patient.yaml", "rules:\n  storage-endpoint: {grace: 5m, mode: enforce}\n");
-    let id = desk.json("findings --all -f incident.jsonl")["findings"][0]["id"].as_str().unwrap()[..6].to_string();
-    let transcript = desk.transcript(&[
+    let sandbox = Sandbox::with_scenario("storage-swift-url-changed");
+    sandbox.write("patient.yaml", "rules:\n  storage-endpoint: {grace: 5m, mode: enforce}\n");
+    let id = sandbox.json("findings --all -f incident.jsonl")["findings"][0]["id"].as_str().unwrap()[..6].to_string();
+    let transcript = sandbox.transcript(&[
         "replay incident.jsonl",
         &format!("findings -f incident.jsonl --at {UNTIL} --fail-on warning"),
         &format!("audit -f incident.jsonl --until {UNTIL}"),
@@ -31,8 +31,8 @@ fn an_incident_from_replay_to_its_history() {
 
 #[test]
 fn a_store_answers_as_its_capture_does() {
-    let desk = Desk::with_scenario("node-replaced");
-    desk.output("import incident.jsonl --store store");
+    let sandbox = Sandbox::with_scenario("node-replaced");
+    sandbox.output("import incident.jsonl --store store");
     for line in [
         "findings --all",
         "audit",
@@ -41,8 +41,8 @@ fn a_store_answers_as_its_capture_does() {
         "get nodes -o wide --show-labels",
         "diff --from 2026-03-02T09:00:30Z",
     ] {
-        let from_store = desk.output(&format!("{line} --store store"));
-        assert_eq!(from_store, desk.output(&format!("{line} -f incident.jsonl")), "{line}");
+        let from_store = sandbox.output(&format!("{line} --store store"));
+        assert_eq!(from_store, sandbox.output(&format!("{line} -f incident.jsonl")), "{line}");
         assert!(!from_store.is_empty(), "{line} printed nothing");
     }
 }
@@ -60,13 +60,13 @@ fn one_name_in_a_store_means_what_it_does_in_its_capture() {
         let object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
         format!("{}\n", json!({"time": UNTIL, "type": "ADDED", "object": object}))
     });
-    let desk = Desk::new();
-    desk.write("events.jsonl", events.concat());
-    desk.output("import events.jsonl --store store");
+    let sandbox = Sandbox::new();
+    sandbox.write("events.jsonl", events.concat());
+    sandbox.output("import events.jsonl --store store");
     for (line, rows) in [("node b", 0), ("nodes.longhorn.io b", 1), ("node a", 1), ("pod web -A -n shop", 2)] {
         for source in ["--store store", "-f events.jsonl"] {
             assert_eq!(
-                desk.run(&format!("get {line} -o name {source}")).stdout.lines().count(),
+                sandbox.run(&format!("get {line} -o name {source}")).stdout.lines().count(),
                 rows,
                 "{line} {source}"
             );
@@ -76,21 +76,21 @@ fn one_name_in_a_store_means_what_it_does_in_its_capture() {
 
 #[test]
 fn fail_on_counts_open_findings_and_those_present_in_a_snapshot() {
-    let desk = Desk::with_scenario("node-replaced");
-    let found = desk.json(&format!("replay incident.jsonl --until {UNTIL}"))["findings"][0].clone();
+    let sandbox = Sandbox::with_scenario("node-replaced");
+    let found = sandbox.json(&format!("replay incident.jsonl --until {UNTIL}"))["findings"][0].clone();
     let [since, opened] = ["since", "openedAt"].map(|field| found[field].as_str().unwrap());
-    let code = |line: String| desk.run(&line).code;
+    let code = |line: String| sandbox.run(&line).code;
     assert_eq!(code(format!("replay incident.jsonl --fail-on critical --until {since}")), Some(0));
     assert_eq!(code(format!("replay incident.jsonl --fail-on critical --until {opened}")), Some(1));
 
-    desk.write("snapshot.yaml", desk.output(&format!("get nodes,hc -A -o yaml -f incident.jsonl --at {since}")));
-    let snapshot = desk.run("replay snapshot.yaml --fail-on warning");
+    sandbox.write("snapshot.yaml", sandbox.output(&format!("get nodes,hc -A -o yaml -f incident.jsonl --at {since}")));
+    let snapshot = sandbox.run("replay snapshot.yaml --fail-on warning");
     assert!(snapshot.code == Some(1) && snapshot.stdout.contains("present at capture"), "{snapshot:?}");
-    desk.output("import snapshot.yaml --store store");
+    sandbox.output("import snapshot.yaml --store store");
     assert_eq!(code("replay store --fail-on warning".into()), Some(1));
 }
 
-/// Every path to a value, with list positions left out.
+/// Collects the path of every value in `found`, without the indexes of lists.
 fn paths(prefix: &str, value: &Value, found: &mut BTreeSet<String>) {
     const CLUSTER_DATA: [&str; 9] =
         ["body", "from", "to", "checked", "spec", "status", "settings", "queries", "skipped"];
@@ -98,22 +98,28 @@ fn paths(prefix: &str, value: &Value, found: &mut BTreeSet<String>) {
         CLUSTER_DATA.iter().any(|name| prefix.ends_with(&format!(".{name}"))) || prefix.ends_with(".evidence[].object");
     match value {
         Value::Object(fields) if !is_data => {
-            fields.iter().for_each(|(name, value)| paths(&format!("{prefix}.{name}"), value, found))
+            for (name, value) in fields {
+                paths(&format!("{prefix}.{name}"), value, found);
+            }
         }
         Value::Array(_) if !items(value).is_empty() && !is_data => {
-            items(value).iter().for_each(|item| paths(&format!("{prefix}[]"), item, found))
+            for item in items(value) {
+                paths(&format!("{prefix}[]"), item, found);
+            }
         }
-        _ => drop(found.insert(prefix.into())),
+        _ => {
+            found.insert(prefix.into());
+        }
     }
 }
 
-/// Programs depend on these fields: a line may be added to this snapshot, and none may go.
+/// Programs depend on these fields: a line may be added to this snapshot, but none may be removed.
 #[test]
 fn json_fields() {
-    let desk = Desk::with_scenario("storage-swift-url-changed");
-    desk.write("patient.yaml", "rules:\n  mirror-overrides: {grace: 1m}\n");
-    desk.output("demo");
-    let reinstall = desk.json("audit --rule operator-upgrade")["commands"][0]["id"].as_str().unwrap().to_string();
+    let sandbox = Sandbox::with_scenario("storage-swift-url-changed");
+    sandbox.write("patient.yaml", "rules:\n  mirror-overrides: {grace: 1m}\n");
+    sandbox.output("demo");
+    let reinstall = sandbox.json("audit --rule operator-upgrade")["commands"][0]["id"].as_str().unwrap().to_string();
     let mut found = BTreeSet::new();
     for line in [
         "replay",
@@ -132,7 +138,7 @@ fn json_fields() {
         "backtest --config patient.yaml",
         "import incident.jsonl --store store",
     ] {
-        paths(line.split(' ').next().unwrap(), &desk.json(line), &mut found);
+        paths(line.split(' ').next().unwrap(), &sandbox.json(line), &mut found);
     }
     insta::assert_snapshot!(Vec::from_iter(found).join("\n"));
 }

@@ -5,14 +5,14 @@ use std::path::Path;
 use driftlog_tests::Finished;
 use serde_json::Value;
 
-use super::Desk;
+use super::Sandbox;
 
-/// Later releases may add fields.
-fn holds(now: &Value, then: &Value) -> bool {
+/// Whether `now` has all that `then` had. Later releases may add fields.
+fn contains(now: &Value, then: &Value) -> bool {
     match (now, then) {
-        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(name, value)| holds(&now[name], value)),
+        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(name, value)| contains(&now[name], value)),
         (Value::Array(now), Value::Array(then)) => {
-            now.len() == then.len() && now.iter().zip(then).all(|(a, b)| holds(a, b))
+            now.len() == then.len() && now.iter().zip(then).all(|(a, b)| contains(a, b))
         }
         _ => now == then,
     }
@@ -20,27 +20,29 @@ fn holds(now: &Value, then: &Value) -> bool {
 
 #[test]
 fn each_released_store_verifies_and_says_what_it_said_then() {
-    let (desk, mut stores) = (Desk::new(), 0);
+    let sandbox = Sandbox::new();
+    let mut stores = 0;
     for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores").read_dir().unwrap() {
         let store = entry.unwrap().path();
         let answers: Value = serde_json::from_slice(&std::fs::read(store.join("answers.json")).unwrap()).unwrap();
         for (line, then) in answers.as_object().unwrap() {
-            let now = desk.json(&format!("{line} --store {}", store.display()));
-            assert!(holds(&now, then), "{}: {line} gave {now:#}", store.display());
+            let now = sandbox.json(&format!("{line} --store {}", store.display()));
+            assert!(contains(&now, then), "{}: {line} gave {now:#}", store.display());
         }
         stores += 1;
     }
     assert!(stores >= 2);
 }
 
-fn flags_of(desk: &Desk, command: &str, lines: &mut Vec<String>) {
-    let help = desk.output(&format!("{command}-h"));
+/// Collects the flags and arguments of a subcommand, and of those below it, from `-h`.
+fn flags_of(sandbox: &Sandbox, command: &str, lines: &mut Vec<String>) {
+    let help = sandbox.output(&format!("{command}-h"));
     let mut section = "";
     for line in help.lines() {
         let first = line.trim_start().split("  ").next().unwrap_or_default();
         match (section, line.len() - line.trim_start().len()) {
             (_, 0) => section = line,
-            ("Commands:", 2) if first != "help" => flags_of(desk, &format!("{command}{first} "), lines),
+            ("Commands:", 2) if first != "help" => flags_of(sandbox, &format!("{command}{first} "), lines),
             ("Store and cluster:", _) if !command.is_empty() => {}
             (_, 2 | 6) if first.starts_with(['-', '<', '[']) && !first.starts_with("-h") => {
                 lines.push(format!("{command}{first}"))
@@ -54,7 +56,7 @@ fn flags_of(desk: &Desk, command: &str, lines: &mut Vec<String>) {
 #[test]
 fn commands_and_flags() {
     let mut lines = Vec::new();
-    flags_of(&Desk::new(), "", &mut lines);
+    flags_of(&Sandbox::new(), "", &mut lines);
     lines.sort();
     insta::assert_snapshot!(lines.join("\n"));
 }
@@ -63,12 +65,12 @@ fn commands_and_flags() {
 fn it_is_a_kubectl_plugin_and_completes_its_commands() {
     let plugin = Finished::of(std::process::Command::new(env!("CARGO_BIN_EXE_kubectl-driftlog")).arg("--version"));
     assert_eq!(plugin.stdout, concat!("driftlog ", env!("CARGO_PKG_VERSION"), "\n"));
-    let desk = Desk::new();
-    desk.write("script", desk.output("completions bash"));
+    let sandbox = Sandbox::new();
+    sandbox.write("script", sandbox.output("completions bash"));
     let complete =
         ". ./script; COMP_WORDS=(driftlog back); COMP_CWORD=1; _driftlog driftlog back driftlog; echo ${COMPREPLY[*]}";
     assert_eq!(
-        Finished::of(std::process::Command::new("bash").args(["-c", complete]).current_dir(desk.path(""))).stdout,
+        Finished::of(std::process::Command::new("bash").args(["-c", complete]).current_dir(sandbox.path(""))).stdout,
         "backtest\n"
     );
 }

@@ -2,40 +2,43 @@
 
 use serde_json::{Value, json};
 
-use super::any_cluster::{Stream, opened};
-use super::{Desk, items, scenarios_folder};
+use super::stream::{Stream, opened};
+use super::{Sandbox, items, scenarios_folder};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/rules");
 
-fn rule(desk: &Desk, rest: &str) {
-    desk.write(
+/// Writes a rule on Widgets as `mine.yaml`. `rest` is the YAML after its name, subject and grace.
+fn rule(sandbox: &Sandbox, rest: &str) {
+    sandbox.write(
         "mine.yaml",
         format!("name: mine\nsubject: {{apiVersion: example.com/v1, kind: Widget}}\ngrace: 0s\n{rest}"),
     );
 }
 
+/// Replays the stream with such a rule, and returns the findings that opened.
 fn messages(stream: &mut Stream, rest: &str) -> Vec<String> {
-    let desk = Desk::new();
-    stream.write(&desk);
-    rule(&desk, rest);
-    opened(&desk.json("replay stream.jsonl --rules mine.yaml --until 2026-03-02T12:00:00Z"))
+    let sandbox = Sandbox::new();
+    stream.write(&sandbox);
+    rule(&sandbox, rest);
+    opened(&sandbox.json("replay stream.jsonl --rules mine.yaml --until 2026-03-02T12:00:00Z"))
 }
 
 #[test]
 fn the_examples_pass_their_tests() {
-    assert!(Desk::new().output(&format!("rules test {EXAMPLES}")).ends_with("3 of 3 tests passed.\n"));
+    assert!(Sandbox::new().output(&format!("rules test {EXAMPLES}")).ends_with("3 of 3 tests passed.\n"));
 }
 
 #[test]
 fn the_swift_example_proposes_what_the_built_in_rule_does() {
-    let (desk, mut proposed) = (Desk::new(), 0);
+    let sandbox = Sandbox::new();
+    let mut proposed = 0;
     let scenarios = std::fs::read_dir(scenarios_folder()).unwrap().map(|entry| entry.unwrap().path());
     let storage =
         scenarios.filter(|path| path.to_string_lossy().contains("/storage-") && path.extension().unwrap() == "jsonl");
     for capture in storage.chain([format!("{EXAMPLES}/swift-endpoint.jsonl").into()]) {
         let line =
             format!("replay {} --rules {EXAMPLES}/swift-endpoint.yaml --until 2026-12-01T00:00:00Z", capture.display());
-        let report = desk.json(&line);
+        let report = sandbox.json(&line);
         let of = |rule: &str| {
             let commands = items(&report["commands"]).iter().filter(|it| it["rule"] == rule);
             Vec::from_iter(commands.map(|it| json!([it["verb"], it["target"], it["subresource"], it["body"]])))
@@ -49,36 +52,38 @@ fn the_swift_example_proposes_what_the_built_in_rule_does() {
 
 #[test]
 fn an_incident_is_backtested_recorded_and_then_guards_the_rule() {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     Stream::default()
         .put(0, "Widget a", json!({"spec": {"size": 3}}))
         .put(5, "Widget a", json!({"spec": {"size": 0}}))
-        .write(&desk);
+        .write(&sandbox);
     let fix = "message: its size is {{ object.spec.size }}\nfix: {summary: grow it, patch: \"{'spec': {'size': 1}}\"}";
-    rule(&desk, &format!("when: object.spec.size < 1\n{fix}"));
-    desk.output("import stream.jsonl --store store");
-    assert!(desk.output("backtest --store store --rules mine.yaml").contains("Widget shop/a"));
-    assert!(desk.run("rules test stream.jsonl --record mine").stderr.contains("1 open finding, 0 resolved, 1 command"));
-    assert_eq!(desk.output("rules test ."), "ok    ./stream\n1 of 1 test passed.\n");
+    rule(&sandbox, &format!("when: object.spec.size < 1\n{fix}"));
+    sandbox.output("import stream.jsonl --store store");
+    assert!(sandbox.output("backtest --store store --rules mine.yaml").contains("Widget shop/a"));
+    assert!(
+        sandbox.run("rules test stream.jsonl --record mine").stderr.contains("1 open finding, 0 resolved, 1 command")
+    );
+    assert_eq!(sandbox.output("rules test ."), "ok    ./stream\n1 of 1 test passed.\n");
 
-    rule(&desk, &format!("when: object.spec.size < 1\n{}", fix.replace("1}}", "1, 'extra': true}}")));
-    let failed = desk.run("rules test .");
+    rule(&sandbox, &format!("when: object.spec.size < 1\n{}", fix.replace("1}}", "1, 'extra': true}}")));
+    let failed = sandbox.run("rules test .");
     assert!(
         failed.code == Some(1) && failed.stdout.contains("did not expect a patch of Widget shop/a"),
         "{}",
         failed.stdout
     );
-    rule(&desk, &format!("when: object.spec.size < 0\n{fix}"));
-    assert!(desk.run("rules test .").stdout.contains("expected an open finding on Widget shop/a"));
+    rule(&sandbox, &format!("when: object.spec.size < 0\n{fix}"));
+    assert!(sandbox.run("rules test .").stdout.contains("expected an open finding on Widget shop/a"));
 
-    desk.write("config.yaml", "mode: enforce\nruleFiles: [mine.yaml]");
-    let listed = desk.json("rules list --config config.yaml");
+    sandbox.write("config.yaml", "mode: enforce\nruleFiles: [mine.yaml]");
+    let listed = sandbox.json("rules list --config config.yaml");
     let mode = |name: &str| &items(&listed["rules"]).iter().find(|rule| rule["name"] == name).unwrap()["mode"];
     assert_eq!([mode("mine"), mode("write-fight")], ["observe", "enforce"]);
 }
 
 #[test]
-fn an_error_or_a_runaway_on_one_object_spares_the_others() {
+fn an_error_or_too_many_steps_on_one_object_does_not_affect_the_others() {
     let mut stream = Stream::default();
     stream.put(0, "Widget bare", json!({})).put(0, "Widget fine", json!({"spec": {"list": [1]}}));
     stream.put(0, "Widget huge", json!({"spec": {"list": Vec::from_iter(0..2000)}}));
@@ -108,16 +113,17 @@ fn an_error_or_a_runaway_on_one_object_spares_the_others() {
 fn maps_have_an_order_and_text_stays_a_value() {
     let labels: Value = ('a'..='h').map(|key| (key.to_string(), "x")).collect();
     let note = r#""}, 'kind': 'Secret' {{ 1 + 1 }}"#;
-    let (desk, mut stream) = (Desk::new(), Stream::default());
-    stream.put(0, "Widget a", json!({"metadata": {"labels": labels}, "spec": {"note": note}})).write(&desk);
+    let sandbox = Sandbox::new();
+    let mut stream = Stream::default();
+    stream.put(0, "Widget a", json!({"metadata": {"labels": labels}, "spec": {"note": note}})).write(&sandbox);
     let message = "message: \"{{ object.metadata.labels.map(key, key).join('') }} {{ object.spec.note }}\"";
     rule(
-        &desk,
+        &sandbox,
         &format!(
             "when: 'true'\n{message}\nfix: {{summary: copy, patch: \"{{'spec': {{'copy': object.spec.note}}}}\"}}"
         ),
     );
-    let report = desk.json("replay stream.jsonl --rules mine.yaml");
+    let report = sandbox.json("replay stream.jsonl --rules mine.yaml");
     assert_eq!(opened(&report), [format!("a open 09:00: abcdefgh {note}")]);
     assert_eq!(report["commands"][0]["body"]["spec"], json!({"copy": note}));
     let renaming = "when: 'true'\nmessage: m\nfix: {summary: s, patch: \"{'metadata': {'name': 'other'}}\"}";

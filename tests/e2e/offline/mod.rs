@@ -1,4 +1,4 @@
-//! The commands that need no cluster.
+//! Tests of the subcommands that need no cluster. Each runs the binary in a [`Sandbox`].
 
 mod any_cluster;
 mod captures;
@@ -8,6 +8,7 @@ mod custom_rules;
 mod demo;
 mod incomplete_stores;
 mod mistakes;
+mod parquet;
 mod redaction;
 mod related;
 mod removed_crds;
@@ -15,7 +16,7 @@ mod reports;
 mod scenarios;
 mod serve;
 mod spellings;
-mod tables;
+mod stream;
 mod timeline;
 mod unrecorded;
 mod untrusted;
@@ -28,19 +29,19 @@ use driftlog_tests::Finished;
 use serde_json::Value;
 use tempfile::TempDir;
 
-/// An empty home and working folder, with no cluster and no store.
-struct Desk(TempDir);
+/// An empty folder that is both the home and the working directory, so that there is no cluster and no store.
+struct Sandbox(TempDir);
 
-impl Desk {
-    fn new() -> Desk {
-        Desk(tempfile::tempdir().unwrap())
+impl Sandbox {
+    fn new() -> Sandbox {
+        Sandbox(tempfile::tempdir().unwrap())
     }
 
-    /// A desk with this scenario as `incident.jsonl`.
-    fn with_scenario(name: &str) -> Desk {
-        let desk = Desk::new();
-        std::fs::copy(scenarios_folder().join(format!("{name}.jsonl")), desk.path("incident.jsonl")).unwrap();
-        desk
+    /// Returns a sandbox that holds this scenario from `tests/scenarios` as `incident.jsonl`.
+    fn with_scenario(name: &str) -> Sandbox {
+        let sandbox = Sandbox::new();
+        std::fs::copy(scenarios_folder().join(format!("{name}.jsonl")), sandbox.path("incident.jsonl")).unwrap();
+        sandbox
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -62,6 +63,7 @@ impl Desk {
         Finished::of(&mut self.command(line))
     }
 
+    /// Runs a command line that must succeed, and returns its standard output.
     #[track_caller]
     fn output(&self, line: &str) -> String {
         let finished = self.run(line);
@@ -74,7 +76,7 @@ impl Desk {
         serde_json::from_str(&self.output(&format!("{line} -o json"))).unwrap()
     }
 
-    /// Each command with all that it printed, as a terminal would show them.
+    /// Runs the command lines, and returns each with all that it printed, as a terminal would show them.
     fn transcript(&self, lines: &[&str]) -> String {
         let show = |line: &&str| {
             let Finished { code, stdout, stderr } = self.run(line);

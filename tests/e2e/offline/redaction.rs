@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::Desk;
+use super::Sandbox;
 
-/// Fires on any change of the data but the colour's.
+/// Fires when any key of the data other than `colour` changes.
 const RULE: &str = "
 name: edited
 summary: the settings were edited
@@ -33,45 +33,45 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-/// The old store, continued with the ConfigMap as this patch leaves it.
-fn continued(patch: Value, config: &str) -> Desk {
-    let desk = Desk::new();
-    copy(&fixture("store"), &desk.path("store"));
-    assert!(desk.output("export --store store").contains("missed-before"));
+/// Copies the old store, and imports into it the same ConfigMap with this patch applied.
+fn continued(patch: Value, config: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    copy(&fixture("store"), &sandbox.path("store"));
+    assert!(sandbox.output("export --store store").contains("missed-before"));
     let mut object: Value = serde_json::from_slice(&std::fs::read(fixture("config-map.json")).unwrap()).unwrap();
     json_patch::merge(&mut object, &patch);
-    desk.write("later.json", object.to_string());
-    desk.write("config.yaml", config);
-    desk.write("rule.yaml", RULE);
-    desk.output(
+    sandbox.write("later.json", object.to_string());
+    sandbox.write("config.yaml", config);
+    sandbox.write("rule.yaml", RULE);
+    sandbox.output(
         "import later.json --store store --captured-at 2026-03-02T10:00:00Z --config config.yaml --rules rule.yaml",
     );
-    assert!(!desk.output("get cm app -n shop -o yaml --store store").contains("missed-before"));
-    desk
+    assert!(!sandbox.output("get cm app -n shop -o yaml --store store").contains("missed-before"));
+    sandbox
 }
 
-/// The paths that `history` and `diff` show as changed, which must be the same, and whether the rule fired.
-fn seen(desk: &Desk) -> (Vec<String>, bool) {
+/// Returns the paths that `history` shows as changed, and whether the rule fired. `diff` must show the same paths.
+fn seen(sandbox: &Sandbox) -> (Vec<String>, bool) {
     let paths = |items: &Value| -> Vec<String> {
         let changes = items.as_array().unwrap().iter().flat_map(|item| item["changes"].as_array().unwrap());
         changes.map(|change| change["path"].as_str().unwrap().to_owned()).collect()
     };
-    let history = paths(&desk.json("history cm app -n shop --store store")["versions"]);
-    assert_eq!(paths(&desk.json("diff --from 2026-03-02T09:30:00Z --store store")["objects"]), history);
-    (history, desk.json("findings --all --store store").to_string().contains("the settings were edited"))
+    let history = paths(&sandbox.json("history cm app -n shop --store store")["versions"]);
+    assert_eq!(paths(&sandbox.json("diff --from 2026-03-02T09:30:00Z --store store")["objects"]), history);
+    (history, sandbox.json("findings --all --store store").to_string().contains("the settings were edited"))
 }
 
 const CONFIGS: [&str; 2] = ["{}", "redact: {hashValues: true}"];
 
 #[test]
-fn the_same_version_redacted_anew_is_no_change() {
+fn the_same_version_redacted_differently_is_no_change() {
     for config in CONFIGS {
-        let desk = continued(json!({}), config);
-        assert_eq!(seen(&desk), (Vec::new(), false));
-        let all = desk.transcript(&["history cm app -n shop --all --store store"]);
+        let sandbox = continued(json!({}), config);
+        assert_eq!(seen(&sandbox), (Vec::new(), false));
+        let all = sandbox.transcript(&["history cm app -n shop --all --store store"]);
         assert!(all.contains("recorded again, unchanged") && !all.contains("modified by"), "{all}");
         assert!(all.contains("redaction changed"), "{all}");
-        let field = desk.json("history cm app -n shop --field data --store store");
+        let field = sandbox.json("history cm app -n shop --field data --store store");
         assert_eq!(field["versions"].as_array().unwrap().len(), 1, "{field}");
     }
 }
@@ -79,11 +79,11 @@ fn the_same_version_redacted_anew_is_no_change() {
 #[test]
 fn the_next_change_shows_nothing_that_is_newly_hidden() {
     let recoloured = json!({"metadata": {"resourceVersion": "8"}, "data": {"colour": "blue"}});
-    // The two names of Secrets were marks before. With no list in between, a writer could have put them there.
+    // These two values name Secrets, and 0.1.0 redacted them. No list came in between, so a writer may have changed them.
     let no_longer_hidden = ["data.TLS_SERVING_SECRET", r#"data["app.yaml"]"#];
-    let desk = continued(recoloured.clone(), CONFIGS[0]);
-    assert_eq!(seen(&desk).0, [&no_longer_hidden[..], &["data.colour"]].concat());
-    assert!(!desk.output("diff --from 2026-03-02T09:30:00Z --store store").contains("half-hidden"));
+    let sandbox = continued(recoloured.clone(), CONFIGS[0]);
+    assert_eq!(seen(&sandbox).0, [&no_longer_hidden[..], &["data.colour"]].concat());
+    assert!(!sandbox.output("diff --from 2026-03-02T09:30:00Z --store store").contains("half-hidden"));
     // A hash cannot be compared with a plain value.
     assert_eq!(seen(&continued(recoloured, CONFIGS[1])), (Vec::new(), false));
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::any_cluster::{Stream, opened};
-use super::{Desk, items};
+use super::stream::{Stream, opened};
+use super::{Sandbox, items};
 
 const BY_LABELS: &str = "labels: object.spec.selector";
 const BY_OWNER: &str = "owned: true";
@@ -13,19 +13,20 @@ fn pod_of(widget: &str) -> Value {
     json!({"metadata": {"labels": {"a-team": "shop", "widget": widget}, "ownerReferences": [{"uid": widget}]}})
 }
 
-fn desk_with(stream: &mut Stream, tie: &str) -> Desk {
-    let desk = Desk::new();
-    stream.write(&desk);
+/// Writes the stream, and a rule that relates Pods to a Widget by `selector`.
+fn sandbox_with(stream: &mut Stream, selector: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    stream.write(&sandbox);
     let rule = format!(
         "name: pods
 subject: {{apiVersion: example.com/v1, kind: Widget}}
-related: {{pods: {{apiVersion: v1, kind: Pod, {tie}}}}}
+related: {{pods: {{apiVersion: v1, kind: Pod, {selector}}}}}
 when: size(pods) != 1 || has(pods[0].status)
 grace: 0s
 message: '{{{{ pods.map(pod, pod.metadata.name) }}}}'"
     );
-    desk.write("rule.yaml", rule);
-    desk
+    sandbox.write("rule.yaml", rule);
+    sandbox
 }
 
 fn add_widget(stream: &mut Stream, name: &str) {
@@ -33,10 +34,10 @@ fn add_widget(stream: &mut Stream, name: &str) {
     stream.put(0, &format!("Widget {name}"), json!({"spec": {"selector": selector}}));
 }
 
-fn evidence(desk: &Desk, widget: &str) -> String {
-    let report = desk.json("replay stream.jsonl --rules rule.yaml");
+fn evidence(sandbox: &Sandbox, widget: &str) -> String {
+    let report = sandbox.json("replay stream.jsonl --rules rule.yaml");
     let finding = items(&report["findings"]).iter().find(|finding| finding["subject"]["name"] == widget).unwrap();
-    desk.json(&format!("explain {} -f stream.jsonl --rules rule.yaml", finding["id"].as_str().unwrap()))["evidence"]
+    sandbox.json(&format!("explain {} -f stream.jsonl --rules rule.yaml", finding["id"].as_str().unwrap()))["evidence"]
         .to_string()
 }
 
@@ -56,19 +57,19 @@ fn a_relation_follows_its_own_objects_among_many_others() {
     failed["status"] = json!({"phase": "Failed"});
     stream.put(1, "Pod elsewhere", elsewhere).put(2, "Pod of-changed", failed);
     stream.event(3, "DELETED", "Pod of-deserted", pod_of("deserted")).put(4, "Pod of-robbed", pod_of("joined"));
-    for tie in [BY_LABELS, BY_OWNER] {
-        let desk = desk_with(&mut stream, tie);
+    for selector in [BY_LABELS, BY_OWNER] {
+        let sandbox = sandbox_with(&mut stream, selector);
         assert_eq!(
-            opened(&desk.json("replay stream.jsonl --rules rule.yaml")),
+            opened(&sandbox.json("replay stream.jsonl --rules rule.yaml")),
             [
                 r#"changed open 09:02: ["of-changed"]"#,
                 "deserted open 09:03: []",
                 r#"joined open 09:04: ["of-joined","of-robbed"]"#,
                 "robbed open 09:04: []",
             ],
-            "{tie}"
+            "{selector}"
         );
-        let evidence = evidence(&desk, "joined");
+        let evidence = evidence(&sandbox, "joined");
         assert!(evidence.contains("of-robbed") && !evidence.contains("bystander"), "{evidence}");
     }
 }
@@ -81,8 +82,8 @@ fn a_kind_without_a_namespace_is_not_looked_for_in_the_subjects() {
     for role in ["reader", "absent"] {
         stream.put(0, &format!("Widget of-{role}"), json!({"spec": {"role": role}}));
     }
-    let desk = Desk::new();
-    stream.write(&desk);
+    let sandbox = Sandbox::new();
+    stream.write(&sandbox);
     let rule = format!(
         "name: role
 subject: {{apiVersion: example.com/v1, kind: Widget}}
@@ -91,8 +92,8 @@ when: role == null
 grace: 0s
 message: no role"
     );
-    desk.write("rule.yaml", rule);
-    assert_eq!(opened(&desk.json("replay stream.jsonl --rules rule.yaml")), ["of-absent open 09:00: no role"]);
+    sandbox.write("rule.yaml", rule);
+    assert_eq!(opened(&sandbox.json("replay stream.jsonl --rules rule.yaml")), ["of-absent open 09:00: no role"]);
 }
 
 #[test]
@@ -102,23 +103,23 @@ fn too_many_matches_are_an_error_with_little_evidence_until_one_goes() {
     for number in 0..1001 {
         stream.put(0, &format!("Pod p-{number}"), pod_of("crowded"));
     }
-    let desk = desk_with(&mut stream, BY_OWNER);
+    let sandbox = sandbox_with(&mut stream, BY_OWNER);
     assert_eq!(
-        opened(&desk.json("replay stream.jsonl --rules rule.yaml")),
+        opened(&sandbox.json("replay stream.jsonl --rules rule.yaml")),
         ["crowded open 09:00: the rule cannot judge it: related.pods: more than 1000 objects match"]
     );
-    let evidence = evidence(&desk, "crowded");
+    let evidence = evidence(&sandbox, "crowded");
     assert!(evidence.contains("p-0") && !evidence.contains("p-2"), "{evidence}");
 
     stream.event(1, "DELETED", "Pod p-7", pod_of("crowded"));
-    let report = desk_with(&mut stream, BY_OWNER).json("replay stream.jsonl --rules rule.yaml");
+    let report = sandbox_with(&mut stream, BY_OWNER).json("replay stream.jsonl --rules rule.yaml");
     assert_eq!(report["findings"][0]["reason"], "Matched");
 }
 
 #[test]
 fn explain_lists_a_label_query_that_found_nothing_although_another_found_that_kind() {
-    let desk = Desk::new();
-    Stream::default().put(0, "Widget a", json!({})).put(0, "Pod front", pod_of("front")).write(&desk);
+    let sandbox = Sandbox::new();
+    Stream::default().put(0, "Widget a", json!({})).put(0, "Pod front", pod_of("front")).write(&sandbox);
     let rule = r#"name: pair
 subject: {apiVersion: example.com/v1, kind: Widget}
 related:
@@ -127,11 +128,11 @@ related:
 when: size(front) != size(back)
 grace: 0s
 message: unpaired"#;
-    desk.write("rule.yaml", rule);
+    sandbox.write("rule.yaml", rule);
 
-    let report = desk.json("replay stream.jsonl --rules rule.yaml");
+    let report = sandbox.json("replay stream.jsonl --rules rule.yaml");
     let id = report["findings"][0]["id"].as_str().unwrap();
-    let explained = desk.output(&format!("explain {id} -f stream.jsonl --rules rule.yaml"));
+    let explained = sandbox.output(&format!("explain {id} -f stream.jsonl --rules rule.yaml"));
     let not_found = explained.lines().find(|line| line.starts_with("Not found")).unwrap_or_default();
     assert!(not_found.contains("back") && !not_found.contains("front"), "{explained}");
 }

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Desk, items, scenarios_folder};
+use super::{Sandbox, items, scenarios_folder};
 
 const GATE: &str = "InitialRolloutComplete";
 const PLANTED_SECRET: &str = "canary-must-never-be-stored";
@@ -22,18 +22,18 @@ fn each_scenario_gives_its_findings_and_commands_from_the_capture_and_from_a_sto
         files.filter_map(|file| Some(file.to_str()?.strip_suffix(".expect.json")?.into())).collect();
     assert!(names.len() >= 20);
     for name in names {
-        let desk = Desk::with_scenario(&name);
+        let sandbox = Sandbox::with_scenario(&name);
         let read = |suffix| std::fs::read_to_string(scenarios_folder().join(format!("{name}.{suffix}"))).unwrap();
         let expected: Value = serde_json::from_str(&read("expect.json")).unwrap();
         let events = read("jsonl");
         let objects: Vec<Value> =
             events.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["object"].take()).collect();
-        desk.output("import incident.jsonl --store store");
+        sandbox.output("import incident.jsonl --store store");
         for check in items(&expected["checks"]) {
             for source in ["incident.jsonl", "store"] {
                 // The test runner shows this only if the test fails.
                 eprintln!("{name}, from {source}, at {}: {}", check["until"], check["why"]);
-                let report = desk.json(&format!("replay {source} --until {}", check["until"].as_str().unwrap()));
+                let report = sandbox.json(&format!("replay {source} --until {}", check["until"].as_str().unwrap()));
                 assert!(!report.to_string().contains(PLANTED_SECRET));
                 check_findings(&report, &expected["rule"], check);
                 check_commands(items(&report["commands"]), check, &objects);
@@ -56,7 +56,8 @@ fn check_findings(report: &Value, rule: &Value, check: &Value) {
         [wanted.len(), check["resolved"].as_u64().unwrap() as usize]
     );
     for wanted in items(&check["open"]) {
-        let (subject, second) = (name_of(&wanted["subject"]), |time: &Value| time.as_str().unwrap()[..19].to_string());
+        let subject = name_of(&wanted["subject"]);
+        let second = |time: &Value| time.as_str().unwrap()[..19].to_string();
         let found = open[&subject];
         assert_eq!([&found["rule"], &found["reason"]], [rule, &wanted["reason"]]);
         assert_eq!(second(&found["openedAt"]), second(&wanted["openedAt"]));
@@ -73,21 +74,27 @@ fn check_findings(report: &Value, rule: &Value, check: &Value) {
     assert!(check["skipped"].is_null() || items(&report["skipped"]).iter().any(lacks));
 }
 
+/// This repeats the comparison of `rules test` on purpose, so that a defect there cannot hide one in a rule.
 fn check_commands(commands: &[Value], check: &Value, objects: &[Value]) {
     assert!(check["noCommands"] == false || commands.is_empty());
-    let (expected, mut met, mut gates) = (items(&check["commands"]), Vec::new(), serde_json::Map::new());
+    let expected = items(&check["commands"]);
+    let mut met = Vec::new();
+    let mut gates = serde_json::Map::new();
     for command in commands {
-        let (target, body) = (&command["target"], &command["body"]);
+        let target = &command["target"];
+        let body = &command["body"];
         assert!(command["state"] == "proposed" || command["state"] == "withdrawn");
         let version = json!({"metadata": {"uid": target["uid"], "resourceVersion": target["resourceVersion"]}});
         let before = objects.iter().find(|object| fits(object, &version));
         assert!(command["verb"] == "create" || before.is_some(), "{target} is no recorded version");
-        let (mut after, mut changed) = (body.clone(), None);
+        let mut after = body.clone();
+        let mut changed = None;
         if let Some(before) = before.filter(|_| command["verb"] == "patch") {
             assert!(fits(body, &version), "{body} has no preconditions");
             after = before.clone();
             json_patch::merge(&mut after, body);
-            let (old, new) = (foreign_fields(before), foreign_fields(&after));
+            let old = foreign_fields(before);
+            let new = foreign_fields(&after);
             changed = Some(BTreeSet::from_iter(
                 old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).cloned(),
             ));
@@ -117,7 +124,7 @@ fn check_commands(commands: &[Value], check: &Value, objects: &[Value]) {
     assert_eq!(Value::Object(gates), check["gates"]);
 }
 
-/// An object may have more fields than wanted. A list has the same items, in any order.
+/// Whether `actual` has all that `wanted` has. An object may have more fields, and a list may have another order.
 fn fits(actual: &Value, wanted: &Value) -> bool {
     match wanted {
         Value::Object(fields) => actual.is_object() && fields.iter().all(|(name, value)| fits(&actual[name], value)),
@@ -129,19 +136,25 @@ fn fits(actual: &Value, wanted: &Value) -> bool {
     }
 }
 
-/// Every leaf by its path, apart from driftlog's own annotations and condition.
+/// Returns every leaf by its path, apart from driftlog's own annotations and condition.
 fn foreign_fields(object: &Value) -> BTreeMap<String, Value> {
     fn walk(path: String, value: &Value, leaves: &mut BTreeMap<String, Value>) {
         match value {
             Value::Object(fields) => {
-                fields.iter().for_each(|(name, value)| walk(format!("{path} {name}"), value, leaves))
+                for (name, value) in fields {
+                    walk(format!("{path} {name}"), value, leaves);
+                }
             }
             _ if path.starts_with(" metadata annotations driftlog/") && !path.ends_with("/paused") => {}
             Value::Array(conditions) if path == " status conditions" => {
                 let others: Vec<&Value> = conditions.iter().filter(|condition| condition["type"] != GATE).collect();
-                leaves.extend((!others.is_empty()).then(|| (path, json!(others))));
+                if !others.is_empty() {
+                    leaves.insert(path, json!(others));
+                }
             }
-            _ => drop(leaves.insert(path, value.clone())),
+            _ => {
+                leaves.insert(path, value.clone());
+            }
         }
     }
     let mut leaves = BTreeMap::new();

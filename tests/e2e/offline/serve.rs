@@ -1,24 +1,24 @@
-//! `serve` on captures, and whom it refuses.
+//! `serve` on captures, and the requests that it must refuse.
 
 use std::os::unix::fs::PermissionsExt;
 
 use driftlog_tests::{Served, get};
 use serde_json::json;
 
-use super::Desk;
+use super::Sandbox;
 
 const LOGS: &str = "gather/namespaces/shop/pods/web/main/main/logs";
 
-fn desk_with_must_gather() -> Desk {
-    let desk = Desk::new();
+fn sandbox_with_must_gather() -> Sandbox {
+    let sandbox = Sandbox::new();
     let pod = json!({"apiVersion": "v1", "kind": "Pod", "spec": {"containers": [{"name": "main"}, {"name": "side"}]},
         "metadata": {"name": "web", "namespace": "shop", "uid": "1", "resourceVersion": "5", "creationTimestamp": "2026-03-02T09:00:00Z"}});
-    std::fs::create_dir_all(desk.path(LOGS)).unwrap();
-    desk.write("gather/namespaces/shop/pods/web/web.yaml", pod.to_string());
+    std::fs::create_dir_all(sandbox.path(LOGS)).unwrap();
+    sandbox.write("gather/namespaces/shop/pods/web/web.yaml", pod.to_string());
     let current = "2026-03-02T09:10:00.5Z started\n2026-03-02T09:20:00Z to postgres://app:hunter2@db \x1b[2Jfailed\n";
-    desk.write(&format!("{LOGS}/current.log"), current);
-    desk.write(&format!("{LOGS}/previous.log"), "2026-03-02T09:05:00Z panic\n");
-    desk
+    sandbox.write(&format!("{LOGS}/current.log"), current);
+    sandbox.write(&format!("{LOGS}/previous.log"), "2026-03-02T09:05:00Z panic\n");
+    sandbox
 }
 
 #[test]
@@ -26,8 +26,8 @@ fn kubectl_reads_a_captures_logs_and_cannot_write() {
     if !Served::has_kubectl() {
         return;
     }
-    let desk = desk_with_must_gather();
-    let served = Served::start(desk.command("serve -f gather --captured-at 2026-03-02T10:00:00Z"));
+    let sandbox = sandbox_with_must_gather();
+    let served = Served::start(sandbox.command("serve -f gather --captured-at 2026-03-02T10:00:00Z"));
     let output = |line: &str| served.ask(&format!("kubectl -n shop {line}")).stdout;
     assert!(output("get pods").lines().nth(1).is_some_and(|row| row.starts_with("web") && row.ends_with("60m")));
     let log = output("logs web");
@@ -55,8 +55,8 @@ fn kubectl_reads_a_captures_logs_and_cannot_write() {
 
 #[test]
 fn the_timeline_answers_only_its_own_host_with_its_own_token() {
-    let desk = desk_with_must_gather();
-    let served = Served::start(desk.command("serve -f gather --allow-host box.example --kubeconfig-out config"));
+    let sandbox = sandbox_with_must_gather();
+    let served = Served::start(sandbox.command("serve -f gather --allow-host box.example --kubeconfig-out config"));
     let (base, token) = served.timeline().split_once("#token=").unwrap();
     assert!(base.starts_with("http://127.0.0.1:"), "{base}");
     let bearer = format!("Bearer {token}");
@@ -72,14 +72,14 @@ fn the_timeline_answers_only_its_own_host_with_its_own_token() {
     for path in ["lanes?from=2&to=1&width=1&limit=1", "view?name=nodes&at=9223372036854775807", "object?id=x&at=1"] {
         assert_eq!(status(&format!("api/{path}"), &[("authorization", &bearer)]), 400, "{path}");
     }
-    assert_eq!(desk.path("config").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(sandbox.path("config").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[test]
 fn a_kubeconfig_of_someone_else_is_not_overwritten() {
-    let desk = desk_with_must_gather();
-    desk.write("config", "apiVersion: v1\n");
-    let refused = desk.run("serve -f gather --kubeconfig-out config");
+    let sandbox = sandbox_with_must_gather();
+    sandbox.write("config", "apiVersion: v1\n");
+    let refused = sandbox.run("serve -f gather --kubeconfig-out config");
     assert!(refused.stderr.contains("config exists and driftlog did not write it"), "{}", refused.stderr);
-    assert_eq!(std::fs::read_to_string(desk.path("config")).unwrap(), "apiVersion: v1\n");
+    assert_eq!(std::fs::read_to_string(sandbox.path("config")).unwrap(), "apiVersion: v1\n");
 }

@@ -6,8 +6,8 @@ mod spelling;
 use serde_json::{Value, json};
 use spelling::Spelling;
 
-use super::any_cluster::{Stream, managed, time};
-use super::{Desk, items, scenarios_folder};
+use super::stream::{Stream, managed_fields, time};
+use super::{Sandbox, items, scenarios_folder};
 
 const SEEDS: u64 = 12;
 
@@ -15,14 +15,14 @@ fn lines(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// The findings, the commands and the export, which must be the same for every spelling of these lines.
+/// Returns the decisions and the export of a capture, and checks that every spelling of its lines gives the same.
 fn read_alike(capture: &[Value]) -> (Value, Vec<Value>) {
-    let desk = Desk::new();
+    let sandbox = Sandbox::new();
     let read = |spelled: Vec<String>| {
-        desk.write("capture.json", spelled.join("\n"));
-        let report = desk.json("replay capture.json --strict --until 2026-04-01T00:00:00Z");
+        sandbox.write("capture.json", spelled.join("\n"));
+        let report = sandbox.json("replay capture.json --strict --until 2026-04-01T00:00:00Z");
         let decisions = json!({"findings": report["findings"], "commands": report["commands"]});
-        (decisions, lines(&desk.output("export -f capture.json")))
+        (decisions, lines(&sandbox.output("export -f capture.json")))
     };
     let plain = read(capture.iter().map(Value::to_string).collect());
     for seed in 0..SEEDS {
@@ -47,7 +47,7 @@ fn a_watch_stream() {
     stream.put(0, "Widget wrapper", json!({"data": look_alike, "spec": {"text": look_alike.to_string()}}));
     stream.put(0, "Widget stale", json!({"metadata": {"generation": 2}, "status": {"observedGeneration": 1}}));
     stream.put(0, "Widget held", json!({"metadata": {"deletionTimestamp": time(0), "finalizers": ["a"]}}));
-    let labelled = managed("kubectl-label", json!({"f:metadata": {"f:labels": {"f:disk": {}}}}));
+    let labelled = managed_fields("kubectl-label", json!({"f:metadata": {"f:labels": {"f:disk": {}}}}));
     stream.put(0, "Node back", json!({"metadata": {"labels": {"disk": "ssd"}, "managedFields": labelled}}));
     stream.event(1, "DELETED", "Node back", json!({})).event(
         2,
@@ -56,7 +56,7 @@ fn a_watch_stream() {
         json!({"metadata": {"uid": "2"}}),
     );
     for turn in 0..8 {
-        let owners = managed(["one", "other"][turn % 2], json!({"f:spec": {"f:list": {}}}));
+        let owners = managed_fields(["one", "other"][turn % 2], json!({"f:spec": {"f:list": {}}}));
         let list = [json!([{"a": 1, "b": "<"}]), json!(["x", "y"])];
         stream.put(
             turn as u32,
@@ -64,16 +64,16 @@ fn a_watch_stream() {
             json!({"metadata": {"managedFields": owners}, "spec": {"list": list[turn % 2]}}),
         );
     }
-    let desk = Desk::new();
-    stream.write(&desk);
-    let (decisions, _) = read_alike(&lines(&std::fs::read_to_string(desk.path("stream.jsonl")).unwrap()));
+    let sandbox = Sandbox::new();
+    stream.write(&sandbox);
+    let (decisions, _) = read_alike(&lines(&std::fs::read_to_string(sandbox.path("stream.jsonl")).unwrap()));
     assert_eq!(rules_of(&decisions), ["node-labels-lost", "stale-generation", "stuck-deletion", "write-fight"]);
 }
 
 #[test]
 fn a_recorded_incident() {
     let incident = std::fs::read_to_string(scenarios_folder().join("storage-container-changed.jsonl")).unwrap();
-    // The mark of a redacted value differs from run to run.
+    // A redacted value is stored as a hash that differs from run to run, so this field is renamed.
     let incident = incident.replace("httpSecret", "note");
     assert_eq!(rules_of(&read_alike(&lines(&incident)).0), ["storage-endpoint"]);
 }

@@ -3,20 +3,20 @@
 use driftlog_tests::{Browser, Served, wait_for};
 use serde_json::{Value, json};
 
-use super::Desk;
+use super::Sandbox;
 
 const ESCAPE: &str = "\u{e00c}";
 const DOWN: &str = "\u{e015}";
 const LEFT: &str = "\u{e012}";
 pub const MARKUP: &str = "<img src=x onerror=alert(1)><script>alert(2)</script>";
 
-fn demo(browser: &Browser) -> (Desk, Served) {
-    let desk = Desk::new();
-    desk.output("demo --store store");
-    let served = Served::start(desk.command("serve --store store"));
+fn demo(browser: &Browser) -> (Sandbox, Served) {
+    let sandbox = Sandbox::new();
+    sandbox.output("demo --store store");
+    let served = Served::start(sandbox.command("serve --store store"));
     browser.open(served.timeline());
     browser.wait_for_text("#detail", "OverridesStale on HostedCluster clusters/east");
-    (desk, served)
+    (sandbox, served)
 }
 
 fn address_with(browser: &Browser, part: &str) -> String {
@@ -32,7 +32,7 @@ fn lanes(browser: &Browser, expected: &[&str]) {
 #[test]
 fn the_demo_incident_leads_from_its_finding_to_its_evidence() {
     let Some(browser) = Browser::start() else { return };
-    let (_desk, _served) = demo(&browser);
+    let (_sandbox, _served) = demo(&browser);
     assert_eq!(browser.texts("#tally"), ["5 findings, 0 unresolved"]);
     assert_eq!(browser.texts(".track .fault").len(), 5);
     if let Some(file) = std::env::var_os("DRIFTLOG_TEST_SCREENSHOT") {
@@ -77,7 +77,7 @@ fn the_demo_incident_leads_from_its_finding_to_its_evidence() {
 #[test]
 fn it_works_from_the_keyboard_and_in_the_dark() {
     let Some(browser) = Browser::start() else { return };
-    let (_desk, _served) = demo(&browser);
+    let (_sandbox, _served) = demo(&browser);
     browser.press("jj");
     browser.wait_for_text("#detail", "AvailableBeforeRollout on");
     browser.press(&format!("0/serving node{ESCAPE}"));
@@ -96,18 +96,18 @@ fn it_works_from_the_keyboard_and_in_the_dark() {
     browser.drag([900, 100], [1000, 100]);
     wait_for("the dragged range", ticks, |now| *now != wide && *now != closer);
 
-    let paper = || browser.eval("getComputedStyle(document.body).backgroundColor");
+    let background = || browser.eval("getComputedStyle(document.body).backgroundColor");
     browser.prefer_dark(false);
-    assert_eq!(paper(), "rgb(255, 255, 255)");
+    assert_eq!(background(), "rgb(255, 255, 255)");
     browser.prefer_dark(true);
-    assert_eq!(paper(), "rgb(18, 22, 28)");
+    assert_eq!(background(), "rgb(18, 22, 28)");
     browser.click("#theme", "");
-    assert_eq!(paper(), "rgb(255, 255, 255)");
+    assert_eq!(background(), "rgb(255, 255, 255)");
     assert_eq!(browser.errors(), json!([]));
 }
 
-/// A snapshot of a failed rollout, whose messages are markup.
-pub fn desk_with_snapshot() -> Desk {
+/// Returns a sandbox with a snapshot of a failed rollout, whose messages are HTML markup.
+pub fn sandbox_with_snapshot() -> Sandbox {
     let meta = |name: &str, created: &str| -> Value {
         json!({"name": name, "namespace": "shop", "uid": name, "resourceVersion": "1", "creationTimestamp": format!("2026-03-02T{created}:00Z")})
     };
@@ -123,16 +123,16 @@ pub fn desk_with_snapshot() -> Desk {
         {"apiVersion": "v1", "kind": "Event", "metadata": meta("web.1", "09:10"), "type": "Warning", "reason": "Failed", "message": MARKUP,
          "lastTimestamp": "2026-03-02T09:10:00Z", "involvedObject": {"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "shop", "name": "web"}},
     ]);
-    let desk = Desk::new();
-    desk.write("all.json", json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string());
-    desk
+    let sandbox = Sandbox::new();
+    sandbox.write("all.json", json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string());
+    sandbox
 }
 
 #[test]
 fn a_snapshot_gets_an_inferred_timeline_in_which_markup_stays_text() {
     let Some(browser) = Browser::start() else { return };
-    let desk = desk_with_snapshot();
-    let served = Served::start(desk.command("serve -f all.json --captured-at 2026-03-02T10:00:00Z"));
+    let sandbox = sandbox_with_snapshot();
+    let served = Served::start(sandbox.command("serve -f all.json --captured-at 2026-03-02T10:00:00Z"));
     browser.open(served.timeline());
     browser.wait_for_text("#notices", "inferred");
     browser.wait_for_text("#detail", MARKUP);

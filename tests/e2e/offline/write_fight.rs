@@ -1,21 +1,21 @@
-//! Which runs of changes to one field are a fight, and which happen by design.
+//! The rule `write-fight`: which repeated changes of one field are a fight, and which happen by design.
 
 use serde_json::{Value, json};
 
-use super::any_cluster::{Stream, managed, opened, time, time_of_second};
+use super::stream::{Stream, managed_fields, opened, time, time_of_second};
 
-/// An object whose `spec.field` has this value, which this manager owns.
+/// Returns an object whose `spec.field` has this value, which this manager owns.
 fn written(manager: &str, value: Value) -> Value {
-    let owners = managed(manager, json!({"f:spec": {"f:field": {}}}));
+    let owners = managed_fields(manager, json!({"f:spec": {"f:field": {}}}));
     json!({"metadata": {"managedFields": owners}, "spec": {"field": value}})
 }
 
-/// An object without that field. Its removal leaves no trace of who did it.
+/// Returns an object without that field. managedFields does not show who removed it.
 fn cleared() -> Value {
-    json!({"metadata": {"managedFields": managed("creator", json!({"f:spec": {}}))}, "spec": {}})
+    json!({"metadata": {"managedFields": managed_fields("creator", json!({"f:spec": {}}))}, "spec": {}})
 }
 
-/// Puts the two versions in turn, each for its number of seconds.
+/// Alternates between two versions, and keeps each for its number of seconds.
 fn take_turns(stream: &mut Stream, what: &str, rounds: u32, [(first, held), (second, rest)]: [(Value, u32); 2]) {
     for start in (0..rounds).map(|round| round * (held + rest)) {
         stream.event_at_second(start, "MODIFIED", what, first.clone());
@@ -34,7 +34,7 @@ fn writers_that_promptly_undo_each_other_and_keep_on_are_in_a_fight() {
     turns("stripped", 40, [(written("labeller", json!("x")), 1), (cleared(), 1)]);
     turns("unowned", 40, [(json!({"spec": {"field": 1}}), 1), (json!({"spec": {"field": 2}}), 1)]);
     let status = |writer: &str| {
-        let owners = managed(writer, json!({"f:status": {"f:phase": {}}}));
+        let owners = managed_fields(writer, json!({"f:status": {"f:phase": {}}}));
         json!({"metadata": {"managedFields": owners}, "status": {"phase": writer}})
     };
     turns("status", 5, [(status("one"), 60), (status("other"), 60)]);
