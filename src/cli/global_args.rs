@@ -14,7 +14,8 @@ use crate::render::terminal::inform;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Store and cluster")]
 pub struct GlobalArgs {
-    /// The store's folder, or its s3:// archive [default: $DRIFTLOG_STORE, else the current cluster's store in your data directory]
+    /// The store's folder, or its s3:// archive [default: $DRIFTLOG_STORE, else the current cluster's store in your
+    /// data directory]
     #[arg(long, global = true, value_name = "DIR")]
     pub store: Option<PathBuf>,
     /// The kubeconfig to use [default: $KUBECONFIG, else ~/.kube/config, else the pod's service account]

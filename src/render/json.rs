@@ -84,6 +84,7 @@ pub fn finding(finding: &Finding) -> Value {
 pub fn command(step: Step) -> Value {
     let remedy = step.remedy;
     let command = step.command();
+    let goal = remedy.goal.as_ref().map(|goal| json!({"state": goal.state, "since": goal.since, "message": goal.message}));
     json!({
         "id": step.id(),
         "rule": remedy.rule,
@@ -103,7 +104,7 @@ pub fn command(step: Step) -> Value {
         "attempts": attempts(command),
         "state": command.state,
         "effectSeenAt": command.effect_seen_at,
-        "goal": remedy.goal.as_ref().map(|goal| json!({"state": goal.state, "since": goal.since, "message": goal.message})),
+        "goal": goal,
         "evidence": evidence(&remedy.evidence),
     })
 }

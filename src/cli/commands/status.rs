@@ -167,7 +167,11 @@ impl Status {
             "gaps": self.gaps,
             "skipped": json::skipped(&self.state.skipped()),
             "disk": {"log": log, "views": views, "audit": audit},
-            "retention": {"maxAge": retention.age(), "maxSize": retention.size().0, "auditMaxAge": retention.audit_age()},
+            "retention": {
+                "maxAge": retention.age(),
+                "maxSize": retention.size().0,
+                "auditMaxAge": retention.audit_age(),
+            },
             "expiredUntil": self.ledger().expired().map(|expired| expired.until),
         });
         json::merge(process, recorded)

@@ -203,7 +203,8 @@ mod tests {
             ("rules:\n  write-fight:\n    selector: team=operator\n    operator: a/b\n", "line 4: rules.write-fight."),
             // The same key comes earlier under another parent.
             (
-                "watch: [guardrails.example.com]\nrules:\n  write-fight: {writesPerMinute: 5}\nguardrails:\n  writesPerMinute: 0\n",
+                "watch: [guardrails.example.com]\nrules:\n  write-fight: {writesPerMinute: 5}\n\
+                 guardrails:\n  writesPerMinute: 0\n",
                 "line 5: guardrails.writesPerMinute",
             ),
             // A `#` in a string starts no comment.

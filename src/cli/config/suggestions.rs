@@ -13,7 +13,7 @@ pub fn for_yaml_error(error: &serde_saphyr::Error) -> String {
     }
 }
 
-/// Adds a suggestion to a message of serde's form "unknown field `x`, expected one of …", and leaves others as they are.
+/// Adds a suggestion to a message of serde's form "unknown field `x`, expected one of …". Others stay unchanged.
 pub fn with_nearest_name(message: &str) -> String {
     let reworded = || {
         let (what, rest) = message.split_once("unknown ")?.1.split_once(" `")?;

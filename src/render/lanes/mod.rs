@@ -103,7 +103,7 @@ impl Relevance {
     }
 }
 
-/// A finding is drawn on its subject's lane. A remedy is drawn there too, and on the lane of each object that it writes.
+/// A finding is drawn on its subject's lane. A remedy is drawn there too, and on each of its targets' lanes.
 fn decisions_by_object(chart: &Chart) -> BTreeMap<&ObjectKey, Decisions<'_>> {
     let mut by_object = BTreeMap::<&ObjectKey, Decisions>::new();
     for finding in chart.report().findings() {

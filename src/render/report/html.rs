@@ -51,7 +51,8 @@ fn figure(report: &IncidentReport) -> Markup {
                         }
                         @for gap in &report.gaps {
                             @let end = gap.to.unwrap_or(Time::MAX).micros();
-                            div.gap title=(printable(&gap.reason)) style=(position(range, gap.from.micros(), Some(end))) {}
+                            @let style = position(range, gap.from.micros(), Some(end));
+                            div.gap title=(printable(&gap.reason)) style=(style) {}
                         }
                     }
                 }

@@ -94,7 +94,7 @@ impl IncidentReport {
         }
         if findings.len() > MAX_EXPLAINED {
             report.body.prose(format_args!(
-                "Only the {MAX_EXPLAINED} most severe findings are explained here. For another, run `driftlog report ID`."
+                "Only the {MAX_EXPLAINED} most severe findings are explained; for another, run `driftlog report ID`."
             ));
         }
         Ok(report)

@@ -35,7 +35,7 @@ pub fn warn(text: impl Display) {
     inform(format_args!("warning: {text}"));
 }
 
-/// Returns this program as the user called it, for lines to paste into a shell. After `cargo run` it is not on the PATH.
+/// Returns this program as the user called it, for lines to paste into a shell. It may not be on the PATH.
 pub fn program() -> String {
     std::env::args_os().next().map_or("driftlog".into(), |name| shell_quoted(&name.to_string_lossy()))
 }

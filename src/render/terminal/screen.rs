@@ -37,7 +37,7 @@ pub fn wants_colour() -> bool {
 pub struct Screen {
     out: BufWriter<io::Stdout>,
     failure: Option<io::Error>,
-    /// The width to wrap at. It is `None` for a pipe or a file, where a message stays on one line so that grep finds it.
+    /// The width to wrap at. It is `None` for a pipe or a file, where each message stays on one line for grep.
     width: Option<usize>,
     has_colour: bool,
 }

@@ -85,7 +85,7 @@ impl Timeline {
         Timeline { store, since, index: Mutex::default() }
     }
 
-    /// Reads the recording before the first request comes. If that fails, the request tries again and reports the error.
+    /// Reads the recording ahead of the first request. If that fails, the request tries again and reports why.
     pub fn preload(&self) {
         drop(self.index());
     }
@@ -184,12 +184,9 @@ impl Timeline {
         for caveat in result.caveats(|_| true) {
             page.prose(format_args!("Warning: {caveat}"));
         }
-        page.append(match required::<String>(request, "name")?.as_str() {
-            "health" => views::of_health(&result.state, at, namespace),
-            name => {
-                let view = name.parse::<View>().ok().context(BadRequest("no such view".into()))?;
-                views::of_view(view, &result.state, at, namespace)
-            }
+        page.append(match required::<View>(request, "name")? {
+            View::Health => views::of_health(&result.state, at, namespace),
+            view => views::of_view(view, &result.state, at, namespace),
         });
         Ok(json!({"page": page}))
     }

@@ -79,7 +79,8 @@ fn the_same_version_redacted_differently_is_no_change() {
 #[test]
 fn the_next_change_shows_nothing_that_is_newly_hidden() {
     let recoloured = json!({"metadata": {"resourceVersion": "8"}, "data": {"colour": "blue"}});
-    // These two values name Secrets, and 0.1.0 redacted them. No list came in between, so a writer may have changed them.
+    // These two values name Secrets, and 0.1.0 redacted them. No list came in between, so a writer
+    // may have changed them.
     let no_longer_hidden = ["data.TLS_SERVING_SECRET", r#"data["app.yaml"]"#];
     let sandbox = continued(recoloured.clone(), CONFIGS[0]);
     assert_eq!(seen(&sandbox).0, [&no_longer_hidden[..], &["data.colour"]].concat());

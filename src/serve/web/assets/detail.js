@@ -16,7 +16,7 @@ import { formatTime } from "./time.js";
  * @returns {string}
  */
 export function tabOf({ route, overview }) {
-  if (route.tab && [...overview.views, "health"].includes(route.tab)) return route.tab;
+  if (route.tab && overview.views.includes(route.tab)) return route.tab;
   if (route.object && (route.tab === "object" || !route.story)) return "object";
   return route.story ? "story" : "health";
 }
@@ -34,7 +34,7 @@ export function drawTabs(state) {
     tab("story", Boolean(state.route.story)),
     tab("object", Boolean(state.route.object)),
     create("span", {}, `At ${formatTime(state.at).slice(11)}:`),
-    ...[...state.overview.views, "health"].map((name) => tab(name, true)),
+    ...state.overview.views.map((name) => tab(name, true)),
   ]);
 }
 

@@ -73,9 +73,9 @@ const BINDINGS = [
   [["0"], "reset the zoom", resetZoom],
   [["s", "o"], "the story, the object", (_, index) => navigate({ tab: index ? "object" : "story" })],
   [
-    ["1", "2", "3", "4", "5", "6"],
-    "the five views, health",
-    (state, index) => navigate({ tab: state.overview.views[index] ?? "health" }),
+    ["1", "2", "3", "4", "5", "6", "7"],
+    "the views, in the order of their tabs",
+    (state, index) => navigate({ tab: state.overview.views[index] }),
   ],
   [["/"], "filter; Escape leaves the box", () => byId("text").focus()],
   [["?"], "this list", () => byIdAs("keys", HTMLDialogElement).showModal()],
