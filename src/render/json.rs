@@ -84,7 +84,8 @@ pub fn finding(finding: &Finding) -> Value {
 pub fn command(step: Step) -> Value {
     let remedy = step.remedy;
     let command = step.command();
-    let goal = remedy.goal.as_ref().map(|goal| json!({"state": goal.state, "since": goal.since, "message": goal.message}));
+    let goal =
+        remedy.goal.as_ref().map(|goal| json!({"state": goal.state, "since": goal.since, "message": goal.message}));
     json!({
         "id": step.id(),
         "rule": remedy.rule,

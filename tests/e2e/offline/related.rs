@@ -136,3 +136,33 @@ message: unpaired"#;
     let not_found = explained.lines().find(|line| line.starts_with("Not found")).unwrap_or_default();
     assert!(not_found.contains("back") && !not_found.contains("front"), "{explained}");
 }
+
+#[test]
+fn explain_says_when_no_change_triggered_a_finding() {
+    // The Pods are listed half a second after the Widget, and the rule cannot call one absent until then.
+    let event = |time: &str, api_version: &str, kind: &str| {
+        let metadata = json!({"namespace": "shop", "name": "a", "uid": kind, "resourceVersion": "1"});
+        let object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
+        format!("{}\n", json!({"time": format!("2026-03-02T{time}Z"), "type": "ADDED", "object": object}))
+    };
+    let rule = r#"name: alone
+subject: {apiVersion: example.com/v1, kind: Widget}
+related: {pod: {apiVersion: v1, kind: Pod, name: "'absent'"}}
+when: pod == null
+grace: 0s
+message: alone"#;
+
+    for (listed_at, expected) in [
+        ("09:00:00.5", "No change triggered this. It was already so when recording began at 2026-03-02T09:00:00Z."),
+        ("09:05:00", "No recorded change triggered this. The rule saw it at 2026-03-02T09:05:00Z"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("stream.jsonl", event("09:00:00", "example.com/v1", "Widget") + &event(listed_at, "v1", "Pod"));
+        sandbox.write("rule.yaml", rule);
+
+        let report = sandbox.json("replay stream.jsonl --rules rule.yaml");
+        let id = report["findings"][0]["id"].as_str().unwrap();
+        let explained = sandbox.output(&format!("explain {id} -f stream.jsonl --rules rule.yaml"));
+        assert!(explained.contains(expected), "{explained}");
+    }
+}
