@@ -19,8 +19,8 @@ use crate::render::page::{Page, explanation, object, views};
 use crate::render::report::{Format, IncidentReport};
 
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
-    connect-src 'self'; img-src data:; \
-    base-uri 'none'; format-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+    connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'";
 const MAX_LANES: usize = 1000;
 const MAX_LANE_WIDTH: u32 = 8000;
 /// How many changes and cited objects an explanation lists.
