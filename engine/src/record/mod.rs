@@ -4,6 +4,7 @@
 //! default that means what older stores meant.
 
 mod decision;
+mod display;
 mod finding;
 mod goal;
 mod input;

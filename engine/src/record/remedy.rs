@@ -60,7 +60,7 @@ impl Remedy {
     }
 
     /// The index of the first write that is not applied.
-    pub(crate) fn next(&self) -> Option<usize> {
+    pub fn next(&self) -> Option<usize> {
         self.commands.iter().position(|command| command.state != CommandState::Applied)
     }
 

@@ -108,8 +108,3 @@ fn may_contain(set: &Value, path: &[Segment]) -> bool {
         }
     }
 }
-
-// TRANSITIONAL
-pub(crate) fn entries(object: &Value) -> impl Iterator<Item = &Value> {
-    object["metadata"]["managedFields"].as_array().into_iter().flatten()
-}
