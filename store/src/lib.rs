@@ -8,7 +8,8 @@
 //! lock         locked by the one writer
 //! log/*.seg    segments: each has a header, a checkpoint of the state, entries, and an index once it is sealed
 //! audit/       a digest of each expired segment, with its decisions and their evidence
-//! views/       a sled database that is derived from the log, and is rebuilt if it is lost
+//! rows/        the materialized views, in sled; they are derived from the log
+//! views/       the restart checkpoint, in sled; it is derived from the log too
 //! ```
 //!
 //! A [`Writer`] appends to a store, usually through a [`Recorder`], which also runs the engine. An import replaces the
@@ -79,6 +80,7 @@ pub use log::tuning::Tuning;
 pub use reader::{SealedSegment, Store};
 pub use recorder::Recorder;
 pub use retention::digest::DigestExtent;
+pub use views::rows::{StoredView, ViewReader, ViewUnavailable};
 pub use writer::Writer;
 
 /// The result of an operation on a store.

@@ -60,9 +60,10 @@ impl Store {
         &self.manifest
     }
 
-    /// The sizes in bytes of the log, the views and the digests, in that order.
+    /// The sizes in bytes of the log, the views with the restart checkpoint, and the digests, in that order.
     pub fn disk_use(&self) -> [u64; 3] {
-        [names::LOG, names::VIEWS, names::AUDIT].map(|folder| self.dir.join(folder).size())
+        let size = |folder| self.dir.join(folder).size();
+        [size(names::LOG), size(names::ROWS) + size(names::CHECKPOINT), size(names::AUDIT)]
     }
 
     /// The current size of one of the store's files, or `None` if it does not exist.

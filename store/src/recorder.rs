@@ -67,6 +67,11 @@ impl Recorder {
         Ok(requests)
     }
 
+    /// Commits, and stores the rows of the views that changed, as [`Writer::save_views`] does.
+    pub fn save_views(&mut self) -> Result<usize> {
+        self.writer.save_views(self.driver.state())
+    }
+
     /// Closes the writer, and returns the head of the log.
     pub fn close(self) -> Result<Head> {
         self.writer.close(self.driver.state())

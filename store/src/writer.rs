@@ -13,9 +13,10 @@ use crate::log::recovery::recover;
 use crate::log::segment_writer::SegmentWriter;
 use crate::retention::budget::Budget;
 use crate::retention::inventory::{ActiveSizes, Inventory};
-use crate::views::Views;
+use crate::views::checkpoint::CheckpointDb;
 use crate::views::checkpoint::CheckpointPosition;
-use crate::{Cluster, Disk, Head, Manifest, Origin, Recovery, Result, StoreLock, Tuning};
+use crate::views::rows::RowWriter;
+use crate::{Cluster, Disk, Head, Manifest, Origin, Recovery, Result, StoreLock, Tuning, ViewReader};
 
 /// Appends entries to a store, and holds the store's lock.
 ///
@@ -28,9 +29,11 @@ pub struct Writer {
     /// Set by [`Writer::seal_every`].
     seal_interval: Option<Span>,
     /// `None` on a disk that sled cannot use, and during a rewrite.
-    views: Option<Views>,
-    /// The size of the views' folder after the last save.
-    views_bytes: u64,
+    checkpoint_db: Option<CheckpointDb>,
+    /// The size of that database's folder after the last save.
+    checkpoint_db_bytes: u64,
+    /// The rows of the views. `None` on a disk that has no place for them, and during a rewrite.
+    rows: Option<RowWriter>,
     /// `None` unless this is a live store, since only those expire.
     inventory: Option<Inventory>,
     /// The size of the JSON that a restart would have to read from the log.
@@ -51,15 +54,16 @@ impl StoreLock {
         assert_eq!(Arc::strong_count(&self.guard), 1, "a store has one writer");
         let dir = &self.dir;
         self.manifest.write_if_new(dir)?;
-        let mut views = dir.disk.is_local().then(|| Views::new(dir.join(names::VIEWS)));
-        let (segment, recovery) = recover(&dir.join(names::LOG), &self.manifest, views.as_mut(), tuning)?;
+        let mut checkpoint_db = dir.disk.is_local().then(|| CheckpointDb::new(dir.join(names::CHECKPOINT)));
+        let (segment, recovery) = recover(&dir.join(names::LOG), &self.manifest, checkpoint_db.as_mut(), tuning)?;
 
         let mut writer = Writer::new(self, tuning, segment);
         if self.manifest.origin == Origin::Live {
             writer.inventory = Some(Inventory::clean_and_list(dir, recovery.state.ledger().expired())?);
         }
-        writer.views_bytes = views.as_ref().map_or(0, Views::size);
-        writer.views = views;
+        writer.checkpoint_db_bytes = checkpoint_db.as_ref().map_or(0, CheckpointDb::size);
+        writer.checkpoint_db = checkpoint_db;
+        writer.rows = RowWriter::for_store(dir);
         Ok((writer, recovery))
     }
 }
@@ -89,8 +93,9 @@ impl Writer {
             tuning,
             segment,
             seal_interval: None,
-            views: None,
-            views_bytes: 0,
+            checkpoint_db: None,
+            checkpoint_db_bytes: 0,
+            rows: None,
             inventory: None,
             tail_bytes: 0,
             tail_limit: tuning.tail_bytes,
@@ -119,6 +124,9 @@ impl Writer {
             return Ok(());
         }
         self.segment.append(entry)?;
+        if let Some(rows) = &mut self.rows {
+            rows.apply(entry);
+        }
         let events = entry.batch.inputs.iter().filter_map(Input::as_event);
         self.tail_bytes += events.map(|event| event.object.size() as u64).sum::<u64>();
 
@@ -147,10 +155,27 @@ impl Writer {
         self.segment.mark_head()
     }
 
-    /// Commits, and saves the restart checkpoint so that the next start is quick. `state` is the current state.
+    /// Commits, and stores the rows of the views that have changed since the last call. `state` is the current state.
+    ///
+    /// Returns how many rows it wrote or removed. Only the commit can fail: without rows, readers fold the log.
+    pub fn save_views(&mut self, state: &State) -> Result<usize> {
+        let head = self.commit()?;
+        let max_bytes = self.budget(state).for_rows();
+        let Some(rows) = self.rows.as_mut().filter(|_| head.seq > 0) else { return Ok(0) };
+        Ok(self.segment.log_end().map_or(0, |log_end| rows.save(state, head, log_end, max_bytes)))
+    }
+
+    /// A handle with which other threads can read what [`Writer::save_views`] has stored.
+    pub fn view_reader(&self) -> ViewReader {
+        self.rows.as_ref().map(RowWriter::reader).unwrap_or_default()
+    }
+
+    /// Commits, and saves the views and the restart checkpoint. `state` is the current state.
     pub fn close(mut self, state: &State) -> Result<Head> {
         self.save_restart_checkpoint(state)?;
-        self.segment.mark_head()
+        let head = self.segment.mark_head()?;
+        self.save_views(state)?;
+        Ok(head)
     }
 
     /// Seals each segment at this age at the latest. Only sealed segments are archived, so this bounds how much
@@ -174,16 +199,18 @@ impl Writer {
             self.roll(state)?;
         }
 
-        let space_for_views = self.space_for_views(state);
-        if space_for_views.is_none() {
-            self.discard_views();
+        let space_for_checkpoint_db = self.space_for_checkpoint_db(state);
+        if space_for_checkpoint_db.is_none() {
+            self.discard_checkpoint_db();
         }
+
+        let space_for_rows = self.rows.as_ref().map_or(0, |rows| rows.space_needed(self.budget(state).for_rows()));
 
         let Some(inventory) = &mut self.inventory else { return Ok(None) };
         let active = ActiveSizes {
             newest_segment: self.segment.length_with_buffer(),
             checkpoint: self.segment.checkpoint_end,
-            views: space_for_views.unwrap_or(0),
+            views: space_for_checkpoint_db.unwrap_or(0) + space_for_rows,
         };
         inventory.prepare_expiry(&limits, now, active, state.ledger().expired())
     }
@@ -226,28 +253,28 @@ impl Writer {
         self.inventory.as_ref().map_or(Budget::UNLIMITED, |inventory| inventory.budget(&retention_limits(state)))
     }
 
-    /// The disk space to reserve for the views. `None` if this store keeps none, or its size limit is too small.
-    fn space_for_views(&self, state: &State) -> Option<u64> {
+    /// The disk space to reserve for the restart checkpoint. `None` if this store keeps none, or its size limit is too small.
+    fn space_for_checkpoint_db(&self, state: &State) -> Option<u64> {
         // The first segment's checkpoint is empty. Its entries hold the first list of every object instead.
         let live_bytes = if self.segment.number() == 1 { self.segment.length() } else { self.segment.checkpoint_end };
-        let space = Views::space_needed(live_bytes).max(self.views_bytes);
-        (self.views.is_some() && space <= self.budget(state).for_views()).then_some(space)
+        let space = CheckpointDb::space_needed(live_bytes).max(self.checkpoint_db_bytes);
+        (self.checkpoint_db.is_some() && space <= self.budget(state).for_checkpoint_db()).then_some(space)
     }
 
-    fn discard_views(&mut self) {
-        if self.views_bytes > 0
-            && let Some(views) = &mut self.views
+    fn discard_checkpoint_db(&mut self) {
+        if self.checkpoint_db_bytes > 0
+            && let Some(checkpoint_db) = &mut self.checkpoint_db
         {
-            views.discard();
-            self.views_bytes = 0;
+            checkpoint_db.discard();
+            self.checkpoint_db_bytes = 0;
         }
     }
 
     fn save_restart_checkpoint(&mut self, state: &State) -> Result<()> {
-        if self.space_for_views(state).is_none() {
+        if self.space_for_checkpoint_db(state).is_none() {
             return Ok(());
         }
-        let Some(views) = &mut self.views else { return Ok(()) };
+        let Some(checkpoint_db) = &mut self.checkpoint_db else { return Ok(()) };
 
         let head = self.segment.end_block()?;
         let position = CheckpointPosition {
@@ -256,11 +283,11 @@ impl Writer {
             head,
             log_position: self.segment.encoder.position,
         };
-        if let Err(error) = views.save_checkpoint(position, state.ledger(), self.segment.encoder.slots()) {
+        if let Err(error) = checkpoint_db.save_checkpoint(position, state.ledger(), self.segment.encoder.slots()) {
             tracing::warn!("cannot save the restart checkpoint, so the next start reads the log instead: {error}");
-            views.discard();
+            checkpoint_db.discard();
         }
-        self.views_bytes = views.size();
+        self.checkpoint_db_bytes = checkpoint_db.size();
 
         // A save can write every live object, so saves are rarer in a large cluster.
         let live_bytes: u64 = state.objects().map(|version| version.object.size() as u64).sum();

@@ -23,17 +23,17 @@ mod tests;
 mod tracker;
 
 use definition::Definition;
-pub use health::{Health, Rollout, Symptom, UnhealthyResource, health, symptoms_of};
+pub use health::{Health, Rollout, Symptom, UnhealthyResource, health, health_kinds, symptoms_of};
 pub use relations::{Owner, owners_of};
 pub use rows::{Row, ViewRows};
 use serde_json::Value;
 pub use summary::StateSummary;
 pub use tracker::{RowChange, ViewTracker};
 
-use crate::record::words;
+use crate::text::string_enum;
 use crate::{Kind, State};
 
-words! {
+string_enum! {
     /// The name of a view.
     pub enum View {
         /// The components of hosted control planes, each beside the status of its HostedCluster.

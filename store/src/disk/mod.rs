@@ -5,7 +5,7 @@ mod local;
 mod path;
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(crate) use path::{DiskPath, NumberedFile};
 
@@ -59,6 +59,12 @@ pub trait Disk: Send + Sync {
     /// Whether the paths are those of the operating system. sled opens its files itself, so it needs such a disk.
     fn is_local(&self) -> bool {
         false
+    }
+
+    /// The folder on the operating system's disk that holds the rows of a store's views, or `None` to keep no rows.
+    /// A simulated disk can name a temporary folder here.
+    fn rows_folder(&self, store_dir: &Path) -> Option<PathBuf> {
+        self.is_local().then(|| store_dir.join(crate::folder::names::ROWS))
     }
 }
 

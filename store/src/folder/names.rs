@@ -21,8 +21,10 @@ pub(crate) const NEW_LOG: &str = "log.new";
 pub(crate) const REPLACED_LOG: &str = "log.replaced";
 /// The folder of the digests of expired segments.
 pub(crate) const AUDIT: &str = "audit";
-/// The folder of the sled database.
-pub(crate) const VIEWS: &str = "views";
+/// The folder of the materialized views.
+pub(crate) const ROWS: &str = "rows";
+/// The folder of the restart checkpoint. Its name is part of the store format.
+pub(crate) const CHECKPOINT: &str = "views";
 
 pub(crate) const SEGMENT_SUFFIX: &str = ".seg";
 pub(crate) const DIGEST_SUFFIX: &str = ".json.zst";

@@ -10,7 +10,7 @@ use crate::codec::decoder::Decoded;
 use crate::codec::filter::Filter;
 use crate::disk::{DiskPath, NumberedFile};
 use crate::error::IoContext;
-use crate::views::Views;
+use crate::views::checkpoint::CheckpointDb;
 use crate::views::checkpoint::RestartCheckpoint;
 use crate::{Damage, Error, Manifest, Result, Tuning};
 
@@ -37,7 +37,7 @@ pub struct Recovery {
 pub(crate) fn recover(
     log_dir: &DiskPath,
     manifest: &Manifest,
-    views: Option<&mut Views>,
+    views: Option<&mut CheckpointDb>,
     tuning: Tuning,
 ) -> Result<(SegmentWriter, Recovery)> {
     let segments = list_segments(log_dir)?;
@@ -66,7 +66,7 @@ pub(crate) fn recover(
 /// Applies the entries of the newest segment that has a readable checkpoint, and returns that segment's reader.
 fn read_last_state(
     segments: &[NumberedFile],
-    mut views: Option<&mut Views>,
+    mut views: Option<&mut CheckpointDb>,
     recovery: &mut Recovery,
 ) -> Result<Option<SegmentReader>> {
     for segment in segments.iter().rev() {
@@ -118,7 +118,7 @@ fn read_last_state(
 /// Takes the state from the restart checkpoint and moves the reader to its position, or says why that is impossible.
 fn skip_to_restart_checkpoint(
     reader: &mut SegmentReader,
-    views: &mut Views,
+    views: &mut CheckpointDb,
     recovery: &mut Recovery,
 ) -> std::result::Result<(), String> {
     let RestartCheckpoint { position, state, slots } = views.load_checkpoint().map_err(|error| error.to_string())?;

@@ -4,11 +4,13 @@ use std::path::Path;
 
 use driftlog_engine::State;
 
+use super::header::list_segments;
 use super::replacement::{recover_replacement, replace_log};
 use super::segment_writer::SegmentWriter;
 use crate::disk::DiskPath;
 use crate::folder::names;
 use crate::folder::redaction_key::RedactionKey;
+use crate::views::rows::{LogEnd, RowWriter};
 use crate::{Head, Origin, Result, Store, StoreLock, Tuning, Writer};
 
 /// A new log that is written beside the old one. Readers see the old log until [`Rewrite::finish`] swaps the two.
@@ -36,10 +38,27 @@ impl Rewrite {
 
     /// Replaces the old log with the new one, and returns the new head. A crash leaves one of the two, complete.
     pub fn finish(mut self) -> Result<Head> {
+        self.replace_log()
+    }
+
+    /// Like [`Rewrite::finish`], and also stores the views. `state` is the state after the last entry.
+    pub fn finish_with_views(mut self, state: &State) -> Result<Head> {
+        let head = self.replace_log()?;
+        let newest = list_segments(&self.dir.join(names::LOG)).ok().and_then(|mut segments| segments.pop());
+        if let Some(log_end) = newest.and_then(|newest| LogEnd::of(newest.number, &newest.path).ok())
+            && let Some(mut rows) = RowWriter::for_store(&self.dir)
+        {
+            rows.save(state, head, log_end, u64::MAX);
+        }
+        Ok(head)
+    }
+
+    fn replace_log(&mut self) -> Result<Head> {
         let head = self.writer.mark_head()?;
         self.key.save(&self.dir)?;
         self.writer.manifest().write_if_new(&self.dir)?;
-        self.dir.join(names::VIEWS).remove()?;
+        self.dir.join(names::CHECKPOINT).remove()?;
+        self.dir.join(names::ROWS).remove()?;
         replace_log(&self.dir)?;
         Ok(head)
     }

@@ -15,6 +15,7 @@ use crate::codec::record::to_json;
 use crate::disk::DiskPath;
 use crate::error::IoContext;
 use crate::folder::names;
+use crate::views::rows::LogEnd;
 use crate::{DiskFile, Head, Manifest, Result, Tuning};
 
 pub(crate) struct SegmentWriter {
@@ -123,6 +124,10 @@ impl SegmentWriter {
 
     pub fn number(&self) -> u64 {
         self.header.number
+    }
+
+    pub fn log_end(&self) -> std::io::Result<LogEnd> {
+        LogEnd::of(self.number(), &self.path)
     }
 
     /// The size of the file.

@@ -21,9 +21,15 @@ impl Budget {
         in_small_store.max(for_checkpoint)
     }
 
-    /// A store keeps no views if they would be larger than this. A restart then reads the whole newest segment.
-    pub fn for_views(self) -> u64 {
+    /// A store keeps no restart checkpoint that would be larger than this. A restart then reads the whole newest segment.
+    pub fn for_checkpoint_db(self) -> u64 {
         self.total / 4
+    }
+
+    /// A store keeps no rows of views if they are larger than this. `view` then folds the log. It is no more than the
+    /// [headroom](Budget::headroom), so even a full store has room to build the rows before anything expires.
+    pub fn for_rows(self) -> u64 {
+        self.total / 12
     }
 
     pub(super) fn for_digests(self) -> u64 {

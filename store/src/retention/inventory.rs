@@ -47,7 +47,7 @@ pub(crate) struct ActiveSizes {
     pub newest_segment: u64,
     /// The checkpoint of the newest segment.
     pub checkpoint: u64,
-    /// The views, including the extra space that their next save may need.
+    /// The rows and the restart checkpoint, including the extra space that their next save may need.
     pub views: u64,
 }
 
@@ -71,7 +71,8 @@ impl Inventory {
 
         // A digest whose expiry is not recorded yet will be written again.
         let digests = list_digests(dir)?.into_iter().filter(|digest| digest.number <= last_expired);
-        let active_bytes = all_segments.last().map_or(0, |newest| newest.path.size()) + dir.join(names::VIEWS).size();
+        let views_bytes = dir.join(names::CHECKPOINT).size() + dir.join(names::ROWS).size();
+        let active_bytes = all_segments.last().map_or(0, |newest| newest.path.size()) + views_bytes;
         Ok(Inventory {
             dir: dir.clone(),
             volume_bytes: dir.disk.capacity(dir),

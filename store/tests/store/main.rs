@@ -10,3 +10,4 @@ mod imports;
 mod opening;
 mod recovery;
 mod round_trip;
+mod rows;

@@ -15,7 +15,7 @@ pub use report::{Health, Rollout, Symptom, UnhealthyResource};
 
 use super::definition::Definition;
 use super::{StateSummary, View, ViewRows};
-use crate::{Object, State, Time};
+use crate::{Kind, Object, State, Time};
 
 pub(super) static VIEW: Definition = Definition {
     columns: &["namespace", "kind", "name", "state", "reason", "message"],
@@ -30,6 +30,11 @@ pub(super) static VIEW: Definition = Definition {
 /// Computes the `health` view of a state, and groups its rows. `now` decides how long each condition has lasted.
 pub fn health(state: &State, now: Time) -> Health {
     Health::from_rows(&ViewRows::compute(View::Health, state, now), &StateSummary::of(state))
+}
+
+/// The kinds to list from a live cluster for [`health`]: those that it checks, and ReplicaSets for their rollouts.
+pub fn health_kinds() -> impl Iterator<Item = Kind> {
+    checked_kinds().chain([workload::REPLICA_SET])
 }
 
 /// What is wrong with one version of an object, as its row in the `health` view would say. It is `None` for a kind

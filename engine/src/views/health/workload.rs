@@ -8,7 +8,7 @@ use crate::views::owners_of;
 use crate::{FieldChange, Kind, Noise, Object, ObjectKey, Query, differences};
 
 const DEPLOYMENT: Kind = Kind::fixed("apps", "Deployment");
-const REPLICA_SET: Kind = Kind::fixed("apps", "ReplicaSet");
+pub(super) const REPLICA_SET: Kind = Kind::fixed("apps", "ReplicaSet");
 const CONTROLLER_REVISION: Kind = Kind::fixed("apps", "ControllerRevision");
 
 const TEMPLATE_HASH: &str = "pod-template-hash";

@@ -1,6 +1,6 @@
-//! The restart checkpoint: the ledger and the live objects at the start of a block in the newest segment.
+//! What the restart checkpoint holds: the ledger and the live objects at the start of a block in the newest segment.
 //!
-//! With it, a restart reads only the rest of that segment. It is kept in sled's default tree:
+//! It is kept in sled's default tree:
 //!
 //! | Key | Value |
 //! |---|---|
@@ -17,11 +17,11 @@ use std::sync::Arc;
 use driftlog_engine::{Kind, Ledger, Object, ObjectKey, State, Version};
 use serde::{Deserialize, Serialize};
 
-use super::ViewsError;
 use crate::Head;
 use crate::codec::delta;
 use crate::codec::encoder::{Encoder, Slot};
 use crate::codec::record::{LiveObject, LogPosition, from_bincode, put_record, take_record, to_bincode, to_json};
+use crate::views::ViewsError;
 
 /// The version of this layout. A checkpoint of any other version is discarded.
 const VERSION: u32 = 1;
