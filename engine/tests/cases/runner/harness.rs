@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::convert::Infallible;
 
 use driftlog_engine::{
-    Answer, Batch, Bookmark, Decision, Driver, Engine, Entry, Input, Notice, Outcome, ReadRequest, Scope, Settings,
-    Sight, Started, State, Time, WriteRequest, needs,
+    Answer, Batch, Bookmark, CoverageChange, Decision, Driver, Engine, Entry, Input, Notice, Outcome, ReadRequest,
+    Scope, Settings, Started, State, Time, WriteRequest, needs,
 };
 
 use super::cluster::Cluster;
@@ -107,12 +107,14 @@ impl Harness {
             WatchReport::Bookmark => {
                 return Some(Notice::Bookmark(Bookmark::new(all_namespaces, &api_version, &version, true)));
             }
-            WatchReport::Streamed => return Some(Notice::Sight { scope: all_namespaces, sight: Sight::Streamed }),
-            WatchReport::Listed => Sight::Listed { api_version, version: version.into() },
-            WatchReport::Resumed => Sight::Resumed,
-            WatchReport::NotInstalled => Sight::NotInstalled,
-            WatchReport::Forbidden => Sight::Forbidden { message: "forbidden".into() },
-            WatchReport::Lost => Sight::Lost { message: "connection reset".into() },
+            WatchReport::Streamed => {
+                return Some(Notice::Sight { scope: all_namespaces, sight: CoverageChange::Streamed });
+            }
+            WatchReport::Listed => CoverageChange::Listed { api_version, version: version.into() },
+            WatchReport::Resumed => CoverageChange::Resumed,
+            WatchReport::NotInstalled => CoverageChange::NotInstalled,
+            WatchReport::Forbidden => CoverageChange::Forbidden { message: "forbidden".into() },
+            WatchReport::Lost => CoverageChange::Lost { message: "connection reset".into() },
         };
         Some(Notice::Sight { scope: need.scope(), sight: change })
     }

@@ -10,6 +10,7 @@ mod step;
 
 use std::collections::BTreeMap;
 use std::panic::catch_unwind;
+use std::path::Path;
 
 use cluster::Cluster;
 use driftlog_engine::{Action, Id, Notice, Order, Person, State, View};
@@ -28,26 +29,26 @@ struct CaseFile {
     cases: BTreeMap<String, Vec<Step>>,
 }
 
-/// Runs the cases in `yaml`, and panics with a list of those that fail.
-pub fn check(yaml: &str) {
-    let file: CaseFile = serde_saphyr::from_str(yaml).unwrap_or_else(|error| panic!("{error}"));
-    let filter = std::env::var("CASE").unwrap_or_default();
-    let mut failures = Vec::new();
-    for (name, steps) in file.cases.iter().filter(|(name, _)| name.contains(&filter)) {
-        let ends_with_expectation = steps.last().is_some_and(|last| last.expectations().count() > 0);
-        assert!(ends_with_expectation, "{name}: its last step expects nothing");
+/// Runs the file's cases that have `filter` in their name or in the file's, and returns the outcome of each.
+pub fn run_file(path: &Path, filter: &str) -> Vec<Result<(), String>> {
+    let file_name = path.file_name().unwrap().display();
+    let yaml = std::fs::read_to_string(path).unwrap();
+    let file: CaseFile = serde_saphyr::from_str(&yaml).unwrap_or_else(|error| panic!("{file_name}: {error}"));
 
-        let run = |restarts| {
-            let outcome = catch_unwind(|| run_case(steps, restarts));
-            outcome.unwrap_or_else(|_| Err("see the panic above".into()))
-        };
-        if let Err(failure) = run(false) {
-            failures.push(format!("{name}: {failure}"));
-        } else if let Err(failure) = run(true) {
-            failures.push(format!("{name}, with restarts: {failure}"));
-        }
+    let cases = file.cases.iter().map(|(name, steps)| (format!("{file_name}: {name}"), steps));
+    cases.filter(|(name, _)| name.contains(filter)).map(|(name, steps)| run_both_ways(&name, steps)).collect()
+}
+
+fn run_both_ways(name: &str, steps: &[Step]) -> Result<(), String> {
+    if steps.last().is_none_or(|last| last.expectations().count() == 0) {
+        return Err(format!("{name}: its last step expects nothing"));
     }
-    assert!(failures.is_empty(), "{} of {} cases fail:\n{}", failures.len(), file.cases.len(), failures.join("\n"));
+    let run = |restarts| {
+        let outcome = catch_unwind(|| run_case(steps, restarts));
+        outcome.unwrap_or_else(|_| Err("see the panic above".into()))
+    };
+    run(false).map_err(|failure| format!("{name}: {failure}"))?;
+    run(true).map_err(|failure| format!("{name}, with restarts: {failure}"))
 }
 
 fn run_case(steps: &[Step], restarts: bool) -> Result<(), String> {

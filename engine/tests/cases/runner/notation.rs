@@ -1,6 +1,7 @@
 //! The short notation in which cases write objects and changes to them. It is a merge patch, except at the top level:
 //!
-//! - `like: alias` starts from that entry of `objects.yaml`; by default an alias starts from its own.
+//! - `like: alias` starts from that entry of `objects.yaml`; by default an alias starts from its own. An object that
+//!   gives its `apiVersion` and `kind` needs no entry.
 //! - `name`, `namespace`, `labels` and `annotations` are those of the metadata. The name defaults to the alias.
 //! - `conditions: {Type: True}` or `{Type: {status: False, reason: …}}` sets one of `status.conditions`; null removes it.
 //! - Any other key is a path with dots, in which a number is an index into a list.
@@ -23,7 +24,11 @@ pub fn start_time() -> Time {
 
 /// A new object: the fixture for the alias, with these changes.
 pub fn build(alias: &str, changes: &Value) -> Value {
-    let mut object = from_fixture(changes["like"].as_str().unwrap_or(alias));
+    let mut object = match changes["like"].as_str() {
+        Some(other) => from_fixture(other),
+        None if changes["kind"].is_string() && !FIXTURES.contains_key(alias) => json!({}),
+        None => from_fixture(alias),
+    };
     change(&mut object, changes);
     if object["metadata"]["name"].is_null() {
         object["metadata"]["name"] = json!(alias);
