@@ -1,78 +1,112 @@
-//! What goes wrong, and when.
+//! Picks the faults of a run, and injects them.
 
 use driftlog_engine::Span;
 use fastrand::Rng;
 use serde_json::json;
 
 use crate::api_server::Address;
-use crate::check::Checked;
 use crate::random::RngExt;
 use crate::scenarios::status_with;
-use crate::world::{Happening, World};
+use crate::world::{Task, World};
 
-/// The kinds of fault that a run has. With all of them in every run, one would keep hiding another.
+/// The kinds of fault that a run has. If every run had all of them, one kind would keep hiding the effects of another.
 #[derive(Default)]
-pub struct Climate {
-    pub is_stormy: bool,
+pub struct Faults {
+    /// False in the second phase of a run, when not even the scenarios get new faults.
+    pub are_on: bool,
     pub crashes: bool,
-    pub clock_jumps: bool,
-    pub bad_disk: bool,
-    pub bad_watches: bool,
-    pub bad_network: bool,
-    pub rivals: bool,
+    pub clock_steps: bool,
+    pub disk: bool,
+    pub watches: bool,
+    pub network: bool,
+    pub rival_writers: bool,
+    /// Renewals are lost or late, a rival daemon wants the Lease, and the process freezes.
+    pub lease: bool,
 }
 
-impl Climate {
-    pub fn stormy(rng: &mut Rng) -> Climate {
-        let [crashes, clock_jumps, bad_disk, bad_watches, bad_network, rivals] = std::array::from_fn(|_| rng.bool());
-        Climate { is_stormy: true, crashes, clock_jumps, bad_disk, bad_watches, bad_network, rivals }
+impl Faults {
+    pub fn pick(rng: &mut Rng) -> Faults {
+        Faults {
+            are_on: true,
+            crashes: rng.bool(),
+            clock_steps: rng.bool(),
+            disk: rng.bool(),
+            watches: rng.bool(),
+            network: rng.bool(),
+            rival_writers: rng.bool(),
+            lease: rng.one_in(3),
+        }
     }
 }
 
 impl World {
-    pub fn chaos(&mut self) -> Checked {
-        let is_running = self.session.is_some();
-        match self.rng.u32(..20) {
-            _ if !self.climate.is_stormy => {}
-            0 if self.climate.crashes && is_running => self.crash("crash: between operations"),
-            1 | 2 if self.climate.crashes => self.disk.device().crashes_after = Some(self.rng.u32(..24)),
-            3 if is_running && self.rng.bool() => {
-                if self.stop()?.is_some() {
-                    self.note("daemon: stopped on request");
-                    self.restart();
-                }
-            }
-            4 if self.climate.bad_disk => {
-                self.disk.device().is_full = true;
-                self.after(Span::minutes(1), Happening::DiskFreed);
-            }
-            5 if self.climate.bad_disk => self.disk.device().fails_next_sync = true,
-            6 | 7 if self.climate.bad_watches => self.drop_a_watch(),
-            8 if self.climate.bad_watches => self.compacted = self.server.version(),
-            9 | 10 => self.interfere()?,
-            11 => {
-                let is_progressing = self.rng.one_in(3);
-                self.upgrade_cluster(is_progressing);
-            }
-            12..=16 => {
-                let scenario = self.rng.u32(..self.scenarios.len() as u32) as usize;
-                self.note("cluster: fault");
-                self.scenarios[scenario].inject_fault(&mut self.server, &mut self.rng);
-                let delay = self.rng.millis(1..60_000);
-                self.after(delay, Happening::Reconcile);
-            }
-            _ => self.churn(),
+    /// Injects one random fault. If the run does not have that kind of fault, a Pod changes instead.
+    pub fn inject_fault(&mut self) {
+        if !self.faults.are_on {
+            return;
         }
-        Ok(())
+        let is_running = self.daemon.is_some();
+        match self.rng.u32(..25) {
+            0 if self.faults.crashes && is_running => self.crash("crash: between operations"),
+            1 | 2 if self.faults.crashes => self.disk.device().crashes_after = Some(self.rng.u32(..24)),
+            3 if self.rng.bool() => self.request_stop(),
+            4 if self.faults.disk => {
+                self.disk.device().is_full = true;
+                self.schedule(Span::minutes(1), Task::FreeDisk);
+            }
+            5 if self.faults.disk => self.disk.device().fails_next_sync = true,
+            6 | 7 if self.faults.watches => self.drop_a_watch(),
+            8 if self.faults.watches => self.compacted_version = self.server.version(),
+            9 => self.give_random_order(),
+            10 | 11 => self.edit_config(),
+            12 => {
+                let is_progressing = self.rng.one_in(3);
+                self.set_cluster_upgrading(is_progressing);
+            }
+            13..=18 => self.inject_scenario_fault(),
+            19 if self.faults.clock_steps => self.step_wall_clock(),
+            20 if self.faults.lease => self.freeze(),
+            21 if self.faults.lease => self.start_lease_outage(),
+            22 if self.faults.lease => self.start_rival(),
+            _ => self.change_a_pod(),
+        }
     }
 
-    pub fn upgrade_cluster(&mut self, is_progressing: bool) {
+    /// No new fault is injected after this. Requests that are late already still arrive late.
+    pub fn end_faults(&mut self) {
+        self.faults = Faults::default();
+        let mut device = self.disk.device();
+        device.crashes_after = None;
+        device.fails_next_sync = false;
+        device.is_full = false;
+    }
+
+    fn inject_scenario_fault(&mut self) {
+        self.note("cluster: fault");
+        let scenario = self.rng.index(self.scenarios.len());
+        self.scenarios[scenario].inject_fault(&mut self.server, &mut self.rng);
+        let delay = self.rng.millis(1..60_000);
+        self.schedule(delay, Task::Reconcile);
+    }
+
+    pub fn set_cluster_upgrading(&mut self, is_progressing: bool) {
         let version = Address::new("config.openshift.io/v1", "ClusterVersion", "", "version");
         self.server.apply(&version, status_with("Progressing", is_progressing));
     }
 
-    /// Pods that no rule reads, which fill the log.
-    fn churn(&mut self) {
+    pub fn step_wall_clock(&mut self) {
+        let step = self.rng.pick(&[Span::seconds(40), Span::minutes(10), Span::days(2)]);
+        if self.rng.bool() {
+            self.note("clock: stepped ahead");
+            self.clocks.skew += step.micros();
+        } else {
+            self.note("clock: stepped back");
+            self.clocks.skew -= step.micros();
+        }
+    }
+
+    /// No rule reads Pods. Their changes fill the log, so that retention has work to do.
+    fn change_a_pod(&mut self) {
         let pod = Address::new("v1", "Pod", "default", self.rng.pick(&["web-a", "web-b"]));
         if self.rng.one_in(3) {
             self.server.delete(&pod.key);

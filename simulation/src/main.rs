@@ -1,4 +1,4 @@
-//! Runs one seed or a range of them, and prints the failures and what occurred.
+//! Runs one seed or a range of them, and prints the failures and how often each fault occurred.
 
 use std::ops::Range;
 use std::process::ExitCode;
@@ -6,24 +6,48 @@ use std::time::Instant;
 
 use driftlog_simulation::{Tally, run};
 
-/// One bug can fail thousands of seeds.
-const MOST_FAILURES: usize = 20;
+const USAGE: &str = "usage: driftlog-simulation SEED|FIRST..END [--trace] [--stop-at CHECKER]";
+/// One bug can fail thousands of seeds, so the run ends after this many.
+const MAX_FAILURES: usize = 20;
 
-fn seeds(text: &str) -> Option<Range<u64>> {
-    match text.split_once("..") {
-        Some((first, end)) => Some(first.parse().ok()?..end.parse().ok()?),
-        None => text.parse().ok().and_then(|seed: u64| Some(seed..seed.checked_add(1)?)),
+struct Arguments {
+    seeds: Range<u64>,
+    trace: bool,
+    /// Ends the run at the first seed that fails this checker, and at no other failure.
+    stop_at: Option<String>,
+}
+
+fn parse_arguments(mut words: impl Iterator<Item = String>) -> Option<Arguments> {
+    let seeds = parse_seeds(&words.next()?).filter(|seeds| !seeds.is_empty())?;
+    let mut arguments = Arguments { seeds, trace: false, stop_at: None };
+    while let Some(flag) = words.next() {
+        match flag.as_str() {
+            "--trace" => arguments.trace = true,
+            "--stop-at" => arguments.stop_at = Some(words.next()?),
+            _ => return None,
+        }
     }
+    Some(arguments)
+}
+
+fn parse_seeds(text: &str) -> Option<Range<u64>> {
+    if let Some((first, end)) = text.split_once("..") {
+        return Some(first.parse().ok()?..end.parse().ok()?);
+    }
+    let seed: u64 = text.parse().ok()?;
+    Some(seed..seed.checked_add(1)?)
 }
 
 fn main() -> ExitCode {
-    let mut arguments: Vec<String> = std::env::args().skip(1).collect();
-    let trace = arguments.pop_if(|last| last == "--trace").is_some();
-    let Some(seeds) = seeds(&arguments.join(" ")).filter(|seeds| !seeds.is_empty()) else {
-        eprintln!("usage: driftlog-simulation SEED|FIRST..END [--trace]");
+    let Some(Arguments { seeds, trace, stop_at }) = parse_arguments(std::env::args().skip(1)) else {
+        eprintln!("{USAGE}");
         return ExitCode::from(2);
     };
-    let (began, mut tally, mut passed, mut failed) = (Instant::now(), Tally::default(), 0, 0);
+
+    let started = Instant::now();
+    let mut tally = Tally::default();
+    let mut passed = 0;
+    let mut failed = 0;
     for seed in seeds {
         match run(seed, trace) {
             Ok(run) => {
@@ -33,13 +57,20 @@ fn main() -> ExitCode {
             Err(failure) => {
                 println!("{failure}");
                 failed += 1;
+                let is_enough = match &stop_at {
+                    Some(checker) => failure.checker() == checker,
+                    None => failed == MAX_FAILURES,
+                };
+                if is_enough {
+                    break;
+                }
             }
         }
-        if failed == MOST_FAILURES {
-            break;
-        }
     }
-    tally.0.iter().for_each(|(what, count)| println!("{count:>10}  {what}"));
-    println!("{passed} seeds passed and {failed} failed in {:.1?}", began.elapsed());
-    ExitCode::from(u8::from(failed > 0))
+
+    for (label, count) in &tally.0 {
+        println!("{count:>10}  {label}");
+    }
+    println!("{passed} seeds passed and {failed} failed in {:.1?}", started.elapsed());
+    if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -1,125 +1,169 @@
-//! People who configure the daemon, approve and reject its commands, pause it and silence it.
+//! The people who run the daemon. They approve and reject commands, pause it, silence findings, and reload it.
 
-use driftlog_engine::{Action, Decision, Entry, Guard, Mode, Notice, Order, Person, Remedy, Settings, Span, rules};
-use driftlog_store::Writer;
-use fastrand::Rng;
-use serde_json::{Map, json};
+use driftlog_daemon::{Event, Orders, PauseGuard};
+use driftlog_engine::{Action, Decision, Entry, Guard, Id, Ledger, Name, Person, Remedy, Span, Time, WriteRequest};
 
-use crate::check::Checked;
+use crate::check::{self, Checked};
 use crate::random::RngExt;
-use crate::scenarios::Scenario;
-use crate::world::{Happening, World};
+use crate::world::{Task, World};
 
-pub fn first_settings(scenarios: &[Box<dyn Scenario>], rng: &mut Rng) -> Settings {
-    let own = |name: &str| match scenarios.iter().any(|scenario| scenario.rule() == name) {
-        true => json!({"grace": rng.pick(&["1s", "20s", "1m"])}),
-        false => json!({"mode": "off"}),
-    };
-    let names = || rules().map(|rule| rule.name);
-    let rules: Map<_, _> = names().map(String::from).zip(names().map(own)).collect();
-    // Far below the least size that a configuration file may name, in proportion to the cluster.
-    let size = format!("{}Ki", 16 + 16 * scenarios.len());
-    let retention = match rng.u32(..6) {
-        0 => json!({"maxSize": size}),
-        1 => json!({"maxSize": size, "maxAge": "16m", "auditMaxAge": rng.pick(&["20m", "1d"])}),
-        _ => json!({"maxAge": "1d"}),
-    };
-    let mut settings = serde_json::from_value(json!({"rules": rules, "retention": retention})).expect("valid settings");
-    reconfigure(&mut settings, rng);
-    settings
+/// An order that the session has been given, and has not replied to.
+pub struct UnansweredOrder {
+    action: Action,
+    label: &'static str,
+    /// For a pause, this stops the rule's writes until the log has the order.
+    _pause: Option<PauseGuard>,
 }
 
-fn reconfigure(settings: &mut Settings, rng: &mut Rng) {
-    settings.mode = match rng.u32(..12) {
-        0 => Mode::Off,
-        1 => Mode::Observe,
-        2..=4 => Mode::Approve,
-        _ => Mode::Enforce,
-    };
-    let limits = &mut settings.guardrails;
-    (limits.attempts, limits.backoff) = (rng.pick(&[1, 2, 3]), Span::seconds(rng.pick(&[1, 10])));
-    (limits.writes_per_minute, limits.rule_writes_per_minute) = (rng.pick(&[1, 2, 30]), rng.pick(&[1, 2, 10]));
-    limits.breaker.subjects = rng.pick(&[1, 5]);
-    limits.maintenance_window = "09:10-09:15".parse().ok().filter(|_| rng.one_in(4));
-}
-
-fn asks_for_approval(remedy: &Remedy) -> bool {
+/// Whether the remedy only lacks an approval, as opposed to one that driftlog has tried and given up on.
+fn needs_routine_approval(remedy: &Remedy) -> bool {
     remedy.hold.as_ref().is_some_and(|hold| matches!(hold.guard, Guard::Approval | Guard::Breaker))
 }
 
 impl World {
-    pub fn react_to(&mut self, entry: &Entry) {
-        let is_asking = |decision: &Decision| matches!(decision, Decision::Remedy(remedy) if remedy.awaits_person());
-        if entry.decisions.iter().any(is_asking) {
+    /// What `driftlog status` would show.
+    fn ledger(&self) -> Option<&Ledger> {
+        self.daemon.as_ref().map(|daemon| daemon.session.state().ledger())
+    }
+
+    /// A person looks a little while after a command has begun to wait for one.
+    pub fn schedule_review_of(&mut self, entry: &Entry) {
+        let waits = |decision: &Decision| matches!(decision, Decision::Remedy(remedy) if remedy.awaits_person());
+        if entry.decisions.iter().any(waits) {
             let delay = self.rng.millis(1000..90_000);
-            self.after(delay, Happening::Review);
+            self.schedule(delay, Task::Review);
         }
     }
 
-    /// In the calm, a command that driftlog has given up on stays with the person.
-    pub fn review(&mut self) -> Checked {
-        self.flush()?;
-        let Some(session) = &self.session else { return Ok(()) };
-        let is_stormy = self.climate.is_stormy;
-        let remedies = session.recorder.state().ledger().remedies().filter(|remedy| remedy.can_be_reviewed());
-        let waiting = remedies.filter(|remedy| asks_for_approval(remedy) || is_stormy && remedy.awaits_person());
-        for remedy in Vec::from_iter(waiting.map(|remedy| remedy.id.clone())) {
-            if is_stormy && self.rng.one_in(10) {
-                self.order("person: rejected", Action::Reject { remedy })?;
+    /// Approves most commands that wait, and rejects some. Once the faults have ended nothing is rejected, and a
+    /// command that driftlog has given up on is left waiting.
+    pub fn review(&mut self) {
+        let Some(ledger) = self.ledger() else { return };
+        let has_faults = self.faults.are_on;
+        let is_reviewed = |remedy: &&Remedy| {
+            remedy.can_be_reviewed() && (needs_routine_approval(remedy) || has_faults && remedy.awaits_person())
+        };
+        let remedies: Vec<Id> = ledger.remedies().filter(is_reviewed).map(|remedy| remedy.id.clone()).collect();
+        for remedy in remedies {
+            if has_faults && self.rng.one_in(10) {
+                self.give_order("person: rejected", Action::Reject { remedy });
             } else {
-                self.order("person: approved", Action::Approve { remedy })?;
+                self.give_order("person: approved", Action::Approve { remedy });
             }
         }
-        Ok(())
     }
 
-    pub fn interfere(&mut self) -> Checked {
-        let Some(session) = &self.session else { return Ok(()) };
-        let until = session.clock(self.now) + self.rng.millis(1000..300_000);
-        let finding = session.recorder.state().ledger().findings().next().map(|finding| finding.id.clone());
-        let rule = self.rng.bool().then(|| self.scenarios[0].rule().into());
-        match (self.rng.u32(..6), finding) {
-            (0, _) => self
-                .order("person: paused", Action::Pause { rule, until: Some(until).filter(|_| until.micros() % 3 > 0) }),
-            (1, _) => self.order("person: resumed", Action::Resume { rule }),
-            (2, Some(finding)) => self.order("person: silenced", Action::Silence { finding, until }),
+    pub fn give_random_order(&mut self) {
+        let finding = self.ledger().and_then(|ledger| ledger.findings().next()).map(|finding| finding.id.clone());
+        match (self.rng.u32(..5), finding) {
+            (0, _) => {
+                let rule = self.one_rule_or_all();
+                self.give_order("person: paused", Action::Pause { rule, until: None });
+            }
+            (1, _) => self.pause_for_a_while(),
+            (2 | 3, Some(finding)) => {
+                let until = self.clocks.wall() + self.rng.millis(1000..300_000);
+                self.give_order("person: silenced", Action::Silence { finding, until });
+            }
             _ => {
-                reconfigure(&mut self.settings, &mut self.rng);
-                self.note("person: reloaded");
-                self.receive([Notice::Settings(self.settings.clone()).into()]);
-                Ok(())
+                let rule = self.one_rule_or_all();
+                self.give_order("person: resumed", Action::Resume { rule });
+                self.accept_takeover();
             }
         }
     }
 
-    fn order(&mut self, what: &'static str, action: Action) -> Checked {
-        self.note(what);
-        self.flush()?;
-        let by = Person { name: "ada".into(), authenticated: false };
-        self.receive([Notice::Order(Order { action, by, reason: String::new() }).into()]);
-        self.flush()?;
-        self.commit(Writer::commit)
+    pub fn pause_for_a_while(&mut self) {
+        let rule = self.one_rule_or_all();
+        let until = self.clocks.wall() + self.rng.millis(1000..300_000);
+        self.give_order("person: paused", Action::Pause { rule, until: Some(until) });
     }
 
-    /// Ends every fault of the machine, and lifts all that people have put in the daemon's way.
-    pub fn put_things_right(&mut self) -> Checked {
-        {
-            let mut device = self.disk.device();
-            (device.crashes_after, device.fails_next_sync, device.is_full) = (None, false, false);
+    fn one_rule_or_all(&mut self) -> Option<Name> {
+        self.rng.bool().then(|| self.scenarios[0].rule().into())
+    }
+
+    /// As `driftlog resume --enforce`.
+    fn accept_takeover(&mut self) {
+        if let Some(takeover) = self.ledger().and_then(Ledger::untrusted_takeover) {
+            self.give_order("person: accepted a takeover", Action::Trust { takeover: takeover.into() });
         }
-        self.upgrade_cluster(false);
+    }
+
+    fn give_order(&mut self, label: &'static str, action: Action) {
+        let Some(daemon) = &mut self.daemon else { return };
+        let pause = match &action {
+            Action::Pause { rule, .. } => Some(self.process.pauses.hold(rule.clone())),
+            _ => None,
+        };
+        let id = daemon.orders.last_key_value().map_or(0, |(last, _)| last + 1);
+        daemon.orders.insert(id, UnansweredOrder { action: action.clone(), label, _pause: pause });
+
+        let by = Person { name: "ada".into(), authenticated: false };
+        self.push(Event::Orders(Orders::new(id, vec![action], by, String::new())));
+    }
+
+    /// The session may refuse an order, since the cluster moves on while a person decides.
+    pub fn receive_order_reply(&mut self, id: u64, result: Result<(), String>) -> Checked {
+        let Some(order) = self.daemon.as_mut().and_then(|daemon| daemon.orders.remove(&id)) else {
+            return check::fail("durable-intent", format!("the session replied to order {id}, which nobody gave"));
+        };
+        if result.is_err() {
+            self.note("person: order refused");
+            return Ok(());
+        }
+        self.note(order.label);
+        check::entry_is_durable(self.history.entry_of_order(&order.action)?, &self.disk, "an order was acknowledged")
+    }
+
+    /// Whether a person has paused the write's rule, and the session has not replied yet.
+    pub fn has_unrecorded_pause(&self, write: &WriteRequest) -> bool {
+        let mut orders = self.daemon.iter().flat_map(|daemon| daemon.orders.values());
+        orders.any(|order| match &order.action {
+            Action::Pause { rule, .. } => rule.as_ref().is_none_or(|rule| *rule == write.case.rule),
+            _ => false,
+        })
+    }
+
+    /// A daemon that is down reads the new file when it starts.
+    pub fn edit_config(&mut self) {
+        self.note("person: reloaded");
+        self.config.edit(&mut self.rng);
+        self.push(Event::Reload(Box::new(self.config.settings())));
+    }
+
+    /// Does all that only a person can do before the daemon can fix the scenarios' faults.
+    pub fn clear_the_way(&mut self) {
+        self.set_cluster_upgrading(false);
         for scenario in &mut self.scenarios {
             scenario.reconcile(&mut self.server);
             scenario.follow_advice(&mut self.server);
         }
-        if self.settings.mode < Mode::Approve || self.settings.guardrails.maintenance_window.is_some() {
-            (self.settings.mode, self.settings.guardrails.maintenance_window) = (Mode::Enforce, None);
-            self.receive([Notice::Settings(self.settings.clone()).into()]);
+
+        self.config.allow_fixes();
+        self.push(Event::Reload(Box::new(self.config.settings())));
+
+        // A pause that has ended would apply again if the time of day went back, so those are lifted too.
+        if self.ledger().is_some_and(|ledger| ledger.pauses(Time::MIN).next().is_some()) {
+            self.give_order("person: resumed", Action::Resume { rule: None });
         }
-        let state = self.session.as_ref().map(|session| session.recorder.state());
-        if state.is_some_and(|state| state.ledger().pauses(state.time()).next().is_some()) {
-            self.order("person: resumed", Action::Resume { rule: None })?;
+        self.end_overlong_silences();
+        self.accept_takeover();
+        self.review();
+    }
+
+    /// A person asks for five minutes of silence at most, but a wrong clock can turn that into days.
+    fn end_overlong_silences(&mut self) {
+        let Some(daemon) = &self.daemon else { return };
+        let ledger = daemon.session.state().ledger();
+        let time_of_day = ledger.time_of_day(daemon.session.clock().now());
+        let is_overlong = |until: Time| until > time_of_day + Span::minutes(5);
+        let silenced = ledger
+            .findings()
+            .filter(|finding| finding.silence.as_ref().is_some_and(|silence| is_overlong(silence.until)));
+        let findings: Vec<Id> = silenced.map(|finding| finding.id.clone()).collect();
+        for finding in findings {
+            self.give_order("person: silenced", Action::Silence { finding, until: time_of_day });
         }
-        self.review()
     }
 }

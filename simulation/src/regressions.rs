@@ -1,4 +1,13 @@
-//! The bugs that seeds have found, each cut down to its cause, since a seed's meaning changes with the simulation.
+//! Tests for the bugs in the store that seeds have found. Each is cut down to its cause, because any change to the
+//! simulation changes what a seed does.
+//!
+//! A bug that needs no fake disk is tested beside its code:
+//!
+//! | Bug | Test |
+//! |---|---|
+//! | Two reinstalls of one operator overlapped. | `engine/tests/cases/regressions.yaml` |
+//! | A command was not held again when the clock went back into a pause. | `engine/tests/cases/guardrails.yaml` |
+//! | A watch of one namespace stayed down for ever after its rule was removed. | `daemon/src/session/tests.rs` |
 
 use std::path::Path;
 
@@ -18,24 +27,25 @@ fn minute(count: i64) -> Time {
     Time::default() + Span::minutes(count)
 }
 
-fn recording(seed: u64, tuning: Tuning, retention: Value) -> (FakeDisk, Recorder, Settings) {
+/// A new store on a fake disk, whose first entry sets this retention.
+fn recording(seed: u64, tuning: Tuning, retention: Value) -> (FakeDisk, Recorder) {
     let disk = FakeDisk::new(Rng::with_seed(seed));
     disk.format();
     let (writer, recovery) = open(&disk, tuning);
     let mut recorder = Recorder::new(writer, recovery.state);
     let settings: Settings = serde_json::from_value(json!({"retention": retention})).unwrap();
-    recorder.record(minute(1), vec![Notice::Settings(settings.clone()).into()], |_| {}).unwrap();
-    (disk, recorder, settings)
+    recorder.record(minute(1), vec![Notice::Settings(settings).into()], |_| {}).unwrap();
+    (disk, recorder)
 }
 
-/// Compresses badly, and is kept whole in a digest.
+/// An input that compresses badly, and that a digest keeps in full.
 fn noise(rng: &mut Rng) -> Input {
     Notice::Gap { reason: (0..400).map(|_| rng.alphanumeric()).collect() }.into()
 }
 
 #[test]
 fn a_segment_that_is_sealed_by_age_while_nothing_happens_still_verifies() {
-    let (disk, mut recorder, _) = recording(0, Tuning::default(), json!({"maxAge": "4h"}));
+    let (disk, mut recorder) = recording(0, Tuning::default(), json!({"maxAge": "4h"}));
     recorder.record(minute(90), Vec::new(), |_| {}).unwrap();
     let head = recorder.close().unwrap();
     assert!(disk.shared().size(&Path::new(STORE).join("log/00000002.seg")).is_some());
@@ -47,7 +57,8 @@ fn a_power_cut_in_a_batch_of_many_frames_leaves_at_most_a_torn_tail() {
     let mut tuning = Tuning::default();
     tuning.frame_bytes = 400;
     for seed in 0..100 {
-        let ((disk, mut recorder, _), mut rng) = (recording(seed, tuning, json!({})), Rng::with_seed(seed));
+        let (disk, mut recorder) = recording(seed, tuning, json!({}));
+        let mut rng = Rng::with_seed(seed);
         recorder.record(minute(2), (0..10).map(|_| noise(&mut rng)).collect(), |_| {}).unwrap();
         disk.device().finish_crash();
         let damage = open(&disk, tuning).1.damage;
@@ -57,12 +68,12 @@ fn a_power_cut_in_a_batch_of_many_frames_leaves_at_most_a_torn_tail() {
 
 #[test]
 fn there_is_room_for_a_digest_as_large_as_its_segment() {
-    let (disk, mut recorder, settings) = recording(0, Tuning::default(), json!({"maxSize": "128Ki"}));
+    let (disk, mut recorder) = recording(0, Tuning::default(), json!({"maxSize": "128Ki"}));
     let mut rng = Rng::with_seed(0);
     for at in 2..1000 {
         recorder.record(minute(at), vec![noise(&mut rng)], |_| {}).unwrap();
         recorder.writer().commit().unwrap();
     }
     assert!(recorder.state().ledger().expired().is_some());
-    check::store_is_within(&disk, &settings).unwrap();
+    check::store_is_within_max_size(&disk, recorder.state().ledger().settings()).unwrap();
 }

@@ -3,8 +3,6 @@
 pub mod args; // TRANSITIONAL
 mod commands;
 mod config;
-pub mod daemon;
-pub mod demo;
 mod diagnosis;
 mod exit;
 mod global_args;

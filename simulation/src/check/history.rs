@@ -1,46 +1,74 @@
-//! Every entry since the first start, kept apart from the store, and two checks that rest on it.
+//! Keeps every entry since the first start outside the store, for the checkers `incremental` and `restart`.
 
-use std::fmt;
-
-use driftlog_engine::{CommandState, Decision, Engine, Entry, Input, Remedy, State, Time};
-use driftlog_store::{Item, Recovery, Selection};
+use driftlog_engine::{
+    Action, CommandState, Decision, Engine, Entry, Input, Notice, Remedy, State, Time, WriteRequest,
+};
+use driftlog_store::{Head, Item, Recovery, Selection};
 use fastrand::Rng;
 
-use super::{Checked, require, store};
+use super::{Checked, EntryTrace, fail, require, store};
 use crate::Tally;
 use crate::disk::FakeDisk;
 use crate::random::RngExt;
 
 pub struct History {
     pub entries: Vec<Entry>,
-    /// The last record that the store said was durable.
+    /// The last record that the session said was durable.
     pub committed: u64,
-    folded: State,
-    /// Evaluating afresh costs more than all the rest, so most runs do it for one entry in so many.
-    afresh_one_in: u32,
+    /// The head of the log at the last clean stop.
+    pub head_at_stop: Option<Head>,
+    /// The state that the entries lead to.
+    state: State,
+    /// The checker `incremental` costs more than all the others, so most runs apply it to one entry in this many.
+    recheck_one_in: u32,
     rng: Rng,
 }
 
 impl History {
     pub fn new(mut rng: Rng) -> History {
-        let afresh_one_in = if rng.one_in(8) { 1 } else { 8 };
-        History { entries: Vec::new(), committed: 0, folded: State::default(), afresh_one_in, rng }
+        let recheck_one_in = if rng.one_in(8) { 1 } else { 8 };
+        History { entries: Vec::new(), committed: 0, head_at_stop: None, state: State::default(), recheck_one_in, rng }
     }
 
-    /// An engine that knows only the state has no index of who read what, and evaluates every subject.
-    pub fn take(&mut self, entry: Entry) -> Checked {
-        if self.rng.one_in(self.afresh_one_in) {
-            let afresh = Engine::new(self.folded.clone()).step(entry.batch.clone());
-            let (found, wanted) = (Described(&entry), Described(&afresh));
-            require!("incremental", afresh.decisions == entry.decisions, "{found}\nbut afresh {wanted}");
+    /// Adds an entry that the session has appended to its log.
+    pub fn append(&mut self, entry: Entry) -> Checked {
+        if self.rng.one_in(self.recheck_one_in) {
+            // A new engine has no index of which rule read what, so it evaluates every subject.
+            let full = Engine::new(self.state.clone()).step(entry.batch.clone());
+            let is_same = full.decisions == entry.decisions;
+            require!(
+                "incremental",
+                is_same,
+                "{}\nbut a full evaluation gives {}",
+                EntryTrace(&entry),
+                EntryTrace(&full)
+            );
         }
-        self.folded.apply(&entry);
+        self.state.apply(&entry);
         self.entries.push(entry);
         Ok(())
     }
 
+    /// The newest entry that decided on this write.
+    pub fn entry_of_write(&self, write: &WriteRequest) -> Checked<&Entry> {
+        let is_it = |decision: &Decision| matches!(decision, Decision::Write(decided) if **decided == *write);
+        match self.entries.iter().rfind(|entry| entry.decisions.iter().any(is_it)) {
+            Some(entry) => Ok(entry),
+            None => fail("durable-intent", format!("no entry has the write of {}", write.remedy)),
+        }
+    }
+
+    /// The newest entry that has this order.
+    pub fn entry_of_order(&self, action: &Action) -> Checked<&Entry> {
+        let is_it = |input: &Input| matches!(input.as_notice(), Some(Notice::Order(order)) if order.action == *action);
+        match self.entries.iter().rfind(|entry| entry.batch.inputs.iter().any(is_it)) {
+            Some(entry) => Ok(entry),
+            None => fail("durable-intent", format!("{action:?} was acknowledged, and no entry has it")),
+        }
+    }
+
     /// The remedies that a person rejected when they were half done.
-    pub(super) fn abandoned(&self) -> impl Iterator<Item = &Remedy> {
+    pub(super) fn abandoned_remedies(&self) -> impl Iterator<Item = &Remedy> {
         let decisions = self.entries.iter().flat_map(|entry| &entry.decisions);
         decisions.filter_map(|decision| match decision {
             Decision::Remedy(remedy) if remedy.state() == CommandState::Rejected => {
@@ -51,62 +79,67 @@ impl History {
     }
 
     pub(super) fn state(&self) -> &State {
-        &self.folded
+        &self.state
     }
 
-    fn end(&self) -> u64 {
+    /// The number that the next record must have.
+    fn next_seq(&self) -> u64 {
         self.entries.last().map_or(1, Entry::end)
     }
 
-    /// What the store recovered from its last checkpoint must be what all entries since the first start lead to.
-    pub fn recovered(&mut self, recovery: &Recovery, next: u64, disk: &FakeDisk, tally: &mut Tally) -> Checked {
+    /// A clean stop must be recorded, and must leave every entry on disk.
+    pub fn check_clean_stop(&mut self, head: Head, disk: &FakeDisk) -> Checked {
+        self.committed = head.seq();
+        self.head_at_stop = Some(head);
+        let is_start_or_stop = |notice: &&Notice| matches!(notice, Notice::Started(_) | Notice::Stopped);
+        let notices = self.entries.iter().flat_map(|entry| &entry.batch.inputs).filter_map(Input::as_notice);
+        let is_recorded = notices.rev().find(is_start_or_stop) == Some(&Notice::Stopped);
+        require!("restart", is_recorded, "the session stopped, and did not record that");
+        self.entries.last().map_or(Ok(()), |last| store::entry_is_durable(last, disk, "the store was closed"))
+    }
+
+    /// The state that the store recovered from its last checkpoint must be the one that all entries since the first
+    /// start lead to. `next_seq` is the number that the store will give its next record.
+    pub fn check_recovery(
+        &mut self,
+        recovery: &Recovery,
+        next_seq: u64,
+        disk: &FakeDisk,
+        tally: &mut Tally,
+    ) -> Checked {
         let damage = recovery.damage.iter().find(|damage| !damage.is_torn_tail);
         require!("store", damage.is_none(), "a crash left lasting damage: {damage:?}");
-        require!("restart", next > self.committed, "records {next} to {} were committed, and lost", self.committed);
-        if next < self.end() {
+        let committed = self.committed;
+        require!("restart", next_seq > committed, "records {next_seq} to {committed} were committed, and are lost");
+
+        if next_seq < self.next_seq() {
             tally.count("store: uncommitted entries lost");
-            self.entries.retain(|entry| entry.batch.seq < next);
-        } else if next > self.end() {
-            // An entry can be on disk although appending it failed.
-            let since = self.entries.last().map_or(Time::MIN, |entry| entry.batch.time);
-            for item in store::read(disk, Selection::default().from(since))? {
-                match item {
-                    Item::Entry(entry) if entry.batch.seq == self.end() => self.entries.push(entry),
-                    _ => {}
-                }
+            self.entries.retain(|entry| entry.batch.seq < next_seq);
+            self.state = State::default();
+            for entry in &self.entries {
+                self.state.apply(entry);
             }
+        } else if next_seq > self.next_seq() {
+            // An entry can be on disk although appending it failed.
+            self.append_from(disk)?;
         }
-        self.folded = State::default();
-        self.entries.iter().for_each(|entry| self.folded.apply(entry));
-        let is_same = self.end() == next && self.folded == recovery.state;
-        require!("restart", is_same, "the state at record {next} is not the one that the history leads to");
+
+        let is_same = self.next_seq() == next_seq && self.state == recovery.state;
+        require!("restart", is_same, "the state at record {next_seq} is not the one that the history leads to");
         Ok(())
     }
-}
 
-/// An entry for a trace, with a line for each record.
-pub struct Described<'a>(pub &'a Entry);
-
-impl fmt::Display for Described<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Entry { batch, decisions } = self.0;
-        write!(f, "record {} at {}", batch.seq, batch.time)?;
-        for input in &batch.inputs {
-            match input {
-                Input::Event(event) => {
-                    write!(f, "\n  < {:?} {} {}", event.change, event.object.key(), event.object.resource_version())?
-                }
-                other => write!(f, "\n  < {}", serde_json::json!(other.as_notice()))?,
+    /// Adds the entries that are on the disk and that the session did not hand over.
+    fn append_from(&mut self, disk: &FakeDisk) -> Checked {
+        let since = self.entries.last().map_or(Time::MIN, |entry| entry.batch.time);
+        for item in store::read(disk, Selection::default().from(since))? {
+            if let Item::Entry(entry) = item
+                && entry.batch.seq == self.next_seq()
+            {
+                self.state.apply(&entry);
+                self.entries.push(entry);
             }
         }
-        decisions.iter().try_for_each(|decision| match decision {
-            Decision::Finding(found) => {
-                write!(f, "\n  > {} {} {} {}", found.id, found.state, found.reason, found.subject.key)
-            }
-            Decision::Remedy(remedy) => {
-                write!(f, "\n  > {} {}: {}, {:?}", remedy.id, remedy.state(), remedy.summary, remedy.hold)
-            }
-            other => write!(f, "\n  > {}", serde_json::json!(other)),
-        })
+        Ok(())
     }
 }

@@ -1,16 +1,22 @@
 //! The checkers. They judge by the server, the disk and the recorded inputs, and never ask the engine what is allowed.
+//!
+//! Each failure names its checker, such as `durable-intent`. `planted-bugs.sh` shows that each checker can fail.
 
 mod guardrails;
 mod history;
+mod lease;
 mod settled;
 mod store;
-mod wire;
+mod trace;
+mod writes;
 
 pub use guardrails::guardrails;
-pub use history::{Described, History};
+pub use history::History;
+pub use lease::lease_is_held;
 pub use settled::settled;
-pub use store::{intent_is_durable, store_is_within, store_verifies};
-pub use wire::Wire;
+pub use store::{entry_is_durable, store_is_within_max_size, store_verifies};
+pub use trace::EntryTrace;
+pub use writes::{WriteBasis, WriteChecker};
 
 #[derive(Debug)]
 pub struct Violation {
@@ -18,6 +24,7 @@ pub struct Violation {
     pub message: String,
 }
 
+/// The result of anything that runs a checker.
 pub type Checked<T = ()> = Result<T, Violation>;
 
 pub fn fail<T>(checker: &'static str, message: impl Into<String>) -> Checked<T> {

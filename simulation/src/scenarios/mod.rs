@@ -8,6 +8,7 @@ mod operator_upgrade;
 mod premature_available;
 mod request_serving_nodes;
 mod storage_endpoint;
+pub mod user_rules;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -47,6 +48,7 @@ pub fn pick(rng: &mut Rng) -> Vec<Box<dyn Scenario>> {
         Box::new(premature_available::EarlyAvailable),
         Box::new(operator_upgrade::StuckUpgrade::new(rng)),
         Box::new(storage_endpoint::StaleEndpoint),
+        Box::new(user_rules::TooFewReplicas),
     ];
     let count = if rng.one_in(32) { all.len() } else { rng.pick(&[1, 1, 2]) };
     (0..count).map(|_| all.remove(rng.index(all.len()))).collect()

@@ -5,6 +5,7 @@ mod audit;
 mod backtest;
 mod check;
 mod completions;
+mod demo;
 mod diff;
 mod doctor;
 mod explain;
@@ -33,7 +34,6 @@ use super::exit::Verdict;
 use super::global_args::GlobalArgs;
 use super::logging::Style;
 // TRANSITIONAL
-use super::demo;
 use super::warnings::{unrecorded, warn_and_keep};
 use crate::render::terminal::Screen;
 

@@ -1,12 +1,15 @@
 //! The in-memory API server that the simulation, the demo and the engine's test cases share.
 
+mod lease;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use driftlog_engine::{
-    Answer, Change, Event, Kind, Listed, Listing, Name, Object, ObjectKey, Outcome, Query, ReadRequest, Reading,
-    Redactor, Scope, Time, Verb, WriteRequest,
+    Answer, Change, Event, Kind, ListedVersion, Listing, Name, Object, ObjectKey, Outcome, Query, ReadRequest,
+    ReadResponse, Redactor, Scope, Time, Verb, WriteRequest,
 };
+use lease::StoredLease;
 use serde_json::{Map, Value, json};
 
 /// A Kubernetes API server in memory, with resource versions, preconditions, merge patches and finalizers.
@@ -34,6 +37,7 @@ pub struct ApiServer {
     revisions: Vec<Revision>,
     /// For each object that exists, the index of its newest revision.
     live: BTreeMap<ObjectKey, usize>,
+    lease: Option<StoredLease>,
     tracks_managers: bool,
 }
 
@@ -81,7 +85,7 @@ impl Address {
 impl ApiServer {
     /// An empty server whose clock says `now`. Its events pass through `redactor`, as those of a real watch do.
     pub fn new(now: Time, redactor: Redactor) -> ApiServer {
-        ApiServer { now, redactor, revisions: Vec::new(), live: BTreeMap::new(), tracks_managers: false }
+        ApiServer { now, redactor, revisions: Vec::new(), live: BTreeMap::new(), lease: None, tracks_managers: false }
     }
 
     /// Sets the clock that stamps `creationTimestamp` and `deletionTimestamp`.
@@ -136,9 +140,9 @@ impl ApiServer {
     }
 
     /// Answers the engine's question which versions its evidence has now.
-    pub fn read(&self, request: &ReadRequest) -> Reading {
+    pub fn read(&self, request: &ReadRequest) -> ReadResponse {
         let listings = request.queries.iter().map(|query| self.list(query)).collect();
-        Reading { remedy: request.remedy.clone(), asked_at: request.at, listings: Ok(listings) }
+        ReadResponse { remedy: request.remedy.clone(), asked_at: request.at, listings: Ok(listings) }
     }
 
     /// Carries out one of the engine's writes, or answers with a conflict. Only the preconditions that the request
@@ -169,7 +173,6 @@ impl ApiServer {
 
 impl ApiServer {
     /// Makes [`ApiServer::apply_as`] keep `managedFields` and `generation`, so that `history` can name the writers.
-    #[expect(dead_code)] // TRANSITIONAL
     pub(crate) fn track_managers(&mut self) {
         self.tracks_managers = true;
     }
@@ -247,7 +250,7 @@ impl ApiServer {
     }
 
     fn list(&self, query: &Query) -> Listing {
-        let items = self.live().filter(|revision| revision.is_listed_by(query)).map(|revision| Listed {
+        let items = self.live().filter(|revision| revision.is_listed_by(query)).map(|revision| ListedVersion {
             namespace: revision.key().namespace.clone(),
             name: revision.key().name.clone(),
             resource_version: revision.event.object.resource_version().into(),
