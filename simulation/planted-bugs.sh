@@ -1,53 +1,129 @@
 #!/usr/bin/env bash
-# Plants one bug at a time in a temporary copy of the workspace, and expects the named checker to catch it.
-# With an argument, plants only the bugs whose names contain it.
+# Shows that each checker of the simulation can fail. It plants one bug at a time in a copy of the workspace, and
+# expects the named checker to catch it. The shipped code has no switch for any of them.
+#
+#   planted-bugs.sh            plants every bug
+#   planted-bugs.sh NAME...    plants only these
+#   planted-bugs.sh --check    builds nothing: lists the bugs, and checks that each still fits the source
+#
+# Exits with 1 if a bug is not caught, and with 2 if one cannot be planted.
+# shellcheck disable=SC2329 # each_bug calls the function whose name it is given.
 set -euo pipefail
 
-root=$(cd "$(dirname "$0")/.." && pwd)
-only=${1:-}
-copy=$(mktemp -d)
-trap 'rm -rf "$copy"' EXIT
-git -C "$root" ls-files -z --cached --others --exclude-standard | tar -C "$root" --null -T - -cf - | tar -C "$copy" -xmf -
-cd "$copy"
-# Under another version the copy shares built dependencies with the real workspace, and nothing else.
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
-sed -i.old 's/^version = "\([0-9]*\.[0-9]*\)\..*"/version = "\1.999"/' Cargo.toml
-missed=0
+# Each line is: bug NAME CHECKER FILE OLD NEW. The bug replaces OLD, which must occur exactly once in FILE, with NEW.
+# Crates that others depend on come last, so that the first builds are small.
+each_bug() {
+    local bug=$1
+    $bug write-ignores-lease lease daemon/src/session/write_check.rs \
+        '!lease.allows_a_write_at(now)' '!lease.allows_a_write_at(now) && false'
+    $bug lease-ignores-suspend lease adapters/src/lease/deadline.rs \
+        ' && now.wall < deadline.wall' ''
 
-# plant NAME CHECKER FILE OLD NEW [SEEDS]
-plant() {
-    [[ $1 == *"$only"* ]] || return 0
-    local sound caught
-    sound=$(<"$3")
-    [[ $sound == *"$4"* ]] || { echo "$1: $3 no longer has: $4" >&2; exit 2; }
-    printf '%s\n' "${sound/"$4"/"$5"}" >"$3"
-    cargo build --quiet -p driftlog-simulation 2>build.log || { cat build.log >&2; exit 2; }
-    caught=$("$CARGO_TARGET_DIR/debug/driftlog-simulation" "${6:-0..300}" 2>/dev/null | grep -m1 " fails $2: " || true)
-    [[ -n $caught ]] || missed=1
-    echo "$1: ${caught:-NOT CAUGHT by $2}"
-    printf '%s\n' "$sound" >"$3"
+    $bug no-fsync-before-write durable-intent store/src/recorder.rs \
+        'self.writer.commit()?;' ''
+    $bug recovery-skips-entries restart store/src/log/recovery.rs \
+        'recovery.state.apply(&entry);' 'if !entry.batch.inputs.is_empty() { recovery.state.apply(&entry); }'
+    $bug size-expires-nothing max-size store/src/retention/inventory.rs \
+        'Some(oldest) if excess > 0 =>' 'Some(oldest) if false =>'
+    $bug wrong-digest-head verify store/src/retention/inventory.rs \
+        'audit_head.to_string()' 'next.previous.to_string()'
+
+    $bug cluster-annotated-again applied-once engine/src/rules/openshift/mirror_overrides.rs \
+        'cluster.meta.annotation(RECONCILED_FOR) != Some(hash.as_str()) ||' 'true ||'
+    $bug late-watch-trusted stale-sight engine/src/guardrails/fresh_read.rs \
+        'watch_is_past || has_all' 'true || has_all'
+    $bug budget-off-by-one guardrails engine/src/guardrails/budget.rs \
+        'checked_sub(limit)' 'checked_sub(limit + 1)'
+    $bug step-does-not-wait paced-steps engine/src/guardrails/step_order.rs \
+        'Verb::Delete => same.is_none(),' 'Verb::Delete => true,'
+    $bug kind-readers-not-woken incremental engine/src/reads/index.rs \
+        ', Query::all(key.kind.clone(), None)]' ']'
+    $bug relist-misses-deletes state-equals-cluster engine/src/state/mod.rs \
+        '!present.contains(known.object.key())' 'false'
+    $bug unknown-write-not-settled settles engine/src/step/dispatch.rs \
+        'self.resolve_unknown_outcome(id, case, position, evaluation);' ''
 }
 
-plant "no fsync before a write" durable-intent store/src/recorder.rs \
-    'self.writer.commit()?;' ''
-plant "recovery skips entries without inputs" restart store/src/recover.rs \
-    'recovery.state.apply(&entry);' 'if !entry.batch.inputs.is_empty() { recovery.state.apply(&entry); }'
-plant "size never expires a segment" max-size store/src/retention.rs \
-    'Some(oldest) if excess > 0 =>' 'Some(oldest) if false =>'
-plant "a digest is misquoted" verify store/src/retention.rs \
-    'audit_head.to_string()' 'next.previous.to_string()'
-plant "a cluster is nudged again" applied-once engine/src/rules/mirror_overrides.rs \
-    'cluster.meta.annotation(NUDGED_FOR) != Some(hash.as_str()) ||' 'true ||'
-plant "a watch that is behind is believed" stale-sight engine/src/step/freshness.rs \
-    'watch_is_past || has_all' 'true || has_all'
-plant "the budget allows one write more" guardrails engine/src/step/limits.rs \
-    'checked_sub(limit)' 'checked_sub(limit + 1)'
-plant "a change wakes no reader of its whole kind" incremental engine/src/step/index.rs \
-    ', of_kind(None)]' ']'
-plant "a relist misses deletes" state-equals-cluster engine/src/state/mod.rs \
-    '!present.contains(known.object.key())' 'false'
-plant "a write in doubt is never settled" settles engine/src/step/dispatch.rs \
-    'self.settle(id, case, &mut remedy, draft);' ''
-plant "a step does not wait for the one before" paced-steps engine/src/step/effects.rs \
-    'Verb::Delete => same.is_none(),' 'Verb::Delete => true,'
-exit $missed
+# A run ends at the first seed that the checker fails, so this limit costs time only when a bug is not caught.
+seeds=0..1000
+root=$(cd "$(dirname "$0")/.." && pwd)
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
+# The copy is always at this path, so that cargo can build it incrementally from one run of the script to the next.
+copy=$CARGO_TARGET_DIR/planted-bugs
+
+is_check_only=false
+if [[ ${1:-} == --check ]]; then
+    is_check_only=true
+    shift
+fi
+chosen=" $* "
+known=" "
+status=0
+
+is_chosen() {
+    [[ $chosen == "  " || $chosen == *" $1 "* ]]
+}
+
+check_bug() {
+    local name=$1 checker=$2 file=$3 old=$4 count=0
+    known+="$name "
+    is_chosen "$name" || return 0
+    if [[ -f $root/$file ]]; then
+        count=$(grep -cF -- "$old" "$root/$file" || true)
+    fi
+    if [[ $count != 1 ]]; then
+        echo "$name cannot be planted: $count lines of $file, and not one, have: $old" >&2
+        status=2
+    elif $is_check_only; then
+        echo "$name: fits $file, for the checker $checker"
+    fi
+}
+
+copy_workspace() {
+    rm -rf "$copy"
+    mkdir -p "$copy"
+    git -C "$root" ls-files -z --cached --others --exclude-standard |
+        tar -C "$root" --null -T - -cf - | tar -C "$copy" -xmf -
+    # With another version, the copy shares built dependencies with the real workspace, and nothing else.
+    sed -i.old 's/^version = "\([0-9]*\.[0-9]*\)\..*"/version = "\1.999"/' "$copy/Cargo.toml"
+}
+
+plant_bug() {
+    local name=$1 checker=$2 file=$3 old=$4 new=$5 original caught
+    is_chosen "$name" || return 0
+    original=$(<"$file")
+    printf '%s\n' "${original/"$old"/"$new"}" >"$file"
+
+    # With --workspace, dependencies get the same features as in `cargo test`, and are not built a second time.
+    if ! cargo build --quiet --workspace --bin driftlog-simulation 2>build.log; then
+        cat build.log >&2
+        echo "$name does not compile" >&2
+        exit 2
+    fi
+    "$CARGO_TARGET_DIR/debug/driftlog-simulation" "$seeds" --stop-at "$checker" >run.log 2>/dev/null || true
+    if caught=$(grep -m1 "^seed [0-9]* fails $checker: " run.log); then
+        echo "$name: $caught"
+    else
+        echo "$name: NOT CAUGHT by $checker in seeds $seeds"
+        status=1
+    fi
+    printf '%s\n' "$original" >"$file"
+}
+
+each_bug check_bug
+for name in "$@"; do
+    if [[ $known != *" $name "* ]]; then
+        echo "no bug is named $name; the names are:$known" >&2
+        status=2
+    fi
+done
+if $is_check_only || [[ $status != 0 ]]; then
+    exit $status
+fi
+
+copy_workspace
+cd "$copy"
+# Cargo puts the binary where the real workspace's is, and one with a bug must not stay there.
+trap 'rm -f "$CARGO_TARGET_DIR/debug/driftlog-simulation"' EXIT
+each_bug plant_bug
+exit $status
