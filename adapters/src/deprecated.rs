@@ -4,9 +4,27 @@
 
 use std::time::Duration;
 
-use driftlog_engine::{Lease, Span};
+use driftlog_engine::{Finding, Lease, Span};
 
-use crate::{Connection, LeaseDeadline, LeaseElector, LeaseName};
+use crate::{Connection, Error, LeaseDeadline, LeaseElector, LeaseName, Permission, VersionInventory};
+
+#[deprecated(note = "use `VersionInventory`")]
+#[doc(hidden)]
+pub type Census = VersionInventory;
+
+impl Connection {
+    #[deprecated(note = "use `Connection::is_allowed`")]
+    #[doc(hidden)]
+    pub async fn may(&self, permission: &Permission) -> Result<bool, Error> {
+        self.is_allowed(permission).await
+    }
+
+    #[deprecated(note = "use `Connection::create_event`")]
+    #[doc(hidden)]
+    pub async fn announce(&self, finding: &Finding) -> Result<(), Error> {
+        self.create_event(finding).await
+    }
+}
 
 #[deprecated(note = "use `LeaseDeadline`")]
 #[doc(hidden)]

@@ -1,58 +1,80 @@
-//! All of driftlog that talks to a Kubernetes API server. It decides nothing, and redacts all that it hands on.
+//! Everything in driftlog that uses the network: the Kubernetes API, an HTTP server, S3 and notifications.
+//!
+//! The adapters decide nothing about a cluster. They report what they see, with secrets already redacted, and send the
+//! requests that the engine asks for.
 //!
 //! ```text
-//! Target ─▶ Connection ─┬─ Watches: list, watch and resume each scope of a Plan ─▶ Delivery
-//!                       ├─ snapshot: list each scope once                       ─▶ Observation
-//!                       ├─ read: which versions the evidence has now            ─▶ Reading
-//!                       └─ write: one conditional command, sent once            ─▶ Answer
+//! Target ─▶ Connection ─┬─ Watches:   list, watch and resume each scope of a Plan ─▶ Delivery
+//!                       ├─ snapshot:  list each scope once                        ─▶ Observation
+//!                       ├─ read:      which versions a remedy's evidence has now  ─▶ ReadResponse
+//!                       ├─ write:     one conditional write, sent once            ─▶ Answer
+//!                       └─ try_lease: one attempt of a LeaseElector               ─▶ Lease
 //! ```
 //!
-//! [`server`] is the other direction: what answers those who ask driftlog over HTTP.
+//! [`server`] answers HTTP requests, a [`Bucket`] holds the archive, and an [`Endpoint`] receives notifications.
+//!
+//! # Example
+//!
+//! Find out which cluster and namespace a kubeconfig selects. This sends no request.
+//!
+//! ```
+//! use driftlog_adapters::Target;
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let kubeconfig = tempfile::NamedTempFile::new()?;
+//! std::fs::write(&kubeconfig, "
+//! clusters: [{name: east, cluster: {server: 'https://east.example.com:6443'}}]
+//! contexts: [{name: east, context: {cluster: east, namespace: shop}}]
+//! ")?;
+//! let mut target = Target::default();
+//! target.kubeconfig = Some(kubeconfig.path().into());
+//! target.context = Some("east".into());
+//!
+//! let (server, namespace) = target.server_and_namespace().await?;
+//! assert_eq!(server, "https://east.example.com:6443");
+//! assert_eq!(namespace, "shop");
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Then connect, and list the cluster's Pods:
+//!
+//! ```no_run
+//! use driftlog_adapters::{Connection, Error, Observation, Plan, Target};
+//! use driftlog_engine::Redactor;
+//!
+//! async fn count_pods(target: &Target, redactor: &Redactor) -> Result<(), Error> {
+//!     let connection = Connection::open(target).await?;
+//!     let plan = Plan { names: vec!["pods".into()], ..Plan::default() };
+//!     for observation in connection.snapshot(&plan, redactor).await? {
+//!         if let Observation::Listed { scope, objects, .. } = observation {
+//!             println!("{scope}: {}", objects.len());
+//!         }
+//!     }
+//!     Ok(())
+//! }
+//! ```
 
-mod access;
-mod bucket;
-mod census;
-mod client;
-mod clock_reading;
-mod connection;
-mod credentials;
+#![deny(missing_docs)]
+
 mod deprecated;
-mod discovery;
-mod error;
-mod events;
-mod identity;
-mod kubeconfig;
-mod lease;
-mod list;
-mod metadata;
-mod observation;
-mod panics;
-mod plan;
-mod plugin;
-mod post;
-mod proxy;
-mod read;
-mod resource;
-pub mod server;
-mod server_clock;
-mod snapshot;
-mod target;
-mod tls;
-mod transport;
-mod watch;
-mod write;
+mod http;
+mod kubernetes;
+mod notifications;
+mod s3;
 
-pub use access::Permission;
-pub use bucket::Bucket;
-pub use census::Census;
-pub use clock_reading::ClockReading;
-pub use connection::Connection;
 #[allow(deprecated)]
-pub use deprecated::{LeaseKeeper, Tenure};
-pub use error::Error;
-pub use lease::{LeaseDeadline, LeaseElector, LeaseFailure, LeaseName, LeaseRequest, LeaseStep};
-pub use observation::{Delivery, MAX_DELIVERIES, Observation};
-pub use plan::Plan;
-pub use post::{Endpoint, PostError};
-pub use target::{Target, token_for};
-pub use watch::Watches;
+pub use deprecated::{Census, LeaseKeeper, Tenure};
+pub use kubernetes::connection::{ClockReading, Connection};
+pub use kubernetes::error::Error;
+pub use kubernetes::kubeconfig::{Target, token_for};
+pub use kubernetes::lease::{LeaseDeadline, LeaseElector, LeaseFailure, LeaseName, LeaseRequest, LeaseStep};
+pub use kubernetes::observation::{Delivery, MAX_DELIVERIES, Observation};
+pub use kubernetes::plan::Plan;
+pub use kubernetes::reviews::Permission;
+pub use kubernetes::watch::{VersionInventory, Watches};
+pub use notifications::{Endpoint, PostError};
+pub use s3::Bucket;
+
+pub use self::http::server;

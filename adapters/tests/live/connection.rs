@@ -4,7 +4,7 @@ use driftlog_adapters::{Connection, Error, Target, token_for};
 use driftlog_tests::{ControlPlane, fixtures};
 use serde_json::{Value, json};
 
-use crate::rig::{connect, run, target};
+use crate::support::{connect, run, target};
 
 fn open_error(target: &Target) -> Error {
     run(Connection::open(target)).err().expect("the kubeconfig is refused")

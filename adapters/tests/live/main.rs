@@ -5,6 +5,6 @@
 mod connection;
 mod panics;
 mod requests;
-mod rig;
 mod scopes;
+mod support;
 mod watches;

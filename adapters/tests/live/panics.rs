@@ -7,7 +7,7 @@ use driftlog_tests::ControlPlane;
 use driftlog_tests::fixtures::object;
 use serde_json::json;
 
-use crate::rig::{Watcher, connect, plan};
+use crate::support::{Watcher, connect, plan};
 
 fn watch_nodes(plane: &ControlPlane, panics_at: fn(&Observation) -> bool) -> Watcher {
     let has_panicked = AtomicBool::new(false);
@@ -25,7 +25,7 @@ fn a_watch_that_panics_is_reported_lost_and_lists_what_it_dropped() {
     add_node("a");
     watcher.expect(&["Lost Node", "Listed Node [a]"]);
 
-    // This one comes from the task that keeps all the watches.
+    // This one is raised in the supervisor, which runs all the watches.
     let watcher = watch_nodes(&plane, |observation| matches!(observation, Observation::Surveyed));
     watcher.expect(&["Listed Node [a]", "Lost Node", "Listed Node [a]"]);
     add_node("b");

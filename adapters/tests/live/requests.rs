@@ -1,4 +1,4 @@
-//! Writes and fresh reads.
+//! Writes, and the reads that check a remedy's evidence.
 
 use driftlog_adapters::Connection;
 use driftlog_engine::{Answer, Kind, Listing, ObjectKey, Outcome, Query};
@@ -6,7 +6,7 @@ use driftlog_tests::fixtures::{WIDGETS, config_map, object, widget};
 use driftlog_tests::{ControlPlane, wait_for, wait_until};
 use serde_json::{Value, json};
 
-use crate::rig::{connect, connect_impatiently, redactor, run};
+use crate::support::{connect, connect_with_short_timeout, redactor, run};
 
 /// A rule's case, which these requests carry and the adapters do not read.
 fn case() -> Value {
@@ -44,7 +44,8 @@ fn assert_answer(answer: &Answer, outcome: Outcome, code: Option<u16>) {
 fn a_patch_is_conditional_and_checked_against_the_reply() {
     let Some(plane) = ControlPlane::start() else { return };
     plane.install_crd(WIDGETS);
-    let (connection, first) = (connect(&plane), plane.apply(&widget("shop/a", 1)));
+    let connection = connect(&plane);
+    let first = plane.apply(&widget("shop/a", 1));
 
     for version in ["", "0"] {
         let mut unconditional = first.clone();
@@ -81,7 +82,8 @@ fn deletes_and_creates_say_why_they_did_not_apply() {
         write(&connection, "delete", target, None, options)
     };
     let create = |object: &Value| write(&connection, "create", object, None, object.clone());
-    let (old, new) = (plane.apply(&config_map("shop/a", "1")), config_map("shop/a", "2"));
+    let old = plane.apply(&config_map("shop/a", "1"));
+    let new = config_map("shop/a", "2");
 
     assert_answer(&create(&new), Outcome::Conflict, Some(409));
     assert_answer(&delete(&old), Outcome::Applied, Some(200));
@@ -106,7 +108,7 @@ fn deletes_and_creates_say_why_they_did_not_apply() {
 #[test]
 fn a_write_that_gets_no_answer_is_unknown() {
     let Some(plane) = ControlPlane::start() else { return };
-    let connection = connect_impatiently(&plane);
+    let connection = connect_with_short_timeout(&plane);
     // An admission webhook that takes the connection and says nothing holds the write inside the server.
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let webhook = json!({
@@ -114,7 +116,8 @@ fn a_write_that_gets_no_answer_is_unknown() {
         "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["UPDATE"]}],
         "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Ignore", "timeoutSeconds": 6,
     });
-    let (target, kind) = (plane.apply(&config_map("shop/a", "1")), "ValidatingWebhookConfiguration");
+    let target = plane.apply(&config_map("shop/a", "1"));
+    let kind = "ValidatingWebhookConfiguration";
     let fields = json!({"webhooks": [webhook]});
     plane.apply(&object("admissionregistration.k8s.io/v1", kind, "silent", fields));
 
@@ -128,7 +131,7 @@ fn a_write_that_gets_no_answer_is_unknown() {
 }
 
 #[test]
-fn a_reading_has_the_versions_that_match_across_pages() {
+fn a_read_returns_the_versions_that_match_across_pages() {
     let Some(plane) = ControlPlane::start() else { return };
     let connection = connect(&plane);
     let mut labelled = config_map("shop/labelled", "1");
@@ -137,7 +140,8 @@ fn a_reading_has_the_versions_that_match_across_pages() {
     for number in 0..520 {
         plane.create(&config_map(&format!("shop/map-{number}"), "1"));
     }
-    let (maps, widgets) = (Kind::of("v1", "ConfigMap"), Kind::of("example.com/v1", "Widget"));
+    let maps = Kind::of("v1", "ConfigMap");
+    let widgets = Kind::of("example.com/v1", "Widget");
     let queries = json!([
         Query::all(maps.clone(), Some("shop")),
         {"kind": maps, "label": ["tier", "front"]},

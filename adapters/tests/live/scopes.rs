@@ -1,4 +1,4 @@
-//! Which scopes are followed, as kinds, permissions and plans come and go.
+//! Which scopes are watched, as kinds, permissions and plans come and go.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use driftlog_tests::fixtures::{WIDGETS, config_map, object, registry, status_of,
 use driftlog_tests::{ControlPlane, wait_until};
 use serde_json::json;
 
-use crate::rig::{Watcher, connect, describe, plan, redactor, run, stored};
+use crate::support::{Watcher, connect, describe, plan, redactor, run, stored};
 
 const PLACEHOLDERS: &str = "hypershift-request-serving-node-placeholders";
 
@@ -16,7 +16,7 @@ fn scope_of(description: String) -> String {
 }
 
 #[test]
-fn a_kind_is_followed_from_when_it_is_installed_until_it_is_removed() {
+fn a_kind_is_watched_from_when_it_is_installed_until_it_is_removed() {
     let Some(plane) = ControlPlane::start() else { return };
     let watcher = Watcher::start(&connect(&plane), plan(&["Config"], &[WIDGETS]));
     watcher.expect(&["NotInstalled Config.imageregistry.operator.openshift.io"]);
@@ -29,11 +29,11 @@ fn a_kind_is_followed_from_when_it_is_installed_until_it_is_removed() {
     plane.uninstall_crd(WIDGETS);
     watcher.expect(&["Added a", "Deleted a"]);
     // The definition leaves discovery a moment after its watches end.
-    let mut sight = describe(&watcher.next());
-    if sight.starts_with("Lost") {
-        sight = describe(&watcher.next());
+    let mut report = describe(&watcher.next());
+    if report.starts_with("Lost") {
+        report = describe(&watcher.next());
     }
-    assert_eq!(sight, "NotInstalled Widget.example.com");
+    assert_eq!(report, "NotInstalled Widget.example.com");
 }
 
 #[test]
@@ -75,7 +75,8 @@ fn one_namespace_is_watched_while_all_of_them_are_forbidden() {
     });
     plane.apply(&object("rbac.authorization.k8s.io/v1", "RoleBinding", &format!("{PLACEHOLDERS}/driftlog"), binding));
     plane.apply(&config_map(&format!("{PLACEHOLDERS}/pair"), "1"));
-    let (connection, both) = (connect(&plane), plan(&["ConfigMap"], &["configmaps"]));
+    let connection = connect(&plane);
+    let both = plan(&["ConfigMap"], &["configmaps"]);
     let expected = ["Forbidden ConfigMap", &format!("Listed ConfigMap in {PLACEHOLDERS} [pair]")];
     assert_eq!(Vec::from_iter(run(connection.snapshot(&both, &redactor())).unwrap().iter().map(describe)), expected);
     let watcher = Watcher::start(&connection, both);

@@ -1,11 +1,11 @@
-//! One scope through ends, restarts and expiry.
+//! The watch of one scope, when it ends, when the server restarts, and when its cursor expires.
 
 use driftlog_adapters::{Observation, Plan};
 use driftlog_tests::fixtures::{WIDGETS, config_map, object, widget};
 use driftlog_tests::{ControlPlane, wait_until};
 use serde_json::json;
 
-use crate::rig::{Watcher, connect, connect_impatiently, describe, plan, stored};
+use crate::support::{Watcher, connect, connect_with_short_timeout, describe, plan, stored};
 
 fn node(name: &str) -> serde_json::Value {
     object("v1", "Node", name, json!({}))
@@ -16,10 +16,10 @@ fn nodes_from(api_version: &str, cursor: &str) -> Plan {
 }
 
 #[test]
-fn a_watch_that_ends_as_planned_is_renewed_without_a_word() {
+fn a_watch_that_ends_as_planned_is_reopened_without_a_report() {
     let Some(plane) = ControlPlane::start() else { return };
     plane.apply(&node("a"));
-    let watcher = Watcher::start(&connect_impatiently(&plane), plan(&["Node"], &[]));
+    let watcher = Watcher::start(&connect_with_short_timeout(&plane), plan(&["Node"], &[]));
     watcher.expect(&["Listed Node [a]"]);
     plane.apply(&node("b"));
     let watches = || plane.audit_events().iter().filter(|event| event.verb == "watch").count();
@@ -58,7 +58,8 @@ fn a_catch_up_too_large_to_hold_arrives_whole_and_in_order() {
     let cursors = [stored("v1", "ConfigMap", first["metadata"]["resourceVersion"].as_str().unwrap())].into();
     let watcher = Watcher::start(&connect(&plane), Plan { cursors, ..plan(&[], &["cm"]) });
 
-    let (mut events, mut resumed_with) = (Vec::new(), None);
+    let mut events = Vec::new();
+    let mut resumed_with = None;
     while events.len() < names.len() || resumed_with.is_none() {
         match watcher.next() {
             Observation::Event(event) => events.push(event),
@@ -75,7 +76,7 @@ fn a_catch_up_too_large_to_hold_arrives_whole_and_in_order() {
 }
 
 #[test]
-fn an_outage_is_reported_once_and_another_cluster_is_not_followed() {
+fn an_outage_is_reported_once_and_another_cluster_is_not_watched() {
     let Some(mut plane) = ControlPlane::start() else { return };
     plane.apply(&node("a"));
     let watcher = Watcher::start(&connect(&plane), plan(&["Node"], &[]));

@@ -1,0 +1,127 @@
+//! A small HTTP/1 server for read-only sites. A [`Site`] answers on a thread that may block.
+
+mod access;
+mod certificate;
+mod connections;
+mod messages;
+
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use access::Access;
+pub use certificate::Certificate;
+use connections::{Activity, Connections};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+pub use messages::{Reply, Request, Sink};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
+
+/// How long a client has for the TLS handshake, and for the headers of each request.
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The pages or the API that a [`Server`] serves.
+pub trait Site: Send + Sync + 'static {
+    /// Answers a request that has passed the [`Access`] check. This may block.
+    fn answer(&self, request: &Request) -> Reply;
+
+    /// The reply for an error that the server raises itself, such as a wrong token. The default is plain text.
+    fn refusal(&self, status: u16, message: &str) -> Reply {
+        Reply::new(status, "text/plain; charset=utf-8", format!("{message}\n"))
+    }
+
+    /// Whether this request is answered without a token. By default, none is.
+    fn is_public(&self, _: &Request) -> bool {
+        false
+    }
+}
+
+/// A listening socket, which serves a [`Site`] once it is run.
+pub struct Server {
+    listener: std::net::TcpListener,
+    address: SocketAddr,
+    certificate: Option<Certificate>,
+}
+
+impl Server {
+    /// Starts listening. With port 0, the system picks a free port.
+    pub fn bind(address: SocketAddr) -> io::Result<Server> {
+        let listener = std::net::TcpListener::bind(address)?;
+        listener.set_nonblocking(true)?;
+        Ok(Server { address: listener.local_addr()?, listener, certificate: None })
+    }
+
+    /// Serves HTTPS with this certificate, in place of plain HTTP.
+    pub fn with_tls(self, certificate: Certificate) -> Server {
+        Server { certificate: Some(certificate), ..self }
+    }
+
+    /// The address that the server listens on, with the actual port.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Serves until the future is dropped.
+    pub async fn run(self, access: Access, site: Arc<dyn Site>) -> io::Result<Infallible> {
+        let listener = TcpListener::from_std(self.listener)?;
+        let access = Arc::new(access);
+        let mut connections = Connections::default();
+        loop {
+            let Ok((stream, _)) = listener.accept().await else {
+                // The process has most likely run out of file descriptors, and trying again at once would spin.
+                sleep(Duration::from_millis(100)).await;
+                continue;
+            };
+            _ = stream.set_nodelay(true);
+            let access = access.clone();
+            let site = site.clone();
+            let certificate = self.certificate.clone();
+            connections.wait_for_free_slot().await;
+            connections.spawn(|activity| async move {
+                match certificate {
+                    None => serve_connection(stream, access, site, activity).await,
+                    Some(certificate) => {
+                        if let Ok(Ok(stream)) = timeout(CLIENT_TIMEOUT, certificate.acceptor.accept(stream)).await {
+                            serve_connection(stream, access, site, activity).await;
+                        }
+                    }
+                }
+            });
+        }
+    }
+}
+
+async fn serve_connection(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    access: Arc<Access>,
+    site: Arc<dyn Site>,
+    activity: Activity,
+) {
+    let service = service_fn(move |request: http::Request<_>| {
+        let access = access.clone();
+        let site = site.clone();
+        let request = Request::from_head(request.into_parts().0);
+        let busy = activity.begin_request();
+        async move {
+            let reply = match access.check(&request, site.is_public(&request)) {
+                Err((status, message)) => site.refusal(status, message),
+                Ok(()) => {
+                    let answering = site.clone();
+                    let answered = tokio::task::spawn_blocking(move || answering.answer(&request)).await;
+                    answered.unwrap_or_else(|_| site.refusal(500, "driftlog failed on this request"))
+                }
+            };
+            reply.into_response(busy)
+        }
+    });
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(CLIENT_TIMEOUT);
+    if let Err(error) = builder.serve_connection(TokioIo::new(stream), service).await {
+        tracing::debug!("a connection ended: {error}");
+    }
+}
