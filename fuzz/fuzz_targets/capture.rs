@@ -1,4 +1,4 @@
-//! The capture splitter, with the readers of the documents that it finds. An input is a file that a person brings.
+//! Fuzzes the reading of captures: splitting a file into documents, and parsing each. An input is a capture file.
 
 #![no_main]
 
@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     // Without this a snapshot would take the file's time, and a crash might not happen again.
     options.captured_at = Some(Time::default());
     let recording = Recording::from(Captures { sources: vec![file.path().into()], options });
-    // Most inputs are rightly refused.
+    // An error is no failure here, since most inputs are not valid captures.
     _ = recording.read(Scan::default(), |step| {
         if let ReplayStep::Entry(entry, _) = step {
             for event in entry.batch.inputs.iter().filter_map(Input::as_event) {

@@ -1,4 +1,4 @@
-//! The delta decoder, and the differ that it must undo.
+//! Fuzzes the delta decoder, and checks that it undoes the delta encoder.
 
 #![no_main]
 

@@ -1,4 +1,4 @@
-//! The redactor. An input is tried as an object, as a watch event, and as the text inside an object.
+//! Fuzzes the redactor. An input is tried as an object, as a watch event, and as the text inside an object.
 
 #![no_main]
 

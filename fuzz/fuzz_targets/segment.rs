@@ -1,4 +1,4 @@
-//! The segment decoder. An input is a segment file.
+//! Fuzzes the segment decoder. An input is a segment file.
 
 #![no_main]
 
@@ -6,7 +6,7 @@ use driftlog_store::fuzzing::{check_segment, mutate_segment};
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 
 /// One mutation may lengthen a record by this many bytes.
-const MOST_GROWTH: usize = 256;
+const MAX_GROWTH: usize = 256;
 
 fuzz_target!(|file: &[u8]| check_segment(file));
 
@@ -22,7 +22,7 @@ fuzz_mutator!(|buffer: &mut [u8], size: usize, max_size: usize, seed: u32| {
 
 fn mutate(bytes: &mut Vec<u8>) {
     let size = bytes.len();
-    bytes.resize(size + MOST_GROWTH, 0);
-    let new_size = fuzzer_mutate(bytes, size, size + MOST_GROWTH);
+    bytes.resize(size + MAX_GROWTH, 0);
+    let new_size = fuzzer_mutate(bytes, size, size + MAX_GROWTH);
     bytes.truncate(new_size);
 }
