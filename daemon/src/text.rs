@@ -26,30 +26,3 @@ pub fn describe_modes(settings: &Settings) -> String {
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", indicatif::HumanCount(number as u64), if number == 1 { "" } else { "s" })
 }
-
-// TRANSITIONAL: the engine is getting these.
-pub(crate) fn is_next(remedy: &driftlog_engine::Remedy, index: usize) -> bool {
-    remedy.commands.iter().position(|command| command.state != driftlog_engine::CommandState::Applied) == Some(index)
-}
-
-pub(crate) fn action(command: &driftlog_engine::Command) -> String {
-    let subresource = command.subresource.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    format!("{} {}{subresource}", command.verb, command.target.key)
-}
-
-pub(crate) fn holding(hold: &driftlog_engine::Hold) -> String {
-    let until = hold.until.map(|until| format!(", until {}", until.whole_seconds())).unwrap_or_default();
-    format!("Held by the {} guardrail{until}: {}", hold.guard, hold.message)
-}
-
-pub(crate) fn answer(attempt: &driftlog_engine::Attempt) -> String {
-    let Some(answer) = &attempt.answer else { return "no answer yet".into() };
-    let code = answer.code.map(|code| format!(" (HTTP {code})")).unwrap_or_default();
-    let settled = match attempt.took_effect {
-        Some(true) => "; the cluster then showed the change",
-        Some(false) => "; the cluster then showed no change",
-        None => "",
-    };
-    let because = if answer.message.is_empty() { String::new() } else { format!(": {}", answer.message) };
-    format!("{}{code}{because}{settled}", answer.outcome)
-}

@@ -4,8 +4,6 @@ use std::collections::HashMap;
 
 use driftlog_engine::{CommandState, Decision, Entry, Finding, FindingState, Guard, Id, Ledger, Notice, Remedy};
 
-use crate::text::{action, answer, holding, is_next};
-
 /// One line about a finding or a command, such as `applied: patch Config cluster (status): …`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -55,7 +53,7 @@ enum Topic {
 }
 
 impl DecisionLogger {
-    /// Counts all that is in the ledger as logged. Logged again, a command that was applied would look like a second write.
+    /// Counts all that is in the ledger as logged. Logged again, an applied command would look like a second write.
     pub fn resume(ledger: &Ledger) -> DecisionLogger {
         let mut logger = DecisionLogger::default();
         for finding in ledger.findings() {
@@ -148,8 +146,8 @@ impl DecisionLogger {
         }
 
         let text = match detail {
-            Some(detail) => format!("{}: {detail}", action(command)),
-            None => action(command),
+            Some(detail) => format!("{command}: {detail}"),
+            None => command.to_string(),
         };
         let event = command.state.as_str();
         Some(DecisionLine { tone, event, id: remedy.command_id(index), rule: remedy.rule.to_string(), text })
@@ -163,15 +161,15 @@ fn describe_state(remedy: &Remedy, index: usize) -> Option<(Tone, Option<String>
     match command.state {
         CommandState::Applied if remedy.commands.len() > 1 => Some((Tone::Good, None)),
         CommandState::Applied => Some((Tone::Good, summary())),
-        _ if !is_next(remedy, index) => None,
+        _ if remedy.next() != Some(index) => None,
         CommandState::Proposed | CommandState::Rejected | CommandState::Withdrawn => Some((Tone::Plain, summary())),
         CommandState::AwaitingApproval => Some((Tone::Doubtful, summary())),
         CommandState::Held => {
             // These two guardrails hold a command only for a moment, on its way to being sent.
             let hold = remedy.hold.as_ref().filter(|hold| !matches!(hold.guard, Guard::FreshRead | Guard::Deletion))?;
-            Some((Tone::Doubtful, Some(holding(hold))))
+            Some((Tone::Doubtful, Some(hold.to_string())))
         }
-        CommandState::Failed => Some((Tone::Bad, command.attempts.last().map(answer))),
+        CommandState::Failed => Some((Tone::Bad, command.attempts.last().map(ToString::to_string))),
         CommandState::Unknown => {
             let answer = command.attempts.last().and_then(|attempt| attempt.answer.as_ref());
             Some((Tone::Bad, answer.map(|it| format!("{}; the cluster's state will show if it landed", it.message))))
