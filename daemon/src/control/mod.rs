@@ -1,11 +1,12 @@
-//! The control socket, over which people give orders to a running daemon: its protocol and its client.
+//! The control socket, over which people give orders to a running daemon and read its views.
 //!
 //! It is the Unix socket `control.sock` in the store's folder. A client sends one [`Request`] as a line of JSON, and
-//! gets one line back: `{"Ok": RECEIPT}` or `{"Err": "why it was refused"}`.
+//! gets one line back: `{"Ok": RECEIPT}` or `{"Err": "why it was refused"}`. The reply to a request for a view has
+//! a binary body after that line.
 //!
 //! Clients and daemons of different versions understand each other, because both ignore the fields that they do not
 //! know. To add a kind of request, add an optional field to [`Request`], add one for its result to [`Receipt`], and
-//! fill that in `Handler::handle` in `shell/control_server.rs`. An older daemon replies without the result.
+//! fill that in `shell/control_server.rs`. An older daemon replies without the result.
 
 mod client;
 mod protocol;
@@ -16,7 +17,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use client::send;
+pub use client::{read_view, send};
 pub use protocol::{Health, Receipt, Request};
 
 /// How long either side waits for one exchange. It is longer than a token review may take by default.

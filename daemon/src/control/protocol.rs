@@ -1,6 +1,6 @@
 //! The messages on the control socket. Add fields with a default, and never rename or remove one.
 
-use driftlog_engine::{Action, Person, Time};
+use driftlog_engine::{Action, Person, Time, View};
 use serde::{Deserialize, Serialize};
 
 /// What a client asks of the daemon. The default only has it commit what it has recorded, and reply.
@@ -18,10 +18,14 @@ pub struct Request {
     pub token: Option<String>,
     /// If the token cannot be checked, refuse the request instead of using `name`.
     pub must_authenticate: bool,
+    /// Send the stored rows of this view, instead of passing anything to the session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) view: Option<View>,
 }
 
 /// The daemon's reply to a request that it has accepted. The orders are on disk by then.
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Receipt {
     /// The daemon's process id.
@@ -33,6 +37,9 @@ pub struct Receipt {
     /// Whether the daemon is recording.
     #[serde(default)]
     pub health: Health,
+    /// The length of the body that follows the reply's line, if one does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) body_bytes: Option<u64>,
 }
 
 /// Whether a daemon is recording.

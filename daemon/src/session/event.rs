@@ -11,7 +11,7 @@ pub enum Event {
     Observed(Observation),
     /// The result of an [`Effect::Read`](crate::Effect::Read).
     Reading(ReadResponse),
-    /// The result of an [`Effect::Write`](crate::Effect::Write). Every write needs exactly one, even if it was not sent.
+    /// The result of an [`Effect::Write`](crate::Effect::Write). Every write needs one, even if it was not sent.
     Answer {
         /// The `remedy` of the write's request.
         remedy: Id,

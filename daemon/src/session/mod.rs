@@ -139,6 +139,8 @@ enum Step {
 
 impl Session {
     /// Prepares a session on a store that was just opened. Nothing is written before the first step.
+    ///
+    /// To read the views that the session saves, take [`Writer::view_reader`] first.
     pub fn new(
         writer: Writer,
         recovery: Recovery,
@@ -305,7 +307,7 @@ impl Session {
         self.phase == Phase::Stopped
     }
 
-    /// Makes everything durable, closes the store, and returns the head of its log.
+    /// Makes everything durable, saves the views, closes the store, and returns the head of its log.
     pub fn close(self) -> Result<Head, driftlog_store::Error> {
         self.recorder.close()
     }

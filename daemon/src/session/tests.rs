@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use driftlog_adapters::{LeaseElector, LeaseFailure, LeaseStep, Observation};
-use driftlog_engine::{Action, Answer, Change, CoverageChange, Kind, Mode, Object, Outcome, Person, Scope, Time};
-use driftlog_store::{Origin, Tuning};
+use driftlog_engine::{Action, Answer, Change, CoverageChange, Kind, Mode, Object, Outcome, Person, Scope, Time, View};
+use driftlog_store::{Origin, Tuning, ViewReader};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -58,6 +58,7 @@ struct Harness {
     session: Session,
     now: ClockReading,
     pauses: PendingPauses,
+    views: ViewReader,
     /// What the session has recorded and returned since the last call of `send`.
     entries: Vec<Entry>,
     effects: Vec<Effect>,
@@ -68,10 +69,11 @@ impl Harness {
     fn new(options: SessionOptions) -> Harness {
         let dir = tempfile::tempdir().unwrap();
         let (writer, recovery) = Writer::open(dir.path(), Origin::Demo, None, Tuning::default()).unwrap();
+        let views = writer.view_reader();
         let now = at(Span::ZERO);
         let pauses = options.pauses.clone();
         let (session, effects) = Session::new(writer, recovery, options, now);
-        let mut harness = Harness { session, now, pauses, entries: Vec::new(), effects, _dir: dir };
+        let mut harness = Harness { session, now, pauses, views, entries: Vec::new(), effects, _dir: dir };
         harness.run_due_steps();
         harness
     }
@@ -233,6 +235,17 @@ fn a_stream_of_batches_is_committed_within_a_second_of_the_first() {
     harness.advance_to(Span::millis(900));
     assert!(matches!(harness.effects[..], [Effect::Committed(head)] if head.seq() >= last));
     assert_eq!(harness.session.deadline(), Span::minutes(10));
+}
+
+#[test]
+fn the_views_are_saved_on_the_timer_and_not_while_a_start_or_a_caller_waits() {
+    let mut harness = Harness::in_mode(Mode::Observe);
+    harness.send([orders(vec![Action::Pause { rule: None, until: None }])]);
+    let head = harness.find(|effect| if let Effect::Committed(head) = effect { Some(head) } else { None });
+    assert!(harness.views.read(View::Nodes).is_err());
+
+    harness.advance_to(Span::millis(900));
+    assert_eq!(harness.views.read(View::Nodes).unwrap().head, head);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Serves the control socket: finds out who the caller is, and passes their orders to the session.
+//! Serves the control socket: passes each caller's orders to the session, or sends the view that they ask for.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use driftlog_adapters::Connection;
-use driftlog_engine::{Action, Order, Person};
+use driftlog_engine::{Action, Order, Person, View};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::health::SharedHealth;
 use super::order_channel::{NO_REPLY, OrderSender};
 use super::pauses::Pauses;
+use super::view_server::ViewServer;
 use crate::Error;
 use crate::control::{Receipt, Request, TIMEOUT, socket_path, with_socket_address};
 
@@ -78,6 +79,7 @@ pub(super) struct Handler {
     pub health: SharedHealth,
     pub orders: OrderSender,
     pub pauses: Pauses,
+    pub views: ViewServer,
     pub store_dir: PathBuf,
 }
 
@@ -85,19 +87,37 @@ impl Handler {
     async fn serve_caller(self, mut stream: UnixStream) -> io::Result<()> {
         let mut line = String::new();
         BufReader::new((&mut stream).take(MAX_REQUEST_BYTES)).read_line(&mut line).await?;
-        let reply = match serde_json::from_str::<Request>(&line) {
-            Ok(mut request) => {
-                if request.name.trim().is_empty() {
-                    request.name = format!("uid {}", stream.peer_cred()?.uid());
-                }
-                self.handle(request).await
-            }
-            Err(_) => Err("the daemon cannot read this request; is it an older driftlog?".into()),
+        let Ok(mut request) = serde_json::from_str::<Request>(&line) else {
+            let refusal = "the daemon cannot read this request; is it an older driftlog?";
+            return write_reply(&mut stream, Err(refusal.into())).await;
         };
-        stream.write_all(format!("{}\n", serde_json::to_string(&reply)?).as_bytes()).await
+        if request.name.trim().is_empty() {
+            request.name = format!("uid {}", stream.peer_cred()?.uid());
+        }
+
+        match request.view {
+            Some(view) if request.actions.is_empty() => self.send_view(&mut stream, view, request.name).await,
+            Some(_) => write_reply(&mut stream, Err("a request cannot have both orders and a view".into())).await,
+            None => write_reply(&mut stream, self.take_orders(request).await).await,
+        }
     }
 
-    async fn handle(&self, request: Request) -> Result<Receipt, String> {
+    async fn send_view(&self, stream: &mut UnixStream, view: View, caller: String) -> io::Result<()> {
+        let encoded = match self.views.read(view).await {
+            Ok(encoded) => encoded,
+            Err(refusal) => return write_reply(stream, Err(refusal)).await,
+        };
+        let mut receipt = self.receipt(Person { name: caller, authenticated: false }, None);
+        receipt.body_bytes = Some(encoded.bytes.len() as u64);
+        write_reply(stream, Ok(receipt)).await?;
+        stream.write_all(&encoded.bytes).await
+    }
+
+    fn receipt(&self, by: Person, unchecked: Option<String>) -> Receipt {
+        Receipt { pid: std::process::id(), by, unchecked, health: self.health.get(), body_bytes: None }
+    }
+
+    async fn take_orders(&self, request: Request) -> Result<Receipt, String> {
         if request.reason.len() > MAX_REASON_BYTES || request.name.len() > MAX_NAME_BYTES {
             return Err(format!("a reason may have {MAX_REASON_BYTES} bytes, and a name {MAX_NAME_BYTES}"));
         }
@@ -111,7 +131,7 @@ impl Handler {
         } else {
             self.submit(&actions, &by, &reason).await?;
         }
-        Ok(Receipt { pid: std::process::id(), by, unchecked, health: self.health.get() })
+        Ok(self.receipt(by, unchecked))
     }
 
     async fn submit(&self, actions: &[Action], by: &Person, reason: &str) -> Result<(), String> {
@@ -142,5 +162,66 @@ impl Handler {
             return Err(format!("the daemon cannot check your token: {failure}"));
         }
         Ok((self_declared, Some(failure)))
+    }
+}
+
+async fn write_reply(stream: &mut UnixStream, reply: Result<Receipt, String>) -> io::Result<()> {
+    stream.write_all(format!("{}\n", serde_json::to_string(&reply)?).as_bytes()).await
+}
+
+#[cfg(test)]
+mod tests {
+    use driftlog_adapters::Target;
+    use driftlog_engine::{Notice, Settings, Time};
+    use driftlog_store::{Origin, Recorder, Tuning, Writer};
+    use serde_json::json;
+
+    use super::*;
+    use crate::control::read_view;
+    use crate::shell::order_channel;
+
+    /// A connection on which no request is ever sent.
+    async fn unused_connection() -> Connection {
+        let config = json!({
+            "current-context": "test",
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+            "clusters": [{"name": "test", "cluster": {"server": "http://cluster.invalid"}}],
+            "users": [{"name": "test", "user": {}}],
+        });
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, config.to_string()).unwrap();
+        let mut target = Target::default();
+        target.kubeconfig = Some(file.path().into());
+        Connection::begin(&target).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_saved_view_is_served_without_the_session() {
+        let dir = tempfile::tempdir().unwrap();
+        let (writer, recovery) = Writer::open(dir.path(), Origin::Demo, None, Tuning::default()).unwrap();
+        let read = || {
+            let store_dir = dir.path().to_owned();
+            tokio::task::spawn_blocking(move || read_view(&store_dir, View::Nodes))
+        };
+        assert!(matches!(read().await.unwrap(), Ok(None)));
+
+        let (orders, session) = order_channel::new(1);
+        let handler = Handler {
+            connection: unused_connection().await,
+            health: SharedHealth::default(),
+            orders,
+            pauses: Pauses::new(Settings::default(), |_, _| None),
+            views: ViewServer::new(),
+            store_dir: dir.path().into(),
+        };
+        handler.views.set_reader(writer.view_reader());
+        tokio::spawn(Listener::bind(dir.path()).unwrap().serve(handler));
+        assert!(matches!(read().await.unwrap(), Err(Error::Refused(_))));
+
+        let mut recorder = Recorder::new(writer, recovery.state);
+        recorder.record(Time::default(), vec![Notice::Settings(Settings::default()).into()], |_| {}).unwrap();
+        recorder.save_views().unwrap();
+        assert_eq!(read().await.unwrap().unwrap().unwrap().head, recorder.writer().commit().unwrap());
+        assert!(session.is_empty());
     }
 }

@@ -53,6 +53,7 @@ pub(super) fn run_session(process: &mut Process, mut writer: Writer, recovery: R
     if process.options.archive.is_some() {
         writer.seal_every(process.options.archive_every);
     }
+    process.views.set_reader(writer.view_reader());
     let options = session_options(process);
     let (session, effects) = Session::new(writer, recovery, options, process.daemon.connection.read_clocks());
     let (sender, messages) = crossbeam_channel::bounded(MAX_DELIVERIES + CHANNEL_CAPACITY);

@@ -30,6 +30,7 @@ impl LockedStore {
             health: process.health.clone(),
             orders: process.order_sender.clone(),
             pauses: process.pauses.clone(),
+            views: process.views.clone(),
             store_dir: store_dir.clone(),
         };
         let mut control_server = JoinSet::new();

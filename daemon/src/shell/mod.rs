@@ -27,6 +27,7 @@ mod pauses;
 mod process;
 mod signals;
 mod supervision;
+mod view_server;
 
 use std::net::SocketAddr;
 use std::path::Path;
@@ -44,6 +45,7 @@ pub use options::{ConfigLoader, DaemonOptions};
 use pauses::Pauses;
 use process::Process;
 use supervision::Supervision;
+use view_server::ViewServer;
 
 use crate::Error;
 
@@ -111,6 +113,7 @@ impl Daemon {
             orders,
             order_sender,
             pauses,
+            views: ViewServer::new(),
             health,
             metrics,
             notifier,

@@ -14,6 +14,7 @@ use super::metrics::Metrics;
 use super::notify::Notifier;
 use super::order_channel::{OrderRequest, OrderSender};
 use super::pauses::Pauses;
+use super::view_server::ViewServer;
 use super::{Daemon, DaemonOptions, Instruction, driver, wall_time};
 use crate::control::Health;
 use crate::error::{causes, with_causes};
@@ -31,6 +32,7 @@ pub(super) struct Process<'a> {
     pub orders: Receiver<OrderRequest>,
     pub order_sender: OrderSender,
     pub pauses: Pauses,
+    pub views: ViewServer,
     pub health: SharedHealth,
     pub metrics: Arc<Metrics>,
     pub notifier: Notifier,

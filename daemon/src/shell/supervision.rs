@@ -1,7 +1,7 @@
 //! Stops the daemon when a task that it cannot do without has panicked.
 //!
-//! tokio would end only that task, and the daemon would look healthy while it took no orders or sent no alerts. Watches,
-//! requests and uploads need none of this: each reports its own panic as a failure, and is tried again.
+//! tokio would end only that task, and the daemon would look healthy while it took no orders or sent no alerts.
+//! Watches, requests and uploads need none of this: each reports its own panic as a failure, and is tried again.
 
 use std::sync::{Arc, OnceLock};
 
