@@ -1,6 +1,6 @@
 //! What to watch, and from which position.
 
-use driftlog_adapters::{Census, Plan};
+use driftlog_adapters::{Plan, VersionInventory};
 use driftlog_engine::{Settings, State, WatchPosition, needs};
 
 /// No rule reads these, but on OpenShift they are the first place to look when something is unhealthy.
@@ -35,7 +35,7 @@ pub(super) fn resume_plan(settings: &Settings, state: &State) -> Plan {
         plan.cursors.insert(scope.clone(), coverage);
 
         let objects = state.select(&scope.into()).into_iter().map(|version| &*version.object);
-        plan.censuses.insert(scope.clone(), Census::of(objects));
+        plan.censuses.insert(scope.clone(), VersionInventory::of(objects));
     }
     plan
 }

@@ -18,7 +18,7 @@ const BETWEEN_EVENTS: Duration = Duration::from_millis(200);
 pub(super) async fn run(connection: Connection, metrics: Arc<Metrics>, mut findings: Receiver<Finding>) {
     while let Some(finding) = findings.recv().await {
         for attempt in 1..=ATTEMPTS {
-            let outcome = connection.announce(&finding).await;
+            let outcome = connection.create_event(&finding).await;
             metrics.count_delivery("events", outcome.is_ok());
             let Err(error) = outcome else { break };
             // These answers would only come again, as for a namespace that is gone, while other Events wait.
