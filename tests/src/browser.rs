@@ -4,11 +4,10 @@ use base64::Engine;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::plane::binaries::{find, is_installed};
 use crate::ports::free_port;
 use crate::process::{Process, local_command};
 use crate::served::agent;
-use crate::wait_for;
+use crate::{tools, wait_for};
 
 const FLAGS: [&str; 9] = [
     "--headless",
@@ -31,7 +30,7 @@ pub struct Browser {
 impl Browser {
     /// `None` where chromedriver is missing, which under `CI=true` is a failure.
     pub fn start() -> Option<Browser> {
-        let program = is_installed("chromedriver").then(|| find("chromedriver"))??;
+        let program = tools::require("chromedriver")?;
         let dir = TempDir::new().expect("a temporary folder");
         let (port, mut command) = (free_port(), local_command(program));
         let driver =

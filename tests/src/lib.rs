@@ -29,6 +29,7 @@ mod receiver;
 mod relay;
 mod served;
 mod services;
+mod tools;
 mod wait;
 
 pub use api::Api;

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::plane::binaries::{are_available, find};
+use crate::tools::require;
 use crate::process::{Process, local_command};
 use crate::{Finished, wait_for};
 
@@ -29,7 +29,7 @@ impl Served {
 
     /// Whether kubectl can be run; see [`crate::ControlPlane::start`] for what happens if not.
     pub fn has_kubectl() -> bool {
-        are_available(&["kubectl"])
+        require("kubectl").is_some()
     }
 
     /// With the token.
@@ -44,7 +44,7 @@ impl Served {
     /// `line` begins with kubectl or oc. Its words are split at spaces.
     pub fn client(&self, line: &str, kubeconfig: PathBuf) -> Command {
         let mut words = line.split(' ');
-        let mut command = local_command(words.next().and_then(find).expect("the client is installed"));
+        let mut command = local_command(words.next().and_then(require).expect("the client is installed"));
         command.args(words).env("KUBECONFIG", kubeconfig).env("HOME", self.dir.path());
         command
     }

@@ -8,16 +8,15 @@ use std::sync::mpsc::{Receiver, channel};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::plane::binaries::{find, is_installed};
 use crate::ports::free_port;
 use crate::process::{Process, local_command};
 use crate::receiver::read_request;
 use crate::served::agent;
-use crate::{DEADLINE, wait_for};
+use crate::{DEADLINE, tools, wait_for};
 
-/// `None` where it is missing, which under `CI=true` is a failure.
+/// Finds or installs a program. `None` if that fails, which under `CI=true` fails the test.
 pub fn tool(program: &str) -> Option<Command> {
-    is_installed(program).then(|| find(program).map(local_command))?
+    tools::require(program).map(local_command)
 }
 
 fn wait_until_it_answers(process: &Process, url: &str) {
@@ -94,7 +93,7 @@ pub struct Alertmanager {
 
 impl Alertmanager {
     pub fn is_installed() -> bool {
-        is_installed("prometheus-alertmanager")
+        tools::require("prometheus-alertmanager").is_some()
     }
 
     pub fn start(address: &str) -> Alertmanager {
@@ -102,14 +101,10 @@ impl Alertmanager {
             (tool("prometheus-alertmanager").expect("it is installed"), TempDir::new().expect("a temporary folder"));
         std::fs::write(dir.path().join("config"), "{route: {receiver: nobody}, receivers: [{name: nobody}]}")
             .expect("the folder is ours");
-        command.args([
-            "--config.file=config",
-            "--storage.path=data",
-            "--cluster.listen-address=",
-            "--web.listen-address",
-            address,
-        ]);
-        let process = Process::spawn(command.current_dir(&dir), dir.path().join("log"));
+        command.arg("--config.file").arg(dir.path().join("config"));
+        command.arg("--storage.path").arg(dir.path().join("data"));
+        command.args(["--cluster.listen-address=", "--web.listen-address", address]);
+        let process = Process::spawn(&mut command, dir.path().join("log"));
         wait_until_it_answers(&process, &format!("http://{address}/-/ready"));
         Alertmanager { _process: process, _dir: dir, address: address.into() }
     }

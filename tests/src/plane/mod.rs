@@ -1,7 +1,6 @@
 //! A throw-away control plane on loopback.
 
 mod backup;
-pub(crate) mod binaries;
 mod certificates;
 mod compaction;
 mod files;
@@ -56,7 +55,7 @@ impl ControlPlane {
 
     /// As [`ControlPlane::start`], for a test that also needs `kubectl` or `kube-controller-manager`.
     pub fn start_with(programs: &[&str]) -> Option<ControlPlane> {
-        if !binaries::are_available(programs) {
+        if !crate::tools::has_control_plane_and(programs) {
             return None;
         }
         let (slot, mut failure) = (Slot::take(), String::new());
@@ -216,7 +215,7 @@ impl ControlPlane {
     }
 
     fn command(&self, program: &str) -> Command {
-        let path = binaries::find(program).unwrap_or_else(|| panic!("{program} is not installed"));
+        let path = crate::tools::require(program).unwrap_or_else(|| panic!("{program} is not installed"));
         let mut command = local_command(std::path::absolute(path).expect("there is a working directory"));
         // kubectl keeps a cache in the home folder.
         command.current_dir(&self.folder).env("HOME", self.folder.path());
