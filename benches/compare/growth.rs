@@ -50,8 +50,8 @@ pub fn history(work: &Path) {
 pub fn fleet(work: &Path) {
     const EVENTS: usize = 200_000;
     let names = [(100, 0), (100, EVENTS), (1000, 0), (1000, EVENTS)].map(|(clusters, events)| {
-        let (name, shape) =
-            (format!("{clusters}-{events}"), Shape { clusters, workers: 0, pods: 0, events, percent_read: 100 });
+        let name = format!("{clusters}-{events}");
+        let shape = Shape { clusters, workers: 0, pods: 0, events, percent_read: 100 };
         traffic::write(&work.join(format!("{name}.jsonl")), shape);
         name
     });
@@ -69,7 +69,8 @@ pub fn fleet(work: &Path) {
 pub fn large(work: &Path) {
     let shape = Shape { clusters: 100, workers: 4700, pods: 150_000, events: 0, percent_read: 10 };
     traffic::write(&work.join("large"), shape);
-    let (live, (listed, _)) = (size(&work.join("large")), with_peak(&mut import(work, "large", "store")));
+    let live = size(&work.join("large"));
+    let (listed, _) = with_peak(&mut import(work, "large", "store"));
     let first_list = size(&work.join("store/log"));
     traffic::write(&work.join("large"), Shape { events: 200_000, ..shape });
     let (imported, memory) = with_peak(&mut import(work, "large", "store"));

@@ -42,7 +42,8 @@ impl Drop for Running {
 
 /// The daemon, and how long it took to be ready.
 fn start(work: &Path, plane: &ControlPlane) -> (Running, f64) {
-    let (began, mut command) = (Instant::now(), driftlog(work, "run --config config.yaml --store live"));
+    let began = Instant::now();
+    let mut command = driftlog(work, "run --config config.yaml --store live");
     let mut child = command.arg("--kubeconfig").arg(plane.kubeconfig()).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
     let daemon = Running(child);
@@ -55,10 +56,12 @@ pub fn run(work: &Path) {
     let Some(plane) = ControlPlane::start_with(&["kubectl"]) else { return };
     plane.install_small_crds();
     plane.apply(&object("v1", "ServiceAccount", "default/default", json!({})));
-    let (config, mut rng) = (plane.apply(&registry::healthy()), Rng::with_seed(1));
+    let config = plane.apply(&registry::healthy());
+    let mut rng = Rng::with_seed(1);
     let pods = Vec::from_iter((0..PODS).map(|index| {
         let mut pod = traffic::pod(&mut rng, "default", index % 37);
-        (pod["metadata"]["managedFields"], pod["metadata"]["uid"]) = (Value::Null, Value::Null);
+        pod["metadata"]["managedFields"] = Value::Null;
+        pod["metadata"]["uid"] = Value::Null;
         plane.patch_status(&plane.create(&pod), pod["status"].take())
     }));
     let live: usize = pods.iter().map(|pod| pod.to_string().len()).sum();
@@ -108,7 +111,8 @@ pub fn run(work: &Path) {
         touch();
         std::thread::sleep(Duration::from_secs(1));
     }
-    let (trickle, busy) = ((usage().1 - idle) / TRICKLE as f64, (after.1 - before.1) / CHURN as f64);
+    let trickle = (usage().1 - idle) / TRICKLE as f64;
+    let busy = (after.1 - before.1) / CHURN as f64;
     row("Log bytes an event, at one a second", |bytes| format!("{bytes:.0} B"), trickle, ("under churn", busy), 3.0);
     drop(kubectl);
 
@@ -141,7 +145,8 @@ fn restarts(work: &Path, plane: &ControlPlane) -> f64 {
 fn lengthen(store: &Path, events: usize) {
     let cluster = Store::open(store).unwrap().manifest().cluster.clone();
     let (writer, recovery) = Writer::open(store, Origin::Live, cluster, Tuning::default()).unwrap();
-    let (redactor, mut rng) = (writer.redactor().clone(), Rng::with_seed(events as u64));
+    let redactor = writer.redactor().clone();
+    let mut rng = Rng::with_seed(events as u64);
     let mut recorder = Recorder::new(writer, recovery.state);
     let life = [Change::Added, Change::Modified, Change::Modified, Change::Deleted];
     for index in 0..events / life.len() {
@@ -178,7 +183,8 @@ fn remedies(work: &Path, plane: &ControlPlane, config: &Value) -> Vec<f64> {
 
 /// From the batch that led to each write to the batch with its answer, as the log has them.
 fn answer_times(store: &Path) -> Vec<f64> {
-    let (mut began, mut times) = (None::<Time>, Vec::new());
+    let mut began = None::<Time>;
+    let mut times = Vec::new();
     for item in Store::open(store).unwrap().read(Selection::default().kinds(|_| false)).unwrap() {
         let Item::Entry(entry) = item.unwrap() else { continue };
         if entry.batch.inputs.iter().any(|input| matches!(input.as_notice(), Some(Notice::Answer { .. }))) {

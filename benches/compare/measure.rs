@@ -58,7 +58,9 @@ pub fn memory(child: &Child, field: &str) -> Option<f64> {
 
 /// The wall time and the largest resident size of a command.
 pub fn with_peak(command: &mut Command) -> (f64, f64) {
-    let (began, mut child, mut peak) = (Instant::now(), command.spawn().unwrap(), 0.0);
+    let began = Instant::now();
+    let mut child = command.spawn().unwrap();
+    let mut peak = 0.0;
     while child.try_wait().unwrap().is_none() {
         peak = memory(&child, "VmHWM").unwrap_or(peak);
         std::thread::sleep(Duration::from_millis(1));
@@ -99,7 +101,8 @@ pub fn mebibytes(value: f64) -> String {
 }
 
 pub fn row(work: &str, unit: fn(f64) -> String, ours: f64, (name, theirs): (&str, f64), target: f64) {
-    let (ratio, [ours, theirs]) = (ours / theirs, [ours, theirs].map(unit));
+    let ratio = ours / theirs;
+    let [ours, theirs] = [ours, theirs].map(unit);
     let verdict = if ratio <= target { "met" } else { "**missed**" };
     println!("| {work} | {ours} | {name}: {theirs} | {ratio:.2} | {target} | {verdict} |");
 }

@@ -41,7 +41,8 @@ pub fn run(work: &Path, capture: Option<&Path>) {
     let (object, moment) = an_object(work);
     let off = GENERAL_RULES.map(|rule| format!("{rule}: {{mode: 'off'}}")).join(", ");
     std::fs::write(work.join("five.yaml"), format!("rules: {{{off}}}")).unwrap();
-    let (history, get) = (format!("history {object}"), format!("get {object} --at {moment} -o json"));
+    let history = format!("history {object}");
+    let get = format!("get {object} --at {moment} -o json");
     let lines = ["replay --config five.yaml", "replay", &history, &get, "verify"];
     let [mut five, mut nine, mut history, mut get, mut verify] =
         lines.map(|line| move || once(&mut driftlog(work, &format!("{line} --store store"))));

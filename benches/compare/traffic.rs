@@ -84,8 +84,8 @@ impl Writer {
         let metadata = &mut object["metadata"];
         metadata["resourceVersion"] = json!(self.version.to_string());
         if metadata["uid"].is_null() {
-            (metadata["uid"], metadata["creationTimestamp"]) =
-                (json!(uid(&mut self.rng)), json!(self.now.whole_seconds()));
+            metadata["uid"] = json!(uid(&mut self.rng));
+            metadata["creationTimestamp"] = json!(self.now.whole_seconds());
         }
         writeln!(self.out, r#"{{"time":"{}","type":"{change}","object":{object}}}"#, self.now).unwrap();
     }
@@ -101,8 +101,8 @@ impl Writer {
         ];
         for (change, mut status) in steps {
             self.now = self.now + Span::millis(self.rng.i64(1..15));
-            (status["startTime"], new["metadata"]["managedFields"][0]["time"]) =
-                (json!(self.now.whole_seconds()), json!(self.now.whole_seconds()));
+            status["startTime"] = json!(self.now.whole_seconds());
+            new["metadata"]["managedFields"][0]["time"] = json!(self.now.whole_seconds());
             new["status"] = status;
             self.emit(change, &mut new);
         }
@@ -154,7 +154,8 @@ fn hosted(index: usize) -> Vec<Value> {
 
 /// A running pod of about 7 kB. Pods of one app share their spec, and one variable in it is a secret.
 pub fn pod(rng: &mut Rng, namespace: &str, app: usize) -> Value {
-    let (name, mut own) = (format!("app-{app}"), Rng::with_seed(app as u64));
+    let name = format!("app-{app}");
+    let mut own = Rng::with_seed(app as u64);
     let word = |rng: &mut Rng| String::from_iter((0..rng.usize(5..12)).map(|_| rng.lowercase()));
     let mut env =
         Vec::from_iter((0..12).map(|_| json!({"name": word(&mut own).to_uppercase(), "value": word(&mut own)})));

@@ -16,6 +16,7 @@ mod rule_tests;
 mod runtime;
 mod stores;
 mod time_arg;
+mod views;
 mod warnings;
 
 // TRANSITIONAL

@@ -15,3 +15,4 @@ pub mod page;
 pub mod report;
 pub mod terminal;
 pub mod text;
+pub mod view_rows;

@@ -26,7 +26,8 @@ impl Api {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime starts");
         let kubeconfig = Kubeconfig::read_from(kubeconfig).expect("the kubeconfig was just written");
         let mut config = kube::Config::try_from(kubeconfig).expect("the kubeconfig is whole");
-        (config.proxy_url, config.default_retry) = (None, false);
+        config.proxy_url = None;
+        config.default_retry = false;
         let client = runtime.block_on(async { kube::Client::try_from(config) }).expect("a client can be made");
         Api { client, runtime }
     }
@@ -103,7 +104,8 @@ impl Api {
         let mut items =
             self.expect_success(Method::GET, &path, JSON, "")["items"].as_array().cloned().unwrap_or_default();
         for item in &mut items {
-            (item["apiVersion"], item["kind"]) = (json!(api_version), json!(kind));
+            item["apiVersion"] = json!(api_version);
+            item["kind"] = json!(kind);
         }
         items
     }

@@ -32,7 +32,8 @@ impl Browser {
     pub fn start() -> Option<Browser> {
         let program = tools::require("chromedriver")?;
         let dir = TempDir::new().expect("a temporary folder");
-        let (port, mut command) = (free_port(), local_command(program));
+        let port = free_port();
+        let mut command = local_command(program);
         let driver =
             Process::spawn(command.arg(format!("--port={port}")).env("TMPDIR", dir.path()), dir.path().join("log"));
         wait_for("chromedriver to listen", || driver.log(), |log| log.contains("started successfully"));

@@ -30,7 +30,8 @@ impl<'a> Daemon<'a> {
     #[track_caller]
     pub fn wait_for_logs(&mut self, text: &str, times: usize) {
         wait_until(&format!("the daemon to log `{text}`"), || {
-            let (exit, has_logged) = (self.process.exit_status(), self.log().matches(text).count() >= times);
+            let exit = self.process.exit_status();
+            let has_logged = self.log().matches(text).count() >= times;
             assert!(has_logged || exit.is_none(), "the daemon ended ({exit:?}) without logging `{text}`");
             has_logged
         });

@@ -104,6 +104,14 @@ impl Driftlog {
         Finished { code: process.wait().code(), stdout: String::new(), stderr: process.log() }
     }
 
+    /// Starts a subcommand that does not end by itself. The closure owns it, and returns what it has printed so far.
+    pub fn follow(&self, arguments: &[&str]) -> impl Fn() -> String + use<> {
+        let mut command = self.command(arguments);
+        command.arg("--store").arg(self.store());
+        let process = Process::spawn(&mut command, self.file(&format!("output-{}", fastrand::u64(..))));
+        move || process.log()
+    }
+
     fn spawn(&self, mut command: Command, mode: &str) -> Process {
         command.args(["run", "--config", "config.yaml", "--mode", mode, "--request-timeout", self.request_timeout]);
         command.arg("--kubeconfig").arg(&self.kubeconfig).arg("--store").arg(self.store());

@@ -7,8 +7,8 @@ use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::tools::require;
 use crate::process::{Process, local_command};
+use crate::tools::require;
 use crate::{Finished, wait_for};
 
 pub struct Served {

@@ -97,8 +97,8 @@ impl Alertmanager {
     }
 
     pub fn start(address: &str) -> Alertmanager {
-        let (mut command, dir) =
-            (tool("prometheus-alertmanager").expect("it is installed"), TempDir::new().expect("a temporary folder"));
+        let mut command = tool("prometheus-alertmanager").expect("it is installed");
+        let dir = TempDir::new().expect("a temporary folder");
         std::fs::write(dir.path().join("config"), "{route: {receiver: nobody}, receivers: [{name: nobody}]}")
             .expect("the folder is ours");
         command.arg("--config.file").arg(dir.path().join("config"));
@@ -123,7 +123,8 @@ pub struct Webhook {
 
 impl Webhook {
     pub fn start(requests: usize) -> Webhook {
-        let (listener, (sender, bodies)) = (TcpListener::bind("127.0.0.1:0").expect("a free port"), channel());
+        let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
+        let (sender, bodies) = channel();
         let url = format!("http://{}/secret-path", listener.local_addr().expect("it is bound"));
         std::thread::spawn(move || {
             for (index, stream) in listener.incoming().flatten().take(requests + 1).enumerate() {

@@ -10,7 +10,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 /// Looks until `is_done` accepts what was seen, and returns that. At the deadline it fails with the last thing seen.
 #[track_caller]
 pub fn wait_for<T: Debug>(what: &str, mut look: impl FnMut() -> T, is_done: impl Fn(&T) -> bool) -> T {
-    let (start, mut pause) = (Instant::now(), Duration::from_millis(10));
+    let start = Instant::now();
+    let mut pause = Duration::from_millis(10);
     loop {
         let seen = look();
         if is_done(&seen) {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::Reads;
 use crate::state::Term;
-use crate::{CaseId, Kind, Name, Object, ObjectKey, Query};
+use crate::{Kind, Name, Object, ObjectKey, Query};
 
 /// What happened to an object. A reader names the least change that it must hear of, and hears of greater ones too.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
@@ -16,15 +16,6 @@ pub(crate) enum ChangeKind {
     /// The object joined or left the answer to a query.
     AddedOrRemoved,
 }
-
-// TRANSITIONAL
-pub(crate) type News = ChangeKind;
-#[allow(non_upper_case_globals)]
-impl ChangeKind {
-    pub const NewVersion: ChangeKind = ChangeKind::Updated;
-    pub const CameOrWent: ChangeKind = ChangeKind::AddedOrRemoved;
-}
-pub(crate) type Readers = ReadIndex<CaseId>;
 
 /// A kind, a namespace or all of them, and a label or an owner.
 type TermKey = (Kind, Option<Name>, Term);

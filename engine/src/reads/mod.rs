@@ -3,5 +3,5 @@
 mod index;
 mod reader;
 
-pub(crate) use index::{ChangeKind, News, ReadIndex, Readers};
+pub(crate) use index::{ChangeKind, ReadIndex};
 pub(crate) use reader::{Reader, Reads, Seen};

@@ -126,6 +126,12 @@ impl ViewRows {
         (table, unreadable.into_iter().collect())
     }
 
+    /// A line for each object that a row needed and could not read.
+    pub fn unreadable(&self) -> Vec<String> {
+        let lines: BTreeSet<String> = self.rows.values().flat_map(|row| row.contents().unreadable).collect();
+        lines.into_iter().collect()
+    }
+
     /// The values as the view computed them, before they are made into fields.
     pub(super) fn stored_values(&self) -> impl Iterator<Item = (&ObjectKey, Value)> {
         self.iter().map(|(key, row)| (key, row.contents().value))

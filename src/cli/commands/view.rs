@@ -1,74 +1,83 @@
-use anyhow::Result;
-use clap::builder::PossibleValuesParser;
-use driftlog_engine::{Kind, Time, View};
-use driftlog_replay::{Scan, health};
+//! `driftlog view`: the rows of one materialized view.
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use driftlog_engine::{Health, View};
 use serde_json::json;
 
-use super::{unrecorded, warn_and_keep};
+use crate::cli::args::{At, NamespaceFilter, Output};
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::source::Source;
-use crate::cli::time_arg;
-use crate::render::page::views;
-use crate::render::terminal::{self, Output, Screen, Table, shapes, tell, warn};
-
-/// Health lists the kinds that it checked, but counts them over all namespaces.
-const POD: Kind = Kind::fixed("", "Pod");
+use crate::cli::recording::{RecordingArgs, as_of};
+use crate::cli::views::{self, LoadedView, watch};
+use crate::cli::warnings::{unrecorded, warn_and_keep};
+use crate::render::terminal::{self, Screen, Table, inform, warn};
+use crate::render::{json, view_rows};
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(value_parser = PossibleValuesParser::new(View::ALL.iter().map(|view| view.as_str())))]
-    view: String,
-    /// As of this moment [default: the last record]
-    #[arg(long, value_name = "TIME", value_parser = time_arg::past, allow_hyphen_values = true)]
-    at: Option<Time>,
-    /// Only this namespace
-    #[arg(short, long)]
-    namespace: Option<String>,
-    /// All namespaces, which is the default
-    #[arg(short = 'A', long, conflicts_with = "namespace")]
-    all_namespaces: bool,
+    /// The view to show
+    #[arg(value_parser = view_names())]
+    view: View,
+    #[command(flatten)]
+    at: At,
+    #[command(flatten)]
+    namespace: NamespaceFilter,
+    /// After the rows, keep printing each row that is added, modified or deleted. With -o json, print one line for each
+    #[arg(short, long, conflicts_with = "at")]
+    watch: bool,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    source: Source,
+    recording: RecordingArgs,
+}
+
+fn view_names() -> impl TypedValueParser<Value = View> {
+    PossibleValuesParser::new(View::ALL.iter().map(|view| view.as_str())).try_map(|name| name.parse::<View>())
 }
 
 impl Args {
-    pub fn run(self, place: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let (past, view) = (self.source.open(place)?, self.view.parse::<View>().ok().filter(|view| *view != View::Health));
-        let is_needed = move |kind: &Kind| view.unwrap_or(View::Health).reads(kind);
-        let reached = past.recording.state(Scan::state_at(self.at).kinds(is_needed))?;
-        let mut warnings = past.warn_of(&reached, is_needed);
-        let now = past.present(&reached).time;
-        let lack = match (view, self.namespace.as_deref()) {
-            (Some(view), namespace) => unrecorded::shortfall(&view.kind(), namespace, &reached.state),
-            (None, Some(namespace)) => unrecorded::shortfall(&POD, Some(namespace), &reached.state),
-            (None, None) => None,
-        };
-        warn_and_keep(&mut warnings, lack.as_ref().map(|lack| format!("{lack}, so some may be missing")));
-        let context = shapes::with(shapes::context(&reached, &warnings), json!({"view": self.view}));
-        let is_asked = |namespace: &str| self.namespace.as_ref().is_none_or(|asked| asked == namespace);
-        let Some(view) = view else {
-            let mut health = health(&reached.state, now);
-            health.ailments.retain(|ailment| is_asked(&ailment.owner.namespace));
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
+        let view = self.view;
+        let opened = self.recording.open(global)?;
+        if self.watch {
+            let store = opened.store().context("--watch follows a store that is being recorded, and not a capture")?;
+            return watch::run(store, view, &self.namespace, &self.output, screen);
+        }
+
+        let LoadedView { rows, summary, result } = views::load(&opened, view, self.at.time, self.namespace.name())?;
+        let now = as_of(&result).time;
+        let mut warnings = opened.warnings(&result, |kind| view.reads(kind));
+        let unrecorded = views::kind_to_warn_of(view, self.namespace.name())
+            .and_then(|kind| unrecorded::objects(&kind, self.namespace.name(), &result.state));
+        warn_and_keep(&mut warnings, unrecorded.iter().map(|what| format!("{what}, so some may be missing")));
+        let context = json::merge(json::context(&result, &warnings), json!({"view": view}));
+
+        if view == View::Health {
+            let mut health = Health::from_rows(&rows, &summary);
+            health.ailments.retain(|resource| self.namespace.includes(&resource.owner.namespace));
             if self.output.is_json() {
-                return screen.json(&shapes::with(shapes::health(&health), context));
+                return screen.json(&json::merge(json::health(&health), context));
             }
             terminal::health::print(screen, &health, now);
             return Ok(());
-        };
-        let (mut rows, unreadable) = view.rows(&reached.state);
-        rows.retain(|row| row["namespace"].as_str().is_none_or(is_asked));
+        }
+
+        let (mut table, unreadable) = rows.table();
+        table.retain(|row| view_rows::is_in(row, self.namespace.name()));
         unreadable.iter().for_each(warn);
         if self.output.is_json() {
-            return screen.json(&shapes::with(json!({"rows": rows, "unreadable": unreadable}), context));
+            let mut document = json::merge(json!({"unreadable": unreadable}), context);
+            document["rows"] = table.into();
+            return screen.json(&document);
         }
-        if !rows.is_empty() {
-            let mut table = Table::new(views::titles(view));
-            rows.iter().for_each(|row| table.row(views::cells(view, row)));
-            table.print(screen);
-        } else if lack.is_none() {
-            tell(views::why_empty(view, &reached.state, now));
+        if !table.is_empty() {
+            let mut printed = Table::new(view_rows::titles(view));
+            for row in &table {
+                printed.row(view_rows::cells(view, row));
+            }
+            printed.print(screen);
+        } else if unrecorded.is_none() {
+            inform(view_rows::why_empty(view, &result.state, now));
         }
         Ok(())
     }

@@ -138,6 +138,11 @@ impl Screen {
         Ok(())
     }
 
+    pub fn json_line(&mut self, value: &impl Serialize) -> anyhow::Result<()> {
+        self.emit(&printable_json(&serde_json::to_string(value)?));
+        Ok(())
+    }
+
     /// Prints JSON with the four spaces of indentation that kubectl uses.
     pub fn kubectl_json(&mut self, value: &impl Serialize) -> anyhow::Result<()> {
         let mut bytes = Vec::new();
@@ -163,6 +168,11 @@ impl Screen {
         if self.failure.is_none() {
             self.failure = self.out.flush().err();
         }
+    }
+
+    /// Whether a write has failed, as it does once the reader of a pipe is gone.
+    pub fn is_closed(&self) -> bool {
+        self.failure.is_some()
     }
 
     /// Flushes, and returns the first error. A reader that stopped early, as `head` does, is not an error.

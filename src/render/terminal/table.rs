@@ -58,7 +58,11 @@ impl Table {
     }
 
     pub fn print(&self, screen: &mut Screen) {
-        let mut widths = Vec::new();
+        self.print_with_widths(screen, &mut Vec::new());
+    }
+
+    /// Continues a table that is printed in parts. `widths` holds those of the columns so far, which only grow.
+    pub fn print_with_widths(&self, screen: &mut Screen, widths: &mut Vec<usize>) {
         for Row { cells, .. } in &self.rows {
             widths.resize(widths.len().max(cells.len()), 0);
             for (width, cell) in widths.iter_mut().zip(cells) {
@@ -67,7 +71,7 @@ impl Table {
         }
 
         for Row { cells, notes } in &self.rows {
-            let padded = cells.iter().zip(&widths).map(|(cell, width)| {
+            let padded = cells.iter().zip(&*widths).map(|(cell, width)| {
                 screen.paint(cell.tone, &cell.text)
                     + &" ".repeat(width.saturating_sub(display_width(&cell.text)) + COLUMN_GAP)
             });

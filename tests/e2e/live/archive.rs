@@ -10,7 +10,7 @@ const ARCHIVE: &str = "s3://archive/east";
 
 fn read(driftlog: &Driftlog, store: &str, line: &str) -> Finished {
     let mut command = driftlog.command(&Vec::from_iter(line.split(' ')));
-    Finished::of(command.args(["--store", store]).env("RUST_LOG", "driftlog::archive=debug"))
+    Finished::of(command.args(["--store", store]).env("RUST_LOG", "driftlog_store::archive=debug"))
 }
 
 fn wait_until_archived(driftlog: &Driftlog, store: &str, value: &str) -> Finished {

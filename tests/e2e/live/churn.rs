@@ -34,7 +34,10 @@ fn bursts_and_churn_stay_within_the_disk_and_the_memory() {
     let command = driftlog.wait_for_command("storage-endpoint", "applied");
     let settle = || wait_until_in_step(&driftlog, &plane, "v1", "ConfigMap");
     settle();
-    let (mut rng, at_rest, mut largest, mut largest_views) = (Rng::with_seed(1), daemon.peak_memory(), 0, 0);
+    let mut rng = Rng::with_seed(1);
+    let at_rest = daemon.peak_memory();
+    let mut largest = 0;
+    let mut largest_views = 0;
 
     for round in 0..amount("DRIFTLOG_TEST_BURSTS", 2) {
         for _ in 0..80 {
@@ -48,15 +51,18 @@ fn bursts_and_churn_stay_within_the_disk_and_the_memory() {
             }
         });
         settle();
-        let (store, views) = (size(&driftlog.store()), size(&driftlog.store().join("views")));
-        (largest, largest_views) = (largest.max(store), largest_views.max(views));
+        let store = size(&driftlog.store());
+        let views = size(&driftlog.store().join("views"));
+        largest = largest.max(store);
+        largest_views = largest_views.max(views);
         println!("round {round}: store {largest}, views {views}, memory {} from {at_rest}", daemon.peak_memory());
     }
     assert!(largest <= MAX_SIZE, "the store took {largest} bytes");
     assert!((1..2 * MIB).contains(&largest_views), "the views took {largest_views} bytes");
     assert!(daemon.peak_memory() < at_rest + BURST_MEMORY);
 
-    let (status, then) = (driftlog.json(&["status"]), sorted(plane.list("v1", "ConfigMap")));
+    let status = driftlog.json(&["status"]);
+    let then = sorted(plane.list("v1", "ConfigMap"));
     assert!(text(&status["expiredUntil"]) > text(&command["decidedAt"]), "{status}");
     plane.delete(&noisy);
     settle();

@@ -80,7 +80,8 @@ impl Seen {
 #[test]
 fn kills_under_load_lose_nothing_and_do_nothing_twice() {
     let Some(plane) = ControlPlane::start() else { return };
-    let (kills, seed) = (amount("DRIFTLOG_TEST_KILLS", 12), amount("DRIFTLOG_TEST_SEED", 1));
+    let kills = amount("DRIFTLOG_TEST_KILLS", 12);
+    let seed = amount("DRIFTLOG_TEST_SEED", 1);
     println!("DRIFTLOG_TEST_SEED={seed}");
     plane.install_small_crds();
     plane.install_crd(WIDGETS);
@@ -89,7 +90,9 @@ fn kills_under_load_lose_nothing_and_do_nothing_twice() {
     let mut load = Load { rng: rng.fork(), counter, count: 0, clusters: Vec::new(), made: 0 };
     // Kept decisions take more of the store as the run goes on, and must not crowd out events before they are read.
     let config = format!("{CONFIG}retention: {{maxSize: {}Ki}}", (kills * 25).max(1024));
-    let (driftlog, mut seen, mut during_start) = (driftlog(&plane, &config), Seen::default(), 0);
+    let driftlog = driftlog(&plane, &config);
+    let mut seen = Seen::default();
+    let mut during_start = 0;
     let daemon = driftlog.run("enforce");
     wait_until_recorded(&driftlog, &load.counter);
     daemon.stop();
@@ -135,7 +138,9 @@ fn kills_under_load_lose_nothing_and_do_nothing_twice() {
     let applied = tally(plane.applied_writes().into_iter().map(|event| event.target));
     assert_eq!(applied.values().max(), Some(&1), "{applied:?}");
     let outcomes = tally(seen.attempts.values().flat_map(BTreeMap::values).map(Value::to_string));
-    let (events, faults, writes) = (load.count, load.made, sent.values().sum::<usize>());
+    let events = load.count;
+    let faults = load.made;
+    let writes = sent.values().sum::<usize>();
     println!(
         "{kills} kills, {during_start} in start-up; {events} events, {faults} faults, {writes} writes; {outcomes:?}"
     );

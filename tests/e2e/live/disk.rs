@@ -78,7 +78,8 @@ fn it_starts_on_a_torn_tail_on_bad_views_and_on_a_damaged_log() {
         daemon
     };
     record_one_more("recording").stop();
-    let (segment, views) = (segments(&driftlog).pop().unwrap(), driftlog.store().join("views"));
+    let segment = segments(&driftlog).pop().unwrap();
+    let views = driftlog.store().join("views");
     let edit = |change: &dyn Fn(&mut Vec<u8>)| {
         let mut bytes = fs::read(&segment).unwrap();
         change(&mut bytes);

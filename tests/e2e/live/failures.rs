@@ -18,7 +18,8 @@ fn assert_gave_up(finished: &Finished, words: &[&str]) {
 #[test]
 fn an_unreachable_cluster_is_named_with_the_cause() {
     let Some(mut plane) = ControlPlane::start() else { return };
-    let (used, unused) = (driftlog(&plane, "watch: []"), driftlog(&plane, "watch: []"));
+    let used = driftlog(&plane, "watch: []");
+    let unused = driftlog(&plane, "watch: []");
     let daemon = used.run("observe");
     let node = plane.apply(&spare_node("a", "zone-a"));
     wait_until_recorded(&used, &node);

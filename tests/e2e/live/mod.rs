@@ -36,6 +36,7 @@ mod secrets;
 mod serve;
 mod sight;
 mod tampering;
+mod views;
 
 use std::path::PathBuf;
 

@@ -18,7 +18,8 @@ fn a_finding_reaches_each_of_them_although_they_were_down_and_so_does_its_end() 
     let (Some(mut promtool), true) = (tool("promtool"), Alertmanager::is_installed()) else { return };
     let Some(plane) = ControlPlane::start() else { return };
     plane.install_crd("widgets.example.com");
-    let ([listen, alerts_at], webhook) = ([free_address(), free_address()], Webhook::start(2));
+    let [listen, alerts_at] = [free_address(), free_address()];
+    let webhook = Webhook::start(2);
     let flags = format!(
         "--listen {listen} --alertmanager http://{alerts_at} --webhook {} --cluster-name east --log-format json",
         webhook.url

@@ -77,11 +77,11 @@ fn a_lost_reply_is_not_sent_again_and_a_renewed_token_is_picked_up() {
     wait_until("every watch", || driftlog.json(&["status"])["watches"].as_array().unwrap().iter().all(is_up));
 
     // Behind a proxy, a dead server is an error of the proxy's for each watch.
-    let earlier = lines_with(&daemon.log(), "lost sight of").len();
+    let earlier = lines_with(&daemon.log(), "cannot watch").len();
     plane.stop_api_server();
-    daemon.wait_for_logs("lost sight of", earlier + 1);
+    daemon.wait_for_logs("cannot watch", earlier + 1);
     plane.start_api_server();
     wait_until_recorded(&driftlog, &change(&plane, 3));
-    assert_eq!(lines_with(&daemon.stop(), "lost sight of").len(), earlier + 1);
+    assert_eq!(lines_with(&daemon.stop(), "cannot watch").len(), earlier + 1);
     assert_eq!(plane.writes(), ["patch configs/cluster/status"]);
 }

@@ -12,7 +12,8 @@ fn get_at_equals_what_the_server_listed_then() {
     plane.install_crd(WIDGETS);
     let driftlog = driftlog(&plane, &format!("watch: [{WIDGETS}]"));
     let mut daemon = driftlog.run("observe");
-    let (mut rng, mut moments) = (Rng::with_seed(7), Vec::new());
+    let mut rng = Rng::with_seed(7);
+    let mut moments = Vec::new();
     for round in 0..12 {
         for _ in 0..rng.usize(1..15) {
             let widget = widget(&format!("shop-{}/w{}", rng.u8(..2), rng.u8(..4)), rng.u32(..1000));

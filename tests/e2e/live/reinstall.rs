@@ -58,7 +58,8 @@ fn it_runs_only_after_approval_and_outlives_a_kill_before_and_after_each_step() 
 
     assert_eq!(plane.writes(), STEPS);
     assert_eq!(plane.list("operators.coreos.com/v1alpha1", "ClusterServiceVersion"), Vec::<Value>::new());
-    let (new, mut spec) = (plane.get(&old), old["spec"].clone());
+    let new = plane.get(&old);
+    let mut spec = old["spec"].clone();
     spec.as_object_mut().unwrap().remove("startingCSV");
     assert_eq!(new["spec"], spec);
     assert_ne!(new["metadata"]["uid"], old["metadata"]["uid"]);

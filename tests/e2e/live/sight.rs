@@ -61,7 +61,7 @@ fn it_outlives_a_restart_of_the_api_server_and_mends_what_comes_after() {
     wait_until_recorded(&driftlog, &config);
 
     plane.stop_api_server();
-    daemon.wait_for_log("lost sight of the cluster");
+    daemon.wait_for_log("cannot watch the cluster");
     plane.start_api_server();
     registry::change_swift_url(&plane);
     plane.apply(&hypershift::spare_node("a", "zone-a"));
@@ -72,7 +72,7 @@ fn it_outlives_a_restart_of_the_api_server_and_mends_what_comes_after() {
     assert!(!changes_of(&driftlog, &config).contains(&"DELETED".into()));
     let log = daemon.stop();
     assert_eq!(["not installed", "is forbidden;"].map(|text| lines_with(&log, text).len()), [0, 0]);
-    assert_eq!(lines_with(&log, "lost sight of").len(), 1);
+    assert_eq!(lines_with(&log, "cannot watch").len(), 1);
 }
 
 #[test]

@@ -12,7 +12,8 @@ impl ControlPlane {
 
     /// Restarts the cluster from the copy, so that it hands out the versions since then again.
     pub fn restore(&mut self) {
-        (self.api_server, self.etcd) = (None, None);
+        self.api_server = None;
+        self.etcd = None;
         std::fs::remove_dir_all(self.file("etcd")).expect("etcd's folder is ours");
         self.copy("etcd.backup", "etcd");
         self.start_etcd();

@@ -58,7 +58,8 @@ impl ControlPlane {
         if !crate::tools::has_control_plane_and(programs) {
             return None;
         }
-        let (slot, mut failure) = (Slot::take(), String::new());
+        let slot = Slot::take();
+        let mut failure = String::new();
         for _ in 0..START_ATTEMPTS {
             let mut plane = ControlPlane::prepare();
             plane.start_etcd();
@@ -75,7 +76,8 @@ impl ControlPlane {
     }
 
     fn prepare() -> ControlPlane {
-        let (folder, ports) = (tempfile::tempdir().expect("a temporary folder can be made"), Ports::free());
+        let folder = tempfile::tempdir().expect("a temporary folder can be made");
+        let ports = Ports::free();
         files::write_all(folder.path(), &format!("https://127.0.0.1:{}", ports.api));
         let api = Api::connect(&folder.path().join(format!("{ADMIN}.kubeconfig")));
         ControlPlane { api, controllers: None, api_server: None, etcd: None, ports, folder, _slot: None }
@@ -134,7 +136,8 @@ impl ControlPlane {
         let lease = json!({"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get", "create", "update"]});
         rules.as_array_mut().expect("rules are a list").push(lease);
         let rbac = |kind: &str| json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": {"name": DRIFTLOG}});
-        let (mut role, mut binding) = (rbac("ClusterRole"), rbac("ClusterRoleBinding"));
+        let mut role = rbac("ClusterRole");
+        let mut binding = rbac("ClusterRoleBinding");
         role["rules"] = rules;
         binding["roleRef"] = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": DRIFTLOG});
         binding["subjects"] = json!([{"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": DRIFTLOG}]);
@@ -159,7 +162,8 @@ impl ControlPlane {
 
     /// Puts a new, empty cluster at the same address, with the same credentials.
     pub fn replace_cluster(&mut self) {
-        (self.api_server, self.etcd) = (None, None);
+        self.api_server = None;
+        self.etcd = None;
         std::fs::remove_dir_all(self.file("etcd")).expect("etcd's folder is ours");
         self.start_etcd();
         self.start_api_server();

@@ -80,7 +80,8 @@ impl Relay {
 
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("loopback has a free port");
         let server = format!("http://{}", listener.local_addr().expect("it is bound"));
-        let (kubeconfig, shared) = (plane.file("relay.kubeconfig"), Arc::<Shared>::default());
+        let kubeconfig = plane.file("relay.kubeconfig");
+        let shared = Arc::<Shared>::default();
         let alive = Arc::downgrade(&shared);
         thread::spawn(move || {
             for (client, shared) in listener.incoming().map_while(|client| client.ok().zip(alive.upgrade())) {
@@ -115,7 +116,8 @@ impl Relay {
 
     pub fn lose(&self, loss: Loss) {
         let mut faults = self.shared.faults();
-        (faults.loss, faults.lost) = (loss, 0);
+        faults.loss = loss;
+        faults.lost = 0;
     }
 
     /// Waits until something was lost since [`Relay::lose`].

@@ -25,7 +25,8 @@ pub(super) fn join(client: TcpStream, server: TcpStream, shared: Arc<Shared>) ->
     drop(faults);
     let loses_answer = Arc::new(AtomicBool::new(false));
     pass_replies(server.try_clone()?, client.try_clone()?, shared.clone(), loses_answer.clone());
-    let (mut back, mut loss) = (client.try_clone()?, Loss::Nothing);
+    let mut back = client.try_clone()?;
+    let mut loss = Loss::Nothing;
     pump(client, server, move |chunk| {
         let mut faults = shared.faults();
         let is_write = ["POST /", "PATCH /", "DELETE /"].iter().any(|start| chunk.starts_with(start.as_bytes()));
@@ -61,7 +62,8 @@ fn pass_replies(server: TcpStream, client: TcpStream, shared: Arc<Shared>, loses
     pump(server, client, move |chunk| {
         let mut faults = shared.faults();
         if !is_silent && loses_answer.load(SeqCst) {
-            (is_silent, faults.lost) = (true, faults.lost + 1);
+            is_silent = true;
+            faults.lost = faults.lost + 1;
         }
         if is_silent {
             chunk.clear();

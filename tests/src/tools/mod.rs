@@ -26,7 +26,11 @@ const BUNDLES: &[Bundle] = &[
         programs: &["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"],
         install: |dir| conda::install(dir, &["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd"]),
     },
-    Bundle { folder: "driftlog-tests/oc", programs: &["oc"], install: |dir| conda::install(dir, &["openshift-cli=4.20"]) },
+    Bundle {
+        folder: "driftlog-tests/oc",
+        programs: &["oc"],
+        install: |dir| conda::install(dir, &["openshift-cli=4.20"]),
+    },
     Bundle {
         folder: "driftlog-tests/helm",
         programs: &["helm"],
@@ -77,7 +81,8 @@ fn find_or_install(program: &str) -> Result<PathBuf, String> {
     if let Some(path) = on_path(program) {
         return Ok(path);
     }
-    let bundle = BUNDLES.iter().find(|bundle| bundle.programs.contains(&program)).ok_or("no package is known for it")?;
+    let bundle =
+        BUNDLES.iter().find(|bundle| bundle.programs.contains(&program)).ok_or("no package is known for it")?;
     let dir = dirs::cache_dir().ok_or("there is no cache folder")?.join(bundle.folder);
 
     // The lock comes first, so that an install that another test has begun is not taken for a finished one.

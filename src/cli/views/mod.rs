@@ -1,0 +1,54 @@
+//! Gets the rows of a view: the stored ones for the present, and otherwise by folding the log or the captures.
+
+pub mod watch;
+
+use anyhow::Result;
+use driftlog_daemon::control;
+use driftlog_engine::{Kind, StateSummary, Time, View, ViewRows};
+use driftlog_replay::{ReplayResult, Scan};
+use driftlog_store::{Store, StoredView};
+
+use super::recording::{OpenRecording, as_of};
+
+pub struct LoadedView {
+    pub rows: ViewRows,
+    pub summary: StateSummary,
+    /// For warnings. If the rows were stored ones, its state has no objects.
+    pub result: ReplayResult,
+}
+
+pub fn load(opened: &OpenRecording, view: View, at: Option<Time>, namespace: Option<&str>) -> Result<LoadedView> {
+    if let Some(store) = opened.store().filter(|_| at.is_none()) {
+        match load_stored(store, view, namespace) {
+            Ok(loaded) => return Ok(loaded),
+            Err(reason) => tracing::debug!("folding the log, because {reason}"),
+        }
+    }
+
+    let result = opened.recording.state(Scan::state_at(at).kinds(move |kind| view.reads(kind)))?;
+    let rows = ViewRows::compute(view, &result.state, as_of(&result).time);
+    Ok(LoadedView { rows, summary: StateSummary::of(&result.state), result })
+}
+
+fn load_stored(store: &Store, view: View, namespace: Option<&str>) -> Result<LoadedView> {
+    // A running daemon holds sled's lock, so it reads the rows for us.
+    let (StoredView { rows, summary, .. }, source) = match control::read_view(store.dir(), view)? {
+        Some(stored) => (stored, "the daemon"),
+        None => (store.read_view(view)?, "sled"),
+    };
+
+    let state = summary.to_empty_state();
+    if let Some(kind) = kind_to_warn_of(view, namespace) {
+        // The warning about a kind that was recorded only in part depends on which objects there are.
+        anyhow::ensure!(state.ledger().knows(&kind, namespace), "{kind} was not recorded in full");
+    }
+    tracing::debug!("the rows were read from {source}");
+    Ok(LoadedView { rows, summary, result: ReplayResult::at_end(state) })
+}
+
+/// The kind without which the view would be empty for no good reason.
+///
+/// `health` lists the kinds that it checked, but counts them over all namespaces, so it warns only for one namespace.
+pub fn kind_to_warn_of(view: View, namespace: Option<&str>) -> Option<Kind> {
+    (view != View::Health || namespace.is_some()).then(|| view.kind())
+}
