@@ -19,10 +19,10 @@ use serde::{Deserialize, Serialize};
 pub use size::Size;
 pub use window::Window;
 
-use crate::record::words;
+use crate::text::string_enum;
 use crate::{CustomRule, Object, Redaction, RuleInfo, Span};
 
-words! {
+string_enum! {
     /// How far a rule may go, from least to most.
     pub enum Mode {
         /// The rule does not run.
