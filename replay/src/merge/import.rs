@@ -67,7 +67,8 @@ pub fn import(
     let has_objects = if existing.is_some() { pending_summary.has_records() } else { merger.has_objects };
     let summary = captures.finish(pending_summary, has_objects)?;
     let objects = rerun.driver.state().objects().count() as u64;
-    Ok(Imported { summary, events, events_before: previous.events, objects, is_rekeyed, head: rewrite.finish()? })
+    let head = rewrite.finish_with_views(rerun.driver.state())?;
+    Ok(Imported { summary, events, events_before: previous.events, objects, is_rekeyed, head })
 }
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use driftlog_engine::{Input, Kind, KindName, Object, ObjectKey, State, Time, comparable};
+use driftlog_engine::{Input, Kind, KindName, Object, ObjectKey, State, Time, align_redaction};
 
 use crate::{Recording, ReplayResult, ReplayStep, Result, Scan};
 
@@ -52,7 +52,7 @@ pub fn changes_between(
     let changes = events.into_iter().map(|(key, events)| {
         let after = object(&result.state, &key);
         let before = object(&start, &key).map(|before| match &after {
-            Some(after) => comparable(&before, after),
+            Some(after) => align_redaction(&before, after),
             None => before,
         });
         (key, NetChange { before, after, events })

@@ -6,7 +6,7 @@ mod inferred;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use driftlog_engine::{Change, Event, Kind, Object, ObjectKey, Symptom, Time, is_redacted_anew, symptoms_of};
+use driftlog_engine::{Change, Event, Kind, Object, ObjectKey, Symptom, Time, differs_only_in_redaction, symptoms_of};
 use serde::Serialize;
 
 use crate::{Gap, GapFinder, Recording, ReplayResult, ReplayStep, Report, Result, Scan, Tail};
@@ -175,7 +175,7 @@ impl Chart {
 
         let symptoms = symptoms_of(object, time);
         if let Some(previous) = self.lane(key).latest.replace(object.clone()) {
-            if is_redacted_anew(&previous, object) {
+            if differs_only_in_redaction(&previous, object) {
                 kind = MarkKind::Seen;
             }
         } else {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use driftlog_engine::{
-    Change, Event, FieldChange, Name, Noise, Object, ObjectKey, Span, State, Time, comparable, differences,
-    is_redacted_anew, managers_of_change,
+    Change, Event, FieldChange, Name, Noise, Object, ObjectKey, Span, State, Time, align_redaction, differences,
+    differs_only_in_redaction, managers_of_change,
 };
 use serde_json::Value;
 
@@ -63,19 +63,19 @@ impl Revision {
 
     /// [`Revision::previous`], without the differences that are due only to a change in what is redacted.
     pub fn comparable_previous(&self) -> Option<Arc<Object>> {
-        self.previous.as_ref().map(|previous| comparable(previous, &self.object))
+        self.previous.as_ref().map(|previous| align_redaction(previous, &self.object))
     }
 
     /// Whether some values cannot be compared with the previous version, because only one of the two has them redacted.
     pub fn is_redacted_differently(&self) -> bool {
-        let is_rewritten = |previous| !Arc::ptr_eq(previous, &comparable(previous, &self.object));
+        let is_rewritten = |previous| !Arc::ptr_eq(previous, &align_redaction(previous, &self.object));
         !self.change.removes() && self.previous.as_ref().is_some_and(is_rewritten)
     }
 
     /// Whether this is the previous version again, recorded a second time because the redaction settings changed.
     pub fn differs_only_in_redaction(&self) -> bool {
         !self.change.removes()
-            && self.previous.as_ref().is_some_and(|previous| is_redacted_anew(previous, &self.object))
+            && self.previous.as_ref().is_some_and(|previous| differs_only_in_redaction(previous, &self.object))
     }
 
     fn versions(&self) -> Option<[Value; 2]> {
