@@ -85,4 +85,13 @@ pub fn large(work: &Path) {
     );
     let (time, memory) = with_peak(&mut driftlog(work, &format!("get {QUIET_POD} --store store")));
     note("`get` of one pod there", format!("{}, {}", seconds(time), mebibytes(memory)));
+
+    // Without `--at`, `view` reads the stored rows. With it, `view` folds the log, which is the baseline.
+    for view in ["nodes", "health"] {
+        let [stored, folded] =
+            in_turns([&mut || once(&mut driftlog(work, &format!("view {view} --store store"))), &mut || {
+                once(&mut driftlog(work, &format!("view {view} --at now --store store")))
+            }]);
+        row(&format!("`view {view}` there"), seconds, stored, (&format!("`view {view} --at now`"), folded), 0.1);
+    }
 }

@@ -186,9 +186,19 @@ pub fn pod(rng: &mut Rng, namespace: &str, app: usize) -> Value {
     });
     let metadata = json!({
         "namespace": namespace, "name": format!("{name}-{:010x}", rng.u64(..1 << 40)), "uid": uid(rng), "creationTimestamp": START,
-        "labels": {"app": name}, "managedFields": managers,
+        "labels": {"app": name}, "ownerReferences": [replica_set_reference(namespace, &name)], "managedFields": managers,
     });
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec, "status": status})
+}
+
+/// A reference to the ReplicaSet that controls an app's pods. All pods of one app in one namespace get the same UID.
+fn replica_set_reference(namespace: &str, name: &str) -> Value {
+    let bytes = namespace.bytes().chain(name.bytes());
+    let seed = bytes.fold(0_u64, |seed, byte| seed.wrapping_mul(257).wrapping_add(byte.into()));
+    json!({
+        "apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "uid": uid(&mut Rng::with_seed(seed)),
+        "controller": true, "blockOwnerDeletion": true,
+    })
 }
 
 fn field_set(value: &Value) -> Value {
