@@ -10,7 +10,7 @@ use crate::measure::{
 use crate::offline::USUAL;
 use crate::traffic::{self, BUSY_CLUSTER, QUIET_POD, Shape};
 
-/// Linear growth, with a tenth to spare.
+/// The target for ten times the work: linear growth, plus a margin of a tenth.
 const LINEAR: f64 = 11.0;
 
 pub fn history(work: &Path) {
@@ -21,12 +21,16 @@ pub fn history(work: &Path) {
         let [short, long] = in_turns([&mut || measure("short", ends[0]), &mut || measure("long", ends[1])]);
         row(&format!("Ten times the history: {what}"), unit, long, ("once", short), target);
     };
+
     let importing = |store: &str| import(work, &format!("{store}.jsonl"), store);
     let reading = |store: &str, line: &str| driftlog(work, &format!("{line} --store {store}"));
     compare("`import`", seconds, LINEAR, &|store, _| once(&mut importing(store)));
     let [short, long] = ["short", "long"].map(|store| with_peak(&mut importing(store)).1);
     row("Ten times the history: memory of `import`", mebibytes, long, ("once", short), 1.5);
-    ["short.jsonl", "long.jsonl"].iter().for_each(|name| std::fs::remove_file(work.join(name)).unwrap());
+    for name in ["short.jsonl", "long.jsonl"] {
+        std::fs::remove_file(work.join(name)).unwrap();
+    }
+
     compare("`replay`", seconds, LINEAR, &|store, _| once(&mut reading(store, "replay")));
     compare("memory of `replay`", mebibytes, 1.5, &|store, _| with_peak(&mut reading(store, "replay")).1);
 
@@ -40,13 +44,15 @@ pub fn history(work: &Path) {
     });
     let minute = |at| format!("history {BUSY_CLUSTER} --since {} --until {at}", at - Span::minutes(1));
     compare("one minute's `history`", seconds, 1.5, &|store, end| at_tenths(store, end, &minute));
+
     for (what, object) in [("a quiet object", QUIET_POD), ("an object that always changes", BUSY_CLUSTER)] {
         let whole = |store: &str, _| once(&mut reading(store, &format!("history {object}")));
         compare(&format!("whole `history` of {what}"), seconds, 1.5, &whole);
     }
 }
 
-/// The cost of an event is that of a run with events, less that of the first list alone.
+/// Compares the cost of one event in a small and a large fleet. That cost is the time of a run with events, minus the
+/// time of the initial list alone.
 pub fn fleet(work: &Path) {
     const EVENTS: usize = 200_000;
     let names = [(100, 0), (100, EVENTS), (1000, 0), (1000, EVENTS)].map(|(clusters, events)| {
@@ -66,23 +72,27 @@ pub fn fleet(work: &Path) {
     }
 }
 
+/// Measures a cluster at Kubernetes' documented limits for nodes and pods.
 pub fn large(work: &Path) {
     let shape = Shape { clusters: 100, workers: 4700, pods: 150_000, events: 0, percent_read: 10 };
     traffic::write(&work.join("large"), shape);
     let live = size(&work.join("large"));
     let (listed, _) = with_peak(&mut import(work, "large", "store"));
     let first_list = size(&work.join("store/log"));
+
     traffic::write(&work.join("large"), Shape { events: 200_000, ..shape });
     let (imported, memory) = with_peak(&mut import(work, "large", "store"));
     std::fs::remove_file(work.join("large")).unwrap();
+
     let what = format!("{} objects, {} of JSON", json(work, "findings --store store")["objects"], mebibytes(live));
     note("5,000 nodes and 150,000 pods", what);
     note("Their first list", format!("{}, {} of log", seconds(listed), megabytes(first_list)));
-    let each = (size(&work.join("store/log")) - first_list) / 200_000.0;
+    let bytes_per_event = (size(&work.join("store/log")) - first_list) / 200_000.0;
     note(
         "That list and 200,000 events",
-        format!("{}, {each:.0} B an event, {} of memory", seconds(imported), mebibytes(memory)),
+        format!("{}, {bytes_per_event:.0} B an event, {} of memory", seconds(imported), mebibytes(memory)),
     );
+
     let (time, memory) = with_peak(&mut driftlog(work, &format!("get {QUIET_POD} --store store")));
     note("`get` of one pod there", format!("{}, {}", seconds(time), mebibytes(memory)));
 

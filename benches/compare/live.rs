@@ -21,8 +21,8 @@ const HISTORY: usize = 25_000;
 const REMEDIES: usize = 300;
 const IDLE: Duration = Duration::from_secs(20);
 const TRICKLE: usize = 40;
-/// Longer than the daemon takes to commit.
-const SETTLING: Duration = Duration::from_secs(2);
+/// This is longer than the daemon takes to commit.
+const SETTLE_TIME: Duration = Duration::from_secs(2);
 const OBSERVING: &str = "watch: [pods]";
 const ENFORCING: &str = "
 watch: [pods]
@@ -30,23 +30,23 @@ rules: {storage-endpoint: {mode: enforce, grace: 0s}}
 guardrails: {writesPerMinute: 100000, ruleWritesPerMinute: 100000}
 ";
 
-/// Ends with its owner.
-struct Running(Child);
+/// A child process that is terminated on drop.
+struct ChildGuard(Child);
 
-impl Drop for Running {
+impl Drop for ChildGuard {
     fn drop(&mut self) {
         _ = kill_process(Pid::from_child(&self.0), Signal::TERM);
         _ = self.0.wait();
     }
 }
 
-/// The daemon, and how long it took to be ready.
-fn start(work: &Path, plane: &ControlPlane) -> (Running, f64) {
+/// Starts the daemon. Returns it and the seconds that it took to become ready.
+fn start(work: &Path, plane: &ControlPlane) -> (ChildGuard, f64) {
     let began = Instant::now();
     let mut command = driftlog(work, "run --config config.yaml --store live");
     let mut child = command.arg("--kubeconfig").arg(plane.kubeconfig()).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
-    let daemon = Running(child);
+    let daemon = ChildGuard(child);
     assert!(log.any(|line| line.contains("ready:")), "the daemon ended before it was ready");
     std::thread::spawn(move || log.count());
     (daemon, began.elapsed().as_secs_f64())
@@ -57,6 +57,7 @@ pub fn run(work: &Path) {
     plane.install_small_crds();
     plane.apply(&object("v1", "ServiceAccount", "default/default", json!({})));
     let config = plane.apply(&registry::healthy());
+
     let mut rng = Rng::with_seed(1);
     let pods = Vec::from_iter((0..PODS).map(|index| {
         let mut pod = traffic::pod(&mut rng, "default", index % 37);
@@ -65,6 +66,7 @@ pub fn run(work: &Path) {
         plane.patch_status(&plane.create(&pod), pod["status"].take())
     }));
     let live: usize = pods.iter().map(|pod| pod.to_string().len()).sum();
+
     // A new store that took over the Lease of an earlier one would not enforce.
     std::fs::write(work.join("config.yaml"), OBSERVING).unwrap();
     let after_restart = restarts(work, &plane);
@@ -74,12 +76,12 @@ pub fn run(work: &Path) {
     let (daemon, _) = start(work, &plane);
     let mut watch =
         plane.kubectl_command(&["get", "pods", "-A", "--watch-only", "--show-managed-fields", "-o", "json"]);
-    let kubectl = Running(watch.stdout(Stdio::null()).spawn().unwrap());
+    let kubectl = ChildGuard(watch.stdout(Stdio::null()).spawn().unwrap());
     let usage = || {
         // kubectl says nothing when its watch is open, so wait until both have stopped working.
         let mut last = [f64::MIN; 2];
         wait_until("both to be idle", || {
-            std::thread::sleep(SETTLING);
+            std::thread::sleep(SETTLE_TIME);
             let now = [cpu(&daemon.0), cpu(&kubectl.0)];
             std::mem::replace(&mut last, now).iter().zip(now).all(|(before, now)| now - before < 0.02)
         });
@@ -90,8 +92,11 @@ pub fn run(work: &Path) {
         let status = json!({"conditions": conditions, "podIP": format!("10.1.{}.{}", rng.u8(..), rng.u8(1..255)), "podIPs": null});
         plane.patch_status(&pods[rng.usize(..PODS)], status);
     };
+
     let before = usage();
-    (0..CHURN).for_each(|_| touch());
+    for _ in 0..CHURN {
+        touch();
+    }
     let after = usage();
     let [ours, theirs] = [0, 1].map(|index| after.0[index] - before.0[index]);
     row(&format!("Daemon CPU for {CHURN} events"), seconds, ours, ("`kubectl get --watch`", theirs), 0.25);
@@ -122,7 +127,7 @@ pub fn run(work: &Path) {
     row("Event to write acknowledged, p99", seconds, ours, ("a PATCH and an fsync", quantile(bare, 0.99)), 2.0);
 }
 
-/// Returns the most memory that a restarted daemon took.
+/// Measures restarts, and returns the peak memory of a restarted daemon.
 fn restarts(work: &Path, plane: &ControlPlane) -> f64 {
     let first_start = &mut || {
         _ = std::fs::remove_dir_all(work.join("live"));
@@ -132,7 +137,7 @@ fn restarts(work: &Path, plane: &ControlPlane) -> f64 {
     row("Restart to ready", seconds, restart, ("the first start", first_start), 0.5);
 
     let [short, long] = [HISTORY, 9 * HISTORY].map(|events| {
-        lengthen(&work.join("live"), events);
+        append_history(&work.join("live"), events);
         let [time] = in_turns([&mut || start(work, plane).1]);
         (time, memory(&start(work, plane).0.0, "VmHWM").unwrap())
     });
@@ -142,16 +147,16 @@ fn restarts(work: &Path, plane: &ControlPlane) -> f64 {
 }
 
 /// Records pods that come and go, far more than the API server could make in the time.
-fn lengthen(store: &Path, events: usize) {
+fn append_history(store: &Path, events: usize) {
     let cluster = Store::open(store).unwrap().manifest().cluster.clone();
     let (writer, recovery) = Writer::open(store, Origin::Live, cluster, Tuning::default()).unwrap();
     let redactor = writer.redactor().clone();
     let mut rng = Rng::with_seed(events as u64);
     let mut recorder = Recorder::new(writer, recovery.state);
-    let life = [Change::Added, Change::Modified, Change::Modified, Change::Deleted];
-    for index in 0..events / life.len() {
+    let lifecycle = [Change::Added, Change::Modified, Change::Modified, Change::Deleted];
+    for index in 0..events / lifecycle.len() {
         let mut pod = traffic::pod(&mut rng, "default", index % 37);
-        let inputs = life.map(|change| {
+        let inputs = lifecycle.map(|change| {
             pod["metadata"]["resourceVersion"] = json!(rng.u32(..).to_string());
             Event::new(change, redactor.object(pod.to_string().as_bytes()).unwrap()).into()
         });
@@ -160,7 +165,8 @@ fn lengthen(store: &Path, events: usize) {
     recorder.close().unwrap();
 }
 
-/// Has the daemon mend one fault after another, and between them times a like PATCH with an fsync.
+/// Has the daemon fix one fault after another. Between faults it times the baseline, a similar PATCH plus an fsync, and
+/// returns those times.
 fn remedies(work: &Path, plane: &ControlPlane, config: &Value) -> Vec<f64> {
     let mut file = std::fs::File::create(work.join("synced")).unwrap();
     let rounds = (0..REMEDIES).map(|round| {
@@ -168,6 +174,7 @@ fn remedies(work: &Path, plane: &ControlPlane, config: &Value) -> Vec<f64> {
         file.write_all(&[0; 1000]).and_then(|()| file.sync_data()).unwrap();
         plane.patch_status(config, json!({"readyReplicas": round + 2}));
         let bare = began.elapsed().as_secs_f64();
+
         let url = format!("https://keystone-{round}.example.com/v3");
         let changed = plane.patch(config, json!({"spec": {"storage": {"swift": {"authURL": url}}}}));
         plane.patch_status(config, json!({"observedGeneration": changed["metadata"]["generation"]}));
@@ -181,7 +188,8 @@ fn remedies(work: &Path, plane: &ControlPlane, config: &Value) -> Vec<f64> {
     rounds.collect()
 }
 
-/// From the batch that led to each write to the batch with its answer, as the log has them.
+/// Returns, for each write, the seconds from the batch that caused it to the batch with its response, as the log
+/// records them.
 fn answer_times(store: &Path) -> Vec<f64> {
     let mut began = None::<Time>;
     let mut times = Vec::new();

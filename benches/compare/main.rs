@@ -5,7 +5,7 @@
 //! With no part named, all but `large` run.
 //! CAPTURE is a watch stream, plain or `.zst`; without one, traffic is generated. It needs the `zstd` program.
 
-// Whatever goes wrong here ends the run.
+// Any error should end the run, so `unwrap` is enough here.
 #![allow(clippy::unwrap_used)]
 
 mod growth;
@@ -23,9 +23,11 @@ fn main() {
     let (parts, captures): (Vec<String>, Vec<String>) = arguments.partition(|word| PARTS.contains(&word.as_str()));
     let is_wanted =
         |part: &str| if parts.is_empty() { part != "large" } else { parts.iter().any(|asked| asked == part) };
-    // Not in the system's temporary folder, which may be memory, where an fsync costs nothing.
+
+    // Avoid the system's temporary folder, which may be in memory, where an fsync costs nothing.
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let work = folder.path();
+
     println!("| Work | driftlog | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|");
     if is_wanted("offline") {
         offline::run(work, captures.first().map(Path::new));
@@ -44,7 +46,7 @@ fn main() {
     }
 }
 
-/// `DRIFTLOG` names another build to measure.
+/// The binary to measure. Set `DRIFTLOG` to measure another build.
 fn binary() -> PathBuf {
     std::env::var_os("DRIFTLOG").map_or(env!("CARGO_BIN_EXE_driftlog").into(), PathBuf::from)
 }

@@ -26,6 +26,7 @@ pub fn json(work: &Path, line: &str) -> Value {
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
+/// Runs a command once and returns its wall time in seconds.
 pub fn once(command: &mut Command) -> f64 {
     let began = Instant::now();
     let status = command.status().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
@@ -38,7 +39,8 @@ pub fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
     values[((values.len() - 1) as f64 * share).round() as usize]
 }
 
-/// The median wall time of each command. They take turns, so that a busy moment falls on all alike.
+/// Returns the median wall time of each command. The commands take turns, so that load on the machine affects all of
+/// them equally.
 pub fn in_turns<const N: usize>(mut runs: [&mut dyn FnMut() -> f64; N]) -> [f64; N] {
     let rounds: Vec<[f64; N]> = (0..REPEATS).map(|_| runs.each_mut().map(|run| run())).collect();
     std::array::from_fn(|index| quantile(rounds.iter().map(|round| round[index]).collect(), 0.5))
@@ -56,7 +58,7 @@ pub fn memory(child: &Child, field: &str) -> Option<f64> {
     line.split_whitespace().nth(1)?.parse::<f64>().ok().map(|kib| kib * 1024.0)
 }
 
-/// The wall time and the largest resident size of a command.
+/// Runs a command and returns its wall time in seconds and its peak resident memory in bytes.
 pub fn with_peak(command: &mut Command) -> (f64, f64) {
     let began = Instant::now();
     let mut child = command.spawn().unwrap();
@@ -69,7 +71,7 @@ pub fn with_peak(command: &mut Command) -> (f64, f64) {
     (began.elapsed().as_secs_f64(), peak)
 }
 
-/// The processor time of all its threads, in seconds.
+/// The CPU time of all threads of a process, in seconds.
 pub fn cpu(child: &Child) -> f64 {
     let threads = std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().flatten();
     let nanos = |text: String| text.split(' ').next()?.parse::<f64>().ok();
@@ -100,6 +102,7 @@ pub fn mebibytes(value: f64) -> String {
     format!("{:.0} MiB", value / MIB)
 }
 
+/// Prints a row that compares a figure with its baseline. The target is met if their ratio is at most `target`.
 pub fn row(work: &str, unit: fn(f64) -> String, ours: f64, (name, theirs): (&str, f64), target: f64) {
     let ratio = ours / theirs;
     let [ours, theirs] = [ours, theirs].map(unit);
@@ -107,7 +110,7 @@ pub fn row(work: &str, unit: fn(f64) -> String, ours: f64, (name, theirs): (&str
     println!("| {work} | {ours} | {name}: {theirs} | {ratio:.2} | {target} | {verdict} |");
 }
 
-/// A figure with no baseline.
+/// Prints a row for a figure that has no baseline.
 pub fn note(work: &str, figure: String) {
     println!("| {work} | {figure} | | | | |");
 }

@@ -1,4 +1,4 @@
-//! A capture in a store, beside the same capture under zstd.
+//! Compares a store with the same capture compressed by zstd, in size and in speed.
 
 use std::path::Path;
 
@@ -15,30 +15,30 @@ pub fn run(work: &Path, capture: Option<&Path>) {
     let link =
         |target: &Path, name| std::os::unix::fs::symlink(target.canonicalize().unwrap(), work.join(name)).unwrap();
     match capture {
-        Some(packed) if packed.extension().is_some_and(|ending| ending == "zst") => {
-            link(packed, "capture.zst");
+        Some(compressed) if compressed.extension().is_some_and(|extension| extension == "zst") => {
+            link(compressed, "capture.zst");
             zstd("-d -f --long=27 capture.zst -o capture");
         }
         Some(plain) => link(plain, "capture"),
         None => drop(traffic::write(&work.join("capture"), USUAL)),
     }
-    let packer = if work.join("capture.zst").exists() { "the file as given" } else { "`zstd -17 --long=27`" };
+    let compressor = if work.join("capture.zst").exists() { "the file as given" } else { "`zstd -17 --long=27`" };
     if !work.join("capture.zst").exists() {
         zstd("-17 -T0 -f --long=27 capture -o capture.zst");
     }
 
-    let [imported, packed] =
+    let [imported, compressed] =
         in_turns([&mut || once(&mut import(work, "capture", "store")), &mut || zstd("-3 -T1 -c -f capture")]);
-    row("Size of `log/`", megabytes, size(&work.join("store/log")), (packer, size(&work.join("capture.zst"))), 1.0);
+    row("Size of `log/`", megabytes, size(&work.join("store/log")), (compressor, size(&work.join("capture.zst"))), 1.0);
     row(
         &format!("`import` of {:.0} MB", size(&work.join("capture")) / 1e6),
         seconds,
         imported,
-        ("`zstd -3 -T1`", packed),
+        ("`zstd -3 -T1`", compressed),
         2.0,
     );
 
-    let (object, moment) = an_object(work);
+    let (object, moment) = busiest_object(work);
     let off = GENERAL_RULES.map(|rule| format!("{rule}: {{mode: 'off'}}")).join(", ");
     std::fs::write(work.join("five.yaml"), format!("rules: {{{off}}}")).unwrap();
     let history = format!("history {object}");
@@ -46,23 +46,27 @@ pub fn run(work: &Path, capture: Option<&Path>) {
     let lines = ["replay --config five.yaml", "replay", &history, &get, "verify"];
     let [mut five, mut nine, mut history, mut get, mut verify] =
         lines.map(|line| move || once(&mut driftlog(work, &format!("{line} --store store"))));
-    let unpack = &mut || zstd("-dc -f --long=27 capture.zst");
-    let [unpacked, times @ ..] = in_turns([unpack, &mut five, &mut nine, &mut history, &mut get, &mut verify]);
-    let works = [
+    let decompress = &mut || zstd("-dc -f --long=27 capture.zst");
+    let [decompressed, times @ ..] = in_turns([decompress, &mut five, &mut nine, &mut history, &mut get, &mut verify]);
+
+    let targets = [
         ("`replay` of the store, five rules", 1.0),
         ("`replay` of the store, all nine rules", 3.0),
         ("`history` of one object", 0.25),
         ("`get --at` of one object", 0.25),
         ("`verify`", 2.0),
     ];
-    for ((name, target), time) in works.into_iter().zip(times) {
-        row(name, seconds, time, ("`zstd -dc`", unpacked), target);
+    for ((name, target), time) in targets.into_iter().zip(times) {
+        row(name, seconds, time, ("`zstd -dc`", decompressed), target);
     }
-    ["capture", "capture.zst"].iter().for_each(|name| std::fs::remove_file(work.join(name)).unwrap());
+
+    for name in ["capture", "capture.zst"] {
+        std::fs::remove_file(work.join(name)).unwrap();
+    }
 }
 
-/// The object with the most events, and the last moment at which it is there.
-fn an_object(work: &Path) -> (String, String) {
+/// Returns the command-line name of the live object with the most events, and the time at which the capture ends.
+fn busiest_object(work: &Path) -> (String, String) {
     let changed = json(work, "diff --from 1970-01-01 --all --store store");
     let objects = changed["objects"].as_array().unwrap().iter().filter(|object| object["change"] == "added");
     let busiest =

@@ -11,17 +11,17 @@ use serde_json::{Value, json};
 const START: &str = "2026-03-02T09:00:00Z";
 const COMPONENTS: usize = 40;
 const APPS: usize = 37;
-/// A pod of the first moment that nothing touches afterwards.
+/// A pod that is in the initial list and never changes.
 pub const QUIET_POD: &str = "pod quiet -n clusters-c0";
 pub const BUSY_CLUSTER: &str = "hc c0 -n clusters";
 
 #[derive(Clone, Copy)]
 pub struct Shape {
-    /// Each has three nodes and forty components.
+    /// The number of hosted clusters. Each has three nodes and forty components.
     pub clusters: usize,
     pub workers: usize,
     pub pods: usize,
-    /// After the first list.
+    /// The number of events after the initial list.
     pub events: usize,
     /// How many steps in a hundred change something that the rules read. Each other step replaces a pod.
     pub percent_read: usize,
@@ -38,18 +38,24 @@ pub fn start() -> Time {
     START.parse().unwrap()
 }
 
-/// Returns the time of the last event.
+/// Writes a watch stream to `path`, and returns the time of its last event.
 pub fn write(path: &Path, shape: Shape) -> Time {
     let out = BufWriter::new(std::fs::File::create(path).unwrap());
     let mut writer = Writer { out, rng: Rng::with_seed(1), now: start(), version: 1000 };
-    let mut clusters: Vec<Vec<Value>> = (0..shape.clusters).map(hosted).collect();
-    clusters.iter_mut().flatten().for_each(|object| writer.emit("ADDED", object));
-    (0..shape.workers)
-        .for_each(|index| writer.emit("ADDED", &mut hypershift::spare_node(&format!("worker-{index}"), "zone-c")));
+
+    let mut clusters: Vec<Vec<Value>> = (0..shape.clusters).map(hosted_cluster_objects).collect();
+    for object in clusters.iter_mut().flatten() {
+        writer.emit("ADDED", object);
+    }
+    for index in 0..shape.workers {
+        writer.emit("ADDED", &mut hypershift::spare_node(&format!("worker-{index}"), "zone-c"));
+    }
+
     let mut quiet = pod(&mut writer.rng, "clusters-c0", 0);
     quiet["metadata"]["name"] = json!("quiet");
     writer.emit("ADDED", &mut quiet);
-    // Only a pod's seed is kept, since a hundred thousand whole ones would not fit.
+
+    // Keep only each pod's seed, because a hundred thousand whole pods would not fit in memory.
     let mut seeds: Vec<u64> = (0..shape.pods as u64).collect();
     let pod_of = |seed: u64| {
         pod(
@@ -58,7 +64,9 @@ pub fn write(path: &Path, shape: Shape) -> Time {
             seed as usize % APPS,
         )
     };
-    seeds.iter().for_each(|seed| writer.emit("ADDED", &mut pod_of(*seed)));
+    for seed in &seeds {
+        writer.emit("ADDED", &mut pod_of(*seed));
+    }
 
     let end = writer.version + shape.events as u64;
     while writer.version < end {
@@ -70,9 +78,9 @@ pub fn write(path: &Path, shape: Shape) -> Time {
             writer.emit("MODIFIED", object);
             continue;
         }
-        let place = writer.rng.usize(..seeds.len());
-        let successor = seeds[place] + (shape.pods * APPS * shape.clusters) as u64;
-        writer.roll(pod_of(std::mem::replace(&mut seeds[place], successor)), pod_of(successor));
+        let index = writer.rng.usize(..seeds.len());
+        let successor = seeds[index] + (shape.pods * APPS * shape.clusters) as u64;
+        writer.replace_pod(pod_of(std::mem::replace(&mut seeds[index], successor)), pod_of(successor));
     }
     writer.out.flush().unwrap();
     writer.now
@@ -90,8 +98,8 @@ impl Writer {
         writeln!(self.out, r#"{{"time":"{}","type":"{change}","object":{object}}}"#, self.now).unwrap();
     }
 
-    /// Six events, as a rollout makes them.
-    fn roll(&mut self, mut old: Value, mut new: Value) {
+    /// Emits the six events with which a rollout replaces one pod.
+    fn replace_pod(&mut self, mut old: Value, mut new: Value) {
         let running = new["status"].take();
         let steps = [
             ("ADDED", json!({"phase": "Pending"})),
@@ -126,7 +134,7 @@ fn uid(rng: &mut Rng) -> String {
 }
 
 /// The cluster, its three nodes and its components.
-fn hosted(index: usize) -> Vec<Value> {
+fn hosted_cluster_objects(index: usize) -> Vec<Value> {
     let name = format!("c{index}");
     let mut cluster = hypershift::hosted_cluster(&name);
     cluster["metadata"]["annotations"] = json!({
@@ -155,23 +163,26 @@ fn hosted(index: usize) -> Vec<Value> {
 /// A running pod of about 7 kB. Pods of one app share their spec, and one variable in it is a secret.
 pub fn pod(rng: &mut Rng, namespace: &str, app: usize) -> Value {
     let name = format!("app-{app}");
-    let mut own = Rng::with_seed(app as u64);
+    let mut app_rng = Rng::with_seed(app as u64);
     let word = |rng: &mut Rng| String::from_iter((0..rng.usize(5..12)).map(|_| rng.lowercase()));
-    let mut env =
-        Vec::from_iter((0..12).map(|_| json!({"name": word(&mut own).to_uppercase(), "value": word(&mut own)})));
-    env.push(json!({"name": "DB_PASSWORD", "value": word(&mut own)}));
-    let volumes = Vec::from_iter((0..8).map(|_| word(&mut own)));
-    let image = format!("registry.example.com/{name}@sha256:{:032x}{:032x}", own.u128(..), own.u128(..));
+    let mut env = Vec::from_iter(
+        (0..12).map(|_| json!({"name": word(&mut app_rng).to_uppercase(), "value": word(&mut app_rng)})),
+    );
+    env.push(json!({"name": "DB_PASSWORD", "value": word(&mut app_rng)}));
+    let volumes = Vec::from_iter((0..8).map(|_| word(&mut app_rng)));
+    let image = format!("registry.example.com/{name}@sha256:{:032x}{:032x}", app_rng.u128(..), app_rng.u128(..));
+
     let spec = json!({
         "nodeName": format!("worker-{}", rng.u16(..500)),
         "containers": [{
             "name": name, "image": image, "env": env,
-            "args": Vec::from_iter((0..12).map(|_| format!("--{}={}", word(&mut own), word(&mut own)))),
+            "args": Vec::from_iter((0..12).map(|_| format!("--{}={}", word(&mut app_rng), word(&mut app_rng)))),
             "resources": {"requests": {"cpu": "10m", "memory": "100Mi"}},
             "volumeMounts": Vec::from_iter(volumes.iter().map(|volume| json!({"name": volume, "mountPath": format!("/etc/{volume}")}))),
         }],
         "volumes": Vec::from_iter(volumes.iter().map(|volume| json!({"name": volume, "secret": {"secretName": volume, "defaultMode": 416}}))),
     });
+
     let conditions = ["Initialized", "Ready", "ContainersReady", "PodScheduled"]
         .map(|kind| json!({"type": kind, "status": "True", "lastTransitionTime": START}));
     let status = json!({
@@ -181,6 +192,7 @@ pub fn pod(rng: &mut Rng, namespace: &str, app: usize) -> Value {
             "containerID": format!("cri-o://{:032x}{:032x}", rng.u128(..), rng.u128(..)),
         }],
     });
+
     let managers = [("kube-controller-manager", "f:spec", &spec), ("kubelet", "f:status", &status)].map(|(manager, part, fields)| {
         json!({"manager": manager, "operation": "Update", "apiVersion": "v1", "time": START, "fieldsType": "FieldsV1", "fieldsV1": {part: field_set(fields)}})
     });
@@ -201,6 +213,7 @@ fn replica_set_reference(namespace: &str, name: &str) -> Value {
     })
 }
 
+/// Returns the `fieldsV1` entry of a manager that owns every field of `value`.
 fn field_set(value: &Value) -> Value {
     let fields = value.as_object().into_iter().flatten().map(|(name, inner)| (format!("f:{name}"), field_set(inner)));
     let named = value.as_array().into_iter().flatten().filter(|item| item["name"].is_string());

@@ -1,4 +1,4 @@
-//! A small synchronous client. An object's own `apiVersion`, `kind` and `metadata` say where it goes.
+//! A small synchronous Kubernetes client. It derives each URL from the object's `apiVersion`, `kind` and `metadata`.
 
 use std::path::Path;
 use std::time::Duration;
@@ -55,13 +55,13 @@ impl Api {
         self.expect_success(Method::POST, &collection_path(object), JSON, &object.to_string())
     }
 
-    /// A merge patch.
+    /// Sends a merge patch and returns the object as stored.
     #[track_caller]
     pub fn patch(&self, object: &Value, patch: Value) -> Value {
         self.expect_success(Method::PATCH, &object_path(object), MERGE_PATCH, &patch.to_string())
     }
 
-    /// A merge patch by another field manager. One that has `status` goes to that subresource.
+    /// Sends a merge patch as the field manager `manager`. A patch that has `status` goes to the status subresource.
     #[track_caller]
     pub fn patch_as(&self, manager: &str, object: &Value, patch: Value) -> Value {
         let subresource = if patch.get("status").is_some() { "/status" } else { "" };
@@ -69,7 +69,7 @@ impl Api {
         self.expect_success(Method::PATCH, &path, MERGE_PATCH, &patch.to_string())
     }
 
-    /// A merge patch that is nested too deeply to be a `Value`.
+    /// Sends a merge patch as text and does not parse the response, which may be nested too deeply for a `Value`.
     #[track_caller]
     pub fn patch_text(&self, object: &Value, patch: &str) {
         let reply = self.send(Method::PATCH, &object_path(object), MERGE_PATCH, patch);
@@ -116,6 +116,7 @@ impl Api {
         wait_for(what, || self.get(object), is_done)
     }
 
+    /// Returns whether a GET of `path` is answered with 200.
     pub fn answers(&self, path: &str) -> bool {
         matches!(self.send(Method::GET, path, JSON, ""), Ok((200, _)))
     }
@@ -123,7 +124,7 @@ impl Api {
     #[track_caller]
     fn expect_success(&self, method: Method, path: &str, content_type: &str, body: &str) -> Value {
         let send = || self.send(method.clone(), path, content_type, body);
-        // A kind whose cache is still filling is answered 429.
+        // The server answers 429 for a kind whose watch cache is still filling.
         match wait_for("the server to stop throttling", send, |reply| !matches!(reply, Ok((429, _)))) {
             Ok((200..300, reply)) => serde_json::from_str(&reply).expect("the reply is JSON"),
             failure => panic!("{method} {path} failed: {failure:?}"),

@@ -1,16 +1,16 @@
-//! What the API server's own audit log says that driftlog did.
+//! Reads driftlog's requests from the API server's audit log.
 
 use serde_json::Value;
 
 use crate::ControlPlane;
-use crate::plane::DRIFTLOG;
+use crate::control_plane::DRIFTLOG;
 
 /// One request by user `driftlog`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct AuditEvent {
     pub id: String,
     pub verb: String,
-    /// Such as `nodes/serving-1b` or `configs/cluster/status`, without the namespace.
+    /// The object without its namespace, such as `nodes/serving-1b` or `configs/cluster/status`.
     pub target: String,
     pub uri: String,
     pub user_agent: String,
@@ -30,18 +30,20 @@ impl AuditEvent {
         }
     }
 
-    /// A command. The Lease, Events and reviews are not that.
+    /// Whether this request carries out a remedy. Writes to the Lease and to Events do not count.
     pub fn is_write(&self) -> bool {
         self.stores_something() && !self.target.starts_with("leases") && !self.target.starts_with("events")
     }
 
+    /// Whether this request can change any object, including the Lease and Events.
     pub fn stores_something(&self) -> bool {
         !matches!(self.verb.as_str(), "get" | "list" | "watch") && !self.target.ends_with("reviews")
     }
 }
 
 impl ControlPlane {
-    /// Every request, oldest first. The server logs one before it acts on it, so no effect is seen ahead of its entry.
+    /// Returns every request, oldest first. The server logs a request before it acts on it, so a test never sees an
+    /// effect before its entry.
     pub fn audit_events(&self) -> Vec<AuditEvent> {
         self.audited(|event| event["stage"] == "RequestReceived")
     }
@@ -60,7 +62,7 @@ impl ControlPlane {
         ours.filter(is_wanted).map(|event| AuditEvent::from_json(&event)).collect()
     }
 
-    /// Every attempt at a write, whatever its outcome, as `patch nodes/serving-1b`.
+    /// Returns every attempted write, whatever its outcome, in the form `patch nodes/serving-1b`.
     pub fn writes(&self) -> Vec<String> {
         let writes = self.audit_events().into_iter().filter(AuditEvent::is_write);
         writes.map(|event| format!("{} {}", event.verb, event.target)).collect()

@@ -20,23 +20,26 @@ const READ_BY_RULES: [&str; 11] = [
     "subscriptions.operators.coreos.com",
 ];
 
+/// The folder of the minimal CRDs that are checked in with the tests.
 fn small_crds() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("crds")
 }
 
-/// `DRIFTLOG_TEST_CRDS`, or `shared/crds` beside the checkout. Each file is named after its definition.
+/// The folder of OpenShift's real CRDs: `DRIFTLOG_TEST_CRDS`, or else `shared/crds` beside the checkout. Each file is
+/// named after its CRD.
 fn real_crds() -> PathBuf {
     let beside_checkout = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/crds");
     std::env::var_os("DRIFTLOG_TEST_CRDS").map_or_else(beside_checkout, PathBuf::from)
 }
 
 impl Api {
-    /// Installs all that the rules read: OpenShift's real definitions where they are at hand, else small ones.
+    /// Installs every CRD that the rules read. It uses OpenShift's real CRDs if they are available, and minimal ones
+    /// otherwise.
     pub fn install_crds(&self) {
         self.install_from(&[real_crds(), small_crds()], &READ_BY_RULES);
     }
 
-    /// As [`Api::install_crds`], with the small definitions even where the real ones are at hand.
+    /// Like [`Api::install_crds`], but always uses the minimal CRDs.
     pub fn install_small_crds(&self) {
         self.install_from(&[small_crds()], &READ_BY_RULES);
     }

@@ -5,7 +5,8 @@ use rustix::process::{Resource, Rlimit, Signal, getrlimit, prlimit};
 use crate::process::Process;
 use crate::{Driftlog, Finished, wait_until};
 
-/// However it ends, its store is verified. Dropping it is [`Daemon::stop`].
+/// A daemon process. Dropping it calls [`Daemon::stop`]. Every way to end it, except [`Daemon::crash`], also verifies
+/// its store.
 pub struct Daemon<'a> {
     driftlog: &'a Driftlog,
     process: Process,
@@ -55,7 +56,8 @@ impl<'a> Daemon<'a> {
         self.finish();
     }
 
-    /// As [`Daemon::kill`], at a moment when the store may be half written, which only the next start mends.
+    /// Sends SIGKILL and returns the log. It does not verify the store, which may be half written until the next start
+    /// repairs it.
     #[track_caller]
     pub fn crash(mut self) -> String {
         self.process.signal(Signal::KILL);
@@ -64,21 +66,21 @@ impl<'a> Daemon<'a> {
         self.log()
     }
 
-    /// It reads nothing while `work` runs, and so gets all of that at once.
+    /// Suspends the daemon while `work` runs, so that it receives all the resulting events at once.
     pub fn frozen_during(&mut self, work: impl FnOnce()) {
         self.process.signal(Signal::STOP);
         work();
         self.process.signal(Signal::CONT);
     }
 
-    /// From now on it can write to no file past this size, as if the disk were full.
+    /// Limits the size of the files that the daemon can write, to simulate a full disk. `None` lifts the limit.
     pub fn limit_files(&self, bytes: Option<u64>) {
-        let usual = getrlimit(Resource::Fsize);
-        let limit = Rlimit { current: bytes.or(usual.current), ..usual };
+        let inherited = getrlimit(Resource::Fsize);
+        let limit = Rlimit { current: bytes.or(inherited.current), ..inherited };
         prlimit(Some(self.process.id()), Resource::Fsize, limit).expect("a child's limit can be set");
     }
 
-    /// The most memory that it has had resident, in bytes.
+    /// The daemon's peak resident memory, in bytes.
     pub fn peak_memory(&self) -> u64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id().as_raw_nonzero()));
         let kibibytes = |status: String| status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok();

@@ -20,7 +20,7 @@ pub struct Driftlog {
     environment: Vec<(&'static str, String)>,
 }
 
-/// A command that has exited. All that a daemon printed is in `stderr`.
+/// The result of a command that has exited. For a daemon, all output is in `stderr`.
 #[derive(Debug)]
 pub struct Finished {
     pub code: Option<i32>,
@@ -49,7 +49,7 @@ impl Driftlog {
         Driftlog { kubeconfig, ..self }
     }
 
-    /// More flags for `run`, split at spaces.
+    /// Sets extra flags for `run`. They are split at spaces.
     pub fn with_flags(self, flags: &str) -> Driftlog {
         Driftlog { flags: flags.split(' ').map(String::from).collect(), ..self }
     }
@@ -68,7 +68,7 @@ impl Driftlog {
         std::fs::rename(self.file("config.new"), self.file("config.yaml")).expect("the folder is ours");
     }
 
-    /// A path in the folder that its commands run in.
+    /// Returns a path in the working directory of the commands.
     pub fn file(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -85,26 +85,27 @@ impl Driftlog {
         daemon
     }
 
-    /// Starts the daemon and waits for nothing.
+    /// Starts the daemon without waiting for it.
     pub fn start(&self, mode: &str) -> Daemon<'_> {
         Daemon::new(self, self.spawn(self.command(&[]), mode))
     }
 
-    /// As [`Driftlog::start`], under [`Daemon::limit_files`] from its first moment.
+    /// Like [`Driftlog::start`], but the limit of [`Daemon::limit_files`] applies from the start.
     pub fn start_with_file_limit(&self, mode: &str, bytes: u64) -> Daemon<'_> {
         let mut shell = self.isolated("sh".as_ref());
         shell.arg("-c").arg(format!(r#"ulimit -S -f {} && exec "$0" "$@""#, bytes / 512)).arg(&self.binary);
         Daemon::new(self, self.spawn(shell, mode))
     }
 
-    /// Starts a daemon that is expected to give up.
+    /// Runs a daemon that is expected to exit by itself, and waits for that.
     #[track_caller]
     pub fn run_to_exit(&self, mode: &str) -> Finished {
         let mut process = self.spawn(self.command(&[]), mode);
         Finished { code: process.wait().code(), stdout: String::new(), stderr: process.log() }
     }
 
-    /// Starts a subcommand that does not end by itself. The closure owns it, and returns what it has printed so far.
+    /// Starts a long-running subcommand. The returned closure gives the output so far, and dropping the closure kills
+    /// the process.
     pub fn follow(&self, arguments: &[&str]) -> impl Fn() -> String + use<> {
         let mut command = self.command(arguments);
         command.arg("--store").arg(self.store());
@@ -120,7 +121,7 @@ impl Driftlog {
         Process::spawn(&mut command, self.folder.path().join(format!("run-{}.log", self.runs.get())))
     }
 
-    /// A command that finds none of the user's own clusters and stores.
+    /// Builds a driftlog command that is isolated from the user's own clusters and stores.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.isolated(&self.binary);
         command.args(arguments);
@@ -142,7 +143,7 @@ impl Driftlog {
         Finished::of(self.command(arguments).env("DRIFTLOG_STORE", self.store()))
     }
 
-    /// What a command on the store prints. It must succeed.
+    /// Runs a command on the store and returns its output. The command must succeed.
     #[track_caller]
     pub fn output(&self, arguments: &[&str]) -> String {
         let Finished { code, stdout, stderr } = self.try_output(arguments);
@@ -181,14 +182,14 @@ impl Driftlog {
         wait_for_one(&format!("{guard} to hold a command of {rule}"), || self.commands(rule), is_held)
     }
 
-    /// Waits until the daemon sees all that it can, and has stored what it made of that.
+    /// Waits until no watch is down and no rule is skipped, and returns the output of `status`.
     #[track_caller]
-    pub fn wait_for_sight(&self) -> Value {
+    pub fn wait_for_watches(&self) -> Value {
         let is_up = |watch: &Value| watch["status"] != "down";
-        let has_sight = |status: &Value| {
+        let all_are_up = |status: &Value| {
             status["skipped"] == json!([]) && status["watches"].as_array().is_some_and(|all| all.iter().all(is_up))
         };
-        wait_for("every watch to be up", || self.json(&["status"]), has_sight)
+        wait_for("every watch to be up", || self.json(&["status"]), all_are_up)
     }
 
     #[track_caller]
@@ -207,13 +208,13 @@ fn of_rule(list: &Value, rule: &str) -> Vec<Value> {
 }
 
 #[track_caller]
-fn wait_for_state(what: &str, state: &str, look: impl Fn() -> Vec<Value>) -> Value {
-    wait_for_one(&format!("{what} to be {state}"), look, |item| item["state"] == state)
+fn wait_for_state(what: &str, state: &str, poll: impl Fn() -> Vec<Value>) -> Value {
+    wait_for_one(&format!("{what} to be {state}"), poll, |item| item["state"] == state)
 }
 
 #[track_caller]
-fn wait_for_one(what: &str, look: impl Fn() -> Vec<Value>, is_it: impl Fn(&Value) -> bool) -> Value {
-    wait_for(what, look, |items| items.iter().any(&is_it)).into_iter().find(is_it).expect("it was waited for")
+fn wait_for_one(what: &str, poll: impl Fn() -> Vec<Value>, matches: impl Fn(&Value) -> bool) -> Value {
+    wait_for(what, poll, |items| items.iter().any(&matches)).into_iter().find(matches).expect("it was waited for")
 }
 
 impl Finished {

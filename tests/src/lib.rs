@@ -11,23 +11,24 @@
 //! // Dropping the daemon stops it and verifies its store.
 //! ```
 //!
-//! Whatever goes wrong here is a failed test, so these functions panic.
+//! Any error in the harness should fail the test, so its functions panic instead of returning errors.
 
 mod api;
 mod audit;
 mod browser;
+mod control_plane;
 mod crds;
 mod daemon;
 mod driftlog;
 pub mod fixtures;
+mod http_client;
+mod mock_server;
 mod olm;
-mod plane;
 mod ports;
 mod process;
 mod proxy;
-mod receiver;
 mod relay;
-mod served;
+mod serve;
 mod services;
 mod tools;
 mod wait;
@@ -35,15 +36,16 @@ mod wait;
 pub use api::Api;
 pub use audit::AuditEvent;
 pub use browser::Browser;
+pub use control_plane::ControlPlane;
 pub use daemon::Daemon;
 pub use driftlog::{Driftlog, Finished};
 pub use fastrand::Rng;
+pub use http_client::get;
+pub use mock_server::MockServer;
 pub use olm::Olm;
-pub use plane::ControlPlane;
 pub use ports::free_address;
 pub use proxy::Proxy;
-pub use receiver::Receiver;
-pub use relay::{Break, Loss, Refusal, Relay};
-pub use served::{Served, get};
+pub use relay::{InjectedError, Interruption, Relay, WriteLoss};
+pub use serve::Served;
 pub use services::{Alertmanager, SeaweedFs, Webhook, tool};
 pub use wait::{DEADLINE, wait_for, wait_until};

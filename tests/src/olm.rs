@@ -1,11 +1,11 @@
-//! A small OLM for one operator, with the two races that a hasty reinstall loses to the real one.
+//! A fake OLM for one operator. It has the two races that break a hasty reinstall under the real OLM.
 //!
 //! 1. The catalog operator writes a Subscription's status by name, some time after it read it. A Subscription that was
 //!    recreated in between gets the old one's status, whose InstallPlan is gone.
 //! 2. An InstallPlan counts a CSV that is still terminating as installed, and completes.
 //!
-//! Either way the Subscription refers to a plan, so no other is made, and no operator comes. A test runs each half by
-//! calling it, and freezes a half by not calling it.
+//! Either way the Subscription refers to a plan, so no other is made, and no operator comes. A test runs each of
+//! OLM's two controllers by calling it, and freezes one by not calling it.
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -24,7 +24,7 @@ pub struct Olm<'a> {
 }
 
 impl<'a> Olm<'a> {
-    /// Takes charge of the objects of [`stall_upgrade`](crate::fixtures::olm::stall_upgrade).
+    /// Starts managing the objects of [`stall_upgrade`](crate::fixtures::olm::stall_upgrade).
     pub fn new(api: &'a Api, status_lag: SignedDuration) -> Olm<'a> {
         let mut olm = Olm { api, status_lag, last_read: None };
         olm.run_olm_operator();
@@ -42,7 +42,7 @@ impl<'a> Olm<'a> {
         self.api.list(API_VERSION, "ClusterServiceVersion").iter().map(phase).collect()
     }
 
-    /// One pass of the half that cleans up after deleted CSVs, and installs new ones.
+    /// Runs one pass of the controller that cleans up after deleted CSVs and installs new ones.
     pub fn run_olm_operator(&mut self) {
         for csv in self.api.list(API_VERSION, "ClusterServiceVersion") {
             if !csv["metadata"]["deletionTimestamp"].is_null() {
@@ -55,7 +55,7 @@ impl<'a> Olm<'a> {
         }
     }
 
-    /// One pass of the half that resolves Subscriptions and carries out InstallPlans.
+    /// Runs one pass of the controller that resolves Subscriptions and carries out InstallPlans.
     pub fn run_catalog_operator(&mut self) {
         let now = Timestamp::now();
         let Some(subscription) = self.api.list(API_VERSION, "Subscription").pop() else { return };
@@ -65,8 +65,12 @@ impl<'a> Olm<'a> {
         else {
             return;
         };
-        // The garbage collector has taken the old Subscription's plans.
-        self.api.list(API_VERSION, "InstallPlan").iter().for_each(|plan| self.api.delete(plan));
+
+        // Act as the garbage collector, which deletes the old Subscription's InstallPlans.
+        for plan in &self.api.list(API_VERSION, "InstallPlan") {
+            self.api.delete(plan);
+        }
+
         let created_at = subscription["metadata"]["creationTimestamp"].as_str().and_then(|time| time.parse().ok());
         if created_at < Some(read_at + self.status_lag) {
             let mut status = old["status"].clone();
@@ -84,11 +88,13 @@ impl<'a> Olm<'a> {
         if !self.api.exists(&bundle) {
             self.api.create(&bundle);
         }
+
         let plan = json!({
             "spec": {"approval": "Automatic", "approved": true, "clusterServiceVersionNames": [NEW]},
             "status": {"phase": "Complete", "catalogSources": ["catalog"]},
         });
         self.api.apply(&olm("InstallPlan", "install-again", plan));
+
         let status = json!({
             "currentCSV": NEW,
             "installedCSV": NEW,

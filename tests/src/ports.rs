@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicU16, Ordering};
 const PORTS: Range<u16> = 20_000..32_000;
 const BLOCK_SIZE: u16 = 1000;
 
-/// The block's first port, and the lock that holds it.
+/// The first port of this process's block, and the lock file that keeps other processes out of the block.
 static BLOCK: LazyLock<(u16, File)> = LazyLock::new(|| {
     let claim = |first: u16| {
         let lock = File::create(std::env::temp_dir().join(format!("driftlog-test-ports-{first}"))).ok()?;
@@ -33,7 +33,7 @@ pub fn free_address() -> String {
     format!("127.0.0.1:{}", free_port())
 }
 
-/// chromedriver listens on both addresses.
+/// Checks both IPv4 and IPv6, because chromedriver listens on both.
 fn is_in_use(port: u16) -> bool {
     let addresses = [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()];
     addresses.iter().any(|ip| TcpListener::bind((*ip, port)).is_err_and(|error| error.kind() == ErrorKind::AddrInUse))

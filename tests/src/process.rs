@@ -21,7 +21,7 @@ impl Process {
         Process { child: child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}")), log }
     }
 
-    /// Both output streams so far.
+    /// Returns all that the process has written to stdout and stderr so far.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&std::fs::read(&self.log).unwrap_or_default()).into()
     }
@@ -41,7 +41,7 @@ impl Process {
     }
 
     pub fn signal(&mut self, signal: Signal) {
-        // Once it has been waited for, its id may be another process's.
+        // After the child has been reaped, its PID may belong to another process.
         if self.exit_status().is_none() {
             kill_process(self.id(), signal).expect("the child can be signalled");
         }
@@ -60,14 +60,14 @@ impl Drop for Process {
     }
 }
 
-/// A command that nothing in the user's environment can lead away from loopback.
+/// Builds a command without the user's proxy, AWS and driftlog variables, which could send its requests to other hosts.
 pub(crate) fn local_command(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let mut command = Command::new(program);
     for name in ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"] {
         command.env_remove(name).env_remove(name.to_lowercase());
     }
-    let steers = |name: &String| name.starts_with("AWS_") || name.starts_with("DRIFTLOG_");
-    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(steers) {
+    let is_setting = |name: &String| name.starts_with("AWS_") || name.starts_with("DRIFTLOG_");
+    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_setting) {
         command.env_remove(name);
     }
     command

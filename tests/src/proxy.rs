@@ -5,11 +5,11 @@ use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use crate::ControlPlane;
-use crate::receiver::read_request;
+use crate::mock_server::read_request;
 
-/// It stops at the first connection after it is dropped.
+/// A proxy that records its CONNECT requests. After it is dropped, its thread ends at the next connection.
 pub struct Proxy {
-    /// `127.0.0.1:PORT`.
+    /// The proxy's address, in the form `127.0.0.1:PORT`.
     pub address: String,
     requests: Arc<Mutex<Vec<String>>>,
 }
@@ -20,9 +20,9 @@ impl Proxy {
         let address = listener.local_addr().expect("it is bound").to_string();
         let server = plane.server().replace("https://", "");
         let requests = Arc::<Mutex<Vec<_>>>::default();
-        let alive = Arc::downgrade(&requests);
+        let weak = Arc::downgrade(&requests);
         std::thread::spawn(move || {
-            for (client, requests) in listener.incoming().map_while(|client| client.ok().zip(alive.upgrade())) {
+            for (client, requests) in listener.incoming().map_while(|client| client.ok().zip(weak.upgrade())) {
                 requests.lock().expect("no holder panics").push(read_request(&client));
                 _ = tunnel(client, &server);
             }

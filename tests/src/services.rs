@@ -1,4 +1,4 @@
-//! The programs around a deployed daemon, each on loopback.
+//! Services that a deployed daemon talks to (an S3 bucket, Alertmanager and a webhook), each on loopback.
 
 use std::io::Write;
 use std::net::TcpListener;
@@ -8,22 +8,23 @@ use std::sync::mpsc::{Receiver, channel};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::http_client::agent;
+use crate::mock_server::read_request;
 use crate::ports::free_port;
 use crate::process::{Process, local_command};
-use crate::receiver::read_request;
-use crate::served::agent;
 use crate::{DEADLINE, tools, wait_for};
 
-/// Finds or installs a program. `None` if that fails, which under `CI=true` fails the test.
+/// Finds or installs a program. If that fails it returns `None`, or fails the test under `CI=true`.
 pub fn tool(program: &str) -> Option<Command> {
     tools::require(program).map(local_command)
 }
 
-fn wait_until_it_answers(process: &Process, url: &str) {
-    let look = || (agent().get(url).call().is_ok(), process.log_tail());
-    wait_for(url, look, |(answers, _)| *answers);
+fn wait_until_ready(process: &Process, url: &str) {
+    let probe = || (agent().get(url).call().is_ok(), process.log_tail());
+    wait_for(url, probe, |(answers, _)| *answers);
 }
 
+/// An S3-compatible object store.
 pub struct SeaweedFs {
     process: Option<Process>,
     ports: [u16; 8],
@@ -31,7 +32,7 @@ pub struct SeaweedFs {
 }
 
 impl SeaweedFs {
-    /// With the bucket `archive`.
+    /// Starts the server and creates the bucket `archive`.
     pub fn start() -> Option<SeaweedFs> {
         tool("weed")?;
         let mut server = SeaweedFs {
@@ -39,9 +40,10 @@ impl SeaweedFs {
             ports: [(); 8].map(|()| free_port()),
             dir: TempDir::new().expect("a temporary folder"),
         };
-        server.resume();
-        let made = agent().post(format!("http://127.0.0.1:{}/buckets/archive/", server.ports[2])).send_empty();
-        assert!(made.is_ok_and(|answer| answer.status().is_success()), "the filer made no bucket");
+        server.restart();
+
+        let response = agent().post(format!("http://127.0.0.1:{}/buckets/archive/", server.ports[2])).send_empty();
+        assert!(response.is_ok_and(|answer| answer.status().is_success()), "the filer made no bucket");
         Some(server)
     }
 
@@ -49,7 +51,8 @@ impl SeaweedFs {
         self.process = None;
     }
 
-    pub fn resume(&mut self) {
+    /// Starts the server on the same ports and data as before, and waits until it is ready.
+    pub fn restart(&mut self) {
         let mut command = tool("weed").expect("it was found before");
         command.args([
             "server",
@@ -72,12 +75,13 @@ impl SeaweedFs {
             ]);
         }
         command.arg("-dir=.").current_dir(&self.dir).env("HOME", self.dir.path()).envs(self.environment());
+
         let process = Process::spawn(&mut command, self.dir.path().join("log"));
-        wait_until_it_answers(&process, &format!("http://127.0.0.1:{}/status", self.ports[3]));
+        wait_until_ready(&process, &format!("http://127.0.0.1:{}/status", self.ports[3]));
         self.process = Some(process);
     }
 
-    /// For the server and for its clients.
+    /// The AWS environment variables that both the server and its clients need.
     pub fn environment(&self) -> Vec<(&'static str, String)> {
         let keys = [("AWS_ACCESS_KEY_ID", "test"), ("AWS_SECRET_ACCESS_KEY", "test-only"), ("AWS_ALLOW_HTTP", "true")];
         let endpoint = ("AWS_ENDPOINT", format!("http://127.0.0.1:{}", self.ports[3]));
@@ -85,6 +89,7 @@ impl SeaweedFs {
     }
 }
 
+/// A real Alertmanager that routes its alerts nowhere.
 pub struct Alertmanager {
     _process: Process,
     _dir: TempDir,
@@ -105,17 +110,17 @@ impl Alertmanager {
         command.arg("--storage.path").arg(dir.path().join("data"));
         command.args(["--cluster.listen-address=", "--web.listen-address", address]);
         let process = Process::spawn(&mut command, dir.path().join("log"));
-        wait_until_it_answers(&process, &format!("http://{address}/-/ready"));
+        wait_until_ready(&process, &format!("http://{address}/-/ready"));
         Alertmanager { _process: process, _dir: dir, address: address.into() }
     }
 
-    /// Those that are firing.
+    /// Returns the alerts that are firing.
     pub fn alerts(&self) -> Vec<Value> {
         serde_json::from_str(&crate::get(&format!("http://{}/api/v2/alerts", self.address), &[]).1).expect("a list")
     }
 }
 
-/// Refuses its first request, and takes so many more.
+/// A webhook that answers its first request with 503, to force a retry, and then accepts a fixed number of requests.
 pub struct Webhook {
     pub url: String,
     bodies: Receiver<Value>,
@@ -143,6 +148,7 @@ impl Webhook {
         Webhook { url, bodies }
     }
 
+    /// Waits for the next accepted request and returns its body.
     pub fn next(&self) -> Value {
         self.bodies.recv_timeout(DEADLINE).expect("a request comes")
     }

@@ -1,25 +1,25 @@
-//! Waiting for a state rather than for a time.
+//! Polls for a condition, so that tests need no fixed sleeps.
 
 use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
-/// Long enough for a busy machine. A test that passes never waits it out.
+/// How long a test waits for a condition. It allows for a busy machine, and only a failing test waits this long.
 pub const DEADLINE: Duration = Duration::from_secs(90);
-const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-/// Looks until `is_done` accepts what was seen, and returns that. At the deadline it fails with the last thing seen.
+/// Polls until `is_done` accepts the value, and returns that value. At the deadline it fails and shows the last value.
 #[track_caller]
-pub fn wait_for<T: Debug>(what: &str, mut look: impl FnMut() -> T, is_done: impl Fn(&T) -> bool) -> T {
+pub fn wait_for<T: Debug>(what: &str, mut poll: impl FnMut() -> T, is_done: impl Fn(&T) -> bool) -> T {
     let start = Instant::now();
-    let mut pause = Duration::from_millis(10);
+    let mut interval = Duration::from_millis(10);
     loop {
-        let seen = look();
-        if is_done(&seen) {
-            return seen;
+        let value = poll();
+        if is_done(&value) {
+            return value;
         }
-        assert!(start.elapsed() < DEADLINE, "waited {DEADLINE:?} for {what}; last saw {seen:?}");
-        std::thread::sleep(pause);
-        pause = (pause * 2).min(LONGEST_PAUSE);
+        assert!(start.elapsed() < DEADLINE, "waited {DEADLINE:?} for {what}; last saw {value:?}");
+        std::thread::sleep(interval);
+        interval = (interval * 2).min(MAX_POLL_INTERVAL);
     }
 }
 

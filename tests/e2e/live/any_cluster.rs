@@ -12,17 +12,17 @@ rules: {stale-generation: {grace: 100ms}, node-labels-lost: {grace: 100ms}, stuc
 ";
 
 #[test]
-fn each_fires_on_its_fault_and_only_an_approved_node_is_written_to() {
+fn each_rule_fires_on_its_fault_and_only_an_approved_node_is_written_to() {
     let Some(plane) = ControlPlane::start_with(&["kubectl"]) else { return };
     let driftlog = driftlog(&plane, CONFIG);
     let _daemon = driftlog.run("enforce");
-    let says =
+    let assert_finding_says =
         |rule: &str, words: &str| assert_says(text(&driftlog.wait_for_finding(rule, "open")["message"]), &[words]);
 
     let web = plane.apply(&deployment("shop/web", json!([])));
     plane.patch_status(&web, json!({"observedGeneration": 1}));
     plane.patch(&web, json!({"spec": {"replicas": 5}}));
-    says("stale-generation", "at generation 2, and its controller has seen only 1");
+    assert_finding_says("stale-generation", "at generation 2, and its controller has seen only 1");
     plane.patch_status(&web, json!({"observedGeneration": 2}));
     driftlog.wait_for_finding("stale-generation", "resolved");
 
@@ -30,11 +30,11 @@ fn each_fires_on_its_fault_and_only_an_approved_node_is_written_to() {
     for writer in ["left", "right"].repeat(4) {
         plane.patch_as(writer, &settings, json!({"data": {"side": writer}}));
     }
-    says("write-fight", r#"data.side keeps flipping between "left" (by left) and "right" (by right)"#);
+    assert_finding_says("write-fight", r#"data.side keeps flipping between "left" (by left) and "right" (by right)"#);
 
     plane.patch_as("backup", &settings, json!({"metadata": {"finalizers": ["example.com/save"]}}));
     plane.delete(&settings);
-    says("stuck-deletion", "waits for example.com/save (added by backup)");
+    assert_finding_says("stuck-deletion", "waits for example.com/save (added by backup)");
 
     let node = object("v1", "Node", "worker", json!({"metadata": {"labels": {"of-the-machine": "x"}}}));
     plane.create(&node);
@@ -43,15 +43,16 @@ fn each_fires_on_its_fault_and_only_an_approved_node_is_written_to() {
     wait_until_recorded(&driftlog, &plane.get(&node));
     plane.delete(&node);
     plane.create(&object("v1", "Node", "worker", json!({})));
-    says("node-labels-lost", "without label disk=ssd, taint gpu:NoSchedule");
+    assert_finding_says("node-labels-lost", "without label disk=ssd, taint gpu:NoSchedule");
+
     let command = driftlog.wait_for_command("node-labels-lost", "awaiting-approval");
     assert_eq!(plane.applied_writes().len(), 0);
     driftlog.output(&["approve", text(&command["id"]), "--yes"]);
     driftlog.wait_for_finding("node-labels-lost", "resolved");
-    let mended = plane.get(&node);
-    assert_eq!(mended["metadata"]["labels"], json!({"disk": "ssd"}));
+    let fixed = plane.get(&node);
+    assert_eq!(fixed["metadata"]["labels"], json!({"disk": "ssd"}));
     assert!(
-        mended["spec"]["taints"]
+        fixed["spec"]["taints"]
             .as_array()
             .unwrap()
             .contains(&json!({"key": "gpu", "value": "yes", "effect": "NoSchedule"}))
@@ -60,7 +61,7 @@ fn each_fires_on_its_fault_and_only_an_approved_node_is_written_to() {
 }
 
 #[test]
-fn a_users_rule_watches_an_unknown_kind_and_mends_it_once_it_is_enforced() {
+fn a_custom_rule_watches_an_unknown_kind_and_fixes_it_once_it_is_enforced() {
     let Some(plane) = ControlPlane::start() else { return };
     plane.install_crd("widgets.example.com");
     let rule = "name: too-small
@@ -86,10 +87,10 @@ fix: {summary: grow it, patch: \"{'spec': {'size': int(limits.data.least)}}\"}
     let finding = driftlog.wait_for_finding("too-small", "resolved");
     assert_eq!(plane.get(&small)["spec"]["size"], 4);
     assert_eq!(plane.applied_writes().len(), 1);
-    let story = driftlog.output(&["explain", text(&finding["id"])]);
-    assert_says(&story, &["ConfigMap shop/limits, version", "spec.size: 1 -> 4", "fresh-read"]);
+    let explanation = driftlog.output(&["explain", text(&finding["id"])]);
+    assert_says(&explanation, &["ConfigMap shop/limits, version", "spec.size: 1 -> 4", "fresh-read"]);
 
-    // Stopping verifies the store, which by then is all that is left of the rule.
+    // Stopping verifies the store. That must work from the copy of the rule in the log, because its file is gone.
     std::fs::remove_file(driftlog.file("rules/too-small.yaml")).unwrap();
     daemon.stop();
 }
@@ -102,6 +103,7 @@ fn beside_the_real_controllers_only_a_writer_that_keeps_undoing_one_is_in_a_figh
     let _daemon = driftlog.run("observe");
     let web = plane.apply(&deployment("shop/web", json!([])));
     plane.create(&object("v1", "Node", "worker", json!({})));
+
     let is_observed = |web: &serde_json::Value| web["status"]["observedGeneration"] == web["metadata"]["generation"];
     for replicas in [2, 1].repeat(4) {
         plane.patch(&web, json!({"spec": {"replicas": replicas}}));
@@ -109,12 +111,13 @@ fn beside_the_real_controllers_only_a_writer_that_keeps_undoing_one_is_in_a_figh
         plane.kubectl(&[if replicas == 2 { "cordon" } else { "uncordon" }, "worker"]);
     }
 
-    let set = plane.list("apps/v1", "ReplicaSet").remove(0);
-    plane.wait_for("the ReplicaSet to have its size", &set, |set| set["spec"]["replicas"] == 1);
+    let replica_set = plane.list("apps/v1", "ReplicaSet").remove(0);
+    plane.wait_for("the ReplicaSet to have its size", &replica_set, |replica_set| replica_set["spec"]["replicas"] == 1);
     for _ in 0..4 {
-        plane.patch_as("autoscaler", &set, json!({"spec": {"replicas": 3}}));
-        plane.wait_for("the controller to undo it", &set, |set| set["spec"]["replicas"] == 1);
+        plane.patch_as("autoscaler", &replica_set, json!({"spec": {"replicas": 3}}));
+        plane.wait_for("the controller to undo it", &replica_set, |replica_set| replica_set["spec"]["replicas"] == 1);
     }
+
     let finding = driftlog.wait_for_finding("write-fight", "open");
     assert_eq!(
         finding["message"],
@@ -131,6 +134,7 @@ fn findings_end_when_their_crd_is_removed() {
     let rule = "{name: any, subject: {apiVersion: example.com/v1, kind: Widget}, when: 'true', grace: 0s, message: m}";
     std::fs::write(driftlog.file("any.yaml"), rule).unwrap();
     let _daemon = driftlog.run("observe");
+
     plane.apply(&widget("shop/plain", 1));
     let held = plane.apply(&widget("shop/held", 1));
     plane.patch(&held, json!({"metadata": {"finalizers": ["example.com/save"]}}));
@@ -138,7 +142,7 @@ fn findings_end_when_their_crd_is_removed() {
     driftlog.wait_for_finding("stuck-deletion", "open");
     driftlog.wait_for_finding("any", "open");
 
-    // Forced in this way, the CRD goes while its watch has told of no deletion of the held Widget.
+    // Removing the CRD's finalizers deletes the CRD without a watch event for the Widget that is still terminating.
     let crd = object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", json!({}));
     plane.delete(&crd);
     plane.patch(&crd, json!({"metadata": {"finalizers": null}}));

@@ -1,4 +1,4 @@
-//! Commands that wait for a person, and who that person was.
+//! Commands wait for a person's approval, and the log records who gave it.
 
 use driftlog_tests::fixtures::{hypershift, registry};
 use driftlog_tests::{ControlPlane, Driftlog, wait_for};
@@ -8,7 +8,7 @@ use super::{SHORT_GRACES, assert_no_writes, assert_says, driftlog, text};
 
 const NODES: &str = "request-serving-nodes";
 
-fn wait_for_waiting(driftlog: &Driftlog, count: usize) -> Vec<Value> {
+fn wait_for_approval_queue(driftlog: &Driftlog, count: usize) -> Vec<Value> {
     let waiting = || driftlog.json(&["status"])["waiting"].as_array().unwrap().clone();
     wait_for(&format!("{count} commands to wait for a person"), waiting, |waiting| waiting.len() == count)
 }
@@ -28,9 +28,10 @@ fn in_approve_mode_only_what_was_approved_is_sent_and_the_approver_is_recorded()
     for name in ["east", "west"] {
         hypershift::leave_short_of_a_node(&plane, name);
     }
+
     let driftlog = driftlog(&plane, SHORT_GRACES);
     let daemon = driftlog.run("approve");
-    let waiting = wait_for_waiting(&driftlog, 3);
+    let waiting = wait_for_approval_queue(&driftlog, 3);
     let [url, east, west] = ["cluster", "east", "west"]
         .map(|name| text(&waiting.iter().find(|command| command["subject"]["name"] == name).unwrap()["id"]));
     assert_says(&driftlog.output(&["status"]), &["approve mode", "Waiting for", url, east, west]);
@@ -47,7 +48,7 @@ fn in_approve_mode_only_what_was_approved_is_sent_and_the_approver_is_recorded()
     let review = &driftlog.wait_for_command(NODES, "rejected")["review"];
     assert_eq!((&review["by"], &review["approved"]), (&json!({"name": "admin", "authenticated": true}), &json!(false)));
 
-    // An approval outlasts an unrelated update, and the cluster's word outranks the caller's.
+    // The command can still be approved after an unrelated update. The authenticated user name overrides `--as`.
     plane.patch(&config, json!({"metadata": {"labels": {"team": "storage"}}}));
     let token = plane.admin_token_file();
     driftlog.output(&["approve", url, "--token-file", token.to_str().unwrap(), "--as", "ann", "--reason", "moved"]);
@@ -75,15 +76,15 @@ fn the_breaker_stops_a_change_to_most_subjects_until_the_rule_is_approved() {
     }
     let driftlog = driftlog(&plane, SHORT_GRACES);
     let _daemon = driftlog.run("enforce");
-    for command in wait_for_waiting(&driftlog, 6) {
+    for command in wait_for_approval_queue(&driftlog, 6) {
         assert_says(text(&command["hold"]["message"]), &["changes 6 of its 6 subjects"]);
     }
     assert_no_writes(&plane);
 
     let shown = driftlog.output(&["approve", "--rule", NODES, "--yes"]);
     assert_says(&shown, &["a-spare", "f-spare", "Approved 6 commands"]);
-    let is_mended = |findings: &Vec<Value>| findings.iter().all(|finding| finding["state"] == "resolved");
-    wait_for("every finding to resolve", || driftlog.findings(NODES), is_mended);
+    let all_resolved = |findings: &Vec<Value>| findings.iter().all(|finding| finding["state"] == "resolved");
+    wait_for("every finding to resolve", || driftlog.findings(NODES), all_resolved);
     let mut writes = plane.writes();
     writes.sort();
     assert_eq!(writes, names.map(|name| format!("patch nodes/{name}-spare")));

@@ -1,7 +1,7 @@
-//! The archive, on a real SeaweedFS.
+//! The daemon archives its store to S3, here a real SeaweedFS.
 
 use driftlog_tests::fixtures::config_map;
-use driftlog_tests::{ControlPlane, Driftlog, Finished, Receiver, SeaweedFs, wait_for};
+use driftlog_tests::{ControlPlane, Driftlog, Finished, MockServer, SeaweedFs, wait_for};
 use serde_json::Value;
 
 use super::{assert_says, driftlog, text, wait_until_recorded};
@@ -21,48 +21,54 @@ fn wait_until_archived(driftlog: &Driftlog, store: &str, value: &str) -> Finishe
 fn history_outlives_an_outage_of_the_bucket_and_the_loss_of_the_volume() {
     let (Some(plane), Some(mut bucket)) = (ControlPlane::start(), SeaweedFs::start()) else { return };
     let flags = format!("--archive {ARCHIVE} --archive-every 1s");
-    let archiving =
+    let archiving_driftlog =
         |environment| driftlog(&plane, "watch: [configmaps]").with_flags(&flags).with_environment(environment);
-    let lost = archiving(bucket.environment());
-    let mut daemon = lost.run("observe");
+    let original = archiving_driftlog(bucket.environment());
+
+    let mut daemon = original.run("observe");
     plane.apply(&config_map("shop/settings", "before"));
-    wait_until_archived(&lost, ARCHIVE, "before");
+    wait_until_archived(&original, ARCHIVE, "before");
 
     bucket.kill();
-    wait_until_recorded(&lost, &plane.apply(&config_map("shop/settings", "during")));
+    wait_until_recorded(&original, &plane.apply(&config_map("shop/settings", "during")));
     daemon.wait_for_log("the archive fails");
-    assert_eq!(read(&lost, ARCHIVE, "findings").code, Some(3));
-    bucket.resume();
-    wait_until_archived(&lost, ARCHIVE, "during");
+    assert_eq!(read(&original, ARCHIVE, "findings").code, Some(3));
+    bucket.restart();
+    wait_until_archived(&original, ARCHIVE, "during");
     plane.apply(&config_map("shop/settings", "after"));
-    wait_until_archived(&lost, ARCHIVE, "after");
+    wait_until_archived(&original, ARCHIVE, "after");
     daemon.kill();
-    let manifest: Value = serde_json::from_slice(&std::fs::read(lost.store().join("store.json")).unwrap()).unwrap();
-    let old = format!("{ARCHIVE}/{}", text(&manifest["id"]));
+
+    let manifest: Value = serde_json::from_slice(&std::fs::read(original.store().join("store.json")).unwrap()).unwrap();
+    let original_url = format!("{ARCHIVE}/{}", text(&manifest["id"]));
 
     let history = "history configmap settings -n shop";
-    assert_eq!(read(&lost, &old, history).stdout, lost.output(&Vec::from_iter(history.split(' '))));
+    assert_eq!(read(&original, &original_url, history).stdout, original.output(&Vec::from_iter(history.split(' '))));
+
     let reads = ["findings", "audit", "view nodes", "replay", "export", "status", "diff --from 1h", "report", "verify"];
     for line in reads {
-        let finished = read(&lost, &old, line);
+        let finished = read(&original, &original_url, line);
         assert_eq!(finished.code, Some(0), "{line}: {}", finished.stderr);
     }
     assert!(
-        !wait_until_archived(&lost, &old, "after").stderr.contains("00000001.seg"),
+        !wait_until_archived(&original, &original_url, "after").stderr.contains("00000001.seg"),
         "the last state needs no early segment"
     );
 
-    let fresh = archiving(bucket.environment());
-    let _daemon = fresh.run("observe");
-    let cited = wait_for("the citation", || fresh.json(&["verify"])["continues"].clone(), |it| !it.is_null());
-    assert_eq!(cited["store"], manifest["id"]);
-    let verified = read(&fresh, &old, &format!("verify -o json --expect {}", text(&cited["head"])));
+    let replacement = archiving_driftlog(bucket.environment());
+    let _daemon = replacement.run("observe");
+    let continuation =
+        wait_for("the citation", || replacement.json(&["verify"])["continues"].clone(), |it| !it.is_null());
+    assert_eq!(continuation["store"], manifest["id"]);
+    let verified =
+        read(&replacement, &original_url, &format!("verify -o json --expect {}", text(&continuation["head"])));
     assert_eq!(
         (verified.code, &serde_json::from_str::<Value>(&verified.stdout).unwrap()["head"]),
-        (Some(0), &cited["head"])
+        (Some(0), &continuation["head"])
     );
-    let several = wait_for("two stores", || read(&fresh, ARCHIVE, "findings"), |it| it.code == Some(2));
-    assert_says(&several.stderr, &["holds several stores", &old]);
+
+    let several = wait_for("two stores", || read(&replacement, ARCHIVE, "findings"), |it| it.code == Some(2));
+    assert_says(&several.stderr, &["holds several stores", &original_url]);
 }
 
 #[test]
@@ -73,6 +79,7 @@ fn the_archive_keeps_what_has_expired_from_the_volume() {
     let daemon = driftlog.run("observe");
     plane.apply(&config_map("shop/settings", "oldest"));
     wait_until_archived(&driftlog, ARCHIVE, "oldest");
+
     driftlog.configure("watch: [configmaps]\nretention: {maxAge: 5s}");
     plane.apply(&config_map("shop/settings", "middle"));
     wait_for("its expiry", || driftlog.output(&["export"]), |events| !events.contains("oldest"));
@@ -94,10 +101,14 @@ fn the_archive_keeps_what_has_expired_from_the_volume() {
 fn an_upload_has_the_checksum_that_object_lock_needs_and_is_signed_for_the_region() {
     let Some(plane) = ControlPlane::start() else { return };
     for (calculation, has_checksum) in [("", true), ("when_required", false)] {
-        let bucket = Receiver::start(|request| match request {
-            _ if request.starts_with("PUT") => (200, String::new()),
-            _ if request.contains("list-type=2") => (200, "<ListBucketResult/>".into()),
-            _ => (404, String::new()),
+        let bucket = MockServer::start(|request| {
+            if request.starts_with("PUT") {
+                (200, String::new())
+            } else if request.contains("list-type=2") {
+                (200, "<ListBucketResult/>".into())
+            } else {
+                (404, String::new())
+            }
         });
         let environment = [
             ("AWS_ENDPOINT", bucket.url.as_str()),
@@ -111,6 +122,7 @@ fn an_upload_has_the_checksum_that_object_lock_needs_and_is_signed_for_the_regio
             .with_environment(environment.map(|(name, value)| (name, value.into())).into())
             .with_flags(&format!("--archive {ARCHIVE} --archive-every 1s"));
         let _daemon = driftlog.run("observe");
+
         let upload = || {
             plane.apply(&config_map("shop/settings", &format!("{:?}", std::time::Instant::now())));
             bucket.requests().into_iter().find(|(request, _)| request.starts_with("PUT"))

@@ -1,4 +1,4 @@
-//! What a real control plane writes about itself replays to the state that it had.
+//! A real control plane's audit log and dumps replay to the state that the control plane had.
 
 use driftlog_tests::fixtures::{deployment, hypershift};
 use driftlog_tests::{ControlPlane, wait_for, wait_until};
@@ -8,12 +8,13 @@ use super::{driftlog, objects, sorted};
 
 const KINDS: [(&str, &str); 4] = [("v1", "Node"), ("v1", "Pod"), ("apps/v1", "Deployment"), ("apps/v1", "ReplicaSet")];
 
-/// Creates, patches and deletes, by a person and by the controllers.
+/// Creates, patches and deletes objects, both directly and through the controllers.
 fn make_history(plane: &ControlPlane) {
     let wait_for_pods = |count| wait_until("the pods", || plane.list("v1", "Pod").len() == count);
     let [kept, removed] = ["kept", "removed"].map(|name| plane.apply(&hypershift::spare_node(name, "zone-a")));
     plane.patch(&kept, json!({"spec": {"unschedulable": true}}));
     plane.delete(&removed);
+
     let [web, old] = ["shop/web", "attic/old"].map(|path| plane.apply(&deployment(path, json!([]))));
     plane.patch(&web, json!({"spec": {"replicas": 4}}));
     wait_for_pods(5);
@@ -25,14 +26,15 @@ fn make_history(plane: &ControlPlane) {
     });
 }
 
-/// kubectl leaves out `managedFields`, and some versions add a `creationTimestamp` of null.
-fn essence(value: Value) -> Value {
+/// Removes `managedFields`, which kubectl leaves out, and null fields, since some versions add a null
+/// `creationTimestamp`.
+fn normalize(value: Value) -> Value {
     match value {
         Value::Object(fields) => {
             let kept = fields.into_iter().filter(|(name, value)| name != "managedFields" && !value.is_null());
-            kept.map(|(name, value)| (name, essence(value))).collect()
+            kept.map(|(name, value)| (name, normalize(value))).collect()
         }
-        Value::Array(items) => items.into_iter().map(essence).collect(),
+        Value::Array(items) => items.into_iter().map(normalize).collect(),
         plain => plain,
     }
 }
@@ -58,7 +60,7 @@ fn an_audit_log_and_both_forms_of_a_dump_equal_what_the_server_lists() {
     std::fs::write(driftlog.file("stream"), plane.kubectl(&dump)).unwrap();
     plane.kubectl(&[&dump[..], &["--output-directory", driftlog.file("folder").to_str().unwrap()]].concat());
     for capture in ["stream", "folder"] {
-        assert_eq!(essence(json!(replayed(capture))), essence(json!(listed())), "{capture}");
+        assert_eq!(normalize(json!(replayed(capture))), normalize(json!(listed())), "{capture}");
         let failing = &driftlog.json(&["replay", capture, "--strict"])["health"]["failing"];
         assert_eq!(failing[0]["owner"]["name"], "web", "{capture}");
     }

@@ -1,4 +1,4 @@
-//! One read-only look at a live cluster.
+//! `check` inspects a live cluster once and writes nothing.
 
 use driftlog_tests::ControlPlane;
 use driftlog_tests::fixtures::{deployment, registry, status_of};
@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{assert_no_writes, assert_says, driftlog};
 
 #[test]
-fn it_reports_a_broken_deployment_and_a_fault_and_writes_nothing() {
+fn check_reports_a_broken_deployment_and_a_fault_and_writes_nothing() {
     let Some(mut plane) = ControlPlane::start_with(&["kube-controller-manager"]) else { return };
     let driftlog = driftlog(&plane, "{mode: enforce, rules: {storage-endpoint: {mode: enforce, grace: 0s}}}");
     driftlog.output(&["check", "--fail-on-unhealthy", "--fail-on", "info"]);
@@ -27,10 +27,10 @@ fn it_reports_a_broken_deployment_and_a_fault_and_writes_nothing() {
     assert_no_writes(&plane);
     assert!(!driftlog.store().exists());
 
-    // What it may not see is never passed off as healthy.
+    // A kind that `check` may not list is never reported as healthy.
     plane.grant(json!([{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list"]}]));
     assert_says(&driftlog.try_output(&["check"]).stderr, &["Deployment.apps is left out", "forbidden"]);
     plane.grant(json!([]));
-    let blind = driftlog.try_output(&["check"]);
-    assert_eq!(blind.code, Some(3), "{blind:?}");
+    let forbidden = driftlog.try_output(&["check"]);
+    assert_eq!(forbidden.code, Some(3), "{forbidden:?}");
 }

@@ -13,10 +13,12 @@ const YEAR: i64 = 365 * 86_400;
 fn a_clock_that_is_years_off_expires_no_history_and_no_grace() {
     let Some(plane) = ControlPlane::start_with(&["kubectl"]) else { return };
     plane.install_crd(registry::CONFIGS);
+
     let relay = Relay::start(&plane);
     relay.offset_clock(-3 * YEAR);
     let config = "{watch: [], retention: {maxAge: 1d}, rules: {storage-endpoint: {grace: 1h}}}";
     let driftlog = driftlog(&plane, config).with_kubeconfig(relay.kubeconfig());
+
     let early = plane.apply(&spare_node("early", "a"));
     let daemon = driftlog.run("observe");
     wait_until_recorded(&driftlog, &early);
@@ -26,7 +28,7 @@ fn a_clock_that_is_years_off_expires_no_history_and_no_grace() {
     let mut daemon = driftlog.run("observe");
     assert_says(&daemon.log(), &["recorded time follows the server's"]);
     relay.offset_clock(0);
-    relay.hang_up();
+    relay.disconnect_clients();
     daemon.wait_for_log("behind the clock; it runs 10% fast");
     wait_until_recorded(&driftlog, &plane.apply(&spare_node("late", "a")));
 
@@ -51,13 +53,13 @@ fn a_window_goes_by_the_time_of_day_while_recorded_time_is_catching_up() {
     let command = driftlog.wait_for_hold("operator-upgrade", "approval");
 
     relay.offset_clock(6 * 3600);
-    relay.hang_up();
+    relay.disconnect_clients();
     daemon.wait_for_log("behind the clock");
     driftlog.output(&["approve", text(&command["id"])]);
     driftlog.wait_for_hold("operator-upgrade", "window");
     assert_no_writes(&plane);
 
     relay.offset_clock(0);
-    relay.hang_up();
+    relay.disconnect_clients();
     driftlog.wait_for_command("operator-upgrade", "applied");
 }

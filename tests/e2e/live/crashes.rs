@@ -1,4 +1,4 @@
-//! `kill -9` at random moments, with the API server's audit log as the witness.
+//! The daemon is killed at random moments, and the API server's audit log shows what it really sent.
 
 use std::collections::BTreeMap;
 use std::thread;
@@ -8,7 +8,7 @@ use driftlog_tests::fixtures::{WIDGETS, hypershift, status_of, widget};
 use driftlog_tests::{Api, ControlPlane, Driftlog, Rng, wait_until};
 use serde_json::{Value, json};
 
-use super::{amount, driftlog, noise, text, wait_until_in_step, wait_until_recorded};
+use super::{driftlog, noise, number_from_env, text, wait_until_recorded, wait_until_synced};
 
 const RULE: &str = "premature-available";
 const CONFIG: &str = "
@@ -17,13 +17,13 @@ rules: {premature-available: {grace: 100ms}}
 guardrails: {backoff: 10ms, attempts: 100, writesPerMinute: 1000, ruleWritesPerMinute: 1000}
 ";
 
-/// Counts up in one object, and keeps making clusters that each call for exactly one write.
+/// A workload that increments a counter in one object, and keeps creating clusters that each need exactly one write.
 struct Load {
     rng: Rng,
     counter: Value,
     count: u64,
     clusters: Vec<Value>,
-    made: usize,
+    clusters_created: usize,
 }
 
 impl Load {
@@ -33,36 +33,37 @@ impl Load {
             let spec = json!({"size": self.count, "anything": {"noise": noise(&mut self.rng, 6000)}});
             self.counter = api.patch(&self.counter, json!({"spec": spec}));
             if self.rng.u8(..10) == 0 {
-                self.made += 1;
-                let name = format!("c{}", self.made);
+                self.clusters_created += 1;
+                let name = format!("c{}", self.clusters_created);
                 api.apply(&hypershift::component(&name, "oauth", "False"));
                 self.clusters.push(api.apply(&hypershift::hosted_cluster(&name)));
             }
         }
     }
 
-    /// Keeps the live state small.
-    fn remove_mended(&mut self, api: &Api) {
-        for cluster in self.clusters.extract_if(.., |cluster| is_mended(&api.get(cluster))) {
+    /// Deletes the clusters that have had their write, to keep the live state small.
+    fn delete_fixed_clusters(&mut self, api: &Api) {
+        for cluster in self.clusters.extract_if(.., |cluster| is_fixed(&api.get(cluster))) {
             api.delete(&cluster);
             api.delete(&hypershift::component(text(&cluster["metadata"]["name"]), "oauth", "False"));
         }
     }
 }
 
-fn is_mended(cluster: &Value) -> bool {
+fn is_fixed(cluster: &Value) -> bool {
     status_of(cluster, "InitialRolloutComplete").is_some()
 }
 
-/// What the store has shown so far. It is read after every kill, since little of it outlasts the run.
+/// What the store has held so far. The test reads it after every kill, because retention deletes most of it before the
+/// run ends.
 #[derive(Default)]
-struct Seen {
+struct Recorded {
     count: u64,
     /// The outcome of each attempt by its time, for each target as the audit log names it.
     attempts: BTreeMap<String, BTreeMap<String, Value>>,
 }
 
-impl Seen {
+impl Recorded {
     fn read(&mut self, driftlog: &Driftlog) {
         let counts =
             Vec::from_iter(driftlog.export().iter().filter_map(|event| event["object"]["spec"]["size"].as_u64()));
@@ -80,74 +81,81 @@ impl Seen {
 #[test]
 fn kills_under_load_lose_nothing_and_do_nothing_twice() {
     let Some(plane) = ControlPlane::start() else { return };
-    let kills = amount("DRIFTLOG_TEST_KILLS", 12);
-    let seed = amount("DRIFTLOG_TEST_SEED", 1);
+    let kills = number_from_env("DRIFTLOG_TEST_KILLS", 12);
+    let seed = number_from_env("DRIFTLOG_TEST_SEED", 1);
     println!("DRIFTLOG_TEST_SEED={seed}");
     plane.install_small_crds();
     plane.install_crd(WIDGETS);
+
     let mut rng = Rng::with_seed(seed);
     let counter = plane.apply(&widget("shop/counter", 0));
-    let mut load = Load { rng: rng.fork(), counter, count: 0, clusters: Vec::new(), made: 0 };
+    let mut load = Load { rng: rng.fork(), counter, count: 0, clusters: Vec::new(), clusters_created: 0 };
+
     // Kept decisions take more of the store as the run goes on, and must not crowd out events before they are read.
     let config = format!("{CONFIG}retention: {{maxSize: {}Ki}}", (kills * 25).max(1024));
     let driftlog = driftlog(&plane, &config);
-    let mut seen = Seen::default();
-    let mut during_start = 0;
+    let mut recorded = Recorded::default();
+    let mut kills_during_start = 0;
     let daemon = driftlog.run("enforce");
     wait_until_recorded(&driftlog, &load.counter);
     daemon.stop();
 
     for _ in 0..kills {
-        let (api, mut daemon): (&Api, _) = (&plane, driftlog.start("enforce"));
-        let longest = if rng.u8(..3) == 0 {
+        let api: &Api = &plane;
+        let mut daemon = driftlog.start("enforce");
+        let max_delay_ms = if rng.u8(..3) == 0 {
             100
         } else {
-            // On a slow machine every kill would else come before the first commit.
+            // Without this wait, every kill on a slow machine would come before the first commit.
             daemon.wait_for_log("ready:");
             1500
         };
         let log = thread::scope(|scope| {
             let load = scope.spawn(|| load.run(api));
-            // The moment of the fault, not a wait for anything.
-            thread::sleep(Duration::from_millis(rng.u64(..longest)));
+            // This sleep picks the random moment of the kill. It does not wait for a condition.
+            thread::sleep(Duration::from_millis(rng.u64(..max_delay_ms)));
             let log = daemon.crash();
             load.join().unwrap();
             log
         });
         assert!(!log.contains("ERROR") && !log.contains("panicked"), "{log}");
-        during_start += usize::from(!log.contains("ready:"));
-        seen.read(&driftlog);
-        load.remove_mended(&plane);
+        kills_during_start += usize::from(!log.contains("ready:"));
+        recorded.read(&driftlog);
+        load.delete_fixed_clusters(&plane);
     }
 
     let daemon = driftlog.run("enforce");
-    wait_until("every fault to be mended", || load.clusters.iter().all(|cluster| is_mended(&plane.get(cluster))));
-    wait_until_in_step(&driftlog, &plane, "example.com/v1", "Widget");
-    wait_until_in_step(&driftlog, &plane, "hypershift.openshift.io/v1beta1", "HostedCluster");
+    wait_until("every fault to be mended", || load.clusters.iter().all(|cluster| is_fixed(&plane.get(cluster))));
+    wait_until_synced(&driftlog, &plane, "example.com/v1", "Widget");
+    wait_until_synced(&driftlog, &plane, "hypershift.openshift.io/v1beta1", "HostedCluster");
     daemon.stop();
-    seen.read(&driftlog);
-    assert_eq!(seen.count, load.count);
+    recorded.read(&driftlog);
+    assert_eq!(recorded.count, load.count);
     assert!(driftlog.json(&["status"])["expiredUntil"].is_string(), "nothing expired under the kills");
 
-    let sent = tally(plane.audit_events().into_iter().filter(|event| event.is_write()).map(|event| event.target));
-    assert_eq!(sent.len(), load.made);
+    let sent = count_each(plane.audit_events().into_iter().filter(|event| event.is_write()).map(|event| event.target));
+    assert_eq!(sent.len(), load.clusters_created);
     for (target, times) in &sent {
-        let intents = seen.attempts.get(target).map_or(0, BTreeMap::len);
+        let intents = recorded.attempts.get(target).map_or(0, BTreeMap::len);
         assert!(*times <= intents, "{target} got {times} writes for {intents} recorded intents");
     }
-    let applied = tally(plane.applied_writes().into_iter().map(|event| event.target));
+
+    let applied = count_each(plane.applied_writes().into_iter().map(|event| event.target));
     assert_eq!(applied.values().max(), Some(&1), "{applied:?}");
-    let outcomes = tally(seen.attempts.values().flat_map(BTreeMap::values).map(Value::to_string));
+
+    let outcomes = count_each(recorded.attempts.values().flat_map(BTreeMap::values).map(Value::to_string));
     let events = load.count;
-    let faults = load.made;
+    let faults = load.clusters_created;
     let writes = sent.values().sum::<usize>();
     println!(
-        "{kills} kills, {during_start} in start-up; {events} events, {faults} faults, {writes} writes; {outcomes:?}"
+        "{kills} kills, {kills_during_start} in start-up; {events} events, {faults} faults, {writes} writes; {outcomes:?}"
     );
 }
 
-fn tally(names: impl Iterator<Item = String>) -> BTreeMap<String, usize> {
+fn count_each(names: impl Iterator<Item = String>) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
-    names.for_each(|name| *counts.entry(name).or_default() += 1);
+    for name in names {
+        *counts.entry(name).or_default() += 1;
+    }
     counts
 }

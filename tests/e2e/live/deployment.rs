@@ -8,7 +8,7 @@ use super::{assert_says, driftlog};
 
 const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/chart");
 
-/// Makes the ServiceAccount `driftlog/driftlog` the user of `driftlog`.
+/// Returns `driftlog` with a kubeconfig that authenticates as the ServiceAccount `driftlog/driftlog`.
 pub fn as_service_account(plane: &ControlPlane, driftlog: Driftlog) -> Driftlog {
     plane.apply(&object("v1", "ServiceAccount", "driftlog/driftlog", json!({})));
     let token = plane.kubectl(&["create", "token", "driftlog", "-n", "driftlog"]);
@@ -20,16 +20,18 @@ pub fn as_service_account(plane: &ControlPlane, driftlog: Driftlog) -> Driftlog 
     driftlog.with_kubeconfig(path)
 }
 
-fn wait_until_well(driftlog: &Driftlog, mode: &str) {
+fn wait_until_doctor_passes(driftlog: &Driftlog, mode: &str) {
     let doctor = || driftlog.try_output(&["doctor", "--config", "config.yaml", "--mode", mode]);
     wait_for("doctor to be content", doctor, |finished| finished.code == Some(0));
 }
 
 /// Applies what `rbac` prints, and nothing else.
-pub fn grant_printed(plane: &ControlPlane, driftlog: &Driftlog, mode: &str) -> Value {
+pub fn apply_printed_roles(plane: &ControlPlane, driftlog: &Driftlog, mode: &str) -> Value {
     let roles = driftlog.json(&["rbac", "--offline", "--config", "config.yaml", "--mode", mode]);
-    roles["items"].as_array().unwrap().iter().for_each(|role| _ = plane.apply(role));
-    wait_until_well(driftlog, mode);
+    for role in roles["items"].as_array().unwrap() {
+        plane.apply(role);
+    }
+    wait_until_doctor_passes(driftlog, mode);
     roles
 }
 
@@ -48,13 +50,14 @@ fn doctor_names_what_an_account_lacks_and_the_printed_roles_are_enough() {
     );
 
     driftlog.configure(rules);
-    let roles = grant_printed(&plane, &driftlog, "observe");
+    let roles = apply_printed_roles(&plane, &driftlog, "observe");
     let rules = roles["items"].as_array().unwrap().iter().filter_map(|role| role["rules"].as_array()).flatten();
     assert!(
         rules
             .flat_map(|rule| rule["verbs"].as_array().unwrap())
             .all(|verb| ["get", "list", "watch"].iter().any(|it| verb == it))
     );
+
     hypershift::leave_short_of_a_node(&plane, "east");
     let daemon = driftlog.run("observe");
     driftlog.wait_for_command("request-serving-nodes", "proposed");
@@ -62,7 +65,7 @@ fn doctor_names_what_an_account_lacks_and_the_printed_roles_are_enough() {
     assert!(!log.to_lowercase().contains("forbidden"), "{log}");
     assert_says(&driftlog.try_output(&["doctor", "--mode", "enforce"]).stdout, &["patch nodes"]);
 
-    grant_printed(&plane, &driftlog, "enforce");
+    apply_printed_roles(&plane, &driftlog, "enforce");
     let daemon = driftlog.run("enforce");
     hypershift::report_available_early(&plane, "west");
     driftlog.wait_for_finding("request-serving-nodes", "resolved");
@@ -87,7 +90,7 @@ fn kubectl_applies_the_printed_roles_with_and_without_hypershifts_namespaces() {
     assert!(!plane.kubectl(&["get", "namespaces"]).contains("hypershift"));
 
     let account = as_service_account(&plane, driftlog(&plane, "retention: {maxSize: 8Mi}"));
-    wait_until_well(&account, "enforce");
+    wait_until_doctor_passes(&account, "enforce");
     let mut daemon = account.run("enforce");
     daemon.wait_for_log("ready:");
     assert!(!daemon.log().contains("WARN"), "{}", daemon.log());
@@ -107,11 +110,12 @@ fn the_chart_installs_under_the_restricted_profile_with_the_roles_that_rbac_prin
         command.args(line.split(' ')).arg(CHART).args(["-n", "driftlog"]);
         Finished::of(command.env("KUBECONFIG", plane.admin_kubeconfig()).env("HOME", driftlog.file("")))
     };
-    let passes = |line: &str| {
+    let helm_output = |line: &str| {
         let finished = helm(line);
         assert_eq!(finished.code, Some(0), "{line}: {}{}", finished.stdout, finished.stderr);
         finished.stdout
     };
+
     for mode in ["observe", "enforce"] {
         let printed = driftlog.output(&[
             "rbac",
@@ -125,17 +129,19 @@ fn the_chart_installs_under_the_restricted_profile_with_the_roles_that_rbac_prin
         ]);
         assert_eq!(std::fs::read_to_string(format!("{CHART}/files/{mode}.yaml")).unwrap(), printed, "print it again");
     }
-    assert!(!passes("template driftlog --set config.mode=enforce").contains("namespace: hypershift"));
-    passes("lint --strict --set monitoring.enabled=true");
-    assert!(!passes("template driftlog --api-versions security.openshift.io/v1").contains("runAsUser"));
+
+    assert!(!helm_output("template driftlog --set config.mode=enforce").contains("namespace: hypershift"));
+    helm_output("lint --strict --set monitoring.enabled=true");
+    assert!(!helm_output("template driftlog --api-versions security.openshift.io/v1").contains("runAsUser"));
     assert_says(&helm("template driftlog --set config.watch={secrets}").stderr, &["needs its own roles"]);
 
     let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
     plane.apply(&object("v1", "Namespace", "driftlog", labels));
     plane.kubectl(&["delete", "clusterrole,clusterrolebinding", "driftlog"]);
-    passes("install driftlog --set config.mode=enforce");
-    let set = plane.get(&object("apps/v1", "StatefulSet", "driftlog/driftlog", json!({})));
-    let mut spec = set["spec"]["template"]["spec"].clone();
+    helm_output("install driftlog --set config.mode=enforce");
+
+    let stateful_set = plane.get(&object("apps/v1", "StatefulSet", "driftlog/driftlog", json!({})));
+    let mut spec = stateful_set["spec"]["template"]["spec"].clone();
     spec["volumes"]
         .as_array_mut()
         .unwrap()
@@ -145,5 +151,5 @@ fn the_chart_installs_under_the_restricted_profile_with_the_roles_that_rbac_prin
     let config = plane.get(&object("v1", "ConfigMap", "driftlog/driftlog", json!({})));
     let driftlog = as_service_account(&plane, driftlog);
     driftlog.configure(&config["data"]["driftlog.conf"].as_str().unwrap().replace("2Gi", "8Mi"));
-    wait_until_well(&driftlog, "enforce");
+    wait_until_doctor_passes(&driftlog, "enforce");
 }

@@ -7,22 +7,22 @@ use driftlog_tests::{ControlPlane, Driftlog, Rng, wait_for};
 use serde_json::Value;
 
 use super::{SHORT_GRACES, assert_no_writes, assert_says, changes_of, driftlog, lines_with, noise, segments, text};
-use super::{wait_until_in_step, wait_until_recorded};
+use super::{wait_until_recorded, wait_until_synced};
 
-/// Smaller than the segment, and larger than the daemon's own log, which is a file too.
+/// This limit is smaller than the segment but larger than the daemon's log output, which also goes to a file.
 const FILE_LIMIT: u64 = 64 << 10;
 
 fn wait_for_health(driftlog: &Driftlog, state: &str) -> Value {
     wait_for(state, || driftlog.json(&["status"]), |status| status["health"]["state"] == state)
 }
 
-fn wait_for_gaps(driftlog: &Driftlog, words: &str, count: usize) {
+fn wait_for_gaps(driftlog: &Driftlog, phrase: &str, count: usize) {
     let gaps = || driftlog.json(&["status"])["gaps"].to_string();
-    wait_for(&format!("a gap that says `{words}`"), gaps, |gaps| gaps.matches(words).count() == count);
+    wait_for(&format!("a gap that says `{phrase}`"), gaps, |gaps| gaps.matches(phrase).count() == count);
 }
 
 #[test]
-fn on_a_full_disk_it_sends_nothing_says_why_and_goes_on_with_a_gap() {
+fn on_a_full_disk_the_daemon_sends_nothing_says_why_and_resumes_with_a_gap() {
     let Some(plane) = ControlPlane::start() else { return };
     plane.install_crd(registry::CONFIGS);
     let ballast = plane.apply(&config_map("shop/ballast", &noise(&mut Rng::with_seed(1), 200_000)));
@@ -46,7 +46,7 @@ fn on_a_full_disk_it_sends_nothing_says_why_and_goes_on_with_a_gap() {
     daemon.wait_for_logs("applied:", 2);
     wait_for_gaps(&driftlog, "File too large", 1);
     assert_eq!(lines_with(&daemon.log(), "until the store works again").len(), 1);
-    // After a clean stop, the next gap would be put down to that.
+    // Kill the daemon, because after a clean stop the next gap would name the stop as its cause.
     daemon.kill();
 
     let missed = plane.apply(&config_map("shop/missed", ""));
@@ -54,29 +54,30 @@ fn on_a_full_disk_it_sends_nothing_says_why_and_goes_on_with_a_gap() {
     wait_for_health(&driftlog, "store-failed");
     daemon.limit_files(None);
     wait_for_health(&driftlog, "recording");
-    wait_until_in_step(&driftlog, &plane, "v1", "ConfigMap");
+    wait_until_synced(&driftlog, &plane, "v1", "ConfigMap");
     wait_for_gaps(&driftlog, "File too large", 2);
     assert_eq!(changes_of(&driftlog, &missed), ["ADDED"]);
     assert_eq!(plane.writes().len(), 2);
 }
 
 #[test]
-fn it_starts_on_a_torn_tail_on_bad_views_and_on_a_damaged_log() {
+fn the_daemon_starts_on_a_torn_tail_on_bad_views_and_on_a_damaged_log() {
     let Some(plane) = ControlPlane::start() else { return };
     let driftlog = driftlog(&plane, "watch: [configmaps]");
-    let mut made = Vec::new();
-    let mut record_one_more = |words: &str| {
-        made.push(plane.apply(&config_map(&format!("shop/m{}", made.len()), "")));
+    let mut created = Vec::new();
+    let mut record_one_more = |phrase: &str| {
+        created.push(plane.apply(&config_map(&format!("shop/m{}", created.len()), "")));
         let daemon = driftlog.run("observe");
-        wait_until_in_step(&driftlog, &plane, "v1", "ConfigMap");
-        assert_says(&daemon.log(), &[words]);
-        // After a break in the log, an export states every live object once more.
-        let most = if words.contains("the rest is served") { 2 } else { 1 };
-        for changes in made.iter().map(|object| changes_of(&driftlog, object)) {
-            assert!((1..=most).contains(&changes.len()) && changes.iter().all(|it| it == "ADDED"), "{changes:?}");
+        wait_until_synced(&driftlog, &plane, "v1", "ConfigMap");
+        assert_says(&daemon.log(), &[phrase]);
+        // After a damaged part of the log, an export lists every live object again.
+        let max_events = if phrase.contains("the rest is served") { 2 } else { 1 };
+        for changes in created.iter().map(|object| changes_of(&driftlog, object)) {
+            assert!((1..=max_events).contains(&changes.len()) && changes.iter().all(|it| it == "ADDED"), "{changes:?}");
         }
         daemon
     };
+
     record_one_more("recording").stop();
     let segment = segments(&driftlog).pop().unwrap();
     let views = driftlog.store().join("views");
@@ -91,14 +92,15 @@ fn it_starts_on_a_torn_tail_on_bad_views_and_on_a_damaged_log() {
     record_one_more("ended in mid-write").stop();
     edit(&|bytes| bytes.extend([0; 4096]));
     record_one_more("ended in mid-write").stop();
+
     fs::remove_dir_all(&views).unwrap();
     record_one_more("rebuilt from the log: they are missing").stop();
     fs::write(views.join("db"), noise(&mut Rng::with_seed(1), 100_000)).unwrap();
     record_one_more("rebuilt from the log").stop();
 
     let damaged = edit(&|bytes| {
-        let late = bytes.len() * 9 / 10;
-        bytes[late] ^= 1;
+        let offset = bytes.len() * 9 / 10;
+        bytes[offset] ^= 1;
     });
     let daemon = record_one_more("its bytes are kept, and the rest is served");
     let range = format!("to {}, after record", damaged.len());

@@ -5,7 +5,7 @@ use driftlog_tests::{ControlPlane, Finished};
 
 use super::{changes_of, driftlog, lines_with, wait_until_recorded};
 
-/// One line has all of `words`.
+/// Asserts that the daemon exited with code 3 and that exactly one line of its log contains all of `words`.
 #[track_caller]
 fn assert_gave_up(finished: &Finished, words: &[&str]) {
     let Finished { code, stderr, .. } = finished;
@@ -35,7 +35,7 @@ fn an_unreachable_cluster_is_named_with_the_cause() {
 }
 
 #[test]
-fn a_second_daemon_on_one_store_is_refused_and_the_first_goes_on() {
+fn a_second_daemon_on_one_store_is_refused_and_the_first_keeps_running() {
     let Some(plane) = ControlPlane::start() else { return };
     let driftlog = driftlog(&plane, "watch: []");
     let _daemon = driftlog.run("observe");

@@ -7,25 +7,27 @@ use driftlog_tests::fixtures::registry;
 
 use super::{SHORT_GRACES, assert_no_writes, assert_says, driftlog, segments, text};
 
-/// `harm` gets the newest segment, and the length that it had before the pause.
-fn lose_a_pause(harm: impl Fn(&mut Vec<u8>, usize), keeps_views: bool) {
+/// Records a pause, destroys it, and checks that commands then need approval. `damage` takes the bytes of the newest
+/// segment and the length that it had before the pause.
+fn lose_a_pause(damage: impl Fn(&mut Vec<u8>, usize), keeps_views: bool) {
     let Some(plane) = ControlPlane::start() else { return };
     plane.install_crd(registry::CONFIGS);
     let driftlog = driftlog(&plane, SHORT_GRACES);
     driftlog.run("enforce").stop();
     let segment = segments(&driftlog).pop().unwrap();
-    let before = fs::read(&segment).unwrap().len();
+    let length_before_pause = fs::read(&segment).unwrap().len();
     let daemon = driftlog.run("enforce");
     driftlog.output(&["pause"]);
     daemon.stop();
 
     let mut bytes = fs::read(&segment).unwrap();
-    harm(&mut bytes, before);
+    damage(&mut bytes, length_before_pause);
     fs::write(&segment, bytes).unwrap();
     if !keeps_views {
         fs::remove_dir_all(driftlog.store().join("views")).unwrap();
     }
-    // The second start meets no damage, and must remember it.
+
+    // This start finds the damage. The next start finds none, but must still know that a pause may be lost.
     assert_says(&driftlog.run("enforce").crash(), &["recording"]);
     registry::change_swift_url(&plane);
     let daemon = driftlog.run("enforce");
@@ -41,10 +43,10 @@ fn lose_a_pause(harm: impl Fn(&mut Vec<u8>, usize), keeps_views: bool) {
 
 #[test]
 fn after_damage_each_command_needs_approval() {
-    lose_a_pause(|bytes, before| bytes[before + 8] ^= 1, false);
+    lose_a_pause(|bytes, length_before_pause| bytes[length_before_pause + 8] ^= 1, false);
 }
 
 #[test]
-fn so_it_does_after_the_log_was_cut_at_a_commit() {
-    lose_a_pause(|bytes, before| bytes.truncate(before), true);
+fn after_the_log_was_cut_at_a_commit_each_command_needs_approval() {
+    lose_a_pause(|bytes, length_before_pause| bytes.truncate(length_before_pause), true);
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use driftlog_tests::fixtures::config_map;
 use driftlog_tests::{ControlPlane, wait_for};
 
-use super::{amount, assert_says, driftlog, lines_with};
+use super::{assert_says, driftlog, lines_with, number_from_env};
 
 const BUDGET: usize = 10;
 const CONFIG: &str = "
@@ -22,33 +22,35 @@ customRules:
 ";
 
 #[test]
-fn findings_open_writes_go_at_the_budget_recording_goes_on_and_a_pause_answers() {
+fn writes_stay_within_the_budget_while_recording_and_pausing_keep_working() {
     let Some(plane) = ControlPlane::start() else { return };
-    let subjects = amount("DRIFTLOG_TEST_SUBJECTS", 400);
+    let subjects = number_from_env("DRIFTLOG_TEST_SUBJECTS", 400);
     for number in 0..subjects {
         plane.create(&config_map(&format!("default/m{number}"), "stale"));
     }
+
     let driftlog = driftlog(&plane, CONFIG);
     let daemon = driftlog.run("enforce");
-    let began = Instant::now();
+    let started = Instant::now();
     let mut slowest_pause = Duration::ZERO;
     let mut pause = |rule: &str| {
-        let asked = Instant::now();
+        let requested_at = Instant::now();
         assert_says(&driftlog.output(&["pause", "--rule", rule]), &["Paused"]);
-        slowest_pause = slowest_pause.max(asked.elapsed());
+        slowest_pause = slowest_pause.max(requested_at.elapsed());
     };
 
     // Pausing another rule all the while shows that a pause is answered at every stage.
-    let look = || {
+    let poll = || {
         pause("storage-endpoint");
         plane.writes().len()
     };
-    wait_for("the first minute's writes", look, |writes| *writes >= BUDGET);
-    let first_writes = began.elapsed();
+    wait_for("the first minute's writes", poll, |writes| *writes >= BUDGET);
+    let first_writes = started.elapsed();
+
     pause("stale-value");
     pause("storage-endpoint");
     let writes = plane.writes().len();
-    assert!(writes <= BUDGET * (1 + began.elapsed().as_secs() as usize / 60), "{writes} writes");
+    assert!(writes <= BUDGET * (1 + started.elapsed().as_secs() as usize / 60), "{writes} writes");
 
     plane.create(&config_map("default/late", "stale"));
     let open = || driftlog.json(&["status"])["findings"]["open"].as_u64();

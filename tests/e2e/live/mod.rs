@@ -7,15 +7,15 @@ mod captures;
 mod check;
 mod churn;
 mod clocks;
+mod compaction;
 mod crashes;
+mod credential_plugins;
 mod deployment;
 mod disk;
 mod failures;
-mod fights;
-mod holds;
+mod guardrails;
 mod kubeconfigs;
 mod lease;
-mod logins;
 mod lost_key;
 mod lost_pauses;
 mod manual;
@@ -25,8 +25,6 @@ mod network;
 mod notifications;
 mod observe;
 mod olm_races;
-mod past;
-mod quiet;
 mod reinstall;
 mod reload;
 mod remedies;
@@ -34,16 +32,18 @@ mod restarts;
 mod restores;
 mod secrets;
 mod serve;
-mod sight;
 mod tampering;
+mod time_travel;
+mod unavailable_kinds;
 mod views;
+mod write_fights;
 
 use std::path::PathBuf;
 
 use driftlog_tests::{ControlPlane, Driftlog, Rng, wait_for};
 use serde_json::Value;
 
-/// Every grace is short enough to wait out.
+/// Grace periods that are short enough for a test to wait for.
 const SHORT_GRACES: &str = "
 rules:
   mirror-overrides: {grace: 2s}
@@ -72,12 +72,12 @@ fn wait_until_recorded(driftlog: &Driftlog, object: &Value) {
 
 /// Waits until the store's objects of a kind equal a fresh list, field for field.
 #[track_caller]
-fn wait_until_in_step(driftlog: &Driftlog, plane: &ControlPlane, api_version: &str, kind: &str) {
+fn wait_until_synced(driftlog: &Driftlog, plane: &ControlPlane, api_version: &str, kind: &str) {
     let both = || (objects(driftlog, kind, &[]), Some(sorted(plane.list(api_version, kind))));
     wait_for(&format!("the stored {kind} objects to equal a fresh list"), both, |(stored, listed)| stored == listed);
 }
 
-/// All that `get` has of a kind, whole and [`sorted`]. `None` if it fails.
+/// Returns the complete objects that `get` prints for a kind, [`sorted`] by UID, or `None` if `get` fails.
 fn objects(driftlog: &Driftlog, kind: &str, flags: &[&str]) -> Option<Vec<Value>> {
     let printed = driftlog.try_output(&[&["get", kind, "-A", "-o", "json", "--show-managed-fields"], flags].concat());
     serde_json::from_str::<Value>(&printed.stdout).ok()?["items"].as_array().cloned().map(sorted)
@@ -92,12 +92,12 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
 }
 
-/// Line breaks in what is printed do not count.
+/// Asserts that the output contains each phrase, wherever its lines are wrapped.
 #[track_caller]
 fn assert_says(printed: &str, phrases: &[&str]) {
-    let flowing = Vec::from_iter(printed.split_whitespace()).join(" ");
+    let single_spaced = Vec::from_iter(printed.split_whitespace()).join(" ");
     for phrase in phrases {
-        assert!(flowing.contains(phrase), "`{phrase}` is not in:\n{printed}");
+        assert!(single_spaced.contains(phrase), "`{phrase}` is not in:\n{printed}");
     }
 }
 
@@ -113,17 +113,18 @@ fn lines_with<'a>(log: &'a str, text: &str) -> Vec<&'a str> {
 
 fn segments(driftlog: &Driftlog) -> Vec<PathBuf> {
     let files = driftlog.store().join("log").read_dir().unwrap().map(|file| file.unwrap().path());
-    let mut paths = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|ending| ending == "seg")));
+    let mut paths = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|extension| extension == "seg")));
     paths.sort();
     paths
 }
 
-/// Text that does not compress.
+/// Returns random text, which compresses badly.
 fn noise(rng: &mut Rng, bytes: usize) -> String {
     (0..bytes).map(|_| rng.alphanumeric()).collect()
 }
 
-/// A number that an environment variable can raise, for a longer run.
-fn amount(variable: &str, usual: u64) -> u64 {
-    std::env::var(variable).map_or(usual, |text| text.parse().unwrap_or_else(|_| panic!("{variable} is not a number")))
+/// Reads a number from an environment variable, so that a developer can ask for a longer run.
+fn number_from_env(variable: &str, default: u64) -> u64 {
+    std::env::var(variable)
+        .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{variable} is not a number")))
 }

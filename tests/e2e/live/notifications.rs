@@ -1,27 +1,36 @@
-//! A message that a receiver turns down, and a finding that changes its reason.
+//! Notifications that a receiver rejects, and Events for a finding whose reason changes.
 
 use driftlog_tests::fixtures::{WIDGETS, object, widget};
-use driftlog_tests::{Alertmanager, ControlPlane, Receiver, free_address, wait_for, wait_until};
+use driftlog_tests::{Alertmanager, ControlPlane, MockServer, free_address, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use super::lease::{CONFIG, RULE};
 use super::{driftlog, lines_with, text};
 
 #[test]
-fn a_message_that_is_turned_down_holds_up_no_other() {
-    let (true, Some(plane)) = (Alertmanager::is_installed(), ControlPlane::start()) else { return };
+fn a_rejected_notification_does_not_block_the_others() {
+    if !Alertmanager::is_installed() {
+        return;
+    }
+    let Some(plane) = ControlPlane::start() else { return };
     plane.install_crd(WIDGETS);
     let address = free_address();
     let alertmanager = Alertmanager::start(&address);
-    let gateway = Receiver::before(&address, |request| request.contains("malformed").then_some(400));
-    let webhook = Receiver::start(|request| match request {
-        _ if request.contains("malformed") => (400, String::new()),
-        _ if request.contains("crashing") && request.contains(r#""state":"open""#) => (500, String::new()),
-        _ => (200, String::new()),
+    let gateway = MockServer::forwarding_to(&address, |request| request.contains("malformed").then_some(400));
+    let webhook = MockServer::start(|request| {
+        let status = if request.contains("malformed") {
+            400
+        } else if request.contains("crashing") && request.contains(r#""state":"open""#) {
+            500
+        } else {
+            200
+        };
+        (status, String::new())
     });
     let driftlog = driftlog(&plane, &CONFIG.replace("enforce", "observe"))
         .with_flags(&format!("--alertmanager {} --webhook {}", gateway.url, webhook.url));
-    let answers = |name: &str| {
+
+    let statuses_for = |name: &str| {
         Vec::from_iter(webhook.requests().into_iter().filter(|(it, _)| it.contains(name)).map(|(_, status)| status))
     };
     let wait_for_alerts = |names: &[&str]| {
@@ -40,17 +49,18 @@ fn a_message_that_is_turned_down_holds_up_no_other() {
     }
     let daemon = driftlog.run("observe");
     wait_for_alerts(&["crashing", "early"]);
-    wait_until("a 500 to be tried again", || answers("crashing").len() > 1);
+    wait_until("a 500 to be tried again", || statuses_for("crashing").len() > 1);
     plane.apply(&widget("shop/tardy", 1));
-    wait_until("a later message", || answers("tardy") == [200]);
-    assert_eq!(answers("malformed"), [400]);
+    wait_until("a later message", || statuses_for("tardy") == [200]);
+    assert_eq!(statuses_for("malformed"), [400]);
 
     for name in ["shop/malformed", "shop/crashing"] {
         plane.apply(&widget(name, 4));
     }
     wait_for_alerts(&["early", "tardy"]);
-    wait_until("the end of a finding whose start failed", || answers("crashing").ends_with(&[200]));
-    assert_eq!(answers("early"), [200]);
+    wait_until("the end of a finding whose start failed", || statuses_for("crashing").ends_with(&[200]));
+    assert_eq!(statuses_for("early"), [200]);
+
     let log = daemon.stop();
     assert_eq!(driftlog.findings(RULE).len(), 4);
     assert!(lines_with(&log, "the webhook at 127.0.0.1 did not take").iter().any(|it| it.contains("400")), "{log}");
@@ -70,7 +80,7 @@ rules: {phased: {mode: approve}}
 ";
     let Some(plane) = ControlPlane::start() else { return };
     let driftlog = driftlog(&plane, CONFIG);
-    let set =
+    let set_limit =
         |name: &str, limit: &str| plane.apply(&object("v1", "ConfigMap", name, json!({"data": {"limit": limit}})));
     let wait_for_reasons = |expected: &[&str]| {
         let reasons = || {
@@ -82,13 +92,14 @@ rules: {phased: {mode: approve}}
         wait_for("the Events", reasons, |reasons| *reasons == json!(expected));
     };
     let daemon = driftlog.run("observe");
+
     let history = ["Matched", "RuleError", "Matched", "Resolved"];
     for (step, limit) in ["2", "no number", "3"].into_iter().enumerate() {
-        set("shop/settings", limit);
+        set_limit("shop/settings", limit);
         wait_for_reasons(&history[..=step]);
     }
     daemon.stop();
     let _daemon = driftlog.run("observe");
-    set("shop/settings", "0");
+    set_limit("shop/settings", "0");
     wait_for_reasons(&history);
 }

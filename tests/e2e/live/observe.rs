@@ -1,4 +1,4 @@
-//! In observe mode all is found and proposed, and nothing is sent.
+//! In observe mode the daemon finds every fault and proposes its remedy, but sends nothing.
 
 use driftlog_tests::ControlPlane;
 use driftlog_tests::fixtures::{hypershift, olm, registry};

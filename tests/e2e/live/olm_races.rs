@@ -1,4 +1,4 @@
-//! The reinstall beside an OLM that has the real one's races.
+//! The reinstall remedy runs against a fake OLM that has the real OLM's races.
 
 use driftlog_tests::fixtures::{self, olm::stall_upgrade};
 use driftlog_tests::{ControlPlane, Driftlog, Olm, wait_for};
@@ -11,8 +11,8 @@ const RULE: &str = "operator-upgrade";
 const USUAL_LAG: SignedDuration = SignedDuration::from_secs(8);
 const NO_LAG: SignedDuration = SignedDuration::from_secs(-1);
 
-/// Returns the objects of the stuck upgrade, whose Subscription asks for a reinstall.
-fn ask_for_reinstall(plane: &ControlPlane) -> Vec<Value> {
+/// Stages a stuck upgrade, annotates its Subscription to request a reinstall, and returns the objects.
+fn request_reinstall(plane: &ControlPlane) -> Vec<Value> {
     plane.install_crds();
     let objects = stall_upgrade(plane);
     let annotations = json!({"driftlog/reinstall": "now", "example.com/ticket": "T-1"});
@@ -24,17 +24,17 @@ fn approve(driftlog: &Driftlog) -> String {
     driftlog.output(&["approve", text(&driftlog.wait_for_hold(RULE, "approval")["id"])])
 }
 
-/// Runs `olm` until a finding is as wanted.
+/// Calls `olm` repeatedly until `is_wanted` accepts a finding, and returns that finding.
 #[track_caller]
-fn finding_beside(driftlog: &Driftlog, mut olm: impl FnMut(), is_wanted: impl Fn(&Value) -> bool) -> Value {
-    let look = || {
+fn run_olm_until_finding(driftlog: &Driftlog, mut olm: impl FnMut(), is_wanted: impl Fn(&Value) -> bool) -> Value {
+    let poll = || {
         olm();
         driftlog.findings(RULE)
     };
-    wait_for("a finding", look, |found| found.iter().any(&is_wanted)).into_iter().find(is_wanted).unwrap()
+    wait_for("a finding", poll, |found| found.iter().any(&is_wanted)).into_iter().find(is_wanted).unwrap()
 }
 
-fn run_both(olm: &mut Olm) {
+fn run_both_controllers(olm: &mut Olm) {
     olm.run_olm_operator();
     olm.run_catalog_operator();
 }
@@ -51,24 +51,29 @@ fn four_steps_sent_at_once_lose_either_race_and_that_is_found() {
         let [subscription, _, _, old, new] = &stall_upgrade(&plane)[..] else { panic!("the fixture has changed") };
         let mut olm = Olm::new(&plane, status_lag);
 
-        [subscription, new, old].into_iter().for_each(|object| plane.delete(object));
+        for object in [subscription, new, old] {
+            plane.delete(object);
+        }
         plane.create(&fixtures::olm::olm("Subscription", "numa", json!({"spec": subscription["spec"]})));
         olm.run_catalog_operator();
 
         let driftlog = driftlog(&plane, SHORT_GRACES);
         let _daemon = driftlog.run("observe");
-        let is_it = |finding: &Value| finding["reason"] == reason && finding["severity"] == "critical";
-        let finding =
-            finding_beside(&driftlog, || run_both(&mut olm), |found| is_it(found) && found["state"] == "open");
+        let is_expected = |finding: &Value| finding["reason"] == reason && finding["severity"] == "critical";
+        let finding = run_olm_until_finding(
+            &driftlog,
+            || run_both_controllers(&mut olm),
+            |found| is_expected(found) && found["state"] == "open",
+        );
         assert_says(text(&finding["message"]), &["the operator is not running"]);
         assert_eq!(olm.phases(), Vec::<String>::new());
     }
 }
 
 #[test]
-fn it_waits_for_a_frozen_olm_says_so_and_ends_with_the_operator_installed() {
+fn a_reinstall_waits_for_a_frozen_olm_says_so_and_ends_with_the_operator_installed() {
     let Some(plane) = ControlPlane::start_with(&["kubectl"]) else { return };
-    let objects = ask_for_reinstall(&plane);
+    let objects = request_reinstall(&plane);
     plane.install_crd(fixtures::WIDGETS);
     let widget = plane.apply(&fixtures::widget("numa/kept", 5));
     let mut olm = Olm::new(&plane, USUAL_LAG);
@@ -77,11 +82,11 @@ fn it_waits_for_a_frozen_olm_says_so_and_ends_with_the_operator_installed() {
     assert_says(&approve(&driftlog), &["Warning", "The operator is down", "at least 10s"]);
 
     let is_waiting = |finding: &Value| finding["advice"].to_string().contains("csv-cleanup");
-    let stalled = finding_beside(&driftlog, || olm.run_catalog_operator(), is_waiting);
+    let stalled = run_olm_until_finding(&driftlog, || olm.run_catalog_operator(), is_waiting);
     assert_eq!((&stalled["reason"], &stalled["severity"]), (&json!("RemedyUnfinished"), &json!("critical")));
     assert_eq!(plane.writes(), ["delete subscriptions/numa", "delete clusterserviceversions/numa.v2"]);
 
-    let resolved = finding_beside(&driftlog, || run_both(&mut olm), says_installed);
+    let resolved = run_olm_until_finding(&driftlog, || run_both_controllers(&mut olm), says_installed);
     assert_eq!(resolved["id"], stalled["id"]);
     assert_eq!(olm.phases(), ["numa.v2 Succeeded"]);
     assert_eq!(plane.get(&objects[0])["metadata"]["annotations"], json!({"example.com/ticket": "T-1"}));
@@ -92,17 +97,21 @@ fn it_waits_for_a_frozen_olm_says_so_and_ends_with_the_operator_installed() {
 #[test]
 fn a_status_that_comes_later_than_any_wait_is_reported_and_recovered_from() {
     let Some(plane) = ControlPlane::start_with(&["kubectl"]) else { return };
-    ask_for_reinstall(&plane);
+    request_reinstall(&plane);
     let mut olm = Olm::new(&plane, SignedDuration::from_hours(1));
     let driftlog = driftlog(&plane, SHORT_GRACES);
     let _daemon = driftlog.run("enforce");
     approve(&driftlog);
 
-    let stranded = finding_beside(&driftlog, || run_both(&mut olm), |found| found["reason"] == "RemedyUnfinished");
+    let stranded = run_olm_until_finding(
+        &driftlog,
+        || run_both_controllers(&mut olm),
+        |found| found["reason"] == "RemedyUnfinished",
+    );
     assert_says(text(&stranded["message"]), &["the new Subscription has no CSV", "create Subscription numa/numa"]);
 
     olm.set_status_lag(USUAL_LAG);
     assert_says(&approve(&driftlog), &["recreate Subscription numa"]);
-    finding_beside(&driftlog, || run_both(&mut olm), says_installed);
+    run_olm_until_finding(&driftlog, || run_both_controllers(&mut olm), says_installed);
     assert_eq!(olm.phases(), ["numa.v2 Succeeded"]);
 }

@@ -1,7 +1,8 @@
-//! The one remedy of several steps needs approval, and then finishes whenever the daemon dies.
+//! Reinstalling an operator takes several steps. It needs approval, and then finishes even if the daemon dies at any
+//! step.
 
 use driftlog_tests::fixtures::olm;
-use driftlog_tests::{ControlPlane, Loss, Relay, wait_for};
+use driftlog_tests::{ControlPlane, Relay, WriteLoss, wait_for};
 use serde_json::{Value, json};
 
 use super::{SHORT_GRACES, assert_no_writes, assert_says, driftlog, lines_with, text};
@@ -15,11 +16,12 @@ const STEPS: [&str; 4] = [
 ];
 
 #[test]
-fn it_runs_only_after_approval_and_outlives_a_kill_before_and_after_each_step() {
+fn a_reinstall_runs_only_after_approval_and_survives_a_kill_before_and_after_each_step() {
     let Some(plane) = ControlPlane::start_with(&["kubectl"]) else { return };
     plane.install_crds();
     let objects = olm::stall_upgrade(&plane);
     let old = plane.patch(&objects[0], json!({"metadata": {"annotations": {"driftlog/reinstall": "now"}}}));
+
     let relay = Relay::start(&plane);
     let config = format!("{SHORT_GRACES}guardrails: {{backoff: 10ms}}");
     let driftlog = driftlog(&plane, &config).with_kubeconfig(relay.kubeconfig());
@@ -28,26 +30,27 @@ fn it_runs_only_after_approval_and_outlives_a_kill_before_and_after_each_step() 
     daemon.kill();
 
     let mut daemon = driftlog.run("enforce");
-    driftlog.wait_for_sight();
+    driftlog.wait_for_watches();
     assert_no_writes(&plane);
-    relay.lose(Loss::Request);
+    relay.drop_writes(WriteLoss::Request);
     let shown = driftlog.output(&["approve", text(&first["id"])]);
     assert_says(&shown, &["Step 1", text(&old["metadata"]["uid"]), "Step 4", "Approved 1 command"]);
 
     for done in 0..STEPS.len() {
-        relay.wait_for_loss();
+        relay.wait_for_dropped_write();
         daemon.kill();
         assert_eq!(plane.writes(), STEPS[..done]);
 
-        relay.lose(Loss::Answer);
+        relay.drop_writes(WriteLoss::Response);
         daemon = driftlog.run("enforce");
-        relay.wait_for_loss();
+        relay.wait_for_dropped_write();
         daemon.kill();
         assert_eq!(plane.writes(), STEPS[..=done]);
 
-        relay.lose(Loss::Request);
+        relay.drop_writes(WriteLoss::Request);
         daemon = driftlog.run("enforce");
     }
+
     let is_done = |steps: &Vec<Value>| steps.iter().map(|step| &step["state"]).eq(["applied"; 4].iter());
     for step in wait_for("every step to be applied", || driftlog.commands(RULE), is_done) {
         let outcomes = step["attempts"].as_array().unwrap().iter().map(|attempt| text(&attempt["outcome"]));

@@ -14,6 +14,7 @@ fn enforce_spreads_from_a_canary_as_the_file_changes_and_a_bad_file_is_refused()
     plane.install_crds();
     let [canary, _] = ["canary", "other"].map(|name| hypershift::leave_short_of_a_node(&plane, name));
     plane.patch(&canary, json!({"metadata": {"labels": {"ring": "first"}}}));
+
     let with = |keys: &str| format!("rules:\n  {NODES}: {{grace: 1s, {keys}}}\n");
     let driftlog = driftlog(&plane, &with("mode: observe"));
     let mut daemon = driftlog.run("observe");
@@ -26,7 +27,7 @@ fn enforce_spreads_from_a_canary_as_the_file_changes_and_a_bad_file_is_refused()
     assert_eq!(driftlog.wait_for_command(NODES, "applied")["subject"]["name"], "canary");
     assert_eq!(driftlog.wait_for_command(NODES, "proposed")["subject"]["name"], "other");
 
-    // Read leniently, this file would enforce everywhere.
+    // If the misspelt key were ignored, this file would enforce the rule on every cluster.
     driftlog.configure(&with("mode: enforce, selectr: ring=first"));
     daemon.wait_for_log("is refused");
     daemon.reload();
@@ -52,9 +53,10 @@ fn an_approval_outlasts_a_wider_and_a_narrower_watch_of_a_kind_that_its_rule_rea
     let mut daemon = driftlog.run("approve");
     driftlog.output(&["pause"]);
     driftlog.output(&["approve", text(&driftlog.wait_for_hold(NODES, "approval")["id"])]);
+
     let wait_for_only_watch = |namespace: Value| {
         let scopes = || {
-            let watches = driftlog.wait_for_sight()["watches"].as_array().unwrap().clone();
+            let watches = driftlog.wait_for_watches()["watches"].as_array().unwrap().clone();
             Vec::from_iter(watches.iter().filter(|it| it["kind"] == "ConfigMap").map(|it| it["namespace"].clone()))
         };
         wait_for("one watch of ConfigMaps", scopes, |scopes| matches!(&scopes[..], [only] if *only == namespace));
@@ -64,6 +66,7 @@ fn an_approval_outlasts_a_wider_and_a_narrower_watch_of_a_kind_that_its_rule_rea
     daemon.reload();
     wait_for_only_watch(Value::Null);
     wait_until_recorded(&driftlog, &prices);
+
     driftlog.configure(SHORT_GRACES);
     daemon.reload();
     wait_for_only_watch(json!("hypershift-request-serving-node-placeholders"));

@@ -18,6 +18,7 @@ fn a_replacement_node_gets_its_labels_and_taint() {
     let before = hypershift::replace_node(&plane, &old);
     let finding = driftlog.wait_for_finding("request-serving-nodes", "resolved");
     assert_eq!(finding["reason"], "NodeUnlabelled");
+
     let node = plane.get(&before);
     for (label, value) in [("cluster", "clusters-east"), ("cluster-name", "east"), ("cluster-namespace", "clusters")] {
         assert_eq!(node["metadata"]["labels"][format!("hypershift.openshift.io/{label}")], value);
@@ -29,9 +30,9 @@ fn a_replacement_node_gets_its_labels_and_taint() {
     let command = driftlog.wait_for_command("request-serving-nodes", "applied");
     let audited = plane.audit_events().into_iter().find(|event| event.is_write()).unwrap();
     assert!(command["attempts"][0].to_string().contains(&audited.id), "no Audit-Id in {command}");
-    let story = driftlog.output(&["explain", &text(&command["id"])[..6]]);
+    let explanation = driftlog.output(&["explain", &text(&command["id"])[..6]]);
     let audit_id = format!("Audit-Id {}", audited.id);
-    assert_says(&story, &["NodeUnlabelled", "serving-b deleted", "mode enforce", "attempt 1 of 3", &audit_id]);
+    assert_says(&explanation, &["NodeUnlabelled", "serving-b deleted", "mode enforce", "attempt 1 of 3", &audit_id]);
 }
 
 #[test]
@@ -44,8 +45,8 @@ fn the_swift_url_reaches_status() {
     let config = registry::change_swift_url(&plane);
     assert_eq!(config["status"]["storage"]["swift"]["authURL"], registry::OLD_URL);
     let has_new_url = |config: &Value| config["status"]["storage"]["swift"]["authURL"] == registry::NEW_URL;
-    let mended = plane.wait_for("the new URL in status", &config, has_new_url);
-    assert_eq!(mended["status"]["storage"], config["spec"]["storage"]);
+    let fixed = plane.wait_for("the new URL in status", &config, has_new_url);
+    assert_eq!(fixed["status"]["storage"], config["spec"]["storage"]);
     assert_eq!(driftlog.wait_for_finding("storage-endpoint", "resolved")["subject"]["uid"], config["metadata"]["uid"]);
     assert_eq!(plane.writes(), ["patch configs/cluster/status"]);
 }
@@ -72,8 +73,8 @@ fn initial_rollout_complete_goes_false_then_true() {
     assert_eq!(plane.writes(), ["patch hostedclusters/east/status"; 2]);
 }
 
-/// Waits until a cluster's finding has climbed the whole ladder.
-fn wait_for_last_rung(driftlog: &Driftlog, cluster: &str) {
+/// Waits until every remedy for a cluster's finding has been tried, so that the finding is only reported.
+fn wait_for_last_escalation(driftlog: &Driftlog, cluster: &str) {
     let is_last = |f: &Value| f["subject"]["name"] == cluster && f["advice"].to_string().contains("was restarted");
     wait_for(
         &format!("{cluster} to be only reported"),
@@ -92,21 +93,22 @@ fn stale_clusters_are_nudged_and_then_the_operator_is_restarted_once() {
     let daemon = driftlog.run("enforce");
 
     hypershift::add_mirror(&plane);
-    wait_for_last_rung(&driftlog, "east");
-    wait_for_last_rung(&driftlog, "west");
+    wait_for_last_escalation(&driftlog, "east");
+    wait_for_last_escalation(&driftlog, "west");
     let mut writes = plane.writes();
     writes[..2].sort();
     assert_eq!(writes, ["patch hostedclusters/east", "patch hostedclusters/west", "patch deployments/operator"]);
+
     let restarted = plane.get(&operator);
     let hash = &plane.get(&east)["metadata"]["annotations"]["driftlog/mirrors"];
     assert!(hash.is_string() && restarted["metadata"]["annotations"]["driftlog/restarted-for"] == *hash);
     assert!(restarted["spec"]["template"]["metadata"]["annotations"]["kubectl.kubernetes.io/restartedAt"].is_string());
 
-    // Neither a crash nor a third stale cluster earns a second restart.
+    // Neither a crash nor a third stale cluster causes a second restart.
     daemon.kill();
     let _daemon = driftlog.run("enforce");
     hypershift::start_without_mirrors(&plane, "north");
-    wait_for_last_rung(&driftlog, "north");
+    wait_for_last_escalation(&driftlog, "north");
     assert_eq!(plane.writes()[3..], ["patch hostedclusters/north"]);
 
     for name in ["east", "west", "north"] {

@@ -1,15 +1,15 @@
-//! The daemon goes on from where it stopped.
+//! A restarted daemon resumes where it stopped.
 
 use driftlog_tests::ControlPlane;
 use driftlog_tests::fixtures::{WIDGETS, hypershift, registry, widget};
 use serde_json::json;
 
-use super::{SHORT_GRACES, assert_no_writes, changes_of, driftlog, wait_until_in_step, wait_until_recorded};
+use super::{SHORT_GRACES, assert_no_writes, changes_of, driftlog, wait_until_recorded, wait_until_synced};
 
 const WATCH_WIDGETS: &str = "watch: [widgets.example.com]";
 
 #[test]
-fn it_catches_up_on_every_change_made_while_it_was_stopped() {
+fn the_daemon_catches_up_on_every_change_made_while_it_was_stopped() {
     let Some(plane) = ControlPlane::start() else { return };
     plane.install_crd(WIDGETS);
     let [kept, changed, deleted, recreated] =
@@ -26,19 +26,19 @@ fn it_catches_up_on_every_change_made_while_it_was_stopped() {
     plane.delete(&deleted);
     plane.delete(&recreated);
     let successor = plane.apply(&widget("shop/recreated", 2));
-    let fleeting = plane.apply(&widget("shop/fleeting", 1));
-    plane.delete(&fleeting);
+    let short_lived = plane.apply(&widget("shop/fleeting", 1));
+    plane.delete(&short_lived);
     plane.patch(&node, json!({"spec": {"unschedulable": true}}));
     plane.apply(&hypershift::spare_node("b", "zone-b"));
 
     let _daemon = driftlog.run("observe");
-    wait_until_in_step(&driftlog, &plane, "example.com/v1", "Widget");
-    wait_until_in_step(&driftlog, &plane, "v1", "Node");
+    wait_until_synced(&driftlog, &plane, "example.com/v1", "Widget");
+    wait_until_synced(&driftlog, &plane, "v1", "Node");
     assert_eq!(changes_of(&driftlog, &kept), ["ADDED"]);
     assert_eq!(changes_of(&driftlog, &successor), ["ADDED"]);
     // A list could show neither of these, so the watch was resumed.
     assert_eq!(changes_of(&driftlog, &changed), ["ADDED", "MODIFIED", "MODIFIED"]);
-    assert_eq!(changes_of(&driftlog, &fleeting), ["ADDED", "DELETED"]);
+    assert_eq!(changes_of(&driftlog, &short_lived), ["ADDED", "DELETED"]);
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn an_expired_cursor_leads_to_a_list_that_yields_the_missed_deletes() {
     plane.start_api_server();
 
     let _daemon = driftlog.run("observe");
-    wait_until_in_step(&driftlog, &plane, "v1", "Node");
+    wait_until_synced(&driftlog, &plane, "v1", "Node");
     assert_eq!(changes_of(&driftlog, &kept), ["ADDED"]);
     assert_eq!(changes_of(&driftlog, &deleted), ["ADDED", "DELETED"]);
     // Two changes show as one, so this came from a list.
@@ -82,13 +82,13 @@ fn a_crash_loses_no_change_and_records_none_twice() {
             daemon = driftlog.run("observe");
         }
     }
-    wait_until_in_step(&driftlog, &plane, "example.com/v1", "Widget");
+    wait_until_synced(&driftlog, &plane, "example.com/v1", "Widget");
     let sizes = driftlog.export().into_iter().filter_map(|event| event["object"]["spec"]["size"].as_u64());
     assert_eq!(Vec::from_iter(sizes), Vec::from_iter(0..=30));
 }
 
 #[test]
-fn it_sends_nothing_for_faults_that_were_mended_while_it_was_stopped() {
+fn the_daemon_sends_nothing_for_faults_that_were_fixed_while_it_was_stopped() {
     let Some(plane) = ControlPlane::start() else { return };
     plane.install_crds();
     let config = registry::change_swift_url(&plane);

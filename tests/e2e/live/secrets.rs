@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{SHORT_GRACES, driftlog, wait_until_recorded};
 
 const PLANTED: &str = "plantedSecret123";
-/// The same in base64, as a Secret holds it, without the padded end.
+/// [`PLANTED`] in base64, as a Secret holds it, without the padded end.
 const ENCODED: &str = "cGxhbnRlZFNlY3JldDEy";
 
 /// The bytes of every file. The store compresses most of them, so the export is searched as well.
@@ -21,7 +21,7 @@ fn contents(path: &Path) -> String {
 }
 
 #[test]
-fn secrets_in_lists_events_and_refusals_become_marks() {
+fn secrets_in_lists_events_and_error_messages_are_redacted() {
     let Some(plane) = ControlPlane::start() else { return };
     plane.install_crd(registry::CONFIGS);
     let url = format!("https://me:{PLANTED}@db.example.com");
@@ -36,7 +36,7 @@ fn secrets_in_lists_events_and_refusals_become_marks() {
     let listed = plant("listed");
     assert!(listed[0].to_string().contains(ENCODED));
 
-    // The server refuses driftlog's patch in words that quote a secret.
+    // An admission policy denies driftlog's patch with a message that contains the secret.
     let rule = json!({
         "apiGroups": ["imageregistry.operator.openshift.io"], "apiVersions": ["*"],
         "resources": ["configs/status"], "operations": ["UPDATE"],
@@ -50,8 +50,13 @@ fn secrets_in_lists_events_and_refusals_become_marks() {
 
     let driftlog = driftlog(&plane, &format!("{SHORT_GRACES}watch: [secrets, configmaps]"));
     let daemon = driftlog.run("enforce");
-    listed.iter().for_each(|object| wait_until_recorded(&driftlog, object));
-    plant("watched").iter().for_each(|object| wait_until_recorded(&driftlog, object));
+    for object in &listed {
+        wait_until_recorded(&driftlog, object);
+    }
+    for object in &plant("watched") {
+        wait_until_recorded(&driftlog, object);
+    }
+
     let config = plane.patch(&registry::change_swift_url(&plane), json!({"spec": {"httpSecret": PLANTED}}));
     plane.patch_status(&config, json!({"observedGeneration": config["metadata"]["generation"]}));
     let refused = driftlog.wait_for_command("storage-endpoint", "failed")["attempts"].to_string();
@@ -61,9 +66,9 @@ fn secrets_in_lists_events_and_refusals_become_marks() {
     let export = driftlog.output(&["export"]);
     assert!(export.lines().filter(|line| line.contains("[redacted:")).count() >= 7, "{export}");
     let decisions = json!([driftlog.json(&["audit"]), driftlog.json(&["findings", "--all"])]).to_string();
-    for (place, text) in
+    for (location, text) in
         [("log", log), ("export", export), ("decisions", decisions), ("files", contents(&driftlog.store()))]
     {
-        assert!(!text.contains(PLANTED) && !text.contains(ENCODED), "a secret is in the {place}");
+        assert!(!text.contains(PLANTED) && !text.contains(ENCODED), "a secret is in the {location}");
     }
 }

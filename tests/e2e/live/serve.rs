@@ -1,16 +1,17 @@
-//! The same commands against the real API server at a moment, and against `serve` for that moment.
+//! kubectl and oc print the same against `serve` for a past moment as they did against the real API server at that
+//! moment.
 
 use driftlog_tests::fixtures::{config_map, deployment, object};
 use driftlog_tests::{Browser, ControlPlane, Driftlog, Finished, Served, wait_for};
 use serde_json::{Value, json};
 
-use super::{driftlog, wait_until_in_step, wait_until_recorded};
+use super::{driftlog, wait_until_recorded, wait_until_synced};
 
 const CONFIG: &str = "watch: [namespaces, nodes, pods, events, services, configmaps, endpoints, persistentvolumeclaims,
   persistentvolumes, deployments.apps, replicasets.apps, statefulsets.apps, daemonsets.apps, jobs.batch, cronjobs.batch,
   poddisruptionbudgets.policy, customresourcedefinitions.apiextensions.k8s.io, gadgets.example.com]";
 
-const QUESTIONS: [&str; 36] = [
+const KUBECTL_COMMANDS: [&str; 36] = [
     "get pods -A",
     "get pods -A -o wide --show-labels",
     "get po -n shop -o yaml --show-managed-fields",
@@ -54,7 +55,7 @@ fn pod(path: &str, labels: Value, image: &str) -> Value {
     object("v1", "Pod", path, json!({"metadata": {"labels": labels}, "spec": spec}))
 }
 
-fn gadgets() -> Value {
+fn gadget_crd() -> Value {
     let column =
         |name, kind, path, priority| json!({"name": name, "type": kind, "jsonPath": path, "priority": priority});
     let version = json!({
@@ -76,38 +77,40 @@ fn gadgets() -> Value {
     object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "gadgets.example.com", json!({"spec": spec}))
 }
 
-/// Returns one object of each kind, as the last write left it.
-fn furnish(plane: &ControlPlane) -> Vec<Value> {
+/// Creates objects of many kinds, and returns the latest version of one object of each kind.
+fn create_objects(plane: &ControlPlane) -> Vec<Value> {
     let node = plane.apply(&object("v1", "Node", "worker", json!({})));
     plane.apply(&pod("shop-b/other", json!({"app": "other"}), "z"));
     plane.apply(&pod("shop/web-2", json!({"app": "web", "tier": "front"}), "b"));
     let failing = plane.apply(&pod("shop/web-1", json!({"app": "web"}), "c"));
     let waiting = json!({"name": "main", "ready": false, "restartCount": 4, "image": "c", "imageID": "",
         "state": {"waiting": {"reason": "CrashLoopBackOff"}}});
+
     let template =
         json!({"metadata": {"labels": {"app": "db"}}, "spec": {"containers": [{"name": "db", "image": "db"}]}});
     let selector = json!({"matchExpressions": [{"key": "app", "operator": "In", "values": ["db", "cache"]}]});
     let workload = json!({"spec": {"selector": selector, "template": template}});
-    let once =
+    let job_spec =
         json!({"template": {"spec": {"restartPolicy": "Never", "containers": [{"name": "run", "image": "run"}]}}});
     let storage = json!({"storage": "1Gi"});
-    let about = json!({"kind": "Pod", "namespace": "shop", "name": "web-1", "apiVersion": "v1", "uid": failing["metadata"]["uid"]});
-    let born = &failing["metadata"]["creationTimestamp"];
+    let involved_object = json!({"kind": "Pod", "namespace": "shop", "name": "web-1", "apiVersion": "v1", "uid": failing["metadata"]["uid"]});
+    let created_at = &failing["metadata"]["creationTimestamp"];
     let ready = json!({"conditions": [{"type": "Big", "status": "False"}, {"type": "Ready", "status": "True"}]});
     let addresses = Vec::from_iter((1..5).map(|host| json!({"ip": format!("192.0.2.{host}")})));
     plane.apply(&object("example.com/v1", "Gadget", "shop/bare", json!({})));
-    let made = [
+
+    let objects = [
         deployment("shop/web", json!([])),
         config_map("shop/settings", "one"),
         object("apps/v1", "StatefulSet", "shop/db", workload.clone()),
         object("apps/v1", "DaemonSet", "shop/db", workload.clone()),
         object("apps/v1", "ReplicaSet", "shop/db", workload),
-        object("batch/v1", "Job", "shop/once", json!({"spec": once})),
+        object("batch/v1", "Job", "shop/once", json!({"spec": job_spec})),
         object(
             "batch/v1",
             "CronJob",
             "shop/nightly",
-            json!({"spec": {"schedule": "0 3 * * *", "jobTemplate": {"spec": once}}}),
+            json!({"spec": {"schedule": "0 3 * * *", "jobTemplate": {"spec": job_spec}}}),
         ),
         object(
             "v1",
@@ -138,8 +141,8 @@ fn furnish(plane: &ControlPlane) -> Vec<Value> {
             "v1",
             "Event",
             "shop/web-1.1",
-            json!({"involvedObject": about, "type": "Warning", "reason": "BackOff", "count": 3,
-            "message": "Back-off restarting", "source": {"component": "kubelet", "host": "worker"}, "firstTimestamp": born, "lastTimestamp": born}),
+            json!({"involvedObject": involved_object, "type": "Warning", "reason": "BackOff", "count": 3,
+            "message": "Back-off restarting", "source": {"component": "kubelet", "host": "worker"}, "firstTimestamp": created_at, "lastTimestamp": created_at}),
         ),
         object(
             "example.com/v1",
@@ -149,14 +152,16 @@ fn furnish(plane: &ControlPlane) -> Vec<Value> {
             "spec": {"size": 9, "colour": "red", "parts": ["a", "b"]}, "status": ready}),
         ),
     ];
+
     let statuses = [
         plane.patch_status(&node, json!({"conditions": [{"type": "Ready", "status": "True"}]})),
         plane.patch_status(&failing, json!({"phase": "Running", "podIP": "192.0.2.9", "containerStatuses": [waiting]})),
     ];
-    made.iter().map(|object| plane.apply(object)).chain(statuses).collect()
+    objects.iter().map(|object| plane.apply(object)).chain(statuses).collect()
 }
 
-/// The two clocks differ by the time between the runs, so ages are masked, and with them the width of columns.
+/// Returns whether the command succeeded, and its output. The two runs happen at different times, so ages are masked
+/// and column padding is removed.
 fn without_ages(finished: Finished) -> (bool, Vec<String>) {
     let is_age = |word: &str| {
         let word = word.trim_end_matches(')');
@@ -180,15 +185,19 @@ fn serve(driftlog: &Driftlog) -> Served {
 #[test]
 fn kubectl_and_oc_print_of_the_past_what_they_printed_then() {
     let Some(plane) = ControlPlane::start_with(&["kubectl", "oc"]) else { return };
-    let definition = plane.apply(&gadgets());
-    plane.wait_for("the definition", &definition, |_| plane.answers("/apis/example.com/v1/gadgets"));
+    let crd = plane.apply(&gadget_crd());
+    plane.wait_for("the definition", &crd, |_| plane.answers("/apis/example.com/v1/gadgets"));
     let driftlog = driftlog(&plane, CONFIG);
     let _daemon = driftlog.run("observe");
-    furnish(&plane).iter().for_each(|object| wait_until_recorded(&driftlog, object));
-    wait_until_in_step(&driftlog, &plane, "v1", "Namespace");
+    for object in &create_objects(&plane) {
+        wait_until_recorded(&driftlog, object);
+    }
+    wait_until_synced(&driftlog, &plane, "v1", "Namespace");
+
     let served = serve(&driftlog);
     let with_oc = ["get pods -A -o wide", "get gd -n shop", "describe pod web-1 -n shop"].map(|it| format!("oc {it}"));
-    let lines = Vec::from_iter(QUESTIONS.map(|question| format!("kubectl {question}")).into_iter().chain(with_oc));
+    let lines =
+        Vec::from_iter(KUBECTL_COMMANDS.map(|arguments| format!("kubectl {arguments}")).into_iter().chain(with_oc));
     let real = |line: &String| without_ages(Finished::of(&mut served.client(line, plane.admin_kubeconfig())));
     let then = Vec::from_iter(lines.iter().map(real));
     assert_eq!(then.iter().filter(|(is_success, _)| !is_success).count(), 2, "{then:#?}");
@@ -197,7 +206,7 @@ fn kubectl_and_oc_print_of_the_past_what_they_printed_then() {
     let moved = plane.patch(&pod("shop/web-1", json!({}), ""), json!({"metadata": {"labels": {"app": "moved"}}}));
     plane.delete(&object("example.com/v1", "Gadget", "shop/big", json!({})));
     wait_until_recorded(&driftlog, &moved);
-    wait_until_in_step(&driftlog, &plane, "example.com/v1", "Gadget");
+    wait_until_synced(&driftlog, &plane, "example.com/v1", "Gadget");
 
     let mut differing = Vec::new();
     for (line, then) in lines.iter().zip(&then) {
@@ -207,6 +216,7 @@ fn kubectl_and_oc_print_of_the_past_what_they_printed_then() {
         }
     }
     assert!(differing.is_empty(), "{}", differing.join("\n\n"));
+
     for line in ["kubectl get pods -A --show-labels", "kubectl get gadgets -A"].map(String::from) {
         assert_eq!(without_ages(served.ask(&line)), real(&line), "the present, without a restart");
     }
@@ -216,6 +226,7 @@ fn kubectl_and_oc_print_of_the_past_what_they_printed_then() {
         || Vec::from_iter(watch().lines().map(|line| Vec::from_iter(line.split_whitespace().take(2)).join(" ")));
     let expected = ["EVENT NAME", "ADDED web-1", "ADDED web-2", "DELETED web-1", "ADDED web-3", "MODIFIED web-3"];
     wait_for("what happened next", events, |seen| *seen == expected[..4]);
+
     let added = plane.apply(&pod("shop/web-3", json!({"app": "web"}), "d"));
     plane.patch_status(&added, json!({"phase": "Running"}));
     wait_for("what the daemon records now", events, |seen| *seen == expected);

@@ -17,12 +17,12 @@ fn last_head(log: &str) -> &str {
 
 #[track_caller]
 fn assert_fails(driftlog: &Driftlog, flags: &[&str], phrase: &str) {
-    let verdict = driftlog.try_output(&[&["verify"], flags].concat());
-    assert_eq!(verdict.code, Some(1), "{verdict:?}");
-    assert_says(&verdict.stdout, &["FAILED", phrase]);
+    let finished = driftlog.try_output(&[&["verify"], flags].concat());
+    assert_eq!(finished.code, Some(1), "{finished:?}");
+    assert_says(&finished.stdout, &["FAILED", phrase]);
 }
 
-/// Writes the store's entries again, under a sound chain of their own.
+/// Copies a store's entries through `edit` into a new store, which has a valid hash chain of its own.
 fn rewrite(from: &Path, to: &Path, mut edit: impl FnMut(&mut Entry)) {
     let store = Store::open(from).unwrap();
     let (mut writer, _) = Writer::open(to, Origin::Live, store.manifest().cluster.clone(), Tuning::default()).unwrap();
@@ -47,7 +47,8 @@ fn a_forged_decision_and_a_cut_log_are_caught() {
     let driftlog = driftlog(&plane, SHORT_GRACES);
     let early_log = driftlog.run("enforce").stop();
     let [segment] = &segments(&driftlog)[..] else { panic!("a new store has one segment") };
-    let innocent = fs::read(segment).unwrap();
+    let after_first_run = fs::read(segment).unwrap();
+
     let daemon = driftlog.run("enforce");
     registry::change_swift_url(&plane);
     driftlog.wait_for_command("storage-endpoint", "applied");
@@ -58,6 +59,7 @@ fn a_forged_decision_and_a_cut_log_are_caught() {
 
     rewrite(&driftlog.store(), &driftlog.file("copied"), |_| {});
     driftlog.output(&["verify", "--store", "copied"]);
+
     let mut forged = None;
     rewrite(&driftlog.store(), &driftlog.file("forged"), |entry| {
         for (record, decision) in (entry.batch.end()..).zip(&mut entry.decisions) {
@@ -70,7 +72,7 @@ fn a_forged_decision_and_a_cut_log_are_caught() {
     assert_fails(&driftlog, &["--store", "forged"], &format!("record {}:", forged.unwrap()));
 
     // Only a head that was kept elsewhere shows that the second run is gone.
-    fs::write(segment, innocent).unwrap();
+    fs::write(segment, after_first_run).unwrap();
     driftlog.output(&["verify"]);
     assert_fails(&driftlog, &["--expect", last_head(&log)], "it was cut");
 }

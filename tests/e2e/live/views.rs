@@ -9,7 +9,7 @@ use driftlog_tests::fixtures::{self, hypershift, registry};
 use driftlog_tests::{Api, ControlPlane, Driftlog, Finished, Rng, wait_for, wait_until};
 use serde_json::{Value, json};
 
-use super::{amount, assert_says, driftlog, wait_until_in_step};
+use super::{assert_says, driftlog, number_from_env, wait_until_synced};
 
 const ZONE: &str = "topology.kubernetes.io/zone";
 
@@ -76,7 +76,7 @@ fn after_a_kill_the_rows_in_sled_are_those_of_the_log() {
     let driftlog = driftlog(&plane, "{}");
     let mut rng = Rng::with_seed(1);
 
-    for _ in 0..amount("DRIFTLOG_TEST_KILLS", 2) {
+    for _ in 0..number_from_env("DRIFTLOG_TEST_KILLS", 2) {
         // The first kill comes in the middle of changes, so the rows may be behind the log and must then be refused.
         let daemon = driftlog.run("observe");
         let is_killed = AtomicBool::new(false);
@@ -101,7 +101,7 @@ fn after_a_kill_the_rows_in_sled_are_those_of_the_log() {
         wait_until("a kill leaves current rows", || {
             let daemon = driftlog.run("observe");
             (0..10).for_each(|_| change_something(&plane, &mut rng));
-            wait_until_in_step(&driftlog, &plane, "v1", "Node");
+            wait_until_synced(&driftlog, &plane, "v1", "Node");
             for view in View::ALL {
                 wait_until("the daemon answers as the log", || answers_as_the_log(&driftlog, *view, "the daemon"));
             }
@@ -124,7 +124,7 @@ fn watch_prints_each_change_and_goes_on_across_a_restart() {
     let node = plane.apply(&hypershift::spare_node("worker", "zone-a"));
     let driftlog = driftlog(&plane, "{}");
     let daemon = driftlog.run("observe");
-    wait_until_in_step(&driftlog, &plane, "v1", "Node");
+    wait_until_synced(&driftlog, &plane, "v1", "Node");
 
     let lines = driftlog.follow(&["view", "nodes", "--watch", "-o", "json"]);
     let table = driftlog.follow(&["view", "nodes", "-w"]);

@@ -1,6 +1,6 @@
-//! A network between driftlog and the API server that fails on request.
+//! A TCP relay between driftlog and the API server that injects network faults.
 
-mod wire;
+mod connection;
 
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::path::PathBuf;
@@ -10,48 +10,66 @@ use std::thread;
 use jiff::SignedDuration;
 use serde_json::json;
 
-use crate::plane::DRIFTLOG;
+use crate::control_plane::DRIFTLOG;
 use crate::process::Process;
 use crate::{ControlPlane, wait_for, wait_until};
 
-/// What becomes of a write. Reads always pass.
+/// Which part of each write the relay drops. Reads always pass.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Loss {
+pub enum WriteLoss {
     #[default]
-    Nothing,
-    /// The server never hears of it.
+    None,
+    /// The request never reaches the server.
     Request,
-    /// The server carries it out, and the client never hears of that.
-    Answer,
+    /// The server applies the write, but the response never reaches the client.
+    Response,
 }
 
-/// What becomes of a reply in the middle of a line.
+/// How the relay interrupts a response in the middle of a line.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Break {
-    Cut,
+pub enum Interruption {
+    /// The connection is closed.
+    Disconnect,
+    /// The connection stays open, but no more bytes arrive.
     Hang,
 }
 
-/// A reply in place of the server's.
+/// An error that the relay returns without asking the server.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Refusal {
+pub enum InjectedError {
     Gone,
-    /// As a watch says it: status 200, and then an event.
+    /// A 410 as a watch reports it: status 200, followed by an `ERROR` event.
     GoneInStream,
     TooManyRequests,
 }
 
+/// An error that the relay returns for the next few matching requests.
+struct PendingError {
+    /// A request matches if its first line contains all of these.
+    words: Vec<String>,
+    error: InjectedError,
+    /// How many more requests get the error.
+    remaining: usize,
+}
+
 #[derive(Default)]
 struct Faults {
-    loss: Loss,
-    lost: usize,
-    /// What a request's first line must contain, the reply, and how many more get it.
-    refusal: Option<(Vec<String>, Refusal, usize)>,
-    break_at: Option<(String, Break)>,
+    loss: WriteLoss,
+    dropped: usize,
+    pending_error: Option<PendingError>,
+    interrupt_at: Option<(String, Interruption)>,
     token: Option<String>,
     clock_offset: SignedDuration,
     is_down: bool,
     clients: Vec<TcpStream>,
+}
+
+impl Faults {
+    fn disconnect_clients(&mut self) {
+        for client in self.clients.drain(..) {
+            _ = client.shutdown(Shutdown::Both);
+        }
+    }
 }
 
 #[derive(Default)]
@@ -63,7 +81,7 @@ impl Shared {
     }
 }
 
-/// It speaks plain HTTP on loopback. Behind it, `kubectl proxy` adds TLS and the token of user `driftlog`.
+/// The relay speaks plain HTTP on loopback. Behind it, `kubectl proxy` adds TLS and the token of user `driftlog`.
 pub struct Relay {
     shared: Arc<Shared>,
     server: String,
@@ -82,15 +100,15 @@ impl Relay {
         let server = format!("http://{}", listener.local_addr().expect("it is bound"));
         let kubeconfig = plane.file("relay.kubeconfig");
         let shared = Arc::<Shared>::default();
-        let alive = Arc::downgrade(&shared);
+        let weak = Arc::downgrade(&shared);
         thread::spawn(move || {
-            for (client, shared) in listener.incoming().map_while(|client| client.ok().zip(alive.upgrade())) {
+            for (client, shared) in listener.incoming().map_while(|client| client.ok().zip(weak.upgrade())) {
                 _ = TcpStream::connect((Ipv4Addr::LOCALHOST, port))
-                    .and_then(|server| wire::join(client, server, shared));
+                    .and_then(|server| connection::relay(client, server, shared));
             }
         });
         let relay = Relay { shared, server, kubeconfig, _proxy: proxy };
-        relay.put_token(None);
+        relay.write_kubeconfig(None);
         relay
     }
 
@@ -98,8 +116,8 @@ impl Relay {
         self.kubeconfig.clone()
     }
 
-    /// Writes the kubeconfig anew.
-    pub fn put_token(&self, token: Option<&str>) {
+    /// Writes the kubeconfig that points at the relay, with this bearer token.
+    pub fn write_kubeconfig(&self, token: Option<&str>) {
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "relay",
             "clusters": [{"name": "relay", "cluster": {"server": self.server}}],
@@ -110,53 +128,55 @@ impl Relay {
     }
 
     /// Answers 401 to every request without this token.
-    pub fn demand_token(&self, token: &str) {
+    pub fn require_token(&self, token: &str) {
         self.shared.faults().token = Some(token.into());
     }
 
-    pub fn lose(&self, loss: Loss) {
+    /// Sets which part of each later write is dropped.
+    pub fn drop_writes(&self, loss: WriteLoss) {
         let mut faults = self.shared.faults();
         faults.loss = loss;
-        faults.lost = 0;
+        faults.dropped = 0;
     }
 
-    /// Waits until something was lost since [`Relay::lose`].
+    /// Waits until a request or response has been dropped since the last call of [`Relay::drop_writes`].
     #[track_caller]
-    pub fn wait_for_loss(&self) {
-        wait_until("a write to be sent", || self.shared.faults().lost > 0);
+    pub fn wait_for_dropped_write(&self) {
+        wait_until("a write to be sent", || self.shared.faults().dropped > 0);
     }
 
-    /// Refuses the next `times` requests whose first line has all of `words`.
-    /// It hangs up in the same instant, so that open watches must ask again, and no refusal goes to a dying connection.
-    pub fn refuse(&self, words: &[&str], refusal: Refusal, times: usize) {
+    /// Answers the next `times` requests whose first line contains all of `words` with `error`. It also closes every
+    /// connection under the same lock, so that open watches reconnect and no error is spent on a closing connection.
+    pub fn inject_error(&self, words: &[&str], error: InjectedError, times: usize) {
         let mut faults = self.shared.faults();
-        faults.clients.drain(..).for_each(|client| _ = client.shutdown(Shutdown::Both));
-        faults.refusal = Some((words.iter().map(ToString::to_string).collect(), refusal, times));
+        faults.disconnect_clients();
+        let words = words.iter().map(ToString::to_string).collect();
+        faults.pending_error = Some(PendingError { words, error, remaining: times });
     }
 
-    /// Breaks the next reply that has `text`, just before it.
-    pub fn break_at(&self, text: &str, how: Break) {
-        self.shared.faults().break_at = Some((text.into(), how));
+    /// Interrupts the next response that contains `text`, just before that text.
+    pub fn interrupt_at(&self, text: &str, how: Interruption) {
+        self.shared.faults().interrupt_at = Some((text.into(), how));
     }
 
-    /// Waits until what [`Relay::refuse`] and [`Relay::break_at`] asked for has happened.
+    /// Waits until what [`Relay::inject_error`] and [`Relay::interrupt_at`] asked for has happened.
     #[track_caller]
     pub fn wait_for_faults(&self) {
         wait_until("the faults to be injected", || {
             let faults = self.shared.faults();
-            faults.break_at.is_none() && faults.refusal.as_ref().is_none_or(|(.., times)| *times == 0)
+            faults.interrupt_at.is_none() && faults.pending_error.as_ref().is_none_or(|pending| pending.remaining == 0)
         });
     }
 
     /// Closes every connection, so that the watches have to be opened again.
-    pub fn hang_up(&self) {
-        self.shared.faults().clients.drain(..).for_each(|client| _ = client.shutdown(Shutdown::Both));
+    pub fn disconnect_clients(&self) {
+        self.shared.faults().disconnect_clients();
     }
 
-    /// While it is down, every connection is closed at once.
+    /// Takes the relay down or brings it back. While it is down, it closes every new connection at once.
     pub fn set_down(&self, is_down: bool) {
         self.shared.faults().is_down = is_down;
-        self.hang_up();
+        self.disconnect_clients();
     }
 
     /// Moves the `Date` of every reply. To the client that is the same as its own clock moving the other way.

@@ -4,7 +4,7 @@ use driftlog_tests::fixtures::{WIDGETS, hypershift, registry, widget};
 use driftlog_tests::{ControlPlane, wait_until};
 use serde_json::json;
 
-use super::{SHORT_GRACES, changes_of, driftlog, lines_with, wait_until_in_step, wait_until_recorded};
+use super::{SHORT_GRACES, changes_of, driftlog, lines_with, wait_until_recorded, wait_until_synced};
 
 #[test]
 fn a_missing_kind_is_reported_once_and_picked_up_when_it_appears() {
@@ -12,8 +12,11 @@ fn a_missing_kind_is_reported_once_and_picked_up_when_it_appears() {
     let driftlog = driftlog(&plane, &format!("{SHORT_GRACES}watch: [{WIDGETS}]"));
     let mut daemon = driftlog.run("enforce");
     let reports = ["not installed", "Config.imageregistry.operator.openshift.io,", "no resource `"];
-    reports.iter().for_each(|report| daemon.wait_for_log(report));
-    // It is of use on plain Kubernetes meanwhile.
+    for report in &reports {
+        daemon.wait_for_log(report);
+    }
+
+    // Meanwhile the daemon still records the built-in kinds.
     wait_until_recorded(&driftlog, &plane.apply(&hypershift::spare_node("a", "zone-a")));
     let polls = || plane.audit_events().iter().filter(|event| event.uri == "/apis").count();
     let first_round = polls();
@@ -42,6 +45,7 @@ fn a_forbidden_kind_is_reported_once_and_picked_up_when_it_is_granted() {
     wait_until("nodes to be polled", || {
         plane.audit_events().iter().filter(|event| event.target == "nodes").count() > 3
     });
+
     let status = driftlog.json(&["status"]).to_string();
     assert!(status.contains("forbidden"), "{status}");
     assert_eq!(changes_of(&driftlog, &node), [""; 0]);
@@ -52,7 +56,7 @@ fn a_forbidden_kind_is_reported_once_and_picked_up_when_it_is_granted() {
 }
 
 #[test]
-fn it_outlives_a_restart_of_the_api_server_and_mends_what_comes_after() {
+fn the_daemon_survives_a_restart_of_the_api_server_and_fixes_later_faults() {
     let Some(mut plane) = ControlPlane::start() else { return };
     plane.install_crds();
     let config = plane.apply(&registry::healthy());
@@ -66,9 +70,9 @@ fn it_outlives_a_restart_of_the_api_server_and_mends_what_comes_after() {
     registry::change_swift_url(&plane);
     plane.apply(&hypershift::spare_node("a", "zone-a"));
     driftlog.wait_for_command("storage-endpoint", "applied");
-    wait_until_in_step(&driftlog, &plane, "v1", "Node");
+    wait_until_synced(&driftlog, &plane, "v1", "Node");
 
-    // A server that is starting lacks its custom kinds and its roles. Neither may be taken for the truth.
+    // A starting server briefly lacks its custom kinds and its roles. The daemon must not report either as missing.
     assert!(!changes_of(&driftlog, &config).contains(&"DELETED".into()));
     let log = daemon.stop();
     assert_eq!(["not installed", "is forbidden;"].map(|text| lines_with(&log, text).len()), [0, 0]);
@@ -84,6 +88,6 @@ fn what_controllers_do_is_recorded_with_the_default_watch_list() {
     plane.patch(&plane.apply(&hypershift::operator()), json!({"spec": {"replicas": 20}}));
     wait_until("the pods to be made", || plane.list("v1", "Pod").len() == 20);
     for (api_version, kind) in [("v1", "Pod"), ("apps/v1", "ReplicaSet"), ("apps/v1", "Deployment"), ("v1", "Event")] {
-        wait_until_in_step(&driftlog, &plane, api_version, kind);
+        wait_until_synced(&driftlog, &plane, api_version, kind);
     }
 }

@@ -11,37 +11,38 @@ use crate::process::{Process, local_command};
 use crate::tools::require;
 use crate::{Finished, wait_for};
 
+/// A `driftlog serve` process, and the means to run kubectl or oc against it. Dropping it kills the process.
 pub struct Served {
     process: Process,
-    printed: Value,
+    addresses: Value,
     dir: TempDir,
 }
 
 impl Served {
-    /// `command` is `driftlog serve` with its source.
+    /// Starts `command`, which is `driftlog serve` with its source, and waits until it prints its addresses.
     pub fn start(mut command: Command) -> Served {
         let dir = TempDir::new().expect("a temporary folder");
         let process = Process::spawn(command.args(["-o", "json"]).env("TMPDIR", dir.path()), dir.path().join("log"));
         let parse = |log: &String| serde_json::from_str::<Value>(&log[log.find("{\n")?..]).ok();
         let log = wait_for("serve to print its addresses", || process.log(), |log| parse(log).is_some());
-        Served { process, printed: parse(&log).expect("it was parsed before"), dir }
+        Served { process, addresses: parse(&log).expect("it was parsed before"), dir }
     }
 
-    /// Whether kubectl can be run; see [`crate::ControlPlane::start`] for what happens if not.
+    /// Returns whether kubectl can be run. See [`crate::ControlPlane::start`] for what happens if it cannot.
     pub fn has_kubectl() -> bool {
         require("kubectl").is_some()
     }
 
-    /// With the token.
+    /// The URL of the timeline page, including its access token.
     pub fn timeline(&self) -> &str {
-        self.printed["timeline"].as_str().expect("serve prints it")
+        self.addresses["timeline"].as_str().expect("serve prints it")
     }
 
     pub fn kubeconfig(&self) -> PathBuf {
-        self.printed["kubeconfig"].as_str().expect("serve prints it").into()
+        self.addresses["kubeconfig"].as_str().expect("serve prints it").into()
     }
 
-    /// `line` begins with kubectl or oc. Its words are split at spaces.
+    /// Builds a client command from `line`, which begins with `kubectl` or `oc` and is split at spaces.
     pub fn client(&self, line: &str, kubeconfig: PathBuf) -> Command {
         let mut words = line.split(' ');
         let mut command = local_command(words.next().and_then(require).expect("the client is installed"));
@@ -49,18 +50,20 @@ impl Served {
         command
     }
 
+    /// Runs a kubectl or oc command line against this server and waits for it to exit.
     pub fn ask(&self, line: &str) -> Finished {
         Finished::of(&mut self.client(line, self.kubeconfig()))
     }
 
-    /// Runs a client that does not end by itself. The closure tells what it has printed so far, and owns it.
+    /// Starts a long-running client such as `kubectl get -w`. The returned closure gives the output so far, and
+    /// dropping the closure kills the client.
     pub fn follow(&self, line: &str) -> impl Fn() -> String + use<> {
         let log = self.dir.path().join(format!("client-{}", fastrand::u64(..)));
         let process = Process::spawn(&mut self.client(line, self.kubeconfig()), log);
         move || process.log()
     }
 
-    /// Ends it as Ctrl-C does, and returns the names of the temporary files that it left.
+    /// Stops the server with SIGINT, and returns the names of the temporary files that it left behind.
     pub fn stop(mut self) -> Vec<String> {
         self.process.signal(Signal::INT);
         assert!(self.process.wait().success(), "{}", self.process.log());
@@ -70,15 +73,4 @@ impl Served {
             .filter(|name: &String| name.starts_with("driftlog"))
             .collect()
     }
-}
-
-pub(crate) fn agent() -> ureq::Agent {
-    ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into()
-}
-
-/// The status and the body of a plain HTTP request.
-pub fn get(url: &str, headers: &[(&str, &str)]) -> (u16, String) {
-    let request = headers.iter().fold(agent().get(url), |request, (name, value)| request.header(*name, *value));
-    let mut response = request.call().unwrap_or_else(|error| panic!("{url}: {error}"));
-    (response.status().as_u16(), response.body_mut().read_to_string().expect("the body is text"))
 }

@@ -24,11 +24,13 @@ pub(super) fn authority() -> (String, String) {
 }
 
 impl ControlPlane {
-    /// A certificate of user `driftlog` in X.509 `version` 1 or 3, and its key, as PEM. rcgen cannot write version 1.
+    /// Returns a certificate for user `driftlog` in X.509 `version` 1 or 3, and its key, as PEM. It writes the DER
+    /// itself, because rcgen cannot write version 1.
     pub fn client_certificate(&self, version: u8) -> (String, String) {
         let signer = std::fs::read_to_string(self.file("clients.key")).expect("the folder is ours");
         let signer = KeyPair::from_pem(&signer).expect("it is a key");
         let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).expect("a key can be made");
+
         let content = yasna::construct_der(|writer| {
             writer.write_sequence(|fields| {
                 if version > 1 {
@@ -46,6 +48,7 @@ impl ControlPlane {
                 fields.next().write_der(&key.subject_public_key_info());
             })
         });
+
         let signature = signer.sign(&content).expect("the key signs");
         let certificate = yasna::construct_der(|writer| {
             writer.write_sequence(|fields| {
@@ -54,6 +57,7 @@ impl ControlPlane {
                 fields.next().write_bitvec_bytes(&signature, signature.len() * 8);
             })
         });
+
         let pem = format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", STANDARD.encode(certificate));
         (pem, key.serialize_pem())
     }

@@ -1,4 +1,4 @@
-//! Guardrails that hold a command back, and what lets it go.
+//! Guardrails hold a command back until their condition ends or a person releases it.
 
 use driftlog_tests::fixtures::{condition, hypershift, object, registry};
 use driftlog_tests::{ControlPlane, wait_until};
@@ -31,6 +31,7 @@ fn the_budget_the_attempts_and_a_pause_hold_across_a_crash() {
     let hold_of = |(rule, guard)| driftlog.wait_for_hold(rule, guard)["hold"].clone();
     assert_says(text(&hold_of(limits[0])["message"]), &["new machines"]);
     assert_says(text(&hold_of(limits[1])["message"]), &["3 attempts", "is forbidden"]);
+
     for name in ["a", "b", "c"] {
         hypershift::report_available_early(&plane, name);
     }
@@ -43,7 +44,7 @@ fn the_budget_the_attempts_and_a_pause_hold_across_a_crash() {
     daemon.kill();
     plane.grant_everything();
     let daemon = driftlog.run("enforce");
-    let status = driftlog.wait_for_sight();
+    let status = driftlog.wait_for_watches();
     assert_eq!(limits.map(hold_of), holds);
     assert_eq!(plane.writes(), writes);
     assert_says(&daemon.log(), &["1 command waiting for a person"]);
@@ -91,6 +92,7 @@ fn the_operator_is_not_restarted_while_the_cluster_version_is_progressing() {
         let fields = json!({"status": {"conditions": [condition("Progressing", status, "Upgrade", "")]}});
         plane.apply(&object("config.openshift.io/v1", "ClusterVersion", "version", fields))
     };
+
     progressing("True");
     plane.apply(&hypershift::operator());
     hypershift::start_without_mirrors(&plane, "east");

@@ -17,6 +17,7 @@ fn an_expired_version_is_a_gap_only_if_something_can_have_been_missed() {
     let driftlog = driftlog(&plane, "watch: [events]").with_request_timeout("3s");
     let mut daemon = driftlog.run("observe");
     wait_until_recorded(&driftlog, &plane.apply(&event("first")));
+
     let requests =
         |verb: &str| plane.audit_events().iter().filter(|it| it.verb == verb && it.target == "events").count();
     let gaps = || {
@@ -32,7 +33,7 @@ fn an_expired_version_is_a_gap_only_if_something_can_have_been_missed() {
     wait_until_recorded(&driftlog, &plane.apply(&event("second")));
     assert_eq!(gaps(), 0, "{}", daemon.log());
 
-    // The server ends the watch while the daemon is frozen, so nothing brings this Event.
+    // The server ends the watch while the daemon is frozen, so no watch delivers this Event.
     let mut missed = Value::Null;
     daemon.frozen_during(|| {
         let open_watches = || plane.kubectl(&["get", "--raw", "/metrics"]).lines().any(is_open_watch_of_events);

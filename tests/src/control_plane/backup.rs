@@ -1,4 +1,4 @@
-//! Takes a cluster back in time, as a restore of etcd does.
+//! Backs up and restores etcd.
 
 use std::process::Command;
 
@@ -10,7 +10,7 @@ impl ControlPlane {
         self.copy("etcd", "etcd.backup");
     }
 
-    /// Restarts the cluster from the copy, so that it hands out the versions since then again.
+    /// Restarts the cluster from the backup. It then reuses the resource versions that it issued after the backup.
     pub fn restore(&mut self) {
         self.api_server = None;
         self.etcd = None;

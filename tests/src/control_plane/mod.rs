@@ -3,15 +3,15 @@
 mod backup;
 mod certificates;
 mod compaction;
-mod files;
+mod credentials;
 mod slot;
 
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::process::Command;
 
-use files::ADMIN;
-pub(crate) use files::DRIFTLOG;
+use credentials::ADMIN;
+pub(crate) use credentials::DRIFTLOG;
 use serde_json::{Value, json};
 use slot::Slot;
 use tempfile::TempDir;
@@ -23,7 +23,7 @@ use crate::{Api, wait_until};
 /// Another process can take a port between our choosing it and the server's binding it.
 const START_ATTEMPTS: usize = 3;
 
-/// etcd and kube-apiserver, killed on drop. It dereferences to an administrator's [`Api`].
+/// An etcd and a kube-apiserver, which are killed on drop. It dereferences to an administrator's [`Api`].
 pub struct ControlPlane {
     api: Api,
     controllers: Option<Process>,
@@ -48,7 +48,8 @@ impl Ports {
 }
 
 impl ControlPlane {
-    /// A ready control plane in which driftlog may do anything. `None` if the test has to be skipped.
+    /// Starts a control plane in which driftlog may do anything. If a program is missing it returns `None`, and the
+    /// test skips itself. Under `CI=true` it fails the test instead.
     pub fn start() -> Option<ControlPlane> {
         ControlPlane::start_with(&[])
     }
@@ -58,6 +59,7 @@ impl ControlPlane {
         if !crate::tools::has_control_plane_and(programs) {
             return None;
         }
+
         let slot = Slot::take();
         let mut failure = String::new();
         for _ in 0..START_ATTEMPTS {
@@ -78,7 +80,7 @@ impl ControlPlane {
     fn prepare() -> ControlPlane {
         let folder = tempfile::tempdir().expect("a temporary folder can be made");
         let ports = Ports::free();
-        files::write_all(folder.path(), &format!("https://127.0.0.1:{}", ports.api));
+        credentials::write_all(folder.path(), &format!("https://127.0.0.1:{}", ports.api));
         let api = Api::connect(&folder.path().join(format!("{ADMIN}.kubeconfig")));
         ControlPlane { api, controllers: None, api_server: None, etcd: None, ports, folder, _slot: None }
     }
@@ -101,7 +103,8 @@ impl ControlPlane {
         self.file(&format!("{ADMIN}.token"))
     }
 
-    /// It has all that driftlog asks for, and the bodies of the administrator's writes to workloads and nodes.
+    /// The path of the audit log. The log has all of driftlog's requests, and the bodies of the administrator's writes
+    /// to workloads and nodes.
     pub fn audit_log(&self) -> PathBuf {
         self.file("audit.log")
     }
@@ -112,7 +115,7 @@ impl ControlPlane {
         command
     }
 
-    /// What kubectl prints when the administrator runs it. It must succeed.
+    /// Runs kubectl as the administrator and returns its output. The command must succeed.
     #[track_caller]
     pub fn kubectl(&self, arguments: &[&str]) -> String {
         let output = self.kubectl_command(arguments).output().expect("kubectl runs");
@@ -130,11 +133,12 @@ impl ControlPlane {
 
     /// Replaces the cluster-wide RBAC rules of user `driftlog`, and waits until they are in force.
     pub fn grant(&self, mut rules: Value) {
-        // A rule that no earlier role had shows when the server has taken this one in.
+        // Add a unique marker rule. Once the server allows the marker, it has loaded the new role.
         let marker = format!("/granted/{}", jiff::Timestamp::now().as_nanosecond());
         rules.as_array_mut().expect("rules are a list").push(json!({"nonResourceURLs": [marker], "verbs": ["get"]}));
         let lease = json!({"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get", "create", "update"]});
         rules.as_array_mut().expect("rules are a list").push(lease);
+
         let rbac = |kind: &str| json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": kind, "metadata": {"name": DRIFTLOG}});
         let mut role = rbac("ClusterRole");
         let mut binding = rbac("ClusterRoleBinding");
@@ -143,6 +147,7 @@ impl ControlPlane {
         binding["subjects"] = json!([{"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": DRIFTLOG}]);
         self.apply(&role);
         self.apply(&binding);
+
         let review = json!({
             "apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview",
             "spec": {"user": DRIFTLOG, "nonResourceAttributes": {"path": marker, "verb": "get"}},
@@ -189,7 +194,7 @@ impl ControlPlane {
         self.etcd = Some(self.spawn("etcd", &flags));
     }
 
-    /// Fails with the log of the server that exited.
+    /// Starts the API server and waits until it is ready. If it or etcd exits, the error holds the end of that log.
     fn try_api_server(&mut self) -> Result<(), String> {
         let Ports { api, etcd, .. } = self.ports;
         let flags = format!(
@@ -202,8 +207,10 @@ impl ControlPlane {
              --disable-admission-plugins=ServiceAccount,TaintNodesByCondition \
              --audit-policy-file=audit-policy.json --audit-log-path=audit.log --audit-log-maxsize=4000"
         );
+
         self.stop_api_server();
         self.api_server = Some(self.spawn("kube-apiserver", &flags));
+
         let mut failure = None;
         wait_until("the API server to be ready", || {
             let mut servers = self.etcd.iter_mut().chain(&mut self.api_server);
@@ -213,7 +220,7 @@ impl ControlPlane {
         failure.map_or(Ok(()), Err)
     }
 
-    /// Paths in `flags` are relative to the plane's folder.
+    /// Starts a program. Paths in `flags` are relative to the control plane's folder.
     pub(crate) fn spawn(&self, program: &str, flags: &str) -> Process {
         Process::spawn(self.command(program).args(flags.split_whitespace()), self.file(&format!("{program}.log")))
     }

@@ -1,16 +1,16 @@
-//! Makes etcd forget its history now, as the API server has it do every five minutes.
+//! Compacts etcd on demand, as the API server does every five minutes.
 
 use serde_json::json;
 
 use super::ControlPlane;
 use crate::fixtures::config_map;
-use crate::served::agent;
+use crate::http_client::agent;
 
 impl ControlPlane {
-    /// After this, no version from before it can be watched from, for a kind that has no watch cache.
+    /// Compacts etcd. For a kind that has no watch cache, a watch from any earlier resource version then fails.
     pub fn compact(&self) {
         let write = || self.apply(&config_map("default/compaction", &fastrand::u64(..).to_string()));
-        // A watch goes on from the revision after its version, so that one must be gone too.
+        // A watch resumes at the revision after its resource version, so that revision must be compacted too.
         write();
         let request = json!({"revision": write()["metadata"]["resourceVersion"], "physical": true});
         let url = format!("http://127.0.0.1:{}/v3/kv/compaction", self.ports.etcd);

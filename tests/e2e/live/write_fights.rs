@@ -25,26 +25,26 @@ fn a_label_remover_gets_at_most_three_writes_and_a_url_overwriter_is_named() {
     let daemon = driftlog.run("enforce");
 
     let label = "hypershift.openshift.io/cluster";
-    let why = fight(&driftlog, "request-serving-nodes", || {
+    let reason = fight(&driftlog, "request-serving-nodes", || {
         if plane.get(&node)["metadata"]["labels"][label].is_string() {
             plane.patch_as("label-remover", &node, json!({"metadata": {"labels": {label: null}}}));
         }
     });
-    assert_says(&why, &["another writer", "undid this change 2 times"]);
+    assert_says(&reason, &["another writer", "undid this change 2 times"]);
 
     let url = || plane.get(&config)["status"]["storage"]["swift"]["authURL"].clone();
-    let why = fight(&driftlog, "storage-endpoint", || {
+    let reason = fight(&driftlog, "storage-endpoint", || {
         if url() == registry::NEW_URL {
             let old = json!({"status": {"storage": {"swift": {"authURL": registry::OLD_URL}}}});
             plane.patch_as("stubborn-operator", &config, old);
         }
     });
-    assert_says(&why, &["field manager stubborn-operator"]);
+    assert_says(&reason, &["field manager stubborn-operator"]);
     assert_says(&daemon.log(), &["needs a person", "stubborn-operator"]);
 
     daemon.kill();
     let _daemon = driftlog.run("enforce");
-    let waiting = driftlog.wait_for_sight()["waiting"].as_array().unwrap().clone();
+    let waiting = driftlog.wait_for_watches()["waiting"].as_array().unwrap().clone();
     assert_eq!(Vec::from_iter(waiting.iter().map(|command| &command["hold"]["guard"])), ["fight"; 2]);
     let mut writes = plane.writes();
     writes.sort();

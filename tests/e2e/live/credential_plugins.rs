@@ -11,17 +11,17 @@ use super::{assert_says, driftlog, wait_until_recorded};
 
 const WAITING: &str = "waiting for the credential plugin `sh`";
 const REFUSED: &str = "did not accept the credentials";
-/// It notes its process id, and prints the file `credential` once that exists.
+/// The plugin appends its PID to the file `runs`, waits for the file `credential` to exist, and prints it.
 const PLUGIN: &str = "echo $$ >> runs; until cat credential 2>/dev/null; do [ -e runs ] || exit 1; sleep 0.1; done";
 
-struct Rig {
+struct Fixture {
     driftlog: Driftlog,
     listen: String,
     token: Value,
 }
 
-impl Rig {
-    fn new(plane: &ControlPlane) -> Rig {
+impl Fixture {
+    fn new(plane: &ControlPlane) -> Fixture {
         plane.install_crd(WIDGETS);
         let listen = free_address();
         let driftlog = driftlog(plane, &format!("{CONFIG}watch: []")).with_request_timeout("3s");
@@ -33,7 +33,7 @@ impl Rig {
         let path = driftlog.file("kubeconfig");
         std::fs::write(&path, config.to_string()).unwrap();
         let flags = format!("--listen {listen} --lease-duration 12s");
-        Rig { driftlog: driftlog.with_kubeconfig(path).with_flags(&flags), listen, token }
+        Fixture { driftlog: driftlog.with_kubeconfig(path).with_flags(&flags), listen, token }
     }
 
     fn log_in(&self, status: Value) {
@@ -54,7 +54,8 @@ impl Rig {
 
     fn assert_answers_probes_and_pauses(&self, plane: &ControlPlane) {
         assert_eq!(get(&format!("http://{}/healthz", self.listen), &[]).0, 200);
-        // First the caller's own plugin waits. Then the caller has a token, which the daemon cannot have reviewed.
+        // In the first pause, the caller's own plugin waits for a login. In the second, the caller has a token, but the
+        // daemon cannot send a TokenReview for it.
         let paused = self.driftlog.try_output(&["pause", "--as", "ana"]);
         assert_says(&paused.stdout, &["Paused every rule", "ana"]);
         assert_says(&paused.stderr, &["does not wait for your credential plugin"]);
@@ -69,65 +70,67 @@ impl Rig {
 }
 
 #[test]
-fn at_the_start_it_blocks_no_probe_no_signal_and_no_pause() {
+fn a_plugin_that_waits_at_startup_blocks_no_probe_signal_or_pause() {
     let Some(plane) = ControlPlane::start() else { return };
-    let rig = Rig::new(&plane);
-    let mut daemon = rig.driftlog.start("observe");
+    let fixture = Fixture::new(&plane);
+    let mut daemon = fixture.driftlog.start("observe");
     daemon.wait_for_log(WAITING);
-    let probe = |path| get(&format!("http://{}/{path}", rig.listen), &[]).0;
+    let probe = |path| get(&format!("http://{}/{path}", fixture.listen), &[]).0;
     assert_eq!([probe("healthz"), probe("readyz")], [200, 503]);
-    rig.log_in(json!({"token": rig.token}));
+    fixture.log_in(json!({"token": fixture.token}));
     daemon.wait_for_log("ready:");
     daemon.stop();
-    assert_eq!(rig.runs().len(), 1, "one login is enough");
+    assert_eq!(fixture.runs().len(), 1, "one login is enough");
 
-    rig.log_out();
-    let mut daemon = rig.driftlog.start("observe");
+    fixture.log_out();
+    let mut daemon = fixture.driftlog.start("observe");
     daemon.wait_for_log(WAITING);
     daemon.stop();
-    rig.assert_no_plugin_is_left();
+    fixture.assert_no_plugin_is_left();
 
     plane.apply(&widget("shop/small", 1));
-    let daemon = rig.driftlog.run("observe");
-    rig.assert_answers_probes_and_pauses(&plane);
-    rig.log_in(json!({"token": rig.token}));
-    rig.driftlog.wait_for_hold(RULE, "pause");
+    let daemon = fixture.driftlog.run("observe");
+    fixture.assert_answers_probes_and_pauses(&plane);
+    fixture.log_in(json!({"token": fixture.token}));
+    fixture.driftlog.wait_for_hold(RULE, "pause");
     daemon.stop();
     assert_eq!(plane.writes(), Vec::<String>::new());
 }
 
 #[test]
-fn nor_does_it_when_the_credentials_expire_or_are_turned_down() {
+fn a_plugin_that_waits_after_credentials_expire_or_are_rejected_blocks_nothing() {
     let Some(plane) = ControlPlane::start() else { return };
-    let rig = Rig::new(&plane);
+    let fixture = Fixture::new(&plane);
     let soon = || (jiff::Timestamp::now() + jiff::SignedDuration::from_secs(3)).to_string();
-    rig.log_in(json!({"token": rig.token, "expirationTimestamp": soon()}));
-    let mut daemon = rig.driftlog.run("observe");
-    rig.log_out();
+    fixture.log_in(json!({"token": fixture.token, "expirationTimestamp": soon()}));
+    let mut daemon = fixture.driftlog.run("observe");
+    fixture.log_out();
     daemon.wait_for_log(&format!("still {WAITING}"));
-    rig.assert_answers_probes_and_pauses(&plane);
+    fixture.assert_answers_probes_and_pauses(&plane);
+
     let is_explained = |watch: &Value| watch["message"].as_str().is_some_and(|message| message.contains(WAITING));
     wait_for(
         "status to say why",
-        || rig.driftlog.json(&["status"]),
+        || fixture.driftlog.json(&["status"]),
         |it| it["watches"].as_array().unwrap().iter().any(is_explained),
     );
 
     let missed = plane.apply(&widget("shop/large", 9));
-    let runs = rig.runs().len();
-    rig.log_in(json!({"token": "revoked"}));
-    wait_until("a 401 to run the plugin again", || rig.runs().len() > runs);
+    let runs = fixture.runs().len();
+    fixture.log_in(json!({"token": "revoked"}));
+    wait_until("a 401 to run the plugin again", || fixture.runs().len() > runs);
     let (certificate, key) = plane.client_certificate(1);
-    rig.log_in(json!({"clientCertificateData": certificate, "clientKeyData": key, "expirationTimestamp": soon()}));
-    wait_until_recorded(&rig.driftlog, &missed);
+    fixture.log_in(json!({"clientCertificateData": certificate, "clientKeyData": key, "expirationTimestamp": soon()}));
+    wait_until_recorded(&fixture.driftlog, &missed);
 
     let refusals = daemon.log().matches(REFUSED).count();
-    rig.log_in(json!({"token": "revoked"}));
+    fixture.log_in(json!({"token": "revoked"}));
     daemon.wait_for_logs(REFUSED, refusals + 1);
+
     let waits = daemon.log().matches(&format!("WARN {WAITING}")).count();
-    rig.log_out();
+    fixture.log_out();
     daemon.wait_for_logs(&format!("WARN {WAITING}"), waits + 1);
-    rig.assert_answers_probes_and_pauses(&plane);
+    fixture.assert_answers_probes_and_pauses(&plane);
     daemon.stop();
-    rig.assert_no_plugin_is_left();
+    fixture.assert_no_plugin_is_left();
 }

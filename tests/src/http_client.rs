@@ -1,0 +1,13 @@
+//! A plain HTTP client for the servers that tests start on loopback.
+
+/// An agent that ignores proxy settings and does not treat an error status as a failure.
+pub(crate) fn agent() -> ureq::Agent {
+    ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into()
+}
+
+/// Sends a GET request and returns the status and the body of the response.
+pub fn get(url: &str, headers: &[(&str, &str)]) -> (u16, String) {
+    let request = headers.iter().fold(agent().get(url), |request, (name, value)| request.header(*name, *value));
+    let mut response = request.call().unwrap_or_else(|error| panic!("{url}: {error}"));
+    (response.status().as_u16(), response.body_mut().read_to_string().expect("the body is text"))
+}
