@@ -1,8 +1,9 @@
 //! Old names from the modules for objects, records, state and redaction.
 
+// This is a re-export because `use Sight::*` does not work through a type alias.
 #[deprecated(note = "use `CoverageChange`")]
 #[doc(hidden)]
-pub type Sight = crate::CoverageChange;
+pub use crate::CoverageChange as Sight;
 
 #[deprecated(note = "use `AuditedWrite`")]
 #[doc(hidden)]

@@ -7,7 +7,7 @@ use std::hash::Hash;
 use foldhash::{HashMap, HashSet};
 
 use super::{GuardResult, PendingWrite, hold};
-use crate::state::{RECENT_WRITES, Written};
+use crate::state::{RECENT_WRITES, RecentWrite};
 use crate::{CaseId, Guard, Hold, Id, Impact, Name, ObjectKey, Remedy, Time};
 
 pub(super) fn check(write: &PendingWrite) -> GuardResult {
@@ -42,7 +42,7 @@ pub(super) fn tripped_hold(remedy: &Remedy) -> Hold {
 pub(crate) struct BreakerCounters {
     rules: HashMap<Name, RuleCounts>,
     /// The writes that still count, oldest first.
-    recent_writes: VecDeque<Written>,
+    recent_writes: VecDeque<RecentWrite>,
 }
 
 #[derive(Default)]
@@ -90,7 +90,7 @@ impl BreakerCounters {
         }
     }
 
-    pub(super) fn add_write(&mut self, written: &Written) {
+    pub(super) fn add_write(&mut self, written: &RecentWrite) {
         if written.impact == Impact::Routine {
             return;
         }

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, VecDeque};
 use foldhash::HashMap;
 
 use super::{GuardResult, PendingWrite, hold_until};
-use crate::state::Written;
+use crate::state::RecentWrite;
 use crate::{Guard, Hold, Id, Name, Remedy, Span, Time};
 
 const MINUTE: Span = Span::minutes(1);
@@ -69,7 +69,7 @@ pub(crate) struct BudgetCounters {
     total: Usage,
     rules: HashMap<Name, RuleUsage>,
     /// The writes of the last minute, oldest first.
-    recent_writes: VecDeque<Written>,
+    recent_writes: VecDeque<RecentWrite>,
     /// The remedies whose turn has not come, in the order of their turns.
     queue: BTreeSet<Turn>,
 }
@@ -107,7 +107,7 @@ impl BudgetCounters {
         self.rules.entry(rule.clone()).or_default()
     }
 
-    pub(super) fn add_write(&mut self, written: &Written) {
+    pub(super) fn add_write(&mut self, written: &RecentWrite) {
         self.recent_writes.push_back(written.clone());
         self.total.written.push_back(written.at);
         self.rule(&written.case.rule).usage.written.push_back(written.at);

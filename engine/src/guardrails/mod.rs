@@ -35,7 +35,7 @@ use budget::BudgetCounters;
 use busy::TargetIndex;
 
 use crate::rules::framework::Wait;
-use crate::state::{Case, Written};
+use crate::state::{Case, RecentWrite};
 use crate::{CaseId, Check, Command, Guard, Guardrails, Hold, Impact, Ledger, Mode, Remedy, State, Time};
 
 /// Runs the guardrails in order. Returns their verdicts, or the hold of the first one that stops the write.
@@ -164,7 +164,7 @@ impl Counters {
         counters
     }
 
-    pub fn add_write(&mut self, written: &Written) {
+    pub fn add_write(&mut self, written: &RecentWrite) {
         self.breaker.add_write(written);
         self.budget.add_write(written);
     }

@@ -88,7 +88,7 @@ impl Condition {
     }
 
     /// The condition's message, or its reason if it has no message.
-    pub fn words(&self) -> &str {
+    pub fn message_or_reason(&self) -> &str {
         if self.message.is_empty() { &self.reason } else { &self.message }
     }
 }

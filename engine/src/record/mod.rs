@@ -25,8 +25,6 @@ pub use input::{
 pub use order::{Action, Order, Person};
 pub use remedy::{Answer, Attempt, Check, Command, CommandState, Guard, Hold, Impact, Outcome, Remedy, Review, Verb};
 
-// TRANSITIONAL
-pub(crate) use crate::text::string_enum as words;
 use crate::{Name, Time};
 
 /// Inputs that share one timestamp. The engine applies all of them, and then runs the rules once.

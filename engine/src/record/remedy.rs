@@ -105,7 +105,7 @@ impl Remedy {
     }
 
     /// Whether the last step's effect was seen, or that step was withdrawn because someone else had done it.
-    pub(crate) fn has_made_its_last_target(&self) -> bool {
+    pub(crate) fn last_step_took_effect(&self) -> bool {
         self.commands.last().is_some_and(|last| last.effect_seen_at.is_some() || last.state == CommandState::Withdrawn)
     }
 
@@ -132,7 +132,7 @@ impl Remedy {
     }
 
     /// Sets the state of every write that is not applied.
-    pub(crate) fn set_rest(&mut self, state: CommandState) {
+    pub(crate) fn set_remaining_state(&mut self, state: CommandState) {
         let next = self.next().unwrap_or(self.commands.len());
         for command in &mut self.commands[next..] {
             command.state = state;
@@ -305,7 +305,7 @@ string_enum! {
         Unsendable = "unsendable",
         /// Another writer keeps undoing this change.
         Fight = "fight",
-        /// The write was refused, or has failed too often.
+        /// driftlog has tried too often to fix this finding.
         Attempts = "attempts",
         /// The finding is silenced.
         Silence = "silence",

@@ -36,7 +36,7 @@ pub fn differs_only_in_redaction(before: &Arc<Object>, after: &Object) -> bool {
 }
 
 /// The two versions as a rule should compare them, or `None` if they differ only in their redaction.
-pub(crate) fn transition(before: &Arc<Object>, after: &Arc<Object>) -> Option<[Arc<Object>; 2]> {
+pub(crate) fn versions_to_compare(before: &Arc<Object>, after: &Arc<Object>) -> Option<[Arc<Object>; 2]> {
     let aligned = align_redaction(before, after);
     (Arc::ptr_eq(&aligned, before) || !aligned.has_same_content(after)).then(|| [aligned, after.clone()])
 }

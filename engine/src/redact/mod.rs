@@ -20,7 +20,7 @@ mod walk;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-pub(crate) use compare::transition;
+pub(crate) use compare::versions_to_compare;
 pub use compare::{align_redaction, differs_only_in_redaction};
 use regex::Regex;
 use serde_json::Value;

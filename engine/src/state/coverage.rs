@@ -121,7 +121,7 @@ impl Ledger {
     }
 
     /// Whether the watch that would report a change to this object is down or forbidden.
-    pub(crate) fn has_lost_sight_of(&self, key: &ObjectKey) -> bool {
+    pub(crate) fn is_watch_down_for(&self, key: &ObjectKey) -> bool {
         let covering = || self.covering(&key.kind, Some(&key.namespace));
         covering().next().is_some() && !covering().any(Coverage::is_current)
     }

@@ -24,7 +24,7 @@ pub struct Ledger {
     #[serde(with = "pairs")]
     pub(crate) cases: BTreeMap<CaseId, Case>,
     pauses: Vec<Pause>,
-    pub(crate) writes: VecDeque<Written>,
+    pub(crate) writes: VecDeque<RecentWrite>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     expired: Option<Expiry>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -58,7 +58,7 @@ impl Case {
 
 /// A write that was sent within [`RECENT_WRITES`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Written {
+pub(crate) struct RecentWrite {
     pub at: Time,
     pub case: CaseId,
     pub impact: Impact,
@@ -223,7 +223,7 @@ impl Ledger {
             Decision::Memory { case, memory } => self.edit(case, |case| case.memory = memory.clone()),
             Decision::Write(write) => {
                 while self.writes.pop_front_if(|written| self.time - written.at >= RECENT_WRITES).is_some() {}
-                self.writes.push_back(Written { at: self.time, case: write.case.clone(), impact: write.impact });
+                self.writes.push_back(RecentWrite { at: self.time, case: write.case.clone(), impact: write.impact });
             }
             Decision::Read(_) => {}
         }

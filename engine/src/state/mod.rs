@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use coverage::{Coverage, WatchStatus};
-pub(crate) use ledger::{Case, RECENT_WRITES, Written};
+pub(crate) use ledger::{Case, RECENT_WRITES, RecentWrite};
 pub use ledger::{Ledger, Pause};
 use objects::Objects;
 pub use objects::Version;

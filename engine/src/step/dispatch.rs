@@ -70,7 +70,7 @@ impl Decider<'_> {
             remedy.hold = None;
             remedy.reading_since = None;
             remedy.tripped = false;
-            remedy.set_rest(CommandState::Proposed);
+            remedy.set_remaining_state(CommandState::Proposed);
             return;
         }
 
@@ -83,7 +83,7 @@ impl Decider<'_> {
             evaluation.reads.queries.insert(Query::one(&command.target.key));
             if self.was_created_by_another(remedy, command) {
                 remedy.hold = None;
-                remedy.set_rest(CommandState::Withdrawn);
+                remedy.set_remaining_state(CommandState::Withdrawn);
                 return;
             }
         }
@@ -137,7 +137,7 @@ impl Decider<'_> {
         {
             self.refresh_remedy(remedy, &proposal.plan, evaluation);
         }
-        remedy.set_rest(CommandState::Held);
+        remedy.set_remaining_state(CommandState::Held);
         remedy.hold = None;
         remedy.rereads = 0;
 
@@ -204,7 +204,7 @@ fn set_hold(remedy: &mut Remedy, hold: Hold) {
     };
     // A failure or a conflict is that of the next command only. Those after it are just held.
     let is_of_next_only = matches!(state, CommandState::Failed | CommandState::Conflict);
-    remedy.set_rest(if is_of_next_only { CommandState::Held } else { state });
+    remedy.set_remaining_state(if is_of_next_only { CommandState::Held } else { state });
     remedy.commands[step].state = state;
 
     remedy.tripped |= hold.guard == Guard::Breaker;

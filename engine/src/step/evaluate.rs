@@ -108,7 +108,7 @@ impl Decider<'_> {
         let Some(rule) = rule else { return Subject::Gone("the rule was turned off") };
         let is_suspended = is_disabled(ledger, rule.name)
             || rule.needs.iter().any(|need| ledger.is_stale(need))
-            || rule.is_for_any_kind() && ledger.has_lost_sight_of(&id.subject);
+            || rule.is_for_any_kind() && ledger.is_watch_down_for(&id.subject);
         if is_suspended {
             return Subject::Suspended;
         }

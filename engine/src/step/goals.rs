@@ -135,7 +135,7 @@ impl Decider<'_> {
         match self.progress(rule, remedy, evaluation) {
             Progress::Reached(how) if !remedy.is_in_flight() => {
                 remedy.hold = None;
-                remedy.set_rest(CommandState::Withdrawn);
+                remedy.set_remaining_state(CommandState::Withdrawn);
                 self.set_goal(remedy, GoalState::Reached, &how);
                 None
             }

@@ -30,7 +30,7 @@ impl Decider<'_> {
             if !remedy.can_be_reviewed() {
                 return;
             }
-            remedy.set_rest(if review.approved { CommandState::Held } else { CommandState::Rejected });
+            remedy.set_remaining_state(if review.approved { CommandState::Held } else { CommandState::Rejected });
             remedy.review = Some(review);
             remedy.hold = None;
             remedy.reading_since = None;

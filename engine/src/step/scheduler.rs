@@ -112,7 +112,10 @@ impl Scheduler {
                 && is_update
                 && rule.reads_changes
             {
-                self.changes.entry(id.clone()).or_default().extend(crate::redact::transition(previous, &event.object));
+                self.changes
+                    .entry(id.clone())
+                    .or_default()
+                    .extend(crate::redact::versions_to_compare(previous, &event.object));
             }
             self.dirty.insert(id.clone());
         };

@@ -53,7 +53,7 @@ fn withdraw(remedy: &mut Remedy) {
     } else {
         CommandState::Withdrawn
     };
-    remedy.set_rest(CommandState::Withdrawn);
+    remedy.set_remaining_state(CommandState::Withdrawn);
     remedy.commands[0].state = first_state;
 
     remedy.hold = None;

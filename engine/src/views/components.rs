@@ -29,7 +29,7 @@ fn compute(cx: &RowContext) -> Option<Value> {
         "hostedCluster": cluster.map(|cluster| cluster.key().path()),
         "clusterAvailable": cluster_condition("Available"),
         "initialRolloutComplete": cluster_condition(premature_available::GATE),
-        "message": conditions.get("Available").filter(|found| !found.is_true()).map(|found| found.words()),
+        "message": conditions.get("Available").filter(|found| !found.is_true()).map(|found| found.message_or_reason()),
     }))
 }
 

@@ -25,7 +25,7 @@ pub(crate) struct MetadataScan {
     /// The `deletionTimestamp`.
     pub deleted_at: Option<Time>,
     /// How far the lowest `observedGeneration` at any depth is behind the generation. The real lag is never larger.
-    pub most_lag: i64,
+    pub max_lag: i64,
     managers: Vec<EntrySummary>,
     /// A hash of everything but the status and the resourceVersion. It is computed only if there are no managedFields.
     content_hash: Option<u64>,
@@ -71,7 +71,7 @@ impl MetadataScan {
         if let Some(generation) = generation {
             let around_managed_fields = [&json[..managed_fields.start], &json[managed_fields.end..]];
             let lowest = around_managed_fields.into_iter().flat_map(observed_generations).min();
-            scan.most_lag = lowest.map_or(0, |observed| generation.saturating_sub(observed));
+            scan.max_lag = lowest.map_or(0, |observed| generation.saturating_sub(observed));
         }
         if scan.managers.is_empty() {
             let status = seek(json, "status").and_then(|mut scanner| scanner.skip_value());

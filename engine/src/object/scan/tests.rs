@@ -118,7 +118,7 @@ fn a_scan_and_an_identity_equal_those_of_a_whole_parse() {
         let scan = object.scan();
         assert_eq!(scan.managers, Vec::from_iter(entries), "{json}");
         assert_eq!(scan.deleted_at, parse_time(&metadata["deletionTimestamp"]), "{json}");
-        assert_eq!(scan.most_lag, lag.unwrap_or(0), "{json}");
+        assert_eq!(scan.max_lag, lag.unwrap_or(0), "{json}");
         assert_eq!(object.api_version(), "example.com/v1", "{json}");
         assert_eq!(object.uid(), metadata["uid"].as_str().unwrap_or_default(), "{json}");
         assert_eq!(object.resource_version(), metadata["resourceVersion"].as_str().unwrap_or_default(), "{json}");

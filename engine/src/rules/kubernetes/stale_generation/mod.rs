@@ -15,7 +15,7 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
     summary: "status.observedGeneration stays behind the generation, and does not advance",
     grace: Span::minutes(10),
     evaluate,
-    prefilter: Some(|object, _| object.scan().most_lag > 0),
+    prefilter: Some(|object, _| object.scan().max_lag > 0),
     reads_changes: true,
     ..RuleInfo::DEFAULT
 };
@@ -102,7 +102,7 @@ struct Lag {
 /// Returns `None` if the controller is up to date, or if there is an ordinary reason why it is not.
 fn find_lag(cx: &Context, subject: &Object) -> Option<Lag> {
     // The scan gives an upper bound on the lag. Testing that first avoids parsing most events of a rollout.
-    let max_lag = subject.scan().most_lag;
+    let max_lag = subject.scan().max_lag;
     if max_lag <= 0 || is_usual_delay(cx, subject, max_lag) {
         return None;
     }

@@ -14,7 +14,7 @@ pub(super) fn progress(reader: &Reader, remedy: &Remedy) -> Progress {
     let is_new = |uid: &str| remedy.commands.iter().all(|command| command.target.uid != uid);
     let subscription = reader.get::<Subscription>(&key.namespace, &key.name).filter(|found| is_new(found.object.uid()));
     let Some(subscription) = subscription else {
-        if remedy.has_made_its_last_target() {
+        if remedy.last_step_took_effect() {
             return Progress::Abandoned(format!("someone deleted the new {key}"));
         }
         return Progress::Missing(Shortfall::new(format!("there is no new {key}"), "Create the Subscription."));

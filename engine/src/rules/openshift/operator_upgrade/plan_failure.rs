@@ -22,7 +22,7 @@ impl PlanFailure {
         let condition = subscription.and_then(|found| found.fields().status.conditions.if_true("InstallPlanFailed"));
         match plan_of(reader, csv) {
             Some(plan) if plan.status.phase == "Failed" => {
-                let mut failure = PlanFailure::of_plan(plan, condition.map(|condition| condition.words()));
+                let mut failure = PlanFailure::of_plan(plan, condition.map(|condition| condition.message_or_reason()));
                 failure.began_at = failure.began_at.or(condition.and_then(|condition| condition.last_transition_time));
                 Some(failure)
             }
@@ -30,7 +30,7 @@ impl PlanFailure {
             Some(plan) if plan.status.phase == "Complete" || is_newer(plan, condition?) => None,
             _ => condition.map(|condition| PlanFailure {
                 plan: "its InstallPlan".into(),
-                message: condition.words().into(),
+                message: condition.message_or_reason().into(),
                 began_at: condition.last_transition_time,
             }),
         }
