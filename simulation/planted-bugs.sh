@@ -38,6 +38,8 @@ each_bug() {
         'Verb::Delete => same.is_none(),' 'Verb::Delete => true,'
     $bug kind-readers-not-woken incremental engine/src/reads/index.rs \
         ', Query::all(key.kind.clone(), None)]' ']'
+    $bug row-misses-related-change views engine/src/views/tracker.rs \
+        'self.dirty.extend(self.readers.of_key(key, ChangeKind::Updated));' ''
     $bug relist-misses-deletes state-equals-cluster engine/src/state/mod.rs \
         '!present.contains(known.object.key())' 'false'
     $bug unknown-write-not-settled settles engine/src/step/dispatch.rs \

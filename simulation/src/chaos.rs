@@ -5,6 +5,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use crate::api_server::Address;
+use crate::check::Checked;
 use crate::random::RngExt;
 use crate::scenarios::status_with;
 use crate::world::{Task, World};
@@ -40,14 +41,14 @@ impl Faults {
 }
 
 impl World {
-    /// Injects one random fault. If the run does not have that kind of fault, a Pod changes instead.
-    pub fn inject_fault(&mut self) {
+    /// Injects one random fault. If the run does not have that kind of fault, a workload changes instead.
+    pub fn inject_fault(&mut self) -> Checked {
         if !self.faults.are_on {
-            return;
+            return Ok(());
         }
         let is_running = self.daemon.is_some();
         match self.rng.u32(..25) {
-            0 if self.faults.crashes && is_running => self.crash("crash: between operations"),
+            0 if self.faults.crashes && is_running => self.crash("crash: between operations")?,
             1 | 2 if self.faults.crashes => self.disk.device().crashes_after = Some(self.rng.u32(..24)),
             3 if self.rng.bool() => self.request_stop(),
             4 if self.faults.disk => {
@@ -68,8 +69,9 @@ impl World {
             20 if self.faults.lease => self.freeze(),
             21 if self.faults.lease => self.start_lease_outage(),
             22 if self.faults.lease => self.start_rival(),
-            _ => self.change_a_pod(),
+            _ => self.change_a_workload(),
         }
+        Ok(())
     }
 
     /// No new fault is injected after this. Requests that are late already still arrive late.
@@ -105,14 +107,28 @@ impl World {
         }
     }
 
-    /// No rule reads Pods. Their changes fill the log, so that retention has work to do.
-    fn change_a_pod(&mut self) {
-        let pod = Address::new("v1", "Pod", "default", self.rng.pick(&["web-a", "web-b"]));
-        if self.rng.one_in(3) {
-            self.server.delete(&pod.key);
-        } else {
-            let noise: String = (0..self.rng.u32(..400)).map(|_| self.rng.alphanumeric()).collect();
-            self.server.apply(&pod, json!({"status": {"message": noise}}));
+    /// Changes a Pod or its owner. No rule has these as its subject. They fill the log, so that retention has work to
+    /// do, and they change the rows of the views `health` and `relations`.
+    fn change_a_workload(&mut self) {
+        let owner = Address::new("apps/v1", "StatefulSet", "default", "web");
+        let pod = Address::new("v1", "Pod", "default", self.rng.pick(&["web-0", "web-1"]));
+        match self.rng.u32(..8) {
+            0 => self.server.delete(&owner.key),
+            1 | 2 => {
+                let status = json!({"replicas": 2, "readyReplicas": self.rng.u32(..3)});
+                self.server.apply(&owner, json!({"spec": {"replicas": 2}, "status": status}));
+            }
+            3 | 4 => self.server.delete(&pod.key),
+            _ => {
+                let uid = self.server.get(&owner.key)["metadata"]["uid"].as_str().unwrap_or("gone");
+                let reference = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "web", "uid": uid, "controller": true});
+                let ready = self.rng.pick(&["True", "False"]);
+                let condition =
+                    json!({"type": "Ready", "status": ready, "lastTransitionTime": self.clocks.now.whole_seconds()});
+                let noise: String = (0..self.rng.u32(..400)).map(|_| self.rng.alphanumeric()).collect();
+                let status = json!({"phase": "Running", "conditions": [condition], "message": noise});
+                self.server.apply(&pod, json!({"metadata": {"ownerReferences": [reference]}, "status": status}));
+            }
         }
     }
 }

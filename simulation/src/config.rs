@@ -84,7 +84,7 @@ impl Config {
         // Rules watch these two kinds in single namespaces, so naming one here hands it over to another watch.
         self.watch = vec!["pods"];
         for resource in ["configmaps", "statefulsets.apps"] {
-            if rng.one_in(3) {
+            if rng.bool() {
                 self.watch.push(resource);
             }
         }

@@ -10,7 +10,7 @@ use driftlog_daemon::{Effect, Event, PendingPauses, RecordedClock, Session, Sess
 use driftlog_engine::{Entry, Span, Time};
 use driftlog_store::{Error, Origin, Recovery, Writer};
 
-use crate::check::{self, Checked};
+use crate::check::{self, Checked, SavedRows, ViewChecker};
 use crate::disk::STORE;
 use crate::lease::{Election, LeaseReply};
 use crate::network::QueuedWrite;
@@ -33,6 +33,7 @@ pub struct Process {
 pub struct Daemon {
     pub session: Session,
     pub watches: Watches,
+    pub views: ViewChecker,
     /// `None` while no rule may write, since the session then does not want the Lease.
     pub election: Option<Election>,
     /// By the id of each request to the session.
@@ -81,6 +82,7 @@ impl World {
             self.schedule(wait, Task::OpenStore);
             return Ok(());
         }
+        let saved_rows = SavedRows::of_closed_store(&self.disk, &mut self.rng);
         if self.faults.crashes && self.rng.one_in(4) {
             self.disk.device().crashes_after = Some(self.rng.u32(..10));
         }
@@ -88,19 +90,21 @@ impl World {
             Ok(opened) => opened,
             Err(error) => return self.handle_store_error(&error, "crash: in start-up"),
         };
-        self.check_recovery(&writer, &recovery)?;
+        self.check_recovery(&writer, &recovery, saved_rows)?;
 
         let mut options = SessionOptions::new(self.config.settings());
         options.lease_duration = self.leases.duration;
         options.pauses = self.process.pauses.clone();
         options.clock = self.process.clock.take();
         options.store_failure = self.process.store_failure.take();
+        let views = ViewChecker::new(writer.view_reader());
         let (session, effects) = Session::new(writer, recovery, options, self.clocks.read());
 
         self.sessions_started += 1;
         self.daemon = Some(Daemon {
             session,
             watches: Watches::default(),
+            views,
             election: None,
             orders: BTreeMap::new(),
             asleep_until: self.clocks.now,
@@ -109,12 +113,23 @@ impl World {
     }
 
     /// All that must be true of a store that was just opened, after a crash, a stop or a failure of the disk.
-    fn check_recovery(&mut self, writer: &Writer, recovery: &Recovery) -> Checked {
+    /// `saved_rows` is what `driftlog view` could read from sled just before.
+    fn check_recovery(&mut self, writer: &Writer, recovery: &Recovery, saved_rows: Option<SavedRows>) -> Checked {
         self.trace(format_args!("start at record {}, {:?}", writer.next_seq(), recovery.damage));
         if !recovery.damage.is_empty() {
             self.note("store: torn tail set aside");
         }
-        self.history.check_recovery(recovery, writer.next_seq(), &self.disk, &mut self.tally)
+        self.history.check_recovery(recovery, writer.next_seq(), &self.disk, &mut self.tally)?;
+
+        match saved_rows {
+            Some(rows) => {
+                self.note("views: current at a restart");
+                rows.check(self.history.state())?;
+            }
+            None if self.sessions_started > 0 => self.note("views: behind the log at a restart"),
+            None => {}
+        }
+        Ok(())
     }
 
     /// As SIGTERM. The session decides when it has stopped.
@@ -127,10 +142,14 @@ impl World {
             Ok(head) => {
                 self.note("daemon: stopped on request");
                 self.history.check_clean_stop(head, &self.disk)?;
+                let Some(rows) = SavedRows::of_closed_store(&self.disk, &mut self.rng) else {
+                    return check::fail("views", "they cannot be read from sled after a clean stop");
+                };
+                rows.check(self.history.state())?;
                 self.restart_process();
             }
             // The process exits whatever the error is, since it was asked to stop.
-            Err(_) if self.disk.device().has_crashed => self.crash("crash: in a stop"),
+            Err(_) if self.disk.device().has_crashed => self.crash("crash: in a stop")?,
             Err(error) => {
                 self.require_injected(&error)?;
                 self.restart_process();
@@ -140,11 +159,14 @@ impl World {
     }
 
     /// Ends the process at once. The disk decides whether the power went too.
-    pub fn crash(&mut self, label: &'static str) {
+    pub fn crash(&mut self, label: &'static str) -> Checked {
         self.note(label);
-        self.daemon = None;
+        if let Some(daemon) = self.daemon.take() {
+            daemon.views.check_last_save(&self.history)?;
+        }
         self.disk.device().finish_crash();
         self.restart_process();
+        Ok(())
     }
 
     fn restart_process(&mut self) {
@@ -160,8 +182,7 @@ impl World {
     /// The fake disk shows a crash as an error. After any other error the process lives on, and opens the store again.
     fn handle_store_error(&mut self, error: &Error, crash_label: &'static str) -> Checked {
         if self.disk.device().has_crashed {
-            self.crash(crash_label);
-            return Ok(());
+            return self.crash(crash_label);
         }
         self.require_injected(error)?;
 
@@ -307,7 +328,12 @@ impl World {
                 Effect::Write(write) => self.queue_write(write)?,
                 Effect::KeepLease(elector) => self.start_election(elector),
                 Effect::DropLease => self.end_election(),
-                Effect::Committed(head) => self.history.committed = head.seq(),
+                Effect::Committed(head) => {
+                    self.history.committed = head.seq();
+                    if let Some(daemon) = &mut self.daemon {
+                        daemon.views.after_commit(&self.history)?;
+                    }
+                }
                 Effect::Reply { id, result } => self.receive_order_reply(id, result)?,
                 Effect::Ready => self.note("daemon: ready"),
                 // Notifications and log lines have no effect on the cluster or the store.

@@ -109,6 +109,11 @@ impl World {
     }
 
     pub fn run(mut self) -> Checked<Passed> {
+        // sled syncs its files at every save, which is far quicker in memory.
+        let temporary = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir());
+        let temporary = temporary.expect("a temporary folder can be created");
+        self.disk.device().rows_folder = Some(temporary.path().join("rows"));
+
         for scenario in &mut self.scenarios {
             scenario.install(&mut self.server);
         }
@@ -206,7 +211,7 @@ impl World {
 
     fn run_task(&mut self, task: Task) -> Checked {
         match task {
-            Task::InjectFault => self.inject_fault(),
+            Task::InjectFault => self.inject_fault()?,
             Task::OpenStore => self.start_session()?,
             Task::Reconcile => {
                 for scenario in &mut self.scenarios {

@@ -17,6 +17,7 @@ const MUST_OCCUR: &str = "
     watch: late | watch: dropped | watch: expired | watch: resumed | watch: handed over | watch: ended by a reload
     lease: request lost | lease: request late | lease: reply lost | lease: reply late | lease: not held
     lease: taken by the rival | lease: held after a takeover | lease: given up by a reload
+    views: current at a restart | views: behind the log at a restart
     read: failed | reply: late | cluster: rival writer
     write: conflict | write: failed | write: refused | write: request lost | write: reply lost
     write: landed after its daemon ended | write: stopped by the Lease | write: stopped by a pause

@@ -56,7 +56,10 @@ impl Revision {
 
     /// Whether a list with this query returns the object, while this is its newest revision.
     pub fn is_listed_by(&self, query: &Query) -> bool {
-        !self.event.change.removes() && query.matches(&self.event.object)
+        let labels = &self.value["metadata"]["labels"];
+        !self.event.change.removes()
+            && query.matches_key(self.key())
+            && query.matches_labels(|name| labels[name].as_str())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Keeps every entry since the first start outside the store, for the checkers `incremental` and `restart`.
 
+use std::borrow::Cow;
+
 use driftlog_engine::{
     Action, CommandState, Decision, Engine, Entry, Input, Notice, Remedy, State, Time, WriteRequest,
 };
@@ -78,8 +80,14 @@ impl History {
         })
     }
 
-    pub(super) fn state(&self) -> &State {
+    pub fn state(&self) -> &State {
         &self.state
+    }
+
+    /// The state as it was after the entry that ends with this record.
+    pub(super) fn state_after(&self, seq: u64) -> Cow<'_, State> {
+        let count = self.entries.partition_point(|entry| entry.batch.seq <= seq);
+        if count == self.entries.len() { Cow::Borrowed(&self.state) } else { Cow::Owned(fold(&self.entries[..count])) }
     }
 
     /// The number that the next record must have.
@@ -115,10 +123,7 @@ impl History {
         if next_seq < self.next_seq() {
             tally.count("store: uncommitted entries lost");
             self.entries.retain(|entry| entry.batch.seq < next_seq);
-            self.state = State::default();
-            for entry in &self.entries {
-                self.state.apply(entry);
-            }
+            self.state = fold(&self.entries);
         } else if next_seq > self.next_seq() {
             // An entry can be on disk although appending it failed.
             self.append_from(disk)?;
@@ -142,4 +147,12 @@ impl History {
         }
         Ok(())
     }
+}
+
+fn fold(entries: &[Entry]) -> State {
+    let mut state = State::default();
+    for entry in entries {
+        state.apply(entry);
+    }
+    state
 }

@@ -8,6 +8,7 @@ mod lease;
 mod settled;
 mod store;
 mod trace;
+mod views;
 mod writes;
 
 pub use guardrails::guardrails;
@@ -16,6 +17,7 @@ pub use lease::lease_is_held;
 pub use settled::settled;
 pub use store::{entry_is_durable, store_is_within_max_size, store_verifies};
 pub use trace::EntryTrace;
+pub use views::{SavedRows, ViewChecker};
 pub use writes::{WriteBasis, WriteChecker};
 
 #[derive(Debug)]

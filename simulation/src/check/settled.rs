@@ -15,6 +15,7 @@ pub fn settled(world: &mut World) -> Checked {
     let state = daemon.session.state();
     require!("restart", state == world.history.state(), "the engine's state is not what its entries lead to");
     state_equals_cluster(daemon, &world.server)?;
+    daemon.views.check_all(state)?;
 
     let ledger = state.ledger();
     require!("settles", *ledger.settings() == world.config.settings(), "the last reload is not recorded");

@@ -78,7 +78,7 @@ impl Demo {
     /// Opens an empty store in `dir`. It replaces the store of an earlier demo, and refuses any other store.
     pub fn open(dir: &Path) -> Result<Demo, Error> {
         if Store::open(dir).is_ok_and(|store| store.manifest().origin == Origin::Demo) {
-            for folder in [dir.join("views"), dir.join("log")] {
+            for folder in ["rows", "views", "log"].map(|name| dir.join(name)) {
                 if folder.exists() {
                     std::fs::remove_dir_all(&folder).map_err(|error| Error::Clear(folder, error))?;
                 }

@@ -3,7 +3,7 @@
 mod volume;
 
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use driftlog_store::{Disk, DiskFile};
@@ -31,6 +31,8 @@ pub struct Device {
     pub injected_errors: u32,
     /// The largest size that the store has had since this was last reset.
     pub peak_bytes: u64,
+    /// A real folder for the rows of the views, because sled opens its files itself. No fault is injected there.
+    pub rows_folder: Option<PathBuf>,
     pub tally: Tally,
 }
 
@@ -97,6 +99,7 @@ impl FakeDisk {
             fails_next_sync: false,
             injected_errors: 0,
             peak_bytes: 0,
+            rows_folder: None,
             tally: Tally::default(),
         })))
     }
@@ -137,6 +140,16 @@ impl Disk for FakeDisk {
         let device = self.device();
         let bytes = &device.volume.files[device.file(path)?].bytes;
         Ok(bytes[..limit.min(bytes.len() as u64) as usize].to_vec())
+    }
+
+    fn read_end(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+        let device = self.device();
+        let bytes = &device.volume.files[device.file(path)?].bytes;
+        Ok(bytes[bytes.len().saturating_sub(limit as usize)..].to_vec())
+    }
+
+    fn rows_folder(&self, _: &Path) -> Option<PathBuf> {
+        self.device().rows_folder.clone()
     }
 
     fn list(&self, dir: &Path) -> io::Result<Vec<String>> {
