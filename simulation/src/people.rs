@@ -54,7 +54,9 @@ impl World {
     }
 
     pub fn give_random_order(&mut self) {
-        let finding = self.ledger().and_then(|ledger| ledger.findings().next()).map(|finding| finding.id.clone());
+        // Without an open finding, the person goes by an old alert, and the session must refuse the silence.
+        let open = self.ledger().and_then(|ledger| ledger.findings().next());
+        let finding = open.or_else(|| self.history.last_finding()).map(|finding| finding.id.clone());
         match (self.rng.u32(..5), finding) {
             (0, _) => {
                 let rule = self.one_rule_or_all();

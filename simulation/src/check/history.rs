@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use driftlog_engine::{
-    Action, CommandState, Decision, Engine, Entry, Input, Notice, Remedy, State, Time, WriteRequest,
+    Action, CommandState, Decision, Engine, Entry, Finding, Input, Notice, Remedy, State, Time, WriteRequest,
 };
 use driftlog_store::{Head, Item, Recovery, Selection};
 use fastrand::Rng;
@@ -67,6 +67,13 @@ impl History {
             Some(entry) => Ok(entry),
             None => fail("durable-intent", format!("{action:?} was acknowledged, and no entry has it")),
         }
+    }
+
+    pub fn last_finding(&self) -> Option<&Finding> {
+        self.entries.iter().flat_map(|entry| &entry.decisions).rev().find_map(|decision| match decision {
+            Decision::Finding(finding) => Some(&**finding),
+            _ => None,
+        })
     }
 
     /// The remedies that a person rejected when they were half done.
