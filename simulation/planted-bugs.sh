@@ -16,7 +16,7 @@ each_bug() {
     local bug=$1
     $bug write-ignores-lease lease daemon/src/session/write_check.rs \
         '!lease.allows_a_write_at(now)' '!lease.allows_a_write_at(now) && false'
-    $bug lease-ignores-suspend lease adapters/src/lease/deadline.rs \
+    $bug lease-ignores-suspend lease adapters/src/kubernetes/lease/deadline.rs \
         ' && now.wall < deadline.wall' ''
 
     $bug no-fsync-before-write durable-intent store/src/recorder.rs \

@@ -14,8 +14,8 @@ const LONGEST_FLIGHT_MILLIS: i64 = 60_000;
 
 /// A request on its way to the API server.
 pub enum Request {
-    Read { read: ReadRequest, session: u32 },
-    Write { write: WriteRequest, session: u32, is_reply_lost: bool },
+    Read { read: Box<ReadRequest>, session: u32 },
+    Write { write: Box<WriteRequest>, session: u32, is_reply_lost: bool },
 }
 
 /// A write that is on disk, and has not left the process yet.
@@ -38,7 +38,8 @@ impl World {
             response.listings = Err("connection reset".into());
             self.schedule_in_daemon(flight, DaemonTask::Receive(Event::Reading(response)));
         } else {
-            self.schedule(flight, Task::Serve(Request::Read { read, session: self.sessions_started }));
+            let request = Request::Read { read: Box::new(read), session: self.sessions_started };
+            self.schedule(flight, Task::Serve(request));
         }
     }
 
@@ -84,7 +85,8 @@ impl World {
         if self.faults.network && self.rng.u32(..8) < 3 {
             self.fail_write(write, flight);
         } else {
-            let request = Request::Write { write: write.clone(), session: self.sessions_started, is_reply_lost: false };
+            let request =
+                Request::Write { write: Box::new(write.clone()), session: self.sessions_started, is_reply_lost: false };
             self.schedule(flight, Task::Serve(request));
         }
         Ok(())
@@ -118,7 +120,7 @@ impl World {
                 let session = self.sessions_started;
                 self.schedule(
                     flight,
-                    Task::Serve(Request::Write { write: write.clone(), session, is_reply_lost: true }),
+                    Task::Serve(Request::Write { write: Box::new(write.clone()), session, is_reply_lost: true }),
                 );
                 ("write: reply lost", Outcome::Unknown)
             }

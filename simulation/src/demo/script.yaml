@@ -1,4 +1,4 @@
-# A step's objects are merged into those of the same name. Conditions get the step's time.
+# What the people and the operators do in `driftlog demo`. script.rs explains each key of a step.
 cluster:
   - apiVersion: hypershift.openshift.io/v1beta1
     kind: HostedCluster
