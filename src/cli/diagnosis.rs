@@ -1,7 +1,7 @@
 //! What `replay` and `check` conclude: findings, proposed corrections, the rules that lacked data, and health.
 
-use driftlog_engine::{CommandState, Skipped};
-use driftlog_replay::{Health, Report};
+use driftlog_engine::{CommandState, Health, Skipped};
+use driftlog_replay::Report;
 use serde_json::{Value, json};
 
 use super::args::FailOn;

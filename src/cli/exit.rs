@@ -5,9 +5,6 @@ use std::{fmt, io};
 
 use crate::render::terminal::inform;
 
-// TRANSITIONAL
-pub use self::EnvironmentError as Environment;
-
 /// The outcome of a subcommand that ran to its end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {

@@ -137,14 +137,14 @@ fn print_remedy(screen: &mut Screen, remedy: &Remedy, finding: Option<&Finding>,
         screen.field("Warning", warning);
     }
     if let Some(hold) = &remedy.hold {
-        screen.field("Now", decisions::hold(hold));
+        screen.field("Now", hold);
     }
 
     for step in decisions::steps(remedy) {
         let command = step.command();
         let uid = &command.target.uid;
         let uid = if uid.is_empty() { String::new() } else { format!(", uid {uid}") };
-        screen.field(&step.label(), format_args!("{}{uid}", decisions::write(command)));
+        screen.field(&step.label(), format_args!("{command}{uid}"));
 
         let target = state.get(&command.target.key).and_then(|version| version.object.value().ok());
         terminal::changes::print(screen, FIELD_DETAIL_INDENT, &changes::of_command(command, target), Length::Full);

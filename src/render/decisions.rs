@@ -1,8 +1,6 @@
 //! Phrases for what the engine decided: findings, and the corrective commands of their remedies.
 
-use driftlog_engine::{
-    Attempt, Command, CommandState, Finding, FindingState, Goal, GoalState, Hold, Remedy, Review, Time,
-};
+use driftlog_engine::{Command, Finding, FindingState, Goal, GoalState, Hold, Remedy, Review, Time};
 
 /// The moment for which findings are shown.
 #[derive(Clone, Copy)]
@@ -58,39 +56,13 @@ impl<'a> Step<'a> {
 
     /// Returns the remedy's hold if it applies to this step, which is so for the first step that is not applied.
     pub fn hold(self) -> Option<&'a Hold> {
-        if is_next(self.remedy, self.index) { self.remedy.hold.as_ref() } else { None }
+        if self.remedy.next() == Some(self.index) { self.remedy.hold.as_ref() } else { None }
     }
 
     /// Returns `Step 2`, or `Change` for the only step.
     pub fn label(self) -> String {
         if self.remedy.commands.len() == 1 { "Change".into() } else { format!("Step {}", self.index + 1) }
     }
-}
-
-pub fn is_next(remedy: &Remedy, index: usize) -> bool {
-    remedy.commands.iter().position(|command| command.state != CommandState::Applied) == Some(index)
-}
-
-/// Returns a phrase such as `patch Config cluster (status)`.
-pub fn write(command: &Command) -> String {
-    let subresource = command.subresource.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    format!("{} {}{subresource}", command.verb, command.target.key)
-}
-
-pub fn hold(hold: &Hold) -> String {
-    let until = hold.until.map(|until| format!(", until {}", until.whole_seconds())).unwrap_or_default();
-    format!("Held by the {} guardrail{until}: {}", hold.guard, hold.message)
-}
-
-pub fn answer(attempt: &Attempt) -> String {
-    let Some(answer) = &attempt.answer else { return "no answer yet".into() };
-    let code = answer.code.map(|code| format!(" (HTTP {code})")).unwrap_or_default();
-    let settled = match attempt.took_effect {
-        Some(true) => "; the cluster then showed the change",
-        Some(false) => "; the cluster then showed no change",
-        None => "",
-    };
-    format!("{}{code}{}{settled}", answer.outcome, colon_and(&answer.message))
 }
 
 /// Returns a phrase such as `awaited since 2026-03-02T09:00:00Z: the new Subscription has no CSV`.

@@ -1,7 +1,7 @@
 //! Builds the JSON that `-o json` prints. Programs depend on it, so a field may be added but never renamed or removed.
 
-use driftlog_engine::{Command, Evidence, FieldChange, Finding, ObjectKey, ObjectRef, Remedy, Skipped};
-use driftlog_replay::{Health, ReplayResult, Revision};
+use driftlog_engine::{Command, Evidence, FieldChange, Finding, Health, ObjectKey, ObjectRef, Remedy, Skipped};
+use driftlog_replay::{ReplayResult, Revision};
 use serde_json::{Value, json};
 
 use super::changes::ChangeType;
@@ -151,18 +151,18 @@ pub fn context(result: &ReplayResult, warnings: &[String]) -> Value {
 }
 
 pub fn health(health: &Health) -> Value {
-    let ailments = health.ailments.iter().map(|ailment| {
+    let failing = health.ailments.iter().map(|resource| {
         let symptoms =
-            ailment.symptoms.iter().map(|(object, symptom)| merge(json!(symptom), json!({"object": key(object)})));
+            resource.symptoms.iter().map(|(object, symptom)| merge(json!(symptom), json!({"object": key(object)})));
         json!({
-            "owner": key(&ailment.owner),
-            "since": ailment.since,
+            "owner": key(&resource.owner),
+            "since": resource.since,
             "symptoms": symptoms.collect::<Vec<_>>(),
-            "rollout": ailment.rollout,
+            "rollout": resource.rollout,
         })
     });
     let unseen: Vec<String> = health.unseen.iter().map(ToString::to_string).collect();
-    json!({"checked": health.checked, "unseen": unseen, "failing": ailments.collect::<Vec<_>>()})
+    json!({"checked": health.checked, "unseen": unseen, "failing": failing.collect::<Vec<_>>()})
 }
 
 pub fn revision(revision: &Revision, changes: &[FieldChange]) -> Value {

@@ -5,37 +5,21 @@ use std::convert::Infallible;
 use anyhow::Result;
 use driftlog_adapters::{Connection, Observation, Plan};
 use driftlog_daemon::snapshot_inputs;
-use driftlog_engine::{CoverageChange, Driver, Redactor, Settings, State, Time, needs};
-use driftlog_replay::{ReplayStep, Report, health};
+use driftlog_engine::{CoverageChange, Driver, Redactor, Settings, State, Time, health, health_kinds, needs};
+use driftlog_replay::{ReplayStep, Report};
 use serde_json::json;
 
 use crate::cli::args::{ConfigArgs, Output};
 use crate::cli::diagnosis::{Diagnosis, FailureThresholds};
 use crate::cli::exit::{EnvironmentError, Verdict};
 use crate::cli::global_args::GlobalArgs;
+use crate::cli::resource_names::resource;
 use crate::cli::runtime::block_on;
 use crate::cli::time_arg;
 use crate::render::decisions::AsOf;
 use crate::render::json::{self, Totals};
 use crate::render::terminal::{Screen, warn};
 use crate::render::text::count;
-
-/// What the health summary reads.
-const HEALTH_RESOURCES: [&str; 13] = [
-    "apiservices.apiregistration.k8s.io",
-    "clusteroperators.config.openshift.io",
-    "clusterversions.config.openshift.io",
-    "controlplanecomponents.hypershift.openshift.io",
-    "daemonsets.apps",
-    "deployments.apps",
-    "hostedclusters.hypershift.openshift.io",
-    "jobs.batch",
-    "machineconfigpools.machineconfiguration.openshift.io",
-    "nodes",
-    "pods",
-    "replicasets.apps",
-    "statefulsets.apps",
-];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -75,7 +59,7 @@ impl Args {
 /// Lists each kind that the rules or the health summary read. Returns the server's URL and what was listed.
 async fn list_cluster(global: &GlobalArgs, settings: &Settings) -> Result<(String, Vec<Observation>)> {
     let redactor = Redactor::new(driftlog_store::random_key()?).with(settings.redact.clone());
-    let names = HEALTH_RESOURCES.map(String::from).into();
+    let names = health_kinds().map(|kind| resource(&kind)).collect();
     let plan = Plan { needs: needs(settings).cloned().collect(), names, ..Plan::default() };
 
     let connection = Connection::open(&global.target()).await?;

@@ -166,9 +166,7 @@ impl Args {
             (None, None) => "came-and-went",
             (Some(_), None) => "deleted",
             (None, Some(after)) => {
-                let value = after.value().ok()?;
-                let created = value["metadata"]["creationTimestamp"].as_str().and_then(|at| at.parse::<Time>().ok());
-                let existed_before = created.is_some_and(|created| created + CREATION_TOLERANCE < self.from);
+                let existed_before = after.created_at().is_some_and(|created| created + CREATION_TOLERANCE < self.from);
                 if existed_before { "first-seen" } else { "added" }
             }
             (Some(before), Some(after)) => {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use driftlog_engine::is_read;
-use driftlog_replay::{Report, Scan, bears_on_health, health};
+use driftlog_engine::{View, health, is_read};
+use driftlog_replay::{Report, Scan};
 use serde_json::json;
 
 use crate::cli::args::{Output, RunUntil};
@@ -37,7 +37,7 @@ impl Args {
         let opened = self.recording.open_to_rerun(global)?;
         let scan = Scan::default().until(self.until.time).rerun(opened.settings.clone());
         let (report, result) = Report::of(&opened.recording, scan)?;
-        let warnings = opened.warnings(&result, |kind| is_read(kind) || bears_on_health(kind));
+        let warnings = opened.warnings(&result, |kind| is_read(kind) || View::Health.reads(kind));
 
         let as_of = as_of(&result);
         let diagnosis = Diagnosis {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use driftlog_engine::{
-    Entry, Finding, Noise, Object, ObjectKey, Span, Time, comparable, differences, managers_of_change,
+    Entry, Finding, Noise, Object, ObjectKey, Span, Time, align_redaction, differences, managers_of_change,
 };
 use driftlog_replay::{ExportFilter, Recording, ReplayResult, ReplayStep, Report, Scan};
 use serde_json::json;
@@ -150,7 +150,7 @@ impl ParquetExport<'_> {
                 continue;
             }
 
-            let before = previous.map(|previous| comparable(&previous, object).value()).transpose()?;
+            let before = previous.map(|previous| align_redaction(&previous, object).value()).transpose()?;
             let mut after = object.value()?;
             let managers = before.as_ref().map(|before| Vec::from_iter(managers_of_change(before, &after)).join(","));
             let diff = before.map(|before| json!(differences(&before, &after, Noise::Hidden)));

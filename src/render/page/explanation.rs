@@ -211,7 +211,7 @@ fn add_remedy(page: &mut Page, explained: &Explanation, remedy: &Remedy, limit: 
 
 fn add_step(page: &mut Page, explained: &Explanation, step: Step, limit: usize) {
     let command = step.command();
-    page.field(&step.label(), decisions::write(command));
+    page.field(&step.label(), command);
     page.changes(&changes_of(explained, command));
 
     let omitted = command.attempts.len().saturating_sub(limit);
@@ -221,13 +221,13 @@ fn add_step(page: &mut Page, explained: &Explanation, step: Step, limit: usize) 
     for attempt in &command.attempts[omitted..] {
         let audit_id = attempt.answer.as_ref().and_then(|answer| answer.audit_id.as_ref());
         let audit_id = audit_id.map(|id| format!(", Audit-Id {id}")).unwrap_or_default();
-        page.field("", format_args!("sent {}: {}{audit_id}", attempt.at.whole_seconds(), decisions::answer(attempt)));
+        page.field("", format_args!("sent {}: {attempt}{audit_id}", attempt.at.whole_seconds()));
     }
 
     if let Some(at) = command.effect_seen_at {
         page.field("", format_args!("took effect by {}", at.whole_seconds()));
     }
     if let Some(hold) = step.hold() {
-        page.field("", decisions::hold(hold));
+        page.field("", hold);
     }
 }

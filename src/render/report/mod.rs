@@ -155,7 +155,7 @@ impl IncidentReport {
                 step.id(),
                 step.remedy.decided_at.whole_seconds().to_string(),
                 step.remedy.rule.to_string(),
-                decisions::write(step.command()),
+                step.command().to_string(),
                 step.command().state.to_string(),
             ]
         });

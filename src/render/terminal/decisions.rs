@@ -7,8 +7,6 @@ use driftlog_engine::{CommandState, Finding, GoalState, Guard, Hold, Remedy, Sev
 
 use super::{Cell, Screen, Table, Tone};
 use crate::render::decisions::{self, AsOf, Step};
-// TRANSITIONAL
-pub use crate::render::decisions::{answer, hold as holding, is_next, write as action};
 use crate::render::text::{age, count};
 
 /// Prints the active findings first, by severity and then by age, and the resolved ones last.
@@ -76,7 +74,7 @@ fn note_remedy(table: &mut Table, remedy: &Remedy) {
 /// A hold by the mode is left out, since the command's state (`proposed` or `awaiting-approval`) already says so.
 fn note_hold(table: &mut Table, hold: Option<&Hold>) {
     if let Some(hold) = hold.filter(|hold| hold.guard != Guard::Mode) {
-        table.note(decisions::hold(hold));
+        table.note(hold);
     }
 }
 
@@ -90,7 +88,7 @@ pub fn print_commands(screen: &mut Screen, steps: &[Step]) {
             remedy.decided_at.whole_seconds().into(),
             Cell::toned(tone_of(command.state), command.state),
             Cell::from(&remedy.rule),
-            decisions::write(command).into(),
+            Cell::from(command),
         ]);
 
         if step.index == 0 {
@@ -102,7 +100,7 @@ pub fn print_commands(screen: &mut Screen, steps: &[Step]) {
         note_hold(&mut table, step.hold());
         if let Some(last) = command.attempts.last().filter(|_| command.state != CommandState::Applied) {
             let attempts = count(command.attempts.len(), "attempt");
-            table.note(format_args!("{attempts}, the last: {}", decisions::answer(last)));
+            table.note(format_args!("{attempts}, the last: {last}"));
         }
         if let Some(goal) = remedy.goal.as_ref().filter(|_| step.index + 1 == remedy.commands.len()) {
             table.note(format_args!("Goal {}", decisions::goal(goal)));

@@ -22,7 +22,7 @@ pub use self::inform as tell;
 // TRANSITIONAL
 pub use super::json as shapes;
 // TRANSITIONAL
-pub use super::text::{age, count, plain, shell_quoted as quoted};
+pub use super::text::{age, plain};
 // TRANSITIONAL
 pub use crate::cli::args::Output;
 
