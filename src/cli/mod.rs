@@ -1,6 +1,6 @@
 //! The command line. `commands` has one file for each subcommand, and the other modules hold what those share.
 
-pub mod args; // TRANSITIONAL
+mod args;
 mod commands;
 mod config;
 mod diagnosis;
@@ -18,11 +18,6 @@ mod stores;
 mod time_arg;
 mod views;
 mod warnings;
-
-// TRANSITIONAL
-mod source {
-    pub use super::recording::RecordingArgs as Source;
-}
 
 use std::process::ExitCode;
 

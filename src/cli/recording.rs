@@ -163,16 +163,6 @@ impl OpenRecording {
             is_relevant(kind) && (result.until.is_some() || was_lost_before_the_end(result, kind, namespaces))
         })
     }
-
-    // TRANSITIONAL
-    pub fn warn_of(&self, result: &ReplayResult, is_relevant: impl Fn(&Kind) -> bool) -> Vec<String> {
-        self.warnings(result, is_relevant)
-    }
-
-    // TRANSITIONAL
-    pub fn present(&self, result: &ReplayResult) -> AsOf {
-        as_of(result)
-    }
 }
 
 /// Returns the moment that an answer is for: the one that was asked for, or else the end of the recording.

@@ -7,9 +7,6 @@ use serde_json::{Value, json};
 use super::changes::ChangeType;
 use super::decisions::{Step, steps};
 
-// TRANSITIONAL
-pub use self::merge as with;
-
 /// How much of a recording was read.
 #[derive(Clone, Copy)]
 pub struct Totals {

@@ -59,7 +59,7 @@ fn prefix(time: Time, event: &str) -> String {
 fn tone_of(tone: driftlog_daemon::Tone) -> Tone {
     match tone {
         driftlog_daemon::Tone::Good => Tone::Good,
-        driftlog_daemon::Tone::Doubtful => Tone::Doubtful,
+        driftlog_daemon::Tone::Doubtful => Tone::Warning,
         driftlog_daemon::Tone::Bad => Tone::Bad,
         _ => Tone::Plain,
     }

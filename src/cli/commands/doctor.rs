@@ -157,7 +157,7 @@ impl Checklist {
         let needed = permissions::needed(applicable, lease)?;
         let mut denied = BTreeSet::new();
         for permission in &needed {
-            if !connection.may(permission).await? {
+            if !connection.is_allowed(permission).await? {
                 denied.insert(describe(permission));
             }
         }

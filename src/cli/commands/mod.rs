@@ -33,8 +33,6 @@ use anyhow::Result;
 use super::exit::Verdict;
 use super::global_args::GlobalArgs;
 use super::logging::Style;
-// TRANSITIONAL
-use super::warnings::{unrecorded, warn_and_keep};
 use crate::render::terminal::Screen;
 
 #[derive(clap::Subcommand)]

@@ -4,9 +4,6 @@ use driftlog_engine::{Coverage, Kind, KindName, Query, State, Time, WatchStatus}
 
 use crate::cli::resource_names::resource;
 
-// TRANSITIONAL
-pub use self::objects as shortfall;
-
 /// Returns a phrase such as `pods were not recorded` or `only some pods were recorded`, unless all of them were.
 ///
 /// The caller adds what follows from that. The state must have been read with the objects of this kind.

@@ -3,9 +3,7 @@
 use driftlog_engine::FieldChange;
 
 use super::{Screen, Tone};
-// TRANSITIONAL: only the `pub`
-pub use crate::render::changes::Length;
-use crate::render::changes::line;
+use crate::render::changes::{Length, line};
 
 pub fn print(screen: &mut Screen, indent: usize, changes: &[FieldChange], length: Length) {
     for change in changes {
@@ -13,7 +11,7 @@ pub fn print(screen: &mut Screen, indent: usize, changes: &[FieldChange], length
         let tone = match sign {
             '+' => Tone::Good,
             '-' => Tone::Bad,
-            _ => Tone::Doubtful,
+            _ => Tone::Warning,
         };
         screen.hanging(&format!("{:indent$}{sign} ", ""), tone, text);
     }

@@ -25,7 +25,7 @@ pub fn print_findings(screen: &mut Screen, findings: &[&Finding], remedies: &[&R
         let tone = match finding.severity {
             _ if !as_of.is_active(finding) => Tone::Plain,
             Severity::Critical => Tone::Bad,
-            Severity::Warning => Tone::Doubtful,
+            Severity::Warning => Tone::Warning,
             _ => Tone::Plain,
         };
         table.row([
@@ -113,7 +113,7 @@ fn tone_of(state: CommandState) -> Tone {
     match state {
         CommandState::Applied => Tone::Good,
         CommandState::Failed | CommandState::Unknown => Tone::Bad,
-        CommandState::AwaitingApproval | CommandState::Held | CommandState::Conflict => Tone::Doubtful,
+        CommandState::AwaitingApproval | CommandState::Held | CommandState::Conflict => Tone::Warning,
         _ => Tone::Plain,
     }
 }

@@ -17,15 +17,6 @@ pub use table::{Cell, Table};
 
 use super::text::{printable, shell_quoted};
 
-// TRANSITIONAL
-pub use self::inform as tell;
-// TRANSITIONAL
-pub use super::json as shapes;
-// TRANSITIONAL
-pub use super::text::{age, plain};
-// TRANSITIONAL
-pub use crate::cli::args::Output;
-
 /// Prints one line on standard error. A failure is ignored, since there is nowhere left to report it.
 pub fn inform(text: impl Display) {
     _ = writeln!(std::io::stderr(), "{}", printable(&text.to_string()));

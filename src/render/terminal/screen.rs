@@ -24,7 +24,7 @@ pub enum Tone {
     /// Green.
     Good,
     /// Yellow.
-    Doubtful,
+    Warning,
     /// Red.
     Bad,
 }
@@ -66,7 +66,7 @@ impl Screen {
             Tone::Strong if self.has_colour => 1,
             Tone::Bad if self.has_colour => 31,
             Tone::Good if self.has_colour => 32,
-            Tone::Doubtful if self.has_colour => 33,
+            Tone::Warning if self.has_colour => 33,
             _ => return text.into(),
         };
         format!("\x1b[{code}m{text}\x1b[0m")
