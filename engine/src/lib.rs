@@ -54,8 +54,6 @@ pub use deprecated::*;
 pub use object::*;
 pub use record::*;
 pub use redact::{Redaction, Redactor, align_redaction, differs_only_in_redaction};
-// TRANSITIONAL
-pub use redact::{align_redaction as comparable, differs_only_in_redaction as is_redacted_anew};
 pub use rules::*;
 pub use settings::*;
 pub use state::{Coverage, Ledger, Pause, State, Version, WatchPosition, WatchStatus};
