@@ -40,7 +40,11 @@ impl Session {
                     self.batch.push(Notice::Answer { remedy, command, answer }.into());
                 }
                 Event::Predecessor(predecessor) => self.batch.push(Notice::Continues(predecessor).into()),
-                Event::Stop => self.begin_stopping(),
+                // The events behind a stop are not decided, unless a write is still waiting for its answer.
+                Event::Stop => {
+                    self.begin_stopping();
+                    break;
+                }
                 // Orders are checked against the state after this batch, so they end it.
                 Event::Orders(orders) => {
                     self.orders = OrderProgress::Taken(orders);

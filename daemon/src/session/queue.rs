@@ -34,9 +34,16 @@ impl EventQueue {
         self.max_batch_bytes = max_batch_bytes(settings);
     }
 
+    /// A stop or a reload goes ahead of all other events, which must not be decided under settings that a person has
+    /// already replaced. Stops and reloads keep their own order.
     pub fn push(&mut self, event: Event) {
         self.bytes += bytes_of(&event);
-        self.events.push_back(event);
+        if is_instruction(&event) {
+            let earlier_instructions = self.events.iter().take_while(|event| is_instruction(event)).count();
+            self.events.insert(earlier_instructions, event);
+        } else {
+            self.events.push_back(event);
+        }
     }
 
     pub fn front(&self) -> Option<&Event> {
@@ -70,6 +77,10 @@ impl EventQueue {
     fn fills_a_batch(&self, events: usize, bytes: u64) -> bool {
         events >= MAX_BATCH_EVENTS || bytes > self.max_batch_bytes
     }
+}
+
+fn is_instruction(event: &Event) -> bool {
+    matches!(event, Event::Stop | Event::Reload(_))
 }
 
 fn max_batch_bytes(settings: &Settings) -> u64 {

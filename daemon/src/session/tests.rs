@@ -213,6 +213,20 @@ fn a_stop_waits_for_the_answer_to_a_write() {
 }
 
 #[test]
+fn a_stop_or_a_reload_goes_ahead_of_the_events_that_wait() {
+    let is_write = |effect: &Effect| matches!(effect, Effect::Write(_));
+    for instruction in [None, Some(Event::Stop), Some(Event::Reload(settings(Mode::Observe).into()))] {
+        let mut harness = Harness::in_mode(Mode::Enforce);
+        let lease = harness.take_lease();
+        harness.send([lease, listed(None, Vec::new())]);
+
+        let expects_write = instruction.is_none();
+        harness.send([added("a", "bad")].into_iter().chain(instruction));
+        assert_eq!(harness.effects.iter().any(is_write), expects_write);
+    }
+}
+
+#[test]
 fn a_stop_gives_up_on_an_answer_after_five_seconds() {
     let (mut harness, _write) = Harness::with_a_write();
     harness.send([Event::Stop]);

@@ -6,7 +6,7 @@ use crossbeam_channel::Sender;
 use driftlog_engine::Settings;
 use tokio::signal::unix::Signal;
 
-use super::{ConfigLoader, Instruction};
+use super::{ConfigLoader, ConfigRead, Instruction};
 
 /// Polling, unlike inotify on the file, also notices when the kubelet swaps the symbolic link of a ConfigMap volume.
 const POLL_EVERY: Duration = Duration::from_secs(1);
@@ -25,20 +25,18 @@ pub(super) async fn run(
     };
 
     let mut last_handled = Ok(initial);
-    let mut last_read = last_handled.clone();
+
     loop {
         let is_requested = tokio::time::timeout(POLL_EVERY, hangups.recv()).await.is_ok();
-        let read = load();
+        let ConfigRead { settings: read, has_text_changed } = load();
 
         // A file that is being written can be valid and still lack its last lines, so two reads must agree.
-        let is_stable = read == last_read;
-        if is_requested || is_stable && read != last_handled {
+        if is_requested || !has_text_changed && read != last_handled {
             match &read {
                 Ok(settings) => _ = instructions.send(Instruction::Reload(Box::new(settings.clone()))),
                 Err(error) => tracing::error!("the new configuration is refused, and the old one stays: {error}"),
             }
-            last_handled = read.clone();
+            last_handled = read;
         }
-        last_read = read;
     }
 }

@@ -41,7 +41,7 @@ use health::SharedHealth;
 use metrics::{Metrics, MetricsSite};
 use network_thread::NetworkThread;
 use notify::Notifier;
-pub use options::{ConfigLoader, DaemonOptions};
+pub use options::{ConfigLoader, ConfigRead, DaemonOptions};
 use pauses::Pauses;
 use process::Process;
 use supervision::Supervision;

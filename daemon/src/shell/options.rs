@@ -10,8 +10,16 @@ use serde_json::Value;
 
 use crate::session::DEFAULT_LEASE_DURATION;
 
-/// Reads the configuration again, or says what is wrong with it. The daemon calls it once a second, and on SIGHUP.
-pub type ConfigLoader = Box<dyn FnMut() -> Result<Settings, String> + Send>;
+/// Reads the configuration again. The daemon calls it once a second, and on SIGHUP.
+pub type ConfigLoader = Box<dyn FnMut() -> ConfigRead + Send>;
+
+/// The result of one call of a [`ConfigLoader`].
+pub struct ConfigRead {
+    /// The settings, or what is wrong with the configuration.
+    pub settings: Result<Settings, String>,
+    /// Whether any file's text differs from that of the call before. If so, it may still be being written.
+    pub has_text_changed: bool,
+}
 
 /// How a [`Daemon`](crate::Daemon) runs.
 #[non_exhaustive]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use driftlog_adapters::Bucket;
-use driftlog_daemon::{ConfigLoader, Daemon, DaemonOptions};
+use driftlog_daemon::{ConfigLoader, ConfigRead, Daemon, DaemonOptions};
 use driftlog_engine::{Settings, Span};
 use driftlog_store::archive::Archive;
 
@@ -31,7 +31,7 @@ pub struct Args {
     /// A file with a bearer token for Alertmanager, read for each request
     #[arg(long, value_name = "FILE")]
     alertmanager_token_file: Option<PathBuf>,
-    /// Post each finding here when it opens and when it resolves
+    /// Post each finding here when it opens, changes its reason or severity, or resolves
     #[arg(long, value_name = "URL", env = "DRIFTLOG_WEBHOOK", hide_env_values = true)]
     webhook: Option<String>,
     /// What alerts and webhooks call this cluster [default: the uid of kube-system]
@@ -78,19 +78,21 @@ impl Args {
 }
 
 /// Reads the configuration at each call, and parses it only if its text has changed.
-fn reloader(loader: Loader, mut last_files: Files, settings: Settings) -> ConfigLoader {
-    let mut last_result = Ok(settings);
+fn reloader(loader: Loader, files: Files, settings: Settings) -> ConfigLoader {
+    let mut last_files = Ok(files);
+    let mut last_settings = Ok(settings);
     Box::new(move || {
-        let files = loader.read().map_err(|error| format!("{error:#}"))?;
-        if files != last_files {
-            last_result = if files.is_blank() {
-                Err("the file is empty; write `{}` to go back to the defaults".into())
-            } else {
-                files.settings().map_err(|error| format!("{error:#}"))
+        let files = loader.read().map_err(|error| format!("{error:#}"));
+        let has_text_changed = files != last_files;
+        if has_text_changed {
+            last_settings = match &files {
+                Ok(files) if files.is_blank() => Err("the file is empty; write `{}` to go back to the defaults".into()),
+                Ok(files) => files.settings().map_err(|error| format!("{error:#}")),
+                Err(error) => Err(error.clone()),
             };
             last_files = files;
         }
-        last_result.clone()
+        ConfigRead { settings: last_settings.clone(), has_text_changed }
     })
 }
 
