@@ -35,6 +35,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![deny(missing_docs)]
+
 mod deprecated;
 mod guardrails;
 mod object;
@@ -49,19 +51,25 @@ mod text;
 mod time;
 mod views;
 
-#[allow(unused_imports)]
-pub use deprecated::*;
-pub use object::*;
+#[allow(deprecated)]
+pub use deprecated::{Carried, Cited, Listed, Position, Reading, Sight, Wrote};
+pub use object::{
+    FieldChange, FieldPath, Kind, KindName, KnownKind, LazyJson, MAX_OBJECT_BYTES, Noise, Object, ObjectError,
+    ObjectKey, ObjectRef, OwnerReference, Query, Selector, differences, first_unmet, json_tokens, managers_of_change,
+};
 pub use record::*;
 pub use redact::{Redaction, Redactor, align_redaction, differs_only_in_redaction};
-pub use rules::*;
-pub use settings::*;
+pub use rules::{CustomRule, Need, Right, RuleInfo, RuleMistake, Skipped, is_read, needs, rule_named, rules};
+pub use settings::{Breaker, Guardrails, Mode, Retention, RuleName, RuleSettings, Settings, Size, Window};
 pub use state::{Coverage, Ledger, Pause, State, Version, WatchPosition, WatchStatus};
-pub use step::*;
+pub use step::{Driver, Engine};
 pub(crate) use text::serde_as_text;
 pub use text::{ParseError, shortened};
 pub use time::{Span, Time, parse_duration};
-pub use views::*;
+pub use views::{
+    Column, Health, Owner, Rollout, Row, RowChange, StateSummary, Symptom, UnhealthyResource, View, ViewRows,
+    ViewTracker, health, health_kinds, owners_of, symptoms_of,
+};
 
 /// A string that is cheap to clone, for names.
 pub type Name = smol_str::SmolStr;

@@ -29,7 +29,7 @@ pub struct RecordingArgs {
     /// Inside folders and tar or zip files, read only the files that match. Repeatable
     #[arg(long, value_name = "GLOB")]
     include: Vec<String>,
-    /// When the snapshots were taken, for those that do not record it
+    /// When the snapshots were taken. This replaces any time that they record themselves
     #[arg(long, value_name = "TIME", value_parser = time_arg::past)]
     captured_at: Option<Time>,
     /// Fail at the first broken file or line, instead of warning and going on

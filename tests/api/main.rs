@@ -8,12 +8,12 @@
 //! ```sh
 //! RUSTC_BOOTSTRAP=1 RUSTDOCFLAGS='-Zunstable-options --output-format json --document-hidden-items' \
 //!   cargo doc --workspace --exclude driftlog-tests --lib --no-deps
-//! cargo run --example generate-api-check -- target/doc/driftlog_*.json > tests/api/COMMIT.rs
+//! cargo run --example generate-api-check -- target/doc/driftlog_*.json > tests/api/release_COMMIT.rs
 //! ```
 
 #![allow(deprecated, unused, clippy::all)]
 
-include!("b73c90b.rs");
+include!("release_b73c90b.rs");
 
 fn main() {
     println!("the public items of every release compile");

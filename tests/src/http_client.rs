@@ -11,3 +11,9 @@ pub fn get(url: &str, headers: &[(&str, &str)]) -> (u16, String) {
     let mut response = request.call().unwrap_or_else(|error| panic!("{url}: {error}"));
     (response.status().as_u16(), response.body_mut().read_to_string().expect("the body is text"))
 }
+
+/// Sends a GET request and returns one header of the response.
+pub fn response_header(url: &str, name: &str) -> Option<String> {
+    let response = agent().get(url).call().unwrap_or_else(|error| panic!("{url}: {error}"));
+    Some(response.headers().get(name)?.to_str().ok()?.into())
+}

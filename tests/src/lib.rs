@@ -40,7 +40,7 @@ pub use control_plane::ControlPlane;
 pub use daemon::Daemon;
 pub use driftlog::{Driftlog, Finished};
 pub use fastrand::Rng;
-pub use http_client::get;
+pub use http_client::{get, response_header};
 pub use mock_server::MockServer;
 pub use olm::Olm;
 pub use ports::free_address;

@@ -58,7 +58,7 @@ pub(super) fn log_recovery(recovery: &Recovery) {
         );
     }
     if let Some(why) = &recovery.views_rebuilt {
-        tracing::info!("the views are rebuilt from the log: {why}");
+        tracing::info!("the state is rebuilt from the log: {why}");
     }
 }
 

@@ -1,5 +1,5 @@
-//! The circuit breaker. A rule that wants to change most of its subjects at once is more likely wrong than they are, so
-//! its commands wait for approval.
+//! The circuit breaker. A rule that wants to change most of its subjects at once probably has a bug or a wrong
+//! setting, so its commands wait for approval.
 
 use std::collections::VecDeque;
 use std::hash::Hash;

@@ -1,7 +1,7 @@
 //! The write budget: the most writes in a minute, for each rule and for the daemon as a whole.
 //!
 //! A command that is over budget gets a time for its turn from its position in its rule's queue. A long queue is
-//! therefore not evaluated, and recorded again, each time one write leaves the last minute.
+//! therefore not evaluated, and recorded again, each time one write becomes more than a minute old.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -47,7 +47,7 @@ fn check_limit(write: &PendingWrite, whose: &str, limit: usize, usage: &Usage, q
     // harm while it waits.
     let joins_at_back = write.is_first_step() && turn_of(write.remedy).is_none();
     let ahead = if joins_at_back { queued - usize::from(is_queued) } else { 0 };
-    // Its turn comes when this write has left the last minute, plus a minute for each full budget that is ahead of it.
+    // It may go one minute after `blocking_write`, plus one minute for every `limit` writes queued ahead of it.
     let blocking_write = usage.written.get(excess + ahead % limit).copied().unwrap_or(write.now());
     let turn = blocking_write + MINUTE.times(1 + (ahead / limit) as i64);
     Err(hold_until(Guard::Budget, format!("{whose} budget of {limit} writes a minute is spent"), turn))

@@ -16,7 +16,7 @@ pub(super) fn check(write: &PendingWrite) -> GuardResult {
     let shares_a_target = |other: &Remedy| other.targets().any(|theirs| remedy.targets().any(|ours| ours == theirs));
     let other_ids = write.counters.targets.cases_sharing_a_target(remedy).into_iter().filter(|id| *id != write.id);
     let mut others = other_ids.filter_map(|id| write.ledger().cases.get(id)).flat_map(|case| &case.remedies);
-    match others.find(|other| other.holds_its_targets() && shares_a_target(other)) {
+    match others.find(|other| other.locks_its_targets() && shares_a_target(other)) {
         Some(other) => Err(wait_for(other, "the same object")),
         None => Ok(None),
     }
@@ -47,7 +47,7 @@ impl TargetIndex {
     /// The cases for which this guardrail may answer differently after a case's remedies went from `old` to `new`.
     pub fn cases_affected_by(&self, old: &[Remedy], new: &[Remedy]) -> BTreeSet<&CaseId> {
         fn holders(remedies: &[Remedy]) -> impl Iterator<Item = &Remedy> {
-            remedies.iter().filter(|remedy| remedy.holds_its_targets())
+            remedies.iter().filter(|remedy| remedy.locks_its_targets())
         }
         if holders(old).map(|remedy| &remedy.id).eq(holders(new).map(|remedy| &remedy.id)) {
             return BTreeSet::new();

@@ -1,4 +1,4 @@
-//! Only the daemon that holds the Lease may write. A store that never recorded a Lease, such as a replay's, needs none.
+//! Only the daemon that holds the Lease may write. If the log has no Lease notice, as in a replay, this check passes.
 
 use super::{GuardResult, PendingWrite, hold};
 use crate::Guard;

@@ -1,7 +1,7 @@
 //! The guardrails that every write must pass, one to a file.
 //!
 //! They apply to all rules alike and depend only on recorded state, so a restart resets none of them. A guardrail
-//! either lets a command pass, with a verdict that the attempt records, or returns a [`Hold`] that says why it must
+//! either lets a command pass, with a reason that the attempt records, or returns a [`Hold`] that says why it must
 //! wait. The log records those texts, so rewording one needs a new engine version.
 //!
 //! Before a command is sent it goes through, in this order:
@@ -38,7 +38,7 @@ use crate::rules::framework::Wait;
 use crate::state::{Case, RecentWrite};
 use crate::{CaseId, Check, Command, Guard, Guardrails, Hold, Impact, Ledger, Mode, Remedy, State, Time};
 
-/// Runs the guardrails in order. Returns their verdicts, or the hold of the first one that stops the write.
+/// Runs the guardrails in order. Returns their reasons, or the hold of the first one that stops the write.
 ///
 /// The breaker and the budget come last. They depend on other subjects, so they may only be asked about a command that
 /// nothing else holds.
@@ -113,7 +113,7 @@ impl PendingWrite<'_> {
         self.state.time()
     }
 
-    /// People set windows and pauses by the clock on the wall, which can differ from recorded time.
+    /// People set windows and pauses in wall-clock time, which can differ from recorded time.
     fn time_of_day(&self) -> Time {
         self.ledger().time_of_day(self.now())
     }

@@ -1,3 +1,5 @@
+//! The guardrail `unsendable`.
+//!
 //! Refuses a remedy that would write a redacted value, or that cannot be made conditional on its target's version.
 
 use super::{GuardResult, PendingWrite, hold};

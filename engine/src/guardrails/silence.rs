@@ -1,4 +1,4 @@
-//! Holds the remedy of a finding that a person has silenced. Upkeep belongs to no finding, so it goes on.
+//! Holds the remedy of a finding that a person has silenced. A write that needs no finding is not held.
 
 use super::{GuardResult, PendingWrite, hold_until, reason_suffix};
 use crate::Guard;

@@ -1,3 +1,5 @@
+//! The guardrail `deletion`.
+//!
 //! Holds each step of a remedy until the watch shows the effect of the step before it.
 //!
 //! The server's answer only says that it accepted a request. A deleted object, for example, stays until its finalizers

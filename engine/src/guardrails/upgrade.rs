@@ -2,7 +2,7 @@
 
 use super::{GuardResult, PendingWrite, hold};
 use crate::Guard;
-use crate::rules::openshift::hooks::is_upgrading;
+use crate::rules::openshift::facts::is_upgrading;
 
 pub(super) fn check(write: &PendingWrite) -> GuardResult {
     if !write.is_disruptive() {

@@ -1,7 +1,9 @@
+//! The guardrail `sight`.
+//!
 //! Holds a command while a kind that its rule needs is not being watched, since the rule then sees old data.
 
 use super::{GuardResult, PendingWrite, disabled, hold};
-use crate::rules::openshift::hooks::UPGRADE_STATUS;
+use crate::rules::openshift::facts::UPGRADE_STATUS;
 use crate::{Guard, Hold, Impact, Ledger};
 
 pub(super) fn check(write: &PendingWrite) -> GuardResult {

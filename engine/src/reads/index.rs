@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::Reads;
-use crate::state::Term;
+use crate::state::IndexKey;
 use crate::{Kind, Name, Object, ObjectKey, Query};
 
 /// What happened to an object. A reader names the least change that it must hear of, and hears of greater ones too.
@@ -18,23 +18,28 @@ pub(crate) enum ChangeKind {
 }
 
 /// A kind, a namespace or all of them, and a label or an owner.
-type TermKey = (Kind, Option<Name>, Term);
+type ScopedKey = (Kind, Option<Name>, IndexKey);
 
 /// The readers of each query. `Id` names a reader.
 pub(crate) struct ReadIndex<Id> {
     readers: HashMap<Query, BTreeMap<Id, ChangeKind>>,
-    /// Each query that selects by label or owner is listed under one of its terms, since a match has them all.
-    by_term: HashMap<TermKey, BTreeSet<Query>>,
+    /// Each query that selects by label or owner is listed under one of its index keys, since a match has them all.
+    by_index_key: HashMap<ScopedKey, BTreeSet<Query>>,
 }
 
 impl<Id> Default for ReadIndex<Id> {
     fn default() -> Self {
-        ReadIndex { readers: HashMap::default(), by_term: HashMap::default() }
+        ReadIndex { readers: HashMap::default(), by_index_key: HashMap::default() }
     }
 }
 
-fn term_keys(query: &Query) -> impl Iterator<Item = TermKey> {
-    Term::asked_by(query).map(|term| (query.kind.clone(), query.namespace.clone(), term))
+fn scoped_keys(query: &Query) -> impl Iterator<Item = ScopedKey> {
+    IndexKey::asked_by(query).map(|index_key| (query.kind.clone(), query.namespace.clone(), index_key))
+}
+
+/// The queries that match an object whatever its labels and owners: by its name, by its namespace, and by its kind.
+pub(crate) fn queries_for_key(key: &ObjectKey) -> [Query; 3] {
+    [Query::one(key), Query::all(key.kind.clone(), Some(&key.namespace)), Query::all(key.kind.clone(), None)]
 }
 
 impl<Id: Clone + Ord> ReadIndex<Id> {
@@ -53,7 +58,7 @@ impl<Id: Clone + Ord> ReadIndex<Id> {
 
     pub fn insert(&mut self, id: &Id, query: &Query, least: ChangeKind) {
         if !self.readers.contains_key(query) {
-            self.add_to_term_index(query);
+            self.add_to_index(query);
         }
         self.readers.entry(query.clone()).or_default().insert(id.clone(), least);
     }
@@ -63,23 +68,23 @@ impl<Id: Clone + Ord> ReadIndex<Id> {
         readers.remove(id);
         if readers.is_empty() {
             self.readers.remove(query);
-            self.remove_from_term_index(query);
+            self.remove_from_index(query);
         }
     }
 
-    /// Takes the term with the fewest queries, so that a label which all of them share does not collect them all.
-    fn add_to_term_index(&mut self, query: &Query) {
-        if let Some(key) = term_keys(query).min_by_key(|key| self.by_term.get(key).map_or(0, BTreeSet::len)) {
-            self.by_term.entry(key).or_default().insert(query.clone());
+    /// Takes the index key with the fewest queries, so that a label which all of them share does not collect them all.
+    fn add_to_index(&mut self, query: &Query) {
+        if let Some(key) = scoped_keys(query).min_by_key(|key| self.by_index_key.get(key).map_or(0, BTreeSet::len)) {
+            self.by_index_key.entry(key).or_default().insert(query.clone());
         }
     }
 
-    fn remove_from_term_index(&mut self, query: &Query) {
-        for key in term_keys(query) {
-            let Some(queries) = self.by_term.get_mut(&key) else { continue };
+    fn remove_from_index(&mut self, query: &Query) {
+        for key in scoped_keys(query) {
+            let Some(queries) = self.by_index_key.get_mut(&key) else { continue };
             queries.remove(query);
             if queries.is_empty() {
-                self.by_term.remove(&key);
+                self.by_index_key.remove(&key);
             }
         }
     }
@@ -92,13 +97,11 @@ impl<Id: Clone + Ord> ReadIndex<Id> {
 
     /// The readers that asked for this object by name, or for its whole kind in its namespace or in all of them.
     pub fn of_key(&self, key: &ObjectKey, change: ChangeKind) -> impl Iterator<Item = Id> + use<'_, Id> {
-        let queries =
-            [Query::one(key), Query::all(key.kind.clone(), Some(&key.namespace)), Query::all(key.kind.clone(), None)];
-        queries.into_iter().flat_map(move |query| self.of(&query, change))
+        queries_for_key(key).into_iter().flat_map(move |query| self.of(&query, change))
     }
 
     /// The readers that asked by label or by owner for an object, as it was before an event or as it is after it.
-    pub fn by_terms(&self, before: Option<&Object>, after: Option<&Object>) -> Vec<Id> {
+    pub fn by_label_or_owner(&self, before: Option<&Object>, after: Option<&Object>) -> Vec<Id> {
         let before = before.map(|object| self.matching(object)).unwrap_or_default();
         let after = after.map(|object| self.matching(object)).unwrap_or_default();
         let stayed = before.intersection(&after).flat_map(|query| self.of(query, ChangeKind::Updated));
@@ -108,9 +111,9 @@ impl<Id: Clone + Ord> ReadIndex<Id> {
 
     fn matching(&self, object: &Object) -> BTreeSet<&Query> {
         let key = object.key();
-        let keys = Term::all_of(object).flat_map(|term| {
-            [None, Some(key.namespace.clone())].map(|namespace| (key.kind.clone(), namespace, term.clone()))
+        let keys = IndexKey::all_of(object).flat_map(|index_key| {
+            [None, Some(key.namespace.clone())].map(|namespace| (key.kind.clone(), namespace, index_key.clone()))
         });
-        keys.filter_map(|key| self.by_term.get(&key)).flatten().filter(|query| query.matches(object)).collect()
+        keys.filter_map(|key| self.by_index_key.get(&key)).flatten().filter(|query| query.matches(object)).collect()
     }
 }

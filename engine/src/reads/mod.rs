@@ -3,5 +3,5 @@
 mod index;
 mod reader;
 
-pub(crate) use index::{ChangeKind, ReadIndex};
-pub(crate) use reader::{Reader, Reads, Seen};
+pub(crate) use index::{ChangeKind, ReadIndex, queries_for_key};
+pub(crate) use reader::{Reader, Reads, Typed};

@@ -14,13 +14,13 @@ use crate::{CitedVersion, Evidence, Kind, Object, ObjectKey, Query, State, Versi
 const SAMPLE: usize = 3;
 
 /// An object with its typed fields.
-pub(crate) struct Seen<'a, P> {
+pub(crate) struct Typed<'a, P> {
     pub object: &'a Object,
     pub meta: &'a Meta,
     fields: &'a P,
 }
 
-impl<'a, P> Seen<'a, P> {
+impl<'a, P> Typed<'a, P> {
     pub fn key(&self) -> &'a ObjectKey {
         self.object.key()
     }
@@ -39,7 +39,7 @@ impl<'a, P> Seen<'a, P> {
     }
 }
 
-impl<P> Deref for Seen<'_, P> {
+impl<P> Deref for Typed<'_, P> {
     type Target = P;
 
     fn deref(&self) -> &P {
@@ -47,13 +47,13 @@ impl<P> Deref for Seen<'_, P> {
     }
 }
 
-impl<P> Clone for Seen<'_, P> {
+impl<P> Clone for Typed<'_, P> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<P> Copy for Seen<'_, P> {}
+impl<P> Copy for Typed<'_, P> {}
 
 /// What one run of a rule, or one row of a view, has read.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
         self.reads.into_inner()
     }
 
-    pub fn get<P: Projection>(&self, namespace: &str, name: &str) -> Option<Seen<'a, P>> {
+    pub fn get<P: Projection>(&self, namespace: &str, name: &str) -> Option<Typed<'a, P>> {
         self.ask(Query::one(&ObjectKey::new(P::KIND, namespace, name))).pop()
     }
 
@@ -117,11 +117,11 @@ impl<'a> Reader<'a> {
     }
 
     /// Every object of the kind, ordered by namespace and name.
-    pub fn all<P: Projection>(&self) -> Vec<Seen<'a, P>> {
+    pub fn all<P: Projection>(&self) -> Vec<Typed<'a, P>> {
         self.ask(Query::all(P::KIND, None))
     }
 
-    pub fn within<P: Projection>(&self, namespace: &str) -> Vec<Seen<'a, P>> {
+    pub fn within<P: Projection>(&self, namespace: &str) -> Vec<Typed<'a, P>> {
         self.ask(Query::all(P::KIND, Some(namespace)))
     }
 
@@ -132,16 +132,16 @@ impl<'a> Reader<'a> {
     }
 
     /// The objects with the label, and with that value if one is given.
-    pub fn labelled<P: Projection>(&self, label: &str, value: Option<&str>) -> Vec<Seen<'a, P>> {
+    pub fn labelled<P: Projection>(&self, label: &str, value: Option<&str>) -> Vec<Typed<'a, P>> {
         self.ask(Query::labelled(P::KIND, label, value))
     }
 
     /// Whether finding no such object means that there is none.
-    pub fn knows<P: Projection>(&self, namespace: Option<&str>) -> bool {
-        self.knows_kind(&P::KIND, namespace)
+    pub fn has_complete_list<P: Projection>(&self, namespace: Option<&str>) -> bool {
+        self.has_complete_list_of(&P::KIND, namespace)
     }
 
-    pub fn knows_kind(&self, kind: &Kind, namespace: Option<&str>) -> bool {
+    pub fn has_complete_list_of(&self, kind: &Kind, namespace: Option<&str>) -> bool {
         let known = self.state.ledger.knows(kind, namespace);
         if !known {
             self.reads.borrow_mut().lacking.insert(kind.clone());
@@ -175,11 +175,11 @@ impl<'a> Reader<'a> {
     }
 
     /// The typed fields of an object, if it is of that kind.
-    pub fn see<P: Projection>(&self, object: &'a Object) -> Option<Seen<'a, P>> {
+    pub fn parse_as<P: Projection>(&self, object: &'a Object) -> Option<Typed<'a, P>> {
         if object.key().kind != P::KIND {
             return None;
         }
-        match object.meta().and_then(|meta| Ok(Seen { object, meta, fields: object.project()? })) {
+        match object.meta().and_then(|meta| Ok(Typed { object, meta, fields: object.project()? })) {
             Ok(seen) => Some(seen),
             Err(error) => {
                 self.reads.borrow_mut().unreadable.insert(object.key().clone(), error.into());
@@ -188,8 +188,9 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn ask<P: Projection>(&self, query: Query) -> Vec<Seen<'a, P>> {
-        let found = self.state.select(&query).into_iter().filter_map(|version| self.see(&version.object)).collect();
+    fn ask<P: Projection>(&self, query: Query) -> Vec<Typed<'a, P>> {
+        let found =
+            self.state.select(&query).into_iter().filter_map(|version| self.parse_as(&version.object)).collect();
         self.note_query(query);
         found
     }

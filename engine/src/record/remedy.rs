@@ -85,7 +85,7 @@ impl Remedy {
     }
 
     /// Whether it has several steps and is busy. No remedy of another subject may then begin on its targets.
-    pub(crate) fn holds_its_targets(&self) -> bool {
+    pub(crate) fn locks_its_targets(&self) -> bool {
         self.commands.len() > 1 && self.is_busy()
     }
 

@@ -22,7 +22,7 @@ pub(crate) mod openshift;
 
 pub use custom::{CustomRule, RuleMistake};
 pub use framework::{Need, Right, RuleInfo, Skipped};
-use openshift::hooks::UPGRADE_STATUS;
+use openshift::facts::UPGRADE_STATUS;
 
 use crate::{Kind, Mode, Settings};
 

@@ -1,21 +1,21 @@
 //! What is known at one moment. It is built by applying inputs and decisions in order, which never runs a rule.
 
 mod coverage;
+mod index_keys;
 mod ledger;
 mod objects;
 mod position;
-mod terms;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use coverage::{Coverage, WatchStatus};
+pub(crate) use index_keys::IndexKey;
 pub(crate) use ledger::{Case, RECENT_WRITES, RecentWrite};
 pub use ledger::{Ledger, Pause};
 use objects::Objects;
 pub use objects::Version;
 pub use position::WatchPosition;
-pub(crate) use terms::Term;
 
 use crate::{Batch, Change, Entry, Event, Input, Kind, Mode, Object, ObjectKey, Query, Scope, Skipped, Time};
 
@@ -64,6 +64,11 @@ impl State {
     /// The number of objects of a kind, which is known without visiting them.
     pub(crate) fn count(&self, kind: &Kind) -> usize {
         self.objects.count(kind)
+    }
+
+    /// The objects of the key's kind and namespace whose names start with the key's name.
+    pub(crate) fn with_name_prefix(&self, prefix: &ObjectKey) -> Vec<&Version> {
+        self.objects.with_name_prefix(prefix).collect()
     }
 
     /// Every object, ordered by kind, namespace and name.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
-use super::Term;
+use super::IndexKey;
 use crate::{Kind, Name, Object, ObjectKey, Query};
 
 /// One version of an object, with its position in the log.
@@ -15,8 +15,8 @@ pub struct Version {
     pub object: Arc<Object>,
 }
 
-/// Each entry is a term, and the namespace and name of an object that has that term.
-type Index = BTreeSet<(Term, Name, Name)>;
+/// Each entry is an index key, and the namespace and name of an object that has that index key.
+type Index = BTreeSet<(IndexKey, Name, Name)>;
 
 #[derive(Debug, Clone, Default)]
 struct KindObjects {
@@ -37,15 +37,15 @@ impl PartialEq for KindObjects {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Objects(BTreeMap<Kind, KindObjects>);
 
-fn index_entries(object: &Object) -> impl Iterator<Item = (Term, Name, Name)> {
-    Term::all_of(object).map(|term| (term, object.key().namespace.clone(), object.key().name.clone()))
+fn index_entries(object: &Object) -> impl Iterator<Item = (IndexKey, Name, Name)> {
+    IndexKey::all_of(object).map(|index_key| (index_key, object.key().namespace.clone(), object.key().name.clone()))
 }
 
 impl KindObjects {
     fn reindex(&mut self, old: Option<&Version>, new: Option<&Object>) {
         let Some(index) = self.index.get_mut() else { return };
         let old = old.map(|version| &*version.object);
-        if old.zip(new).is_some_and(|(old, new)| Term::all_of(old).eq(Term::all_of(new))) {
+        if old.zip(new).is_some_and(|(old, new)| IndexKey::all_of(old).eq(IndexKey::all_of(new))) {
             return;
         }
         for entry in old.into_iter().flat_map(index_entries) {
@@ -62,12 +62,12 @@ impl KindObjects {
         self.versions.values().flat_map(BTreeMap::values)
     }
 
-    /// The namespaces and names of the objects that have the term.
-    fn names_with(&self, term: Term, namespace: Option<Name>) -> impl Iterator<Item = (&Name, &Name)> + Clone {
+    /// The namespaces and names of the objects that have the index key.
+    fn names_with(&self, index_key: IndexKey, namespace: Option<Name>) -> impl Iterator<Item = (&Name, &Name)> + Clone {
         let index = self.index.get_or_init(|| self.iter().flat_map(|version| index_entries(&version.object)).collect());
-        let from = index.range((term.clone(), namespace.clone().unwrap_or_default(), Name::default())..);
-        let entries = from.take_while(move |(found_term, found_namespace, _)| {
-            *found_term == term && namespace.as_ref().is_none_or(|wanted| wanted == found_namespace)
+        let from = index.range((index_key.clone(), namespace.clone().unwrap_or_default(), Name::default())..);
+        let entries = from.take_while(move |(found_key, found_namespace, _)| {
+            *found_key == index_key && namespace.as_ref().is_none_or(|wanted| wanted == found_namespace)
         });
         entries.map(|(_, namespace, name)| (namespace, name))
     }
@@ -77,8 +77,9 @@ impl KindObjects {
         if let (Some(namespace), Some(name)) = (&query.namespace, &query.name) {
             return Box::new(self.get(namespace, name).into_iter());
         }
-        let by_term = Term::asked_by(query).map(|term| self.names_with(term, query.namespace.clone()));
-        match (shortest(by_term.collect()), &query.namespace) {
+        let by_index_key =
+            IndexKey::asked_by(query).map(|index_key| self.names_with(index_key, query.namespace.clone()));
+        match (shortest(by_index_key.collect()), &query.namespace) {
             (Some(rarest), _) => Box::new(rarest.filter_map(|(namespace, name)| self.get(namespace, name))),
             (None, Some(namespace)) => Box::new(self.versions.get(namespace).into_iter().flat_map(BTreeMap::values)),
             (None, None) => Box::new(self.iter()),
@@ -124,6 +125,12 @@ impl Objects {
             self.0.remove(&key.kind);
         }
         previous
+    }
+
+    pub(super) fn with_name_prefix<'a>(&'a self, prefix: &ObjectKey) -> impl Iterator<Item = &'a Version> {
+        let named = self.0.get(&prefix.kind).and_then(|of_kind| of_kind.versions.get(&prefix.namespace));
+        let from = named.into_iter().flat_map(|named| named.range(prefix.name.clone()..));
+        from.take_while(|(name, _)| name.starts_with(prefix.name.as_str())).map(|(_, version)| version)
     }
 
     pub(super) fn get(&self, key: &ObjectKey) -> Option<&Version> {

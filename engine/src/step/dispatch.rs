@@ -4,7 +4,7 @@ use super::decider::Decider;
 use super::evaluate::{Evaluation, Subject};
 use super::propose::wanted_remedy;
 use crate::guardrails::{self, PendingWrite, maintenance_window, step_order, watches};
-use crate::rules::openshift::hooks::UPGRADE_STATUS;
+use crate::rules::openshift::facts::UPGRADE_STATUS;
 use crate::state::Case;
 use crate::{
     Attempt, CaseId, Check, Command, CommandState, Decision, Guard, Hold, Impact, Mode, Name, Outcome, Query, Remedy,

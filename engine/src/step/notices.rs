@@ -3,7 +3,7 @@
 
 use super::decider::Decider;
 use crate::guardrails::{budget, fight};
-use crate::rules::openshift::hooks::UPGRADE_STATUS;
+use crate::rules::openshift::facts::UPGRADE_STATUS;
 use crate::state::Case;
 use crate::{
     Answer, Batch, CaseId, CommandState, Guard, Id, Impact, Input, Kind, Notice, Outcome, Query, ReadResponse, Remedy,

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::rules::openshift::hooks::UPGRADE_STATUS;
+use crate::rules::openshift::facts::UPGRADE_STATUS;
 use crate::{Kind, Mode, RuleInfo, Settings};
 
 #[derive(Default)]

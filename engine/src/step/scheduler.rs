@@ -129,7 +129,7 @@ impl Scheduler {
             mark_case_of(rule, true);
         }
         if users.is_looked_up_by_label {
-            self.dirty.extend(self.readers.by_terms(before, after));
+            self.dirty.extend(self.readers.by_label_or_owner(before, after));
         }
         self.mark_readers_dirty(key, if is_update { ChangeKind::Updated } else { ChangeKind::AddedOrRemoved });
     }

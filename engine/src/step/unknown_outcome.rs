@@ -93,7 +93,9 @@ impl Decider<'_> {
     pub fn detect_late_deletes(&self, case: &mut Case) {
         for remedy in case.remedies.iter_mut().filter(|remedy| is_waiting_to_begin(remedy)) {
             let [first, _, ..] = remedy.commands.as_mut_slice() else { continue };
-            let Some(attempt) = first.attempts.iter_mut().rfind(|attempt| attempt.may_land) else { continue };
+            let Some(attempt) = first.attempts.iter_mut().rfind(|attempt| attempt.may_land) else {
+                continue;
+            };
             if self.is_deleted(&first.target) {
                 attempt.took_effect = Some(true);
                 attempt.may_land = false;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::definition::{Definition, RowContext};
 use crate::object::typed::Projection;
-use crate::reads::{Reader, Seen};
+use crate::reads::{Reader, Typed};
 use crate::rules::openshift::kinds::hypershift::{Component, HostedCluster, control_plane_namespace};
 use crate::rules::openshift::premature_available;
 
@@ -37,7 +37,7 @@ fn compute(cx: &RowContext) -> Option<Value> {
 ///
 /// It first tries each hyphen as the end of the cluster's own namespace. Reading every cluster would make a change to
 /// one of them recompute the components of all. That is needed only for a name with dots, which become hyphens.
-fn hosted_cluster_in<'a>(reader: &Reader<'a>, namespace: &str) -> Option<Seen<'a, HostedCluster>> {
+fn hosted_cluster_in<'a>(reader: &Reader<'a>, namespace: &str) -> Option<Typed<'a, HostedCluster>> {
     let mut hyphens = namespace.match_indices('-');
     let by_name = hyphens.find_map(|(at, _)| reader.get::<HostedCluster>(&namespace[..at], &namespace[at + 1..]));
     by_name.or_else(|| {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Column;
 use crate::object::typed::Projection;
-use crate::reads::{Reader, Reads, Seen};
+use crate::reads::{Reader, Reads, Typed};
 use crate::{Kind, Object, ObjectKey, Span, State, Time};
 
 pub(super) const POD: Kind = Kind::fixed("", "Pod");
@@ -78,8 +78,8 @@ impl<'a> RowContext<'a> {
     }
 
     /// The subject's typed fields, if it exists and is of that kind.
-    pub fn subject<P: Projection>(&self) -> Option<Seen<'a, P>> {
-        self.reader.see(self.subject_object()?)
+    pub fn subject<P: Projection>(&self) -> Option<Typed<'a, P>> {
+        self.reader.parse_as(self.subject_object()?)
     }
 
     /// Whether more than `span` has passed since `since`. If not, the row is computed again once it has.

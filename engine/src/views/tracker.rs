@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::definition::{RowContext, RowInputs};
 use super::{Row, View};
-use crate::reads::{ChangeKind, ReadIndex};
+use crate::reads::{ChangeKind, ReadIndex, queries_for_key};
 use crate::{Entry, Input, Kind, Notice, Object, ObjectKey, Query, State, Time};
 
 /// A row that is new, differs from before, or is gone.
@@ -52,6 +52,9 @@ struct TrackedView {
     view: View,
     /// The subjects whose rows must be computed again. They are ordered so that changes come in the same order each time.
     dirty: BTreeSet<ObjectKey>,
+    /// The objects that have changed and that some row may have read. Their readers are looked up once, when the
+    /// changes are taken, because thousands of rows can read one object that changes thousands of times.
+    changed: HashSet<ObjectKey>,
     row_checksums: HashMap<ObjectKey, u64>,
     checksum: u64,
     /// Most rows depend on their subject alone, and have no entry here.
@@ -90,6 +93,7 @@ impl ViewTracker {
     /// that was applied, and `now` must not go back from one call to the next.
     pub fn changes<'a>(&'a mut self, state: &'a State, now: Time) -> impl Iterator<Item = RowChange> + 'a {
         self.views.iter_mut().flat_map(move |view| {
+            view.mark_readers();
             view.fire_timers(now);
             std::iter::from_fn(move || view.next_change(state, now))
         })
@@ -102,7 +106,8 @@ impl ViewTracker {
 
     /// How many rows the next call of [`ViewTracker::changes`] will compute, unless time makes it more.
     #[cfg(test)]
-    pub(super) fn dirty_rows(&self) -> usize {
+    pub(super) fn dirty_rows(&mut self) -> usize {
+        self.views.iter_mut().for_each(TrackedView::mark_readers);
         self.views.iter().map(|view| view.dirty.len()).sum()
     }
 }
@@ -113,6 +118,7 @@ impl TrackedView {
         TrackedView {
             view,
             dirty: keys.filter(|key| (view.definition().is_subject)(&key.kind)).cloned().collect(),
+            changed: HashSet::default(),
             row_checksums: HashMap::default(),
             checksum: 0,
             dependencies: HashMap::default(),
@@ -140,8 +146,8 @@ impl TrackedView {
         if (definition.is_subject)(&key.kind) && !self.dirty.contains(key) {
             self.dirty.insert(key.clone());
         }
-        if self.kinds_read.contains(&key.kind) {
-            self.dirty.extend(self.readers.of_key(key, ChangeKind::Updated));
+        if self.kinds_read.contains(&key.kind) && !self.changed.contains(key) {
+            self.changed.insert(key.clone());
         }
         if !self.requests.is_empty() {
             let affected = (definition.also_affects)(object);
@@ -152,6 +158,13 @@ impl TrackedView {
     /// A row that reads a whole kind may also depend on whether that kind was listed in full.
     fn coverage_changed(&mut self, kind: &Kind) {
         self.dirty.extend(self.readers.of(&Query::all(kind.clone(), None), ChangeKind::Updated));
+    }
+
+    fn mark_readers(&mut self) {
+        let queries: HashSet<Query> = self.changed.drain().flat_map(|key| queries_for_key(&key)).collect();
+        for query in &queries {
+            self.dirty.extend(self.readers.of(query, ChangeKind::Updated));
+        }
     }
 
     fn fire_timers(&mut self, now: Time) {

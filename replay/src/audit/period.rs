@@ -43,7 +43,7 @@ pub(super) fn check_summary(store: &Store, text: &[u8]) -> Result<Option<String>
 fn summarize(store: &Store, since: Option<Time>, until: Option<Time>) -> Result<Value> {
     let mut report = Report::default();
     let mut gaps = GapFinder::default();
-    let mut actions = OperatorActions { since, ..OperatorActions::default() };
+    let mut actions = AdminActions { since, ..AdminActions::default() };
     let scan = Scan::default().until(until).with_expired().kinds(|_| false);
     let result = Recording::from(store.clone()).read(scan, |step| {
         report.apply(step);
@@ -78,7 +78,7 @@ fn summarize(store: &Store, since: Option<Time>, until: Option<Time>) -> Result<
 
 /// What people did to the daemon within the period: configured it, started it, and gave it orders.
 #[derive(Default)]
-struct OperatorActions {
+struct AdminActions {
     since: Option<Time>,
     settings_at_start: Option<Settings>,
     settings_changes: Vec<(Time, Settings)>,
@@ -86,7 +86,7 @@ struct OperatorActions {
     orders: Vec<Value>,
 }
 
-impl OperatorActions {
+impl AdminActions {
     fn apply(&mut self, step: ReplayStep) {
         match step {
             ReplayStep::Start(state, seq) if seq > 1 && self.current_settings().is_none() => {

@@ -128,7 +128,7 @@ impl Args {
 
         let lists = [
             ("findings", "finding"),
-            ("remedies", "command"),
+            ("remedies", "remedy"),
             ("orders", "order"),
             ("settingsChanges", "settings change"),
             ("gaps", "gap"),

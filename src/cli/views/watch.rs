@@ -4,19 +4,18 @@
 //! of every batch, and goes on across the daemon's restarts.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use driftlog_engine::{ObjectKey, State, Time, View, ViewRows, ViewTracker};
+use driftlog_engine::{Health, ObjectKey, State, StateSummary, Time, View, ViewRows, ViewTracker};
 use driftlog_replay::{Recording, ReplayResult, ReplayStep, Scan, Tail};
 use driftlog_store::Store;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::kind_to_warn_of;
 use crate::cli::args::{NamespaceFilter, Output};
 use crate::cli::warnings::unrecorded;
-use crate::render::terminal::{Screen, Table, warn};
+use crate::render::terminal::{Screen, Table, inform, warn};
 use crate::render::view_rows;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -40,6 +39,16 @@ pub fn run(store: &Store, view: View, namespace: &NamespaceFilter, output: &Outp
     let mut result = tail.read(&recording, scan.clone(), |_| Ok(()))?;
     let mut followed = FollowedView::new(view);
     followed.start_from(&result.state);
+    if view == View::Health {
+        // An empty table would otherwise pass for a healthy cluster, whatever was recorded.
+        let checked = Health::from_rows(&followed.rows, &StateSummary::of(&result.state)).checked;
+        let kinds = Vec::from_iter(checked.into_keys()).join(", ");
+        inform(format_args!(
+            "Checking the recorded objects, which so far are of these kinds: {}",
+            if kinds.is_empty() { "none" } else { &kinds }
+        ));
+    }
+    let mut pause = Duration::ZERO;
 
     while !screen.is_closed() {
         printer.warn(&result, &followed.rows, namespace.name());
@@ -47,14 +56,18 @@ pub fn run(store: &Store, view: View, namespace: &NamespaceFilter, output: &Outp
         events.retain(|event| view_rows::is_in(&event.row, namespace.name()));
         printer.print(&events, screen)?;
 
+        std::thread::sleep(pause);
         while size_of_log(store) == log_size {
             std::thread::sleep(POLL_INTERVAL);
         }
         log_size = size_of_log(store);
+        let began = Instant::now();
         result = tail.read(&recording, scan.clone(), |step| {
             followed.apply(step);
             Ok(())
         })?;
+        // Each read starts at the newest segment's checkpoint. In a large cluster this keeps that to a quarter of a core.
+        pause = 3 * began.elapsed();
     }
     Ok(())
 }
@@ -145,8 +158,7 @@ impl Printer {
         let mut warnings: BTreeSet<String> = result.damage_warnings().collect();
         warnings.extend(result.caveats(|kind| self.view.reads(kind)));
         warnings.extend(rows.unreadable());
-        let kind = kind_to_warn_of(self.view, namespace);
-        let unrecorded = kind.and_then(|kind| unrecorded::objects(&kind, namespace, &result.state));
+        let unrecorded = unrecorded::objects(&self.view.kind(), namespace, &result.state);
         warnings.extend(unrecorded.map(|what| format!("{what}, so some may be missing")));
 
         warnings.difference(&self.warnings).for_each(warn);

@@ -10,7 +10,7 @@ use super::encoder::Slot;
 use super::filter::Filter;
 use super::fingerprint::FingerprintCollector;
 use super::lazy_version::{BaseVersion, LazyVersion};
-use super::record::{self, LiveObject, LogPosition, Subject, change_from_code, from_bincode, tag, take_record};
+use super::record::{self, LiveObject, LogPosition, ObjectReference, change_from_code, from_bincode, tag, take_record};
 
 /// The cache of kinds is searched linearly, so it stays small.
 const MAX_CACHED_KINDS: usize = 64;
@@ -147,11 +147,11 @@ impl Decoder {
 
     fn decode_event(&mut self, event: record::Event, seq: u64) -> Result<Input> {
         let change = change_from_code(event.change).ok_or("an event has an unknown change")?;
-        let number = match event.subject {
-            Subject::New { key, sibling } => self.add_object(key, sibling, seq, event.delta)?,
-            Subject::Known { slot } | Subject::Restated { slot } => {
-                let is_restated = matches!(event.subject, Subject::Restated { .. });
-                self.update_object(slot as usize, is_restated, seq, event.delta)?;
+        let number = match event.object {
+            ObjectReference::New { key, sibling } => self.add_object(key, sibling, seq, event.delta)?,
+            ObjectReference::Known { slot } | ObjectReference::StoredWhole { slot } => {
+                let is_stored_whole = matches!(event.object, ObjectReference::StoredWhole { .. });
+                self.update_object(slot as usize, is_stored_whole, seq, event.delta)?;
                 slot as usize
             }
         };
@@ -173,10 +173,10 @@ impl Decoder {
     }
 
     /// Puts the next version of a known object in its slot.
-    fn update_object(&mut self, number: usize, is_restated: bool, seq: u64, delta: &[u8]) -> Result<()> {
+    fn update_object(&mut self, number: usize, is_stored_whole: bool, seq: u64, delta: &[u8]) -> Result<()> {
         let state = self.slots.get_mut(number).filter(|state| !matches!(state, SlotState::Deleted));
         let state = state.ok_or("an event is about an object that is not there")?;
-        let chain = || if is_restated { DeltaChain::EMPTY } else { state.chain().unwrap_or(DeltaChain::EMPTY) };
+        let chain = || if is_stored_whole { DeltaChain::EMPTY } else { state.chain().unwrap_or(DeltaChain::EMPTY) };
         match &*state {
             SlotState::Wanted(last, _) => {
                 *state = SlotState::lazy(last.version.object.key().clone(), seq, chain(), delta, &self.deferred)?;

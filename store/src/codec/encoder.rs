@@ -4,7 +4,9 @@ use driftlog_engine::{Entry, Event, Input, Kind, Ledger, Name, ObjectKey, Time, 
 use foldhash::HashMap;
 
 use super::delta::DeltaEncoder;
-use super::record::{self, LiveObject, LogPosition, Subject, change_code, put_record, tag, to_bincode, to_json};
+use super::record::{
+    self, LiveObject, LogPosition, ObjectReference, change_code, put_record, tag, to_bincode, to_json,
+};
 
 /// No version is more than this many deltas away from one that is stored whole.
 const MAX_DEPTH: u32 = 4_096;
@@ -91,17 +93,21 @@ impl Encoder {
         let version = Version { seq: self.position.seq, object: object.clone() };
         let known =
             self.slot_by_key.get(object.key()).and_then(|slot| Some((*slot, self.slots[*slot as usize].take()?)));
-        let (subject, delta) = match known {
+        let (reference, delta) = match known {
             Some((slot, last)) => {
                 let base = Some(&last).filter(|last| last.depth < MAX_DEPTH);
                 let delta = self.deltas.encode(json_of(base), object.json());
                 self.slots[slot as usize] = Some(Slot { version, depth: depth_after(base) });
-                let subject = if base.is_some() { Subject::Known { slot } } else { Subject::Restated { slot } };
-                (subject, delta)
+                let reference = if base.is_some() {
+                    ObjectReference::Known { slot }
+                } else {
+                    ObjectReference::StoredWhole { slot }
+                };
+                (reference, delta)
             }
             None => {
                 let (sibling, delta) = self.add_object(&version);
-                (Subject::New { key: object.key().into(), sibling }, delta)
+                (ObjectReference::New { key: object.key().into(), sibling }, delta)
             }
         };
 
@@ -112,7 +118,7 @@ impl Encoder {
         }
 
         let change = change_code(event.change);
-        let record = record::Event { change, actor: event.actor.as_deref(), subject, delta: &delta };
+        let record = record::Event { change, actor: event.actor.as_deref(), object: reference, delta: &delta };
         put_record(out, tag::EVENT, &to_bincode(&record));
     }
 

@@ -68,7 +68,7 @@ pub(crate) struct Event<'a> {
     pub change: u8,
     pub actor: Option<&'a str>,
     #[serde(borrow)]
-    pub subject: Subject<'a>,
+    pub object: ObjectReference<'a>,
     #[serde(serialize_with = "as_bytes")]
     pub delta: &'a [u8],
 }
@@ -78,11 +78,11 @@ pub(crate) struct Event<'a> {
 /// To save repeating its key, each object gets a slot: a number, counted from 0 in each segment in the order in which
 /// the objects appear.
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Subject<'a> {
+pub(crate) enum ObjectReference<'a> {
     /// The delta is against the object's last version.
     Known { slot: u32 },
     /// The object is stored whole again, as a delta against nothing. This ends a long chain of deltas.
-    Restated { slot: u32 },
+    StoredWhole { slot: u32 },
     /// The object takes the next slot. `sibling` is as in [`LiveObject`].
     New {
         #[serde(borrow)]

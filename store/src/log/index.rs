@@ -19,16 +19,16 @@ pub(crate) struct Index {
     /// Where each block starts, in the file and in the log.
     blocks: Vec<(u64, LogPosition)>,
     /// The sorted fingerprints of the objects that have an event here, each as its difference from the one before.
-    fingerprint_gaps: Vec<u32>,
+    fingerprint_differences: Vec<u32>,
 }
 
 impl Index {
     pub fn new(blocks: Vec<(u64, LogPosition)>, fingerprints: FingerprintCollector) -> Index {
-        let mut gaps = fingerprints.into_sorted();
-        for at in (1..gaps.len()).rev() {
-            gaps[at] -= gaps[at - 1];
+        let mut differences = fingerprints.into_sorted();
+        for at in (1..differences.len()).rev() {
+            differences[at] -= differences[at - 1];
         }
-        Index { blocks, fingerprint_gaps: gaps }
+        Index { blocks, fingerprint_differences: differences }
     }
 
     /// The payload of the index frame.
@@ -51,8 +51,8 @@ impl Index {
 
     pub fn has_any(&self, fingerprints: [u32; 2]) -> bool {
         let mut fingerprint: u32 = 0;
-        self.fingerprint_gaps.iter().any(|gap| {
-            fingerprint = fingerprint.wrapping_add(*gap);
+        self.fingerprint_differences.iter().any(|difference| {
+            fingerprint = fingerprint.wrapping_add(*difference);
             fingerprints.contains(&fingerprint)
         })
     }

@@ -123,14 +123,14 @@ fn skip_to_restart_checkpoint(
 ) -> std::result::Result<(), String> {
     let RestartCheckpoint { position, state, slots } = views.load_checkpoint().map_err(|error| error.to_string())?;
     if position.segment < reader.header.number {
-        return Err("they are for another segment".into());
+        return Err("the restart checkpoint is of another segment".into());
     }
     let is_in_log = position.segment == reader.header.number
         && reader.skip_to(position.offset as usize, position.head, position.log_position, slots);
     if !is_in_log {
         // A restart checkpoint is saved only after a commit, so the log once reached its position.
         recovery.lost = Some("the log ends before records that were committed".into());
-        return Err("they are ahead of the log or differ from it".into());
+        return Err("the restart checkpoint is ahead of the log or differs from it".into());
     }
     recovery.state = state;
     Ok(())

@@ -24,7 +24,7 @@ use crate::{Damage, Error, FORMAT, Head, Result};
 
 const ZSTD_LEVEL: i32 = 9;
 const MAX_JSON_BYTES: u64 = 4 << 30;
-/// A reader allocates for each input of a batch, so it takes a larger count for damage.
+/// A reader allocates for each input of a batch, so it treats a larger count as damage.
 const MAX_INPUTS_IN_BATCH: usize = 50_000_000;
 
 /// The path of a segment's digest in the store `dir`.
@@ -60,7 +60,7 @@ pub struct DigestExtent {
     pub damage: Option<String>,
 }
 
-/// The heads at which the expiry before a digest ended.
+/// The log's head and the digest's head from the previous expiry.
 #[derive(Clone, Copy)]
 pub(super) struct PreviousHeads {
     log: Head,

@@ -25,9 +25,15 @@ pub fn of_item(syntax: &Syntax, path: &str, item: &Item) -> Vec<String> {
         }
         ItemEnum::Struct(declared) => {
             checks.push(of_struct(syntax, path, item, declared));
+            if matches!(&declared.kind, StructKind::Tuple(fields) if fields.iter().all(Option::is_some)) {
+                // A type alias would pass the other checks, and cannot be called as a constructor.
+                checks.push(format!("let _ = {path};"));
+            }
             checks.extend(of_impls(syntax, &declared.impls));
         }
         ItemEnum::Enum(declared) => {
+            // A type alias would pass the other checks, and variants cannot be imported through one.
+            checks.push(format!("use {path}::*;"));
             checks.push(of_enum(syntax, path, item, declared));
             checks.extend(of_impls(syntax, &declared.impls));
         }

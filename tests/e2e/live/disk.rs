@@ -94,7 +94,7 @@ fn the_daemon_starts_on_a_torn_tail_on_bad_views_and_on_a_damaged_log() {
     record_one_more("ended in mid-write").stop();
 
     fs::remove_dir_all(&views).unwrap();
-    record_one_more("rebuilt from the log: they are missing").stop();
+    record_one_more("rebuilt from the log: there is no restart checkpoint").stop();
     fs::write(views.join("db"), noise(&mut Rng::with_seed(1), 100_000)).unwrap();
     record_one_more("rebuilt from the log").stop();
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use driftlog_engine::{Decision, Entry, State};
-use driftlog_replay::{Moment, Recording, Scan};
+use driftlog_replay::{Recording, ReplayStep, Scan};
 use driftlog_store::{Origin, Store, Tuning, Writer};
 use driftlog_tests::fixtures::{config_map, registry};
 use driftlog_tests::{ControlPlane, Driftlog, Rng, wait_until};
@@ -27,8 +27,8 @@ fn rewrite(from: &Path, to: &Path, mut edit: impl FnMut(&mut Entry)) {
     let store = Store::open(from).unwrap();
     let (mut writer, _) = Writer::open(to, Origin::Live, store.manifest().cluster.clone(), Tuning::default()).unwrap();
     let mut state = State::default();
-    let copy = |moment: Moment| {
-        if let Moment::Entry(entry, _) = moment {
+    let copy = |step: ReplayStep| {
+        if let ReplayStep::Entry(entry, _) = step {
             let mut entry = entry.clone();
             edit(&mut entry);
             state.apply(&entry);

@@ -100,7 +100,9 @@ fn after_a_kill_the_rows_in_sled_are_those_of_the_log() {
         // The second comes when all is saved. Only a bookmark that arrives at that very moment can outdate the rows.
         wait_until("a kill leaves current rows", || {
             let daemon = driftlog.run("observe");
-            (0..10).for_each(|_| change_something(&plane, &mut rng));
+            for _ in 0..10 {
+                change_something(&plane, &mut rng);
+            }
             wait_until_synced(&driftlog, &plane, "v1", "Node");
             for view in View::ALL {
                 wait_until("the daemon answers as the log", || answers_as_the_log(&driftlog, *view, "the daemon"));

@@ -62,6 +62,10 @@ fn the_timeline_answers_only_its_own_host_with_its_own_token() {
     let bearer = format!("Bearer {token}");
     let status = |path: &str, headers: &[(&str, &str)]| get(&format!("{base}{path}"), headers).0;
     assert_eq!(status("", &[]), 200);
+    let policy = driftlog_tests::response_header(base, "content-security-policy").unwrap();
+    for directive in ["default-src", "base-uri", "form-action", "frame-ancestors"] {
+        assert!(policy.contains(&format!("{directive} 'none';")), "{policy}");
+    }
     assert_eq!(status("", &[("host", "rebound.example")]), 403);
     for path in ["api/overview", "/api/overview", "%61pi/overview", "api/report?from=1&to=2"] {
         assert_eq!(status(path, &[]), 401, "{path}");

@@ -11,7 +11,7 @@ use crate::object::json::scanner::{Scanner, Token};
 use crate::redact::names::{Sensitivity, holds_only_secrets, is_among, is_copy_of_object, words};
 use crate::redact::text::{self, Arguments};
 use crate::redact::{HASHED_PREFIX, pattern};
-use crate::rules::openshift::hooks::{UNHASHED_KEYS, UNHASHED_NAMESPACE, UNHASHED_VARIABLE};
+use crate::rules::openshift::facts::{UNHASHED_KEYS, UNHASHED_NAMESPACE, UNHASHED_VARIABLE};
 
 /// Searching this many bytes of a string costs about as much as reading one value.
 const SEARCHED_BYTES_PER_VALUE: usize = 128;

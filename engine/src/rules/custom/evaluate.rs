@@ -172,7 +172,7 @@ impl<'a> Evaluator<'a, '_> {
             None => self.subject.key().namespace.to_string(),
         };
         let scope = (!namespace.is_empty()).then_some(namespace.as_str());
-        if !self.cx.knows_kind(kind, scope) {
+        if !self.cx.has_complete_list_of(kind, scope) {
             return Ok(None);
         }
 

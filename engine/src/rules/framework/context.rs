@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Parameter;
 use crate::reads::{Reader, Reads};
-use crate::rules::openshift::hooks;
+use crate::rules::openshift::facts;
 use crate::state::Case;
 use crate::{CaseId, Name, Object, Query, RuleInfo, Span, State, Time};
 
@@ -129,7 +129,7 @@ impl<'a> Context<'a> {
     /// Whether a person has paused the object, with driftlog's annotation or in the object's own spec. No command is
     /// proposed for a paused subject or target.
     pub fn is_paused(&self, object: &'a Object) -> bool {
-        let paused_until = hooks::paused_until(self, object);
+        let paused_until = facts::paused_until(self, object);
         has_pause_annotation(object) || paused_until.is_some_and(|until| !self.has_passed(until))
     }
 }

@@ -13,7 +13,7 @@ use super::kinds::Node;
 use super::managers::is_person;
 use crate::object::managed_fields::ManagedFieldsEntry;
 use crate::rules::framework::{Context, Fault, Need, Plan, Step, Verdict, join_limited};
-use crate::rules::openshift::hooks::is_reserved_node_label;
+use crate::rules::openshift::facts::is_reserved_node_label;
 use crate::{Object, Right, RuleInfo, Span, Verb};
 
 pub(super) static RULE: RuleInfo = RuleInfo {

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use crate::reads::{Reader, Seen};
+use crate::reads::{Reader, Typed};
 use crate::redact::without_hashes;
 use crate::rules::framework::{Context, Fault, Parameter, Plan, Step, Verdict, count_of, join_limited};
 use crate::rules::kubernetes::kinds::Deployment;
@@ -76,7 +76,7 @@ pub(crate) struct Wanted<'a> {
 }
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    let cluster = cx.see::<HostedCluster>(subject)?;
+    let cluster = cx.parse_as::<HostedCluster>(subject)?;
     let wanted = wanted(cx);
     let Some(mut fault) = stale_overrides(cx, cluster, &wanted).or_else(|| release_unreachable(cx, cluster, &wanted))
     else {
@@ -104,12 +104,12 @@ pub(crate) fn wanted<'a>(reader: &Reader<'a>) -> Wanted<'a> {
     let pairs = entries.into_iter().flat_map(|entry| entry.mirrors.iter().map(|mirror| (&*entry.source, &**mirror)));
 
     // Both calls must run, because each records a kind that is missing.
-    let complete = reader.knows::<DigestMirrorSet>(None) & reader.knows::<SourcePolicy>(None);
+    let complete = reader.has_complete_list::<DigestMirrorSet>(None) & reader.has_complete_list::<SourcePolicy>(None);
     Wanted { pairs: without_empty(pairs), complete }
 }
 
 /// The mirrors that a control plane has. `None` if its Deployment or the variable is missing, so that they are unknown.
-pub(crate) fn actual<'a>(reader: &Reader<'a>, cluster: Seen<HostedCluster>) -> Option<Pairs<'a>> {
+pub(crate) fn actual<'a>(reader: &Reader<'a>, cluster: Typed<HostedCluster>) -> Option<Pairs<'a>> {
     let deployment = reader.get::<Deployment>(&control_plane_namespace(cluster.key()), CONTROL_PLANE_OPERATOR)?;
     let value = deployment.fields().variable(CONTROL_PLANE_OPERATOR, OVERRIDES)?;
     Some(without_empty(value.split(',').filter_map(|pair| pair.split_once('='))))
@@ -131,7 +131,7 @@ impl Wanted<'_> {
     }
 }
 
-fn stale_overrides(cx: &Context, cluster: Seen<HostedCluster>, wanted: &Wanted) -> Option<Fault> {
+fn stale_overrides(cx: &Context, cluster: Typed<HostedCluster>, wanted: &Wanted) -> Option<Fault> {
     let [missing, surplus] = wanted.compare(&actual(cx, cluster)?);
     let mut problems = Vec::new();
     if !missing.is_empty() {
@@ -151,14 +151,14 @@ fn stale_overrides(cx: &Context, cluster: Seen<HostedCluster>, wanted: &Wanted) 
 
 /// In a disconnected cluster, an operator that lacks the mirrors cannot even read the release image. It then never
 /// creates the Deployment, so there is no variable to compare.
-fn release_unreachable(cx: &Context, cluster: Seen<HostedCluster>, wanted: &Wanted) -> Option<Fault> {
+fn release_unreachable(cx: &Context, cluster: Typed<HostedCluster>, wanted: &Wanted) -> Option<Fault> {
     let condition =
         RELEASE_CONDITIONS.iter().filter_map(|name| cluster.status.conditions.get(name)).find(|condition| {
             *condition.status == "False" && RELEASE_LOOKUP_ERRORS.iter().any(|error| condition.message.contains(error))
         })?;
     let namespace = control_plane_namespace(cluster.key());
-    let never_started =
-        cx.get::<Deployment>(&namespace, CONTROL_PLANE_OPERATOR).is_none() && cx.knows::<Deployment>(Some(&namespace));
+    let never_started = cx.get::<Deployment>(&namespace, CONTROL_PLANE_OPERATOR).is_none()
+        && cx.has_complete_list::<Deployment>(Some(&namespace));
 
     let image = &cluster.spec.release.image;
     let covers_image = |source: &str| {
@@ -184,7 +184,7 @@ fn repository(image: &str) -> &str {
 
 /// The advice and the plan for the stage that is due: annotate the cluster, wait for the grace period, restart the
 /// operator.
-fn next_remedy<'a>(cx: &Context<'a>, cluster: Seen<'a, HostedCluster>, wanted: &Pairs) -> (String, Option<Plan>) {
+fn next_remedy<'a>(cx: &Context<'a>, cluster: Typed<'a, HostedCluster>, wanted: &Pairs) -> (String, Option<Plan>) {
     let pairs: Vec<String> = wanted.iter().map(|(source, mirror)| format!("{source}={mirror}")).collect();
     let hash = Id::of([&*without_hashes(&pairs.join(","))]);
 

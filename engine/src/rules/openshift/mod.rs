@@ -1,6 +1,6 @@
 //! The rules for OpenShift, HyperShift and the Operator Lifecycle Manager (OLM).
 
-pub(crate) mod hooks;
+pub(crate) mod facts;
 pub(crate) mod kinds;
 pub(crate) mod mirror_overrides;
 pub(crate) mod operator_upgrade;

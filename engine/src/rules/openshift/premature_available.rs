@@ -6,7 +6,7 @@
 
 use serde_json::json;
 
-use crate::reads::Seen;
+use crate::reads::Typed;
 use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, count_of, join_limited, with_item};
 use crate::rules::openshift::kinds::hypershift::{Component, HostedCluster, control_plane_namespace};
 use crate::{Impact, Need, Object, Right, RuleInfo, Severity, Span};
@@ -29,7 +29,7 @@ pub(crate) const GATE: &str = "InitialRolloutComplete";
 const COMPLETE_NOTE: &str = "rolled-out";
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    let cluster = cx.see::<HostedCluster>(subject)?;
+    let cluster = cx.parse_as::<HostedCluster>(subject)?;
     let namespace = control_plane_namespace(cluster.key());
 
     // The condition counts as well as the note, so that a daemon with a new store does not set it back to False.
@@ -43,9 +43,10 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
 
     let components = cx.within::<Component>(&namespace);
     let down: Vec<&str> =
-        components.iter().filter(|found| !found.status.conditions.is_true("Available")).map(Seen::name).collect();
+        components.iter().filter(|found| !found.status.conditions.is_true("Available")).map(Typed::name).collect();
     let available = cluster.status.conditions.is_true("Available");
-    let complete = available && !components.is_empty() && down.is_empty() && cx.knows::<Component>(Some(&namespace));
+    let complete =
+        available && !components.is_empty() && down.is_empty() && cx.has_complete_list::<Component>(Some(&namespace));
     if complete {
         cx.set_note(COMPLETE_NOTE, true);
     }
@@ -62,7 +63,7 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
 }
 
 /// The patch that sets the rule's condition, unless it already has the right status.
-fn set_gate(cx: &Context, cluster: Seen<HostedCluster>, complete: bool) -> Option<Plan> {
+fn set_gate(cx: &Context, cluster: Typed<HostedCluster>, complete: bool) -> Option<Plan> {
     let status = if complete { "True" } else { "False" };
     if cluster.status.conditions.status(GATE) == Some(status) {
         return None;

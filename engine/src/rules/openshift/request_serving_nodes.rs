@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 
 use crate::object::typed::{Strings, projection};
-use crate::reads::Seen;
+use crate::reads::Typed;
 use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, join_limited, with_item};
 use crate::rules::kubernetes::kinds::{Node, ZONE};
 use crate::rules::openshift::kinds::hypershift::{CLUSTER, HostedCluster, NODE_SIZE, PAIR, REQUEST_SERVING};
@@ -46,14 +46,14 @@ projection! {
     struct Placeholder as ("", "v1", "ConfigMap") { data: Strings }
 }
 
-type Cluster<'a> = Seen<'a, HostedCluster>;
-type Nodes<'a> = Vec<Seen<'a, Node>>;
+type Cluster<'a> = Typed<'a, HostedCluster>;
+type Nodes<'a> = Vec<Typed<'a, Node>>;
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    let cluster = cx.see::<HostedCluster>(subject).filter(has_dedicated_nodes)?;
+    let cluster = cx.parse_as::<HostedCluster>(subject).filter(has_dedicated_nodes)?;
     let own = nodes_of(cx, cluster);
     note_mixed_pairs(cx, &own);
-    if !cx.knows::<Node>(None) || own.iter().filter(|node| !node.meta.is_terminating()).count() >= 2 {
+    if !cx.has_complete_list::<Node>(None) || own.iter().filter(|node| !node.meta.is_terminating()).count() >= 2 {
         return Some(Verdict::HEALTHY);
     }
 
@@ -67,7 +67,7 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     spares.retain(|node| node.meta.label(CLUSTER) != Some(&label_value(cluster)) || !serves_requests(node));
 
     let taken = taken_by_earlier_clusters(cx, cluster, &spares);
-    let why_not = |node: &Seen<Node>| {
+    let why_not = |node: &Typed<Node>| {
         why_not_candidate(cx, cluster, &own, node)
             .or_else(|| taken.get(node.name()).map(|other| format!("goes to {other}")))
     };
@@ -102,7 +102,7 @@ const CHECK_MACHINE_SETS: &str =
 
 /// The fault of a cluster that has one node and no candidate for the second. It adds to `message` any free nodes that
 /// a person might be tempted to use.
-fn no_second_node(cx: &Context, cluster: Cluster, survivor: &Seen<Node>, message: String) -> Fault {
+fn no_second_node(cx: &Context, cluster: Cluster, survivor: &Typed<Node>, message: String) -> Fault {
     let mut fault = Fault::new("NoCandidate", message, CHECK_MACHINE_SETS);
     if let Some(others) = replacements_in_other_pairs(cx, cluster, survivor) {
         fault.message += &format!("; {others}");
@@ -134,7 +134,7 @@ fn note_mixed_pairs(cx: &Context, own: &Nodes) {
 
 /// The usable nodes that no cluster has, whatever their pair, unless that pair is reserved for another cluster.
 fn free_nodes<'a>(cx: &Context<'a>, cluster: Cluster) -> Nodes<'a> {
-    let is_reserved_for_another = |node: &Seen<Node>| {
+    let is_reserved_for_another = |node: &Typed<Node>| {
         let holder = node.meta.label(PAIR).and_then(|pair| reserved_for(cx.get(PLACEHOLDERS, pair)?));
         holder.is_some_and(|holder| holder != (cluster.namespace(), cluster.name()))
     };
@@ -156,19 +156,19 @@ fn free_pairs(cx: &Context, cluster: Cluster) -> Option<String> {
     pairs.sort_by_key(|(_, nodes)| zones(nodes) < 2);
     let described = pairs.iter().map(|(pair, nodes)| {
         let caveat = if zones(nodes) < 2 { ", not in two zones" } else { "" };
-        format!("{} ({}{caveat})", join_limited(nodes.iter().map(Seen::name), " and "), pair_name(*pair))
+        format!("{} ({}{caveat})", join_limited(nodes.iter().map(Typed::name), " and "), pair_name(*pair))
     });
     (!pairs.is_empty()).then(|| join_limited(described, ", "))
 }
 
-/// Describes the free nodes that could be the replacement, but are in another pair than the surviving node. The faulty
-/// scheduler can take a cluster's nodes from two pairs, and a replacement is then created in the lost node's pair.
-fn replacements_in_other_pairs(cx: &Context, cluster: Cluster, survivor: &Seen<Node>) -> Option<String> {
+/// Describes the free nodes that could be the replacement, but are in another pair than the surviving node. HyperShift's
+/// request-serving scheduler can take a cluster's nodes from two pairs, and a replacement is then created in the lost node's pair.
+fn replacements_in_other_pairs(cx: &Context, cluster: Cluster, survivor: &Typed<Node>) -> Option<String> {
     let pair = survivor.meta.label(PAIR);
     let mut nodes = free_nodes(cx, cluster);
     nodes.retain(|node| node.meta.label(PAIR) != pair && node.meta.label(ZONE) != survivor.meta.label(ZONE));
     let mixed = cx.note(cluster.object, MIXED_PAIRS_NOTE).unwrap_or_default();
-    let is_of_lost_pair = |node: &Seen<Node>| mixed.split(' ').any(|pair| node.meta.label(PAIR) == Some(pair));
+    let is_of_lost_pair = |node: &Typed<Node>| mixed.split(' ').any(|pair| node.meta.label(PAIR) == Some(pair));
     let whose = if nodes.iter().any(is_of_lost_pair) {
         nodes.retain(is_of_lost_pair);
         "the lost node's pair and not the survivor's"
@@ -197,7 +197,7 @@ fn label_value(cluster: Cluster) -> String {
     format!("{}-{}", cluster.namespace(), cluster.name())
 }
 
-fn serves_requests(node: &Seen<Node>) -> bool {
+fn serves_requests(node: &Typed<Node>) -> bool {
     node.meta.label(REQUEST_SERVING).is_some()
 }
 
@@ -205,14 +205,14 @@ fn nodes_of<'a>(cx: &Context<'a>, cluster: Cluster) -> Nodes<'a> {
     cx.labelled::<Node>(CLUSTER, Some(&label_value(cluster))).into_iter().filter(serves_requests).collect()
 }
 
-/// The nodes of a pair. The HyperShift versions with the bug had no pairs, so the nodes without a pair form a pool too.
+/// The nodes of a pair. Older HyperShift versions have no pairs, so the nodes without a pair form a pool too.
 fn pool<'a>(cx: &Context<'a>, pair: Option<&str>) -> Nodes<'a> {
     let nodes = if pair.is_some() { cx.labelled::<Node>(PAIR, pair) } else { cx.labelled(REQUEST_SERVING, None) };
     nodes.into_iter().filter(|node| node.meta.label(PAIR) == pair).collect()
 }
 
 /// The namespace and name of the cluster that a placeholder ConfigMap reserves its pair for.
-fn reserved_for<'a>(placeholder: Seen<'a, Placeholder>) -> Option<(&'a str, &'a str)> {
+fn reserved_for<'a>(placeholder: Typed<'a, Placeholder>) -> Option<(&'a str, &'a str)> {
     let field = |name| placeholder.fields().data.get(name).map_or("", |value| value.as_str());
     Some((field(RESERVED_NAMESPACE), field(RESERVED_NAME))).filter(|cluster| *cluster != ("", ""))
 }
@@ -227,7 +227,7 @@ fn reserved_pair<'a>(cx: &Context<'a>, cluster: Cluster) -> Option<&'a str> {
 }
 
 /// Why a node cannot serve any cluster, or `None` if it can.
-fn why_unusable(node: &Seen<Node>) -> Option<&'static str> {
+fn why_unusable(node: &Typed<Node>) -> Option<&'static str> {
     if !serves_requests(node) {
         Some("is not a request-serving node")
     } else if node.meta.is_terminating() {
@@ -242,7 +242,7 @@ fn why_unusable(node: &Seen<Node>) -> Option<&'static str> {
 }
 
 /// Why a node of the cluster's pair cannot become its second one, or `None` for a candidate.
-fn why_not_candidate(cx: &Context, cluster: Cluster, own: &Nodes, node: &Seen<Node>) -> Option<String> {
+fn why_not_candidate(cx: &Context, cluster: Cluster, own: &Nodes, node: &Typed<Node>) -> Option<String> {
     if let Some(owner) = node.meta.label(CLUSTER).filter(|_| serves_requests(node)) {
         return Some(format!("belongs to {owner}"));
     }
@@ -272,7 +272,7 @@ fn why_not_candidate(cx: &Context, cluster: Cluster, own: &Nodes, node: &Seen<No
         Some(Some((namespace, name))) if (namespace, name) != (cluster.namespace(), cluster.name()) => {
             Some(format!("is in a pair reserved for {namespace}/{name}"))
         }
-        None if !cx.knows::<Placeholder>(Some(PLACEHOLDERS)) => {
+        None if !cx.has_complete_list::<Placeholder>(Some(PLACEHOLDERS)) => {
             Some("may be reserved for another cluster, since ConfigMaps are not known".into())
         }
         _ => None,
@@ -298,8 +298,9 @@ fn taken_by_earlier_clusters<'a>(cx: &Context<'a>, cluster: Cluster, pool: &Node
         earlier.filter(|other| has_dedicated_nodes(other) && node_counts.contains_key(label_value(*other).as_str()))
     {
         let own = nodes_of(cx, rival);
-        let free =
-            |node: &&Seen<Node>| !taken.contains_key(node.name()) && why_not_candidate(cx, rival, &own, node).is_none();
+        let free = |node: &&Typed<Node>| {
+            !taken.contains_key(node.name()) && why_not_candidate(cx, rival, &own, node).is_none()
+        };
         if let Some(node) = pool.iter().find(free) {
             taken.insert(node.name(), rival.key().path());
         }
@@ -308,7 +309,7 @@ fn taken_by_earlier_clusters<'a>(cx: &Context<'a>, cluster: Cluster, pool: &Node
 }
 
 fn describe_shortage(own: &Nodes) -> String {
-    let describe = |node: &Seen<Node>| {
+    let describe = |node: &Typed<Node>| {
         format!("{}{}", node.name(), if node.meta.is_terminating() { " (terminating)" } else { "" })
     };
     if own.is_empty() {
@@ -318,7 +319,7 @@ fn describe_shortage(own: &Nodes) -> String {
 }
 
 /// The patch that gives a node the cluster's three labels and its taint, all in one write.
-fn assign_node(cluster: Cluster, node: Seen<Node>) -> Plan {
+fn assign_node(cluster: Cluster, node: Typed<Node>) -> Plan {
     let value = label_value(cluster);
     let labels = json!({
         CLUSTER: value,

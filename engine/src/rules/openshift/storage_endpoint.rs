@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use crate::reads::Seen;
+use crate::reads::Typed;
 use crate::rules::framework::{Context, Fault, Plan, Step, Verdict, join_limited};
 use crate::rules::openshift::kinds::config::Registry;
 use crate::{Need, Object, Right, RuleInfo, Severity, Span};
@@ -45,7 +45,7 @@ pub(crate) struct Drift {
 }
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    let registry = cx.see::<Registry>(subject).filter(|registry| registry.spec.management_state == "Managed")?;
+    let registry = cx.parse_as::<Registry>(subject).filter(|registry| registry.spec.management_state == "Managed")?;
     let drift = drift(&registry);
     if drift.is_empty() {
         return Some(Verdict::HEALTHY);
@@ -176,7 +176,7 @@ fn without_repeats<'a>(quotes: &[&'a str]) -> impl Iterator<Item = &'a str> {
 }
 
 /// The patch that copies Swift's `authURL` and `authVersion` to the status, if they differ.
-fn copy_swift_endpoint(registry: Seen<Registry>) -> Option<Plan> {
+fn copy_swift_endpoint(registry: Typed<Registry>) -> Option<Plan> {
     let spec = registry.spec.storage.get("swift")?;
     let status = registry.status.storage.get("swift")?;
     let fields = ["authURL", "authVersion"].into_iter().filter(|field| is_set(&spec[field]));

@@ -30,7 +30,7 @@ static PANICS_ON: Parameter = Parameter {
 };
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    let state = &cx.see::<Widget>(subject)?.fields().state;
+    let state = &cx.parse_as::<Widget>(subject)?.fields().state;
     cx.set_note("state", state);
     assert!(state != cx.parameter(&PANICS_ON));
     let plan = Plan::new("replace it", "", [Step::delete(subject), Step::recreate(subject, json!({}), json!({}))]);

@@ -115,10 +115,9 @@ pub(super) fn newest_revision(reader: &Reader, workload: &ObjectKey) -> Option<N
 /// [`owner_of_revision`] reports a new one.
 fn revisions_of<'a>(reader: &Reader<'a>, workload: &ObjectKey, kind: Kind) -> Vec<(u64, &'a Object)> {
     let mut revisions = Vec::new();
-    for version in reader.state.select(&Query::all(kind, Some(&workload.namespace))) {
+    for version in reader.state.with_name_prefix(&ObjectKey::new(kind, &workload.namespace, &workload.name)) {
         let object = &*version.object;
-        let has_its_name = object.key().name.starts_with(workload.name.as_str());
-        if has_its_name && controlling_workload(object).as_ref() == Some(workload) {
+        if controlling_workload(object).as_ref() == Some(workload) {
             reader.note_query(Query::one(object.key()));
             revisions.extend(revision_number(object).map(|number| (number, object)));
         }

@@ -87,11 +87,12 @@ impl StoredValues {
 
     /// Reads the checkpoint, and verifies each of its values.
     pub fn load(&mut self, db: &sled::Db) -> Result<RestartCheckpoint, ViewsError> {
-        let stored = db.get(POSITION_KEY)?.ok_or("they have no position")?;
-        let (hash, json) = stored.split_first_chunk::<32>().ok_or("their position is damaged")?;
+        let stored = db.get(POSITION_KEY)?.ok_or("the restart checkpoint has no position")?;
+        let (hash, json) =
+            stored.split_first_chunk::<32>().ok_or("the position of the restart checkpoint is damaged")?;
         let contents: Contents = serde_json::from_slice(json)?;
         if contents.version != VERSION || blake3::hash(json) != *hash {
-            return Err("they are outdated or damaged".into());
+            return Err("the restart checkpoint is outdated or damaged".into());
         }
 
         let mut ledger = Ledger::default();

@@ -62,7 +62,7 @@ impl CheckpointDb {
 
     pub fn load_checkpoint(&mut self) -> Result<RestartCheckpoint, ViewsError> {
         if !self.dir.exists() {
-            return Err("they are missing".into());
+            return Err("there is no restart checkpoint".into());
         }
         let db = self.db()?;
         self.checkpoint.load(&db)

@@ -30,7 +30,7 @@ pub(super) struct RowsPosition {
 }
 
 /// Identifies the newest segment's file cheaply. Any append, truncation, edit or replacement changes it.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct LogEnd {
     segment: u64,
@@ -74,7 +74,7 @@ impl RowsPosition {
         Ok(position)
     }
 
-    /// Replaces the file atomically. It is not synced: if a power cut loses it, readers fold the log.
+    /// Replaces the file atomically. It is not synced: if a power cut loses it, readers compute the rows from the log.
     pub fn write(&self, rows_dir: &Path) -> Result<(), ViewsError> {
         let position = serde_json::value::to_raw_value(self)?;
         let json = to_json(&Checked { crc32: crc32fast::hash(position.get().as_bytes()), position: &position });

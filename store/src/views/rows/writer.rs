@@ -19,6 +19,8 @@ const MIN_BYTES: u64 = 1 << 20;
 const MAX_WASTE_FACTOR: u64 = 8;
 /// Waste in a folder of less than this is not worth building it anew.
 const LARGE_BYTES: u64 = 4 << 20;
+/// Rows that outgrow their limit sooner than this after they were built are given up, and not built again and again.
+const MIN_SAVES_BETWEEN_REBUILDS: u64 = 60;
 /// A long save checks the folder's size after each so many rows.
 const ROWS_PER_SIZE_CHECK: usize = 1000;
 
@@ -49,6 +51,7 @@ struct Tables {
     trees: BTreeMap<View, sled::Tree>,
     /// The size of all keys and rows.
     row_bytes: u64,
+    saves: u64,
 }
 
 impl RowWriter {
@@ -97,8 +100,14 @@ impl RowWriter {
             return 0;
         }
 
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.try_save(state, head, log_end, max_bytes)));
-        outcome.unwrap_or_else(|_| Err("the save panicked".into())).unwrap_or_else(|error| {
+        let may_rebuild = matches!(&self.phase, Phase::Built(tables) if tables.saves >= MIN_SAVES_BETWEEN_REBUILDS);
+        let mut attempt = || {
+            let outcome = catch_unwind(AssertUnwindSafe(|| self.try_save(state, head, log_end.clone(), max_bytes)));
+            outcome.unwrap_or_else(|_| Err("the save panicked".into()))
+        };
+        // A failed attempt leaves no tables, so the second one builds them anew, without sled's waste.
+        let outcome = attempt().or_else(|error| if may_rebuild { attempt() } else { Err(error) });
+        outcome.unwrap_or_else(|error| {
             tracing::warn!("cannot save the rows of the views, so `view` reads the log instead: {error}");
             self.discard(Phase::Failed { max_bytes });
             0
@@ -112,7 +121,8 @@ impl RowWriter {
             bytes => Ok(bytes),
         };
 
-        let Tables { tracker, db, trees, row_bytes } = &mut *tables;
+        let Tables { tracker, db, trees, row_bytes, saves } = &mut *tables;
+        *saves += 1;
         let mut written = 0;
         for change in tracker.changes(state, state.time()) {
             *row_bytes = row_bytes.saturating_add_signed(write_row(&trees[&change.view], change)?);
@@ -177,7 +187,7 @@ impl Tables {
             trees.insert(*view, db.open_tree(view.as_str())?);
         }
         db.flush()?;
-        Ok(Tables { tracker: ViewTracker::new(View::ALL, state), db, trees, row_bytes: 0 })
+        Ok(Tables { tracker: ViewTracker::new(View::ALL, state), db, trees, row_bytes: 0, saves: 0 })
     }
 }
 

@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use crate::reads::{Reader, Seen};
+use crate::reads::{Reader, Typed};
 use crate::rules::framework::Context;
 use crate::rules::openshift::kinds::olm::{CatalogSource, Subscription};
 use crate::{Id, Object, Time, WatchStatus};
@@ -25,16 +25,19 @@ const MAX_HISTORY: usize = 8;
 /// The time of each change, with a hash of the fields after it. The first entry also stands for all earlier times.
 type History = Vec<(Time, Id)>;
 
-pub(super) fn catalog_namespace<'a>(subscription: Seen<'a, Subscription>) -> &'a str {
+pub(super) fn catalog_namespace<'a>(subscription: Typed<'a, Subscription>) -> &'a str {
     subscription.fields().spec["sourceNamespace"].as_str().unwrap_or(subscription.namespace())
 }
 
-pub(super) fn catalog_of<'a>(reader: &Reader<'a>, subscription: Seen<Subscription>) -> Option<Seen<'a, CatalogSource>> {
+pub(super) fn catalog_of<'a>(
+    reader: &Reader<'a>,
+    subscription: Typed<Subscription>,
+) -> Option<Typed<'a, CatalogSource>> {
     reader.get(catalog_namespace(subscription), subscription.spec["source"].as_str()?)
 }
 
 /// Brings the notes on the Subscription up to date.
-pub(super) fn note_changes(cx: &Context, subscription: Seen<Subscription>) {
+pub(super) fn note_changes(cx: &Context, subscription: Typed<Subscription>) {
     for note in OUTDATED_NOTES {
         cx.remove_note(note);
     }
@@ -45,7 +48,7 @@ pub(super) fn note_changes(cx: &Context, subscription: Seen<Subscription>) {
 }
 
 /// When the bundle's source last changed, if it differs from what it was at `time`. A reverted change does not count.
-pub(super) fn changed_since(cx: &Context, subscription: Seen<Subscription>, time: Time) -> Option<Time> {
+pub(super) fn changed_since(cx: &Context, subscription: Typed<Subscription>, time: Time) -> Option<Time> {
     let last_change = |tracked: &TrackedFields| {
         let history = history(cx, subscription, tracked);
         let (changed_at, current) = history.last()?;
@@ -55,14 +58,14 @@ pub(super) fn changed_since(cx: &Context, subscription: Seen<Subscription>, time
     last_change(&OF_SUBSCRIPTION).max(last_change(&OF_CATALOG))
 }
 
-fn history(cx: &Context, subscription: Seen<Subscription>, tracked: &TrackedFields) -> History {
+fn history(cx: &Context, subscription: Typed<Subscription>, tracked: &TrackedFields) -> History {
     cx.note(subscription.object, tracked.note).and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
 }
 
 /// Adds an entry if the tracked fields of `source`, whose spec is `spec`, have changed.
 fn extend_history(
     cx: &Context,
-    subscription: Seen<Subscription>,
+    subscription: Typed<Subscription>,
     tracked: &TrackedFields,
     source: &Object,
     spec: &Value,

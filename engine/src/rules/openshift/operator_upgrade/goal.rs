@@ -5,7 +5,7 @@ use super::plan_failure::PlanFailure;
 use super::reinstall::{REINSTALL, recreate_subscription};
 use super::subscription::{approval_advice, current_plan, plan_awaiting_approval, reported_fault};
 use crate::Remedy;
-use crate::reads::{Reader, Seen};
+use crate::reads::{Reader, Typed};
 use crate::rules::framework::{Progress, Shortfall, join_limited};
 use crate::rules::openshift::kinds::olm::{Csv, Subscription};
 
@@ -30,7 +30,7 @@ pub(super) fn progress(reader: &Reader, remedy: &Remedy) -> Progress {
 }
 
 /// Why the operator is not running yet, given the new Subscription and its CSV if it has one.
-fn shortfall(reader: &Reader, subscription: Seen<Subscription>, csv: Option<Seen<Csv>>) -> Shortfall {
+fn shortfall(reader: &Reader, subscription: Typed<Subscription>, csv: Option<Typed<Csv>>) -> Shortfall {
     let down = |why: String| format!("the operator is down, as {why}");
     if let Some(plan) = plan_awaiting_approval(reader, subscription) {
         let missing = down(format!("InstallPlan {plan} waits for manual approval"));

@@ -14,7 +14,7 @@ mod unblock;
 
 use plan_failure::PlanFailure;
 
-use crate::reads::{Reader, Seen};
+use crate::reads::{Reader, Typed};
 use crate::rules::framework::{Context, Fault, Verdict, join_limited};
 use crate::rules::kubernetes::kinds::Deployment;
 use crate::rules::openshift::kinds::olm::{CatalogSource, Csv, InstallPlan, OperatorCondition, Subscription};
@@ -50,7 +50,7 @@ pub(crate) static RULE: RuleInfo = RuleInfo {
 const SUCCEEDED_NOTE: &str = "succeeded";
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    if let Some(subscription) = cx.see::<Subscription>(subject) {
+    if let Some(subscription) = cx.parse_as::<Subscription>(subject) {
         bundle_source::note_changes(cx, subscription);
         return Some(subscription::evaluate(cx, subscription));
     }
@@ -78,51 +78,51 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
 }
 
 /// The CSV, unless it is one of the copies that OLM puts in every namespace that the operator serves.
-pub(crate) fn original<'a>(reader: &Reader<'a>, object: &'a Object) -> Option<Seen<'a, Csv>> {
+pub(crate) fn original<'a>(reader: &Reader<'a>, object: &'a Object) -> Option<Typed<'a, Csv>> {
     let marked_as_copy = object.meta().is_ok_and(|meta| {
         meta.label("olm.copiedFrom").is_some()
             || meta
                 .annotation("olm.operatorNamespace")
                 .is_some_and(|home| !home.is_empty() && home != object.key().namespace)
     });
-    if marked_as_copy { None } else { reader.see::<Csv>(object).filter(|csv| csv.status.reason != "Copied") }
+    if marked_as_copy { None } else { reader.parse_as::<Csv>(object).filter(|csv| csv.status.reason != "Copied") }
 }
 
-fn original_named<'a>(reader: &Reader<'a>, namespace: &str, name: &str) -> Option<Seen<'a, Csv>> {
+fn original_named<'a>(reader: &Reader<'a>, namespace: &str, name: &str) -> Option<Typed<'a, Csv>> {
     if name.is_empty() { None } else { original(reader, reader.get::<Csv>(namespace, name)?.object) }
 }
 
-fn has_succeeded(cx: &Context, csv: Seen<Csv>) -> bool {
+fn has_succeeded(cx: &Context, csv: Typed<Csv>) -> bool {
     csv.status.phase == "Succeeded"
         || csv.status.conditions.iter().any(|past| past.phase == "Succeeded")
         || cx.note(csv.object, SUCCEEDED_NOTE).is_some()
 }
 
 /// Whether the CSV has never succeeded and is not on its way out.
-fn is_unfinished(cx: &Context, csv: Seen<Csv>) -> bool {
+fn is_unfinished(cx: &Context, csv: Typed<Csv>) -> bool {
     !matches!(csv.status.phase.as_str(), "Replacing" | "Deleting")
         && !csv.meta.is_terminating()
         && !has_succeeded(cx, csv)
 }
 
 /// The Subscription whose current CSV this is.
-pub(crate) fn subscription_of<'a>(reader: &Reader<'a>, csv: Seen<Csv>) -> Option<Seen<'a, Subscription>> {
+pub(crate) fn subscription_of<'a>(reader: &Reader<'a>, csv: Typed<Csv>) -> Option<Typed<'a, Subscription>> {
     reader.within::<Subscription>(csv.namespace()).into_iter().find(|found| found.status.current_csv == csv.name())
 }
 
 /// The newest InstallPlan that lists the CSV.
-pub(crate) fn plan_of<'a>(reader: &Reader<'a>, csv: Seen<Csv>) -> Option<Seen<'a, InstallPlan>> {
+pub(crate) fn plan_of<'a>(reader: &Reader<'a>, csv: Typed<Csv>) -> Option<Typed<'a, InstallPlan>> {
     newest_plan_for(reader, csv.namespace(), csv.name())
 }
 
-fn newest_plan_for<'a>(reader: &Reader<'a>, namespace: &str, csv: &str) -> Option<Seen<'a, InstallPlan>> {
+fn newest_plan_for<'a>(reader: &Reader<'a>, namespace: &str, csv: &str) -> Option<Typed<'a, InstallPlan>> {
     let plans = reader.within::<InstallPlan>(namespace).into_iter();
     let for_csv = plans.filter(|plan| plan.spec.cluster_service_version_names.iter().any(|name| name == csv));
     for_csv.max_by_key(|plan| (plan.meta.creation_timestamp, plan.spec.generation))
 }
 
 /// The verdict on an unfinished CSV, from the first explanation that fits.
-fn diagnose<'a>(cx: &Context<'a>, csv: Seen<'a, Csv>) -> Verdict {
+fn diagnose<'a>(cx: &Context<'a>, csv: Typed<'a, Csv>) -> Verdict {
     let status = &csv.status;
     let stuck = match csv.spec.replaces.as_str() {
         "" => "the install is stuck".to_owned(),
@@ -146,7 +146,7 @@ fn diagnose<'a>(cx: &Context<'a>, csv: Seen<'a, Csv>) -> Verdict {
 
     // The remedies below are right only if no InstallPlan has failed, which is certain only if InstallPlans are
     // recorded.
-    let no_failed_plan = cx.knows::<InstallPlan>(Some(csv.namespace()));
+    let no_failed_plan = cx.has_complete_list::<InstallPlan>(Some(csv.namespace()));
     let failure = status.latest_failure().unwrap_or_default();
     if status.reason == "OperatorConditionNotUpgradeable" {
         let advice =

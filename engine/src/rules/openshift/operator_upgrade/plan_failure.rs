@@ -3,7 +3,7 @@
 use super::{plan_of, subscription_of};
 use crate::Time;
 use crate::object::typed::Condition;
-use crate::reads::{Reader, Seen};
+use crate::reads::{Reader, Typed};
 use crate::rules::openshift::kinds::olm::{Csv, InstallPlan};
 
 pub(super) struct PlanFailure {
@@ -17,7 +17,7 @@ pub(super) struct PlanFailure {
 
 impl PlanFailure {
     /// Reads the failure from the CSV's InstallPlan, or from the Subscription's condition if that plan was deleted.
-    pub fn of(reader: &Reader, csv: Seen<Csv>) -> Option<PlanFailure> {
+    pub fn of(reader: &Reader, csv: Typed<Csv>) -> Option<PlanFailure> {
         let subscription = subscription_of(reader, csv);
         let condition = subscription.and_then(|found| found.fields().status.conditions.if_true("InstallPlanFailed"));
         match plan_of(reader, csv) {
@@ -38,7 +38,7 @@ impl PlanFailure {
 
     /// `from_subscription` is the Subscription's message about the plan. Of all the messages, this takes the one about
     /// a refused CRD if there is one, and otherwise the first.
-    pub fn of_plan(plan: Seen<InstallPlan>, from_subscription: Option<&str>) -> PlanFailure {
+    pub fn of_plan(plan: Typed<InstallPlan>, from_subscription: Option<&str>) -> PlanFailure {
         let installed = plan.status.conditions.get("Installed");
         let messages = [
             installed.map(|installed| installed.message.as_str()),
@@ -59,7 +59,7 @@ impl PlanFailure {
     }
 }
 
-fn is_newer(plan: Seen<InstallPlan>, condition: &Condition) -> bool {
+fn is_newer(plan: Typed<InstallPlan>, condition: &Condition) -> bool {
     condition.last_transition_time.is_some_and(|reported_at| plan.meta.creation_timestamp > Some(reported_at))
 }
 

@@ -7,7 +7,7 @@ use super::bundle_source::{self, catalog_namespace, catalog_of};
 use super::chain::{chain_of, subscription_of_chain};
 use super::plan_failure::PlanFailure;
 use super::{has_succeeded, plan_of};
-use crate::reads::{Reader, Seen};
+use crate::reads::{Reader, Typed};
 use crate::redact::has_mark;
 use crate::rules::framework::SETTLING_TIME;
 use crate::rules::framework::{Context, Plan, Step, Wait, join_limited};
@@ -26,7 +26,7 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const REACTION_TIME: Span = Span::seconds(10);
 
 /// The reinstall for a CSV whose InstallPlan has failed, if a person asked for it or the bundle may have changed.
-pub(super) fn propose(cx: &Context, csv: Seen<Csv>, failure: &PlanFailure) -> Option<Plan> {
+pub(super) fn propose(cx: &Context, csv: Typed<Csv>, failure: &PlanFailure) -> Option<Plan> {
     // Whoever is deleting the Subscription does not want it back.
     let subscription = subscription_of_chain(cx, csv).filter(|found| !found.meta.is_terminating())?;
     let chain = chain_of(cx, subscription);
@@ -56,7 +56,7 @@ pub(super) fn propose(cx: &Context, csv: Seen<Csv>, failure: &PlanFailure) -> Op
 }
 
 /// The reinstall for a Subscription that has no CSV. No operator is running, so it is not disruptive.
-pub(super) fn recreate_subscription(reader: &Reader, subscription: Seen<Subscription>) -> Option<Plan> {
+pub(super) fn recreate_subscription(reader: &Reader, subscription: Typed<Subscription>) -> Option<Plan> {
     if subscription.meta.is_terminating() || !chain_of(reader, subscription).is_empty() {
         return None;
     }
@@ -68,8 +68,8 @@ pub(super) fn recreate_subscription(reader: &Reader, subscription: Seen<Subscrip
 fn replacement_plan(
     reader: &Reader,
     summary: String,
-    subscription: Seen<Subscription>,
-    chain: &[Seen<Csv>],
+    subscription: Typed<Subscription>,
+    chain: &[Typed<Csv>],
 ) -> Option<Plan> {
     let mut spec = subscription.spec.as_object()?.clone();
     spec.remove("startingCSV");
@@ -89,7 +89,7 @@ fn replacement_plan(
     Some(plan)
 }
 
-fn kept_annotations(subscription: Seen<Subscription>) -> Map<String, Value> {
+fn kept_annotations(subscription: Typed<Subscription>) -> Map<String, Value> {
     let is_kept = |name: &str, value: &str| {
         !(name.starts_with("driftlog/") || name == GENERATED_BY || name == LAST_APPLIED && has_mark(value))
     };
@@ -98,7 +98,7 @@ fn kept_annotations(subscription: Seen<Subscription>) -> Map<String, Value> {
 }
 
 /// One manual Subscription makes every InstallPlan of its namespace wait.
-fn manual_approval_warning(reader: &Reader, subscription: Seen<Subscription>) -> Option<String> {
+fn manual_approval_warning(reader: &Reader, subscription: Typed<Subscription>) -> Option<String> {
     let neighbours = reader.within::<Subscription>(subscription.namespace());
     let manual = neighbours.iter().filter(|found| found.spec["installPlanApproval"] == "Manual");
     let names = join_limited(manual.map(|found| found.name()), ", ");
@@ -111,10 +111,10 @@ fn manual_approval_warning(reader: &Reader, subscription: Seen<Subscription>) ->
 }
 
 /// Waits while the catalog cannot supply a bundle, since a reinstall would then only remove the operator.
-fn wait_for_catalog(reader: &Reader, subscription: Seen<Subscription>) -> Option<Wait> {
+fn wait_for_catalog(reader: &Reader, subscription: Typed<Subscription>) -> Option<Wait> {
     let source = subscription.spec["source"].as_str()?;
     let Some(catalog) = catalog_of(reader, subscription) else {
-        let is_missing = reader.knows::<CatalogSource>(Some(catalog_namespace(subscription)));
+        let is_missing = reader.has_complete_list::<CatalogSource>(Some(catalog_namespace(subscription)));
         return is_missing.then(|| Wait::for_change(format!("until CatalogSource {source} exists")));
     };
 
@@ -131,8 +131,8 @@ fn wait_for_catalog(reader: &Reader, subscription: Seen<Subscription>) -> Option
 /// Waits while OLM may be installing a newer bundle by itself.
 fn wait_for_olm(
     cx: &Context,
-    subscription: Seen<Subscription>,
-    newer: &[Seen<Csv>],
+    subscription: Typed<Subscription>,
+    newer: &[Typed<Csv>],
     changed_at: Option<Time>,
 ) -> Option<Wait> {
     if let Some(until) = changed_at.map(|at| at + REACTION_TIME).filter(|until| !cx.has_passed(*until)) {

@@ -3,7 +3,7 @@
 use super::chain::chain_of;
 use super::reinstall::{self, REINSTALL};
 use super::{is_unfinished, newest_plan_for, original_named};
-use crate::reads::{Reader, Seen};
+use crate::reads::{Reader, Typed};
 use crate::rules::framework::{Context, Fault, Verdict, join_limited};
 use crate::rules::openshift::kinds::olm::{Csv, InstallPlan, Subscription};
 
@@ -20,7 +20,7 @@ const CONDITIONS: [(&str, &str); 5] = [
     (PLAN_MISSING, "Recreate the Subscription so that OLM makes a new InstallPlan."),
 ];
 
-pub(super) fn evaluate(cx: &Context, subscription: Seen<Subscription>) -> Verdict {
+pub(super) fn evaluate(cx: &Context, subscription: Typed<Subscription>) -> Verdict {
     let status = &subscription.status;
     let reported = reported_fault(subscription);
     let has_no_csv = lacks_its_csv(cx, subscription);
@@ -59,7 +59,7 @@ pub(super) fn evaluate(cx: &Context, subscription: Seen<Subscription>) -> Verdic
 }
 
 /// The fault that OLM itself reports in the Subscription's conditions.
-pub(super) fn reported_fault(subscription: Seen<Subscription>) -> Option<Fault> {
+pub(super) fn reported_fault(subscription: Typed<Subscription>) -> Option<Fault> {
     let status = &subscription.status;
     let (condition, advice) = CONDITIONS
         .iter()
@@ -71,14 +71,14 @@ pub(super) fn reported_fault(subscription: Seen<Subscription>) -> Option<Fault> 
 }
 
 /// Whether the Subscription names a CSV that is known not to exist.
-fn lacks_its_csv(reader: &Reader, subscription: Seen<Subscription>) -> bool {
+fn lacks_its_csv(reader: &Reader, subscription: Typed<Subscription>) -> bool {
     let status = &subscription.status;
     !(status.current_csv.is_empty() && status.installed_csv.is_empty())
         && chain_of(reader, subscription).is_empty()
-        && reader.knows::<Csv>(Some(subscription.namespace()))
+        && reader.has_complete_list::<Csv>(Some(subscription.namespace()))
 }
 
-fn missing_csv_fault(reader: &Reader, subscription: Seen<Subscription>) -> Option<Fault> {
+fn missing_csv_fault(reader: &Reader, subscription: Typed<Subscription>) -> Option<Fault> {
     let status = &subscription.status;
     let wanted = if status.current_csv.is_empty() { &status.installed_csv } else { &status.current_csv };
     let message = format!("it wants {wanted}, and has no CSV");
@@ -92,13 +92,16 @@ fn missing_csv_fault(reader: &Reader, subscription: Seen<Subscription>) -> Optio
     }
 }
 
-pub(super) fn current_plan<'a>(reader: &Reader<'a>, subscription: Seen<Subscription>) -> Option<Seen<'a, InstallPlan>> {
+pub(super) fn current_plan<'a>(
+    reader: &Reader<'a>,
+    subscription: Typed<Subscription>,
+) -> Option<Typed<'a, InstallPlan>> {
     let name = &subscription.status.install_plan_ref.name;
     if name.is_empty() { None } else { reader.get(subscription.namespace(), name) }
 }
 
 /// The name of the Subscription's plan, if it waits for manual approval.
-pub(super) fn plan_awaiting_approval(reader: &Reader, subscription: Seen<Subscription>) -> Option<String> {
+pub(super) fn plan_awaiting_approval(reader: &Reader, subscription: Typed<Subscription>) -> Option<String> {
     let status = &subscription.status;
     let current = current_plan(reader, subscription)
         .or_else(|| newest_plan_for(reader, subscription.namespace(), &status.current_csv));
@@ -111,7 +114,7 @@ pub(super) fn plan_awaiting_approval(reader: &Reader, subscription: Seen<Subscri
     }
 }
 
-pub(super) fn approval_advice(subscription: Seen<Subscription>, plan: &str) -> String {
+pub(super) fn approval_advice(subscription: Typed<Subscription>, plan: &str) -> String {
     format!(
         r#"Approve the InstallPlan: `kubectl patch -n {} installplan {plan} --type merge -p '{{"spec":{{"approved":true}}}}'`."#,
         subscription.namespace()

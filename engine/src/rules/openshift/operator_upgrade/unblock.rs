@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::Impact;
-use crate::reads::Seen;
+use crate::reads::Typed;
 use crate::rules::framework::{Context, Plan, Step, with_item};
 use crate::rules::kubernetes::kinds::Deployment;
 use crate::rules::openshift::kinds::olm::{Csv, OperatorCondition, Phase};
@@ -13,7 +13,7 @@ const BLOCKER_NOTE: &str = "blocker";
 
 /// Overrides `Upgradeable=False`, with which the old operator vetoes the upgrade. That condition is in the
 /// OperatorCondition of the old CSV.
-pub(super) fn override_veto(cx: &Context, csv: Seen<Csv>) -> Option<Plan> {
+pub(super) fn override_veto(cx: &Context, csv: Typed<Csv>) -> Option<Plan> {
     let condition = cx.get::<OperatorCondition>(csv.namespace(), &csv.spec.replaces)?;
     let overrides = &condition.spec.overrides;
     if overrides.iter().any(|item| item["type"] == "Upgradeable" && item["status"] == "True") {
@@ -33,7 +33,7 @@ pub(super) fn override_veto(cx: &Context, csv: Seen<Csv>) -> Option<Plan> {
 }
 
 /// Deletes the operator's Deployment, which OLM cannot update because the new version changes an immutable field.
-pub(super) fn delete_deployment(cx: &Context, csv: Seen<Csv>, failure: &Phase) -> Option<Plan> {
+pub(super) fn delete_deployment(cx: &Context, csv: Typed<Csv>, failure: &Phase) -> Option<Plan> {
     let named = ["Deployment.apps \"", "Deployment \""].iter().find_map(|prefix| failure.message.split_once(prefix));
     let (name, _) = named?.1.split_once('"')?;
     let deployment = cx.get::<Deployment>(csv.namespace(), name)?;

@@ -1,4 +1,4 @@
-//! Old names from the modules for objects, records, state and redaction.
+//! The old names of released items. They are kept so that programs written against a release still compile.
 
 // This is a re-export because `use Sight::*` does not work through a type alias.
 #[deprecated(note = "use `CoverageChange`")]

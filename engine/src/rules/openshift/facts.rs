@@ -28,7 +28,7 @@ pub(crate) fn is_upgrading(state: &State) -> bool {
 
 /// The end of the pause that an object's own spec asks for, which may be in the past.
 pub(crate) fn paused_until<'a>(reader: &Reader<'a>, object: &'a Object) -> Option<Time> {
-    reader.see::<HostedCluster>(object)?.paused_until()
+    reader.parse_as::<HostedCluster>(object)?.paused_until()
 }
 
 /// Whether `request-serving-nodes` decides which node has this label, so that no other rule may set it.

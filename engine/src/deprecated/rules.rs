@@ -1,1 +1,0 @@
-//! Old names from the modules for rules and settings.
