@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use super::rules_by_kind::{AnyKindRule, RulesByKind};
 use crate::reads::{ChangeKind, ReadIndex, Reads};
 use crate::rules::framework::Transition;
+use crate::state::Case;
 use crate::{CaseId, Event, Mode, Name, Object, ObjectKey, Query, RuleInfo, Settings, Skipped, State, Time, Version};
 
 /// No decision may depend on the order of the hash maps.
@@ -35,11 +36,16 @@ struct Dependencies {
 }
 
 impl Scheduler {
-    /// A scheduler in which every case is dirty.
+    /// A scheduler in which every case is dirty, except the leftovers that a running engine would not look at either.
     pub fn new(state: &State) -> Scheduler {
         let mut scheduler = Scheduler::default();
         scheduler.use_settings(&state.ledger.settings);
         scheduler.mark_all_dirty(state);
+        for (id, case) in &state.ledger.cases {
+            if is_leftover(id, case, &state.ledger.settings) {
+                scheduler.dirty.remove(id);
+            }
+        }
         scheduler
     }
 
@@ -182,4 +188,14 @@ impl Scheduler {
             needs: dependencies.reads.lacking.iter().map(|kind| kind.name.clone()).collect(),
         })
     }
+}
+
+/// Whether the case has only memory, and its rule was removed or was given subjects of another kind.
+///
+/// No event marks such a case, so its memory outlives its subject until the next start or reload. An engine that is
+/// rebuilt from a checkpoint, as in `verify`, must not drop that memory sooner than the engine that wrote the log did.
+fn is_leftover(id: &CaseId, case: &Case, settings: &Settings) -> bool {
+    let has_other_subjects =
+        |rule: &RuleInfo| rule.program.is_some() && rule.subject_kinds().all(|kind| *kind != id.subject.kind);
+    case.finding.is_none() && case.remedies.is_empty() && settings.rule_named(&id.rule).is_none_or(has_other_subjects)
 }

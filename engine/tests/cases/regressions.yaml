@@ -13,3 +13,17 @@ cases:
     - at: 1m
       writes: 1
       commands: [delete sub issued, {}, {}, {}, {is: delete sub held, hold: {guard: busy}}, {}, {}, {}, {}]
+  a rebuilt engine decides the same when the subject of a removed rule is deleted:
+    - settings:
+        rules: {scale-up: {mode: enforce}}
+        customRules:
+          - name: scale-up
+            subject: {apiVersion: apps/v1, kind: Deployment}
+            when: object.spec.replicas == 0
+            grace: 1s
+            message: it has no replicas
+            fix: {summary: scale it up, patch: "{'spec': {'replicas': 1}}"}
+      put: {web: {apiVersion: apps/v1, kind: Deployment, namespace: shop, spec.replicas: 0}}
+    - {at: 1m, commands: [patch web applied]}
+    - {at: 2m, settings: {}}
+    - {at: 3m, delete: [web], writes: 1}
