@@ -39,7 +39,7 @@ each_bug() {
     $bug kind-readers-not-woken incremental engine/src/reads/index.rs \
         ', Query::all(key.kind.clone(), None)]' ']'
     $bug row-misses-related-change views engine/src/views/tracker.rs \
-        'self.dirty.extend(self.readers.of_key(key, ChangeKind::Updated));' ''
+        'self.changed.insert(key.clone());' ''
     $bug relist-misses-deletes state-equals-cluster engine/src/state/mod.rs \
         '!present.contains(known.object.key())' 'false'
     $bug unknown-write-not-settled settles engine/src/step/dispatch.rs \
