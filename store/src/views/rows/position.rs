@@ -67,7 +67,7 @@ impl RowsPosition {
         if crc32fast::hash(position.get().as_bytes()) != crc32 {
             return Err("their position is damaged".into());
         }
-        let position: RowsPosition = serde_json::from_str(position.get())?;
+        let position: RowsPosition = serde_json::from_slice(position.get().as_bytes())?;
         if position.version != View::VERSION {
             return Err("another version of driftlog wrote them".into());
         }
