@@ -1,5 +1,6 @@
 //! Writes to standard output: wrapped and coloured text for people, or JSON and YAML for programs.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
@@ -61,7 +62,7 @@ impl Screen {
         }
     }
 
-    pub(super) fn paint(&self, tone: Tone, text: &str) -> String {
+    pub(super) fn paint<'a>(&self, tone: Tone, text: &'a str) -> Cow<'a, str> {
         let code = match tone {
             Tone::Strong if self.has_colour => 1,
             Tone::Bad if self.has_colour => 31,
@@ -69,7 +70,7 @@ impl Screen {
             Tone::Warning if self.has_colour => 33,
             _ => return text.into(),
         };
-        format!("\x1b[{code}m{text}\x1b[0m")
+        format!("\x1b[{code}m{text}\x1b[0m").into()
     }
 
     pub fn blank(&mut self) {

@@ -1,5 +1,6 @@
 //! Prints aligned columns. Each row can have a few sentences under it.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use textwrap::core::display_width;
@@ -14,12 +15,19 @@ const NOTE_INDENT: usize = 4;
 
 pub struct Cell {
     text: String,
+    /// In columns of the terminal.
+    width: usize,
     tone: Tone,
 }
 
 impl Cell {
     pub fn toned(tone: Tone, text: impl Display) -> Cell {
-        Cell { text: printable(&text.to_string()).into(), tone }
+        let mut text = text.to_string();
+        if let Cow::Owned(escaped) = printable(&text) {
+            text = escaped;
+        }
+        let width = if text.is_ascii() { text.len() } else { display_width(&text) };
+        Cell { text, width, tone }
     }
 }
 
@@ -66,16 +74,17 @@ impl Table {
         for Row { cells, .. } in &self.rows {
             widths.resize(widths.len().max(cells.len()), 0);
             for (width, cell) in widths.iter_mut().zip(cells) {
-                *width = display_width(&cell.text).min(MAX_COLUMN_WIDTH).max(*width);
+                *width = cell.width.min(MAX_COLUMN_WIDTH).max(*width);
             }
         }
 
+        let mut line = String::new();
         for Row { cells, notes } in &self.rows {
-            let padded = cells.iter().zip(&*widths).map(|(cell, width)| {
-                screen.paint(cell.tone, &cell.text)
-                    + &" ".repeat(width.saturating_sub(display_width(&cell.text)) + COLUMN_GAP)
-            });
-            let line: String = padded.collect();
+            line.clear();
+            for (cell, width) in cells.iter().zip(&*widths) {
+                line += &screen.paint(cell.tone, &cell.text);
+                line.extend(std::iter::repeat_n(' ', width.saturating_sub(cell.width) + COLUMN_GAP));
+            }
             screen.emit(line.trim_end());
             for note in notes {
                 screen.indented(NOTE_INDENT, note);
