@@ -6,7 +6,7 @@
 //! | Bug | Test |
 //! |---|---|
 //! | Two reinstalls of one operator overlapped. | `engine/tests/cases/regressions.yaml` |
-//! | A rebuilt engine dropped the memory of a removed rule too soon. | `engine/tests/cases/regressions.yaml` |
+//! | Events did not reach the cases of a removed rule, so a rebuilt engine decided otherwise. | `engine/tests/cases/regressions.yaml` |
 //! | A command was not held again when the clock went back into a pause. | `engine/tests/cases/guardrails.yaml` |
 //! | A watch of one namespace stayed down for ever after its rule was removed. | `daemon/src/session/tests.rs` |
 

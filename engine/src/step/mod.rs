@@ -87,7 +87,7 @@ impl Engine {
         self.state.apply_inputs(batch, |event, previous| events.push((event.clone(), previous)));
 
         if batch.inputs.iter().any(|input| matches!(input.as_notice(), Some(Notice::Settings(_)))) {
-            self.scheduler.use_settings(&self.state.ledger.settings);
+            self.scheduler.use_settings(&self.state);
         }
         for (event, previous) in events {
             self.scheduler.object_changed(&self.state, &event, previous.as_ref());

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use super::rules_by_kind::{AnyKindRule, RulesByKind};
 use crate::reads::{ChangeKind, ReadIndex, Reads};
 use crate::rules::framework::Transition;
-use crate::state::Case;
+
 use crate::{CaseId, Event, Mode, Name, Object, ObjectKey, Query, RuleInfo, Settings, Skipped, State, Time, Version};
 
 /// No decision may depend on the order of the hash maps.
@@ -21,6 +21,9 @@ pub(super) struct Scheduler {
     /// The changes of each dirty case's subject in this batch, for the rules that read them.
     changes: BTreeMap<CaseId, Vec<Transition>>,
     rules: RulesByKind,
+    /// The rules that have cases which the settings no longer give them. Events must still reach those cases, or a
+    /// running engine would end them later than one that is rebuilt from a checkpoint, as in `verify`.
+    rules_with_leftovers: BTreeSet<Name>,
     dependencies: HashMap<CaseId, Dependencies>,
     /// The reads in `dependencies`, indexed by query.
     readers: ReadIndex<CaseId>,
@@ -36,21 +39,19 @@ struct Dependencies {
 }
 
 impl Scheduler {
-    /// A scheduler in which every case is dirty, except the leftovers that a running engine would not look at either.
+    /// A scheduler in which every case is dirty.
     pub fn new(state: &State) -> Scheduler {
         let mut scheduler = Scheduler::default();
-        scheduler.use_settings(&state.ledger.settings);
+        scheduler.use_settings(state);
         scheduler.mark_all_dirty(state);
-        for (id, case) in &state.ledger.cases {
-            if is_leftover(id, case, &state.ledger.settings) {
-                scheduler.dirty.remove(id);
-            }
-        }
         scheduler
     }
 
-    pub fn use_settings(&mut self, settings: &Settings) {
+    pub fn use_settings(&mut self, state: &State) {
+        let settings = &state.ledger.settings;
         self.rules = RulesByKind::new(settings);
+        let leftovers = state.ledger.cases.keys().filter(|id| is_leftover(id, settings));
+        self.rules_with_leftovers = leftovers.map(|id| id.rule.clone()).collect();
     }
 
     pub fn has_dirty(&self) -> bool {
@@ -106,6 +107,9 @@ impl Scheduler {
         let before = previous.map(Arc::as_ref);
         let after = if event.change.removes() { None } else { Some(&*event.object) };
         let is_update = before.is_some() && after.is_some();
+
+        let leftovers = self.rules_with_leftovers.iter().map(|rule| CaseId::new(rule, key));
+        self.dirty.extend(leftovers.filter(|id| state.ledger.cases.contains_key(id)));
 
         // This runs for every event, so one id is reused for all the rules.
         let mut id = CaseId::new("", key);
@@ -190,12 +194,9 @@ impl Scheduler {
     }
 }
 
-/// Whether the case has only memory, and its rule was removed or was given subjects of another kind.
-///
-/// No event marks such a case, so its memory outlives its subject until the next start or reload. An engine that is
-/// rebuilt from a checkpoint, as in `verify`, must not drop that memory sooner than the engine that wrote the log did.
-fn is_leftover(id: &CaseId, case: &Case, settings: &Settings) -> bool {
+/// Whether the case's rule was removed, or was given subjects of another kind.
+fn is_leftover(id: &CaseId, settings: &Settings) -> bool {
     let has_other_subjects =
         |rule: &RuleInfo| rule.program.is_some() && rule.subject_kinds().all(|kind| *kind != id.subject.kind);
-    case.finding.is_none() && case.remedies.is_empty() && settings.rule_named(&id.rule).is_none_or(has_other_subjects)
+    settings.rule_named(&id.rule).is_none_or(has_other_subjects)
 }

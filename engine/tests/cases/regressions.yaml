@@ -27,3 +27,18 @@ cases:
     - {at: 1m, commands: [patch web applied]}
     - {at: 2m, settings: {}}
     - {at: 3m, delete: [web], writes: 1}
+  a rebuilt engine decides the same when a removed rule's subject is deleted while a write is unanswered:
+    - settings:
+        rules: {scale-up: {mode: enforce}}
+        customRules:
+          - name: scale-up
+            subject: {apiVersion: apps/v1, kind: Deployment}
+            when: object.spec.replicas == 0
+            grace: 1s
+            message: it has no replicas
+            fix: {summary: scale it up, patch: "{'spec': {'replicas': 1}}"}
+      put: {web: {apiVersion: apps/v1, kind: Deployment, namespace: shop, spec.replicas: 0}}
+    - {at: 1m, commands: [patch web applied]}
+    - {patch: {web: {spec.replicas: 0}}, replies: [hangs]}
+    - {at: 1m5s, settings: {}, writes: 2}
+    - {at: 1m6s, delete: [web], writes: 2}

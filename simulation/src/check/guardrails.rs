@@ -5,8 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use driftlog_engine::{
-    Action, CoverageChange, Decision, Entry, Id, Input, Lease, Mode, Name, Notice, Outcome, Remedy, Scope, Settings,
-    Span, Time, WriteRequest,
+    Action, CoverageChange, Decision, Entry, Id, Input, Lease, Mode, Name, Notice, ObjectKey, Outcome, Remedy, Scope,
+    Settings, Span, Time, WriteRequest,
 };
 
 use super::{Checked, require};
@@ -31,6 +31,8 @@ struct Model<'a> {
     settings: Settings,
     /// When each rule was last off or absent. That ends its commands, and with them their backoff.
     last_off: BTreeMap<&'a Name, Time>,
+    /// When each object was last deleted or stopped being watched. The rules then forget what they applied to it.
+    last_removed: BTreeMap<&'a ObjectKey, Time>,
     watched: BTreeSet<&'a Scope>,
     is_upgrading: bool,
     lease: Option<&'a Lease>,
@@ -97,6 +99,9 @@ fn count_notice(input: &Input, tally: &mut Tally) {
 
 impl<'a> Model<'a> {
     fn apply_input(&mut self, input: &'a Input) {
+        if let Some(event) = input.as_event().filter(|event| event.change.removes()) {
+            self.last_removed.insert(event.object.key(), self.now);
+        }
         if let Some(event) = input.as_event().filter(|event| event.object.key().kind.name == "ClusterVersion") {
             let version = event.object.value().unwrap_or_default();
             self.is_upgrading = version["status"]["conditions"][0]["status"] == "True";
@@ -257,7 +262,8 @@ impl<'a> Model<'a> {
     /// How often this same change was applied in a row. Someone undid it each time, or it would not be sent again.
     fn times_applied(&self, write: &WriteRequest, remedy: &Remedy) -> usize {
         let of_case = self.sent.iter().rev().filter(|sent| sent.write.case == write.case);
-        let same_change = of_case.take_while(|sent| sent.remedy.change == remedy.change);
+        let removed_at = self.last_removed.get(&write.case.subject).copied();
+        let same_change = of_case.take_while(|sent| sent.remedy.change == remedy.change && Some(sent.at) >= removed_at);
         same_change.filter(|sent| sent.outcome == Some(Outcome::Applied) && self.now - sent.at < Span::days(1)).count()
     }
 
