@@ -63,7 +63,12 @@ pub fn shell_quoted(word: &str) -> String {
 /// Returns a phrase such as `1 event` or `1,396 objects`.
 pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
     let number = number.try_into().unwrap_or(u64::MAX);
-    format!("{} {noun}{}", indicatif::HumanCount(number), if number == 1 { "" } else { "s" })
+    let number_text = indicatif::HumanCount(number);
+    match noun.strip_suffix("dy") {
+        _ if number == 1 => format!("{number_text} {noun}"),
+        Some(stem) => format!("{number_text} {stem}dies"),
+        None => format!("{number_text} {noun}s"),
+    }
 }
 
 pub fn bytes(number: u64) -> String {

@@ -1,5 +1,5 @@
-//! Unpacks Debian's packages of the two programs that conda-forge lacks. Installing them would need root, and would
-//! start Alertmanager as a service.
+//! Unpacks Debian's packages of the programs that conda-forge lacks. Installing them would need root, and would
+//! start Prometheus and Alertmanager as services.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -23,6 +23,11 @@ pub(super) fn install_alertmanager(dir: &Path) -> Result<(), String> {
     fs::write(&program, bytes).map_err(|error| error.to_string())?;
 
     write_launcher(dir, "prometheus-alertmanager", r#"cd "$root" && exec usr/bin/prometheus-alertmanager "$@""#)
+}
+
+pub(super) fn install_promtool(dir: &Path) -> Result<(), String> {
+    unpack(dir, &["prometheus"])?;
+    write_launcher(dir, "promtool", r#"exec "$root/usr/bin/promtool" "$@""#)
 }
 
 pub(super) fn install_chromium(dir: &Path) -> Result<(), String> {

@@ -45,7 +45,7 @@ const BUNDLES: &[Bundle] = &[
     Bundle {
         folder: "driftlog-tests/promtool",
         programs: &["promtool"],
-        install: |dir| conda::install(dir, &["prometheus=2"]),
+        install: debian::install_promtool,
     },
     Bundle {
         folder: "driftlog-tests/alertmanager",
