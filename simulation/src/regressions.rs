@@ -78,3 +78,12 @@ fn there_is_room_for_a_digest_as_large_as_its_segment() {
     assert!(recorder.state().ledger().expired().is_some());
     check::store_is_within_max_size(&disk, recorder.state().ledger().settings()).unwrap();
 }
+
+#[test]
+fn a_power_cut_does_not_bring_expired_segments_back() {
+    let (disk, mut recorder) = recording(0, Tuning::default(), json!({"maxAge": "4h"}));
+    recorder.record(minute(90), Vec::new(), |_| {}).unwrap();
+    recorder.record(minute(400), Vec::new(), |_| {}).unwrap();
+    assert!(recorder.state().ledger().expired().is_some());
+    assert_eq!(disk.synced_copy().shared().size(&Path::new(STORE).join("log/00000001.seg")), None);
+}

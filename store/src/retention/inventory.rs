@@ -215,5 +215,9 @@ fn remove_files_before(folder: &DiskPath, first_kept: u64) -> Result<()> {
     let mut obsolete: Vec<String> = folder.names()?.into_iter().filter(is_obsolete).collect();
     // The oldest goes first, so that a concurrent reader never finds a gap between two files.
     obsolete.sort();
-    obsolete.iter().try_for_each(|name| folder.join(name).remove())
+    for name in &obsolete {
+        folder.join(name).remove()?;
+    }
+    // Otherwise a power cut could bring the files back after their space has been used again.
+    obsolete.last().map_or(Ok(()), |name| folder.join(name).sync_name())
 }

@@ -42,11 +42,7 @@ const BUNDLES: &[Bundle] = &[
         install: |dir| conda::install(dir, &["duckdb-cli=1"]),
     },
     Bundle { folder: "driftlog-tests/weed", programs: &["weed"], install: |dir| conda::install(dir, &["seaweedfs=4"]) },
-    Bundle {
-        folder: "driftlog-tests/promtool",
-        programs: &["promtool"],
-        install: debian::install_promtool,
-    },
+    Bundle { folder: "driftlog-tests/promtool", programs: &["promtool"], install: debian::install_promtool },
     Bundle {
         folder: "driftlog-tests/alertmanager",
         programs: &["prometheus-alertmanager"],
