@@ -28,7 +28,7 @@ pub struct RowChange {
 /// # use driftlog_engine::{Change, Event, Redactor};
 /// # let json = br#"{"apiVersion":"v1","kind":"Node","metadata":{"name":"worker-1"}}"#;
 /// # let node = Redactor::new([0; 32]).object(json)?;
-/// # let node_added = Event::new(Change::Added, node.into());
+/// # let node_added = Event::new(Change::Added, node);
 ///
 /// let mut driver = Driver::new(State::default(), 1);
 /// let mut tracker = ViewTracker::new(&[View::Nodes], driver.state());
