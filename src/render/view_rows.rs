@@ -1,5 +1,7 @@
 //! The rows of a view as text, for a terminal or a page.
 
+use std::borrow::Cow;
+
 use driftlog_engine::{State, Time, View};
 use serde_json::Value;
 
@@ -19,9 +21,13 @@ pub fn titles(view: View) -> impl Iterator<Item = String> {
     })
 }
 
-pub fn cells(view: View, row: &Value) -> impl Iterator<Item = String> {
+pub fn cells(view: View, row: &Value) -> impl Iterator<Item = Cow<'_, str>> {
     view.columns().iter().map(move |column| {
-        let text = if *column == "owners" { owners(&row[column]) } else { plain(&row[column]) };
+        let text: Cow<str> = match &row[column] {
+            Value::String(text) => text.into(),
+            other if *column == "owners" => owners(other).into(),
+            other => plain(other).into(),
+        };
         if text.is_empty() { "-".into() } else { text }
     })
 }

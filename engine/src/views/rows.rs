@@ -113,23 +113,25 @@ impl ViewRows {
 
     /// The fields of every row, ordered by namespace, and a line for each object that could not be read.
     pub fn table(&self) -> (Vec<Value>, Vec<String>) {
+        let mut table = Vec::with_capacity(self.rows.len());
+        let unreadable = self.visit(|fields| table.push(fields));
+        (table, unreadable)
+    }
+
+    /// Like [`ViewRows::table`], but hands over one row at a time, which is quicker than keeping them all.
+    pub fn visit(&self, mut each: impl FnMut(Value)) -> Vec<String> {
         let mut ordered: Vec<_> = self.iter().collect();
         ordered.sort_by_key(|(key, _)| &key.namespace);
 
-        let mut table = Vec::with_capacity(ordered.len());
         let mut unreadable = BTreeSet::new();
         for (key, row) in ordered {
             let contents = row.contents();
-            table.extend(self.display(key, contents.value));
             unreadable.extend(contents.unreadable);
+            if let Some(fields) = self.display(key, contents.value) {
+                each(fields);
+            }
         }
-        (table, unreadable.into_iter().collect())
-    }
-
-    /// A line for each object that a row needed and could not read.
-    pub fn unreadable(&self) -> Vec<String> {
-        let lines: BTreeSet<String> = self.rows.values().flat_map(|row| row.contents().unreadable).collect();
-        lines.into_iter().collect()
+        unreadable.into_iter().collect()
     }
 
     /// The values as the view computed them, before they are made into fields.

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use driftlog_engine::{Health, View};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::cli::args::{At, NamespaceFilter, Output};
 use crate::cli::global_args::GlobalArgs;
@@ -62,20 +62,27 @@ impl Args {
             return Ok(());
         }
 
-        let (mut table, unreadable) = rows.table();
-        table.retain(|row| view_rows::is_in(row, self.namespace.name()));
-        unreadable.iter().for_each(warn);
+        let is_asked_for = |row: &Value| view_rows::is_in(row, self.namespace.name());
         if self.output.is_json() {
+            let (mut table, unreadable) = rows.table();
+            table.retain(is_asked_for);
+            unreadable.iter().for_each(warn);
             let mut document = json::merge(json!({"unreadable": unreadable}), context);
             document["rows"] = table.into();
             return screen.json(&document);
         }
-        if !table.is_empty() {
-            let mut printed = Table::new(view_rows::titles(view));
-            for row in &table {
-                printed.row(view_rows::cells(view, row));
+
+        let mut table = Table::new(view_rows::titles(view));
+        let mut has_rows = false;
+        let unreadable = rows.visit(|row| {
+            if is_asked_for(&row) {
+                table.row(view_rows::cells(view, &row));
+                has_rows = true;
             }
-            printed.print(screen);
+        });
+        unreadable.iter().for_each(warn);
+        if has_rows {
+            table.print(screen);
         } else if unrecorded.is_none() {
             inform(view_rows::why_empty(view, &result.state, now));
         }

@@ -145,7 +145,7 @@ impl Printer {
             let mut table = if self.widths.is_empty() { Table::new(titles) } else { Table::default() };
             for RowEvent { r#type, at, row } in events {
                 let cells = [at.whole_seconds().to_string(), r#type.to_string()];
-                table.row(cells.into_iter().chain(view_rows::cells(self.view, row)));
+                table.row(cells.into_iter().chain(view_rows::cells(self.view, row).map(String::from)));
             }
             table.print_with_widths(screen, &mut self.widths);
         }
@@ -157,7 +157,7 @@ impl Printer {
     fn warn(&mut self, result: &ReplayResult, rows: &ViewRows, namespace: Option<&str>) {
         let mut warnings: BTreeSet<String> = result.damage_warnings().collect();
         warnings.extend(result.caveats(|kind| self.view.reads(kind)));
-        warnings.extend(rows.unreadable());
+        warnings.extend(rows.visit(drop));
         let unrecorded = unrecorded::objects(&self.view.kind(), namespace, &result.state);
         warnings.extend(unrecorded.map(|what| format!("{what}, so some may be missing")));
 

@@ -24,7 +24,7 @@ pub fn of_view(view: View, state: &State, now: Time, namespace: Option<&str>) ->
         page.prose(why_empty(view, state, now));
         return page;
     }
-    page.table(titles(view), rows.iter().take(MAX_ROWS).map(|row| cells(view, row).collect()));
+    page.table(titles(view), rows.iter().take(MAX_ROWS).map(|row| cells(view, row).map(String::from).collect()));
     add_count_of_omitted(&mut page, rows.len());
     page
 }

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! rows/sled/           one tree for each view, with one key for each row
+//! rows/sled-relations/ the same, for the view `relations`
 //! rows/position.json   the point in the log that the rows are of, and a checksum of each tree
 //! ```
 //!
@@ -12,7 +13,9 @@ mod position;
 mod reader;
 mod writer;
 
-use driftlog_engine::{Kind, ObjectKey};
+use std::path::{Path, PathBuf};
+
+use driftlog_engine::{Kind, ObjectKey, View};
 pub(crate) use position::LogEnd;
 pub use reader::{StoredView, ViewReader, ViewUnavailable};
 pub(crate) use writer::RowWriter;
@@ -20,7 +23,11 @@ pub(crate) use writer::RowWriter;
 use super::ViewsError;
 use crate::codec::record::{from_bincode, to_bincode};
 
-const SLED_FOLDER: &str = "sled";
+/// Opening a sled database takes longer the larger it is, and `relations` has a row for nearly every pod. So it has a
+/// database of its own, and the other views share one.
+fn sled_folder(rows_dir: &Path, view: View) -> PathBuf {
+    rows_dir.join(if view == View::Relations { "sled-relations" } else { "sled" })
+}
 
 /// The parts are in this order so that sled, which stores a node's common prefix once, stores little of each key.
 fn encode_key(key: &ObjectKey) -> Vec<u8> {

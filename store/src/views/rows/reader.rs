@@ -1,5 +1,6 @@
 //! Reads one stored view: from sled when no writer has it open, and otherwise through that writer.
 
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use driftlog_engine::{Row, StateSummary, View, ViewRows};
 use serde::{Deserialize, Serialize};
 
 use super::position::{LogEnd, RowsPosition};
-use super::{SLED_FOLDER, decode_key, encode_key};
+use super::{decode_key, encode_key, sled_folder};
 use crate::codec::record::{from_bincode, to_bincode, to_json};
 use crate::views::{ViewsError, database};
 use crate::{Head, Store};
@@ -61,12 +62,13 @@ impl Store {
         }
 
         // sled creates files when it opens a folder. Root would leave some that the store's owner cannot replace.
-        let sled_dir = dir.join(SLED_FOLDER);
+        let sled_dir = sled_folder(dir, view);
         if sled_dir.join("db").metadata()?.uid() != rustix::process::geteuid().as_raw() {
             return Err("they belong to another user".into());
         }
         database::wait_for_lock(&sled_dir, LOCK_WAIT);
-        read_tree(&database::open(&sled_dir)?, view, position)
+        let db = database::open(&sled_dir)?;
+        read_tree(&db.open_tree(view.as_str())?, view, position)
     }
 }
 
@@ -77,15 +79,15 @@ pub struct ViewReader(Arc<Mutex<Option<OpenRows>>>);
 #[derive(Clone)]
 pub(super) struct OpenRows {
     pub dir: PathBuf,
-    pub db: sled::Db,
+    pub trees: BTreeMap<View, sled::Tree>,
 }
 
 impl ViewReader {
     /// Reads a view as of the writer's last save. This fails before its first save, and once it is dropped.
     pub fn read(&self, view: View) -> Result<StoredView, ViewUnavailable> {
         let open = self.0.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let OpenRows { dir, db } = open.ok_or(ViewUnavailable("the writer has not saved any".into()))?;
-        let attempt = || read_tree(&db, view, RowsPosition::read(&dir)?);
+        let OpenRows { dir, trees } = open.ok_or(ViewUnavailable("the writer has not saved any".into()))?;
+        let attempt = || read_tree(&trees[&view], view, RowsPosition::read(&dir)?);
         Ok((1..ATTEMPTS).fold(attempt(), |outcome, _| outcome.or_else(|_| attempt()))?)
     }
 
@@ -94,10 +96,10 @@ impl ViewReader {
     }
 }
 
-fn read_tree(db: &sled::Db, view: View, position: RowsPosition) -> Result<StoredView, ViewsError> {
+fn read_tree(tree: &sled::Tree, view: View, position: RowsPosition) -> Result<StoredView, ViewsError> {
     let scan = || -> Result<Vec<_>, ViewsError> {
         let mut rows = Vec::new();
-        for pair in &db.open_tree(view.as_str())? {
+        for pair in tree {
             let (key, row) = pair?;
             rows.push((decode_key(&key)?, Row::from_bytes(&row)));
         }

@@ -1,19 +1,19 @@
 //! Keeps the rows in sled equal to the views of the log's state, by writing only the rows that changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use driftlog_engine::{Entry, RowChange, State, StateSummary, View, ViewTracker};
 
 use super::position::{LogEnd, RowsPosition};
 use super::reader::{OpenRows, ViewReader};
-use super::{SLED_FOLDER, encode_key};
+use super::{encode_key, sled_folder};
 use crate::Head;
 use crate::disk::DiskPath;
 use crate::views::{ViewsError, database};
 
-/// An empty database takes about half of this, and one save of a few rows can add the rest.
+/// This is enough for the empty databases and one save of a few rows.
 const MIN_BYTES: u64 = 1 << 20;
 /// sled frees little disk space, so the database is built anew once it is this many times the size of its rows.
 const MAX_WASTE_FACTOR: u64 = 8;
@@ -47,7 +47,8 @@ enum Phase {
 
 struct Tables {
     tracker: ViewTracker,
-    db: sled::Db,
+    /// The databases, by folder. Their trees work only while these are open.
+    _databases: BTreeMap<PathBuf, sled::Db>,
     trees: BTreeMap<View, sled::Tree>,
     /// The size of all keys and rows.
     row_bytes: u64,
@@ -121,18 +122,22 @@ impl RowWriter {
             bytes => Ok(bytes),
         };
 
-        let Tables { tracker, db, trees, row_bytes, saves } = &mut *tables;
+        let Tables { tracker, trees, row_bytes, saves, .. } = &mut *tables;
         *saves += 1;
         let mut written = 0;
+        let mut changed_views = BTreeSet::new();
         for change in tracker.changes(state, state.time()) {
+            changed_views.insert(change.view);
             *row_bytes = row_bytes.saturating_add_signed(write_row(&trees[&change.view], change)?);
             written += 1;
             if written % ROWS_PER_SIZE_CHECK == 0 {
                 check_size()?;
             }
         }
+        for view in changed_views {
+            trees[&view].flush()?;
+        }
         if written > 0 {
-            db.flush()?;
             self.folder_bytes = check_size()?;
         }
 
@@ -140,7 +145,7 @@ impl RowWriter {
         let summary = StateSummary::of(state);
         RowsPosition { version: View::VERSION, head, log_end, checksums, summary }.write(&self.dir)?;
 
-        self.reader.set(Some(OpenRows { dir: self.dir.path.clone(), db: db.clone() }));
+        self.reader.set(Some(OpenRows { dir: self.dir.path.clone(), trees: trees.clone() }));
         self.phase = Phase::Built(tables);
         Ok(written)
     }
@@ -181,13 +186,19 @@ impl Drop for RowWriter {
 
 impl Tables {
     fn create(rows_dir: &Path, state: &State) -> Result<Tables, ViewsError> {
-        let db = database::open(&rows_dir.join(SLED_FOLDER))?;
+        let mut databases = BTreeMap::new();
         let mut trees = BTreeMap::new();
         for view in View::ALL {
-            trees.insert(*view, db.open_tree(view.as_str())?);
+            let folder = sled_folder(rows_dir, *view);
+            if !databases.contains_key(&folder) {
+                databases.insert(folder.clone(), database::open(&folder)?);
+            }
+            trees.insert(*view, databases[&folder].open_tree(view.as_str())?);
         }
-        db.flush()?;
-        Ok(Tables { tracker: ViewTracker::new(View::ALL, state), db, trees, row_bytes: 0, saves: 0 })
+        for db in databases.values() {
+            db.flush()?;
+        }
+        Ok(Tables { tracker: ViewTracker::new(View::ALL, state), _databases: databases, trees, row_bytes: 0, saves: 0 })
     }
 }
 
