@@ -11,6 +11,7 @@
 set -euo pipefail
 
 # Each line is: bug NAME CHECKER FILE OLD NEW. The bug replaces OLD, which must occur exactly once in FILE, with NEW.
+# A bug that two safeguards would each stop has a second FILE OLD NEW, in another file.
 # Crates that others depend on come last, so that the first builds are small.
 each_bug() {
     local bug=$1
@@ -29,7 +30,8 @@ each_bug() {
         'audit_head.to_string()' 'next.previous.to_string()'
 
     $bug cluster-annotated-again applied-once engine/src/rules/openshift/mirror_overrides.rs \
-        'cluster.meta.annotation(RECONCILED_FOR) != Some(hash.as_str()) ||' 'true ||'
+        'cluster.meta.annotation(RECONCILED_FOR) != Some(hash.as_str()) ||' 'true ||' \
+        engine/src/guardrails/fight.rs 'first_unmet(&command.body, &target).is_none()' 'false'
     $bug late-watch-trusted stale-sight engine/src/guardrails/fresh_read.rs \
         'watch_is_past || has_all' 'true || has_all'
     $bug budget-off-by-one guardrails engine/src/guardrails/budget.rs \
@@ -37,7 +39,7 @@ each_bug() {
     $bug step-does-not-wait paced-steps engine/src/guardrails/step_order.rs \
         'Verb::Delete => same.is_none(),' 'Verb::Delete => true,'
     $bug kind-readers-not-woken incremental engine/src/reads/index.rs \
-        ', Query::all(key.kind.clone(), None)]' ']'
+        'Query::all(key.kind.clone(), None)]' 'Query::one(key)]'
     $bug row-misses-related-change views engine/src/views/tracker.rs \
         'self.changed.insert(key.clone());' ''
     $bug relist-misses-deletes state-equals-cluster engine/src/state/mod.rs \
@@ -79,6 +81,9 @@ check_bug() {
     elif $is_check_only; then
         echo "$name: fits $file, for the checker $checker"
     fi
+    if (($# > 5)); then
+        check_bug "$name" "$checker" "${@:6}"
+    fi
 }
 
 copy_workspace() {
@@ -91,10 +96,20 @@ copy_workspace() {
 }
 
 plant_bug() {
-    local name=$1 checker=$2 file=$3 old=$4 new=$5 original caught
+    local name=$1 checker=$2 file=$3 old=$4 new=$5 original
     is_chosen "$name" || return 0
     original=$(<"$file")
     printf '%s\n' "${original/"$old"/"$new"}" >"$file"
+    if (($# > 5)); then
+        plant_bug "$name" "$checker" "${@:6}"
+    else
+        run_seeds "$name" "$checker"
+    fi
+    printf '%s\n' "$original" >"$file"
+}
+
+run_seeds() {
+    local name=$1 checker=$2 caught
 
     # With --workspace, dependencies get the same features as in `cargo test`, and are not built a second time.
     if ! cargo build --quiet --workspace --bin driftlog-simulation 2>build.log; then
@@ -109,7 +124,6 @@ plant_bug() {
         echo "$name: NOT CAUGHT by $checker in seeds $seeds"
         status=1
     fi
-    printf '%s\n' "$original" >"$file"
 }
 
 each_bug check_bug
