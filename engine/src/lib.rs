@@ -60,7 +60,9 @@ pub use object::{
 pub use record::*;
 pub use redact::{Redaction, Redactor, align_redaction, differs_only_in_redaction};
 pub use rules::{CustomRule, Need, Right, RuleInfo, RuleMistake, Skipped, is_read, needs, rule_named, rules};
-pub use settings::{Breaker, Guardrails, Mode, Retention, RuleName, RuleSettings, Settings, Size, Window};
+pub use settings::{
+    Breaker, Guardrails, LeftOut, Mode, Retention, RuleName, RuleSettings, Settings, Size, WatchList, Window,
+};
 pub use state::{Coverage, Ledger, Pause, State, Version, WatchPosition, WatchStatus};
 pub use step::{Driver, Engine};
 pub(crate) use text::serde_as_text;

@@ -4,19 +4,23 @@
 //! stored record, and no key may be renamed.
 
 mod guardrails;
+mod left_out;
 mod retention;
 mod rule;
 mod size;
 mod validate;
+mod watch;
 mod window;
 
 use std::collections::BTreeMap;
 
 pub use guardrails::{Breaker, Guardrails};
+pub use left_out::LeftOut;
 pub use retention::Retention;
 pub use rule::{RuleName, RuleSettings};
 use serde::{Deserialize, Serialize};
 pub use size::Size;
+pub use watch::WatchList;
 pub use window::Window;
 
 use crate::text::string_enum;
@@ -65,8 +69,11 @@ pub struct Settings {
     /// The rules that users wrote. The log records their whole text.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub custom_rules: Vec<CustomRule>,
-    /// Resources to record in addition to those that the rules need, named as for `kubectl get`.
+    /// Resources to record in addition to those that the rules need, as a [`WatchList`] reads them.
     pub watch: Vec<String>,
+    /// The only namespaces to record. If there are none, the whole cluster is recorded.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::object::typed::null_as_default")]
+    pub namespaces: Vec<String>,
     /// The limits on writes to the cluster.
     #[serde(deserialize_with = "crate::object::typed::null_as_default")]
     pub guardrails: Guardrails,
@@ -86,6 +93,7 @@ impl Default for Settings {
             rule_files: Vec::new(),
             custom_rules: Vec::new(),
             watch: DEFAULT_WATCH.map(String::from).into(),
+            namespaces: Vec::new(),
             guardrails: Guardrails::default(),
             retention: None,
             redact: Redaction::default(),

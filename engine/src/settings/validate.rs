@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use super::watch;
 use crate::{Guardrails, Retention, RuleSettings, Settings, Size, Span};
 
 /// The keys that lead to the field at fault, and what is wrong with it.
 type Mistake<'a> = (Vec<&'a str>, &'static str);
 
 const AT_LEAST_ONE: &str = "must be at least 1; use mode observe for no writes";
+const NAMESPACE_NAME: &str = "a namespace's name has only lowercase letters, digits and hyphens";
 
 /// For each parameter of a built-in rule, the message for finding it under a rule that does not declare it.
 static MISPLACED: LazyLock<BTreeMap<&str, String>> = LazyLock::new(|| {
@@ -31,6 +33,14 @@ impl Settings {
     fn validate(&self) -> Result<(), Mistake<'_>> {
         for (name, rule) in &self.rules {
             validate_rule(name.as_str(), rule)?;
+        }
+        for entry in &self.watch {
+            if let Some(message) = watch::mistake_in(entry, &self.watch) {
+                return Err((vec!["watch", entry], message));
+            }
+        }
+        for name in &self.namespaces {
+            require(watch::is_dns_label(name), &["namespaces", name], NAMESPACE_NAME)?;
         }
         if let Some(retention) = &self.retention {
             validate_retention(retention)?;
@@ -88,6 +98,12 @@ mod tests {
             ("rules: {mirror-overrides: {panicsOn: a}}", "rules.mirror-overrides.panicsOn: only widgets takes this"),
             ("rules: {widgets: {panicsOn: ''}}", "rules.widgets.panicsOn: name a state"),
             ("rules: {mine: {writesPerMinute: 0}}", "rules.mine.writesPerMinute: must be at least 1;"),
+            ("watch: ['pod*']", "watch.pod*: a pattern is `*` or `*.GROUP`"),
+            ("watch: ['*.']", "watch.*.: a pattern is"),
+            ("watch: ['!*.*.io']", "watch.!*.*.io: a pattern is"),
+            ("watch: ['!*']", "watch.!*: write `watch: []`"),
+            ("watch: [pods, '!pods']", "watch.!pods: it is both listed and excluded"),
+            ("namespaces: [shop, 'team-*']", "namespaces.team-*: a namespace's name has only"),
             ("retention: {maxSize: 1Ki}", "retention.maxSize: must be at least 1Mi"),
             ("retention: {maxAge: 0s}", "retention.maxAge: must be at least 1s"),
             ("retention: {auditMaxAge: 1d}", "retention.auditMaxAge: must be at least maxAge"),

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::text::string_enum;
-use crate::{Bookmark, CoverageChange, Kind, Ledger, Name, Need, Object, ObjectKey, Scope, Span, Time, WatchPosition};
+use crate::{
+    Bookmark, CoverageChange, Kind, Ledger, Name, Need, Object, ObjectKey, Query, Scope, Span, Time, WatchPosition,
+};
 
 string_enum! {
     /// Whether driftlog is receiving the changes of a scope.
@@ -103,13 +105,33 @@ impl Ledger {
         self.covering(kind, namespace).any(|coverage| coverage.known)
     }
 
+    /// The namespaces in which a need must be met: each recorded one, if the settings name some. `None` stands for all.
+    pub(crate) fn namespaces_for(&self, need: &Need) -> impl Iterator<Item = Option<&str>> {
+        let recorded = if need.namespace.is_none() { self.settings.namespaces.as_slice() } else { &[] };
+        recorded.iter().map(|name| Some(name.as_str())).chain(recorded.is_empty().then_some(need.namespace))
+    }
+
+    fn is_current_in(&self, kind: &Kind, namespace: Option<&str>) -> bool {
+        self.covering(kind, namespace).any(Coverage::is_current)
+    }
+
     pub(crate) fn is_current(&self, need: &Need) -> bool {
-        self.covering(&need.kind, need.namespace).any(Coverage::is_current)
+        self.namespaces_for(need).all(|namespace| self.is_current_in(&need.kind, namespace))
     }
 
     /// Whether the kind was once seen in full, but its watch is not running now.
     pub(crate) fn is_stale(&self, need: &Need) -> bool {
-        self.knows(&need.kind, need.namespace) && !self.is_current(need)
+        let is_stale = |namespace| self.knows(&need.kind, namespace) && !self.is_current_in(&need.kind, namespace);
+        self.namespaces_for(need).any(is_stale)
+    }
+
+    /// Whether the `namespaces` setting hides objects that the query could match.
+    pub(crate) fn is_outside_namespaces(&self, query: &Query) -> bool {
+        let recorded = &self.settings.namespaces;
+        let namespace = query.namespace.as_deref();
+        !recorded.is_empty()
+            && !recorded.iter().any(|name| Some(name.as_str()) == namespace)
+            && !self.knows(&query.kind, namespace)
     }
 
     /// Whether the kind is current, or was captured in at least one namespace. A snapshot may hold only some

@@ -144,6 +144,13 @@ impl Decider<'_> {
         plan = plan.filter(|plan| !plan.targets(cx.state).chain([&*subject]).any(|object| cx.is_paused(object)));
         let ContextOutput { mut reads, notes, wake } = cx.finish();
 
+        // An object outside the recorded namespaces looks absent. No write may rest on that, and a fault stands only
+        // if the rule has asked whether that kind was listed, and so knew that it was not.
+        for query in reads.queries.iter().filter(|query| self.state.ledger.is_outside_namespaces(query)) {
+            plan = None;
+            fault = fault.filter(|_| reads.lacking.contains(&query.kind));
+        }
+
         let case = self.state.ledger.cases.get(id);
         let has_finding = case.is_some_and(|case| case.finding.is_some());
         if rule.is_for_any_kind() && !applies && notes.is_empty() && wake.is_none() && !has_finding {

@@ -213,7 +213,9 @@ impl Decider<'_> {
         let timeout = ledger.settings.guardrails.step_timeout_or_default();
         let deadline = goal.since + timeout;
         if deadline <= self.now && goal.state == GoalState::Awaited && goal.extended_to.is_none() {
-            let watches = rule.needs.iter().flat_map(|need| ledger.covering(&need.kind, need.namespace));
+            let watches = rule.needs.iter().flat_map(|need| {
+                ledger.namespaces_for(need).flat_map(|namespace| ledger.covering(&need.kind, namespace))
+            });
             let caught_up_at = watches.map(|watch| watch.since + CATCH_UP_TIME.min(timeout)).max();
             goal.extended_to = caught_up_at.filter(|time| self.now < *time);
         }
