@@ -30,7 +30,6 @@ mod supervision;
 mod view_server;
 
 use std::net::SocketAddr;
-use std::path::Path;
 use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
@@ -38,7 +37,7 @@ use driftlog_adapters::server::{Access, Server};
 use driftlog_adapters::{ClockReading, Connection, Target};
 use driftlog_engine::{Settings, Time};
 use health::SharedHealth;
-use metrics::{Metrics, MetricsSite};
+use metrics::{FailingObjects, Metrics, MetricsSite};
 use network_thread::NetworkThread;
 use notify::Notifier;
 pub use options::{ConfigLoader, ConfigRead, DaemonOptions};
@@ -94,8 +93,15 @@ impl Daemon {
         // The probes are answered before anything waits for the cluster, or for a login to it.
         let health = SharedHealth::default();
         let metrics = Arc::new(Metrics::default());
+        let views = ViewServer::new();
         if let Some(address) = options.listen {
-            self.serve_metrics(address, &metrics, &health, &options.store_dir)?;
+            let site = MetricsSite {
+                metrics: metrics.clone(),
+                health: health.clone(),
+                failing: FailingObjects::new(views.clone()),
+                store_dir: options.store_dir.clone(),
+            };
+            self.serve_metrics(address, site)?;
         }
 
         let Some(cluster) = identify::identify_cluster(&self, &options.store_dir, &mut options.settings)? else {
@@ -113,7 +119,7 @@ impl Daemon {
             orders,
             order_sender,
             pauses,
-            views: ViewServer::new(),
+            views,
             health,
             metrics,
             notifier,
@@ -124,16 +130,9 @@ impl Daemon {
         self.supervision.outcome()
     }
 
-    fn serve_metrics(
-        &self,
-        address: SocketAddr,
-        metrics: &Arc<Metrics>,
-        health: &SharedHealth,
-        store_dir: &Path,
-    ) -> Result<(), Error> {
+    fn serve_metrics(&self, address: SocketAddr, site: MetricsSite) -> Result<(), Error> {
         let server = Server::bind(address).map_err(Error::cannot(format!("listen on {address}")))?;
         tracing::info!("metrics and probes are at http://{}", server.address());
-        let site = MetricsSite { metrics: metrics.clone(), health: health.clone(), store_dir: store_dir.into() };
         self.spawn("metrics and probes", server.run(Access::open(), Arc::new(site)));
         Ok(())
     }

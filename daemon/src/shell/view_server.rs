@@ -35,11 +35,15 @@ impl ViewServer {
         *self.reader.lock().unwrap_or_else(PoisonError::into_inner) = reader;
     }
 
+    pub fn reader(&self) -> ViewReader {
+        self.reader.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     pub async fn read(&self, view: View) -> Result<EncodedView, String> {
         let _caller = self.callers.try_acquire().map_err(|_| "too many callers are waiting for views")?;
         let read = self.reads.clone().acquire_owned().await.map_err(|error| error.to_string())?;
 
-        let reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let reader = self.reader();
         let encode = move || match reader.read(view) {
             Ok(stored) => Ok(EncodedView { bytes: stored.to_bytes(), _read: read }),
             Err(unavailable) => Err(unavailable.to_string()),

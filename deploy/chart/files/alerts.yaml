@@ -18,6 +18,19 @@ groups:
         for: 1m
         annotations:
           summary: "{{ $labels.rule }} has {{ $value }} open. Run `driftlog findings`."
+      - alert: DriftlogObjectsFailing
+        # A scrape that cannot count them lacks the series, which would otherwise start the 15 minutes again.
+        expr: last_over_time(driftlog_failing_objects[3m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} has {{ $value }} failing. Run `driftlog view health`."
+      - alert: DriftlogHealthUnknown
+        expr: driftlog_health_known == 0 and driftlog_recording == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "driftlog cannot count failing objects. Its log says why, and `driftlog view health` still works."
       - alert: DriftlogCommandWaits
         expr: driftlog_commands_waiting > 0
         for: 15m

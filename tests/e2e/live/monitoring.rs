@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use driftlog_tests::fixtures::widget;
+use driftlog_tests::fixtures::{condition, deployment, widget};
 use driftlog_tests::{Alertmanager, ControlPlane, Finished, Webhook, free_address, get, tool, wait_for};
 use serde_json::{Value, json};
 
@@ -35,6 +35,14 @@ fn a_finding_and_its_resolution_reach_every_receiver_even_after_an_outage() {
     assert_eq!([probe("healthz").0, probe("api/overview").0], [200, 404]);
     let wait_for_metric = |line: &str| wait_for(line, || probe("metrics").1, |all| all.lines().any(|it| it == line));
 
+    let web = plane.apply(&deployment("shop/web", json!([])));
+    plane.patch_status(&web, json!({"conditions": [condition("Available", "False", "Checked", "")]}));
+    let metrics = wait_for_metric(r#"driftlog_failing_objects{kind="Deployment.apps"} 1"#);
+    assert_says(&metrics, &["driftlog_health_known{} 1"]);
+    assert_says(&driftlog.output(&["view", "health"]), &["Deployment shop/web"]);
+    plane.delete(&web);
+    wait_for_metric(r#"driftlog_failing_objects{kind="Deployment.apps"} 0"#);
+
     plane.apply(&widget("shop/unusual-name", 1));
     wait_for_metric(r#"driftlog_findings{rule="too-small",severity="warning"} 1"#);
     let metrics = wait_for_metric(r#"driftlog_commands_waiting{rule="too-small"} 1"#);
@@ -64,7 +72,7 @@ fn a_finding_and_its_resolution_reach_every_receiver_even_after_an_outage() {
         assert!(metrics.lines().any(|line| line.starts_with(name)), "an alert reads {name}, which is not served");
     }
 
-    assert_says(&Finished::of(promtool.args(["check", "rules", ALERTS])).stdout, &["SUCCESS: 8 rules found"]);
+    assert_says(&Finished::of(promtool.args(["check", "rules", ALERTS])).stdout, &["SUCCESS: 10 rules found"]);
     std::fs::write(driftlog.file("metrics"), metrics).unwrap();
     let parsed = Finished::of(
         tool("promtool").unwrap().args(["check", "metrics"]).stdin(File::open(driftlog.file("metrics")).unwrap()),
@@ -78,6 +86,14 @@ fn a_finding_and_its_resolution_reach_every_receiver_even_after_an_outage() {
         "{log}"
     );
     assert!(!log.contains("secret-path"), "{log}");
+}
+
+#[test]
+fn the_alerts_about_health_fire_after_fifteen_minutes() {
+    let Some(mut promtool) = tool("promtool") else { return };
+    let cases = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/live/alert_rules.yaml");
+    let tested = Finished::of(promtool.args(["test", "rules", cases]));
+    assert_eq!(tested.code, Some(0), "{tested:#?}");
 }
 
 #[test]

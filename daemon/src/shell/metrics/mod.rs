@@ -1,5 +1,6 @@
-//! The daemon's Prometheus metrics. No label holds anything from an object, not even its name.
+//! The daemon's Prometheus metrics. No label holds anything from an object but its kind.
 
+mod failing;
 mod gauges;
 mod site;
 
@@ -8,6 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use driftlog_engine::{CoverageChange, Entry, Input, Notice, Outcome, State};
+pub(super) use failing::FailingObjects;
 use gauges::StateGauges;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;

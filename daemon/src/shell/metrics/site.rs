@@ -12,7 +12,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use super::gauges::KindWatches;
-use super::{Labels, Metrics, lock};
+use super::{FailingObjects, Labels, Metrics, lock};
 use crate::control::Health;
 use crate::shell::health::SharedHealth;
 use crate::shell::wall_time;
@@ -24,6 +24,7 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 pub struct MetricsSite {
     pub(in crate::shell) metrics: Arc<Metrics>,
     pub(in crate::shell) health: SharedHealth,
+    pub(in crate::shell) failing: FailingObjects,
     pub(in crate::shell) store_dir: PathBuf,
 }
 
@@ -88,6 +89,9 @@ impl MetricsSite {
     fn register_gauges(&self, registry: &mut Registry) {
         let store_bytes: u64 = Store::open(&self.store_dir).map_or(0, |store| store.disk_use().iter().sum());
         let is_recording = self.health.get() == Health::Recording;
+        // Until the first lists are in, the rows would say that nothing is failing. This count comes before the lock
+        // below, which the session's thread takes too.
+        let failing = self.readiness().ok().and_then(|()| self.failing.by_kind());
         let now = wall_time();
         let gauges = lock(&self.metrics.gauges);
 
@@ -110,6 +114,12 @@ impl MetricsSite {
             "commands_waiting",
             "Commands that only a person can move on",
             Vec::from_iter(gauges.commands_waiting.clone()),
+        );
+        register("health_known", "Whether failing objects can be counted", single(failing.is_some().into()));
+        register(
+            "failing_objects",
+            "Objects that `view health` lists as failing",
+            failing.into_iter().flatten().map(|(kind, count)| (vec![("kind", kind)], count)).collect(),
         );
         register("watch_up", "Whether a kind is being watched", by_kind(&|watches| watches.are_all_up.into()));
         register("watch_lag_seconds", "Time since a watch's position was last recorded", lags);
