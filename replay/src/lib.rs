@@ -54,7 +54,9 @@ pub use audit::backtest::{Backtest, BacktestDiff, backtest};
 pub use audit::explain::{Explanation, explain};
 pub use audit::period::export_period;
 pub use audit::verify::{Expired, Failure, Verified, verify};
-pub use capture::{Captures, Options, Part, Problem, Progress, Skip, Summary, decode_text, restore_yaml_spaces};
+pub use capture::{
+    Alert, AlertSnapshot, Captures, Options, Part, Problem, Progress, Skip, Summary, decode_text, restore_yaml_spaces,
+};
 pub use deprecated::*;
 pub use error::Error;
 pub use merge::import::{Imported, import};

@@ -162,6 +162,13 @@ pub fn health(health: &Health) -> Value {
     json!({"checked": health.checked, "unseen": unseen, "failing": failing.collect::<Vec<_>>()})
 }
 
+/// Returns no field if the recording has no file of alerts, since an empty list would say that none is firing.
+pub fn alerts(result: &ReplayResult, namespace: Option<&str>) -> Value {
+    let Some(snapshot) = result.alerts() else { return json!({}) };
+    let firing: Vec<_> = snapshot.in_namespace(namespace).collect();
+    json!({"alerts": firing, "alertsAt": snapshot.time, "alertsComplete": snapshot.is_complete})
+}
+
 pub fn revision(revision: &Revision, changes: &[FieldChange]) -> Value {
     json!({
         "time": revision.time,

@@ -9,6 +9,7 @@
 //!
 //! [`crate::merge`] then combines the record streams into one history.
 
+mod alerts;
 mod files;
 mod formats;
 mod limits;
@@ -22,6 +23,7 @@ mod text;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use alerts::{Alert, AlertSnapshot};
 use driftlog_engine::{Redactor, Settings, Time};
 pub(crate) use formats::audit_event::has_finalizers;
 pub(crate) use formats::watch::INITIAL_EVENTS_END;

@@ -6,6 +6,8 @@ use std::fmt;
 use driftlog_engine::{Redactor, Time};
 use serde::Serialize;
 
+use super::AlertSnapshot;
+
 /// Problems beyond this number are counted but not listed.
 const MAX_PROBLEMS: usize = 100;
 
@@ -28,6 +30,9 @@ pub struct Summary {
     /// Data that is absent although nothing is broken: a source without objects, or a kind that a support bundle could
     /// not collect.
     pub missing: Vec<Problem>,
+    /// The alerts of each snapshot that has a file of them, oldest first.
+    #[serde(skip)]
+    pub(crate) alerts: Vec<AlertSnapshot>,
 }
 
 /// One snapshot, watch stream or audit log that was found in the captures.

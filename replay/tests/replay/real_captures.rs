@@ -86,6 +86,10 @@ fn insights_archive() {
     assert_eq!(kinds.map(|kind| count(&replayed, kind)), [2, 31, 1]);
     assert_eq!(replayed.result.last.unwrap().to_string(), "2024-05-01T12:00:00Z");
     assert!(symptoms(&replayed).contains("ClusterOperator ingress Degraded=True"));
+
+    let firing = &replayed.result.alerts().unwrap().firing;
+    assert_eq!([firing.len(), firing.iter().filter(|alert| alert.is_urgent()).count()], [10, 8]);
+    assert_eq!(firing[0].name, "ClusterVersionOperatorDown");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::cli::exit::Verdict;
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::recording::{RecordingArgs, as_of};
 use crate::render::json;
-use crate::render::terminal::{Screen, captures};
+use crate::render::terminal::{Screen, alerts, captures};
 use crate::render::text::count;
 
 #[derive(clap::Args)]
@@ -50,6 +50,7 @@ impl Args {
         let verdict = diagnosis.verdict(&self.thresholds);
         if self.output.is_json() {
             let context = json::merge(json::context(&result, &warnings), json!({"input": result.summary}));
+            let context = json::merge(context, json::alerts(&result, None));
             screen.json(&json::merge(diagnosis.json(), context))?;
             return Ok(verdict);
         }
@@ -63,6 +64,7 @@ impl Args {
         }
         screen.field("State", format_args!("{} as of {}", count(result.objects, "object"), as_of.time.whole_seconds()));
         diagnosis.print(screen);
+        alerts::print(screen, &result, None);
         Ok(verdict)
     }
 }

@@ -56,9 +56,11 @@ impl Args {
             let mut health = Health::from_rows(&rows, &summary);
             health.ailments.retain(|resource| self.namespace.includes(&resource.owner.namespace));
             if self.output.is_json() {
+                let context = json::merge(context, json::alerts(&result, self.namespace.name()));
                 return screen.json(&json::merge(json::health(&health), context));
             }
             terminal::health::print(screen, &health, now);
+            terminal::alerts::print(screen, &result, self.namespace.name());
             return Ok(());
         }
 

@@ -2,6 +2,7 @@
 //!
 //! All text passes through [`printable`] on its way out, so that the content of an object cannot control the terminal.
 
+pub mod alerts;
 pub mod captures;
 pub mod changes;
 pub mod decisions;

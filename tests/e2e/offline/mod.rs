@@ -1,5 +1,6 @@
 //! Tests of the subcommands that need no cluster. Each runs the binary in a [`Sandbox`].
 
+mod alerts;
 mod any_cluster;
 mod captures;
 mod commands;

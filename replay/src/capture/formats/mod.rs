@@ -1,5 +1,6 @@
 //! Parses each type of JSON document that a capture can hold: lists, watch events, audit events and tools' own files.
 
+pub(super) mod alerts;
 pub(super) mod audit_event;
 pub(super) mod cloud_audit;
 pub(super) mod collection_errors;

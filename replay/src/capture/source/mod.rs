@@ -1,5 +1,6 @@
 //! Reads each source on its own thread, and turns what it holds into streams of records in order of time.
 
+mod alert_file;
 mod file;
 mod insights_masks;
 mod reader;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use crossbeam_channel::Receiver;
 use reader::{Message, ParsedSource};
 
+use super::alerts::{self, AlertFile};
 use super::files::path::source_name;
 use super::record::{RecordStream, Records, TimedRecord};
 use super::{Captures, Options, Problem, Summary};
@@ -33,6 +35,7 @@ struct Totals {
     first_skip_cause: Option<Problem>,
     /// A warning for each source that held no objects.
     empty_sources: Vec<Problem>,
+    alert_files: Vec<AlertFile>,
 }
 
 impl Captures {
@@ -73,11 +76,12 @@ impl Captures {
 
     /// Returns the summary. If no objects were found, fails with the likely reason.
     pub(crate) fn finish(&self, pending: PendingSummary, has_objects: bool) -> Result<Summary> {
-        let Totals { mut summary, first_skip_cause, empty_sources } = pending.0.take();
+        let Totals { mut summary, first_skip_cause, empty_sources, alert_files } = pending.0.take();
         let redactor = &self.options.redactor;
         if has_objects {
             summary.missing.extend(empty_sources);
             summary.read.sort_by_key(|part| part.first);
+            summary.alerts = alerts::assemble(alert_files, &summary.read);
             return Ok(summary.redacted(redactor));
         }
 
@@ -103,7 +107,7 @@ impl PendingSummary {
     /// Counts sources that have been read to their end, and returns their streams. Files of different sources can make
     /// up one snapshot.
     fn add_sources(&self, sources: Vec<ParsedSource>, options: &Options) -> Vec<RecordStream> {
-        let Totals { summary, first_skip_cause, .. } = &mut *self.0.borrow_mut();
+        let Totals { summary, first_skip_cause, alert_files, .. } = &mut *self.0.borrow_mut();
         let mut streams = Vec::new();
         let mut files = Vec::new();
         let mut folder_times = BTreeMap::new();
@@ -113,6 +117,7 @@ impl PendingSummary {
             streams.extend(source.sorters.into_iter().map(|(label, sorter)| sorter.into_stream(label)));
             source.files.sort_by(|a, b| a.file.path.cmp(&b.file.path));
             files.append(&mut source.files);
+            alert_files.append(&mut source.alert_files);
             folder_times.append(&mut source.folder_times);
         }
 

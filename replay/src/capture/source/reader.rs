@@ -15,10 +15,12 @@ use super::side_files::SideFiles;
 use super::snapshot_builder::SnapshotBuilder;
 use super::snapshot_groups::SnapshotFile;
 use super::sorter::RecordSorter;
+use crate::capture::alerts::AlertFile;
 use crate::capture::files::layout::Layout;
 use crate::capture::files::path::{SourcePath, source_name};
 use crate::capture::files::skip;
 use crate::capture::files::walk::{Visitor, walk};
+use crate::capture::formats::alerts::AlertFormat;
 use crate::capture::formats::{collection_errors, timestamps};
 use crate::capture::record::TimedRecord;
 use crate::{Error, Options, Problem, Result, Summary, decode_text};
@@ -40,6 +42,7 @@ pub(super) struct ParsedSource {
     /// The watch streams and audit logs, by label.
     pub sorters: BTreeMap<String, RecordSorter>,
     pub files: Vec<SnapshotFile>,
+    pub alert_files: Vec<AlertFile>,
     /// The time in each folder's `timestamp` file.
     pub folder_times: BTreeMap<String, Time>,
     /// Why the first file that was skipped as unrecognised could not be parsed.
@@ -48,7 +51,7 @@ pub(super) struct ParsedSource {
 
 impl ParsedSource {
     pub fn warning_if_empty(&self, source: &Path) -> Option<Problem> {
-        if !self.files.is_empty() || !self.sorters.is_empty() {
+        if !self.files.is_empty() || !self.sorters.is_empty() || !self.alert_files.is_empty() {
             return None;
         }
         let name = source_name(source);
@@ -253,6 +256,8 @@ impl Visitor for SourceReader {
             self.read_collection_errors(subject, file, content);
         } else if let Some(folder) = file.path.strip_suffix("/timestamp").filter(|_| !file.is_source()) {
             self.read_timestamp_file(folder, file, content);
+        } else if let Some(format) = AlertFormat::of(&file.path) {
+            super::alert_file::read(self, format, file, content)?;
         } else {
             super::file::read(self, file, content)?;
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use driftlog_engine::{CoverageChange, Input, Kind, Notice, Skipped, Span, State, Time, WatchStatus};
 use driftlog_store::Damage;
 
-use crate::Summary;
+use crate::{AlertSnapshot, Summary};
 
 /// A longer silence means that recording has ended, since even an idle cluster sends a bookmark about once a minute.
 const LONGEST_SILENCE: Span = Span::minutes(3);
@@ -106,6 +106,11 @@ impl ReplayResult {
     /// The time asked for, or the end of the recording if that comes first.
     pub fn known_until(&self) -> Option<Time> {
         if self.next.is_some() { self.until } else { self.last }
+    }
+
+    /// The alerts of the latest snapshot that has a file of them and is not after `until`. A store has none.
+    pub fn alerts(&self) -> Option<&AlertSnapshot> {
+        self.summary.as_ref()?.alerts.iter().rfind(|alerts| self.until.is_none_or(|until| alerts.time <= until))
     }
 
     /// A warning for each entry of [`ReplayResult::damage`].

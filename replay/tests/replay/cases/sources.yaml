@@ -193,7 +193,7 @@
     insights-2026-03-02-120000/config/pod/shop/web.json: '{"metadata": {"name": "web", "namespace": "shop"}}'
     insights-2026-03-02-120000/conditional/namespaces/bank/pods/db/db.json: |
       {"metadata": {"name": "db", "namespace": "bank"}}
-    insights-2026-03-02-120000/config/alerts.json: '[{"labels": {}}]'
+    insights-2026-03-02-120000/config/olm_operators.json: '[{"name": "etcd"}]'
   events:
     - 12:00 Added Node n1
     - 12:00 Added Pod bank/db
