@@ -4,6 +4,8 @@ use driftlog_engine::{Change, Command, FieldChange, Noise, Verb, differences};
 use driftlog_replay::Revision;
 use serde_json::{Value, json};
 
+use super::text::count;
+
 /// With [`Length::Brief`], a value is cut to this many characters. JSON output is never cut.
 const MAX_VALUE_CHARS: usize = 200;
 
@@ -62,13 +64,18 @@ pub fn describe(revision: &Revision) -> String {
     if revision.differs_only_in_redaction() {
         return "recorded again, unchanged, with other values redacted".into();
     }
-    match ChangeType::of(revision) {
+    let phrase = match ChangeType::of(revision) {
         ChangeType::FirstSeen if revision.user.is_none() => "first seen".into(),
         ChangeType::FirstSeen => format!("first seen, as written by {}", writer(revision)),
         ChangeType::Vanished => "found gone: deleted at some time since it was last seen".into(),
         ChangeType::Unwatched => "no longer watched".into(),
         ChangeType::Recreated => format!("recreated (new uid {}) by {}", revision.object.uid(), writer(revision)),
         change => format!("{} by {}", change.as_str(), writer(revision)),
+    };
+    match (revision.left_out, revision.lapsed_since) {
+        (0, None) => phrase,
+        (0, Some(since)) => format!("{phrase}; not renewed in time, it lapsed at {}", since.whole_seconds()),
+        (left_out, _) => format!("{phrase}, after {} left out", count(left_out, "version")),
     }
 }
 

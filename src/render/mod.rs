@@ -7,6 +7,7 @@
 //! - `kubectl` has the columns that `kubectl get` prints.
 
 pub mod changes;
+pub mod costs;
 pub mod decisions;
 pub mod json;
 pub mod kubectl;

@@ -72,6 +72,7 @@ pub use error::{Damage, Error};
 pub use folder::lock::StoreLock;
 pub use folder::manifest::{Cluster, FORMAT, Manifest, Origin};
 pub use folder::redaction_key::random_key;
+pub use log::costs::{Cost, Costs};
 pub use log::cursor::{Checkpoint, Cursor, Item};
 pub use log::recovery::Recovery;
 pub use log::rewrite::Rewrite;

@@ -28,6 +28,11 @@ impl Recorder {
         &mut self.writer
     }
 
+    /// The most bytes that the store may take, by its settings and its volume. `None` if its history never expires.
+    pub fn size_limit(&self) -> Option<u64> {
+        self.writer.size_limit(self.state())
+    }
+
     /// When [`Recorder::record`] next has work to do, even if no input arrives.
     pub fn next_timer(&self) -> Option<Time> {
         self.driver.engine().next_timer().into_iter().chain(self.writer.next_expiry(self.state())).min()

@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use driftlog_engine::{Entry, Expiry, Input, Redactor, Retention, Span, State, Time};
+use driftlog_engine::{Entry, Expiry, Input, Kind, Redactor, Retention, Span, State, Time};
 
 use crate::disk::DiskPath;
 use crate::folder::lock::LockGuard;
@@ -137,6 +137,17 @@ impl Writer {
             self.save_restart_checkpoint(state)?;
         }
         Ok(())
+    }
+
+    /// The bytes on disk that the events of each kind have taken since the last call, in no particular order.
+    ///
+    /// Only a live store counts them. Lists are left out, since their size says nothing about how often objects change.
+    pub fn take_bytes_by_kind(&mut self) -> Vec<(Kind, f64)> {
+        self.segment.written_by_kind.drain().collect()
+    }
+
+    pub(crate) fn size_limit(&self, state: &State) -> Option<u64> {
+        self.inventory.is_some().then(|| self.budget(state).total)
     }
 
     /// Whether a crash at this moment could lose an appended entry.

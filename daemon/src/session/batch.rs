@@ -12,6 +12,7 @@ impl Session {
     pub(super) fn record_next_batch(&mut self, on_entry: &mut dyn FnMut(&Entry)) -> Result<Vec<Effect>, SessionError> {
         self.fill_batch()?;
         let mut effects = self.record(on_entry)?;
+        self.thinning.review(&mut self.recorder, self.clock.steady(), self.queue.is_empty(), &mut self.batch);
 
         if matches!(self.queue.front(), Some(Event::Observed(Observation::Surveyed))) {
             self.queue.pop();
@@ -33,7 +34,9 @@ impl Session {
                     self.commit(Commit::Sync)?;
                     return Err(SessionError::OtherCluster { uid });
                 }
-                Event::Observed(observation) => inputs::append(observation, self.recorder.state(), &mut self.batch),
+                Event::Observed(observation) => {
+                    self.thinning.append(observation, self.recorder.state(), self.clock.steady(), &mut self.batch);
+                }
                 Event::Reading(reading) => self.batch.push(Notice::Reading(reading).into()),
                 Event::Answer { remedy, command, answer } => {
                     self.writes_in_flight = self.writes_in_flight.saturating_sub(1);
@@ -62,7 +65,12 @@ impl Session {
     fn pop_event_for_batch(&mut self) -> Option<Event> {
         let must_wait = match self.queue.front()? {
             Event::Reload(_) | Event::Observed(Observation::Surveyed) => true,
-            Event::Observed(observation) => inputs::depends_on_state(observation) && !self.batch.is_empty(),
+            Event::Observed(observation) if inputs::depends_on_state(observation) => {
+                if self.batch.is_empty() {
+                    self.thinning.release_before(observation, self.recorder.state(), &mut self.batch);
+                }
+                !self.batch.is_empty()
+            }
             _ => false,
         };
         if must_wait { None } else { self.queue.pop() }

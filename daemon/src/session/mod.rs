@@ -18,6 +18,7 @@ mod queue;
 mod start;
 #[cfg(test)]
 mod tests;
+mod thinning;
 mod write_check;
 
 pub use clock::RecordedClock;
@@ -35,6 +36,7 @@ use lease::LeaseTracker;
 use orders::OrderProgress;
 pub use plan::watch_plan;
 use queue::EventQueue;
+use thinning::Thinning;
 pub use write_check::{PauseGuard, PendingPauses, PendingWrite};
 
 pub(crate) const DEFAULT_LEASE_DURATION: Span = Span::seconds(30);
@@ -104,6 +106,7 @@ pub struct Session {
     /// The inputs that the next batch begins with.
     batch: Vec<Input>,
     handovers: Handovers,
+    thinning: Thinning,
     orders: OrderProgress,
     lease: LeaseTracker,
     pauses: PendingPauses,
@@ -163,6 +166,7 @@ impl Session {
             clock,
             redactor: writer.redactor().with(settings.redact.clone()),
             logger: DecisionLogger::resume(recovery.state.ledger()),
+            thinning: Thinning::new(&settings, &recovery.state, now.steady),
             recorder: Recorder::new(writer, recovery.state),
             queue: EventQueue::new(&settings),
             settings,
@@ -209,7 +213,8 @@ impl Session {
             return Span::ZERO;
         }
         let timer = self.recorder.next_timer().map(|time| self.clock.steady_time_of(time));
-        [timer, self.clock.next_correction(), self.stop_at()].into_iter().flatten().fold(commit, Span::min)
+        let deadlines = [timer, self.clock.next_correction(), self.thinning.deadline(), self.stop_at()];
+        deadlines.into_iter().flatten().fold(commit, Span::min)
     }
 
     /// Does the one thing that is most urgent, and returns the effects to carry out before the next step.
@@ -271,6 +276,7 @@ impl Session {
         self.settings = *settings;
         self.redactor = self.redactor.with(self.settings.redact.clone());
         self.queue.apply_settings(&self.settings);
+        self.thinning.apply_settings(&self.settings, self.recorder.state(), self.clock.steady(), &mut self.batch);
         self.batch.push(inputs::settings_input(&self.settings));
 
         let mut effects = vec![Effect::UpdateWatches { plan: watch_plan(&self.settings) }];
@@ -296,6 +302,7 @@ impl Session {
     /// Records the last batch. It marks every watch as down, so the engine asks for nothing more. The commands that
     /// it holds for that reason are not worth a log line.
     fn stop(&mut self, on_entry: &mut dyn FnMut(&Entry)) -> Result<Vec<Effect>, SessionError> {
+        self.thinning.release_all(self.recorder.state(), &mut self.batch);
         self.batch.push(Notice::Stopped.into());
         self.recorder.record(self.clock.now(), std::mem::take(&mut self.batch), on_entry)?;
         self.phase = Phase::Stopped;

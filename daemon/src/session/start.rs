@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::{Entry, FindingState, Input, Ledger, Notice, State, WatchStatus};
+use driftlog_engine::{Entry, FindingState, Input, Kind, Ledger, Notice, State, WatchPosition, WatchStatus};
 use driftlog_store::Recovery;
 
 use super::commit::Commit;
@@ -14,7 +14,13 @@ impl Session {
     /// load on the API server.
     pub(super) fn start(&mut self, on_entry: &mut dyn FnMut(&Entry)) -> Result<Vec<Effect>, SessionError> {
         // The plan depends on which engine ran last, and the first batch replaces that.
-        let plan = plan::resume_plan(&self.settings, self.state());
+        let mut plan = plan::resume_plan(&self.settings, self.state());
+        // A watch that resumed would not bring the last renewal of a Lease, if that was left out before the stop.
+        if self.settings.omits_lease_renewals() || self.state().ledger().settings().omits_lease_renewals() {
+            for (_, coverage) in plan.cursors.iter_mut().filter(|(scope, _)| scope.kind == Kind::LEASE) {
+                coverage.cursor = WatchPosition::default();
+            }
+        }
         let mut effects = self.record(on_entry)?;
         let head = self.commit(Commit::MarkHead)?;
         self.phase = Phase::Running;

@@ -144,6 +144,27 @@ pub enum Notice {
         /// How many microseconds the wall clock is ahead. It is negative if the wall clock is behind.
         micros: i64,
     },
+    /// The holder of a Lease has stopped renewing it. The Lease's last renewal is recorded before this.
+    Lapsed {
+        /// The Lease.
+        lease: ObjectKey,
+        /// When that renewal ran out, by the holder's clock.
+        since: Time,
+    },
+    /// A kind has passed its share of the store, or is within it again.
+    KindBudget {
+        /// The kind.
+        kind: Kind,
+        /// Whether versions of its busiest objects are coalesced from now on.
+        is_exceeded: bool,
+    },
+    /// Versions of an object were left out between its last event and the one that follows this notice.
+    Coalesced {
+        /// The object.
+        object: ObjectKey,
+        /// How many versions were left out.
+        versions: u64,
+    },
 }
 
 /// How much of the history retention has removed. Each of these replaces the one before it.

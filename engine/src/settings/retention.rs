@@ -16,6 +16,12 @@ pub struct Retention {
     /// The configured value of [`Retention::audit_age`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit_max_age: Option<Span>,
+    /// The configured value of [`Retention::percent_for_one_kind`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind_percent: Option<u32>,
+    /// The configured value of [`Retention::coalescing_interval`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coalesce: Option<Span>,
 }
 
 impl Retention {
@@ -32,5 +38,15 @@ impl Retention {
     /// How long decisions and their evidence are kept. The default is 365 days, and it is never less than `age`.
     pub fn audit_age(&self) -> Span {
         self.audit_max_age.unwrap_or(Span::days(365)).max(self.age())
+    }
+
+    /// The share of `size` that one kind may write in `age` before its busiest objects are coalesced. The default is 25.
+    pub fn percent_for_one_kind(&self) -> u32 {
+        self.kind_percent.unwrap_or(25)
+    }
+
+    /// How long the newest version of a coalesced object may wait. The default is a minute, and zero turns coalescing off.
+    pub fn coalescing_interval(&self) -> Span {
+        self.coalesce.unwrap_or(Span::minutes(1))
     }
 }

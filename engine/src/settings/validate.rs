@@ -69,6 +69,10 @@ fn validate_rule<'a>(name: &'a str, settings: &RuleSettings) -> Result<(), Mista
 fn validate_retention(retention: &Retention) -> Result<(), Mistake<'static>> {
     require(retention.size() >= Size(1 << 20), &["retention", "maxSize"], "must be at least 1Mi")?;
     require(retention.age() >= Span::seconds(1), &["retention", "maxAge"], "must be at least 1s")?;
+    let is_share = (1..=100).contains(&retention.percent_for_one_kind());
+    require(is_share, &["retention", "kindPercent"], "must be from 1 to 100; `coalesce: 0s` keeps every version")?;
+    // The rules for every kind take ten minutes without a change to mean that a controller or a fight has stopped.
+    require(retention.coalescing_interval() <= Span::minutes(5), &["retention", "coalesce"], "must be at most 5m")?;
     let outlasts_events = retention.audit_max_age.is_none_or(|age| age >= retention.age());
     require(outlasts_events, &["retention", "auditMaxAge"], "must be at least maxAge")
 }
@@ -105,6 +109,8 @@ mod tests {
             ("watch: [pods, '!pods']", "watch.!pods: it is both listed and excluded"),
             ("namespaces: [shop, 'team-*']", "namespaces.team-*: a namespace's name has only"),
             ("retention: {maxSize: 1Ki}", "retention.maxSize: must be at least 1Mi"),
+            ("retention: {kindPercent: 0}", "retention.kindPercent: must be from 1 to 100;"),
+            ("retention: {coalesce: 1h}", "retention.coalesce: must be at most 5m"),
             ("retention: {maxAge: 0s}", "retention.maxAge: must be at least 1s"),
             ("retention: {auditMaxAge: 1d}", "retention.auditMaxAge: must be at least maxAge"),
             ("guardrails: {ruleWritesPerMinute: 0}", "guardrails.ruleWritesPerMinute: must be at least 1;"),

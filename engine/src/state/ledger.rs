@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, CarriedState, CaseId, Coverage, Decision, Expiry, Finding, FindingState, Impact, Lease, Memory, Name,
+    Action, CarriedState, CaseId, Coverage, Decision, Expiry, Finding, FindingState, Impact, Kind, Lease, Memory, Name,
     Notice, ObjectKey, Order, Person, Predecessor, Remedy, Scope, Settings, Span, Started, Time,
 };
 
@@ -40,6 +40,12 @@ pub struct Ledger {
     /// How many microseconds the wall clock is ahead of recorded time, if they differ.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     clock_offset: Option<i64>,
+    /// The Leases that have lapsed, and when each ran out.
+    #[serde(default, with = "pairs", skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) lapsed: BTreeMap<ObjectKey, Time>,
+    /// The kinds that have passed their share of the store, and when.
+    #[serde(default, with = "pairs", skip_serializing_if = "BTreeMap::is_empty")]
+    over_budget: BTreeMap<Kind, Time>,
 }
 
 /// The unfinished finding and remedies, and the memory, of one rule on one subject.
@@ -128,6 +134,11 @@ impl Ledger {
         self.expired.as_ref()
     }
 
+    /// The kinds whose busiest objects are being coalesced, each with the time at which that began.
+    pub fn kinds_over_budget(&self) -> impl Iterator<Item = (&Kind, Time)> {
+        self.over_budget.iter().map(|(kind, since)| (kind, *since))
+    }
+
     /// The versions of the program that last started.
     pub fn started(&self) -> Option<&Started> {
         self.started.as_ref()
@@ -201,7 +212,10 @@ impl Ledger {
             Notice::RecordsLost { cause } => self.lost = Some(cause.clone()),
             Notice::ClockOffset { micros } => self.clock_offset = Some(*micros).filter(|micros| *micros != 0),
             Notice::Continues(predecessor) => self.predecessor = Some(predecessor.clone()),
-            Notice::Wrote(_) => {}
+            Notice::Lapsed { lease, since } => _ = self.lapsed.insert(lease.clone(), *since),
+            Notice::KindBudget { kind, is_exceeded: true } => _ = self.over_budget.insert(kind.clone(), self.time),
+            Notice::KindBudget { kind, is_exceeded: false } => _ = self.over_budget.remove(kind),
+            Notice::Wrote(_) | Notice::Coalesced { .. } => {}
             // These reach the ledger through the decisions that they cause.
             Notice::Order(_) | Notice::Answer { .. } | Notice::Reading(_) | Notice::Gap { .. } => {}
         }

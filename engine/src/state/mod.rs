@@ -2,6 +2,7 @@
 
 mod coverage;
 mod index_keys;
+mod leases;
 mod ledger;
 mod objects;
 mod position;
@@ -98,6 +99,7 @@ impl State {
                     if !matches!(change, Change::Vanished | Change::Forgotten) {
                         self.ledger.advance_cursor(object);
                     }
+                    self.ledger.end_lapse(event);
                     changed(event, previous.map(|version| version.object));
                 }
                 Input::Notice(notice) => self.ledger.apply_notice(notice),

@@ -6,8 +6,8 @@ use crate::guardrails::{budget, fight};
 use crate::rules::openshift::facts::UPGRADE_STATUS;
 use crate::state::Case;
 use crate::{
-    Answer, Batch, CaseId, CommandState, Guard, Id, Impact, Input, Kind, Notice, Outcome, Query, ReadResponse, Remedy,
-    Time, Verb,
+    Answer, Batch, CaseId, Change, CommandState, Event, Guard, Id, Impact, Input, Kind, Notice, ObjectKey, Outcome,
+    Query, ReadResponse, Remedy, Time, Verb,
 };
 
 impl Decider<'_> {
@@ -47,7 +47,16 @@ impl Decider<'_> {
             Notice::Carried(_) => self.scheduler.mark_all_dirty(self.state),
             Notice::Lease(_) | Notice::RecordsLost { .. } => self.mark_remedies_dirty(),
             Notice::ClockOffset { .. } => self.clock_offset_changed(),
+            Notice::Lapsed { lease, .. } => self.lease_lapsed(lease),
             Notice::Gap { .. } | Notice::Continues(_) | Notice::Wrote(_) | Notice::Expired(_) => {}
+            Notice::KindBudget { .. } | Notice::Coalesced { .. } => {}
+        }
+    }
+
+    /// To the rules that read a Lease, its lapse is a change of it.
+    fn lease_lapsed(&mut self, key: &ObjectKey) {
+        if let Some(lease) = self.state.get(key).map(|version| version.object.clone()) {
+            self.scheduler.object_changed(self.state, &Event::new(Change::Modified, lease.clone()), Some(&lease));
         }
     }
 

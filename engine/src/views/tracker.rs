@@ -136,21 +136,24 @@ impl TrackedView {
         match input.as_notice() {
             Some(Notice::Sight { scope, .. }) => self.coverage_changed(&scope.kind),
             Some(Notice::Bookmark(bookmark)) => self.coverage_changed(&bookmark.scope.kind),
+            Some(Notice::Lapsed { lease, .. }) => self.mark_subject_and_readers(lease),
             _ => {}
         }
     }
 
-    fn object_changed(&mut self, object: &Object) {
-        let key = object.key();
-        let definition = self.view.definition();
-        if (definition.is_subject)(&key.kind) && !self.dirty.contains(key) {
+    fn mark_subject_and_readers(&mut self, key: &ObjectKey) {
+        if (self.view.definition().is_subject)(&key.kind) && !self.dirty.contains(key) {
             self.dirty.insert(key.clone());
         }
         if self.kinds_read.contains(&key.kind) && !self.changed.contains(key) {
             self.changed.insert(key.clone());
         }
+    }
+
+    fn object_changed(&mut self, object: &Object) {
+        self.mark_subject_and_readers(object.key());
         if !self.requests.is_empty() {
-            let affected = (definition.also_affects)(object);
+            let affected = (self.view.definition().also_affects)(object);
             self.dirty.extend(affected.filter(|key| self.requests.contains_key(key)));
         }
     }

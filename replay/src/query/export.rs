@@ -149,6 +149,9 @@ impl Exporter<'_> {
         self.notice(time, &Notice::Settings(ledger.settings().clone()))?;
         for version in state.objects() {
             self.event(time, &Event::new(Change::Added, version.object.clone()), state)?;
+            if let Some(since) = state.lease_lapsed_since(&version.object) {
+                self.notice(time, &Notice::Lapsed { lease: version.object.key().clone(), since })?;
+            }
         }
 
         for (scope, coverage) in ledger.coverage() {
@@ -212,7 +215,11 @@ impl Exporter<'_> {
             | Notice::Reading(_)
             | Notice::Expired(_)
             | Notice::Lease(_)
+            | Notice::KindBudget { .. }
             | Notice::Continues(_) => return Ok(()),
+            Notice::Lapsed { lease: key, .. } | Notice::Coalesced { object: key, .. } if !self.keeps(key) => {
+                return Ok(());
+            }
             Notice::Wrote(write) if self.filter.is_filtered() => {
                 let namespaces = &self.filter.namespaces;
                 if !namespaces.is_empty() && !namespaces.iter().any(|namespace| *namespace == write.namespace) {

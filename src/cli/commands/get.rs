@@ -11,7 +11,7 @@ use crate::cli::args::{At, LabelFilter};
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::recording::{OpenRecording, RecordingArgs, as_of};
 use crate::cli::resource_names::{self, resource, singular};
-use crate::cli::warnings::unrecorded;
+use crate::cli::warnings::{thinned, unrecorded};
 use crate::render::kubectl;
 use crate::render::terminal::{Screen, Table, inform, warn};
 
@@ -90,6 +90,7 @@ impl Args {
             if !is_all && self.names.is_empty() {
                 warn_if_incomplete(&kind, namespace, &objects, state);
             }
+            thinned::objects(opened.store(), &kind, state).into_iter().for_each(warn);
             selections.push(Selection { kind, objects });
         }
         if is_all {

@@ -9,7 +9,7 @@ use crate::cli::args::{Output, Period};
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::recording::RecordingArgs;
 use crate::cli::resource_names::{self, resource};
-use crate::cli::warnings::{redaction_key, unrecorded, warn_and_keep};
+use crate::cli::warnings::{redaction_key, thinned, unrecorded, warn_and_keep};
 use crate::render::changes::{self, ChangeType, Length};
 use crate::render::json;
 use crate::render::terminal::{self, Screen, inform};
@@ -66,9 +66,10 @@ impl Args {
         let shown = self.versions_to_show(&revisions);
         let fields = shown.iter().flat_map(|(_, fields)| fields);
         warn_and_keep(&mut warnings, redaction_key::for_changes(opened.store(), fields)?);
+        warn_and_keep(&mut warnings, thinned::versions(&revisions));
+        warn_and_keep(&mut warnings, thinned::objects(opened.store(), &key.kind, &result.state));
         if self.output.is_json() {
-            let versions: Vec<Value> =
-                shown.iter().map(|(revision, fields)| json::revision(revision, fields)).collect();
+            let versions: Vec<Value> = shown.iter().map(version_json).collect();
             let hidden = revisions.len() - shown.len();
             let answer = json!({"object": json::key(&key), "versions": versions, "hidden": hidden});
             return screen.json(&json::merge(answer, json::context(&result, &warnings)));
@@ -105,9 +106,19 @@ impl Args {
         };
         let shows_every_version = self.all && self.field.is_none();
         let is_shown = |(revision, fields): &Version| {
-            shows_every_version || !fields.is_empty() || ChangeType::of(revision) != ChangeType::Modified
+            let is_notable = ChangeType::of(revision) != ChangeType::Modified
+                || revision.left_out > 0
+                || revision.lapsed_since.is_some();
+            shows_every_version || !fields.is_empty() || is_notable
         };
-        revisions.iter().zip(fields_of_each).filter(is_shown).collect()
+        // The version after a lapse is shown too, even if it is only a renewal.
+        let mut follows_lapse = false;
+        let versions = revisions.iter().zip(fields_of_each);
+        versions
+            .filter(|version| {
+                std::mem::replace(&mut follows_lapse, version.0.lapsed_since.is_some()) || is_shown(version)
+            })
+            .collect()
     }
 
     fn print(&self, screen: &mut Screen, key: &ObjectKey, revisions: &[Revision], shown: &[Version]) {
@@ -133,6 +144,11 @@ impl Args {
             _ => {}
         }
     }
+}
+
+fn version_json((revision, fields): &Version) -> Value {
+    let thinned = json!({"leftOut": revision.left_out, "lapsedSince": revision.lapsed_since});
+    json::merge(json::revision(revision, fields), thinned)
 }
 
 /// Returns how a revision changed the one field that `--field` follows.

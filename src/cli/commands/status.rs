@@ -1,19 +1,20 @@
 //! `status`: shows whether the daemon runs, what it watches, what waits for approval, and what the store holds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use driftlog_daemon::control::{self, Health};
 use driftlog_daemon::describe_modes;
-use driftlog_engine::{Coverage, FindingState, Lease, Ledger, Remedy, Span, State, Time, WatchStatus};
+use driftlog_engine::{Coverage, FindingState, Lease, Ledger, Remedy, Scope, Span, State, Time, WatchStatus};
 use driftlog_replay::{Gap, GapFinder, Recording, Scan};
-use driftlog_store::{Origin, Store};
+use driftlog_store::{Costs, Origin, Store};
 use serde_json::{Value, json};
 
 use crate::cli::args::Output;
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::time_arg;
 use crate::cli::warnings::redaction_key;
+use crate::render::costs;
 use crate::render::decisions::{self, colon_and};
 use crate::render::json::{self, Totals};
 use crate::render::terminal::{self, Cell, Screen, Table, Tone, warn};
@@ -21,13 +22,27 @@ use crate::render::text::{age, bytes, count};
 
 /// How many of the latest gaps are printed. JSON has them all.
 const MAX_GAPS: usize = 8;
+/// With more watches than this, the table sums up those that have the same status.
+const MAX_WATCH_ROWS: usize = 25;
+/// A status that no more watches than this have is never summed up. A summary of failed watches names this many.
+const FEW_WATCHES: usize = 5;
+const WORST_FIRST: [WatchStatus; 5] = [
+    WatchStatus::Down,
+    WatchStatus::Forbidden,
+    WatchStatus::Watching,
+    WatchStatus::Captured,
+    WatchStatus::NotInstalled,
+];
 const NEEDS_APPROVAL: &str = "so each write needs approval until `driftlog resume --enforce`";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Look for gaps in the recording from this time on
+    /// Look for gaps in the recording, and add up what costs most, from this time on
     #[arg(long, value_name = "TIME", default_value = "24h", value_parser = time_arg::past, allow_hyphen_values = true)]
     since: Time,
+    /// List every watch, however many there are
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -61,11 +76,13 @@ impl Args {
 
         // The first pass skipped the events, and only they say when each watch last delivered something.
         let state = recording.state(Scan::state_at(None))?.state;
-        let status = Status { store, state, daemon, totals: (&result).into(), gaps, now: time_arg::now() };
+        // A store that ends before the period is judged by its own last day.
+        let costs = store.costs(if state.time() < self.since { state.time() - Span::days(1) } else { self.since })?;
+        let status = Status { store, state, daemon, totals: (&result).into(), gaps, costs, now: time_arg::now() };
         if self.output.is_json() {
             return screen.json(&json::merge(status.json(), json!({"warnings": warnings})));
         }
-        status.print(screen);
+        status.print(screen, self.all);
         Ok(())
     }
 }
@@ -87,6 +104,7 @@ struct Status {
     daemon: Daemon,
     totals: Totals,
     gaps: Vec<Gap>,
+    costs: Costs,
     now: Time,
 }
 
@@ -167,20 +185,24 @@ impl Status {
             "gaps": self.gaps,
             "skipped": json::skipped(&self.state.skipped()),
             "disk": {"log": log, "views": views, "audit": audit},
+            "costs": costs::json(&self.costs, self.ledger()),
             "retention": {
                 "maxAge": retention.age(),
                 "maxSize": retention.size().0,
                 "auditMaxAge": retention.audit_age(),
+                "kindPercent": retention.percent_for_one_kind(),
+                "coalesce": retention.coalescing_interval(),
             },
             "expiredUntil": self.ledger().expired().map(|expired| expired.until),
         });
         json::merge(process, recorded)
     }
 
-    fn print(&self, screen: &mut Screen) {
+    fn print(&self, screen: &mut Screen, lists_all: bool) {
         self.print_daemon(screen);
         self.print_limits_on_writes(screen);
         self.print_store(screen);
+        costs::print_budgets(screen, &self.costs, self.ledger());
 
         let open = self.count_findings(FindingState::Open);
         screen.field("Findings", format_args!("{open} open, {} pending", self.count_findings(FindingState::Pending)));
@@ -195,8 +217,9 @@ impl Status {
             screen.heading("Waiting for `driftlog approve ID` or `driftlog reject ID`");
             terminal::decisions::print_commands(screen, &waiting);
         }
+        costs::print(screen, &self.costs);
         screen.blank();
-        self.print_watches(screen);
+        self.print_watches(screen, lists_all);
     }
 
     fn print_daemon(&self, screen: &mut Screen) {
@@ -273,22 +296,44 @@ impl Status {
         }
     }
 
-    fn print_watches(&self, screen: &mut Screen) {
+    fn print_watches(&self, screen: &mut Screen, lists_all: bool) {
+        let watches = Vec::from_iter(self.ledger().coverage());
         let mut table = Table::new(["WATCH", "STATUS", "FOR", "LAST HEARD"]);
-        for (scope, coverage) in self.ledger().coverage() {
-            let status = self.watch_status(coverage);
-            let has_failed = matches!(status, WatchStatus::Down | WatchStatus::Forbidden);
-            let since = if status == coverage.status { coverage.since } else { self.state.time() };
-            table.row([
-                Cell::from(scope),
-                Cell::toned(if has_failed { Tone::Bad } else { Tone::Plain }, status),
-                age(self.now - since).into(),
-                self.lag(coverage).map_or("-".into(), |lag| format!("{} ago", age(lag))).into(),
-            ]);
-            if has_failed && !self.has_stopped_recording() {
-                table.note(&coverage.message);
-            }
+        if lists_all || watches.len() <= MAX_WATCH_ROWS {
+            watches.chunks(1).for_each(|watch| self.add_watch_row(&mut table, watch));
+            return table.print(screen);
+        }
+
+        for status in WORST_FIRST {
+            let alike = Vec::from_iter(watches.iter().copied().filter(|(_, it)| self.watch_status(it) == status));
+            let per_row = if alike.len() <= FEW_WATCHES { 1 } else { alike.len() };
+            alike.chunks(per_row).for_each(|watches| self.add_watch_row(&mut table, watches));
         }
         table.print(screen);
+        screen.prose("`driftlog status --all` lists every watch.");
+    }
+
+    /// Adds one row for watches that have the same status. Its times are the most recent of theirs.
+    fn add_watch_row(&self, table: &mut Table, watches: &[(&Scope, &Coverage)]) {
+        let Some((scope, latest)) = watches.iter().max_by_key(|(_, coverage)| coverage.since) else { return };
+        let kinds = BTreeSet::from_iter(watches.iter().map(|(scope, _)| &scope.kind));
+        let status = self.watch_status(latest);
+        let has_failed = matches!(status, WatchStatus::Down | WatchStatus::Forbidden);
+        let since = if status == latest.status { latest.since } else { self.state.time() };
+        let lag = watches.iter().filter_map(|(_, coverage)| self.lag(coverage)).min();
+        table.row([
+            if watches.len() == 1 { Cell::from(scope) } else { count(kinds.len(), "kind").into() },
+            Cell::toned(if has_failed { Tone::Bad } else { Tone::Plain }, status),
+            age(self.now - since).into(),
+            lag.map_or("-".into(), |lag| format!("{} ago", age(lag))).into(),
+        ]);
+
+        if has_failed && !self.has_stopped_recording() {
+            if watches.len() > 1 {
+                let examples = Vec::from_iter(kinds.iter().take(FEW_WATCHES).map(ToString::to_string));
+                table.note(format_args!("such as {}", examples.join(", ")));
+            }
+            table.note(&latest.message);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Warnings that an answer may be incomplete or misleading.
 
 pub mod redaction_key;
+pub mod thinned;
 pub mod unrecorded;
 
 use crate::render::terminal::warn;

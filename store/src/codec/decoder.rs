@@ -45,6 +45,15 @@ enum SlotState {
     Deleted,
 }
 
+/// The size of each event's record, for a reader that rebuilds no object.
+#[derive(Default)]
+pub(crate) struct EventSizes {
+    /// The object in each slot.
+    pub keys: Vec<ObjectKey>,
+    /// The slot and the size of each event that was decoded.
+    pub events: Vec<(usize, usize)>,
+}
+
 /// Decodes the records of one segment.
 pub(crate) struct Decoder {
     slots: Vec<SlotState>,
@@ -59,6 +68,8 @@ pub(crate) struct Decoder {
     pub live_objects: u64,
     /// Set this to collect the fingerprints for the segment's index.
     pub fingerprints: Option<FingerprintCollector>,
+    /// Set this at the start of a segment to collect the sizes of its events.
+    pub sizes: Option<EventSizes>,
 }
 
 impl Decoder {
@@ -73,6 +84,7 @@ impl Decoder {
             position,
             events: 0,
             fingerprints: None,
+            sizes: None,
         }
     }
 
@@ -120,7 +132,7 @@ impl Decoder {
         let mut batch = Batch { seq: self.position.seq, time, inputs: Vec::new() };
         loop {
             if let Some(body) = take_if(records, tag::EVENT)? {
-                batch.inputs.push(self.decode_event(from_bincode(body)?, batch.end())?);
+                batch.inputs.push(self.decode_event(body, batch.end())?);
             } else if let Some(body) = take_if(records, tag::NOTICE)? {
                 let notice: Box<Notice> = from_json(body)?;
                 if let (Some(fingerprints), Notice::Wrote(write)) = (&mut self.fingerprints, &*notice) {
@@ -145,7 +157,8 @@ impl Decoder {
         Ok(entry)
     }
 
-    fn decode_event(&mut self, event: record::Event, seq: u64) -> Result<Input> {
+    fn decode_event(&mut self, body: &[u8], seq: u64) -> Result<Input> {
+        let event: record::Event = from_bincode(body)?;
         let change = change_from_code(event.change).ok_or("an event has an unknown change")?;
         let number = match event.object {
             ObjectReference::New { key, sibling } => self.add_object(key, sibling, seq, event.delta)?,
@@ -157,6 +170,9 @@ impl Decoder {
         };
         if let Some(fingerprints) = &mut self.fingerprints {
             fingerprints.collect_slot(number);
+        }
+        if let Some(sizes) = &mut self.sizes {
+            sizes.events.push((number, body.len()));
         }
 
         let input = self.slots[number].wanted().map_or(Input::Omitted, |slot| {
@@ -191,6 +207,9 @@ impl Decoder {
     fn add_object(&mut self, key: record::Key, sibling: u32, seq: u64, delta: &[u8]) -> Result<usize> {
         if let Some(fingerprints) = &mut self.fingerprints {
             fingerprints.add_slot(&key);
+        }
+        if let Some(sizes) = &mut self.sizes {
+            sizes.keys.push(ObjectKey::new(key.kind(), key.namespace, key.name));
         }
         let state = match self.wanted_kind(&key) {
             None => SlotState::Skipped,

@@ -317,7 +317,7 @@ impl Iterator for Cursor {
 ///
 /// This is a binary search, since each header of an archive costs a request. It tries the newest segment first, which
 /// is the answer to most questions. A damaged header can only make the result earlier.
-fn last_segment_starting_by(segments: &[NumberedFile], time: Time) -> Result<usize> {
+pub(super) fn last_segment_starting_by(segments: &[NumberedFile], time: Time) -> Result<usize> {
     let starts_later = |segment: &NumberedFile| match Header::read(&segment.path) {
         Ok(header) => Ok(header.is_none_or(|header| header.time > time)),
         Err(error) if error.is_not_found() => Ok(false),

@@ -3,6 +3,7 @@
 //! [`segment_writer`] appends to the newest segment, and [`recovery`] finds the state that the log ends with.
 //! [`segment_reader`] reads one segment, and the [`cursor`] reads a [`selection`] of them in order.
 
+pub(crate) mod costs;
 pub(crate) mod cursor;
 pub(crate) mod extract;
 pub(crate) mod header;

@@ -91,6 +91,11 @@ impl SegmentReader {
         Head { seq: self.decoder.position.seq - 1, ..self.chain }
     }
 
+    /// The size on disk of the commit that is being decoded, divided by the size of its records.
+    pub fn compression_ratio(&self) -> f64 {
+        (self.offset - self.commit_start) as f64 / self.records.len() as f64
+    }
+
     /// Jumps to the block that starts at `offset` without decoding what is before it. `position` and `slots` are
     /// the decoder's state there. Returns false, and leaves the reader unusable, unless the head there is `head`.
     pub fn skip_to(&mut self, offset: usize, head: Head, position: LogPosition, slots: Vec<Option<Slot>>) -> bool {

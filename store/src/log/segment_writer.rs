@@ -1,6 +1,7 @@
 //! Appends to the newest segment, and seals it when the next one starts.
 
-use driftlog_engine::{Entry, State, Time};
+use driftlog_engine::{CoverageChange, Entry, Input, Kind, Notice, State, Time};
+use foldhash::HashMap;
 
 use super::header::{Header, MAGIC};
 use super::index::Index;
@@ -16,7 +17,7 @@ use crate::disk::DiskPath;
 use crate::error::IoContext;
 use crate::folder::names;
 use crate::views::rows::LogEnd;
-use crate::{DiskFile, Head, Manifest, Result, Tuning};
+use crate::{DiskFile, Head, Manifest, Origin, Result, Tuning};
 
 pub(crate) struct SegmentWriter {
     path: DiskPath,
@@ -36,6 +37,10 @@ pub(crate) struct SegmentWriter {
     pub encoder: Encoder,
     /// The records that are not compressed and written yet.
     buffer: Vec<u8>,
+    /// How much of `buffer` the events of each kind take. It is kept only for a live store, and leaves out lists.
+    buffered_by_kind: HashMap<Kind, usize>,
+    /// The same for the frames that were written, after compression, until the writer's owner takes it.
+    pub written_by_kind: HashMap<Kind, f64>,
     /// `None` if the next data frame starts a new block.
     block: Option<BlockCompressor>,
     /// Whether the last data frame ended in the middle of an entry or of the checkpoint.
@@ -117,6 +122,8 @@ impl SegmentWriter {
             marked_head: None,
             encoder,
             buffer: Vec::new(),
+            buffered_by_kind: HashMap::default(),
+            written_by_kind: HashMap::default(),
             block: None,
             is_mid_commit: false,
         }
@@ -159,9 +166,14 @@ impl SegmentWriter {
         self.start_time.get_or_insert(entry.batch.time);
         self.start_block_if_needed();
         self.encoder.put_batch_start(&mut self.buffer, entry.batch.time);
+        let is_counted = self.header.manifest.origin == Origin::Live && !entry.batch.inputs.iter().any(ends_a_list);
         for input in &entry.batch.inputs {
             self.flush_if_full(false)?;
+            let start = self.buffer.len();
             self.encoder.put_input(&mut self.buffer, input);
+            if is_counted && let Some(event) = input.as_event() {
+                *self.buffered_by_kind.entry(event.object.key().kind.clone()).or_default() += self.buffer.len() - start;
+            }
         }
         self.encoder.put_decisions(&mut self.buffer, entry);
         self.flush_if_full(true)
@@ -199,7 +211,8 @@ impl SegmentWriter {
         let head = self.mark_head()?;
 
         let number = self.header.number + 1;
-        *self = SegmentWriter::start(&self.path.folder(), &self.header.manifest, number, head, state, self.tuning)?;
+        let next = SegmentWriter::start(&self.path.folder(), &self.header.manifest, number, head, state, self.tuning)?;
+        self.written_by_kind = std::mem::replace(self, next).written_by_kind;
         Ok(())
     }
 
@@ -232,6 +245,10 @@ impl SegmentWriter {
             None => BlockCompressor::new().or_cannot("compress", &self.path)?,
         };
         let payload = block.compress(&self.buffer).or_cannot("compress", &self.path)?;
+        let ratio = payload.len() as f64 / self.buffer.len() as f64;
+        for (kind, bytes) in self.buffered_by_kind.drain() {
+            *self.written_by_kind.entry(kind).or_default() += bytes as f64 * ratio;
+        }
         self.buffer.clear();
 
         let ends_block = commits && block.input_bytes >= self.tuning.block_bytes;
@@ -271,6 +288,10 @@ impl SegmentWriter {
     fn truncate_unsynced(&self) {
         _ = self.path.disk.resume(&self.path, self.synced_length);
     }
+}
+
+fn ends_a_list(input: &Input) -> bool {
+    matches!(input.as_notice(), Some(Notice::Sight { sight: CoverageChange::Listed { .. }, .. }))
 }
 
 fn first_entry_time(segment: &DiskPath) -> Result<Option<Time>> {

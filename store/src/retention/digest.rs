@@ -227,7 +227,7 @@ impl DigestEntry {
                     let change = Some(change_code(event.change));
                     kept.events.push(DigestVersion { change, actor: event.actor, ..version });
                 }
-                Input::Notice(notice) if !matches!(*notice, Notice::Bookmark(_)) => kept.notices.push((seq, *notice)),
+                Input::Notice(notice) if !is_about_events(&notice) => kept.notices.push((seq, *notice)),
                 _ => {}
             }
         }
@@ -246,4 +246,9 @@ impl DigestEntry {
         }
         Entry { batch: Batch { seq: self.seq, time: self.time, inputs }, decisions: self.decisions }
     }
+}
+
+/// These notices are frequent, and mean nothing once the events around them have expired.
+fn is_about_events(notice: &Notice) -> bool {
+    matches!(notice, Notice::Bookmark(_) | Notice::Coalesced { .. } | Notice::Lapsed { .. })
 }

@@ -29,7 +29,10 @@ fn bursts_and_churn_stay_within_the_disk_and_the_memory() {
     registry::change_swift_url(&plane);
     let bulky = plane.apply(&config_map("shop/bulky", &"- ".repeat(450_000)));
     let noisy = plane.apply(&config_map("shop/noisy", ""));
-    let driftlog = driftlog(&plane, &format!("{SHORT_GRACES}watch: [configmaps]\nretention: {{maxSize: {MAX_SIZE}}}"));
+    let driftlog = driftlog(
+        &plane,
+        &format!("{SHORT_GRACES}watch: [configmaps]\nretention: {{maxSize: {MAX_SIZE}, coalesce: 0s}}"),
+    );
     let mut daemon = driftlog.run("enforce");
     let command = driftlog.wait_for_command("storage-endpoint", "applied");
     let wait_for_sync = || wait_until_synced(&driftlog, &plane, "v1", "ConfigMap");

@@ -33,6 +33,7 @@ mod restores;
 mod secrets;
 mod serve;
 mod tampering;
+mod thinning;
 mod time_travel;
 mod unavailable_kinds;
 mod views;

@@ -6,7 +6,7 @@ pub(crate) mod revision;
 use std::collections::BTreeMap;
 
 use attribution::attribute;
-use driftlog_engine::{Input, KindName, Notice, ObjectKey, Time};
+use driftlog_engine::{KindName, Notice, ObjectKey, Time};
 use revision::{CLOCK_TOLERANCE, Revision, RevisionTracker};
 
 use crate::{Recording, ReplayResult, ReplayStep, Result, Scan};
@@ -69,22 +69,37 @@ fn read_history(
     let mut tracker = RevisionTracker::default();
     let mut revisions = Vec::new();
     let mut writes = Vec::new();
+    let mut left_out = BTreeMap::new();
     let mut first_seq = None;
     let result = recording.read(scan, |step| {
         match step {
             ReplayStep::Start(state, seq) => {
                 first_seq.get_or_insert(seq);
                 revisions.extend(tracker.start(state, wanted));
+                for object in state.objects().map(|version| &version.object) {
+                    if let Some(since) = state.lease_lapsed_since(object) {
+                        note_lapse(&mut revisions, object.key(), since);
+                    }
+                }
             }
             ReplayStep::Entry(entry, _) => {
                 for (seq, input) in entry.batch.numbered() {
                     if let Some(event) = input.as_event().filter(|event| wanted(event.object.key())) {
-                        revisions.push(tracker.apply(entry.batch.time, seq, event));
-                    } else if let Some(Notice::Wrote(write)) = Input::as_notice(input)
-                        && write.name == name
-                        && is_in_namespace(&write.namespace)
-                    {
-                        writes.push((entry.batch.time, write.clone()));
+                        let mut revision = tracker.apply(entry.batch.time, seq, event);
+                        revision.left_out = left_out.remove(event.object.key()).unwrap_or(0);
+                        revisions.push(revision);
+                    }
+                    match input.as_notice() {
+                        Some(Notice::Wrote(write)) if write.name == name && is_in_namespace(&write.namespace) => {
+                            writes.push((entry.batch.time, write.clone()));
+                        }
+                        Some(Notice::Coalesced { object, versions }) if wanted(object) => {
+                            left_out.insert(object.clone(), *versions);
+                        }
+                        Some(Notice::Lapsed { lease, since }) if wanted(lease) => {
+                            note_lapse(&mut revisions, lease, *since)
+                        }
+                        _ => {}
                     }
                 }
             }
@@ -101,4 +116,10 @@ fn read_history(
         attribute(key, revisions, &writes);
     }
     Ok(History { by_object, result, first_seq: first_seq.unwrap_or(1) })
+}
+
+fn note_lapse(revisions: &mut [Revision], lease: &ObjectKey, since: Time) {
+    if let Some(last) = revisions.iter_mut().rfind(|revision| revision.object.key() == lease) {
+        last.lapsed_since = Some(since);
+    }
 }

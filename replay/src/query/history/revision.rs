@@ -28,6 +28,11 @@ pub struct Revision {
     pub previous: Option<Arc<Object>>,
     /// The user who made the change, if an audit log shows that.
     pub user: Option<Name>,
+    /// How many versions the daemon left out between `previous` and this one, because the object churned. The changes
+    /// are then those of all these versions together. Only [`history`](crate::history) sets this and the next field.
+    pub left_out: u64,
+    /// When this version of a Lease ran out, if its holder did not renew it in time.
+    pub lapsed_since: Option<Time>,
     managers: OnceLock<Vec<String>>,
 }
 
@@ -40,6 +45,8 @@ impl Revision {
             object: event.object.clone(),
             previous: None,
             user: event.actor.clone(),
+            left_out: 0,
+            lapsed_since: None,
             managers: OnceLock::new(),
         }
     }
