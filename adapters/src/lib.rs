@@ -67,6 +67,7 @@ mod s3;
 #[allow(deprecated)]
 pub use deprecated::{Census, LeaseKeeper, Tenure};
 pub use kubernetes::connection::{ClockReading, Connection};
+pub use kubernetes::discovery::{Catalog, ServedKind};
 pub use kubernetes::error::Error;
 pub use kubernetes::kubeconfig::{Target, token_for};
 pub use kubernetes::lease::{LeaseDeadline, LeaseElector, LeaseFailure, LeaseName, LeaseRequest, LeaseStep};

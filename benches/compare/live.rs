@@ -31,7 +31,7 @@ guardrails: {writesPerMinute: 100000, ruleWritesPerMinute: 100000}
 ";
 
 /// A child process that is terminated on drop.
-struct ChildGuard(Child);
+pub struct ChildGuard(pub Child);
 
 impl Drop for ChildGuard {
     fn drop(&mut self) {
@@ -41,7 +41,7 @@ impl Drop for ChildGuard {
 }
 
 /// Starts the daemon. Returns it and the seconds that it took to become ready.
-fn start(work: &Path, plane: &ControlPlane) -> (ChildGuard, f64) {
+pub fn start(work: &Path, plane: &ControlPlane) -> (ChildGuard, f64) {
     let began = Instant::now();
     let mut command = driftlog(work, "run --config config.yaml --store live");
     let mut child = command.arg("--kubeconfig").arg(plane.kubeconfig()).stderr(Stdio::piped()).spawn().unwrap();

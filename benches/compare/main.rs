@@ -1,14 +1,15 @@
 //! Measures driftlog beside a baseline for each of its targets, in one run.
 //!
-//! `cargo bench --bench compare -- [CAPTURE] [offline] [growth] [fleet] [live] [large]`
+//! `cargo bench --bench compare -- [CAPTURE] [offline] [growth] [fleet] [live] [large] [kinds]`
 //!
-//! With no part named, all but `large` run.
+//! With no part named, all but `large` and `kinds` run.
 //! CAPTURE is a watch stream, plain or `.zst`; without one, traffic is generated. It needs the `zstd` program.
 
 // Any error should end the run, so `unwrap` is enough here.
 #![allow(clippy::unwrap_used)]
 
 mod growth;
+mod kinds;
 mod live;
 mod measure;
 mod offline;
@@ -16,13 +17,14 @@ mod traffic;
 
 use std::path::{Path, PathBuf};
 
-const PARTS: [&str; 5] = ["offline", "growth", "fleet", "live", "large"];
+const PARTS: [&str; 6] = ["offline", "growth", "fleet", "live", "large", "kinds"];
 
 fn main() {
     let arguments = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
     let (parts, captures): (Vec<String>, Vec<String>) = arguments.partition(|word| PARTS.contains(&word.as_str()));
-    let is_wanted =
-        |part: &str| if parts.is_empty() { part != "large" } else { parts.iter().any(|asked| asked == part) };
+    let is_wanted = |part: &str| {
+        if parts.is_empty() { !matches!(part, "large" | "kinds") } else { parts.iter().any(|asked| asked == part) }
+    };
 
     // Avoid the system's temporary folder, which may be in memory, where an fsync costs nothing.
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -43,6 +45,9 @@ fn main() {
     }
     if is_wanted("large") {
         growth::large(work);
+    }
+    if is_wanted("kinds") {
+        kinds::run(work);
     }
 }
 

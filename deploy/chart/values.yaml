@@ -16,7 +16,8 @@ rules: {}
 
 rbac:
   # The output of `driftlog rbac` for your configuration, given with --set-file. Without it the chart has the roles for
-  # the default watches and rules, and refuses a configuration that needs others.
+  # the default rules, and for every API group that the cluster has at `helm install` or `helm upgrade`. It refuses a
+  # configuration that needs others. The roles never allow Secrets.
   manifests: ""
 
 storage:

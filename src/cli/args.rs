@@ -120,8 +120,21 @@ impl ConfigArgs {
     }
 
     pub fn loader(&self) -> Loader {
-        Loader { file: self.config.clone(), rules: self.rules.clone(), mode: None }
+        Loader { file: self.config.clone(), rules: self.rules.clone(), ..Loader::default() }
     }
+}
+
+/// `--namespaces`, for the subcommands that read a live cluster.
+#[derive(clap::Args)]
+pub struct Namespaces {
+    /// Read only these namespaces, which needs no rights outside them [default: the whole cluster]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub namespaces: Vec<String>,
+}
+
+/// Gives `--namespaces` kubectl's spellings too. `rbac` cannot have them: they name its ServiceAccount's namespace.
+pub fn as_in_kubectl(namespaces: clap::Arg) -> clap::Arg {
+    namespaces.short('n').alias("namespace")
 }
 
 /// `--fail-on`, which lets a script or a CI job act on findings.

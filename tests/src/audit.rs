@@ -48,6 +48,11 @@ impl ControlPlane {
         self.audited(|event| event["stage"] == "RequestReceived")
     }
 
+    /// The requests that the server answered with 403.
+    pub fn forbidden_requests(&self) -> Vec<AuditEvent> {
+        self.audited(|event| event["responseStatus"]["code"] == 403)
+    }
+
     /// The writes that the server answered with success.
     pub fn applied_writes(&self) -> Vec<AuditEvent> {
         let succeeded = |event: &Value| matches!(event["responseStatus"]["code"].as_u64(), Some(200..300));

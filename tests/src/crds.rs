@@ -49,6 +49,26 @@ impl Api {
         self.install_from(&[real_crds(), small_crds()], &[name]);
     }
 
+    /// Installs the namespaced kinds `Thing0`, `Thing1` and so on, five to each API group.
+    pub fn install_many_crds(&self, count: usize) {
+        let install = |number| {
+            let group = format!("g{}.example.com", number / 5);
+            let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+            self.apply(&json!({
+                "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+                "metadata": {"name": format!("thing{number}s.{group}")},
+                "spec": {
+                    "group": group, "scope": "Namespaced",
+                    "names": {"kind": format!("Thing{number}"), "plural": format!("thing{number}s")},
+                    "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
+                },
+            }))
+        };
+        for crd in Vec::from_iter((0..count).map(install)) {
+            self.wait_until_served(&crd["spec"]);
+        }
+    }
+
     pub fn uninstall_crd(&self, name: &str) {
         let crd = json!({
             "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": name},

@@ -5,7 +5,7 @@
 
 mod cluster;
 pub(crate) mod connection;
-mod discovery;
+pub(crate) mod discovery;
 pub(crate) mod error;
 mod events;
 pub(crate) mod kubeconfig;

@@ -37,9 +37,14 @@ impl Handovers {
 }
 
 /// Whether a rule reads any part of the scope. If none does, no watch will take over, and the scope ends at once.
+///
+/// The same goes once the settings name namespaces. A watch then ends because its namespace was dropped or its kind is
+/// in none, and to wait for a successor would keep its objects for ever.
 fn is_still_needed(scope: &Scope, settings: &Settings) -> bool {
-    needs(settings).filter(|need| need.kind == scope.kind).any(|need| match (need.namespace, &scope.namespace) {
-        (Some(needed), Some(watched)) => needed == watched,
-        _ => true,
-    })
+    let is_read =
+        needs(settings).filter(|need| need.kind == scope.kind).any(|need| match (need.namespace, &scope.namespace) {
+            (Some(needed), Some(watched)) => needed == watched,
+            _ => true,
+        });
+    is_read && settings.namespaces.is_empty()
 }

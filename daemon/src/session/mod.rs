@@ -277,6 +277,7 @@ impl Session {
         self.redactor = self.redactor.with(self.settings.redact.clone());
         self.queue.apply_settings(&self.settings);
         self.thinning.apply_settings(&self.settings, self.recorder.state(), self.clock.steady(), &mut self.batch);
+        plan::log_overridden_exclusions(&self.settings);
         self.batch.push(inputs::settings_input(&self.settings));
 
         let mut effects = vec![Effect::UpdateWatches { plan: watch_plan(&self.settings) }];

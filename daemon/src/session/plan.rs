@@ -1,22 +1,33 @@
 //! What to watch, and from which position.
 
 use driftlog_adapters::{Plan, VersionInventory};
-use driftlog_engine::{Settings, State, WatchPosition, needs};
+use driftlog_engine::{KnownKind, Settings, State, WatchList, WatchPosition, needs};
 
 /// No rule reads these, but on OpenShift they are the first place to look when something is unhealthy.
+/// So they are watched with any `watch` list that does not exclude them.
 const WATCHED_IF_INSTALLED: [&str; 2] =
     ["clusteroperators.config.openshift.io", "machineconfigpools.machineconfiguration.openshift.io"];
 
 /// Engines before this version redacted less than the current one does.
 const FIRST_ENGINE_WITH_CURRENT_REDACTION: u32 = 2;
 
-/// What a daemon with these settings watches: the kinds that its rules read, and those that `watch` names.
+/// What a daemon with these settings watches: the kinds that its rules read, and those that `watch` selects.
 pub fn watch_plan(settings: &Settings) -> Plan {
+    let list = WatchList::new(&settings.watch);
+    let is_undecided =
+        |KnownKind { kind, plural, .. }| !list.covers_group(&kind.group) && list.exclusion_of(&kind, plural).is_none();
+    let optional = WATCHED_IF_INSTALLED.into_iter().filter(|name| KnownKind::named(name).is_some_and(is_undecided));
     Plan {
         needs: needs(settings).cloned().collect(),
         names: settings.watch.clone(),
-        optional_names: WATCHED_IF_INSTALLED.map(String::from).into(),
+        optional_names: optional.map(String::from).collect(),
         ..Plan::default()
+    }
+}
+
+pub(super) fn log_overridden_exclusions(settings: &Settings) {
+    for warning in settings.overridden_exclusions() {
+        tracing::warn!("{warning}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::{Entry, FindingState, Input, Kind, Ledger, Notice, State, WatchPosition, WatchStatus};
+use driftlog_engine::{Entry, FindingState, Input, Kind, Ledger, Notice, Scope, State, WatchPosition, WatchStatus};
 use driftlog_store::Recovery;
 
 use super::commit::Commit;
@@ -30,6 +30,7 @@ impl Session {
         effects.retain(|effect| !matches!(effect, Effect::Notify(finding) if finding.resolved_at.is_none()));
         effects.extend(ledger.findings().map(|finding| Effect::Notify(Box::new(finding.clone()))));
         log_open_findings(ledger);
+        plan::log_overridden_exclusions(&self.settings);
 
         effects.extend([Effect::Committed(head), Effect::StartWatches { plan, head }]);
         Ok(effects)
@@ -80,4 +81,12 @@ pub(super) fn log_ready(state: &State) {
     let watches = state.ledger().coverage().filter(|(_, coverage)| coverage.status == WatchStatus::Watching);
     let kinds = BTreeSet::from_iter(watches.map(|(scope, _)| &scope.kind));
     tracing::info!("ready: following {} of {}", count(state.objects().count(), "object"), count(kinds.len(), "kind"));
+
+    let is_forbidden = |kind| {
+        state.ledger().coverage_of(&Scope::new(kind, None)).is_some_and(|it| it.status == WatchStatus::Forbidden)
+    };
+    let pod = Kind::of("v1", "Pod");
+    if is_forbidden(Kind::of("apps/v1", "Deployment")) && !kinds.contains(&pod) {
+        tracing::warn!("this account may not list across the cluster; for its own namespaces, pass --namespaces NAME");
+    }
 }

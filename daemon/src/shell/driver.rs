@@ -232,7 +232,9 @@ impl Driver<'_, '_> {
         let sender = self.sender.clone();
         let deliver = move |delivery| _ = sender.send(Message::Observed(delivery));
         let redactor = self.session.redactor().clone();
-        self.watches = Some(Watches::start(daemon.connection.clone(), redactor, cluster.uid.clone(), plan, deliver));
+        let namespaces = &self.session.settings().namespaces;
+        let connection = daemon.connection.clone();
+        self.watches = Some(Watches::start_in(namespaces, connection, redactor, cluster.uid.clone(), plan, deliver));
         Ok(())
     }
 
@@ -250,7 +252,7 @@ impl Driver<'_, '_> {
     fn update_watches(&self, plan: Plan) {
         if let Some(watches) = &self.watches {
             watches.redact_with(self.session.redactor().clone());
-            watches.follow(plan);
+            watches.follow_in(&self.session.settings().namespaces, plan);
         }
         tracing::info!("the configuration is reloaded, in {}", describe_modes(self.session.settings()));
     }

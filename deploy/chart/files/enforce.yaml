@@ -1,4 +1,5 @@
 # Printed by `driftlog rbac`. A Role in a namespace that your cluster lacks is not needed there.
+# No wildcard here covers Secrets. ConfigMaps, Routes and custom resources can hold credentials too.
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -24,8 +25,16 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - configmaps
+  - limitranges
   - namespaces
+  - persistentvolumeclaims
+  - persistentvolumes
   - pods
+  - podtemplates
+  - replicationcontrollers
+  - resourcequotas
+  - serviceaccounts
   - services
   verbs:
   - list
@@ -44,17 +53,6 @@ rules:
   - deployments
   verbs:
   - delete
-  - list
-  - watch
-- apiGroups:
-  - apps
-  resources:
-  - daemonsets
-  - replicasets
-  - statefulsets
-  verbs:
-  - list
-  - watch
 - apiGroups:
   - authentication.k8s.io
   resources:
@@ -62,49 +60,12 @@ rules:
   verbs:
   - create
 - apiGroups:
-  - batch
-  resources:
-  - jobs
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - config.openshift.io
-  resources:
-  - clusteroperators
-  - clusterversions
-  - imagedigestmirrorsets
-  verbs:
-  - list
-  - watch
-- apiGroups:
   - hypershift.openshift.io
   resources:
   - hostedclusters
-  verbs:
-  - list
-  - patch
-  - watch
-- apiGroups:
-  - hypershift.openshift.io
-  resources:
-  - controlplanecomponents
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - hypershift.openshift.io
-  resources:
   - hostedclusters/status
   verbs:
   - patch
-- apiGroups:
-  - imageregistry.operator.openshift.io
-  resources:
-  - configs
-  verbs:
-  - list
-  - watch
 - apiGroups:
   - imageregistry.operator.openshift.io
   resources:
@@ -112,49 +73,63 @@ rules:
   verbs:
   - patch
 - apiGroups:
-  - machineconfiguration.openshift.io
-  resources:
-  - machineconfigpools
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - operator.openshift.io
-  resources:
-  - imagecontentsourcepolicies
-  verbs:
-  - list
-  - watch
-- apiGroups:
   - operators.coreos.com
   resources:
   - subscriptions
   verbs:
   - create
   - delete
-  - list
-  - watch
 - apiGroups:
   - operators.coreos.com
   resources:
   - clusterserviceversions
   verbs:
   - delete
-  - list
-  - watch
 - apiGroups:
   - operators.coreos.com
   resources:
   - operatorconditions
   verbs:
-  - list
   - patch
-  - watch
 - apiGroups:
+  - admissionregistration.k8s.io
+  - apiextensions.k8s.io
+  - apiregistration.k8s.io
+  - apps
+  - apps.openshift.io
+  - autoscaling
+  - autoscaling.openshift.io
+  - batch
+  - build.openshift.io
+  - certificates.k8s.io
+  - cluster.x-k8s.io
+  - config.openshift.io
+  - coordination.k8s.io
+  - discovery.k8s.io
+  - flowcontrol.apiserver.k8s.io
+  - gateway.networking.k8s.io
+  - hypershift.openshift.io
+  - image.openshift.io
+  - imageregistry.operator.openshift.io
+  - machine.openshift.io
+  - machineconfiguration.openshift.io
+  - monitoring.coreos.com
+  - networking.k8s.io
+  - node.k8s.io
+  - olm.operatorframework.io
+  - operator.openshift.io
   - operators.coreos.com
+  - policy
+  - quota.openshift.io
+  - rbac.authorization.k8s.io
+  - resource.k8s.io
+  - route.openshift.io
+  - scheduling.k8s.io
+  - security.openshift.io
+  - snapshot.storage.k8s.io
+  - storage.k8s.io
   resources:
-  - catalogsources
-  - installplans
+  - "*"
   verbs:
   - list
   - watch
@@ -192,34 +167,6 @@ kind: RoleBinding
 metadata:
   name: RELEASE-NAME
   namespace: hypershift
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: RELEASE-NAME
-subjects:
-- kind: ServiceAccount
-  name: RELEASE-NAME
-  namespace: RELEASE-NAMESPACE
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: RELEASE-NAME
-  namespace: hypershift-request-serving-node-placeholders
-rules:
-- apiGroups:
-  - ""
-  resources:
-  - configmaps
-  verbs:
-  - list
-  - watch
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: RELEASE-NAME
-  namespace: hypershift-request-serving-node-placeholders
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

@@ -1,4 +1,5 @@
 # Printed by `driftlog rbac`. A Role in a namespace that your cluster lacks is not needed there.
+# No wildcard here covers Secrets. ConfigMaps, Routes and custom resources can hold credentials too.
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -8,10 +9,18 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - configmaps
   - events
+  - limitranges
   - namespaces
   - nodes
+  - persistentvolumeclaims
+  - persistentvolumes
   - pods
+  - podtemplates
+  - replicationcontrollers
+  - resourcequotas
+  - serviceaccounts
   - services
   verbs:
   - list
@@ -25,68 +34,44 @@ rules:
   verbs:
   - get
 - apiGroups:
+  - admissionregistration.k8s.io
+  - apiextensions.k8s.io
+  - apiregistration.k8s.io
   - apps
-  resources:
-  - daemonsets
-  - deployments
-  - replicasets
-  - statefulsets
-  verbs:
-  - list
-  - watch
-- apiGroups:
+  - apps.openshift.io
+  - autoscaling
+  - autoscaling.openshift.io
   - batch
-  resources:
-  - jobs
-  verbs:
-  - list
-  - watch
-- apiGroups:
+  - build.openshift.io
+  - certificates.k8s.io
+  - cluster.x-k8s.io
   - config.openshift.io
-  resources:
-  - clusteroperators
-  - clusterversions
-  - imagedigestmirrorsets
-  verbs:
-  - list
-  - watch
-- apiGroups:
+  - coordination.k8s.io
+  - discovery.k8s.io
+  - flowcontrol.apiserver.k8s.io
+  - gateway.networking.k8s.io
   - hypershift.openshift.io
-  resources:
-  - controlplanecomponents
-  - hostedclusters
-  verbs:
-  - list
-  - watch
-- apiGroups:
+  - image.openshift.io
   - imageregistry.operator.openshift.io
-  resources:
-  - configs
-  verbs:
-  - list
-  - watch
-- apiGroups:
+  - machine.openshift.io
   - machineconfiguration.openshift.io
-  resources:
-  - machineconfigpools
-  verbs:
-  - list
-  - watch
-- apiGroups:
+  - monitoring.coreos.com
+  - networking.k8s.io
+  - node.k8s.io
+  - olm.operatorframework.io
   - operator.openshift.io
-  resources:
-  - imagecontentsourcepolicies
-  verbs:
-  - list
-  - watch
-- apiGroups:
   - operators.coreos.com
+  - policy
+  - quota.openshift.io
+  - rbac.authorization.k8s.io
+  - resource.k8s.io
+  - route.openshift.io
+  - scheduling.k8s.io
+  - security.openshift.io
+  - snapshot.storage.k8s.io
+  - storage.k8s.io
   resources:
-  - catalogsources
-  - clusterserviceversions
-  - installplans
-  - operatorconditions
-  - subscriptions
+  - "*"
   verbs:
   - list
   - watch
@@ -98,34 +83,6 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: RELEASE-NAME
-subjects:
-- kind: ServiceAccount
-  name: RELEASE-NAME
-  namespace: RELEASE-NAMESPACE
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: RELEASE-NAME
-  namespace: hypershift-request-serving-node-placeholders
-rules:
-- apiGroups:
-  - ""
-  resources:
-  - configmaps
-  verbs:
-  - list
-  - watch
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: RELEASE-NAME
-  namespace: hypershift-request-serving-node-placeholders
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
   name: RELEASE-NAME
 subjects:
 - kind: ServiceAccount

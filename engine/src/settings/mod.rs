@@ -40,18 +40,6 @@ string_enum! {
     }
 }
 
-/// The resources that are recorded when the configuration has no `watch` key.
-const DEFAULT_WATCH: [&str; 8] = [
-    "namespaces",
-    "pods",
-    "events",
-    "services",
-    "replicasets.apps",
-    "statefulsets.apps",
-    "daemonsets.apps",
-    "jobs.batch",
-];
-
 /// The whole configuration file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -92,7 +80,7 @@ impl Default for Settings {
             rules: BTreeMap::new(),
             rule_files: Vec::new(),
             custom_rules: Vec::new(),
-            watch: DEFAULT_WATCH.map(String::from).into(),
+            watch: vec!["*".into()],
             namespaces: Vec::new(),
             guardrails: Guardrails::default(),
             retention: None,

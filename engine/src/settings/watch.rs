@@ -1,7 +1,9 @@
 //! The `watch` and `namespaces` settings, which choose what is recorded.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::left_out::{self, LeftOut};
-use crate::{Kind, KindName, KnownKind, Settings};
+use crate::{Kind, KindName, KnownKind, Settings, needs};
 
 /// A `watch` list, sorted into names such as `pods`, patterns such as `*.cert-manager.io`, and exclusions such as
 /// `!events`. A name wins over an exclusion, and an exclusion over a pattern, whatever their order.
@@ -126,13 +128,29 @@ impl Settings {
             [others @ .., last] => limits.push(format!("only the namespaces {} and {last}", others.join(", "))),
         }
         let list = WatchList::new(&self.watch);
-        if !list.patterns.iter().any(|pattern| pattern == "*") && self.watch != Settings::default().watch {
+        if !list.patterns.iter().any(|pattern| pattern == "*") {
             limits.push("only the kinds in the `watch` setting".into());
         }
         if !list.exclusions.is_empty() {
             limits.push(format!("not {}", list.exclusions.join(" or ")));
         }
         limits
+    }
+
+    /// A warning for each exclusion that covers kinds which the rules read. Those are recorded all the same.
+    pub fn overridden_exclusions(&self) -> Vec<String> {
+        let list = WatchList::new(&self.watch);
+        let mut kinds_by_exclusion = BTreeMap::<&str, BTreeSet<String>>::new();
+        for need in needs(self).filter(|need| need.namespace.is_none()) {
+            if let Some(excluded) = list.exclusion_of(&need.kind, &need.kind.plural()) {
+                kinds_by_exclusion.entry(excluded).or_default().insert(need.kind.to_string());
+            }
+        }
+        let warnings = kinds_by_exclusion.into_iter().map(|(excluded, kinds)| {
+            let kinds = Vec::from_iter(kinds).join(", ");
+            format!("`!{excluded}` in `watch` does not apply to what the rules read, which is still recorded: {kinds}")
+        });
+        warnings.collect()
     }
 }
 

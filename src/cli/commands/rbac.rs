@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use driftlog_adapters::{Connection, Permission};
+use driftlog_adapters::{Catalog, Connection, Permission};
+use driftlog_engine::{Settings, WatchList};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -28,7 +29,7 @@ pub struct Args {
     /// The namespace of the ServiceAccount
     #[arg(short, long, default_value = "driftlog")]
     namespace: String,
-    /// Print every Role, without asking the cluster which namespaces it has
+    /// Print every Role, without asking the cluster which namespaces and API groups it has
     #[arg(long)]
     offline: bool,
     #[command(flatten)]
@@ -37,9 +38,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let mut permissions = permissions::needed(&self.setup.loader().load()?, &self.setup.lease)?;
-        if !self.offline {
-            self.leave_out_absent_namespaces(global, &mut permissions)?;
+        let settings = self.setup.loader().load()?;
+        let has_patterns = !WatchList::new(&settings.watch).patterns().is_empty();
+        let catalog = if has_patterns && !self.offline { ask_for_kinds(global)? } else { None };
+        let mut permissions = permissions::wanted(&settings, &self.setup.lease, catalog.as_ref())?;
+        // If the cluster did not answer the first question, it is not asked a second.
+        if !self.offline && has_patterns == catalog.is_some() {
+            self.leave_out_absent_namespaces(global, &settings, &mut permissions)?;
         }
 
         let roles = policy_rules(&permissions).into_iter();
@@ -49,6 +54,11 @@ impl Args {
             return screen.json(&json!({"apiVersion": "v1", "kind": "List", "items": objects}));
         }
         screen.line("# Printed by `driftlog rbac`. A Role in a namespace that your cluster lacks is not needed there.");
+        if has_patterns {
+            screen.line(
+                "# No wildcard here covers Secrets. ConfigMaps, Routes and custom resources can hold credentials too.",
+            );
+        }
         for object in &objects {
             screen.line("---");
             screen.yaml(object)?;
@@ -57,11 +67,18 @@ impl Args {
     }
 
     /// `kubectl apply` fails on a Role in a namespace that the cluster lacks, and the rules have nothing to do there.
-    fn leave_out_absent_namespaces(&self, global: &GlobalArgs, permissions: &mut BTreeSet<Permission>) -> Result<()> {
+    fn leave_out_absent_namespaces(
+        &self,
+        global: &GlobalArgs,
+        settings: &Settings,
+        permissions: &mut BTreeSet<Permission>,
+    ) -> Result<()> {
         let mut namespaces: BTreeSet<String> =
             permissions.iter().filter_map(|permission| permission.namespace.clone()).collect();
         // The daemon cannot write without its Lease, so a misspelt namespace for it should make `kubectl apply` fail.
+        // So should one that the user asked to record.
         namespaces.remove(&self.setup.lease.namespace);
+        namespaces.retain(|name| !settings.namespaces.contains(name));
         if namespaces.is_empty() {
             return Ok(());
         }
@@ -103,7 +120,8 @@ impl Args {
     }
 }
 
-/// Returns the `rules` of each namespace's role. The resources of one API group that need the same verbs share a rule.
+/// Returns the `rules` of each namespace's role. The resources of one API group that need the same verbs share a rule,
+/// and so do the groups that are granted in full.
 fn policy_rules(permissions: &BTreeSet<Permission>) -> BTreeMap<Option<&str>, Vec<Value>> {
     #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
     struct Scope<'a> {
@@ -124,14 +142,36 @@ fn policy_rules(permissions: &BTreeSet<Permission>) -> BTreeMap<Option<&str>, Ve
     }
 
     let mut rules = BTreeMap::<_, Vec<Value>>::new();
+    let mut whole_groups = BTreeMap::<_, Vec<&str>>::new();
     for ((scope, verbs), resources) in resources_by_verbs {
+        if resources == ["*"] {
+            whole_groups.entry((scope.namespace, verbs)).or_default().push(scope.group);
+            continue;
+        }
         let mut rule = json!({"apiGroups": [scope.group], "resources": resources, "verbs": verbs});
         if let Some(name) = scope.name {
             rule["resourceNames"] = json!([name]);
         }
         rules.entry(scope.namespace).or_default().push(rule);
     }
+    for ((namespace, verbs), groups) in whole_groups {
+        rules.entry(namespace).or_default().push(json!({"apiGroups": groups, "resources": ["*"], "verbs": verbs}));
+    }
     rules
+}
+
+/// Returns `None`, and says so, if the cluster cannot be asked.
+fn ask_for_kinds(global: &GlobalArgs) -> Result<Option<Catalog>> {
+    let ask = async { anyhow::Ok(Connection::open(&global.target()).await?.catalog().await?) };
+    let answer = block_on(async { timeout(CLUSTER_TIMEOUT, ask).await })?;
+    let answer = answer.unwrap_or_else(|_| Err(anyhow!("no answer came in {CLUSTER_TIMEOUT:?}")));
+    let explain = |error: &anyhow::Error| {
+        inform(format_args!(
+            "Every Role is printed, with the API groups of Kubernetes and OpenShift, since the cluster could not be \
+             asked for its own ({error}). kubectl refuses a Role in a namespace that is missing, and it is not needed."
+        ));
+    };
+    Ok(answer.inspect_err(explain).ok())
 }
 
 /// Returns those of the namespaces that the cluster does not have.

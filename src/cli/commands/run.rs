@@ -8,7 +8,9 @@ use driftlog_adapters::Bucket;
 use driftlog_daemon::{ConfigLoader, ConfigRead, Daemon, DaemonOptions};
 use driftlog_engine::{Settings, Span};
 use driftlog_store::archive::Archive;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use crate::cli::args::as_in_kubectl;
 use crate::cli::config::{self, Files, Loader};
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::logging::Style;
@@ -16,6 +18,7 @@ use crate::cli::permissions::Setup;
 use crate::render::json;
 
 #[derive(clap::Args)]
+#[command(mut_arg("namespaces", as_in_kubectl))]
 pub struct Args {
     #[command(flatten)]
     setup: Setup,
@@ -53,6 +56,7 @@ impl Args {
         // The allocator asks for huge pages, which speed up an import but would add a fifth to the daemon's memory.
         #[cfg(target_os = "linux")]
         let _ = rustix::thread::disable_transparent_huge_pages(true);
+        raise_open_file_limit();
 
         let loader = self.setup.loader();
         let files = loader.read()?;
@@ -75,6 +79,12 @@ impl Args {
         options.archive_every = self.archive_every;
         Ok(daemon.run(options)?)
     }
+}
+
+/// Each watch has a connection of its own, and 300 kinds in four namespaces pass the usual soft limit of 1,024.
+fn raise_open_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }
 
 /// Reads the configuration at each call, and parses it only if its text has changed.

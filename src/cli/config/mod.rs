@@ -26,6 +26,8 @@ pub struct Loader {
     pub rules: Vec<PathBuf>,
     /// Replaces the file's top-level mode, from `--mode`.
     pub mode: Option<Mode>,
+    /// If there are any, they replace the file's namespaces. From `--namespaces`.
+    pub namespaces: Vec<String>,
 }
 
 /// The text of every file that a [`Loader`] names, read at one moment.
@@ -39,6 +41,7 @@ pub struct Files {
     /// The files that `--rules` names.
     added_rules: Vec<TextFile>,
     mode: Option<Mode>,
+    namespaces: Vec<String>,
 }
 
 impl Loader {
@@ -60,7 +63,7 @@ impl Loader {
             self.rules.is_empty() || !added_rules.is_empty(),
             "--rules names no rule file: in a folder, only files that end in .yaml or .yml are read"
         );
-        Ok(Files { config, listed_rules, added_rules, mode: self.mode })
+        Ok(Files { config, listed_rules, added_rules, mode: self.mode, namespaces: self.namespaces.clone() })
     }
 }
 
@@ -82,6 +85,14 @@ impl Files {
             None => fallback,
         };
         settings.mode = self.mode.unwrap_or(settings.mode);
+        if !self.namespaces.is_empty() {
+            settings.namespaces = self.namespaces.clone();
+            if let Some((keys, message)) = settings.first_mistake() {
+                bail!("--{}: {message}", keys.join(" "));
+            }
+        }
+        settings.namespaces.sort();
+        settings.namespaces.dedup();
 
         // A rule replaces one of the same name, so that a new version can be tried on a store that recorded the old.
         let added = rule_files::parse(Vec::new(), &self.added_rules)?;
@@ -144,7 +155,8 @@ fn parse_config(config: &TextFile, listed_rules: &[TextFile]) -> Result<Settings
 fn deserialize<T: DeserializeOwned + Default>(config: &TextFile) -> Result<T> {
     let parsed: Option<T> = serde_saphyr::from_str(&config.text).map_err(|error| {
         let line = error.location().map(|location| location.line());
-        anyhow!("{}: {}", config.at_line(line), suggestions::for_yaml_error(&error))
+        let message = suggestions::for_unquoted_pattern(&config.text, line);
+        anyhow!("{}: {}", config.at_line(line), message.unwrap_or_else(|| suggestions::for_yaml_error(&error)))
     })?;
     Ok(parsed.unwrap_or_default())
 }
@@ -188,6 +200,11 @@ mod tests {
             ("mode: observe\n---\nmode: enforce\n", "document"),
             ("mode:\n", "line 1: this key has no value"),
             ("mode:enforce\n", "line 1: expected `key: value`"),
+            ("watch:\n- pods\n- 'cert*'\n", "line 3: watch.cert*: a pattern is `*` or `*.GROUP`"),
+            ("watch:\n- *.cert-manager.io\n", "line 2: write a pattern or an exclusion in quotes"),
+            ("watch: [*]\n", "line 1: write a pattern or an exclusion in quotes"),
+            ("watch:\n- '*'\n- !events\n", "in quotes"),
+            ("watch: ['*', !events]\n", "in quotes"),
             ("rules: [\n", "c.yaml, line "),
             ("ruleFiles:\n- mine.yaml\n- absent.yaml\n", "line 3: ruleFiles: cannot read"),
             ("ruleFiles: [mine.yaml, mine.yaml]\n", "mine.yaml, line 1, column 2: two rules are named `mine`"),
@@ -250,6 +267,7 @@ mod tests {
             file: Some(write("c.yaml", "mode: enforce\nruleFiles: [listed.yaml]")),
             rules: vec![write("added.yaml", &RULE.replace("message: m", "message: m, summary: newer"))],
             mode: Some(Mode::Approve),
+            ..Loader::default()
         };
 
         let before = loader.read().unwrap();

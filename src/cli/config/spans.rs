@@ -47,7 +47,7 @@ impl Node {
 
     /// Follows a path as far as it leads, so that a missing field is reported at its parent.
     ///
-    /// In a sequence, a step is the index of an item.
+    /// In a sequence, a step is the index of an item, or its text.
     pub fn find(&self, path: &[&str]) -> Field<'_> {
         let mut field = Field { key: None, value: self };
         for step in path {
@@ -65,7 +65,11 @@ impl Node {
                 let (key, value) = entries.iter().find(|(key, _)| key.value == step)?;
                 Some(Field { key: Some(key.defined), value })
             }
-            Content::Sequence(items) => Some(Field { key: None, value: items.get(step.parse::<usize>().ok()?)? }),
+            Content::Sequence(items) => {
+                let by_text = || items.iter().find(|item| matches!(&item.0.value, Content::Text(text) if text == step));
+                let value = step.parse::<usize>().ok().and_then(|index| items.get(index)).or_else(by_text)?;
+                Some(Field { key: None, value })
+            }
             Content::Text(_) | Content::OtherScalar => None,
         }
     }

@@ -13,6 +13,15 @@ pub fn for_yaml_error(error: &serde_saphyr::Error) -> String {
     }
 }
 
+/// YAML reads a bare `*` as an alias and a bare `!` as a tag, so its own message for `- *.example.com` misleads.
+pub fn for_unquoted_pattern(text: &str, line: Option<u64>) -> Option<String> {
+    let line = text.lines().nth(usize::try_from(line?).ok()?.checked_sub(1)?)?.trim_start();
+    let items = line.strip_prefix("- ").or_else(|| line.strip_prefix("watch:"))?;
+    let is_bare = |item: &str| item == "*" || item.starts_with("*.") || item.starts_with('!');
+    let has_bare = items.split([' ', ',', '[', ']']).any(is_bare);
+    has_bare.then(|| r#"write a pattern or an exclusion in quotes, as in ["*", "!events"]"#.into())
+}
+
 /// Adds a suggestion to a message of serde's form "unknown field `x`, expected one of …". Others stay unchanged.
 pub fn with_nearest_name(message: &str) -> String {
     let reworded = || {

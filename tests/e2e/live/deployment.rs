@@ -1,5 +1,6 @@
 //! The roles that `rbac` prints, `doctor`, and the Helm chart.
 
+use driftlog_engine::LeftOut;
 use driftlog_tests::fixtures::{hypershift, object};
 use driftlog_tests::{ControlPlane, Driftlog, Finished, tool, wait_for};
 use serde_json::{Value, json};
@@ -77,10 +78,11 @@ fn doctor_names_what_an_account_lacks_and_the_printed_roles_are_enough() {
 #[test]
 fn kubectl_applies_the_printed_roles_with_and_without_hypershifts_namespaces() {
     const PLACEHOLDERS: &str = "hypershift-request-serving-node-placeholders";
+    const CONFIG: &str = "{watch: [namespaces], retention: {maxSize: 8Mi}}";
     let Some(plane) = ControlPlane::start_with(&["kubectl"]) else { return };
-    let administrator = driftlog(&plane, "{}").with_kubeconfig(plane.admin_kubeconfig());
+    let administrator = driftlog(&plane, CONFIG).with_kubeconfig(plane.admin_kubeconfig());
     let apply = |mode| {
-        let printed = administrator.try_output(&["rbac", "--mode", mode]);
+        let printed = administrator.try_output(&["rbac", "--config", "config.yaml", "--mode", mode]);
         std::fs::write(administrator.file("roles.yaml"), &printed.stdout).unwrap();
         plane.kubectl(&["apply", "-f", administrator.file("roles.yaml").to_str().unwrap()]);
         printed.stderr
@@ -89,7 +91,7 @@ fn kubectl_applies_the_printed_roles_with_and_without_hypershifts_namespaces() {
     apply("enforce");
     assert!(!plane.kubectl(&["get", "namespaces"]).contains("hypershift"));
 
-    let account = as_service_account(&plane, driftlog(&plane, "retention: {maxSize: 8Mi}"));
+    let account = as_service_account(&plane, driftlog(&plane, CONFIG));
     wait_until_doctor_passes(&account, "enforce");
     let mut daemon = account.run("enforce");
     daemon.wait_for_log("ready:");
@@ -134,6 +136,13 @@ fn the_chart_installs_under_the_restricted_profile_with_the_roles_that_rbac_prin
     helm_output("lint --strict --set monitoring.enabled=true");
     assert!(!helm_output("template driftlog --api-versions security.openshift.io/v1").contains("runAsUser"));
     assert_says(&helm("template driftlog --set config.watch={secrets}").stderr, &["needs its own roles"]);
+
+    // The chart grants the cluster's own API groups too, but none that `rbac` would not grant by a wildcard.
+    let with_credentials = LeftOut::all().iter().filter(|row| row.has_credentials).flat_map(|row| row.resources);
+    for (_, group) in with_credentials.filter_map(|resource| resource.split_once('.')) {
+        let roles = helm_output(&format!("template driftlog --api-versions {group}/v1,example.com/v1"));
+        assert!(roles.contains("- example.com") && !roles.contains(group) && !roles.contains("- secrets"), "{roles}");
+    }
 
     let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
     plane.apply(&object("v1", "Namespace", "driftlog", labels));

@@ -20,7 +20,7 @@ fn a_missing_kind_is_reported_once_and_picked_up_when_it_appears() {
     wait_until_recorded(&driftlog, &plane.apply(&hypershift::spare_node("a", "zone-a")));
     let polls = || plane.audit_events().iter().filter(|event| event.uri == "/apis").count();
     let first_round = polls();
-    wait_until("the missing kinds to be polled", || polls() > first_round + 12);
+    wait_until("the missing kinds to be polled", || polls() > first_round + 4);
 
     plane.install_crd(registry::CONFIGS);
     plane.install_crd(WIDGETS);

@@ -100,6 +100,10 @@ impl Connection {
         scope: &Scope,
         redactor: &Redactor,
     ) -> Result<(Name, Vec<Arc<Object>>), Error> {
+        // The URL of a cluster-scoped resource has no namespace, so this would list what the scope does not hold.
+        if scope.namespace.is_some() && !resource.namespaced {
+            return Err(self.status_error(400, &format!("{} is not in namespaces", scope.kind), None));
+        }
         let query = scope.into();
         let redact = |json: &[u8]| self.redact_object(json, resource, redactor).map(Arc::new);
         self.list(resource, &query, JSON, |body| self.json_page(&query, body, redact)).await

@@ -2,24 +2,35 @@
 //!
 //! The [`supervisor`] keeps one [`reflector`] task for each scope. As in client-go, a reflector lists its scope and
 //! then reads a watch [`stream`]. It also reports each time that the watch is lost or regained.
+//!
+//! A cluster can have hundreds of kinds. [`pacing`] spreads their requests, [`rights`] saves trying forbidden ones
+//! again, and [`summary`] keeps them to a few lines of the log.
 
 mod backoff;
 mod names;
+mod pacing;
 mod reflector;
+mod rights;
 mod stream;
+mod summary;
 mod supervisor;
 mod version_inventory;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
-use driftlog_engine::Redactor;
+use driftlog_engine::{Redactor, Scope};
+pub(crate) use pacing::MAX_CONCURRENT_LISTS;
+use pacing::{Pacer, SharedCheck};
+use rights::Rights;
 use supervisor::{Signal, Supervisor};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc, watch};
 use tokio::task::JoinSet;
 pub use version_inventory::VersionInventory;
 
 use super::observation::DeliveryQueue;
+use super::plan::Interest;
 use crate::{Connection, Delivery, Plan};
 
 /// The running watches. Dropping this ends them.
@@ -37,8 +48,16 @@ struct Shared {
     deliveries: DeliveryQueue,
     /// The channel to the supervisor. It needs no bound: each task and each reload adds only a signal or two.
     signals: mpsc::UnboundedSender<Signal>,
-    /// An outage takes every watch down. The first reflector to notice sets this, so that it is logged only once.
-    in_outage: AtomicBool,
+    /// The scopes that the supervisor wants, and why.
+    interests: watch::Sender<BTreeMap<Scope, Interest>>,
+    pacer: Pacer,
+    rights: Rights,
+    is_same_cluster: SharedCheck,
+    is_ready: SharedCheck,
+    /// Told when a CustomResourceDefinition or an APIService has changed, so the catalog should be read again.
+    kinds_changed: Notify,
+    /// Told when a watch has fallen silent, so those that are expected to be silent may be dead as well.
+    silence: Notify,
     /// Why the credentials do not work. This is logged even during an outage, since a person may have to log in.
     credentials_failure: Mutex<Option<String>>,
     /// Set once a reflector has reported that another cluster answers at the address.
@@ -57,6 +76,19 @@ impl Watches {
         plan: Plan,
         deliver: impl Fn(Delivery) + Send + Sync + 'static,
     ) -> Watches {
+        Watches::start_in(&[], connection, redactor, cluster_uid, plan, deliver)
+    }
+
+    /// Like [`Watches::start`], but only in these namespaces if there are any. A cluster-scoped kind is then watched
+    /// only if the plan has its name.
+    pub fn start_in(
+        namespaces: &[String],
+        connection: Connection,
+        redactor: Redactor,
+        cluster_uid: Option<String>,
+        plan: Plan,
+        deliver: impl Fn(Delivery) + Send + Sync + 'static,
+    ) -> Watches {
         let (signals, inbox) = mpsc::unbounded_channel();
         let shared = Arc::new(Shared {
             connection,
@@ -64,17 +96,28 @@ impl Watches {
             cluster_uid,
             deliveries: DeliveryQueue::new(deliver),
             signals,
-            in_outage: AtomicBool::new(false),
+            interests: watch::Sender::default(),
+            pacer: Pacer::new(),
+            rights: Rights::default(),
+            is_same_cluster: SharedCheck::default(),
+            is_ready: SharedCheck::default(),
+            kinds_changed: Notify::new(),
+            silence: Notify::new(),
             credentials_failure: Mutex::default(),
             has_reported_other_cluster: AtomicBool::new(false),
         });
-        let supervisor = spawn(Supervisor::new(shared.clone(), plan).run(inbox));
+        let supervisor = spawn(Supervisor::new(shared.clone(), plan, namespaces).run(inbox));
         Watches { shared, _supervisor: supervisor }
     }
 
     /// Starts and stops watches to fit a new plan. Its cursors are ignored: the running watches have newer ones.
     pub fn follow(&self, plan: Plan) {
-        self.shared.signal(Signal::Replan(plan));
+        self.follow_in(&[], plan);
+    }
+
+    /// Like [`Watches::follow`], but only in these namespaces if there are any.
+    pub fn follow_in(&self, namespaces: &[String], plan: Plan) {
+        self.shared.signal(Signal::Replan(plan, namespaces.to_vec()));
     }
 
     /// Replaces the redactor, for when a reload changes the user's paths and patterns.

@@ -17,6 +17,8 @@ use crate::kubernetes::resource::Resource;
 const MAX_LINE_BYTES: usize = MAX_OBJECT_BYTES + 1024;
 /// A watch that is silent for this many request timeouts is dead, since the server was asked to end it sooner.
 const IDLE_TIMEOUTS: u32 = 3;
+/// A long watch lasts from this many request timeouts to twice as many: by default 5 to 10 minutes, as in client-go.
+const LONG_TIMEOUTS: f64 = 10.0;
 
 pub(super) enum Item {
     Event(Event),
@@ -50,6 +52,8 @@ pub(super) struct Stream<'a> {
     resource: &'a Resource,
     /// When the server is due to end it.
     pub ends_at: SystemTime,
+    is_long: bool,
+    has_had_event: bool,
     body: Incoming,
     buffer: Vec<u8>,
     /// Where the next line starts in `buffer`.
@@ -59,9 +63,17 @@ pub(super) struct Stream<'a> {
 }
 
 impl<'a> Stream<'a> {
-    pub async fn open(shared: &'a Shared, resource: &'a Resource, scope: &Scope, from: &str) -> Result<Self, Error> {
+    /// A long watch costs fewer requests, but it takes longer to find out that it is dead.
+    pub async fn open(
+        shared: &'a Shared,
+        resource: &'a Resource,
+        scope: &Scope,
+        from: &str,
+        is_long: bool,
+    ) -> Result<Self, Error> {
         // The jitter keeps the watches from all ending at once.
-        let lifetime = shared.connection.timeout.mul_f64(2.0 + fastrand::f64() / 2.0).as_secs().max(1);
+        let timeouts = if is_long { LONG_TIMEOUTS * (1.0 + fastrand::f64()) } else { 2.0 + fastrand::f64() / 2.0 };
+        let lifetime = shared.connection.timeout.mul_f64(timeouts).as_secs().max(1);
         let ends_at = SystemTime::now() + Duration::from_secs(lifetime);
         let parameters = [
             ("watch", "true"),
@@ -70,13 +82,22 @@ impl<'a> Stream<'a> {
             ("timeoutSeconds", &lifetime.to_string()),
         ];
         let body = shared.connection.stream(&resource.url(&scope.into(), &parameters), JSON).await?;
-        Ok(Stream { shared, resource, ends_at, body, buffer: Vec::new(), start: 0, searched: 0 })
+        Ok(Stream {
+            shared,
+            resource,
+            ends_at,
+            is_long,
+            has_had_event: false,
+            body,
+            buffer: Vec::new(),
+            start: 0,
+            searched: 0,
+        })
     }
 
     /// Returns `None` when the server ends the watch. Nothing is lost if this is cancelled.
     pub async fn next(&mut self) -> Result<Option<Item>, Error> {
         let connection = &self.shared.connection;
-        let idle = (connection.timeout * IDLE_TIMEOUTS).max(Duration::from_secs(2));
         loop {
             if let Some(offset) = memchr::memchr(b'\n', &self.buffer[self.searched..]) {
                 let line = self.start..self.searched + offset;
@@ -84,7 +105,11 @@ impl<'a> Stream<'a> {
                 self.searched = self.start;
                 match self.buffer[line].trim_ascii() {
                     [] => continue,
-                    line => return self.decode(line).map(Some),
+                    line => {
+                        let item = self.decode(line)?;
+                        self.has_had_event |= matches!(item, Item::Event(_));
+                        return Ok(Some(item));
+                    }
                 }
             }
 
@@ -95,14 +120,37 @@ impl<'a> Stream<'a> {
                 return Err(connection.too_large(MAX_LINE_BYTES));
             }
 
-            let more = tokio::time::timeout(idle, connection.read_more(&mut self.body, &mut self.buffer)).await;
-            match more.map_err(|_| connection.broken(format!("was silent for {idle:?}")))? {
+            match self.read_more().await? {
                 Ok(true) => {}
                 // The partial event is not lost: the cursor has not passed it, so the next watch sends it again.
                 _ if !self.buffer.trim_ascii().is_empty() => {
                     return Err(connection.broken("was cut in mid-line".into()));
                 }
                 ended => return ended.map(|_| None),
+            }
+        }
+    }
+
+    /// The outer error says that nothing came in time, and the inner one that the connection failed.
+    async fn read_more(&mut self) -> Result<Result<bool, Error>, Error> {
+        let Shared { connection, silence, .. } = self.shared;
+        let mut idle = (connection.timeout * IDLE_TIMEOUTS).max(Duration::from_secs(2));
+        let is_quiet = !self.has_had_event && self.buffer.is_empty();
+        if self.is_long && is_quiet {
+            idle += self.ends_at.duration_since(SystemTime::now()).unwrap_or_default();
+        }
+
+        // Silence does not prove a long watch dead, so it is opened again without being reported lost.
+        tokio::select! {
+            biased;
+            more = connection.read_more(&mut self.body, &mut self.buffer) => Ok(more),
+            () = silence.notified(), if self.is_long => Err(connection.interrupted("another watch fell silent")),
+            () = tokio::time::sleep(idle) => {
+                if self.is_long && !is_quiet {
+                    return Err(connection.interrupted("the watch fell silent"));
+                }
+                silence.notify_waiters();
+                Err(connection.broken(format!("was silent for {idle:?}")))
             }
         }
     }

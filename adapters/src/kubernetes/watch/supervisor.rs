@@ -7,40 +7,45 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use driftlog_engine::{CoverageChange, Kind, Name, Scope};
+use driftlog_engine::{CoverageChange, Kind, Scope};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
+use tokio::time::timeout_at;
 
 use super::backoff::Backoff;
-use super::names::{self, Resolution, UnreadGroups};
+use super::names::{Resolution, Resolver, UnreadGroups};
 use super::reflector::{Cursor, NextAttempt, Reflector};
+use super::summary::{News, Summary};
 use super::{Shared, spawn};
 use crate::kubernetes::panics;
-use crate::kubernetes::plan::{cluster_wide, scopes};
-use crate::kubernetes::resource::Resource;
+use crate::kubernetes::plan::{Selection, cluster_wide};
 use crate::{Observation, Plan};
 
 /// A message to the supervisor.
 pub(super) enum Signal {
-    /// The configuration was reloaded.
-    Replan(Plan),
+    /// The configuration was reloaded, and has this plan and these namespaces.
+    Replan(Plan, Vec<String>),
     /// An attempt to look up the plan's names has ended.
     Resolved(Resolution),
     /// A cluster-wide scope is forbidden, so the namespaced scopes of its kind are needed.
     Forbidden(Scope),
-    /// A reflector has made its first report, or has found its kind gone.
-    Reported { scope: Scope, is_installed: bool },
+    /// A reflector has made its first report.
+    Reported(Scope),
+    /// A kind that a rule reads or `watch` names is not installed.
+    NotInstalled(Scope),
+    /// Something to log of a scope that only a pattern asks for, with the error if there is one.
+    News(Scope, News, String),
+    /// Such a scope is watched again.
+    Recovered(Scope),
     /// A cluster-wide scope is allowed. Its reflector lists once the reply says that the namespaced ones have stopped.
     Allowed(Scope, oneshot::Sender<()>),
 }
 
 pub(super) struct Supervisor {
     shared: Arc<Shared>,
-    plan: Plan,
+    selection: Selection,
     /// Counts the plans, so that a lookup for an earlier one can be ignored.
     revision: u64,
-    /// The resources for those of the plan's names that have been found.
-    named: BTreeMap<String, Resource>,
     /// `None` until the plan's names have been looked up once.
     unread_groups: Option<UnreadGroups>,
     resolver: JoinSet<()>,
@@ -53,25 +58,28 @@ pub(super) struct Supervisor {
     awaiting_report: BTreeSet<Scope>,
     /// Scopes that are not installed. They are logged together, once every reflector has reported.
     not_installed: BTreeSet<Scope>,
+    summary: Summary,
     /// Whether [`Observation::Surveyed`] has been sent.
     has_surveyed: bool,
 }
 
 impl Supervisor {
-    pub fn new(shared: Arc<Shared>, mut plan: Plan) -> Supervisor {
+    pub fn new(shared: Arc<Shared>, mut plan: Plan, namespaces: &[String]) -> Supervisor {
+        let mut selection = Selection::default();
+        selection.follow(&plan, namespaces);
         let mut cursor = |scope: &Scope, coverage| Cursor::stored(coverage, plan.censuses.remove(scope));
         Supervisor {
             shared,
             stored: plan.cursors.iter().map(|(scope, coverage)| (scope.clone(), cursor(scope, coverage))).collect(),
-            plan,
+            selection,
             revision: 0,
-            named: BTreeMap::new(),
             unread_groups: None,
             resolver: JoinSet::new(),
             running: BTreeMap::new(),
             forbidden_cluster_wide: BTreeSet::new(),
             awaiting_report: BTreeSet::new(),
             not_installed: BTreeSet::new(),
+            summary: Summary::default(),
             has_surveyed: false,
         }
     }
@@ -94,36 +102,54 @@ impl Supervisor {
     async fn supervise(&mut self, inbox: &mut mpsc::UnboundedReceiver<Signal>) {
         self.resolve_names();
         self.reconcile().await;
-        while let Some(signal) = inbox.recv().await {
-            let mut pending_reply = None;
-            match signal {
-                Signal::Replan(plan) => {
-                    self.plan = plan;
-                    self.resolve_names();
-                }
-                Signal::Resolved(Resolution { revision, found, unread_groups }) if revision == self.revision => {
-                    self.named.extend(found);
-                    self.unread_groups = Some(unread_groups);
-                }
-                Signal::Resolved(_) => {}
-                Signal::Forbidden(scope) => _ = self.forbidden_cluster_wide.insert(scope.kind),
-                Signal::Reported { scope, is_installed } => {
-                    self.awaiting_report.remove(&scope);
-                    if !is_installed {
-                        self.not_installed.insert(scope);
-                    }
-                }
-                Signal::Allowed(scope, reply) => {
-                    self.forbidden_cluster_wide.remove(&scope.kind);
-                    pending_reply = Some(reply);
-                }
-            }
-
-            self.reconcile().await;
+        while let Some(signal) = self.next_signal(inbox).await {
+            self.handle(signal).await;
             self.report_if_all_started().await;
-            if let Some(reply) = pending_reply {
+        }
+    }
+
+    /// Logs the summary if it falls due meanwhile. It waits for every first report, so that it is complete.
+    async fn next_signal(&mut self, inbox: &mut mpsc::UnboundedReceiver<Signal>) -> Option<Signal> {
+        if let Some(due) = self.summary.due().filter(|_| self.awaiting_report.is_empty()) {
+            match timeout_at(due, inbox.recv()).await {
+                Ok(signal) => return signal,
+                Err(_) => self.summary.log(),
+            }
+        }
+        inbox.recv().await
+    }
+
+    async fn handle(&mut self, signal: Signal) {
+        match signal {
+            Signal::Replan(plan, namespaces) => {
+                self.selection.follow(&plan, &namespaces);
+                self.resolve_names();
+                self.reconcile().await;
+            }
+            Signal::Resolved(Resolution { revision, found, catalog, unread_groups }) if revision == self.revision => {
+                self.selection.named.extend(found);
+                if self.selection.needs_catalog() {
+                    self.selection.add_catalog(catalog);
+                }
+                self.unread_groups = Some(unread_groups);
+                self.reconcile().await;
+            }
+            Signal::Resolved(_) => {}
+            Signal::Forbidden(scope) => {
+                self.forbidden_cluster_wide.insert(scope.kind.clone());
+                self.reconcile_if_replaceable(&scope).await;
+            }
+            Signal::Allowed(scope, reply) => {
+                self.forbidden_cluster_wide.remove(&scope.kind);
+                self.reconcile_if_replaceable(&scope).await;
                 _ = reply.send(());
             }
+            Signal::Reported(scope) => _ = self.awaiting_report.remove(&scope),
+            Signal::NotInstalled(scope) => _ = self.not_installed.insert(scope),
+            // What is watched from the start needs no mention.
+            Signal::News(_, News::Watched, _) if !self.has_surveyed => {}
+            Signal::News(scope, news, error) => self.summary.add(scope, news, error),
+            Signal::Recovered(scope) => self.summary.recovered(&scope),
         }
     }
 
@@ -132,28 +158,39 @@ impl Supervisor {
             return;
         }
         if !self.not_installed.is_empty() {
-            let kinds = Vec::from_iter(std::mem::take(&mut self.not_installed).iter().map(Scope::to_string));
+            let name = |scope: Scope| match self.selection.has_namespace_of(&scope) {
+                true => scope.kind.to_string(),
+                false => scope.to_string(),
+            };
+            let mut kinds = Vec::from_iter(std::mem::take(&mut self.not_installed).into_iter().map(name));
+            kinds.dedup();
             tracing::info!("not installed, and recorded once they appear: {}", kinds.join(", "));
         }
         if !self.has_surveyed {
             self.has_surveyed = true;
+            self.summary.log();
             self.shared.deliveries.send(Observation::Surveyed).await;
         }
     }
 
     fn resolve_names(&mut self) {
-        self.named.retain(|name, _| self.plan.all_names().any(|wanted| wanted == name));
-        let expected = self.plan.names.iter().cloned().collect();
-        let pending = self.plan.all_names().filter(|name| !self.named.contains_key(*name)).cloned().collect();
         self.revision += 1;
         self.unread_groups = None;
-        self.resolver = spawn(names::resolve(self.shared.clone(), self.revision, pending, expected));
+        self.resolver = spawn(Resolver::new(self.shared.clone(), self.revision, &self.selection).run());
+    }
+
+    /// Whether a cluster-wide scope is allowed matters only if single namespaces of its kind are wanted too.
+    async fn reconcile_if_replaceable(&mut self, wide: &Scope) {
+        let is_part = |scope: &Scope| scope.kind == wide.kind && scope != wide;
+        if self.shared.interests.borrow().keys().any(is_part) {
+            self.reconcile().await;
+        }
     }
 
     /// Stops the scopes that should not be watched, and starts those that should.
     async fn reconcile(&mut self) {
-        let wanted = scopes(&self.plan.needs, self.named.values());
         let present: Vec<Scope> = self.stored.keys().chain(self.running.keys()).cloned().collect();
+        let wanted = self.selection.scopes(present.iter());
 
         // A new cluster-wide watch must prove that it is allowed before it replaces a namespaced one.
         for wide in present.iter().filter_map(cluster_wide) {
@@ -165,7 +202,7 @@ impl Supervisor {
         // A name that is still being looked up may stand for a recorded scope. Reporting that scope as unwatched would
         // interrupt its history, so it stays undecided for now.
         let may_be_named = |scope: &&Scope| {
-            scope.namespace.is_none()
+            (scope.namespace.is_none() || self.selection.has_namespace_of(scope))
                 && self.unread_groups.as_ref().is_none_or(|unread| unread.may_contain(&scope.kind))
         };
         let (undecided, mut to_stop): (BTreeSet<&Scope>, BTreeSet<&Scope>) =
@@ -179,23 +216,26 @@ impl Supervisor {
             cluster_wide(scope).is_some_and(|wide| self.unread_groups.is_none() || undecided.contains(&wide))
         };
         to_stop.extend(present.iter().filter(|scope| is_replaced(scope)));
-        let to_run = Vec::from_iter(wanted.iter().filter(|(scope, _)| !is_replaced(scope) && !may_be_replaced(scope)));
+        let mut to_run = Vec::from_iter(wanted.keys().filter(|scope| !is_replaced(scope) && !may_be_replaced(scope)));
+        // Reflectors get their turns in the order in which they start. Pods and workloads explain most outages.
+        to_run.sort_by_key(|scope| scope.kind.group.contains('.'));
 
         for scope in to_stop {
             self.unwatch(scope).await;
         }
-        for (scope, version) in to_run {
+        self.shared.interests.send_replace(wanted.clone());
+        for scope in to_run {
             if !self.running.contains_key(scope) {
-                self.start(scope.clone(), version.clone());
+                self.start(scope.clone());
             }
         }
     }
 
-    fn start(&mut self, scope: Scope, version: Name) {
+    fn start(&mut self, scope: Scope) {
         let cursor = self.stored.remove(&scope).flatten();
         let may_be_forbidden = scope.namespace.is_none() && self.forbidden_cluster_wide.contains(&scope.kind);
         let first_attempt = if may_be_forbidden { NextAttempt::ProveAccess } else { NextAttempt::CheckServer };
-        let reflector = Reflector::new(self.shared.clone(), scope.clone(), version, cursor, first_attempt);
+        let reflector = Reflector::new(self.shared.clone(), scope.clone(), cursor, first_attempt);
         self.awaiting_report.insert(scope.clone());
         self.running.insert(scope, spawn(reflector.run()));
     }
@@ -214,7 +254,7 @@ impl Supervisor {
                 self.stored.insert(namespaced, None);
             }
         }
-        tracing::info!("no longer watching {scope}");
+        self.summary.add(scope.clone(), News::Unwatched, String::new());
         self.shared
             .deliveries
             .send(Observation::Sight { scope: scope.clone(), sight: CoverageChange::Unwatched })

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use driftlog_engine::{Severity, State, Time, WatchStatus};
+use driftlog_engine::{KindName, Need, Scope, Settings, Severity, State, Time, WatchStatus, needs};
 
 use super::Labels;
 use crate::shell::notify::is_alerting;
@@ -52,6 +52,8 @@ impl StateGauges {
         for (scope, coverage) in ledger.coverage() {
             let is_up = match coverage.status {
                 WatchStatus::Watching => true,
+                // Roles that are narrower than a pattern are a choice, and must not raise an alert for each kind.
+                WatchStatus::Forbidden if !coverage.known && !is_asked_for(scope, settings) => continue,
                 WatchStatus::Down | WatchStatus::Forbidden => false,
                 _ => continue,
             };
@@ -63,6 +65,12 @@ impl StateGauges {
         }
         gauges
     }
+}
+
+/// Whether a rule reads the scope, or `watch` names its kind.
+fn is_asked_for(scope: &Scope, settings: &Settings) -> bool {
+    let is_read = |need: &Need| need.kind == scope.kind && (need.namespace.is_none() || need.scope() == *scope);
+    needs(settings).any(is_read) || settings.watch.iter().any(|name| KindName::new(name).fits(&scope.kind))
 }
 
 fn finding_labels(rule: &str, severity: Severity) -> Labels {

@@ -3,7 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use driftlog_engine::{Finding, Input, Kind, KindName, Mode, Name, Need, ObjectKey, RuleInfo, Scope, Settings, State};
+use driftlog_engine::{
+    Finding, Input, Kind, KindName, Mode, Name, Need, ObjectKey, RuleInfo, Scope, Settings, State, WatchList,
+};
 
 use crate::ReplayStep;
 
@@ -91,10 +93,8 @@ impl WarningCollector {
             warnings.extend(self.failures_of(rule));
         }
 
-        // A configuration without `watch` gets the default list, which the user did not ask to test.
-        let default_watch = Settings::default().watch;
-        let added =
-            self.tested.watch.iter().filter(|name| !recorded.watch.contains(name) && !default_watch.contains(name));
+        let tested = WatchList::new(&self.tested.watch);
+        let added = tested.names().iter().filter(|name| !recorded.watch.contains(name));
         let unrecorded = added.filter(|name| !self.kinds().any(|kind| KindName::new(name).fits(kind)));
         warnings.extend(
             unrecorded.map(|name| format!("`watch` adds {name}, which were not recorded, so no rule saw them")),

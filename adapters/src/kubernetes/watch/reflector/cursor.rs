@@ -54,6 +54,11 @@ impl Reflector {
         inventory.take_caught_up(version)
     }
 
+    pub(super) fn awaits_a_deletion(&self) -> bool {
+        let inventory = self.cursor.as_ref().and_then(|cursor| cursor.inventory.as_ref());
+        inventory.is_some_and(|inventory| inventory.lacks_a_deletion(None))
+    }
+
     /// Fails with 410 if the watch lacks the deletion of an object that is gone. `has_ended` says that the server has
     /// ended the watch normally, and so has sent every event that it had.
     pub(super) fn check_deletions(&self, has_ended: bool) -> Result<(), Error> {
@@ -67,7 +72,7 @@ impl Reflector {
     fn history_differs(&self, evidence: &str) -> Error {
         let error = self.shared.connection.status_error(410, &format!("{evidence}, as after a restore"), None);
         // A scope that is already reported lost logs no further failure, but this one explains the list that follows.
-        if self.reported == Reported::Lost {
+        if self.reported == Reported::Lost && !self.interest().is_only_matched {
             tracing::info!("listing {} again: {error}", self.scope);
         }
         error

@@ -1,11 +1,17 @@
 //! Delivers the events and bookmarks of an open watch, and advances the cursor.
 
+use std::time::Duration;
+
 use driftlog_engine::{Bookmark, Event};
+use tokio::time::Instant;
 
 use super::backlog::{Backlog, CAUGHT_UP_AFTER_SILENCE};
 use super::{Reflector, Reported};
 use crate::kubernetes::watch::stream::{Item, Stream};
 use crate::{Error, Observation};
+
+/// The server sends each watch a bookmark every minute. Those of hundreds of quiet kinds would fill the store.
+const BACKGROUND_BOOKMARK_EVERY: Duration = Duration::from_secs(30 * 60);
 
 impl Reflector {
     /// Returns `Ok` when the server ends the watch.
@@ -17,9 +23,22 @@ impl Reflector {
             self.check_deletions(false)?;
             let Some(item) = stream.next().await? else { return self.check_deletions(true) };
             match self.advance(item) {
-                Some(event) => self.shared.deliveries.send(Observation::Event(event)).await,
-                None => self.send_bookmark().await,
+                Some(event) => {
+                    self.shared.deliveries.send(Observation::Event(event)).await;
+                    self.announce_if_it_defines_kinds();
+                }
+                None if self.is_background() && self.bookmark_sent_at.elapsed() < BACKGROUND_BOOKMARK_EVERY => {}
+                None => {
+                    self.bookmark_sent_at = Instant::now();
+                    self.send_bookmark().await;
+                }
             }
+        }
+    }
+
+    pub(super) fn announce_if_it_defines_kinds(&self) {
+        if matches!(self.scope.kind.group.as_str(), "apiextensions.k8s.io" | "apiregistration.k8s.io") {
+            self.shared.kinds_changed.notify_one();
         }
     }
 

@@ -5,6 +5,7 @@ mod cursor;
 mod expiry;
 mod forward;
 mod report;
+mod waits;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -21,11 +22,16 @@ use super::backoff::Backoff;
 use super::stream::Stream;
 use super::supervisor::Signal;
 use crate::kubernetes::panics;
+use crate::kubernetes::plan::Interest;
 use crate::kubernetes::resource::Resource;
 use crate::{Error, Observation, VersionInventory};
 
 /// A watch that ends sooner is reopened only after a pause, so as not to flood a server that ends every watch at once.
 const MIN_HEALTHY_DURATION: Duration = Duration::from_millis(900);
+/// A watch that ends no more than this before its time has ended as planned.
+const MAX_EARLINESS: Duration = Duration::from_secs(2);
+/// The reflectors that poll for missing kinds share discovery documents up to this old.
+const POLL_AGE: Duration = Duration::from_secs(3);
 
 /// Why a scope is not being watched any more.
 enum StopReason {
@@ -57,14 +63,21 @@ pub(super) enum NextAttempt {
 pub(super) struct Reflector {
     shared: Arc<Shared>,
     scope: Scope,
-    /// The API version to watch, if the server serves it.
-    wanted_version: Name,
     resource: Option<Resource>,
     /// `None` if the scope must be listed before it is watched.
     cursor: Option<Cursor>,
     reported: Reported,
     next_attempt: NextAttempt,
     watch: Option<OpenWatch>,
+    /// The server ended the last watch before its time, as one that shuts down does with all of them at once.
+    has_ended_early: bool,
+    /// When the present attempt began, before it waited for its turn.
+    attempt_began: Instant,
+    /// Whether the server was known to be ready when that turn came.
+    was_server_ready: bool,
+    /// How long to wait for new rights before trying without them.
+    forbidden_pause: Duration,
+    bookmark_sent_at: Instant,
 }
 
 struct OpenWatch {
@@ -74,23 +87,32 @@ struct OpenWatch {
 }
 
 impl Reflector {
-    pub fn new(
-        shared: Arc<Shared>,
-        scope: Scope,
-        version: Name,
-        cursor: Option<Cursor>,
-        first_attempt: NextAttempt,
-    ) -> Reflector {
+    pub fn new(shared: Arc<Shared>, scope: Scope, cursor: Option<Cursor>, first_attempt: NextAttempt) -> Reflector {
         Reflector {
             shared,
             scope,
-            wanted_version: version,
             resource: None,
             cursor,
             reported: Reported::Nothing,
             next_attempt: first_attempt,
             watch: None,
+            has_ended_early: false,
+            attempt_began: Instant::now(),
+            was_server_ready: false,
+            forbidden_pause: waits::MAX_FORBIDDEN_PAUSE,
+            bookmark_sent_at: Instant::now(),
         }
+    }
+
+    /// Why the scope is wanted. That can change with each reload.
+    fn interest(&self) -> Interest {
+        self.shared.interests.borrow().get(&self.scope).cloned().unwrap_or_default()
+    }
+
+    /// Whether the scope is watched as cheaply as possible, since no rule reads it and `watch` does not name it.
+    fn is_background(&self) -> bool {
+        let interest = self.interest();
+        interest.is_only_matched && !interest.is_urgent
     }
 
     /// Runs until another cluster answers at the address. After a panic, the scope is reported lost and listed again.
@@ -116,7 +138,11 @@ impl Reflector {
             if was_healthy {
                 retries = Backoff::retrying();
                 polls = Backoff::polling();
+                // A 403 for a scope that was allowed a moment ago may be one server's passing mistake.
+                self.forbidden_pause = Duration::from_secs(1);
             }
+            retries.set_patient(self.is_background());
+            self.has_ended_early = watch.as_ref().is_some_and(|it| SystemTime::now() + MAX_EARLINESS < it.ends_at);
             if was_healthy && matches!(reason, StopReason::Ended) {
                 self.next_attempt = NextAttempt::Reopen;
             } else {
@@ -133,9 +159,11 @@ impl Reflector {
                     self.cursor = None;
                     self.report_not_installed().await;
                     polls.wait(None).await;
+                    self.wait_until_served().await;
                 }
                 StopReason::Failed(error) if error.forbidden_message().is_some() => {
                     self.on_forbidden(&error).await;
+                    self.wait_for_new_rights().await;
                     polls.wait(None).await;
                 }
                 StopReason::Failed(error) if error.code() == Some(410) && self.renew_cursor(previous_end).await => {}
@@ -161,6 +189,7 @@ impl Reflector {
 
         // A missing namespace is not reported as forbidden: nobody can create a Role there, and it has no objects.
         if let Some(namespace) = &self.scope.namespace
+            && !self.interest().is_only_matched
             && let Ok(false) = self.shared.connection.has_namespace(namespace).await
         {
             self.cursor = None;
@@ -190,10 +219,14 @@ impl Reflector {
     async fn watch_until_stopped(&mut self) -> StopReason {
         let mut outcome = self.list_and_watch().await;
         if self.reported != Reported::Forbidden
+            && !self.was_server_ready
             && matches!(&outcome, Err(StopReason::Failed(error)) if error.forbidden_message().is_some())
         {
             outcome = match self.shared.connection.check_ready().await {
-                Ok(()) => self.list_and_watch().await,
+                Ok(()) => {
+                    self.shared.is_ready.passed_at(Instant::now());
+                    self.list_and_watch().await
+                }
                 Err(error) => Err(error.into()),
             };
         }
@@ -203,6 +236,11 @@ impl Reflector {
     /// Lists the scope if there is no usable cursor, and then forwards one watch to its end.
     async fn list_and_watch(&mut self) -> Result<(), StopReason> {
         let shared = self.shared.clone();
+        self.attempt_began = Instant::now();
+        let turn = self.wait_for_turn(&shared).await?;
+        self.was_server_ready =
+            self.reported == Reported::Nothing && shared.is_ready.has_passed_since(self.attempt_began);
+
         let resource = self.find_resource().await?;
         self.cursor.take_if(|cursor| cursor.api_version != resource.api_version || cursor.version.is_empty());
 
@@ -218,7 +256,10 @@ impl Reflector {
             Some(cursor) => cursor.version.clone(),
             None => self.list(&resource).await?,
         };
-        let stream = Stream::open(&shared, &resource, &self.scope, &version).await?;
+        // Only the end of a watch proves that a deletion is missing from it, so that one must not be long.
+        let is_long = self.is_background() && !self.awaits_a_deletion();
+        let stream = Stream::open(&shared, &resource, &self.scope, &version, is_long).await?;
+        drop(turn);
         self.watch = Some(OpenWatch { opened_at: Instant::now(), ends_at: stream.ends_at });
         Ok(self.forward(stream).await?)
     }
@@ -226,10 +267,11 @@ impl Reflector {
     async fn find_resource(&mut self) -> Result<Resource, StopReason> {
         let connection = &self.shared.connection;
         let kind = &self.scope.kind;
-        let version = Some(&*self.wanted_version);
+        let version = self.interest().version;
+        let version = Some(&*version);
         self.resource = if self.reported == Reported::NotInstalled {
             // A kind that was not installed stays reported as that during an outage.
-            connection.resolve_unchecked(kind, version).await.unwrap_or_default()
+            connection.resolve_unchecked(kind, version, POLL_AGE).await.unwrap_or_default()
         } else {
             connection.resolve(kind, version).await?
         };
@@ -242,10 +284,17 @@ impl Reflector {
 
     async fn check_cluster(&self) -> Result<(), StopReason> {
         let Some(expected) = &self.shared.cluster_uid else { return Ok(()) };
+        if self.is_background() && self.shared.is_same_cluster.has_passed_since(self.attempt_began) {
+            return Ok(());
+        }
+        let asked_at = Instant::now();
         match self.shared.connection.cluster_uid().await {
             Ok(uid) if uid != *expected => Err(StopReason::OtherCluster(uid)),
             Err(error) if error.forbidden_message().is_none() => Err(error.into()),
-            _ => Ok(()),
+            _ => {
+                self.shared.is_same_cluster.passed_at(asked_at);
+                Ok(())
+            }
         }
     }
 
@@ -253,7 +302,7 @@ impl Reflector {
     /// "forbidden" at every poll.
     async fn prove_access(&mut self, resource: &Resource) -> Result<(), Error> {
         let version = self.shared.connection.current_version(resource, &(&self.scope).into()).await?;
-        Stream::open(&self.shared, resource, &self.scope, &version).await?;
+        Stream::open(&self.shared, resource, &self.scope, &version, false).await?;
         if self.scope.namespace.is_none() {
             let (reply, namespaced_scopes_stopped) = oneshot::channel();
             self.shared.signal(Signal::Allowed(self.scope.clone(), reply));

@@ -1,11 +1,10 @@
 //! Reports to the engine and the log when a scope is watched, lost, forbidden or not installed. Each change is
-//! reported once.
-
-use std::sync::atomic::Ordering;
+//! reported once. The scopes that only a pattern asks for are logged together, by the supervisor.
 
 use driftlog_engine::CoverageChange;
 
 use super::{NextAttempt, Reflector};
+use crate::kubernetes::watch::summary::News;
 use crate::kubernetes::watch::supervisor::Signal;
 use crate::{Error, Observation};
 
@@ -23,20 +22,28 @@ impl Reflector {
     /// `start` is the list or the backlog with which the watch begins.
     pub(super) async fn report_watching(&mut self, start: Observation) {
         self.shared.set_credentials_failure(None);
-        if self.shared.in_outage.swap(false, Ordering::Relaxed) {
+        if self.shared.pacer.end_outage() {
             tracing::info!("the API server at {} answers again", self.shared.connection.server());
         }
         self.shared.deliveries.send(start).await;
-        match self.set_reported(Reported::Watching) {
-            Reported::NotInstalled | Reported::Forbidden => tracing::info!("now watching {}", self.scope),
+        self.announce_if_it_defines_kinds();
+        match (self.reported, self.interest().is_only_matched) {
+            (Reported::Lost, true) => self.shared.signal(Signal::Recovered(self.scope.clone())),
+            (Reported::Nothing | Reported::NotInstalled | Reported::Forbidden, true) => self.tell(News::Watched, ""),
+            (Reported::NotInstalled | Reported::Forbidden, false) => tracing::info!("now watching {}", self.scope),
             _ => tracing::debug!("watching {}", self.scope),
         }
+        self.set_reported(Reported::Watching);
     }
 
     pub(super) async fn report_not_installed(&mut self) {
-        if self.reported != Reported::NotInstalled {
-            self.report(Reported::NotInstalled, CoverageChange::NotInstalled).await;
+        match (self.reported, self.interest().is_only_matched) {
+            (Reported::NotInstalled, _) => return,
+            (Reported::Nothing, true) => {}
+            (_, true) => self.tell(News::Removed, ""),
+            (_, false) => self.shared.signal(Signal::NotInstalled(self.scope.clone())),
         }
+        self.report(Reported::NotInstalled, CoverageChange::NotInstalled).await;
     }
 
     pub(super) async fn report_forbidden(&mut self, error: &Error) {
@@ -44,7 +51,11 @@ impl Reflector {
             return;
         }
         let message = self.shared.redactor().error(error.forbidden_message().unwrap_or_default());
-        tracing::warn!("{} is forbidden; it is recorded once list and watch are granted: {message}", self.scope);
+        if self.interest().is_only_matched {
+            self.tell(News::Forbidden, "");
+        } else {
+            tracing::warn!("{} is forbidden; it is recorded once list and watch are granted: {message}", self.scope);
+        }
         self.report(Reported::Forbidden, CoverageChange::Forbidden { message }).await;
     }
 
@@ -52,13 +63,16 @@ impl Reflector {
         if matches!(error, Error::Unauthorized { .. } | Error::Credentials { .. })
             && self.shared.set_credentials_failure(Some(error.to_string()))
         {
-            self.shared.in_outage.store(true, Ordering::Relaxed);
+            self.shared.pacer.begin_outage(error);
             tracing::warn!("cannot watch the cluster, and will keep trying: {error}");
         }
 
         let message = self.shared.redactor().error(&error.to_string());
+        let is_only_matched = self.interest().is_only_matched;
         // These are logged even if a dropped connection was reported just before.
         match (error.code(), self.reported == Reported::Lost) {
+            (Some(410), _) if is_only_matched => self.tell(News::ListedAgain, &message),
+            (Some(429), _) if is_only_matched => {}
             (Some(410), _) => tracing::info!("listing {} again: {message}", self.scope),
             (Some(429), true) => tracing::info!("waiting to watch {} again: {message}", self.scope),
             _ => {}
@@ -70,14 +84,22 @@ impl Reflector {
         }
         // The engine is told first, since finding out whether the whole server is down can take a full timeout.
         self.report(Reported::Lost, CoverageChange::Lost { message: message.clone() }).await;
-        if error.code() == Some(410) {
+        if error.code() == Some(410) || is_only_matched && self.shared.pacer.is_in_outage() {
             return;
         }
-        if !error.is_outage() && self.shared.connection.check_ready().await.is_ok() {
+        if error.is_outage() || self.shared.connection.check_ready().await.is_err() {
+            if self.shared.pacer.begin_outage(error) {
+                tracing::warn!("cannot watch the cluster, and will keep trying: {message}");
+            }
+        } else if is_only_matched {
+            self.tell(News::Lost, &message);
+        } else {
             tracing::warn!("cannot watch {}, and will keep trying: {message}", self.scope);
-        } else if !self.shared.in_outage.swap(true, Ordering::Relaxed) {
-            tracing::warn!("cannot watch the cluster, and will keep trying: {message}");
         }
+    }
+
+    fn tell(&self, news: News, error: &str) {
+        self.shared.signal(Signal::News(self.scope.clone(), news, error.into()));
     }
 
     pub(super) async fn report_panic(&mut self, panic: &Error) {
@@ -87,13 +109,11 @@ impl Reflector {
         }
     }
 
-    /// Records what was reported, and returns what had been reported before.
-    fn set_reported(&mut self, reported: Reported) -> Reported {
-        let is_installed = reported != Reported::NotInstalled;
-        if self.reported == Reported::Nothing || !is_installed {
-            self.shared.signal(Signal::Reported { scope: self.scope.clone(), is_installed });
+    fn set_reported(&mut self, reported: Reported) {
+        if self.reported == Reported::Nothing {
+            self.shared.signal(Signal::Reported(self.scope.clone()));
         }
-        std::mem::replace(&mut self.reported, reported)
+        self.reported = reported;
     }
 
     async fn report(&mut self, reported: Reported, change: CoverageChange) {

@@ -1,18 +1,20 @@
 //! `doctor`: checks that `run` would work with the same flags, and says what to fix.
 
+mod recording;
+
 use std::collections::BTreeSet;
 use std::io;
 use std::path::Path;
 
 use anyhow::Result;
-use driftlog_adapters::{Bucket, Connection, LeaseName, Permission};
+use driftlog_adapters::{Bucket, Connection, Permission};
 use driftlog_daemon::describe_modes;
-use driftlog_engine::{Mode, Settings, Span, rule_named};
+use driftlog_engine::{Mode, Settings, Span, WatchList, rule_named};
 use driftlog_store::Store;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::cli::args::Output;
+use crate::cli::args::{Output, as_in_kubectl};
 use crate::cli::exit::Verdict;
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::permissions::{self, Setup};
@@ -24,6 +26,7 @@ use crate::render::text::{age, bytes, count};
 const MAX_CLOCK_SKEW: Span = Span::minutes(1);
 
 #[derive(clap::Args)]
+#[command(mut_arg("namespaces", as_in_kubectl))]
 pub struct Args {
     #[command(flatten)]
     setup: Setup,
@@ -44,7 +47,11 @@ impl Args {
             checklist.pass("server", format!("{} answers", connection.server()));
             checklist.check_clock(&connection);
             let applicable = checklist.check_kinds(&connection, &settings).await?;
-            checklist.check_access(&connection, &settings, &applicable, &self.setup.lease).await?;
+            checklist.check_namespaces(&connection, &settings).await;
+            let catalog = connection.catalog().await?;
+            let needed = permissions::needed(&applicable, &self.setup.lease, Some(&catalog))?;
+            checklist.check_access(&connection, &settings, &needed).await?;
+            checklist.describe_recording(&connection, &settings, &catalog).await?;
             anyhow::Ok((connection.server().to_owned(), cluster_uid))
         })??;
 
@@ -130,7 +137,7 @@ impl Checklist {
             }
         }
 
-        for name in &settings.watch {
+        for name in WatchList::new(&settings.watch).names() {
             if connection.kind_named(name).await?.is_none() {
                 let advice = "`kubectl api-resources` lists its kinds";
                 self.fail("kinds", format!("`watch` names {name}, which the cluster lacks; {advice}"));
@@ -146,28 +153,27 @@ impl Checklist {
         Ok(applicable)
     }
 
-    /// Checks the permissions for the `applicable` settings. The message names the modes of the `configured` ones.
     async fn check_access(
         &mut self,
         connection: &Connection,
-        configured: &Settings,
-        applicable: &Settings,
-        lease: &LeaseName,
+        settings: &Settings,
+        needed: &BTreeSet<Permission>,
     ) -> Result<()> {
-        let needed = permissions::needed(applicable, lease)?;
         let mut denied = BTreeSet::new();
-        for permission in &needed {
+        for permission in needed {
             if !connection.is_allowed(permission).await? {
                 denied.insert(describe(permission));
             }
         }
 
         if denied.is_empty() {
-            let modes = describe_modes(configured);
+            let modes = describe_modes(settings);
             self.pass("access", format!("all {} permissions that {modes} needs are granted", needed.len()));
         } else {
             let denied = Vec::from_iter(denied).join(", ");
-            self.fail("access", format!("apply what `driftlog rbac` prints for these flags. Not allowed: {denied}"));
+            let or_else = if settings.namespaces.is_empty() { ", or pass --namespaces" } else { "" };
+            let advice = format!("apply what `driftlog rbac` prints for these flags{or_else}");
+            self.fail("access", format!("{advice}. Not allowed: {denied}"));
         }
         Ok(())
     }

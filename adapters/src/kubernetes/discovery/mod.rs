@@ -1,12 +1,17 @@
 //! API discovery: finds the resource for a kind, or for a name such as `deploy` that kubectl would accept.
 //!
 //! Each API group is read separately and only when it is needed, so a group that is down does not hide the others.
+//! Reading the [`catalog`] puts all of them in the cache at once.
 //! A resource may be found in the cache, but the server is asked again before a kind is reported as missing.
+
+mod catalog;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use catalog::Aggregated;
+pub use catalog::{Catalog, ServedKind};
 use driftlog_engine::{Kind, Name};
 use serde::Deserialize;
 use tokio::time::Instant;
@@ -20,9 +25,12 @@ const ANY_AGE: Duration = Duration::MAX;
 /// search accepts cached documents up to this old.
 const SEARCH_AGE: Duration = Duration::from_secs(30);
 
-/// Discovery documents by path, with when they were read.
 #[derive(Default)]
-pub(crate) struct Discovery(Mutex<BTreeMap<String, (Instant, Arc<Document>)>>);
+pub(crate) struct Discovery {
+    /// By path, with when they were read.
+    documents: Mutex<BTreeMap<String, (Instant, Arc<Document>)>>,
+    aggregated: Mutex<Arc<Aggregated>>,
+}
 
 /// A discovery document. The one at `/apis` has `groups`, and the one of each group version has `resources`.
 #[derive(Default, Deserialize)]
@@ -63,8 +71,19 @@ impl ApiResource {
     }
 
     fn can_be_watched(&self) -> bool {
-        self.verbs.iter().flatten().any(|verb| verb == "watch")
+        ["list", "watch"].iter().all(|needed| self.verbs.iter().flatten().any(|verb| verb == needed))
     }
+}
+
+impl Document {
+    /// The resources without their subresources.
+    fn resources(&self) -> impl Iterator<Item = &ApiResource> {
+        self.resources.iter().flatten().filter(|entry| !entry.name.contains('/'))
+    }
+}
+
+fn api_version(group: &str, version: &str) -> Name {
+    if group.is_empty() { version.into() } else { format!("{group}/{version}").into() }
 }
 
 /// The result of looking up a name.
@@ -78,7 +97,7 @@ pub(crate) enum Lookup {
 
 impl Discovery {
     fn documents(&self) -> std::sync::MutexGuard<'_, BTreeMap<String, (Instant, Arc<Document>)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.documents.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Drops the cached document that lists a resource. Call this when the server answers 404 for the resource.
@@ -98,14 +117,16 @@ impl Connection {
         Ok(if let Lookup::Found(resource) = self.resolve_name(name).await? { Some(resource.kind) } else { None })
     }
 
-    /// The resource of a kind, at `version` if that is served. `None` can also mean that the server is starting.
+    /// The resource of a kind, at `version` if that is served. `None` can also mean that the server is starting,
+    /// or that the kind was installed within `max_age`.
     pub(crate) async fn resolve_unchecked(
         &self,
         kind: &Kind,
         version: Option<&str>,
+        max_age: Duration,
     ) -> Result<Option<Resource>, Error> {
         match self.find_kind(kind, version, ANY_AGE).await? {
-            None => self.find_kind(kind, version, Duration::ZERO).await,
+            None => self.find_kind(kind, version, max_age).await,
             found => Ok(found),
         }
     }
@@ -172,12 +193,13 @@ impl Connection {
         max_age: Duration,
         is_wanted: impl Fn(&ApiResource) -> bool,
     ) -> Result<Option<Resource>, Error> {
-        let api_version: Name = if group.is_empty() { version.into() } else { format!("{group}/{version}").into() };
+        let api_version = api_version(group, version);
         let document = match self.document(&root_path(&api_version), max_age).await {
             Err(error) if error.code() == Some(404) => return Ok(None),
             other => other?,
         };
-        let entry = document.resources.iter().flatten().find(|entry| !entry.name.contains('/') && is_wanted(entry));
+        // OpenShift serves Templates as `templates`, and also as `processedtemplates`, which cannot be listed.
+        let entry = document.resources().filter(|entry| is_wanted(entry)).min_by_key(|entry| !entry.can_be_watched());
         Ok(entry.map(|entry| Resource {
             kind: Kind::of(&api_version, &entry.kind),
             api_version,
