@@ -127,6 +127,14 @@ impl State {
         events
     }
 
+    /// Whether this is the state before the first record. It holds the default `watch` list of the release that wrote
+    /// it, which decides nothing and is replaced by the first batch.
+    pub fn is_initial(&self) -> bool {
+        let mut initial = State::default();
+        initial.ledger.settings.watch.clone_from(&self.ledger.settings.watch);
+        *self == initial
+    }
+
     /// The enabled rules that lack a kind, because it was never recorded or its watch is down.
     pub fn skipped(&self) -> Vec<Skipped> {
         let settings = &self.ledger.settings;

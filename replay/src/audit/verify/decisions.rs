@@ -25,7 +25,7 @@ impl DecisionCheck {
     pub fn checkpoint(&mut self, checkpoint: Checkpoint) -> Verdict {
         let is_as_derived = match self.state() {
             Some(state) => *state == *checkpoint.state,
-            None => checkpoint.seq > 1 || *checkpoint.state == State::default(),
+            None => checkpoint.seq > 1 || checkpoint.state.is_initial(),
         };
         if !is_as_derived {
             return Err(Failure::at(
