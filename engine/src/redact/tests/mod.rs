@@ -30,6 +30,7 @@ fn secrets() -> Vec<(&'static str, Value)> {
         ("Proxy", json!({"spec": {"httpProxy": format!("http://user:p@{CANARY}@proxy.example.com:3128/")}})),
         ("Route", json!({"spec": {"tls": {"key": pem}}})),
         ("MachineConfig", json!({"spec": {"config": {"storage": {"files": [{"contents": {"source": CANARY}}]}}}})),
+        ("MachineConfig", json!({"spec": {"config": {"storage": {"luks": [{"keyFile": {"source": CANARY}}]}}}})),
         ("OAuthAccessToken", json!({"metadata": {"name": CANARY}, "authorizeToken": CANARY})),
         ("OAuthClient", json!({"secret": CANARY, "additionalSecrets": [CANARY]})),
         ("Event", json!({"message": format!("token sha256~{CANARY} expired")})),

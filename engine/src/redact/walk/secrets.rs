@@ -36,8 +36,8 @@ impl Walk<'_, '_> {
         match (self.field(1), name) {
             ("data", _) if self.layout == SecretLayout::Secret => true,
             ("annotations", _) => is_copy_of_object(name),
-            // These are the files and units of a MachineConfig, and of Ignition wherever it is embedded.
-            ("contents", "source" | "inline") => true,
+            // These are the files, units and disk keys of a MachineConfig, and of Ignition wherever it is embedded.
+            ("contents" | "keyFile", "source" | "inline") => true,
             (_, "source") if self.field(2) == "append" => true,
             ("metadata", "name" | "selfLink") => self.layout == SecretLayout::OAuthToken,
             (parent, _) if self.layout == SecretLayout::OAuthClient => {
