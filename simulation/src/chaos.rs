@@ -69,6 +69,7 @@ impl World {
             20 if self.faults.lease => self.freeze(),
             21 if self.faults.lease => self.start_lease_outage(),
             22 if self.faults.lease => self.start_rival(),
+            23 if self.config.has_small_store() => self.start_hot_loop(),
             _ => self.change_a_workload(),
         }
         Ok(())
@@ -105,6 +106,28 @@ impl World {
             self.note("clock: stepped back");
             self.clocks.skew -= step.micros();
         }
+    }
+
+    /// Rewrites one Pod so often that the daemon coalesces its versions.
+    fn start_hot_loop(&mut self) {
+        for second in 0..60 {
+            self.schedule(Span::seconds(second), Task::RewriteHotPod);
+        }
+        self.schedule(Span::seconds(60), Task::EndHotLoop);
+    }
+
+    /// Another Pod moves the cursor past the version that waits. A crash after that loses the version.
+    pub fn end_hot_loop(&mut self) {
+        self.server
+            .apply(&Address::new("v1", "Pod", "default", "cold"), json!({"status": {"message": self.clocks.now}}));
+        if self.faults.crashes {
+            self.disk.device().crashes_after = Some(self.rng.u32(..8));
+        }
+    }
+
+    pub fn rewrite_hot_pod(&mut self) {
+        let noise: String = (0..100).map(|_| self.rng.alphanumeric()).collect();
+        self.server.apply(&Address::new("v1", "Pod", "default", "hot"), json!({"status": {"message": noise}}));
     }
 
     /// Changes a Pod or its owner. No rule has these as its subject. They fill the log, so that retention has work to

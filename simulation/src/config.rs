@@ -90,6 +90,10 @@ impl Config {
         }
     }
 
+    pub fn has_small_store(&self) -> bool {
+        self.retention.get("maxSize").is_some()
+    }
+
     /// Removes whatever would keep a scenario's rule from fixing its fault.
     pub fn allow_fixes(&mut self) {
         if self.mode < Mode::Approve {

@@ -70,9 +70,23 @@ impl World {
                 continue;
             }
             // The objects of a scope that ends are forgotten, so one that takes over from it must list them again.
-            let mut position = plan.cursors.get(&scope).and_then(|coverage| coverage.cursor.parse().ok());
+            let mut position: Option<usize> =
+                plan.cursors.get(&scope).and_then(|coverage| coverage.cursor.parse().ok());
             if ended.iter().any(|old| overlap(old, &scope)) {
                 self.tally.count("watch: handed over");
+                position = None;
+            }
+            // The real adapter compares the server's versions with the recorded ones, and so finds a coalesced version
+            // that a crash has lost.
+            let state = daemon.session.state();
+            if let Some(start) = position
+                && state.ledger().kinds_over_budget().any(|(kind, _)| *kind == scope.kind)
+                && self.server.objects_in(&scope).iter().any(|object| {
+                    !object.is_at_least(&(start + 1).to_string())
+                        && state.get(object.key()).is_none_or(|recorded| recorded.object != *object)
+                })
+            {
+                self.tally.count("watch: coalesced version lost");
                 position = None;
             }
             let due = Some(self.clocks.now + self.rng.millis(1..40));

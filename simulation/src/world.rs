@@ -39,6 +39,8 @@ pub enum Task {
     /// A person looks at the commands that wait for approval.
     Review,
     FreeDisk,
+    RewriteHotPod,
+    EndHotLoop,
     /// A read or a write reaches the API server.
     Serve(Request),
     /// A request for the Lease reaches the API server.
@@ -224,6 +226,8 @@ impl World {
             }
             Task::Review => self.review(),
             Task::FreeDisk => self.disk.device().is_full = false,
+            Task::RewriteHotPod => self.rewrite_hot_pod(),
+            Task::EndHotLoop => self.end_hot_loop(),
             Task::Serve(request) => self.serve(request)?,
             Task::ServeLease(call) => self.serve_lease(call),
             Task::RivalAttempt => self.run_rival(),

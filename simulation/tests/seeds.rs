@@ -14,6 +14,7 @@ const MUST_OCCUR: &str = "
     disk: full | disk: fsync failed | disk: name change lost | disk: write lost | disk: write torn | disk: zero-filled
     disk: reordered | store: torn tail set aside | store: uncommitted entries lost | store: reopened after an error
     store: gap recorded | store: expired by age | store: expired by size | store: decisions expired
+    store: versions coalesced | watch: coalesced version lost
     watch: late | watch: dropped | watch: expired | watch: resumed | watch: handed over | watch: ended by a reload
     lease: request lost | lease: request late | lease: reply lost | lease: reply late | lease: not held
     lease: taken by the rival | lease: held after a takeover | lease: given up by a reload

@@ -89,6 +89,7 @@ fn count_notice(input: &Input, tally: &mut Tally) {
         Some(Notice::Expired(expiry)) if expiry.reason == "maxAge" => "store: expired by age",
         Some(Notice::Expired(_)) => "store: decisions expired",
         Some(Notice::Gap { .. }) => "store: gap recorded",
+        Some(Notice::Coalesced { .. }) => "store: versions coalesced",
         Some(Notice::ClockOffset { .. }) => "clock: offset recorded",
         Some(Notice::Lease(lease)) if lease.obstacle.is_some() => "lease: not held",
         Some(Notice::Lease(lease)) if lease.takeover.is_some() => "lease: held after a takeover",
