@@ -1,13 +1,67 @@
 //! What the daemon leaves out: the renewals of Leases, and most versions of an object that churns.
 
 use driftlog_tests::fixtures::config_map;
-use driftlog_tests::{ControlPlane, Driftlog, Rng, wait_until};
+use driftlog_tests::{ControlPlane, Driftlog, Rng, wait_for, wait_until};
 use serde_json::{Value, json};
 
-use super::{assert_says, driftlog, lines_with, noise, wait_until_recorded, wait_until_synced};
+use super::{assert_says, changes_of, driftlog, lines_with, noise, wait_until_recorded, wait_until_synced};
+
+fn now() -> String {
+    format!("{:.6}", jiff::Timestamp::now())
+}
+
+fn lease(name: &str, seconds: u32) -> Value {
+    json!({
+        "apiVersion": "coordination.k8s.io/v1",
+        "kind": "Lease",
+        "metadata": {"namespace": "shop", "name": name},
+        "spec": {"holderIdentity": "one", "leaseDurationSeconds": seconds, "renewTime": now()},
+    })
+}
 
 fn versions(driftlog: &Driftlog, object: &str) -> Vec<Value> {
     driftlog.json(&["history", object, "--all"])["versions"].as_array().unwrap().clone()
+}
+
+#[test]
+fn renewals_of_a_lease_leave_no_record_but_a_handover_and_a_lapse_do() {
+    let Some(plane) = ControlPlane::start() else { return };
+    let renew = |lease: &Value| plane.patch(lease, json!({"spec": {"renewTime": now()}}));
+    let steady = plane.apply(&lease("steady", 600));
+    let driftlog = driftlog(&plane, "watch: ['*.coordination.k8s.io']");
+    let daemon = driftlog.run("observe");
+    wait_until_recorded(&driftlog, &steady);
+
+    for _ in 0..50 {
+        renew(&steady);
+    }
+    let taken_over = plane.patch(&steady, json!({"spec": {"holderIdentity": "two", "renewTime": now()}}));
+    wait_until_recorded(&driftlog, &taken_over);
+    assert_eq!(changes_of(&driftlog, &steady), ["ADDED", "MODIFIED"]);
+
+    let failing = plane.apply(&lease("failing", 2));
+    wait_until_recorded(&driftlog, &failing);
+    let last_renewal = renew(&failing);
+    let newest = || {
+        renew(&steady);
+        versions(&driftlog, "lease/failing").pop().unwrap()
+    };
+    wait_for("the lapse", newest, |version| {
+        version["lapsedSince"].is_string()
+            && version["object"]["resourceVersion"] == last_renewal["metadata"]["resourceVersion"]
+    });
+    assert_says(&driftlog.output(&["history", "lease/failing"]), &["not renewed in time, it lapsed at"]);
+
+    daemon.kill();
+    renew(&steady);
+    let before = changes_of(&driftlog, &failing).len();
+    let daemon = driftlog.run("observe");
+    wait_until_recorded(&driftlog, &renew(&failing));
+    assert_eq!(changes_of(&driftlog, &failing).len(), before + 1);
+    assert_eq!(changes_of(&driftlog, &steady), ["ADDED", "MODIFIED"]);
+    assert!(versions(&driftlog, "lease/steady").iter().all(|version| version["lapsedSince"].is_null()));
+    assert_says(&driftlog.try_output(&["get", "leases", "-A"]).stderr, &["an old renewTime is no lapse"]);
+    assert_eq!(lines_with(&daemon.log(), "restore"), [""; 0]);
 }
 
 #[test]
