@@ -61,7 +61,7 @@ impl Fixture {
 
     /// Runs `rbac`, which makes one request. If that fails, the error holds what `rbac` printed.
     fn driftlog_connects(&self, environment: &[(&str, &str)]) -> Result<(), String> {
-        let stderr = self.run(self.driftlog.command(&["rbac"]), environment).stderr;
+        let stderr = self.run(self.driftlog.command(&["rbac", "--config", "config.yaml"]), environment).stderr;
         if stderr.contains("which this cluster lacks") { Ok(()) } else { Err(stderr) }
     }
 
