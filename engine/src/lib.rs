@@ -69,8 +69,9 @@ pub(crate) use text::serde_as_text;
 pub use text::{ParseError, shortened};
 pub use time::{Span, Time, parse_duration};
 pub use views::{
-    Column, Health, Owner, Rollout, Row, RowChange, StateSummary, Symptom, UnhealthyResource, View, ViewRows,
-    ViewTracker, health, health_kinds, owners_of, symptoms_of,
+    BlockingBudget, Column, Health, HealthBasis, HealthChecks, HealthStatus, LaggingPool, Owner, Rollout, Row,
+    RowChange, StateSummary, Symptom, UnhealthyResource, Upgrade, View, ViewRows, ViewTracker, WarningEvent, health,
+    health_kinds, owners_of, symptoms_of,
 };
 
 /// A string that is cheap to clone, for names.

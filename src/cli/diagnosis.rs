@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::args::FailOn;
 use super::exit::Verdict;
+use crate::render;
 use crate::render::decisions::{self, AsOf};
+use crate::render::health::OtherTrouble;
 use crate::render::json::{self, Totals};
 use crate::render::terminal::{self, Screen, health};
 use crate::render::text::count;
@@ -25,7 +27,10 @@ pub struct Diagnosis {
     pub report: Report,
     /// The rules that lacked a kind which they read.
     pub skipped: Vec<Skipped>,
+    /// Those of `skipped` that apply to this kind of cluster.
+    pub blind_spots: Vec<Skipped>,
     pub health: Health,
+    pub other_trouble: OtherTrouble,
     pub as_of: AsOf,
     pub totals: Totals,
 }
@@ -34,11 +39,11 @@ impl Diagnosis {
     pub fn json(&self) -> Value {
         let commands = self.report.remedies().into_iter().flat_map(json::commands).collect();
         let report = json::report(self.totals, &self.report.findings(), commands, &self.skipped);
-        json::merge(report, json!({"health": json::health(&self.health), "snapshot": self.as_of.is_snapshot}))
+        json::merge(report, json!({"health": render::health::json(&self.health), "snapshot": self.as_of.is_snapshot}))
     }
 
     pub fn print(&self, screen: &mut Screen) {
-        terminal::decisions::print_skipped_rules(screen, &self.skipped);
+        terminal::decisions::print_skipped_rules(screen, &self.blind_spots);
         screen.blank();
 
         let findings = self.report.findings();
@@ -47,10 +52,14 @@ impl Diagnosis {
             let resolved = findings.iter().filter(|finding| finding.resolved_at.is_some()).count();
             screen.heading(format_args!("Findings: {} unresolved, {resolved} resolved", findings.len() - resolved));
             terminal::decisions::print_findings(screen, &findings, &remedies, self.as_of);
-        } else if self.skipped.is_empty() && self.health.unseen.is_empty() {
-            screen.heading("Findings: none");
         } else {
-            screen.heading("Findings: none in what the rules could see");
+            let is_complete = self.skipped.is_empty() && self.health.unseen.is_empty();
+            let scope = if is_complete { "" } else { " in what the rules could see" };
+            let failing = match self.health.ailments.len() {
+                0 => String::new(),
+                failing => format!(", but health has {failing} failing"),
+            };
+            screen.heading(format_args!("Findings: none{scope}{failing}"));
         }
 
         let proposed = remedies.into_iter().filter(|remedy| remedy.state() == CommandState::Proposed);
@@ -62,7 +71,7 @@ impl Diagnosis {
         }
 
         screen.blank();
-        health::print(screen, &self.health, self.as_of.time);
+        health::print(screen, &self.health, self.other_trouble, self.as_of.time, false);
     }
 
     pub fn verdict(&self, thresholds: &FailureThresholds) -> Verdict {

@@ -104,6 +104,11 @@ impl RecordingArgs {
         Ok((captures, progress))
     }
 
+    /// A phrase for the files that `--include` chose, if it was given.
+    pub fn filter(&self) -> Option<String> {
+        (!self.include.is_empty()).then(|| format!("only the files that match {}", self.include.join(" or ")))
+    }
+
     fn included_files(&self) -> Result<Option<GlobSet>> {
         if self.include.is_empty() {
             return Ok(None);

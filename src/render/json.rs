@@ -1,6 +1,6 @@
 //! Builds the JSON that `-o json` prints. Programs depend on it, so a field may be added but never renamed or removed.
 
-use driftlog_engine::{Command, Evidence, FieldChange, Finding, Health, ObjectKey, ObjectRef, Remedy, Skipped};
+use driftlog_engine::{Command, Evidence, FieldChange, Finding, ObjectKey, ObjectRef, Remedy, Skipped};
 use driftlog_replay::{ReplayResult, Revision};
 use serde_json::{Value, json};
 
@@ -145,21 +145,6 @@ pub fn report(totals: Totals, findings: &[&Finding], commands: Vec<Value>, skipp
 /// Returns the fields that say which moment an answer is for, and why it may be incomplete.
 pub fn context(result: &ReplayResult, warnings: &[String]) -> Value {
     json!({"at": result.until.or(result.last), "warnings": warnings})
-}
-
-pub fn health(health: &Health) -> Value {
-    let failing = health.ailments.iter().map(|resource| {
-        let symptoms =
-            resource.symptoms.iter().map(|(object, symptom)| merge(json!(symptom), json!({"object": key(object)})));
-        json!({
-            "owner": key(&resource.owner),
-            "since": resource.since,
-            "symptoms": symptoms.collect::<Vec<_>>(),
-            "rollout": resource.rollout,
-        })
-    });
-    let unseen: Vec<String> = health.unseen.iter().map(ToString::to_string).collect();
-    json!({"checked": health.checked, "unseen": unseen, "failing": failing.collect::<Vec<_>>()})
 }
 
 /// Returns no field if the recording has no file of alerts, since an empty list would say that none is firing.

@@ -9,6 +9,7 @@
 pub mod changes;
 pub mod costs;
 pub mod decisions;
+pub mod health;
 pub mod json;
 pub mod kubectl;
 pub mod lanes;

@@ -24,7 +24,7 @@ pub use watch::WatchList;
 pub use window::Window;
 
 use crate::text::string_enum;
-use crate::{CustomRule, Object, Redaction, RuleInfo, Span};
+use crate::{CustomRule, HealthChecks, Object, Redaction, RuleInfo, Span};
 
 string_enum! {
     /// How far a rule may go, from least to most.
@@ -62,6 +62,12 @@ pub struct Settings {
     /// The only namespaces to record. If there are none, the whole cluster is recorded.
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::object::typed::null_as_default")]
     pub namespaces: Vec<String>,
+    /// Checks in CEL that decide the health of a kind's objects before driftlog's own do.
+    #[serde(
+        skip_serializing_if = "HealthChecks::is_empty",
+        deserialize_with = "crate::object::typed::null_as_default"
+    )]
+    pub health: HealthChecks,
     /// The limits on writes to the cluster.
     #[serde(deserialize_with = "crate::object::typed::null_as_default")]
     pub guardrails: Guardrails,
@@ -82,6 +88,7 @@ impl Default for Settings {
             custom_rules: Vec::new(),
             watch: vec!["*".into()],
             namespaces: Vec::new(),
+            health: HealthChecks::default(),
             guardrails: Guardrails::default(),
             retention: None,
             redact: Redaction::default(),

@@ -62,9 +62,9 @@ impl State {
         self.objects.select(query).take(most).collect()
     }
 
-    /// The number of objects of a kind, which is known without visiting them.
-    pub(crate) fn count(&self, kind: &Kind) -> usize {
-        self.objects.count(kind)
+    /// The number of objects of each kind, which is known without visiting them.
+    pub(crate) fn counts(&self) -> impl Iterator<Item = (&Kind, usize)> {
+        self.objects.counts()
     }
 
     /// The objects of the key's kind and namespace whose names start with the key's name.

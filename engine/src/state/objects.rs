@@ -137,8 +137,8 @@ impl Objects {
         self.0.get(&key.kind)?.get(&key.namespace, &key.name)
     }
 
-    pub(super) fn count(&self, kind: &Kind) -> usize {
-        self.0.get(kind).map_or(0, |of_kind| of_kind.count)
+    pub(super) fn counts(&self) -> impl Iterator<Item = (&Kind, usize)> {
+        self.0.iter().map(|(kind, of_kind)| (kind, of_kind.count))
     }
 
     pub(super) fn select<'a>(&'a self, query: &Query) -> impl Iterator<Item = &'a Version> {

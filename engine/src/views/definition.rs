@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Column;
 use crate::object::typed::Projection;
 use crate::reads::{Reader, Reads, Typed};
-use crate::{Kind, Object, ObjectKey, Span, State, Time};
+use crate::{Kind, Object, ObjectKey, Query, Span, State, Time};
 
 pub(super) const POD: Kind = Kind::fixed("", "Pod");
 
@@ -23,7 +23,7 @@ pub(super) struct Definition {
     pub compute: fn(&RowContext) -> Option<Value>,
     /// Turns a stored value into the fields that users see, or into `None` for a row that only supports others.
     pub display: fn(&ObjectKey, Value) -> Option<Value>,
-    /// Names a requested row that an object affects although the row has never read it. For example, a new ReplicaSet
+    /// Names a row that an object affects although the row has never read it. For example, a new ReplicaSet
     /// affects the row of its Deployment.
     pub also_affects: fn(&Object) -> Option<ObjectKey>,
 }
@@ -39,6 +39,11 @@ impl Definition {
         display: |_, fields| Some(fields),
         also_affects: |_| None,
     };
+}
+
+/// Stands for the question whether a kind was listed in full. No object has the empty name, so no event matches it.
+pub(super) fn coverage_query(kind: &Kind) -> Query {
+    Query::one(&ObjectKey::new(kind.clone(), "", ""))
 }
 
 /// The subject of one row, and a [`Reader`] for all else that the row depends on.
@@ -84,12 +89,39 @@ impl<'a> RowContext<'a> {
 
     /// Whether more than `span` has passed since `since`. If not, the row is computed again once it has.
     pub fn has_lasted(&self, since: Time, span: Span) -> bool {
-        if self.now - since > span {
-            return true;
+        self.has_passed(since + span + Span::from_micros(1))
+    }
+
+    /// Whether it is `time` or later. If not, the row is computed again at that time.
+    pub fn has_passed(&self, time: Time) -> bool {
+        if time > self.now {
+            self.due.set(Some(self.due.get().map_or(time, |earlier| earlier.min(time))));
         }
-        let due = since + span + Span::from_micros(1);
-        self.due.set(Some(self.due.get().map_or(due, |earlier| earlier.min(due))));
-        false
+        time <= self.now
+    }
+
+    /// A row that depends on the time must also call [`RowContext::has_passed`].
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// Every object of a kind, in one namespace or in all.
+    pub fn objects(&self, kind: Kind, namespace: Option<&str>) -> impl Iterator<Item = &'a Object> + use<'a> {
+        let query = Query::all(kind, namespace);
+        let found = self.reader.state.select(&query);
+        self.note_query(query);
+        found.into_iter().map(|version| &*version.object)
+    }
+
+    /// Whether the kind was listed in full in this namespace. The row is computed again if that may have changed.
+    pub fn is_listed(&self, kind: &Kind, namespace: &str) -> bool {
+        self.note_query(coverage_query(kind));
+        self.reader.state.ledger().knows(kind, Some(namespace))
+    }
+
+    /// Whether the object is known not to exist, which is more than that it was not recorded.
+    pub fn is_absent(&self, key: &ObjectKey) -> bool {
+        self.object(key).is_none() && self.is_listed(&key.kind, &key.namespace)
     }
 
     /// Asks for the row of another object, which then exists for as long as any row asks for it.

@@ -23,7 +23,10 @@ mod tests;
 mod tracker;
 
 use definition::Definition;
-pub use health::{Health, Rollout, Symptom, UnhealthyResource, health, health_kinds, symptoms_of};
+pub use health::{
+    BlockingBudget, Health, HealthBasis, HealthChecks, HealthStatus, LaggingPool, Rollout, Symptom, UnhealthyResource,
+    Upgrade, WarningEvent, health, health_kinds, symptoms_of,
+};
 pub use relations::{Owner, owners_of};
 pub use rows::{Row, ViewRows};
 use serde_json::Value;
@@ -46,7 +49,7 @@ string_enum! {
         Storage = "storage",
         /// The operators that the Operator Lifecycle Manager has installed, and how far their upgrades are.
         Operators = "operators",
-        /// The nodes, workloads and cluster operators that are failing.
+        /// The objects that are failing, of any kind.
         Health = "health",
         /// The objects that have owners, and who those are.
         Relations = "relations",
@@ -58,7 +61,7 @@ pub type Column = &'static str;
 
 impl View {
     /// Rows that were stored under another version are rebuilt. Raise it whenever the same state could give other rows.
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
 
     fn definition(self) -> &'static Definition {
         match self {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -135,8 +136,8 @@ impl ViewRows {
     }
 
     /// The values as the view computed them, before they are made into fields.
-    pub(super) fn stored_values(&self) -> impl Iterator<Item = (&ObjectKey, Value)> {
-        self.iter().map(|(key, row)| (key, row.contents().value))
+    pub(super) fn stored<T: DeserializeOwned>(&self) -> impl Iterator<Item = (&ObjectKey, T)> {
+        self.iter().filter_map(|(key, row)| Some((key, serde_json::from_value(row.contents().value).ok()?)))
     }
 
     fn display(&self, key: &ObjectKey, value: Value) -> Option<Value> {

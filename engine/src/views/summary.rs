@@ -1,26 +1,47 @@
 //! What a reader of stored rows must know about the state besides the rows.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
 use super::health;
-use crate::{Ledger, State};
+use crate::{FindingState, Kind, Ledger, State, WatchStatus};
 
-/// The time, which kinds were watched, and how many objects health looked at. It is small whatever the cluster's size.
+/// The time, which kinds were watched, and how many objects each has. It is small whatever the cluster's size.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StateSummary {
     pub(super) ledger: Ledger,
-    pub(super) checked: BTreeMap<String, u64>,
+    pub(super) kinds: Vec<KindSummary>,
+    /// The settings that narrowed the recording.
+    pub(super) filters: Vec<String>,
+    pub(super) open_findings: u64,
+    pub(super) pending_findings: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct KindSummary {
+    pub kind: Kind,
+    pub objects: u64,
+    pub has_health: bool,
 }
 
 impl StateSummary {
     /// Summarizes a state without looking at any object.
     pub fn of(state: &State) -> StateSummary {
-        let counts = health::checked_kinds().map(|kind| (kind.name.to_string(), state.count(&kind) as u64));
+        let ledger = state.ledger();
+        let kinds = state.counts().map(|(kind, objects)| KindSummary {
+            kind: kind.clone(),
+            objects: objects as u64,
+            has_health: health::is_judged(kind, state),
+        });
+        // The settings choose what a daemon records, but not what a capture holds.
+        let is_watched =
+            ledger.coverage().any(|(_, it)| matches!(it.status, WatchStatus::Watching | WatchStatus::Down));
+        let findings = |state| ledger.findings().filter(|finding| finding.state == state).count() as u64;
         StateSummary {
-            ledger: state.ledger().coverage_only(),
-            checked: counts.filter(|(_, count)| *count > 0).collect(),
+            ledger: ledger.coverage_only(),
+            kinds: kinds.collect(),
+            filters: if is_watched { ledger.settings().recording_limits() } else { Vec::new() },
+            open_findings: findings(FindingState::Open),
+            pending_findings: findings(FindingState::Pending),
         }
     }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::definition::{RowContext, RowInputs};
-use super::{Row, View};
+use super::definition::{RowContext, RowInputs, coverage_query};
+use super::{HealthChecks, Row, View};
 use crate::reads::{ChangeKind, ReadIndex, queries_for_key};
 use crate::{Entry, Input, Kind, Notice, Object, ObjectKey, Query, State, Time};
 
@@ -65,6 +65,8 @@ struct TrackedView {
     timers: BTreeSet<(Time, ObjectKey)>,
     /// How many rows ask for each row.
     requests: HashMap<ObjectKey, usize>,
+    /// The checks that the rows were computed with.
+    health_checks: HealthChecks,
 }
 
 #[derive(Default, PartialEq)]
@@ -93,6 +95,7 @@ impl ViewTracker {
     /// that was applied, and `now` must not go back from one call to the next.
     pub fn changes<'a>(&'a mut self, state: &'a State, now: Time) -> impl Iterator<Item = RowChange> + 'a {
         self.views.iter_mut().flat_map(move |view| {
+            view.follow_settings(state);
             view.mark_readers();
             view.fire_timers(now);
             std::iter::from_fn(move || view.next_change(state, now))
@@ -126,6 +129,7 @@ impl TrackedView {
             kinds_read: HashSet::default(),
             timers: BTreeSet::new(),
             requests: HashMap::default(),
+            health_checks: state.ledger().settings().health.clone(),
         }
     }
 
@@ -152,15 +156,23 @@ impl TrackedView {
 
     fn object_changed(&mut self, object: &Object) {
         self.mark_subject_and_readers(object.key());
-        if !self.requests.is_empty() {
-            let affected = (self.view.definition().also_affects)(object);
-            self.dirty.extend(affected.filter(|key| self.requests.contains_key(key)));
-        }
+        self.dirty.extend((self.view.definition().also_affects)(object));
     }
 
     /// A row that reads a whole kind may also depend on whether that kind was listed in full.
     fn coverage_changed(&mut self, kind: &Kind) {
-        self.dirty.extend(self.readers.of(&Query::all(kind.clone(), None), ChangeKind::Updated));
+        for query in [Query::all(kind.clone(), None), coverage_query(kind)] {
+            self.dirty.extend(self.readers.of(&query, ChangeKind::Updated));
+        }
+    }
+
+    /// New checks in the `health` setting can change any row of that view.
+    fn follow_settings(&mut self, state: &State) {
+        let checks = &state.ledger().settings().health;
+        if self.view == View::Health && self.health_checks != *checks {
+            self.health_checks = checks.clone();
+            self.dirty.extend(state.objects().map(|version| version.object.key().clone()));
+        }
     }
 
     fn mark_readers(&mut self) {

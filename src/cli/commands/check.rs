@@ -13,6 +13,7 @@ use driftlog_replay::{ReplayStep, Report};
 use serde_json::json;
 
 use crate::cli::args::{ConfigArgs, Namespaces, Output, as_in_kubectl};
+use crate::cli::blind_spots;
 use crate::cli::config::Loader;
 use crate::cli::diagnosis::{Diagnosis, FailureThresholds};
 use crate::cli::exit::{EnvironmentError, Verdict};
@@ -21,6 +22,7 @@ use crate::cli::resource_names::resource;
 use crate::cli::runtime::block_on;
 use crate::cli::time_arg;
 use crate::render::decisions::AsOf;
+use crate::render::health::OtherTrouble;
 use crate::render::json::{self, Totals};
 use crate::render::terminal::{Screen, warn};
 use crate::render::text::count;
@@ -139,7 +141,9 @@ fn diagnose(settings: &Settings, observations: Vec<Observation>, now: Time) -> D
     Diagnosis {
         report,
         skipped: driver.engine().skipped(),
+        blind_spots: blind_spots::worth_showing(&driver.engine().skipped(), driver.state()),
         health: health(driver.state(), now),
+        other_trouble: OtherTrouble { counts_pending_findings: true, has_urgent_alert: false },
         as_of: AsOf { time: now, is_snapshot: true },
         totals: Totals { events: objects, objects },
     }

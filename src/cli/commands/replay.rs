@@ -3,15 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use driftlog_engine::{View, health, is_read};
+use driftlog_engine::health;
 use driftlog_replay::{Report, Scan};
 use serde_json::json;
 
 use crate::cli::args::{Output, RunUntil};
+use crate::cli::blind_spots;
 use crate::cli::diagnosis::{Diagnosis, FailureThresholds};
 use crate::cli::exit::Verdict;
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::recording::{RecordingArgs, as_of};
+use crate::render::health::OtherTrouble;
 use crate::render::json;
 use crate::render::terminal::{Screen, alerts, captures};
 use crate::render::text::count;
@@ -37,13 +39,17 @@ impl Args {
         let opened = self.recording.open_to_rerun(global)?;
         let scan = Scan::default().until(self.until.time).rerun(opened.settings.clone());
         let (report, result) = Report::of(&opened.recording, scan)?;
-        let warnings = opened.warnings(&result, |kind| is_read(kind) || View::Health.reads(kind));
+        let warnings = opened.warnings(&result, |_| true);
 
         let as_of = as_of(&result);
+        let mut health = health(&result.state, as_of.time);
+        health.basis.filters.extend(self.recording.filter());
         let diagnosis = Diagnosis {
             report,
             skipped: result.skipped.clone(),
-            health: health(&result.state, as_of.time),
+            blind_spots: blind_spots::worth_showing(&result.skipped, &result.state),
+            health,
+            other_trouble: OtherTrouble::of(&result, as_of, None),
             as_of,
             totals: (&result).into(),
         };

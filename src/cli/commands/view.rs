@@ -10,8 +10,9 @@ use crate::cli::global_args::GlobalArgs;
 use crate::cli::recording::{RecordingArgs, as_of};
 use crate::cli::views::{self, LoadedView, watch};
 use crate::cli::warnings::{unrecorded, warn_and_keep};
+use crate::render::health::OtherTrouble;
 use crate::render::terminal::{self, Screen, Table, inform, warn};
-use crate::render::{json, view_rows};
+use crate::render::{self, json, view_rows};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +26,9 @@ pub struct Args {
     /// After the rows, keep printing each row that is added, modified or deleted. With -o json, print one line for each
     #[arg(short, long, conflicts_with = "at")]
     watch: bool,
+    /// For health, describe every failure and upgrade, and all that is progressing or suspended
+    #[arg(long, conflicts_with = "watch")]
+    all: bool,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -54,13 +58,16 @@ impl Args {
 
         if view == View::Health {
             let mut health = Health::from_rows(&rows, &summary);
-            health.ailments.retain(|resource| self.namespace.includes(&resource.owner.namespace));
+            let namespace = self.namespace.name();
+            namespace.into_iter().for_each(|namespace| health.retain_namespace(namespace));
+            health.basis.filters.extend(self.recording.filter());
             if self.output.is_json() {
-                let context = json::merge(context, json::alerts(&result, self.namespace.name()));
-                return screen.json(&json::merge(json::health(&health), context));
+                let context = json::merge(context, json::alerts(&result, namespace));
+                return screen.json(&json::merge(render::health::json(&health), context));
             }
-            terminal::health::print(screen, &health, now);
-            terminal::alerts::print(screen, &result, self.namespace.name());
+            let other = OtherTrouble::of(&result, as_of(&result), namespace);
+            terminal::health::print(screen, &health, other, now, self.all);
+            terminal::alerts::print(screen, &result, namespace);
             return Ok(());
         }
 

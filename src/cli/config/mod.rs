@@ -136,6 +136,9 @@ fn parse_config(config: &TextFile, listed_rules: &[TextFile]) -> Result<Settings
         let earlier = &settings.custom_rules[..index];
         rule_files::check(rule, earlier, config, 0, &["customRules", &index.to_string()])?;
     }
+    if let Some(mistake) = settings.health.mistake() {
+        return Err(rule_files::locate(&mistake, config, 0, &["health"]));
+    }
     settings.custom_rules = rule_files::parse(settings.custom_rules, listed_rules)?;
     // The log records the rules themselves, and the paths would mean nothing on another machine.
     settings.rule_files.clear();

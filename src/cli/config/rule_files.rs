@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use driftlog_engine::CustomRule;
+use driftlog_engine::{CustomRule, RuleMistake};
 
 use super::spans::{Node, Position};
 use super::{TextFile, suggestions};
@@ -47,14 +47,7 @@ pub fn parse(mut rules: Vec<CustomRule>, files: &[TextFile]) -> Result<Vec<Custo
 /// The rule stands in `file`, under the keys `path` of the document with the index `document`.
 pub fn check(rule: &CustomRule, earlier: &[CustomRule], file: &TextFile, document: usize, path: &[&str]) -> Result<()> {
     if let Some(mistake) = rule.mistake() {
-        let path: Vec<&str> = path.iter().copied().chain(mistake.path.iter().map(String::as_str)).collect();
-        let position = Node::documents(&file.text).get(document).map(|root| {
-            let field = root.find(&path);
-            let in_expression = mistake.offset.and_then(|offset| field.position_in_text(offset, &file.text));
-            in_expression.unwrap_or_else(|| field.position())
-        });
-        let message = suggestions::with_nearest_name(&mistake.message);
-        bail!("{}: {}: {message}", at(file, position), mistake.keys.join("."));
+        return Err(locate(mistake, file, document, path));
     }
 
     let name = rule.info().name;
@@ -64,6 +57,18 @@ pub fn check(rule: &CustomRule, earlier: &[CustomRule], file: &TextFile, documen
         bail!("{}: two rules are named `{name}`", at(file, position));
     }
     Ok(())
+}
+
+/// The error for a mistake in what stands under the keys `path` of the document with the index `document`.
+pub fn locate(mistake: &RuleMistake, file: &TextFile, document: usize, path: &[&str]) -> anyhow::Error {
+    let path: Vec<&str> = path.iter().copied().chain(mistake.path.iter().map(String::as_str)).collect();
+    let position = Node::documents(&file.text).get(document).map(|root| {
+        let field = root.find(&path);
+        let in_expression = mistake.offset.and_then(|offset| field.position_in_text(offset, &file.text));
+        in_expression.unwrap_or_else(|| field.position())
+    });
+    let message = suggestions::with_nearest_name(&mistake.message);
+    anyhow::anyhow!("{}: {}: {message}", at(file, position), mistake.keys.join("."))
 }
 
 /// Returns the start of an error message, such as `rule.yaml, line 3, column 7`.

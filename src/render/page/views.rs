@@ -1,13 +1,12 @@
 //! A view at one moment, as a page.
 
-use driftlog_engine::{State, Time, UnhealthyResource, View, ViewRows, health};
+use driftlog_engine::{State, Time, View, ViewRows, WatchStatus};
 
 use super::Page;
-use crate::render::terminal::health::unlisted_scopes;
+use crate::render::health::{self, Failure, OtherTrouble};
 use crate::render::view_rows::{cells, is_in, titles, why_empty};
 
 const MAX_ROWS: usize = 500;
-const MAX_SYMPTOMS: usize = 4;
 
 pub fn of_view(view: View, state: &State, now: Time, namespace: Option<&str>) -> Page {
     if view == View::Health {
@@ -30,37 +29,38 @@ pub fn of_view(view: View, state: &State, now: Time, namespace: Option<&str>) ->
 }
 
 pub fn of_health(state: &State, now: Time, namespace: Option<&str>) -> Page {
-    let mut health = health(state, now);
-    health.ailments.retain(|resource| namespace.is_none_or(|asked| asked == resource.owner.namespace));
+    let mut report = driftlog_engine::health(state, now);
+    namespace.into_iter().for_each(|namespace| report.retain_namespace(namespace));
 
     let mut page = Page::default();
-    if health.checked.is_empty() {
-        page.prose("Unknown: there are no nodes, workloads or cluster operators at this moment.");
-    } else if !health.unseen.is_empty() {
-        page.prose(format!("Incomplete: these could not be listed: {}.", unlisted_scopes(&health)));
-    } else if health.ailments.is_empty() {
-        page.prose("Nothing is failing at this moment.");
+    let is_capture = state.ledger().coverage().any(|(_, coverage)| coverage.status == WatchStatus::Captured);
+    let other = OtherTrouble { counts_pending_findings: is_capture, has_urgent_alert: false };
+    page.prose(format_args!("Health: {}.", health::headline(&report, other)));
+    for upgrade in report.upgrades.iter().take(MAX_ROWS) {
+        page.prose(health::upgrade_title(upgrade, now));
+        health::upgrade_fields(upgrade).into_iter().for_each(|(label, text)| page.field(label, text));
+        page.blank();
     }
-    for resource in health.ailments.iter().take(MAX_ROWS) {
-        add_resource(&mut page, resource, now);
+
+    let failures = health::worst_first(&report.ailments);
+    for failure in failures.iter().take(MAX_ROWS) {
+        add_failure(&mut page, failure, now);
     }
-    add_count_of_omitted(&mut page, health.ailments.len());
+    add_count_of_omitted(&mut page, failures.len());
+    for (label, resources) in [("Progressing", &report.progressing), ("Suspended", &report.suspended)] {
+        if !resources.is_empty() {
+            page.field(label, health::names(resources.iter().map(|resource| resource.owner.to_string())));
+        }
+    }
+    health::basis_fields(&report).into_iter().for_each(|(label, text)| page.field(label, text));
     page
 }
 
-fn add_resource(page: &mut Page, resource: &UnhealthyResource, now: Time) {
-    let since = resource.since.map(|since| format!(", since {}", since.whole_seconds())).unwrap_or_default();
-    page.field("Failing", format_args!("{}{since}", resource.owner));
+fn add_failure(page: &mut Page, failure: &Failure, now: Time) {
+    let resource = failure.resource;
+    page.field("Failing", health::title(resource, now));
     page.link(&resource.owner, now);
-
-    for (key, symptom) in resource.symptoms.iter().take(MAX_SYMPTOMS) {
-        let part = if *key == resource.owner { String::new() } else { format!("{}/{}: ", key.kind.name, key.name) };
-        page.field("", format!("{part}{} {} {}", symptom.state, symptom.reason, symptom.message).trim_end());
-    }
-    if resource.symptoms.len() > MAX_SYMPTOMS {
-        page.field("", format_args!("and {} more", resource.symptoms.len() - MAX_SYMPTOMS));
-    }
-
+    health::details(failure, now).into_iter().for_each(|line| page.field("", line));
     if let Some(rollout) = &resource.rollout {
         page.field("", format_args!("revision {} differs from {} in:", rollout.revision, rollout.previous));
         page.changes(&rollout.changes);

@@ -1,97 +1,81 @@
-//! Prints what is failing, with one paragraph for each workload.
+//! Prints a health report: upgrades, what is failing, and what the answer rests on.
 
-use driftlog_engine::{Health, ObjectKey, Symptom, Time, UnhealthyResource};
+use driftlog_engine::{Health, Time, UnhealthyResource};
 
 use super::{Screen, Tone, changes};
 use crate::render::changes::Length;
-use crate::render::text::age;
+use crate::render::health::{self, Failure, OtherTrouble};
 
-/// How many of an owner's distinct symptoms, and of a rollout's changes, are printed. The JSON output has them all.
-const MAX_LISTED: usize = 8;
-const MAX_MESSAGE_CHARS: usize = 600;
+/// How many failures are described, how many more get one line, and how many upgrades are summed up.
+const MAX_DESCRIBED: usize = 10;
+const MAX_BRIEF: usize = 20;
+const MAX_UPGRADES: usize = 3;
+const MAX_CHANGES: usize = 8;
 
-pub fn print(screen: &mut Screen, health: &Health, now: Time) {
-    let checked: Vec<String> = health.checked.iter().map(|(kind, count)| format!("{kind} {count}")).collect();
-    match (health.ailments.len(), checked.is_empty()) {
-        (_, true) => {
-            return screen.heading("Health: unknown, since there are no nodes, workloads or cluster operators");
-        }
-        (0, _) if !health.unseen.is_empty() => {
-            screen.heading("Health: incomplete, since some kinds could not be listed; the rest shows no failure");
-        }
-        (0, _) => screen.heading("Health: nothing is failing"),
-        (failing, _) => screen.heading(format_args!("Health: {failing} failing, oldest first")),
+/// With `is_full`, nothing is left out for the sake of a short screen.
+pub fn print(screen: &mut Screen, report: &Health, other: OtherTrouble, now: Time, is_full: bool) {
+    let limit = |most| if is_full { usize::MAX } else { most };
+    print_upgrades(screen, report, now, limit(MAX_UPGRADES));
+
+    screen.heading(format_args!("Health: {}", health::headline(report, other)));
+    let failures = health::worst_first(&report.ailments);
+    let (described, brief) = failures.split_at(failures.len().min(limit(MAX_DESCRIBED)));
+    for failure in described {
+        print_failure(screen, failure, now);
     }
-    for resource in &health.ailments {
-        print_resource(screen, resource, now);
+    for failure in brief.iter().take(MAX_BRIEF) {
+        let others = failure.alike.len() + failure.affected.len();
+        let others = if others > 0 { format!(" (and {others} more with it)") } else { String::new() };
+        screen.hanging("", Tone::Bad, format_args!("{}{others}", health::one_line(failure.resource, now)));
     }
-    screen.field("Checked", checked.join(", "));
-    if !health.unseen.is_empty() {
-        screen.field("Not checked", unlisted_scopes(health));
+    if brief.len() > MAX_BRIEF {
+        screen.prose(format_args!("and {} more; `view health --all` shows them all", brief.len() - MAX_BRIEF));
+    }
+    if !failures.is_empty() {
+        screen.blank();
+    }
+
+    print_others(screen, "Progressing", &report.progressing, now, is_full);
+    print_others(screen, "Suspended", &report.suspended, now, is_full);
+    for (label, text) in health::basis_fields(report) {
+        screen.field(label, text);
     }
 }
 
-/// The scopes that could not be listed, such as `Node, Pod in shop`.
-pub fn unlisted_scopes(health: &Health) -> String {
-    let mut scopes: Vec<String> = health.unseen.iter().take(MAX_LISTED).map(ToString::to_string).collect();
-    if health.unseen.len() > MAX_LISTED {
-        scopes.push(format!("and {} more", health.unseen.len() - MAX_LISTED));
+fn print_upgrades(screen: &mut Screen, report: &Health, now: Time, most: usize) {
+    let mut upgrades = Vec::from_iter(&report.upgrades);
+    upgrades.sort_by_key(|upgrade| (upgrade.hung.is_none(), upgrade.since));
+    for upgrade in upgrades.iter().take(most) {
+        screen.heading(health::upgrade_title(upgrade, now));
+        for (label, text) in health::upgrade_fields(upgrade) {
+            screen.field(label, text);
+        }
+        screen.blank();
     }
-    scopes.join(", ")
+    if upgrades.len() > most {
+        screen.prose(format_args!("and {} more; `view health --all` shows every upgrade", upgrades.len() - most));
+        screen.blank();
+    }
 }
 
-fn print_resource(screen: &mut Screen, resource: &UnhealthyResource, now: Time) {
-    let since = resource.since.map(|since| format!(", since {} ({})", since.whole_seconds(), age(now - since)));
-    screen.hanging("", Tone::Bad, format_args!("{}{}", resource.owner, since.unwrap_or_default()));
-    let groups = group_alike(&resource.symptoms);
-    for ((object, symptom), others) in groups.iter().take(MAX_LISTED) {
-        let whose = match others {
-            _ if *object == resource.owner => String::new(),
-            0 => format!("{} {}: ", object.kind.name, object.name),
-            _ => format!("{} {} and {others} more: ", object.kind.name, object.name),
-        };
-        screen.indented(4, format_args!("{whose}{}", describe(symptom)));
+fn print_failure(screen: &mut Screen, failure: &Failure, now: Time) {
+    screen.hanging("", Tone::Bad, health::title(failure.resource, now));
+    for line in health::details(failure, now) {
+        screen.indented(4, line);
     }
-    print_count_of_omitted(screen, groups.len());
-    if let Some(rollout) = resource.rollout.as_ref().filter(|rollout| !rollout.changes.is_empty()) {
+    if let Some(rollout) = failure.resource.rollout.as_ref().filter(|rollout| !rollout.changes.is_empty()) {
         screen.indented(4, format_args!("Revision {} differs from revision {}:", rollout.revision, rollout.previous));
-        changes::print(screen, 6, &rollout.changes[..rollout.changes.len().min(MAX_LISTED)], Length::Brief);
-        print_count_of_omitted(screen, rollout.changes.len());
-    }
-}
-
-fn print_count_of_omitted(screen: &mut Screen, total: usize) {
-    if total > MAX_LISTED {
-        screen.indented(4, format_args!("and {} more; -o json has them all", total - MAX_LISTED));
-    }
-}
-
-/// Twenty pods that fail the same way are one line: the first of them, and how many others.
-fn group_alike(symptoms: &[(ObjectKey, Symptom)]) -> Vec<(&(ObjectKey, Symptom), usize)> {
-    let mut groups: Vec<(&(ObjectKey, Symptom), usize)> = Vec::new();
-    for found @ (object, symptom) in symptoms {
-        let is_like = |(other, known): &(ObjectKey, Symptom)| {
-            other != object
-                && other.kind == object.kind
-                && known.state == symptom.state
-                && known.reason == symptom.reason
-        };
-        match groups.iter_mut().find(|(first, _)| is_like(first)) {
-            Some((_, others)) => *others += 1,
-            None => groups.push((found, 0)),
+        changes::print(screen, 6, &rollout.changes[..rollout.changes.len().min(MAX_CHANGES)], Length::Brief);
+        if rollout.changes.len() > MAX_CHANGES {
+            screen.indented(4, format_args!("and {} more; -o json has them all", rollout.changes.len() - MAX_CHANGES));
         }
     }
-    groups
 }
 
-fn describe(symptom: &Symptom) -> String {
-    let mut text = symptom.state.clone();
-    if !symptom.reason.is_empty() {
-        text += &format!(" ({})", symptom.reason);
+fn print_others(screen: &mut Screen, label: &str, resources: &[UnhealthyResource], now: Time, is_full: bool) {
+    if is_full {
+        screen.fields(label, resources.iter().map(|resource| health::one_line(resource, now)));
+    } else if !resources.is_empty() {
+        screen.field(label, health::names(resources.iter().map(|resource| resource.owner.to_string())));
     }
-    if !symptom.message.is_empty() {
-        let message: String = symptom.message.chars().take(MAX_MESSAGE_CHARS).collect();
-        text += &format!(": {}{}", message.trim(), if message.len() < symptom.message.len() { "…" } else { "" });
-    }
-    text
 }

@@ -73,10 +73,10 @@ pub(super) struct Fix {
 }
 
 /// Text with `{{ expression }}` placeholders.
-pub(super) type Template = Vec<TemplatePart>;
+pub(crate) type Template = Vec<TemplatePart>;
 
 #[derive(Debug)]
-pub(super) enum TemplatePart {
+pub(crate) enum TemplatePart {
     Text(String),
     Placeholder(Expression),
 }
@@ -88,7 +88,7 @@ pub(super) fn compile(rule: &Definition) -> Result<Compiled, RuleMistake> {
     require(rule.reason.as_ref().is_none_or(is_word), &["reason"], "use one word, such as `TooFewReplicas`")?;
 
     // The expressions that find related objects can read only the subject.
-    let mut compiler = Compiler { in_scope: vec![OBJECT], reads_previous: false };
+    let mut compiler = Compiler::for_object();
     let related = rule.related.iter().map(|(name, it)| compiler.related(name, it)).collect::<Result<_, _>>()?;
 
     compiler.in_scope.push(PREVIOUS);
@@ -104,7 +104,7 @@ pub(super) fn compile(rule: &Definition) -> Result<Compiled, RuleMistake> {
     Ok(Compiled { related, variables, when, message, fix, reads_previous: compiler.reads_previous })
 }
 
-fn mistake(keys: &[&str], message: &str) -> RuleMistake {
+pub(crate) fn mistake(keys: &[&str], message: &str) -> RuleMistake {
     let keys: Vec<String> = keys.iter().map(ToString::to_string).collect();
     RuleMistake { path: keys.clone(), keys, spot: None, offset: None, message: message.into() }
 }
@@ -122,13 +122,18 @@ fn check_kind(keys: &[&str], api_version: &str, kind: &str) -> Result<(), RuleMi
     require(is_kind, &[keys, &["kind"]].concat(), "write it as in a manifest: `Deployment`, not `deployments`")
 }
 
-struct Compiler<'a> {
+pub(crate) struct Compiler<'a> {
     /// The names that the next expression can read.
     in_scope: Vec<&'a str>,
     reads_previous: bool,
 }
 
 impl<'a> Compiler<'a> {
+    /// For expressions that can read `object`, and nothing else so far.
+    pub fn for_object() -> Compiler<'a> {
+        Compiler { in_scope: vec![OBJECT], reads_previous: false }
+    }
+
     /// Lets the expressions that follow read `name`.
     fn declare(&mut self, keys: &[&str], name: &'a str) -> Result<(), RuleMistake> {
         let is_usable = Expression::compile(name, &[name]).is_ok_and(|expression| expression.names.contains(name));
@@ -182,17 +187,17 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn expression(&mut self, keys: &[&str], source: &str) -> Result<Expression, RuleMistake> {
+    pub fn expression(&mut self, keys: &[&str], source: &str) -> Result<Expression, RuleMistake> {
         let expression = Expression::compile(source, &self.in_scope).map_err(|error| locate(keys, source, error))?;
         self.reads_previous |= expression.names.contains(PREVIOUS);
         Ok(expression)
     }
 
-    fn optional(&mut self, keys: &[&str], source: &Option<String>) -> Result<Option<Expression>, RuleMistake> {
+    pub fn optional(&mut self, keys: &[&str], source: &Option<String>) -> Result<Option<Expression>, RuleMistake> {
         source.as_ref().map(|source| self.expression(keys, source)).transpose()
     }
 
-    fn template(&mut self, keys: &[&str], text: &str) -> Result<Template, RuleMistake> {
+    pub fn template(&mut self, keys: &[&str], text: &str) -> Result<Template, RuleMistake> {
         let offset_of = |tail: &str| text[..text.len() - tail.len()].chars().count();
         let mut parts = Vec::new();
         let mut rest = text;

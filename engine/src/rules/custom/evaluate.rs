@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use cel::Value;
 use serde_json::Value as Json;
 
-use super::compile::{Compiled, Lookup, OBJECT, PREVIOUS, Related, Template, TemplatePart};
+use super::compile::{Compiled, Lookup, OBJECT, PREVIOUS, Related};
 use super::definition::Definition;
 use super::expression::Expression;
 use super::interpreter::{Interpreter, RunError};
-use super::values::{from_json, json_of, to_json};
+use super::scope::Evaluate;
+use super::values::{from_json, json_of};
 use crate::object::merge_patch::would_change;
 use crate::rules::framework::{Context, Fault, Plan, Step, Verdict};
 use crate::{Kind, Object, ObjectKey, Query, Version};
 
-const MAX_TEXT_CHARS: usize = 1000;
 const MAX_RELATED: usize = 1000;
 /// A related kind with one of these names is taken to be cluster-scoped, whatever its group.
 const CLUSTER_SCOPED_NAMES: [&str; 4] = ["Node", "Namespace", "PersistentVolume", "StorageClass"];
@@ -214,8 +214,9 @@ impl<'a> Evaluator<'a, '_> {
         self.cx.note_query(Query::one(&key));
         self.cx.state.get(&key)
     }
+}
 
-    /// Runs an expression. `key` is its field in the rule, for the error.
+impl Evaluate for Evaluator<'_, '_> {
     fn value(&self, key: &str, expression: &Expression) -> Result<Value> {
         self.interpreter.run(expression).map_err(|error| match error {
             RunError::Failed(message) => format!("{key}: {message}"),
@@ -224,33 +225,6 @@ impl<'a> Evaluator<'a, '_> {
                 cause.cloned().unwrap_or_default()
             }
         })
-    }
-
-    fn json(&self, key: &str, expression: &Expression) -> Result<Json> {
-        to_json(&self.value(key, expression)?)
-            .ok_or_else(|| format!("{key}: JSON cannot hold this value; use string()"))
-    }
-
-    fn boolean(&self, key: &str, expression: &Expression) -> Result<bool> {
-        self.json(key, expression)?.as_bool().ok_or_else(|| format!("{key}: it must be true or false"))
-    }
-
-    fn string(&self, key: &str, expression: &Expression) -> Result<String> {
-        self.json(key, expression)?.as_str().map(String::from).ok_or_else(|| format!("{key}: it must be a string"))
-    }
-
-    fn render(&self, key: &str, template: &Template) -> Result<String> {
-        let mut rendered = String::new();
-        for part in template {
-            match part {
-                TemplatePart::Text(text) => rendered += text,
-                TemplatePart::Placeholder(expression) => match self.json(key, expression)? {
-                    Json::String(text) => rendered += &text,
-                    other => rendered += &other.to_string(),
-                },
-            }
-        }
-        Ok(crate::shortened(&rendered, MAX_TEXT_CHARS))
     }
 }
 

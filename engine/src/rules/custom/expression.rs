@@ -47,14 +47,14 @@ const BUILT_IN_NAMES: [&str; 11] =
     ["optional", "int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type"];
 
 #[derive(Debug)]
-pub(super) struct Expression {
+pub(crate) struct Expression {
     pub tree: IdedExpr,
     /// The variables that it reads.
     pub names: BTreeSet<String>,
 }
 
 /// Why an expression does not compile.
-pub(super) struct ExpressionError {
+pub(crate) struct ExpressionError {
     pub message: String,
     /// How many characters of the expression come before the error, if it is at one place.
     pub offset: Option<usize>,

@@ -9,6 +9,7 @@ mod definition;
 mod evaluate;
 mod expression;
 mod interpreter;
+mod scope;
 mod values;
 
 use std::collections::BTreeMap;
@@ -16,7 +17,10 @@ use std::sync::{Mutex, PoisonError};
 
 use compile::Compiled;
 pub use compile::RuleMistake;
+pub(crate) use compile::{Compiler, Template, mistake};
 use definition::Definition;
+pub(crate) use expression::Expression;
+pub(crate) use scope::{Evaluate, ObjectScope};
 use serde::{Deserialize, Serialize};
 
 use crate::{Kind, Need, Right, RuleInfo, Severity, Span, Verb};

@@ -3,7 +3,7 @@
 pub(crate) mod kinds;
 mod managers;
 mod node_labels_lost;
-mod stale_generation;
+pub(crate) mod stale_generation;
 mod stuck_deletion;
 mod write_fight;
 

@@ -1,29 +1,46 @@
-//! The `health` view: what is failing in a cluster, by what the objects themselves report. It needs no rule.
+//! The `health` view: how each object is doing, by what the objects themselves report. It needs no rule.
 //!
-//! Each failing object has a row with its symptoms and the workload that it belongs to. That workload's row also says
-//! how its newest revision differs from the one before. [`Health`] groups the rows by workload.
+//! ```text
+//! checks/ (CEL) ─ else ─▶ kinds/ (known kinds) ─ else ─▶ convention/ ─▶ signs ─▶ a status ─▶ a row ─▶ Health
+//! ```
+//!
+//! Each object that is not healthy has a row with its symptoms and the workload that it belongs to. So has each recent
+//! Warning Event. [`Health`] groups the rows by workload, and says what was not judged.
 
-mod conditions;
+mod basis;
+mod checks;
+mod convention;
+mod events;
+mod kinds;
 mod report;
+mod resource;
 mod row;
+mod sign;
 mod status;
-mod symptoms;
+mod upgrade;
 mod workload;
 
-pub(super) use conditions::checked_kinds;
-pub use report::{Health, Rollout, Symptom, UnhealthyResource};
+pub use basis::HealthBasis;
+pub use checks::HealthChecks;
+pub use events::WarningEvent;
+pub use report::Health;
+pub use resource::{Rollout, UnhealthyResource};
+use sign::Assessment;
+pub use sign::{HealthStatus, Symptom};
+use status::Subject;
+pub use upgrade::{BlockingBudget, LaggingPool, Upgrade};
 
-use super::definition::Definition;
+use super::definition::{Definition, RowContext};
 use super::{StateSummary, View, ViewRows};
 use crate::{Kind, Object, State, Time};
 
 pub(super) static VIEW: Definition = Definition {
     columns: &["namespace", "kind", "name", "state", "reason", "message"],
-    is_subject: conditions::is_checked,
-    reads: |kind| conditions::is_checked(kind) || kind.group == "apps",
+    is_subject: |_| true,
+    reads: |_| true,
     compute: row::compute,
     display: row::display,
-    also_affects: workload::owner_of_revision,
+    also_affects: |object| workload::owner_of_revision(object).or_else(|| kinds::service_of_endpoints(object)),
     ..Definition::DEFAULTS
 };
 
@@ -32,13 +49,36 @@ pub fn health(state: &State, now: Time) -> Health {
     Health::from_rows(&ViewRows::compute(View::Health, state, now), &StateSummary::of(state))
 }
 
-/// The kinds to list from a live cluster for [`health`]: those that it checks, and ReplicaSets for their rollouts.
+/// The kinds that [`health`] has knowledge of, and ReplicaSets for their rollouts. It judges others by convention.
 pub fn health_kinds() -> impl Iterator<Item = Kind> {
-    checked_kinds().chain([workload::REPLICA_SET])
+    kinds::known_kinds().chain([workload::REPLICA_SET])
 }
 
-/// What is wrong with one version of an object, as its row in the `health` view would say. It is `None` for a kind
-/// whose health is not checked.
+/// Why one version of an object is failing, by what it says itself. It is `None` if its health is unknown, and empty if
+/// it is not failing.
 pub fn symptoms_of(object: &Object, now: Time) -> Option<Vec<Symptom>> {
-    symptoms::of(object, &|since, span| now - since > span)
+    let no_other_objects = State::default();
+    kinds::judge_of(&object.key().kind)?;
+    let cx = RowContext::new(&no_other_objects, object.key(), now, false);
+    let assessment = assess(&Subject::new(&cx, object)).0?;
+    match assessment.status {
+        HealthStatus::Unknown => None,
+        HealthStatus::Failing => Some(assessment.symptoms),
+        _ => Some(Vec::new()),
+    }
+}
+
+/// Whether objects of this kind can have a health at all. A ConfigMap has none, unless the settings give it a check.
+pub(super) fn is_judged(kind: &Kind, state: &State) -> bool {
+    kinds::judge_of(kind).is_some() || state.ledger().settings().health.cover(kind)
+}
+
+/// Returns the assessment, and the error of a check in CEL if one failed to run. Such a check might have found a
+/// failure, so the object is then never healthy.
+fn assess(subject: &Subject) -> (Option<Assessment>, Option<String>) {
+    let built_in = || kinds::judge_of(&subject.object.key().kind).map(|judge| judge(subject));
+    match checks::run(subject) {
+        Ok(assessment) => (assessment.or_else(built_in), None),
+        Err(error) => (built_in().filter(|assessment| assessment.status != HealthStatus::Healthy), Some(error)),
+    }
 }

@@ -1,112 +1,118 @@
-//! Groups the rows of the `health` view by workload, so that twenty failing pods are one failing Deployment.
+//! Turns the rows of the `health` view into a report on the whole cluster.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use super::basis::{self, HealthBasis, KindTally};
+use super::resource::{Explanations, Parts, UnhealthyResource};
+use super::row::{HealthRow, Unhealthy, Verdict};
+use super::sign::{HealthStatus, Symptom};
+use super::upgrade::Upgrade;
+use crate::views::{StateSummary, ViewRows};
+use crate::{ObjectKey, Scope, Time};
 
-use super::row::{Failure, HealthRow};
-use super::workload::NewestRevision;
-use crate::views::{StateSummary, View, ViewRows};
-use crate::{FieldChange, ObjectKey, Scope, Time, WatchStatus};
-
-/// What is failing in a cluster, and what was looked at to find that out.
+/// What is unhealthy in a cluster, and what was looked at to find that out.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Health {
     /// What is failing. The oldest failure comes first.
     pub ailments: Vec<UnhealthyResource>,
+    /// What is being created, changed or deleted, and has no failing part. The oldest comes first.
+    pub progressing: Vec<UnhealthyResource>,
+    /// What is paused, cordoned or scaled to zero, and has no part that is failing or progressing.
+    pub suspended: Vec<UnhealthyResource>,
+    /// The upgrades that are under way.
+    pub upgrades: Vec<Upgrade>,
     /// How many objects of each kind were looked at.
     pub checked: BTreeMap<String, u64>,
     /// The scopes that health reads and that could not be listed. A failure in them would not show.
     pub unseen: Vec<Scope>,
-}
-
-/// A failing workload together with its failing parts, or a failing object that belongs to no workload.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct UnhealthyResource {
-    /// The workload, or the object itself.
-    pub owner: ObjectKey,
-    /// The earliest time that a symptom gives.
-    pub since: Option<Time>,
-    /// Each symptom with the object that shows it. Those of the owner come first.
-    pub symptoms: Vec<(ObjectKey, Symptom)>,
-    /// What the last rollout changed, if it is the newest revision that fails.
-    pub rollout: Option<Rollout>,
-}
-
-/// One sign of failure, in the words of the object that reports it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Symptom {
-    /// A condition such as `Degraded=True`, a pod's phase, or a container such as `container web`.
-    pub state: String,
-    /// One word such as `CrashLoopBackOff`. It may be empty.
-    pub reason: String,
-    /// The object's own explanation. It may be empty.
-    pub message: String,
-    /// When it began, if the object says.
-    pub since: Option<Time>,
-}
-
-/// How a workload's failing revision differs from the one before.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct Rollout {
-    /// The number of the failing revision.
-    pub revision: u64,
-    /// The number of the revision before it.
-    pub previous: u64,
-    /// The differences between their pod templates.
-    pub changes: Vec<FieldChange>,
+    /// What else the report rests on.
+    pub basis: HealthBasis,
 }
 
 impl Health {
-    /// Groups the rows of [`View::Health`]. The summary must be of the same state as the rows.
+    /// Groups the rows of [`View::Health`](crate::View::Health). The summary must be of the same state as the rows.
     pub fn from_rows(rows: &ViewRows, summary: &StateSummary) -> Health {
-        let mut failures = BTreeMap::<ObjectKey, Vec<_>>::new();
-        let mut revisions = BTreeMap::new();
-        for (key, stored) in rows.stored_values() {
-            let Ok(row) = serde_json::from_value::<HealthRow>(stored) else { continue };
-            if let Some(failure) = row.failure {
-                failures.entry(failure.workload.clone()).or_default().push((key, failure));
+        let mut health = Health::default();
+        let mut tally = KindTally::new(summary);
+        let mut explanations = Explanations::default();
+        let mut unhealthy = Vec::new();
+        let mut without_status = Vec::new();
+        for (key, row) in rows.stored::<HealthRow>() {
+            match row.verdict {
+                Some(Verdict::Unhealthy(part)) => unhealthy.push((key, part)),
+                Some(Verdict::NoStatus(since)) => without_status.push((key, since)),
+                Some(Verdict::Unknown) => tally.add_unknown(&key.kind),
+                None => {}
             }
-            if let Some(revision) = row.newest_revision {
-                revisions.insert(key, revision);
+            explanations.revisions.extend(row.newest_revision.map(|revision| (key, revision)));
+            row.warning.into_iter().for_each(|event| explanations.add_event(event));
+            health.upgrades.extend(row.upgrade);
+            health.basis.check_errors.extend(row.check_error.map(|error| format!("{key}: {error}")));
+        }
+
+        for same_kind in without_status.chunk_by(|(one, _), (next, _)| one.kind == next.kind) {
+            let kind = &same_kind[0].0.kind;
+            if tally.judged(kind) >= 2 * same_kind.len() as u64 {
+                unhealthy.extend(same_kind.iter().map(|(key, since)| (*key, never_reconciled(key, *since))));
+            } else {
+                same_kind.iter().for_each(|_| tally.add_unknown(kind));
             }
         }
 
-        let grouped = failures.into_iter().map(|(owner, parts)| {
-            let revision = revisions.remove(&owner);
-            group(owner, parts, revision)
-        });
-        let mut ailments: Vec<_> = grouped.collect();
-        ailments.sort_by_key(|resource| resource.since.unwrap_or(Time::MAX));
+        let mut workloads = BTreeMap::<ObjectKey, Parts>::new();
+        for (key, part) in unhealthy {
+            *health.basis.objects.entry(part.status).or_default() += 1;
+            if is_node_not_ready(key, &part) {
+                explanations.nodes_not_ready.insert(&key.name, key);
+            }
+            workloads.entry(part.workload.clone()).or_default().push((key, part));
+        }
+        for (owner, parts) in workloads {
+            health.add_workload(owner, parts, &mut explanations);
+        }
+        for list in [&mut health.ailments, &mut health.progressing, &mut health.suspended] {
+            list.sort_by_key(|resource| resource.since.unwrap_or(Time::MAX));
+        }
+        basis::complete(&mut health, &tally, summary);
+        health
+    }
 
-        let unseen = summary.ledger.coverage().filter(|(scope, coverage)| {
-            let is_unlisted = coverage.status == WatchStatus::Forbidden || !coverage.known;
-            is_unlisted && View::Health.reads(&scope.kind)
-        });
-        Health { ailments, checked: summary.checked.clone(), unseen: unseen.map(|(scope, _)| scope.clone()).collect() }
+    /// Keeps only what is in this namespace. The counts stay those of the whole cluster.
+    pub fn retain_namespace(&mut self, namespace: &str) {
+        for list in [&mut self.ailments, &mut self.progressing, &mut self.suspended] {
+            list.retain(|resource| resource.owner.namespace == namespace);
+        }
+        self.upgrades.retain(|upgrade| upgrade.cluster.namespace == namespace);
+        self.basis.filters.push(format!("only the namespace {namespace} is shown, though the counts are of all"));
+    }
+
+    /// A workload has the worst status of its parts, and lists only the parts with that status.
+    fn add_workload(&mut self, owner: ObjectKey, mut parts: Parts, explanations: &mut Explanations) {
+        let worst = parts.iter().map(|(_, part)| part.status).min();
+        parts.retain(|(_, part)| Some(part.status) == worst);
+        let list = match worst {
+            Some(HealthStatus::Failing) => &mut self.ailments,
+            Some(HealthStatus::Progressing) => &mut self.progressing,
+            _ => &mut self.suspended,
+        };
+        list.push(explanations.resource(owner, parts));
     }
 }
 
-fn group(owner: ObjectKey, parts: Vec<(&ObjectKey, Failure)>, revision: Option<NewestRevision>) -> UnhealthyResource {
-    let is_failing = |revision: &NewestRevision| {
-        let mut hashes = parts.iter().flat_map(|(_, failure)| &failure.revision_hashes);
-        revision.lacks_ready_pods || hashes.any(|hash| revision.name.ends_with(hash))
-    };
-    let rollout = revision.filter(is_failing).map(|revision| Rollout {
-        revision: revision.number,
-        previous: revision.previous,
-        changes: revision.into_changes(),
-    });
-
-    let mut symptoms = Vec::new();
-    for (key, failure) in parts {
-        symptoms.extend(failure.symptoms.into_iter().map(|symptom| (key.clone(), symptom)));
+/// Many kinds never have a status. Its absence is a failure only if at least half of the kind's objects have one.
+fn never_reconciled(key: &ObjectKey, since: Time) -> Unhealthy {
+    let message = format!("no operator has written its status, though other {} have one", key.kind.plural());
+    Unhealthy {
+        status: HealthStatus::Failing,
+        workload: key.clone(),
+        symptoms: vec![Symptom::new("NoStatus", message, Some(since))],
+        revision_hashes: Vec::new(),
+        node: None,
     }
-    symptoms.sort_by_key(|(key, _)| *key != owner);
-    let since = symptoms.iter().filter_map(|(_, symptom)| symptom.since).min();
-    UnhealthyResource { owner, since, symptoms, rollout }
+}
+
+fn is_node_not_ready(key: &ObjectKey, part: &Unhealthy) -> bool {
+    let is_node = key.kind.name == "Node" && key.kind.group.is_empty();
+    is_node && part.symptoms.iter().any(|symptom| symptom.state.starts_with("Ready="))
 }

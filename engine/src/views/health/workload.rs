@@ -3,20 +3,30 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::status::{Subject, field, label};
 use crate::reads::Reader;
 use crate::views::owners_of;
-use crate::{FieldChange, Kind, Noise, Object, ObjectKey, Query, differences};
+use crate::{FieldChange, Kind, Noise, Object, ObjectKey, Query, Time, differences};
 
 const DEPLOYMENT: Kind = Kind::fixed("apps", "Deployment");
 pub(super) const REPLICA_SET: Kind = Kind::fixed("apps", "ReplicaSet");
 const CONTROLLER_REVISION: Kind = Kind::fixed("apps", "ControllerRevision");
+const CRON_JOB: Kind = Kind::fixed("batch", "CronJob");
+const SELECTABLE: [Kind; 4] = [
+    DEPLOYMENT,
+    Kind::fixed("apps", "StatefulSet"),
+    Kind::fixed("apps", "DaemonSet"),
+    Kind::fixed("apps.openshift.io", "DeploymentConfig"),
+];
+/// In a namespace with more workloads of a kind, only the one with the selecting object's own name is tried.
+const MAX_WORKLOADS_SEARCHED: usize = 200;
 
 const TEMPLATE_HASH: &str = "pod-template-hash";
 /// A pod has one of these labels, and the name of its revision ends with the value.
 const HASH_LABELS: [&str; 2] = [TEMPLATE_HASH, "controller-revision-hash"];
 
 /// A workload's newest revision, compared with the one before.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 pub(super) struct NewestRevision {
     pub name: String,
     pub number: u64,
@@ -26,7 +36,7 @@ pub(super) struct NewestRevision {
 }
 
 /// Each value is in a list of one, because JSON could not otherwise tell an absent field from a null one.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct StoredChange {
     path: String,
     from: Option<[Value; 1]>,
@@ -73,8 +83,30 @@ pub(super) fn revision_hashes(object: &Object) -> Vec<String> {
     HASH_LABELS.iter().filter_map(|name| label(object, name)).map(String::from).collect()
 }
 
-fn label<'a>(object: &'a Object, name: &str) -> Option<&'a str> {
-    object.meta().ok()?.label(name)
+/// A workload in the subject's namespace whose pods have all of these labels.
+pub(super) fn selected_workload<'a>(subject: &Subject<'a>, labels: &Value) -> Option<&'a Object> {
+    let wanted = labels.as_object().filter(|labels| !labels.is_empty())?;
+    let is_selected = |workload: &&Object| {
+        let labels: Value = field(workload, &["spec", "template", "metadata", "labels"]).unwrap_or_default();
+        wanted.iter().all(|(name, value)| labels[name] == *value)
+    };
+    let key = subject.object.key();
+    SELECTABLE.into_iter().find_map(|kind| {
+        let namesake = subject.cx.object(&ObjectKey::new(kind.clone(), &key.namespace, &key.name));
+        namesake.filter(is_selected).or_else(|| {
+            let all = subject.cx.select_up_to(Query::all(kind, Some(&key.namespace)), MAX_WORKLOADS_SEARCHED)?;
+            all.into_iter().map(|version| &*version.object).find(is_selected)
+        })
+    })
+}
+
+/// Whether the workload is a CronJob that has had a successful run since its Job or pod was created.
+pub(super) fn has_succeeded_since(reader: &Reader, workload: &ObjectKey, run: &Subject) -> bool {
+    if *workload == *run.object.key() || workload.kind != CRON_JOB {
+        return false;
+    }
+    let succeeded_at = reader.object(workload).and_then(|it| field::<Time>(it, &["status", "lastSuccessfulTime"]));
+    run.object.created_at().is_some_and(|created_at| Some(created_at) < succeeded_at)
 }
 
 /// The workload of a ReplicaSet or a ControllerRevision.

@@ -1,7 +1,7 @@
 //! Finds objects whose controller has stopped reconciling them: `observedGeneration` stays behind
 //! `metadata.generation`.
 
-mod pause;
+pub(crate) mod pause;
 
 use serde_json::Value;
 
@@ -94,9 +94,19 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
 }
 
 /// How far a controller is behind.
-struct Lag {
-    generation: i64,
-    observed: i64,
+pub(crate) struct Lag {
+    pub generation: i64,
+    pub observed: i64,
+}
+
+impl Lag {
+    /// `None` if the status is for the newest spec, or shows in another way that the controller has seen it.
+    pub fn of(subject: &Object, status: &Value) -> Option<Lag> {
+        let generation: i64 = subject.metadata_field("generation")?.parse()?;
+        let observed = observed_generation(status).filter(|observed| *observed < generation)?;
+        let has_reacted = subject.written_at().is_some_and(|time| has_reacted_since(status, time));
+        (!has_reacted).then_some(Lag { generation, observed })
+    }
 }
 
 /// Returns `None` if the controller is up to date, or if there is an ordinary reason why it is not.
@@ -107,12 +117,8 @@ fn find_lag(cx: &Context, subject: &Object) -> Option<Lag> {
         return None;
     }
 
-    let generation: i64 = subject.metadata_field("generation")?.parse()?;
-    let status = status_of(subject);
-    let observed = observed_generation(&status).filter(|observed| *observed < generation)?;
-    if is_usual_delay(cx, subject, generation.saturating_sub(observed))
-        || subject.written_at().is_some_and(|time| has_reacted_since(&status, time))
-    {
+    let lag = Lag::of(subject, &status_of(subject))?;
+    if is_usual_delay(cx, subject, lag.generation.saturating_sub(lag.observed)) {
         return None;
     }
 
@@ -120,7 +126,7 @@ fn find_lag(cx: &Context, subject: &Object) -> Option<Lag> {
     if subject.key().kind.group != "apps" && pause::is_paused(cx, &subject.value().ok()?) {
         return None;
     }
-    Some(Lag { generation, observed })
+    Some(lag)
 }
 
 fn usual_delay(cx: &Context) -> Span {

@@ -18,12 +18,22 @@ const STOP: [&str; 9] = ["block", "skip", "disable", "disabled", "ignore", "stop
 /// The values that turn a switch off.
 const OFF: [&str; 4] = ["false", "no", "off", "disabled"];
 
+/// Says whether a time has come.
+type HasPassed<'a> = &'a dyn Fn(Time) -> bool;
+
 pub(super) fn is_paused(cx: &Context, object: &Value) -> bool {
-    let metadata = &object["metadata"];
+    find_switch(&object["metadata"], &object["spec"], &object["status"], &|time| cx.has_passed(time)).is_some()
+}
+
+/// The annotation, label, field or condition that pauses the object, such as `spec.suspend=true`.
+pub(crate) fn find_switch(metadata: &Value, spec: &Value, status: &Value, has_passed: HasPassed) -> Option<String> {
     // `driftlog/paused` is addressed to driftlog and not to the controller, so it does not explain a lag.
     let mut annotations_and_labels = fields(&metadata["annotations"]).chain(fields(&metadata["labels"]));
-    let is_paused_in_metadata =
-        annotations_and_labels.any(|(key, value)| !key.starts_with("driftlog/") && is_pause_switch(cx, key, value));
+    let in_metadata = annotations_and_labels
+        .find(|(key, value)| !key.starts_with("driftlog/") && is_pause_switch(has_passed, key, value));
+    if let Some((key, value)) = in_metadata {
+        return Some(format!("{key}={}", as_text(value)));
+    }
 
     // A spec can have other settings with these words, such as `pauseImage`, so the value must look like a switch too.
     let is_switch = |key: &str, value: &Value| match value {
@@ -31,21 +41,28 @@ pub(super) fn is_paused(cx: &Context, object: &Value) -> bool {
         Value::String(text) => is_one_of(text, &["true", "false"]) || key.ends_with("Until") || !says_pause(key),
         _ => false,
     };
-    is_paused_in_metadata
-        || fields(&object["spec"]).any(|(key, value)| is_switch(key, value) && is_pause_switch(cx, key, value))
-        || conditions(&object["status"]).any(reports_pause)
+    let in_spec = fields(spec).find(|(key, value)| is_switch(key, value) && is_pause_switch(has_passed, key, value));
+    if let Some((key, value)) = in_spec {
+        return Some(format!("spec.{key}={}", as_text(value)));
+    }
+    let condition = conditions(status).find(|condition| reports_pause(condition))?;
+    Some(format!("{}={}", as_text(&condition["type"]), as_text(&condition["status"])))
+}
+
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
 fn fields(map: &Value) -> impl Iterator<Item = (&str, &Value)> {
     map.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
 }
 
-fn is_pause_switch(cx: &Context, key: &str, value: &Value) -> bool {
+fn is_pause_switch(has_passed: HasPassed, key: &str, value: &Value) -> bool {
     let name = key.rsplit('/').next().unwrap_or(key);
-    let value = value.as_str().map_or_else(|| value.to_string(), String::from);
+    let value = as_text(value);
     if says_pause(name) {
         return match value.parse::<Time>() {
-            Ok(end) if has_word(name, &["until"]) => !cx.has_passed(end),
+            Ok(end) if has_word(name, &["until"]) => !has_passed(end),
             _ => !is_one_of(&value, &OFF),
         };
     }

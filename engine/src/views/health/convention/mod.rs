@@ -1,0 +1,88 @@
+//! Judges an object of any kind by the conventions that most operators follow.
+
+mod conditions;
+mod fields;
+mod words;
+
+use serde_json::{Value, json};
+pub(super) use words::Words;
+
+use super::sign::{Sign, Symptom};
+use super::status::Subject;
+use crate::rules::kubernetes::stale_generation::{Lag, pause};
+
+/// The fields of a status that count the working replicas, most exact first.
+const READY_COUNTS: [&str; 5] = ["readyReplicas", "availableReplicas", "numberReady", "readyInstances", "readyNodes"];
+
+pub(super) fn signs(subject: &Subject) -> Vec<Sign> {
+    let is_ready = conditions::says_ready(&subject.status);
+    let of_fields = fields::at_top(subject, is_ready);
+    let mut signs = conditions::signs(&subject.status, of_fields.contains(&Sign::Good));
+    signs.extend(of_fields);
+
+    // An object that calls itself ready has taken its parts into account.
+    if !is_ready {
+        signs.extend(fields::nested(&subject.status, signs.is_empty()));
+    }
+    if !signs.contains(&Sign::Good) {
+        signs.extend(fields::error(&subject.status));
+    }
+    if !signs.iter().any(Sign::is_bad) {
+        signs.extend(replicas(subject, signs.contains(&Sign::Good)));
+        signs.extend(lag(subject));
+    }
+    signs.extend(paused(subject));
+    signs.extend(terminating(subject));
+    signs
+}
+
+fn replicas(subject: &Subject, is_otherwise_good: bool) -> Option<Sign> {
+    let status = &subject.status;
+    let wanted = [subject.spec("replicas"), subject.spec("instances")].iter().find_map(Value::as_u64);
+    let wanted = wanted
+        .or_else(|| ["desiredNumberScheduled", "desiredReplicas"].iter().find_map(|name| status[name].as_u64()))?;
+    let ready = READY_COUNTS.iter().find_map(|name| status[name].as_u64())?;
+    if ready >= wanted {
+        return Some(Sign::Good);
+    }
+
+    // The last change of the status is the latest time at which the count can have fallen.
+    let symptom = too_few_ready(ready, wanted);
+    Some(match subject.object.last_written_at() {
+        _ if is_otherwise_good => Sign::Busy(symptom),
+        None if ready == 0 => Sign::NotReady(symptom),
+        since => Sign::progress(Symptom { since, ..symptom }),
+    })
+}
+
+pub(super) fn too_few_ready(ready: u64, wanted: u64) -> Symptom {
+    Symptom::new("NotReady", format!("{ready} of {wanted} pods are ready"), None)
+}
+
+/// The controller has not seen the newest spec, so the status describes an older one.
+pub(super) fn lag(subject: &Subject) -> Option<Sign> {
+    let Lag { generation, observed } = Lag::of(subject.object, &subject.status)?;
+    let message = format!("the spec is at generation {generation}");
+    Some(Sign::progress(Symptom::new(format!("observedGeneration={observed}"), message, subject.object.written_at())))
+}
+
+pub(super) fn paused(subject: &Subject) -> Option<Sign> {
+    // Only the plain fields of a spec can be switches, and the others can be large.
+    let spec = subject.object.root().get("spec").into_iter().flat_map(|spec| spec.fields());
+    let switches = spec.filter(|(_, value)| !value.is_map() && !value.is_list());
+    let switches: Value = switches.map(|(name, value)| (name, value.parse::<Value>())).collect();
+    let metadata = |name| subject.object.metadata_field(name).and_then(|map| map.parse::<Value>());
+    let metadata = json!({"annotations": metadata("annotations"), "labels": metadata("labels")});
+
+    let has_passed = |time| subject.cx.has_passed(time);
+    let switch = pause::find_switch(&metadata, &switches, &subject.status, &has_passed);
+    let is_scaled_to_zero = || (switches["replicas"] == 0).then(|| "spec.replicas=0".to_owned());
+    Some(Sign::Paused(Symptom::new(switch.or_else(is_scaled_to_zero)?, "", None)))
+}
+
+pub(super) fn terminating(subject: &Subject) -> Option<Sign> {
+    let since = subject.object.deleted_at()?;
+    let finalizers = subject.object.finalizers().join(", ");
+    let message = if finalizers.is_empty() { finalizers } else { format!("it waits for the finalizers {finalizers}") };
+    Some(Sign::progress(Symptom::new("Terminating", message, Some(since))))
+}

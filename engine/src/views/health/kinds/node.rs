@@ -1,0 +1,47 @@
+//! Judges nodes, and the certificate requests without which a node cannot join.
+
+use super::assess;
+use crate::Span;
+use crate::views::health::convention::Words;
+use crate::views::health::sign::{Assessment, Sign, Symptom};
+use crate::views::health::status::{Subject, annotation, items, text, truth};
+
+/// The words in the conditions that the kubelet and node problem detectors set to true for a problem.
+const PROBLEMS: &str = "pressure deadlock readonly only problem problems frequent corruption hung full exhausted";
+const MACHINE_CONFIG_STATE: &str = "machineconfiguration.openshift.io/state";
+const MACHINE_CONFIG_REASON: &str = "machineconfiguration.openshift.io/reason";
+/// An approver answers a kubelet's request within seconds.
+const APPROVAL_LIMIT: Span = Span::minutes(15);
+
+pub(super) fn judge(node: &Subject) -> Assessment {
+    let mut signs = Vec::new();
+    for condition in items(&node.status["conditions"]) {
+        let name = Words::of(text(&condition["type"]));
+        let is_bad = match truth(condition) {
+            Some(true) => !name.names_a_working_part() && (name.says_failure() || name.has(PROBLEMS)),
+            Some(false) => name.names_a_working_part(),
+            None => name.is("ready"),
+        };
+        signs.push(if is_bad { Sign::Failed(Symptom::of_condition(condition)) } else { Sign::Good });
+    }
+
+    if let Some(state @ ("Degraded" | "Unreconcilable")) = annotation(node.object, MACHINE_CONFIG_STATE) {
+        let reason = annotation(node.object, MACHINE_CONFIG_REASON).unwrap_or_default();
+        signs.push(Sign::Failed(Symptom::new(format!("machine config {state}"), reason, None)));
+    }
+    if node.spec("unschedulable") == true {
+        signs.push(Sign::Paused(Symptom::new("Cordoned", "", None)));
+    }
+    assess(node, signs)
+}
+
+/// A request that was denied has had its answer. Only one of a kubelet that nobody answers is a failure.
+pub(super) fn signing_request(request: &Subject) -> Assessment {
+    if items(&request.status["conditions"]).next().is_some() {
+        return super::by_conditions(request, &["Failed"], &["Approved"]);
+    }
+    let message = format!("nobody has approved the request of {}", text(&request.spec("username")));
+    let symptom = Symptom::new("Pending", message, request.object.created_at());
+    let is_of_kubelet = text(&request.spec("signerName")).contains("kubelet");
+    assess(request, [if is_of_kubelet { Sign::Progress(symptom, APPROVAL_LIMIT) } else { Sign::Busy(symptom) }])
+}
