@@ -35,8 +35,12 @@ pub fn details(failure: &Failure, now: Time) -> Vec<String> {
 
     let mut lines = Vec::new();
     let groups = group_alike(&resource.symptoms);
+    let mut messages = Vec::new();
     for ((object, symptom), others) in groups.iter().take(MAX_SYMPTOMS) {
-        lines.push(format!("{}{}", whose(object, *others), describe(symptom, MAX_MESSAGE_CHARS)));
+        // A phase and a condition often have the same long message.
+        let max_chars = if messages.contains(&&symptom.message) { 0 } else { MAX_MESSAGE_CHARS };
+        messages.push(&symptom.message);
+        lines.push(format!("{}{}", whose(object, *others), describe(symptom, max_chars)));
     }
     if groups.len() > MAX_SYMPTOMS {
         lines.push(format!("and {} more; -o json has them all", groups.len() - MAX_SYMPTOMS));
@@ -81,7 +85,7 @@ fn describe(symptom: &Symptom, max_chars: usize) -> String {
     if !symptom.reason.is_empty() {
         text += &format!(" ({})", symptom.reason);
     }
-    if !symptom.message.is_empty() {
+    if !symptom.message.is_empty() && max_chars > 0 {
         text += &format!(": {}", shortened(&symptom.message, max_chars));
     }
     text

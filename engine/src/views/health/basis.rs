@@ -25,6 +25,9 @@ const OF_KUBERNETES: [Kind; 10] = [
 const OF_OPENSHIFT: [Kind; 2] =
     [Kind::fixed("config.openshift.io", "ClusterVersion"), Kind::fixed("config.openshift.io", "ClusterOperator")];
 
+/// These kinds have no health of their own, but are read to judge others.
+const EVIDENCE: [&str; 3] = ["Event", "EndpointSlice", "Endpoints"];
+
 /// What a [`Health`] report has counted, and what it could not tell.
 #[derive(Debug, Default)]
 #[non_exhaustive]
@@ -88,7 +91,7 @@ pub(super) fn complete(health: &mut Health, tally: &KindTally, summary: &StateSu
         if *judged > 0 {
             health.checked.insert(tally.label(kind), *judged);
         }
-        if judged < all {
+        if judged < all && !EVIDENCE.contains(&kind.name.as_str()) {
             basis.not_judged.insert(tally.label(kind), all - judged);
             unknown += if *has_health { all - judged } else { 0 };
         }

@@ -49,7 +49,11 @@ impl Symptom {
     }
 
     pub(super) fn of_condition(condition: &Value) -> Symptom {
-        let status = truth(condition).map_or("Unknown", |is_true| if is_true { "True" } else { "False" });
+        let status = match truth(condition) {
+            Some(true) => "True",
+            Some(false) => "False",
+            None => text(&condition["status"]),
+        };
         Symptom {
             state: format!("{}={status}", text(&condition["type"])),
             reason: text(&condition["reason"]).into(),

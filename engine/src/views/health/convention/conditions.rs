@@ -16,8 +16,6 @@ const ESSENTIALS: &str = "synced reconciled valid accepted admitted established 
     installed namesaccepted";
 /// The types that say that a task has ended.
 const ENDINGS: &str = "complete completed finished";
-/// With one of these negated in its reason, as in `NotConfigured`, a false condition is about an unused feature.
-const UNUSED: &str = "required requested configured enabled applicable needed supported managed used defined";
 
 struct Condition<'a> {
     fields: &'a Value,
@@ -59,11 +57,8 @@ pub(super) fn signs(status: &Value, has_good_phase: bool) -> Vec<Sign> {
         let is_lasting = condition.name.has("degraded unhealthy");
         condition.is_about_failure() && !is_lasting && condition.since().is_some_and(|since| Some(since) < succeeded_at)
     };
-    conditions
-        .iter()
-        .filter(|condition| !is_outdated(condition))
-        .filter_map(|condition| condition.sign(overall))
-        .collect()
+    let current = conditions.iter().filter(|condition| !is_outdated(condition));
+    current.filter_map(|condition| condition.sign(overall)).collect()
 }
 
 /// Where a type is listed twice, the list is a history, and its latest entry counts.
@@ -112,6 +107,12 @@ impl Condition<'_> {
         text(&self.fields["severity"])
     }
 
+    /// Prometheus, for example, has `Available=Degraded`.
+    fn has_other_status(&self) -> bool {
+        let status = Words::of(text(&self.fields["status"]));
+        !status.is("unknown") && status.tone() != Some(Tone::Progress) && !text(&self.fields["status"]).is_empty()
+    }
+
     fn gives_an_error(&self) -> bool {
         let message = Words::of(&crate::shortened(text(&self.fields["message"]), 300));
         self.reason.tone() == Some(Tone::Failure) || self.severity() == "Error" || message.has("error failed")
@@ -133,6 +134,10 @@ impl Condition<'_> {
         if self.name.is(ENDINGS) && self.holds == Some(true) {
             return Some(if self.reason.says_failure() { Sign::Failed(self.symptom()) } else { Sign::Good });
         }
+        if self.name.tone() == Some(Tone::Failure) && !self.name.names_a_working_part() {
+            let is_serious = overall != Overall::Works && !self.name.has("warn warning missing");
+            return (self.holds? && is_serious).then(|| Sign::Failed(self.symptom()));
+        }
         self.sign_of_part(overall)
     }
 
@@ -145,6 +150,7 @@ impl Condition<'_> {
             // A task has `Succeeded=Unknown` for as long as it runs.
             (None, Some(Tone::Good)) if self.name.is("succeeded") => Sign::Busy(symptom),
             (Some(false), Some(Tone::Good)) if self.reason.ends_with(ENDINGS) => Sign::Good,
+            (None, _) if self.has_other_status() => Sign::NotReady(symptom),
             (None, _) | (_, Some(Tone::Progress)) => Sign::progress(symptom),
             _ => Sign::NotReady(symptom),
         }
@@ -169,11 +175,15 @@ impl Condition<'_> {
         if self.holds? {
             return (is_working_part && overall == Overall::Unstated).then_some(Sign::Good);
         }
-        let is_unused = self.reason.tone() == Some(Tone::Pause) || self.reason.has_negated(UNUSED);
-        if is_unused || self.severity() == "Info" {
+        // A condition such as `Upgradeable` says what may be done to the object, and not how it is doing.
+        let is_permission = text(&self.fields["type"]).ends_with("able") && !is_working_part;
+        if self.reason.says_unused() || is_permission || self.severity() == "Info" {
             return None;
         }
-        if self.reason.says_failure() && (is_working_part || overall != Overall::Works) {
+        let may_be_essential = is_working_part || overall != Overall::Works;
+        if self.reason.has("failed failing failure error")
+            || may_be_essential && self.reason.tone() == Some(Tone::Failure)
+        {
             return Some(Sign::Failed(self.symptom()));
         }
         (is_working_part && overall == Overall::Unstated).then(|| self.sign_of_whole())

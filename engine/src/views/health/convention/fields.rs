@@ -8,9 +8,10 @@ use crate::views::health::sign::{Sign, Symptom};
 use crate::views::health::status::{Subject, items, text, time};
 
 /// A field whose name ends in one of these holds a word such as `Running`.
-const STATES: &str = "phase state status health result";
+const STATES: &str = "phase state status health result compliant compliance";
 /// A field with one of these in its name is about the past or about a wish, and not about the object now.
-const NOT_CURRENT: &str = "last previous prev old history recent deprecated desired target expected requested spec";
+const NOT_CURRENT: &str = "previous prev old history recent deprecated desired target expected requested spec template \
+    attempts runs operations revisions events transitions backups measurements";
 const MESSAGES: [&str; 7] =
     ["message", "errorMessage", "errorDescription", "error", "failureReason", "phaseReason", "reason"];
 const MAX_DEPTH: usize = 5;
@@ -41,67 +42,79 @@ pub(super) fn at_top(subject: &Subject, is_ready: bool) -> Vec<Sign> {
     signs
 }
 
-/// The signs in the maps and lists under `status`. If the top of the status says nothing, they decide. Otherwise only
-/// their failures count.
-pub(super) fn nested(status: &Value, is_top_silent: bool) -> Vec<Sign> {
-    let mut walk = Walk { is_top_silent, signs: Vec::new() };
-    walk.visit_children(status, "", 0, false);
-    walk.signs.retain(|sign| is_top_silent || sign.is_bad());
-    walk.signs
+/// The signs in the maps and lists under `status`.
+pub(super) fn nested(status: &Value) -> Vec<Sign> {
+    let mut signs = Vec::new();
+    for (path, part, fields) in parts(status) {
+        signs.extend(conditions::signs(part, false));
+        for (name, value) in fields {
+            let sign = sign_of_field(&Words::of(name), &format!("{path}{name}"), value, fields);
+            // One part that is not yet ready says little about the whole.
+            signs.extend(sign.filter(|sign| !matches!(sign, Sign::NotReady(_))));
+        }
+    }
+    signs.retain(|sign| !matches!(sign, Sign::Paused(_)));
+    signs
+}
+
+/// Whether the object is a task that has ended well. The failures in its parts are then attempts that were repeated.
+pub(super) fn has_ended_well(status: &Value) -> bool {
+    let mut states = status.as_object().into_iter().flatten().filter(|(name, _)| Words::of(name).is(STATES));
+    states.any(|(_, state)| Words::of(text(state)).is("succeeded successful completed complete"))
 }
 
 /// A field such as `errorMessage` that has text. Operators often forget to clear it, so it counts only as a last resort.
 pub(super) fn error(status: &Value) -> Option<Sign> {
-    status.as_object()?.iter().find_map(|(name, value)| {
-        let words = Words::of(name);
-        let is_error = words.has("error errors err failure") && !words.has(NOT_CURRENT);
-        let is_text = words.ends_with("error errors err message msg reason description");
-        let first = items(value).next().unwrap_or(value);
-        let message = [first, &first["message"]].into_iter().map(text).find(|message| !message.is_empty())?;
-        (is_error && is_text).then(|| Sign::Failed(Symptom::new(name, message, None)))
+    let top = status.as_object().map(|fields| (String::new(), status, fields));
+    top.into_iter().chain(parts(status)).find_map(|(path, _, fields)| {
+        fields.iter().find_map(|(name, value)| {
+            let words = Words::of(name);
+            let is_error = words.has("error errors err failure") && !words.has(NOT_CURRENT);
+            let is_text = words.ends_with("error errors err message msg reason description summary");
+            let first = items(value).next().unwrap_or(value);
+            let message = [first, &first["message"]].into_iter().map(text).find(|message| !message.is_empty())?;
+            (is_error && is_text).then(|| Sign::Failed(Symptom::new(format!("{path}{name}"), message, None)))
+        })
     })
 }
 
-struct Walk {
-    is_top_silent: bool,
-    signs: Vec<Sign>,
+/// A map inside the status, with its path, which ends in a dot.
+type Part<'a> = (String, &'a Value, &'a Map<String, Value>);
+
+fn parts(status: &Value) -> Vec<Part<'_>> {
+    let mut parts = Vec::new();
+    if let Some(fields) = status.as_object() {
+        add_parts(fields, "", MAX_DEPTH, &mut parts);
+    }
+    parts
 }
 
-impl Walk {
-    fn visit_children(&mut self, parent: &Value, path: &str, depth: usize, is_in_list: bool) {
-        for (name, child) in parent.as_object().into_iter().flatten() {
-            let has_children = child.is_object() || child.is_array();
-            if !has_children || depth == MAX_DEPTH || name == "conditions" || Words::of(name).has(NOT_CURRENT) {
-                continue;
-            }
-            self.visit(child, &format!("{path}{name}."), depth + 1, is_in_list);
-            for (index, item) in items(child).enumerate().filter(|(_, item)| item.is_object()) {
-                self.visit(item, &format!("{path}{name}[{index}]."), depth + 1, true);
+fn add_parts<'a>(fields: &'a Map<String, Value>, path: &str, depth_left: usize, parts: &mut Vec<Part<'a>>) {
+    let containers =
+        fields.iter().filter(|(name, child)| *name != "conditions" && (child.is_object() || child.is_array()));
+    for (name, child) in containers.filter(|_| depth_left > 0) {
+        // `lastOperation` is about now, but `lastFailedBackup` stays after later successes.
+        let words = Words::of(name);
+        if words.has(NOT_CURRENT) || words.has("last") && (words.says_failure() || words.ends_with(STATES)) {
+            continue;
+        }
+        let listed = items(child).enumerate().map(|(index, item)| (format!("{path}{name}[{index}]."), item));
+        for (path, part) in listed.chain([(format!("{path}{name}."), child)]) {
+            if let Some(fields) = part.as_object() {
+                parts.push((path.clone(), part, fields));
+                add_parts(fields, &path, depth_left - 1, parts);
             }
         }
-    }
-
-    fn visit(&mut self, part: &Value, path: &str, depth: usize, is_in_list: bool) {
-        let Some(fields) = part.as_object() else { return };
-        self.signs.extend(conditions::signs(part, false));
-
-        // A list often holds past attempts, such as a test's runs, whose failures the top of the status has weighed.
-        if self.is_top_silent || !is_in_list {
-            for (name, value) in fields {
-                let sign = sign_of_field(&Words::of(name), &format!("{path}{name}"), value, fields);
-                // One part that is paused or not yet ready says little about the whole.
-                self.signs.extend(sign.filter(|sign| !matches!(sign, Sign::Paused(_) | Sign::NotReady(_))));
-            }
-        }
-        self.visit_children(part, path, depth, is_in_list);
     }
 }
 
 fn sign_of_field(name: &Words, path: &str, value: &Value, siblings: &Map<String, Value>) -> Option<Sign> {
     let tone = match value {
-        Value::String(state) if name.ends_with(STATES) && !name.has(NOT_CURRENT) => Words::of(state).tone()?,
-        Value::Bool(true) if name.is("healthy ready readytouse") => Tone::Good,
-        Value::Bool(false) if name.is("healthy") => Tone::Failure,
+        Value::String(state) if name.ends_with(STATES) && !name.has(NOT_CURRENT) && !name.has("last") => {
+            Words::of(state).tone()?
+        }
+        Value::Bool(true) if name.is("healthy valid pass passed ready readytouse") => Tone::Good,
+        Value::Bool(false) if name.is("healthy valid pass passed") => Tone::Failure,
         Value::Bool(false) if name.is("ready readytouse") => Tone::Progress,
         Value::Bool(true) if name.is("failed degraded") => Tone::Failure,
         _ => return None,

@@ -20,9 +20,12 @@ pub(super) fn signs(subject: &Subject) -> Vec<Sign> {
     let mut signs = conditions::signs(&subject.status, of_fields.contains(&Sign::Good));
     signs.extend(of_fields);
 
-    // An object that calls itself ready has taken its parts into account.
-    if !is_ready {
-        signs.extend(fields::nested(&subject.status, signs.is_empty()));
+    // If the top of the status says nothing, its parts decide. Otherwise only what is bad in them counts, and for an
+    // object that calls itself ready, only an outright failure.
+    if !fields::has_ended_well(&subject.status) {
+        let is_top_silent = signs.is_empty();
+        let counts = |sign: &Sign| is_top_silent || matches!(sign, Sign::Failed(_)) || sign.is_bad() && !is_ready;
+        signs.extend(fields::nested(&subject.status).into_iter().filter(counts));
     }
     if !signs.contains(&Sign::Good) {
         signs.extend(fields::error(&subject.status));
@@ -76,8 +79,13 @@ pub(super) fn paused(subject: &Subject) -> Option<Sign> {
 
     let has_passed = |time| subject.cx.has_passed(time);
     let switch = pause::find_switch(&metadata, &switches, &subject.status, &has_passed);
-    let is_scaled_to_zero = || (switches["replicas"] == 0).then(|| "spec.replicas=0".to_owned());
-    Some(Sign::Paused(Symptom::new(switch.or_else(is_scaled_to_zero)?, "", None)))
+    Some(Sign::Paused(Symptom::new(switch.or_else(|| scaled_to_zero(subject))?, "", None)))
+}
+
+/// A controller that has no replicas and misses none wants none, even if something other than the spec told it so.
+fn scaled_to_zero(subject: &Subject) -> Option<String> {
+    let wants_none = subject.status["replicas"] == 0 && subject.status["unavailableReplicas"] == 0;
+    if subject.spec("replicas") == 0 { Some("spec.replicas=0".into()) } else { wants_none.then(|| "replicas=0".into()) }
 }
 
 pub(super) fn terminating(subject: &Subject) -> Option<Sign> {

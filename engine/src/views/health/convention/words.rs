@@ -9,7 +9,7 @@ const FAILURE: &str = "fail failed failing failure failures error errors errored
 /// These mean a failure in a phase or a reason. A condition such as `Warning=True` is common on healthy objects.
 const TROUBLE: &str = "warn warning denied forbidden unauthorized refused blocked backoff crash critical lost timeout \
     timed exceeded aborted conflict expired unable cannot exception fault faulty red yellow offline disconnected \
-    inconclusive noncompliant insufficient missing notfound unsupported incompatible mismatch bad dead";
+    inconclusive noncompliant insufficient missing notfound unsupported incompatible mismatch bad dead oomkilled";
 const PAUSE: &str = "paused suspended hibernated hibernating stopped halted disabled approval ignored unmanaged";
 /// These name work that is done once, after an object is created.
 const FIRST_STEPS: &str = "pending creating provisioning initializing initialising installing bootstrapping";
@@ -22,6 +22,8 @@ const WORKING: &str = "ready available healthy succeeded successful success esta
     synced deployed installed valid reconciled";
 const GOOD: &str = "running active completed complete bound ok green provisioned created exists operational online \
     applied done finished initialized connected compliant approved stable";
+/// With one of these negated, as in `NotConfigured`, a name is about a feature that is not in use.
+const USE: &str = "required requested configured enabled applicable needed supported managed used defined started yet";
 const NEGATION: &str = "no not non without never";
 
 /// What a name says about an object.
@@ -30,7 +32,7 @@ pub(super) enum Tone {
     Failure,
     Pause,
     Progress,
-    /// A good word with a negation, such as `NotReady`.
+    /// A negation with no word of failure, such as `NotReady`.
     NotGood,
     Good,
 }
@@ -93,6 +95,11 @@ impl Words {
         self.ends_with(PROGRESS) || self.ends_with(FIRST_STEPS) || self.0.first().is_some_and(|word| word == "rolling")
     }
 
+    /// Whether the name says that a feature is off, as `Disabled` and `NotRequired` do.
+    pub fn says_unused(&self) -> bool {
+        self.has(PAUSE) || self.has_negated(USE)
+    }
+
     pub fn is_negation(&self) -> bool {
         self.positions(NEGATION).next().is_some()
     }
@@ -102,13 +109,15 @@ impl Words {
         // `ReadyWithWarnings` is ready, but `CompletedWithErrors` has failed.
         let is_only_warned = is_good && self.ends_with("warning");
         let is_trouble = self.has(TROUBLE) || self.has_negated("found") || self.is("down");
+        let is_complaint =
+            self.positions("not").any(|at| self.0.get(at + 1).is_some_and(|next| !is_benign_to_lack(next)));
         if self.says_failure() || is_trouble && !is_only_warned {
             Some(Tone::Failure)
         } else if self.has(PAUSE) {
             Some(Tone::Pause)
         } else if self.has(PROGRESS) || self.has(FIRST_STEPS) {
             Some(Tone::Progress)
-        } else if self.has_negated(WORKING) || self.has_negated(GOOD) {
+        } else if self.has_negated(WORKING) || self.has_negated(GOOD) || is_complaint {
             Some(Tone::NotGood)
         } else {
             is_good.then_some(Tone::Good)
@@ -122,6 +131,11 @@ impl Words {
     fn is_negated(&self, at: usize) -> bool {
         at > 0 && is_in(NEGATION, &self.0[at - 1])
     }
+}
+
+/// `NotPaused` and `NotRequired` are no complaints, unlike `NotAllowed`.
+fn is_benign_to_lack(word: &str) -> bool {
+    [FAILURE, TROUBLE, PAUSE, PROGRESS, FIRST_STEPS, USE].iter().any(|list| is_in(list, word))
 }
 
 fn is_in(list: &str, word: &str) -> bool {
@@ -146,6 +160,9 @@ mod tests {
             ("Cluster in healthy state", Some(Tone::Good)),
             ("ReadyWithWarning", Some(Tone::Good)),
             ("NoErrors", None),
+            ("NotRequired", None),
+            ("NotDeleting", None),
+            ("The credentials are not set", Some(Tone::NotGood)),
             ("Failover", None),
             ("größe", None),
         ] {
