@@ -149,7 +149,8 @@ fn a_pod_that_stays_unready_fails_with_no_further_event() {
         replica_set("web", "b", 2, 1),
     ]);
     cluster.now = cluster.now + Span::minutes(5);
-    assert!(cluster.changes().iter().all(|change| change.view != View::Health));
+    cluster.changes();
+    assert_eq!(cluster.rows[&View::Health].table().0.len(), 0);
 
     cluster.now = cluster.now + Span::from_micros(1);
     cluster.changes();
@@ -208,15 +209,68 @@ fn random_object(rng: &mut Rng, now: Time) -> Value {
     }
 }
 
+/// An object whose health depends on other objects, or one of those others.
+fn random_health_object(rng: &mut Rng, now: Time) -> Value {
+    let name = ["a", "b"][rng.usize(..2)];
+    let other = ["a", "b"][rng.usize(..2)];
+    let flag = rng.bool();
+    let service = json!({"service": {"namespace": "shop", "name": other}});
+    let history =
+        json!([{"version": "2", "state": "Partial", "startedTime": now}, {"version": "1", "state": "Completed"}]);
+    let (api_version, kind, rest) = match rng.usize(..11) {
+        0 => ("v1", "Service", json!({"spec": {"selector": {"app": other}}})),
+        1 => ("v1", "Endpoints", json!({"subsets": [{if flag { "addresses" } else { "notReadyAddresses" }: [{}]}]})),
+        2 => {
+            let metadata = json!({"labels": {"kubernetes.io/service-name": other}});
+            (
+                "discovery.k8s.io/v1",
+                "EndpointSlice",
+                json!({"metadata": metadata, "endpoints": [{"conditions": {"ready": flag}}]}),
+            )
+        }
+        3 => (
+            "apps/v1",
+            "StatefulSet",
+            json!({"spec": {"replicas": u8::from(flag), "template": {"metadata": {"labels": {"app": other}}}}}),
+        ),
+        4 => (
+            "admissionregistration.k8s.io/v1",
+            "MutatingWebhookConfiguration",
+            json!({"webhooks": [{"clientConfig": service}]}),
+        ),
+        5 => ("networking.k8s.io/v1", "Ingress", json!({"spec": {"defaultBackend": service}})),
+        6 => ("config.openshift.io/v1", "ClusterVersion", json!({"status": {"history": history}})),
+        7 => ("v1", "Node", json!({"spec": {"unschedulable": flag}})),
+        8 => (
+            "policy/v1",
+            "PodDisruptionBudget",
+            json!({"status": {"expectedPods": 1, "disruptionsAllowed": u8::from(flag)}}),
+        ),
+        9 => ("cert-manager.io/v1", "Certificate", json!({"status": {"notAfter": now + Span::minutes(3)}})),
+        _ => ("v1", "Event", json!({"type": "Warning", "lastTimestamp": now - Span::minutes(170)})),
+    };
+    object(api_version, kind, "shop", name, rest)
+}
+
 fn random_input(rng: &mut Rng, now: Time) -> Input {
-    match rng.usize(..10) {
+    match rng.usize(..18) {
+        10 => {
+            let checks =
+                json!({"Service": [{"when": "true", "status": if rng.bool() { "failing" } else { "healthy" }}]});
+            let settings = if rng.usize(..4) == 0 { json!({"health": checks}) } else { json!({}) };
+            Notice::Settings(serde_json::from_value(settings).unwrap()).into()
+        }
+        11 => event(Change::Deleted, &random_health_object(rng, now)),
+        12.. => event(Change::Modified, &random_health_object(rng, now)),
         0 => {
-            let policies = [
+            let kinds = [
                 Kind::fixed("config.openshift.io", "ImageDigestMirrorSet"),
                 Kind::fixed("operator.openshift.io", "ImageContentSourcePolicy"),
+                Kind::fixed("", "Service"),
+                Kind::fixed("", "Pod"),
             ];
             let sight = if rng.usize(..4) == 0 { CoverageChange::Unwatched } else { CoverageChange::Streamed };
-            Notice::Sight { scope: Scope::new(policies[rng.usize(..2)].clone(), None), sight }.into()
+            Notice::Sight { scope: Scope::new(kinds[rng.usize(..4)].clone(), None), sight }.into()
         }
         1..3 => event(Change::Deleted, &random_object(rng, now)),
         _ => event(Change::Modified, &random_object(rng, now)),
@@ -229,7 +283,7 @@ fn rows_that_are_kept_current_equal_rows_that_are_computed_afresh() {
     for seed in 0..20 {
         let mut rng = Rng::with_seed(seed);
         let mut cluster = Cluster::new();
-        for step in 0..150 {
+        for step in 0..250 {
             cluster.now = cluster.now + Span::seconds(rng.i64(0..120));
             cluster.apply((0..rng.usize(..3)).map(|_| random_input(&mut rng, cluster.now)).collect());
             if rng.usize(..4) == 0 {

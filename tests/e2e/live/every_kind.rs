@@ -38,6 +38,10 @@ fn with_no_configuration_a_new_custom_resource_and_a_config_map_are_recorded() {
     assert_says(&driftlog.output(&["history", "widget/a", "-n", "shop"]), &["Ready", "False", "NoLicence"]);
     assert_says(&driftlog.output(&["history", "cm/settings", "-n", "shop"]), &["blue", "green"]);
     assert_says(&driftlog.output(&["history", "crd", WIDGETS]), &[WIDGETS]);
+    let health = || driftlog.output(&["view", "health"]);
+    let shown = wait_for("health to follow", health, |shown| shown.contains("ConfigMap"));
+    assert_says(&shown, &["1 failing", "Widget shop/a", "Ready=False (NoLicence): the licence has expired"]);
+    assert_says(&driftlog.output(&["check"]), &["but health has 1 failing", "Widget shop/a"]);
 
     let watched = kinds_that_are("watching", &driftlog);
     for kind in ["Role", "ResourceQuota", "PodDisruptionBudget", "NetworkPolicy", "EndpointSlice", "Lease", "Event"] {
