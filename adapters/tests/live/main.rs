@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod catalog;
 mod connection;
 mod panics;
 mod requests;
