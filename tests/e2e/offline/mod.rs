@@ -7,6 +7,7 @@ mod commands;
 mod compatibility;
 mod custom_rules;
 mod demo;
+mod health;
 mod incomplete_stores;
 mod mistakes;
 mod parquet;
