@@ -19,9 +19,11 @@ pub(crate) fn require(ledger: &Ledger, rule: &str, impact: Impact) -> Result<(),
     disabled::require_enabled(ledger, rule)?;
 
     let needs = ledger.settings.rule_named(rule).map(|rule| rule.needs).unwrap_or_default();
-    let is_watched = needs.iter().all(|need| ledger.is_current(need))
-        && (impact != Impact::Disruptive || ledger.is_current(&UPGRADE_STATUS));
-    if !is_watched {
+    let may_miss_upgrade = impact == Impact::Disruptive && !ledger.is_current(&UPGRADE_STATUS);
+    if may_miss_upgrade && !ledger.settings.namespaces.is_empty() {
+        return Err(hold(Guard::Sight, "until an upgrade can be ruled out; `watch` must name `clusterversions`"));
+    }
+    if may_miss_upgrade || !needs.iter().all(|need| ledger.is_current(need)) {
         return Err(hold(
             Guard::Sight,
             "until every kind that the rule needs is watched; `driftlog status` names them",

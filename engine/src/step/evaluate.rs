@@ -146,10 +146,11 @@ impl Decider<'_> {
 
         // An object outside the recorded namespaces looks absent. No write may rest on that, and a fault stands only
         // if the rule has asked whether that kind was listed, and so knew that it was not.
-        for query in reads.queries.iter().filter(|query| self.state.ledger.is_outside_namespaces(query)) {
-            plan = None;
-            fault = fault.filter(|_| reads.lacking.contains(&query.kind));
-        }
+        let outside = reads.queries.iter().filter(|query| self.state.ledger.is_outside_namespaces(query));
+        let unseen_kinds = Vec::from_iter(outside.map(|query| query.kind.clone()));
+        plan = plan.filter(|_| unseen_kinds.is_empty());
+        fault = fault.filter(|_| unseen_kinds.iter().all(|kind| reads.lacking.contains(kind)));
+        reads.lacking.extend(unseen_kinds);
 
         let case = self.state.ledger.cases.get(id);
         let has_finding = case.is_some_and(|case| case.finding.is_some());

@@ -141,6 +141,12 @@ cases:
     - {<<: *stale, sight: {ClusterVersion: forbidden}}
     - {at: 1h, commands: [patch east applied, {hold: {guard: sight}}]}
     - {sight: {ClusterVersion: listed}, writes: 2}
+  with namespaces, the hold says how to rule an upgrade out:
+    - {<<: *stale, sight: {ClusterVersion: unknown}, settings: {mode: enforce, namespaces: [clusters, clusters-east, hypershift]}}
+    - at: 1h
+      commands:
+        - patch east applied
+        - hold: {guard: sight, message: "until an upgrade can be ruled out; `watch` must name `clusterversions`"}
   an upgrade that the watch has yet to show holds a disruptive command:
     - *stale
     - {at: 3m, watchLags: true, patch: {version: {conditions: {Progressing: True}}}}

@@ -17,6 +17,10 @@ fn a_store_of_format_1_reads_to_its_head_and_opens_for_writing() {
     let mut decisions = 0;
     for item in cursor.by_ref() {
         match item.unwrap() {
+            Item::Checkpoint(checkpoint) if checkpoint.seq == 1 => {
+                assert!(checkpoint.state.is_initial());
+                state = checkpoint.state;
+            }
             Item::Checkpoint(checkpoint) => assert_eq!(checkpoint.state, state),
             Item::Entry(entry) => {
                 decisions += entry.decisions.len();

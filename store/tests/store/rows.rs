@@ -11,7 +11,8 @@ use crate::history::{event, open, segments};
 
 fn node(number: usize, zone: &str) -> Input {
     let metadata = json!({"name": format!("node-{number}"), "labels": {"topology.kubernetes.io/zone": zone}});
-    event(Change::Modified, &json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata})).into()
+    let status = json!({"conditions": [{"type": "Ready", "status": "True"}]});
+    event(Change::Modified, &json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status})).into()
 }
 
 fn recorder(dir: &Path) -> Recorder {
@@ -118,7 +119,7 @@ fn damaged_rows_are_not_used_and_the_next_writer_rebuilds_them() {
         |dir| fs::write(dir.join("rows/position.json"), "").unwrap(),
         |dir| {
             let path = dir.join("rows/position.json");
-            fs::write(&path, fs::read_to_string(&path).unwrap().replace("\"Node\":50", "\"Node\":51")).unwrap();
+            fs::write(&path, fs::read_to_string(&path).unwrap().replace("\"objects\":50", "\"objects\":51")).unwrap();
         },
         |dir| edit(&dir.join("rows/sled/db"), |bytes| bytes.fill(0x55)),
         |dir| edit(&dir.join("rows/sled/db"), |bytes| bytes.truncate(100)),

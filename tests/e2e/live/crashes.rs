@@ -92,7 +92,7 @@ fn kills_under_load_lose_nothing_and_do_nothing_twice() {
     let mut load = Load { rng: rng.fork(), counter, count: 0, clusters: Vec::new(), clusters_created: 0 };
 
     // Kept decisions take more of the store as the run goes on, and must not crowd out events before they are read.
-    let config = format!("{CONFIG}retention: {{maxSize: {}Ki}}", (kills * 25).max(1024));
+    let config = format!("{CONFIG}retention: {{maxSize: {}Ki, coalesce: 0s}}", (kills * 25).max(1024));
     let driftlog = driftlog(&plane, &config);
     let mut recorded = Recorded::default();
     let mut kills_during_start = 0;

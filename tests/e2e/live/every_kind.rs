@@ -130,6 +130,27 @@ fn with_the_roles_of_an_earlier_release_the_rules_act_and_one_line_names_the_res
 }
 
 #[test]
+fn a_namespace_that_stands_in_for_a_forbidden_kind_resumes_without_repeating_events() {
+    const PATH: &str = "hypershift-request-serving-node-placeholders/pair";
+    let Some(plane) = ControlPlane::start() else { return };
+    let pair = plane.apply(&config_map(PATH, "0"));
+    let administrator = driftlog(&plane, "watch: []").with_kubeconfig(plane.admin_kubeconfig());
+    for role in administrator.json(&["rbac", "--config", "config.yaml"])["items"].as_array().unwrap() {
+        plane.apply(role);
+    }
+    let account = as_service_account(&plane, driftlog(&plane, "watch: [configmaps]"));
+    for values in [["1", "2"], ["3", "4"]] {
+        let daemon = account.run("observe");
+        wait_until_recorded(&account, &plane.get(&pair));
+        for value in values {
+            wait_until_recorded(&account, &plane.apply(&config_map(PATH, value)));
+        }
+        daemon.stop();
+    }
+    assert_eq!(changes_of(&account, &pair), ["ADDED", "MODIFIED", "MODIFIED", "MODIFIED", "MODIFIED"]);
+}
+
+#[test]
 fn the_printed_roles_cover_every_kind_but_those_with_credentials() {
     let Some(plane) = ControlPlane::start_with(&["kubectl"]) else { return };
     plane.install_crd(WIDGETS);

@@ -56,6 +56,8 @@ fn the_rights_of_two_namespaces_are_enough_and_nothing_outside_them_counts_as_ab
     assert_eq!(lines_with(&daemon.log(), "WARN"), [""; 0]);
     wait_until_recorded(&account, &plane.apply(&config_map("bank/a", "2")));
     let inside = plane.apply(&widget("shop/a", 1));
+    let skipped = &account.json(&["check", "-n", "shop", "--config", "config.yaml"])["skipped"];
+    assert!(skipped.as_array().unwrap().contains(&json!({"rule": "lonely", "needs": ["ConfigMap"]})), "{skipped}");
     plane.wait_for("the Widget to be corrected", &inside, |widget| widget["spec"]["size"] == 2);
     assert_eq!(account.findings("lonely"), [json!(0); 0]);
     assert_eq!(account.commands("lonely"), [json!(0); 0]);

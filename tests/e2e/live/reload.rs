@@ -49,7 +49,8 @@ fn an_approval_outlasts_a_wider_and_a_narrower_watch_of_a_kind_that_its_rule_rea
     plane.install_crds();
     hypershift::leave_short_of_a_node(&plane, "east");
     let prices = plane.apply(&config_map("shop/prices", "low"));
-    let driftlog = driftlog(&plane, SHORT_GRACES);
+    let narrow = format!("{SHORT_GRACES}watch: []");
+    let driftlog = driftlog(&plane, &narrow);
     let mut daemon = driftlog.run("approve");
     driftlog.output(&["pause"]);
     driftlog.output(&["approve", text(&driftlog.wait_for_hold(NODES, "approval")["id"])]);
@@ -67,7 +68,7 @@ fn an_approval_outlasts_a_wider_and_a_narrower_watch_of_a_kind_that_its_rule_rea
     wait_for_only_watch(Value::Null);
     wait_until_recorded(&driftlog, &prices);
 
-    driftlog.configure(SHORT_GRACES);
+    driftlog.configure(&narrow);
     daemon.reload();
     wait_for_only_watch(json!("hypershift-request-serving-node-placeholders"));
     assert_eq!(objects(&driftlog, "configmaps", &[]), Some(Vec::new()));

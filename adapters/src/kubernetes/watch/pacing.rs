@@ -10,6 +10,8 @@ use crate::Error;
 
 /// How many scopes may be listing or opening their watch at once, besides the urgent ones.
 pub(crate) const MAX_CONCURRENT_LISTS: usize = 4;
+/// How many of those places the custom kinds that have failed before may take.
+const MAX_CONCURRENT_RETRIES: usize = 2;
 /// The least time between two turns.
 const TURN_SPACING: Duration = Duration::from_millis(30);
 const MIN_PROBE_PAUSE: Duration = Duration::from_millis(200);
@@ -18,10 +20,11 @@ const MAX_PROBE_PAUSE: Duration = Duration::from_secs(5);
 const CHECK_LIFETIME: Duration = Duration::from_secs(2);
 
 /// The right to list a scope and open its watch. The next reflector goes on when this is dropped.
-pub(super) type Turn<'a> = Option<SemaphorePermit<'a>>;
+pub(super) type Turn<'a> = Vec<SemaphorePermit<'a>>;
 
 pub(super) struct Pacer {
     turns: Semaphore,
+    retries: Semaphore,
     next_turn: Mutex<Instant>,
     /// When the present outage was noticed, and its first error.
     outage: watch::Sender<Option<(Instant, Error)>>,
@@ -33,6 +36,7 @@ impl Pacer {
     pub fn new() -> Pacer {
         Pacer {
             turns: Semaphore::new(MAX_CONCURRENT_LISTS),
+            retries: Semaphore::new(MAX_CONCURRENT_RETRIES),
             next_turn: Mutex::new(Instant::now()),
             outage: watch::Sender::new(None),
             probe: Mutex::new(()),
@@ -45,7 +49,7 @@ impl Pacer {
         let mut next_turn = self.next_turn.lock().await;
         sleep_until(*next_turn).await;
         *next_turn = Instant::now() + TURN_SPACING;
-        permit
+        Vec::from_iter(permit)
     }
 
     /// Fails as soon as there is an outage, so that the scope is reported lost without a request of its own.
@@ -74,6 +78,15 @@ impl Pacer {
             _ = is_over => self.turn_unless_down().await,
             () = is_next_to_probe => Ok(self.turn().await),
         }
+    }
+
+    /// For a custom kind that is reported lost while the server is up. Its conversion webhook may hang each request
+    /// until the timeout, and many such kinds must not keep the others waiting.
+    pub async fn turn_to_retry(&self) -> Result<Turn<'_>, Error> {
+        let permit = self.retries.acquire().await.ok();
+        let mut turn = self.turn_unless_down().await?;
+        turn.extend(permit);
+        Ok(turn)
     }
 
     pub fn is_in_outage(&self) -> bool {
@@ -132,5 +145,14 @@ mod tests {
         turns.clear();
         assert!(pacer.turn_to_recover().await.is_ok(), "one scope tries the server during the outage");
         assert!(pacer.end_outage() && pacer.turn_unless_down().await.is_ok());
+    }
+
+    #[tokio::test]
+    async fn retries_leave_places_for_others() {
+        let pacer = Pacer::new();
+        let _hanging = [pacer.turn_to_retry().await.unwrap(), pacer.turn_to_retry().await.unwrap()];
+        let mut waiting = Box::pin(pacer.turn_to_retry());
+        assert!((&mut waiting).now_or_never().is_none());
+        assert_eq!(pacer.turns.available_permits(), 2);
     }
 }

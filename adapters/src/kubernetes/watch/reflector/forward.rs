@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use driftlog_engine::{Bookmark, Event};
+use driftlog_engine::{Bookmark, Event, Kind};
 use tokio::time::Instant;
 
 use super::backlog::{Backlog, CAUGHT_UP_AFTER_SILENCE};
 use super::{Reflector, Reported};
+use crate::kubernetes::plan::cluster_wide;
 use crate::kubernetes::watch::stream::{Item, Stream};
 use crate::{Error, Observation};
 
@@ -26,14 +27,29 @@ impl Reflector {
                 Some(event) => {
                     self.shared.deliveries.send(Observation::Event(event)).await;
                     self.announce_if_it_defines_kinds();
+                    // The engine credits an event to the cluster-wide scope if there is one, even a forbidden one.
+                    if self.stands_in_for_cluster_wide_scope() {
+                        self.send_bookmark().await;
+                    }
                 }
-                None if self.is_background() && self.bookmark_sent_at.elapsed() < BACKGROUND_BOOKMARK_EVERY => {}
+                None if self.may_skip_bookmark() => {}
                 None => {
                     self.bookmark_sent_at = Instant::now();
                     self.send_bookmark().await;
                 }
             }
         }
+    }
+
+    fn stands_in_for_cluster_wide_scope(&self) -> bool {
+        cluster_wide(&self.scope).is_some_and(|wide| self.shared.interests.borrow().contains_key(&wide))
+    }
+
+    /// For Leases, a bookmark shows that the watch works while no renewal comes.
+    fn may_skip_bookmark(&self) -> bool {
+        self.is_background()
+            && self.scope.kind != Kind::LEASE
+            && self.bookmark_sent_at.elapsed() < BACKGROUND_BOOKMARK_EVERY
     }
 
     pub(super) fn announce_if_it_defines_kinds(&self) {

@@ -16,10 +16,13 @@ pub(super) const MAX_FORBIDDEN_PAUSE: Duration = Duration::from_secs(3600);
 impl Reflector {
     pub(super) async fn wait_for_turn<'a>(&self, shared: &'a Shared) -> Result<Turn<'a>, Error> {
         if self.interest().is_urgent || self.next_attempt == NextAttempt::Reopen && !self.has_ended_early {
-            return Ok(None);
+            return Ok(Turn::new());
         }
         match self.reported {
             Reported::Nothing | Reported::Watching => shared.pacer.turn_unless_down().await,
+            Reported::Lost if self.scope.kind.group.contains('.') && !shared.pacer.is_in_outage() => {
+                shared.pacer.turn_to_retry().await
+            }
             Reported::Lost => shared.pacer.turn_to_recover().await,
             // These stay as they are reported during an outage.
             Reported::NotInstalled | Reported::Forbidden => Ok(shared.pacer.turn().await),
