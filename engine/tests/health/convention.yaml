@@ -24,6 +24,26 @@
     - "failing W as-map: ready=False"
     - "failing W ended: Finished=True"
 
+- name: a failure that is stated in passing
+  objects:
+    - {is: a.io/v1 W a, status: {conditions: [Ready=Unknown, Launched=Unknown LaunchFailed]}}
+    - {is: a.io/v1 W b, status: {connection: {lastObservedState: TRANSIENT_FAILURE}}}
+    - {is: a.io/v1 W c, status: {problems: [no such output]}}
+    - {is: a.io/v1 W d, status: {message: Decryption error}}
+    - {is: a.io/v1 W e, status: {reason: StrategyNotFound}}
+    - {is: a.io/v1 W f, status: {cluster: {status: NO_QUORUM}}}
+    - {is: a.io/v1 W fine, status: {phase: Ready, lastState: Failed, message: failed to connect}}
+    - {is: a.io/v1 W upgradeable, status: {conditions: [ServerAvailable=True, UnsupportedOverridesUpgradeable=True]}}
+    - {is: a.io/v1 Silent a, status: {message: "5 passed, 0 failed, no error"}}
+  expect:
+    - "failing W a: Launched=Unknown"
+    - "failing W b: connection.lastObservedState=TRANSIENT_FAILURE"
+    - "failing W c: problems"
+    - "failing W d: Error"
+    - "failing W e: Error"
+    - "failing W f: cluster.status=NO_QUORUM"
+    - unknown Silent
+
 - name: conditions that only look bad
   objects:
     - {is: a.io/v1 W a, status: {conditions: [Ready=True, Degraded=False, Warning=True DeprecatedField, Active=False]}}

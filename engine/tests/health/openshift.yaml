@@ -102,3 +102,12 @@
     - "suspended Subscription ops/manual: InstallPlanPending=True"
     - "failing ClusterExtension retrying: Progressing=True"
     - "suspended ClusterCatalog off: Serving=False"
+
+- name: only the InstallPlan that a Subscription still uses counts
+  objects:
+    - {is: operators.coreos.com/v1alpha1 InstallPlan numa/old, status: {phase: Failed}}
+    - {is: operators.coreos.com/v1alpha1 InstallPlan numa/new, status: {phase: Failed}}
+    - is: operators.coreos.com/v1alpha1 Subscription numa/numa
+      status: {state: UpgradePending, installPlanRef: {name: new}}
+    - {is: operators.coreos.com/v1alpha1 InstallPlan alone/a, status: {phase: Failed}}
+  expect: ["failing Subscription numa/numa: phase=Failed", "failing InstallPlan alone/a: phase=Failed"]

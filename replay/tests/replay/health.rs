@@ -36,7 +36,7 @@ fn each_kind_has_its_own_symptoms() {
         ("MachineConfigPool", condition("Degraded", "True", "08:00"), "Degraded=True Why"),
         ("HostedCluster", condition("Available", "False", "08:00"), "Available=False Why"),
         ("Node", condition("Ready", "Unknown", "08:00"), "Ready=Unknown Why"),
-        ("Node", format!("apiVersion=longhorn.io/v1 {}", condition("Ready", "False", "08:00")), ""),
+        ("Node", format!("apiVersion=longhorn.io/v1 {}", condition("Ready", "False", "08:00")), "Ready=False Why"),
         ("Job", condition("Failed", "True", "08:00"), "Failed=True Why"),
         ("StatefulSet", "spec.replicas=2 status.readyReplicas=1".into(), "NotReady"),
         ("StatefulSet", "spec.replicas=0 status.replicas=0".into(), ""),

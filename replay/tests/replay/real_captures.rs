@@ -49,7 +49,12 @@ fn must_gather() {
     ];
     assert_eq!(replayed.findings(), expected);
     assert!(replayed.report.findings()[0].message.contains("Role"));
-    assert_eq!(symptoms(&replayed), BTreeSet::new());
+    let failing = [
+        "InstallPlan cfe-test-namespace/install-b8pzk Installed=False",
+        "InstallPlan cfe-test-namespace/install-b8pzk phase=Failed",
+        "Subscription cfe-test-namespace/image-caching-operator-v0-0-1-sub InstallPlanFailed=True",
+    ];
+    assert_eq!(symptoms(&replayed), failing.map(String::from).into());
     assert!(replayed.summary().ends_in_snapshot());
 }
 
@@ -118,16 +123,24 @@ fn upgrade_snapshots() {
         "ClusterOperator kube-apiserver Degraded=True",
         "ClusterOperator kube-controller-manager Degraded=True",
         "ClusterOperator kube-scheduler Degraded=True",
+        "ClusterOperator machine-config Progressing=True for over 4h",
+        "ClusterOperator network Progressing=True for over 4h",
         "ClusterVersion version Failing=True",
+        "ClusterVersion version UpgradeHung",
     ];
     let second = [
         "ClusterOperator machine-config Degraded=True",
         "ClusterVersion version Failing=True",
+        "ClusterVersion version UpgradeHung",
         "MachineConfigPool worker Degraded=True",
         "MachineConfigPool worker NodeDegraded=True",
         "Node build0-gstfj-ci-tests-worker-b-d9vz2 Ready=False",
     ];
-    assert_eq!((of("4.14.1-*"), of("4.16.0-*")), (first.map(String::from).into(), second.map(String::from).into()));
+    let (undrained, others): (Vec<_>, Vec<_>) =
+        of("4.16.0-*").into_iter().partition(|symptom| symptom.ends_with("machine config Degraded"));
+    assert_eq!(of("4.14.1-*"), first);
+    assert_eq!(others, second);
+    assert_eq!(undrained.len(), 7);
     let message = read_error(&Folder::new(), all.clone());
     assert_eq!(of("to-multi-arch-*"), [""; 0]);
     assert!(

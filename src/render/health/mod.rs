@@ -50,6 +50,8 @@ pub fn headline(health: &Health, other: OtherTrouble) -> String {
         "incomplete, since some kinds could not be listed; the rest shows no failure".into()
     } else if !basis.check_errors.is_empty() {
         "incomplete, since some checks could not run; the rest shows no failure".into()
+    } else if let Some(namespace) = &basis.namespace {
+        format!("nothing that could be judged is failing in the namespace {namespace}")
     } else {
         format!("nothing is failing in the {} that could be judged", count(judged, "object"))
     }

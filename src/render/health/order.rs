@@ -55,16 +55,22 @@ pub fn worst_first(failing: &[UnhealthyResource]) -> Vec<Failure<'_>> {
 
 /// All that a resource and its Events say, without the names of its own objects.
 fn words(resource: &UnhealthyResource) -> (&Kind, BTreeSet<[String; 3]>) {
-    let symptoms = resource.symptoms.iter().map(|(key, symptom)| {
-        [symptom.state.clone(), symptom.reason.clone(), symptom.message.replace(key.name.as_str(), "")]
-    });
+    let symptoms = resource
+        .symptoms
+        .iter()
+        .map(|(key, symptom)| [symptom.state.clone(), symptom.reason.clone(), without_name(&symptom.message, key)]);
     let events = resource
         .events
         .iter()
-        .map(|event| [String::new(), event.reason.clone(), event.message.replace(event.object.name.as_str(), "")]);
+        .map(|event| [String::new(), event.reason.clone(), without_name(&event.message, &event.object)]);
     // What a rollout changed is never shared, and must not be hidden.
     let rollout = resource.rollout.iter().map(|_| [resource.owner.to_string(), String::new(), String::new()]);
     (&resource.owner.kind, symptoms.chain(events).chain(rollout).collect())
+}
+
+fn without_name(message: &str, object: &ObjectKey) -> String {
+    let words = message.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '.');
+    Vec::from_iter(words.filter(|word| word.trim_end_matches('.') != object.name)).join(" ")
 }
 
 /// The lower the number, the more of the cluster a failure of this kind affects.

@@ -19,7 +19,7 @@ fn a_bundle_that_was_forbidden_to_list_pods_is_not_reported_as_healthy_even_once
         assert_eq!(sandbox.json(line)["health"]["unseen"], json!(["Pod in shop"]));
     }
     let report = sandbox.output("report -f bundle -o markdown");
-    assert!(report.contains("could not be listed: Pod in shop") && !report.contains("Nothing is failing"), "{report}");
+    assert!(report.contains("Not checked:** Pod in shop") && !report.contains("nothing is failing"), "{report}");
 }
 
 #[test]

@@ -92,8 +92,8 @@ fn fail_on_counts_open_findings_and_those_present_in_a_snapshot() {
 
 /// Collects the path of every value in `found`, without the indexes of lists.
 fn paths(prefix: &str, value: &Value, found: &mut BTreeSet<String>) {
-    const CLUSTER_DATA: [&str; 9] =
-        ["body", "from", "to", "checked", "spec", "status", "settings", "queries", "skipped"];
+    const CLUSTER_DATA: [&str; 10] =
+        ["body", "from", "to", "checked", "notJudged", "spec", "status", "settings", "queries", "skipped"];
     let is_data =
         CLUSTER_DATA.iter().any(|name| prefix.ends_with(&format!(".{name}"))) || prefix.ends_with(".evidence[].object");
     match value {

@@ -91,5 +91,5 @@ fn the_check_in_the_manual_works_and_a_mistake_in_it_is_located() {
 
     sandbox.write("config.yaml", example.replace("== 'standby'", "=="));
     let refused = sandbox.run("replay cluster.jsonl --config config.yaml");
-    assert!(refused.code == Some(2) && refused.stderr.contains("config.yaml:8:"), "{refused:#?}");
+    assert!(refused.code == Some(2) && refused.stderr.contains("config.yaml, line 8,"), "{refused:#?}");
 }

@@ -40,6 +40,8 @@ pub struct HealthBasis {
     pub not_recorded: Vec<String>,
     /// What narrowed the recording or the report, as phrases such as `only the namespace shop`.
     pub filters: Vec<String>,
+    /// The only namespace whose objects are listed, if [`Health::retain_namespace`] has chosen one.
+    pub namespace: Option<String>,
     /// A line for each object on which a check in CEL failed to run.
     pub check_errors: Vec<String>,
     /// How many findings of the rules are open.

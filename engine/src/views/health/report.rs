@@ -84,6 +84,7 @@ impl Health {
             list.retain(|resource| resource.owner.namespace == namespace);
         }
         self.upgrades.retain(|upgrade| upgrade.cluster.namespace == namespace);
+        self.basis.namespace = Some(namespace.into());
         self.basis.filters.push(format!("only the namespace {namespace} is shown, though the counts are of all"));
     }
 

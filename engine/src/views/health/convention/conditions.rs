@@ -134,6 +134,10 @@ impl Condition<'_> {
         if self.name.is(ENDINGS) && self.holds == Some(true) {
             return Some(if self.reason.says_failure() { Sign::Failed(self.symptom()) } else { Sign::Good });
         }
+        // A condition such as `Upgradeable` says what may be done to the object, and not how it is doing.
+        if text(&self.fields["type"]).ends_with("able") && !self.name.names_a_working_part() {
+            return None;
+        }
         if self.name.tone() == Some(Tone::Failure) && !self.name.names_a_working_part() {
             let is_serious = overall != Overall::Works && !self.name.has("warn warning missing");
             return (self.holds? && is_serious).then(|| Sign::Failed(self.symptom()));
@@ -172,12 +176,14 @@ impl Condition<'_> {
     /// A part may be optional, so it takes more to call the object failing for it.
     fn sign_of_part(&self, overall: Overall) -> Option<Sign> {
         let is_working_part = self.name.names_a_working_part();
-        if self.holds? {
+        let Some(holds) = self.holds else {
+            let explains_whole = overall == Overall::DoesNotWork && self.reason.has("failed failure");
+            return explains_whole.then(|| Sign::Failed(self.symptom()));
+        };
+        if holds {
             return (is_working_part && overall == Overall::Unstated).then_some(Sign::Good);
         }
-        // A condition such as `Upgradeable` says what may be done to the object, and not how it is doing.
-        let is_permission = text(&self.fields["type"]).ends_with("able") && !is_working_part;
-        if self.reason.says_unused() || is_permission || self.severity() == "Info" {
+        if self.reason.says_unused() || self.severity() == "Info" {
             return None;
         }
         let may_be_essential = is_working_part || overall != Overall::Works;

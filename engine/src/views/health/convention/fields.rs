@@ -69,13 +69,23 @@ pub(super) fn error(status: &Value) -> Option<Sign> {
     top.into_iter().chain(parts(status)).find_map(|(path, _, fields)| {
         fields.iter().find_map(|(name, value)| {
             let words = Words::of(name);
-            let is_error = words.has("error errors err failure") && !words.has(NOT_CURRENT);
-            let is_text = words.ends_with("error errors err message msg reason description summary");
+            let is_error = words.has("error errors err failure problems") && !words.has(NOT_CURRENT);
+            let is_text = words.ends_with("error errors err problems message msg reason description summary");
             let first = items(value).next().unwrap_or(value);
             let message = [first, &first["message"]].into_iter().map(text).find(|message| !message.is_empty())?;
             (is_error && is_text).then(|| Sign::Failed(Symptom::new(format!("{path}{name}"), message, None)))
         })
     })
+}
+
+/// The failure in a status that has nothing but a `reason` or a `message` to go by.
+pub(super) fn complaint(status: &Value) -> Option<Sign> {
+    let (reason, message) = (text(&status["reason"]), text(&status["message"]));
+    let words = Words::of(&crate::shortened(message, 300));
+    // A message such as "0 failed" is no complaint, so the word must stand where an error puts it.
+    let is_error = words.starts_with("error failed unable cannot") || words.ends_with("error") && !words.is_negation();
+    let symptom = Symptom { reason: reason.into(), ..Symptom::new("Error", message, None) };
+    (is_error || Words::of(reason).tone() == Some(Tone::Failure)).then_some(Sign::Failed(symptom))
 }
 
 /// A map inside the status, with its path, which ends in a dot.
@@ -108,11 +118,14 @@ fn add_parts<'a>(fields: &'a Map<String, Value>, path: &str, depth_left: usize, 
     }
 }
 
+/// `lastState` is the one before the present, but `lastObservedState` is the newest that is known.
+fn is_current(name: &Words) -> bool {
+    !name.has(NOT_CURRENT) && (!name.has("last") || name.has("observed operation sync reconcile"))
+}
+
 fn sign_of_field(name: &Words, path: &str, value: &Value, siblings: &Map<String, Value>) -> Option<Sign> {
     let tone = match value {
-        Value::String(state) if name.ends_with(STATES) && !name.has(NOT_CURRENT) && !name.has("last") => {
-            Words::of(state).tone()?
-        }
+        Value::String(state) if name.ends_with(STATES) && is_current(name) => Words::of(state).tone()?,
         Value::Bool(true) if name.is("healthy valid pass passed ready readytouse") => Tone::Good,
         Value::Bool(false) if name.is("healthy valid pass passed") => Tone::Failure,
         Value::Bool(false) if name.is("ready readytouse") => Tone::Progress,

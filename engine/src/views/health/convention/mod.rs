@@ -30,6 +30,9 @@ pub(super) fn signs(subject: &Subject) -> Vec<Sign> {
     if !signs.contains(&Sign::Good) {
         signs.extend(fields::error(&subject.status));
     }
+    if signs.is_empty() {
+        signs.extend(fields::complaint(&subject.status));
+    }
     if !signs.iter().any(Sign::is_bad) {
         signs.extend(replicas(subject, signs.contains(&Sign::Good)));
         signs.extend(lag(subject));

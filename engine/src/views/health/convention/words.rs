@@ -68,6 +68,10 @@ impl Words {
         self.positions(list).any(|at| self.is_negated(at))
     }
 
+    pub fn starts_with(&self, list: &str) -> bool {
+        self.0.first().is_some_and(|word| is_in(list, word))
+    }
+
     pub fn ends_with(&self, list: &str) -> bool {
         self.0.last().is_some_and(|word| is_in(list, word))
     }
@@ -82,7 +86,7 @@ impl Words {
     }
 
     pub fn says_first_step(&self) -> bool {
-        self.has(FIRST_STEPS)
+        self.is(FIRST_STEPS)
     }
 
     /// Whether this is the type of a condition such as `DatabaseReady` or `ResourcesUpToDate`.
@@ -92,7 +96,7 @@ impl Words {
 
     /// Whether this is the type of a condition such as `Reconciling` or `RolloutInProgress`.
     pub fn names_an_activity(&self) -> bool {
-        self.ends_with(PROGRESS) || self.ends_with(FIRST_STEPS) || self.0.first().is_some_and(|word| word == "rolling")
+        self.ends_with(PROGRESS) || self.ends_with(FIRST_STEPS) || self.starts_with("rolling")
     }
 
     /// Whether the name says that a feature is off, as `Disabled` and `NotRequired` do.
@@ -108,7 +112,7 @@ impl Words {
         let is_good = self.has(WORKING) || self.has(GOOD) || self.is("uptodate");
         // `ReadyWithWarnings` is ready, but `CompletedWithErrors` has failed.
         let is_only_warned = is_good && self.ends_with("warning");
-        let is_trouble = self.has(TROUBLE) || self.has_negated("found") || self.is("down");
+        let is_trouble = self.has(TROUBLE) || self.has_negated("found quorum") || self.is("down");
         let is_complaint =
             self.positions("not").any(|at| self.0.get(at + 1).is_some_and(|next| !is_benign_to_lack(next)));
         if self.says_failure() || is_trouble && !is_only_warned {

@@ -56,6 +56,7 @@ const JUDGES: &[(&str, &str, Judge)] = &[
     (HYPERSHIFT, "NodePool", openshift::node_pool),
     (HYPERSHIFT, "ControlPlaneComponent", |it| by_conditions(it, &[], &["Available"])),
     ("operators.coreos.com", "ClusterServiceVersion", openshift::cluster_service_version),
+    ("operators.coreos.com", "InstallPlan", openshift::install_plan),
     (OLM_V1, "ClusterExtension", |it| openshift::olm_v1(it, "Installed")),
     (OLM_V1, "ClusterCatalog", |it| openshift::olm_v1(it, "Serving")),
 ];

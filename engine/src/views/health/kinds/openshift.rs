@@ -3,11 +3,12 @@
 use serde_json::Value;
 
 use super::{assess, condition_signs};
-use crate::views::health::convention::{lag, paused};
+use crate::views::health::convention::{self, lag, paused};
 use crate::views::health::sign::{Assessment, PROGRESS_LIMIT, Sign, Symptom};
-use crate::views::health::status::{Subject, items, label, text, time, true_condition, truth};
-use crate::{ObjectKey, Span};
+use crate::views::health::status::{Subject, field, items, label, text, time, true_condition, truth};
+use crate::{Kind, Name, Object, ObjectKey, Span};
 
+const SUBSCRIPTION: Kind = Kind::fixed("operators.coreos.com", "Subscription");
 /// An operator can wait for every control plane node to restart.
 const OPERATOR_LIMIT: Span = Span::minutes(4 * 60);
 /// The time to drain, update and restart one node.
@@ -112,6 +113,17 @@ pub(super) fn cluster_service_version(version: &Subject) -> Assessment {
     let original =
         label(version.object, "olm.copiedFrom").map(|from| ObjectKey::new(key.kind.clone(), from, &key.name));
     Assessment { part_of: original, ..assess(version, sign) }
+}
+
+/// OLM keeps old InstallPlans. One that its Subscription has left behind is history, however it ended.
+pub(super) fn install_plan(plan: &Subject) -> Assessment {
+    let subscriptions = Vec::from_iter(plan.cx.objects(SUBSCRIPTION, Some(plan.namespace())));
+    let plan_of = |subscription: &Object| field::<Name>(subscription, &["status", "installPlanRef", "name"]);
+    let user = subscriptions.iter().find(|it| plan_of(it).as_ref() == Some(&plan.object.key().name));
+    if user.is_none() && !subscriptions.is_empty() {
+        return assess(plan, [Sign::Good]);
+    }
+    Assessment { part_of: user.map(|it| it.key().clone()), ..Assessment::of(convention::signs(plan), plan.cx) }
 }
 
 /// In OLM v1, `Progressing` stays true after a success, and its reason says how the last attempt went.
