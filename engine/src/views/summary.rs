@@ -12,6 +12,8 @@ pub struct StateSummary {
     pub(super) kinds: Vec<KindSummary>,
     /// The settings that narrowed the recording.
     pub(super) filters: Vec<String>,
+    /// The keys of the `health` setting that select no recorded kind, as a misspelt one does.
+    pub(super) unused_checks: Vec<String>,
     pub(super) open_findings: u64,
     pub(super) pending_findings: u64,
 }
@@ -36,7 +38,10 @@ impl StateSummary {
         let is_watched =
             ledger.coverage().any(|(_, it)| matches!(it.status, WatchStatus::Watching | WatchStatus::Down));
         let findings = |state| ledger.findings().filter(|finding| finding.state == state).count() as u64;
+        let listed = ledger.coverage().map(|(scope, _)| &scope.kind);
+        let recorded = Vec::from_iter(listed.chain(state.counts().map(|(kind, _)| kind)));
         StateSummary {
+            unused_checks: ledger.settings().health.patterns_without(&recorded),
             ledger: ledger.coverage_only(),
             kinds: kinds.collect(),
             filters: if is_watched { ledger.settings().recording_limits() } else { Vec::new() },

@@ -96,3 +96,15 @@
     - unknown VirtualService
     - unknown PostgresCluster
     - unknown OpenTelemetryCollector
+
+- name: a mistake in a check's message does not hide the failure
+  settings: {health: {W: [{when: "true", status: failing, message: "{{ object.absent }}"}]}}
+  objects: [{is: a.io/v1 W a, status: {phase: Ready}}]
+  expect: ["failing W a: failing"]
+
+- name: an overdue renewal is a failure, and a sleeping cluster is none
+  objects:
+    - {is: cert-manager.io/v1 Certificate a, status: {renewalTime: "2026-02-20T00:00:00Z", conditions: [Ready=True]}}
+    - {is: cert-manager.io/v1 Certificate b, status: {renewalTime: "@07:00", conditions: [Ready=True]}}
+    - {is: hive.openshift.io/v1 ClusterDeployment a, status: {powerState: Hibernating, conditions: [Unreachable=True]}}
+  expect: ["failing Certificate a: RenewalOverdue", "suspended ClusterDeployment a: Hibernating"]

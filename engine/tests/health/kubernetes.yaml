@@ -145,3 +145,65 @@
     - {is: batch/v1 CronJob shop/running, status: {lastScheduleTime: "@11:59", active: [{name: a}]}}
     - {is: batch/v1 CronJob shop/off, spec: {suspend: true}, status: {lastScheduleTime: "@07:00"}}
   expect: ["failing CronJob shop/failed: LastRunFailed", "suspended CronJob shop/off: spec.suspend=true"]
+
+- name: a CronJob that misses its schedule, and a Job without a pod
+  objects:
+    - is: batch/v1 CronJob shop/stopped
+      spec: {schedule: "*/5 * * * *"}
+      status: &ran {lastScheduleTime: "@09:00", lastSuccessfulTime: "@09:01"}
+    - {is: batch/v1 CronJob shop/daily, spec: {schedule: "0 9 * * *"}, status: *ran}
+    - {is: batch/v1 CronJob shop/never, spec: {schedule: "0 0 31 2 *"}, status: *ran}
+    - {is: batch/v1 CronJob shop/off, spec: {schedule: "0 * * * *", suspend: true}, status: *ran}
+    - {is: batch/v1 CronJob shop/night-in-tokyo, spec: {schedule: "0 9-18 * * *", timeZone: Asia/Tokyo}, status: *ran}
+    - {is: batch/v1 CronJob shop/long, spec: {schedule: "0 * * * *"}, status: {<<: *ran, active: [{name: a}]}}
+    - {is: batch/v1 Job shop/refused, status: {startTime: "@11:00"}}
+    - {is: batch/v1 Job shop/long, status: {startTime: "@06:00", active: 1}}
+  expect:
+    - "failing CronJob shop/stopped: MissedRun"
+    - "suspended CronJob shop/off: spec.suspend=true"
+    - "failing Job shop/refused: NoPod for over 15m"
+    - "progressing Job shop/long: Running"
+
+- name: a failed pod is history once its Job is complete, or an hour after its owner could replace it
+  objects:
+    - {is: batch/v1 Job shop/m, status: {conditions: [Complete=True]}}
+    - is: v1 Pod shop/m-1
+      metadata: {ownerReferences: [{apiVersion: batch/v1, kind: Job, name: m, controller: true}]}
+      status: {phase: Failed}
+    - {is: apps/v1 DaemonSet shop/d, status: {}}
+    - is: v1 Pod shop/evicted-long-ago
+      metadata: &owned {ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: d, controller: true}]}
+      status: {phase: Failed, conditions: [Ready=False @07:00]}
+    - {is: v1 Pod shop/evicted, metadata: *owned, status: {phase: Failed, conditions: [Ready=False @11:30]}}
+    - {is: v1 Pod shop/alone, status: {phase: Failed, conditions: [Ready=False @07:00]}}
+  expect: ["failing DaemonSet shop/d: Failed", "failing Pod shop/alone: Failed"]
+
+- name: pods that are starting explain a shortage, unless it began long before them
+  objects:
+    - {is: apps/v1 Deployment shop/new, status: {conditions: [Available=False MinimumReplicasUnavailable @11:58]}}
+    - is: v1 Pod shop/new-1
+      metadata: {ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: new, controller: true}]}
+      status: &starting {phase: Pending, conditions: [Ready=False @11:58]}
+    - {is: apps/v1 Deployment shop/down, status: {conditions: [Available=False MinimumReplicasUnavailable @10:00]}}
+    - is: v1 Pod shop/down-1
+      metadata: {ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: down, controller: true}]}
+      status: *starting
+  expect:
+    - "progressing Deployment shop/new: Available=False, Ready=False"
+    - "failing Deployment shop/down: Available=False"
+
+- name: a node has some time to join, or to restart for an update
+  objects:
+    - is: v1 Node new
+      metadata: {creationTimestamp: "@11:58"}
+      status:
+        conditions: [{type: Ready, status: "False", message: NetworkReady=false, lastTransitionTime: "@11:58"}]
+    - is: v1 Node restarting
+      metadata: &working {annotations: {machineconfiguration.openshift.io/state: Working}}
+      spec: {unschedulable: true}
+      status: {conditions: [Ready=Unknown @11:55]}
+    - {is: v1 Node gone, metadata: *working, spec: {unschedulable: true}, status: {conditions: [Ready=Unknown @11:00]}}
+  expect:
+    - "progressing Node new: Ready=False"
+    - "progressing Node restarting: Ready=Unknown"
+    - "failing Node gone: Ready=Unknown for over 20m"

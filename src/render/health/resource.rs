@@ -5,7 +5,7 @@ use driftlog_engine::{ObjectKey, Symptom, Time, UnhealthyResource, WarningEvent,
 use super::{Failure, names};
 use crate::render::text::age;
 
-/// How many of a resource's distinct symptoms, and of its Events, are described. The JSON output has them all.
+/// How many of a resource's distinct symptoms, and of its Events, are described. The JSON output has more.
 const MAX_SYMPTOMS: usize = 5;
 const MAX_EVENTS: usize = 3;
 const MAX_MESSAGE_CHARS: usize = 600;
@@ -43,7 +43,7 @@ pub fn details(failure: &Failure, now: Time) -> Vec<String> {
         lines.push(format!("{}{}", whose(object, *others), describe(symptom, max_chars)));
     }
     if groups.len() > MAX_SYMPTOMS {
-        lines.push(format!("and {} more; -o json has them all", groups.len() - MAX_SYMPTOMS));
+        lines.push(format!("and {} more in -o json", groups.len() - MAX_SYMPTOMS));
     }
 
     let mut reasons = Vec::new();
@@ -81,9 +81,9 @@ fn group_alike(symptoms: &[(ObjectKey, Symptom)]) -> Vec<(&(ObjectKey, Symptom),
 }
 
 fn describe(symptom: &Symptom, max_chars: usize) -> String {
-    let mut text = symptom.state.clone();
+    let mut text = shortened(&symptom.state, MAX_BRIEF_CHARS);
     if !symptom.reason.is_empty() {
-        text += &format!(" ({})", symptom.reason);
+        text += &format!(" ({})", shortened(&symptom.reason, MAX_BRIEF_CHARS));
     }
     if !symptom.message.is_empty() && max_chars > 0 {
         text += &format!(": {}", shortened(&symptom.message, max_chars));

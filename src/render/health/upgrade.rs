@@ -8,7 +8,12 @@ use crate::render::text::age;
 pub fn upgrade_title(upgrade: &Upgrade, now: Time) -> String {
     let Upgrade { cluster, from, to, since, .. } = upgrade;
     let of = if cluster.namespace.is_empty() { String::new() } else { format!(" of {cluster}") };
-    let state = if upgrade.hung.is_some() { "hung" } else { "under way" };
+    let are_pools_paused = upgrade.lagging_pools.iter().all(|pool| pool.status == HealthStatus::Suspended);
+    let state = match upgrade.hung {
+        Some(_) => "hung",
+        None if upgrade.control_plane_done_at.is_some() && are_pools_paused => "done but for paused pools",
+        None => "under way",
+    };
     format!("Upgrade{of}: {from} to {to}, {state}, began {} ({})", since.whole_seconds(), age(now - *since))
 }
 

@@ -40,6 +40,36 @@ fn the_worst_comes_first_and_a_shared_cause_is_shown_once() {
     insta::assert_snapshot!(cluster(&objects).transcript(&["view health -f cluster.jsonl"]));
 }
 
+/// The snapshot also holds the JSON fields of an upgrade and of an Event, none of which may be removed.
+#[test]
+fn a_hung_upgrade_names_the_budget_that_blocks_it() {
+    const CONFIG: &str = "config.openshift.io/v1";
+    let history = json!([
+        {"version": "4.17.2", "state": "Partial", "startedTime": "2026-03-02T05:00:00Z"},
+        {"version": "4.16.9", "state": "Completed"},
+    ]);
+    let old_version = json!({"status": {"versions": [{"name": "operator", "version": "4.16.9"}]}});
+    let pool = json!({"status": {"machineCount": 3, "updatedMachineCount": 1}});
+    let pod = json!({"metadata": {"labels": {"app": "db"}}, "spec": {"nodeName": "b"}, "status": {"phase": "Running"}});
+    let budget = json!({"spec": {"selector": {"matchLabels": {"app": "db"}}}, "status": {"expectedPods": 1}});
+    let event = json!({
+        "type": "Warning", "reason": "Slow", "message": "waiting on machine-config", "count": 4,
+        "involvedObject": {"apiVersion": CONFIG, "kind": "ClusterVersion", "name": "version"},
+        "lastTimestamp": "2026-03-02T09:55:00Z",
+    });
+    let sandbox = cluster(&[
+        object(CONFIG, "ClusterVersion", "version", json!({"status": {"history": history}})),
+        object(CONFIG, "ClusterOperator", "machine-config", old_version),
+        object("machineconfiguration.openshift.io/v1", "MachineConfigPool", "worker", pool),
+        object("v1", "Node", "b", json!({"spec": {"unschedulable": true}})),
+        object("v1", "Pod", "shop/db", pod),
+        object("policy/v1", "PodDisruptionBudget", "shop/db", budget),
+        object("v1", "Event", "default/slow", event),
+    ]);
+    let transcript = sandbox.transcript(&["view health -f cluster.jsonl", "view health -f cluster.jsonl -o json"]);
+    insta::assert_snapshot!(transcript);
+}
+
 #[test]
 fn a_long_report_is_cut_unless_all_is_asked_for() {
     let operators = Vec::from_iter((10..50).map(|number| operator(&format!("o{number}"), &format!("error {number}."))));
@@ -88,6 +118,9 @@ fn the_check_in_the_manual_works_and_a_mistake_in_it_is_located() {
     assert!(sandbox.output("replay cluster.jsonl --config config.yaml").contains("Lagging: it is 301 s behind"));
     sandbox.output("import cluster.jsonl --config config.yaml --store store");
     assert!(sandbox.output("view health --store store").contains("Lagging: it is 301 s behind"));
+
+    sandbox.write("config.yaml", example.replacen("Replica", "Replcia", 1));
+    assert!(sandbox.output("replay cluster.jsonl --config config.yaml").contains("Replcia.db.example.com"));
 
     sandbox.write("config.yaml", example.replace("== 'standby'", "=="));
     let refused = sandbox.run("replay cluster.jsonl --config config.yaml");

@@ -70,7 +70,8 @@ impl Expression {
     /// `in_scope` has the variables that the expression may read.
     pub fn compile(source: &str, in_scope: &[&str]) -> Result<Expression, ExpressionError> {
         if source.len() > MAX_BYTES {
-            let message = format!("the expression is longer than {MAX_BYTES} bytes; split it with `variables`");
+            let message =
+                format!("the expression is longer than {MAX_BYTES} bytes; split it, in a rule with `variables`");
             return Err(ExpressionError::new(message));
         }
         let mut tree = parse(source)?;
@@ -149,7 +150,7 @@ impl Rewriter<'_> {
     fn visit(&mut self, node: &mut IdedExpr, depth: usize) -> Result<(), ExpressionError> {
         self.cost += 1;
         if depth > MAX_DEPTH {
-            let message = format!("the expression nests deeper than {MAX_DEPTH}; split it with `variables`");
+            let message = format!("the expression nests deeper than {MAX_DEPTH}; split it, in a rule with `variables`");
             return Err(ExpressionError::new(message));
         }
         match &mut node.expr {

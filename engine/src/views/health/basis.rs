@@ -36,7 +36,7 @@ pub struct HealthBasis {
     pub objects: BTreeMap<HealthStatus, u64>,
     /// How many objects of each kind say nothing about their health.
     pub not_judged: BTreeMap<String, u64>,
-    /// The kinds that every such cluster has, and that the recording does not.
+    /// The kinds that every such cluster has or that the settings have a check for, and that the recording does not.
     pub not_recorded: Vec<String>,
     /// What narrowed the recording or the report, as phrases such as `only the namespace shop`.
     pub filters: Vec<String>,
@@ -116,6 +116,7 @@ pub(super) fn complete(health: &mut Health, tally: &KindTally, summary: &StateSu
     let is_openshift = OF_OPENSHIFT.iter().any(|kind| tally.0.contains_key(kind));
     let expected = OF_KUBERNETES.into_iter().chain(OF_OPENSHIFT.into_iter().filter(|_| is_openshift));
     basis.not_recorded = expected.filter(|kind| !accounted_for.contains(kind)).map(|it| it.name.to_string()).collect();
+    basis.not_recorded.extend(summary.unused_checks.iter().cloned());
     if tally.0.contains_key(&POD) && !ledger.knows(&POD, None) && basis.filters.is_empty() {
         basis.filters.push("the recording may hold only some of the cluster's pods".into());
     }

@@ -17,6 +17,7 @@ mod resource;
 mod row;
 mod sign;
 mod status;
+mod superseded;
 mod upgrade;
 mod workload;
 

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::basis::{self, HealthBasis, KindTally};
+use super::kinds::POD_GRACE;
 use super::resource::{Explanations, Parts, UnhealthyResource};
 use super::row::{HealthRow, Unhealthy, Verdict};
 use super::sign::{HealthStatus, Symptom};
 use super::upgrade::Upgrade;
+use crate::views::definition::POD;
 use crate::views::{StateSummary, ViewRows};
 use crate::{ObjectKey, Scope, Time};
 
@@ -62,13 +64,14 @@ impl Health {
 
         let mut workloads = BTreeMap::<ObjectKey, Parts>::new();
         for (key, part) in unhealthy {
-            *health.basis.objects.entry(part.status).or_default() += 1;
             if is_node_not_ready(key, &part) {
                 explanations.nodes_not_ready.insert(&key.name, key);
             }
             workloads.entry(part.workload.clone()).or_default().push((key, part));
         }
-        for (owner, parts) in workloads {
+        for (owner, mut parts) in workloads {
+            excuse_starting_pods(&mut parts, summary.ledger.time);
+            parts.iter().for_each(|(_, part)| *health.basis.objects.entry(part.status).or_default() += 1);
             health.add_workload(owner, parts, &mut explanations);
         }
         for list in [&mut health.ailments, &mut health.progressing, &mut health.suspended] {
@@ -101,6 +104,21 @@ impl Health {
     }
 }
 
+/// A workload that is only short of pods is progressing while those pods are still starting.
+fn excuse_starting_pods(parts: &mut Parts, now: Time) {
+    let is_shortage = |symptom: &Symptom| {
+        let is_count = ["NotReady", "InsufficientPods"].contains(&symptom.state.as_str());
+        let is_recent = symptom.since.is_none_or(|since| now - since < POD_GRACE);
+        (is_count || symptom.reason == "MinimumReplicasUnavailable") && is_recent
+    };
+    let has_starting_pod = parts.iter().any(|(key, part)| key.kind == POD && part.status == HealthStatus::Progressing);
+    let failing = parts.iter_mut().map(|(_, part)| part).filter(|part| part.status == HealthStatus::Failing);
+    let failing = Vec::from_iter(failing);
+    if has_starting_pod && failing.iter().flat_map(|part| &part.symptoms).all(is_shortage) {
+        failing.into_iter().for_each(|part| part.status = HealthStatus::Progressing);
+    }
+}
+
 /// Many kinds never have a status. Its absence is a failure only if at least half of the kind's objects have one.
 fn never_reconciled(key: &ObjectKey, since: Time) -> Unhealthy {
     let message = format!("no operator has written its status, though other {} have one", key.kind.plural());
@@ -115,5 +133,7 @@ fn never_reconciled(key: &ObjectKey, since: Time) -> Unhealthy {
 
 fn is_node_not_ready(key: &ObjectKey, part: &Unhealthy) -> bool {
     let is_node = key.kind.name == "Node" && key.kind.group.is_empty();
-    is_node && part.symptoms.iter().any(|symptom| symptom.state.starts_with("Ready="))
+    is_node
+        && part.status == HealthStatus::Failing
+        && part.symptoms.iter().any(|symptom| symptom.state.starts_with("Ready="))
 }

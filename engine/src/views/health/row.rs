@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::events::{self, WarningEvent};
 use super::sign::{Assessment, HealthStatus, PROGRESS_LIMIT, Symptom};
 use super::status::{Subject, field};
+use super::superseded::is_superseded;
 use super::upgrade::{self, Upgrade};
 use super::workload::{self, NewestRevision};
 use super::{assess, is_judged};
@@ -104,12 +105,12 @@ fn lacks_status_since(subject: &Subject) -> Option<Time> {
     subject.cx.has_lasted(created_at, PROGRESS_LIMIT).then_some(created_at)
 }
 
-/// `None` for the failed run of a CronJob that has succeeded since.
+/// `None` for a failure that is only history.
 fn unhealthy(subject: &Subject, Assessment { status, symptoms, part_of }: Assessment) -> Option<Unhealthy> {
     let Subject { cx, object, .. } = *subject;
     let workload = part_of.unwrap_or_else(|| workload::workload_of(cx, object));
     if status == HealthStatus::Failing {
-        if workload::has_succeeded_since(cx, &workload, subject) {
+        if is_superseded(subject, &workload) {
             return None;
         }
         cx.request(workload.clone());

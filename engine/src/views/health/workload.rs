@@ -6,12 +6,11 @@ use serde_json::Value;
 use super::status::{Subject, field, label};
 use crate::reads::Reader;
 use crate::views::owners_of;
-use crate::{FieldChange, Kind, Noise, Object, ObjectKey, Query, Time, differences};
+use crate::{FieldChange, Kind, Noise, Object, ObjectKey, Query, differences};
 
 const DEPLOYMENT: Kind = Kind::fixed("apps", "Deployment");
 pub(super) const REPLICA_SET: Kind = Kind::fixed("apps", "ReplicaSet");
 const CONTROLLER_REVISION: Kind = Kind::fixed("apps", "ControllerRevision");
-const CRON_JOB: Kind = Kind::fixed("batch", "CronJob");
 const SELECTABLE: [Kind; 4] = [
     DEPLOYMENT,
     Kind::fixed("apps", "StatefulSet"),
@@ -56,7 +55,7 @@ impl NewestRevision {
 
 /// The controlling owner, if it is a workload. A static pod's owner is its Node, and people do not look for a failing
 /// workload under the custom resource that an operator made it from.
-fn controlling_workload(object: &Object) -> Option<ObjectKey> {
+pub(super) fn controlling_workload(object: &Object) -> Option<ObjectKey> {
     let key = owners_of(object).into_iter().find(|owner| owner.is_controller)?.key;
     let is_in_workload_group = matches!(key.kind.group.as_str(), "apps" | "batch" | "apps.openshift.io");
     (is_in_workload_group || key.kind.name == "ReplicationController").then_some(key)
@@ -98,15 +97,6 @@ pub(super) fn selected_workload<'a>(subject: &Subject<'a>, labels: &Value) -> Op
             all.into_iter().map(|version| &*version.object).find(is_selected)
         })
     })
-}
-
-/// Whether the workload is a CronJob that has had a successful run since its Job or pod was created.
-pub(super) fn has_succeeded_since(reader: &Reader, workload: &ObjectKey, run: &Subject) -> bool {
-    if *workload == *run.object.key() || workload.kind != CRON_JOB {
-        return false;
-    }
-    let succeeded_at = reader.object(workload).and_then(|it| field::<Time>(it, &["status", "lastSuccessfulTime"]));
-    run.object.created_at().is_some_and(|created_at| Some(created_at) < succeeded_at)
 }
 
 /// The workload of a ReplicaSet or a ControllerRevision.

@@ -80,6 +80,11 @@ impl HealthChecks {
         self.matching(kind).next().is_some()
     }
 
+    /// The patterns that select none of these kinds.
+    pub(in crate::views) fn patterns_without(&self, kinds: &[&Kind]) -> Vec<String> {
+        self.0.keys().filter(|pattern| !kinds.iter().any(|kind| matches(pattern, kind))).cloned().collect()
+    }
+
     /// `*` sorts before the letters, so in reverse the checks that name the kind come first.
     fn matching<'a>(&'a self, kind: &'a Kind) -> impl Iterator<Item = (&'a String, &'a Vec<Check>)> {
         self.0.iter().rev().filter(|(pattern, _)| matches(pattern, kind))
@@ -145,7 +150,10 @@ impl Check {
             value => time(&value).map(Some).ok_or_else(|| "since: it must be a time or null".to_owned()),
         });
         let state = if self.text.reason.is_empty() { self.text.status.as_str() } else { &self.text.reason };
-        let symptom = Symptom::new(state, scope.render("message", &compiled.message)?, since.transpose()?.flatten());
+        let details = since.transpose().and_then(|since| Ok((scope.render("message", &compiled.message)?, since)));
+        // A mistake in the details must not hide what `when` has found.
+        let (message, since) = details.unwrap_or_else(|error| (format!("(the check has a mistake in {error})"), None));
+        let symptom = Symptom::new(state, message, since.flatten());
         let sign = match self.text.status {
             HealthStatus::Failing => Some(Sign::Failed(symptom)),
             HealthStatus::Progressing => Some(Sign::progress(symptom)),

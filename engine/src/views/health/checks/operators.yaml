@@ -8,6 +8,17 @@ Certificate.cert-manager.io:
     reason: Expired
     message: the certificate expired at {{ object.status.notAfter }}
     since: object.status.notAfter
+  - when: object.?status.?renewalTime.hasValue() && passed(timestamp(object.status.renewalTime) + duration('24h'))
+    status: failing
+    reason: RenewalOverdue
+    message: "it was not renewed, and expires at {{ object.status.?notAfter.orValue('') }}"
+    since: object.status.renewalTime
+
+# Hive cannot reach a cluster that it has put to sleep, and reports that as a failure.
+ClusterDeployment.hive.openshift.io:
+  - when: object.?status.?powerState.orValue('') == 'Hibernating'
+    status: suspended
+    reason: Hibernating
 
 # Gloo writes its state as a name or as a number: 0 is pending, 1 accepted, 2 rejected and 3 partly invalid. Newer
 # versions have one status for each namespace that Gloo runs in.

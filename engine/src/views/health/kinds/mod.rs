@@ -1,5 +1,6 @@
 //! What driftlog knows about the kinds of Kubernetes and OpenShift. Any other kind is judged by convention.
 
+mod jobs;
 mod network;
 mod node;
 mod openshift;
@@ -9,6 +10,7 @@ mod workloads;
 
 pub(super) use network::service_of_endpoints;
 pub(super) use openshift::pool_is_updating;
+pub(super) use pod::GRACE as POD_GRACE;
 
 use super::convention;
 use super::sign::{Assessment, Sign, Symptom};
@@ -33,8 +35,8 @@ const JUDGES: &[(&str, &str, Judge)] = &[
     ("apps", "Deployment", workloads::deployment),
     ("apps", "StatefulSet", workloads::stateful_set),
     ("apps", "DaemonSet", workloads::daemon_set),
-    ("batch", "Job", workloads::job),
-    ("batch", "CronJob", workloads::cron_job),
+    ("batch", "Job", jobs::job),
+    ("batch", "CronJob", jobs::cron_job),
     ("autoscaling", "HorizontalPodAutoscaler", workloads::autoscaler),
     ("policy", "PodDisruptionBudget", workloads::disruption_budget),
     ("networking.k8s.io", "Ingress", network::ingress),

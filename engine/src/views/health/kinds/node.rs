@@ -10,6 +10,8 @@ use crate::views::health::status::{Subject, annotation, items, text, truth};
 const PROBLEMS: &str = "pressure deadlock readonly only problem problems frequent corruption hung full exhausted";
 const MACHINE_CONFIG_STATE: &str = "machineconfiguration.openshift.io/state";
 const MACHINE_CONFIG_REASON: &str = "machineconfiguration.openshift.io/reason";
+/// A physical server can take this long to restart.
+const START_LIMIT: Span = Span::minutes(20);
 /// An approver answers a kubelet's request within seconds.
 const APPROVAL_LIMIT: Span = Span::minutes(15);
 
@@ -22,17 +24,31 @@ pub(super) fn judge(node: &Subject) -> Assessment {
             Some(false) => name.names_a_working_part(),
             None => name.is("ready"),
         };
-        signs.push(if is_bad { Sign::Failed(Symptom::of_condition(condition)) } else { Sign::Good });
+        let symptom = Symptom::of_condition(condition);
+        signs.push(match is_bad {
+            true if name.is("ready") && is_starting(node, &symptom) => Sign::Progress(symptom, START_LIMIT),
+            true => Sign::Failed(symptom),
+            false => Sign::Good,
+        });
     }
 
     if let Some(state @ ("Degraded" | "Unreconcilable")) = annotation(node.object, MACHINE_CONFIG_STATE) {
         let reason = annotation(node.object, MACHINE_CONFIG_REASON).unwrap_or_default();
         signs.push(Sign::Failed(Symptom::new(format!("machine config {state}"), reason, None)));
     }
-    if node.spec("unschedulable") == true {
+    // A cordon must not hide a restart that takes too long.
+    if node.spec("unschedulable") == true && !signs.iter().any(|sign| matches!(sign, Sign::Progress(..))) {
         signs.push(Sign::Paused(Symptom::new("Cordoned", "", None)));
     }
     assess(node, signs)
+}
+
+/// Whether a node is not ready because it is being restarted for an update, or is new and waits for its network.
+fn is_starting(node: &Subject, not_ready: &Symptom) -> bool {
+    let Some(since) = not_ready.since else { return false };
+    let was_never_ready = node.object.created_at().is_some_and(|created_at| since - created_at < Span::minutes(1));
+    annotation(node.object, MACHINE_CONFIG_STATE) == Some("Working")
+        || was_never_ready && not_ready.message.contains("NetworkReady=false")
 }
 
 /// A request that was denied has had its answer. Only one of a kubelet that nobody answers is a failure.

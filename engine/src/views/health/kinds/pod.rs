@@ -8,7 +8,7 @@ use crate::views::health::status::{Subject, items, text, time};
 use crate::{Span, Time};
 
 /// A pod may take this long to start or to terminate without anything being wrong.
-const GRACE: Span = Span::minutes(5);
+pub(in crate::views::health) const GRACE: Span = Span::minutes(5);
 /// A container that runs now is in a loop only if it has restarted this often.
 const MANY_RESTARTS: u64 = 5;
 /// The kubelet forgets a container's crashes once it has run this long.

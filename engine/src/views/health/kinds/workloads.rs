@@ -6,13 +6,13 @@ use super::{assess, condition_signs};
 use crate::Span;
 use crate::views::health::convention::{lag, too_few_ready};
 use crate::views::health::sign::{Assessment, Sign, Symptom};
-use crate::views::health::status::{Subject, annotation, items, text, time, true_condition};
+use crate::views::health::status::{Subject, annotation, items, text};
 use crate::views::health::workload::selected_workload;
 
 /// During a rollout, a pod may be missing for this long after the status last changed.
 const ROLLOUT_STEP: Span = Span::minutes(10);
 
-fn paused_by(subject: &Subject, switch: &str) -> Option<Sign> {
+pub(super) fn paused_by(subject: &Subject, switch: &str) -> Option<Sign> {
     (subject.spec(switch) == true).then(|| Sign::Paused(Symptom::new(format!("spec.{switch}=true"), "", None)))
 }
 
@@ -61,35 +61,6 @@ fn count_of_ready(set: &Subject, ready: u64, wanted: u64, is_rolling: bool) -> O
         Some(time) if is_rolling && !set.cx.has_lasted(time, ROLLOUT_STEP) => Sign::Busy(symptom),
         _ => Sign::Failed(symptom),
     })
-}
-
-pub(super) fn job(job: &Subject) -> Assessment {
-    let mut signs = condition_signs(job, &["Failed"], &[]);
-    if true_condition(&job.status, "Complete").is_some() {
-        signs.push(Sign::Good);
-    } else if job.count("active") > 0 {
-        signs.push(Sign::Busy(Symptom::new("Running", "", time(&job.status["startTime"]))));
-    }
-    signs.extend(paused_by(job, "suspend"));
-    assess(job, signs)
-}
-
-pub(super) fn cron_job(cron_job: &Subject) -> Assessment {
-    let status = &cron_job.status;
-    let scheduled_at = time(&status["lastScheduleTime"]);
-    let succeeded_at = time(&status["lastSuccessfulTime"]);
-    // Before Kubernetes 1.21, a CronJob did not record its successes.
-    let records_successes = cron_job.object.api_version() == "batch/v1";
-    let sign = if succeeded_at >= scheduled_at || items(&status["active"]).next().is_some() {
-        Some(Sign::Good)
-    } else {
-        let message = match succeeded_at {
-            Some(time) => format!("its last run did not succeed; the last success was at {time}"),
-            None => "no run has succeeded".into(),
-        };
-        records_successes.then(|| Sign::NotReady(Symptom::new("LastRunFailed", message, scheduled_at)))
-    };
-    assess(cron_job, sign.into_iter().chain(paused_by(cron_job, "suspend")))
 }
 
 /// `ScalingLimited` only says that the autoscaler keeps to its bounds.
