@@ -90,6 +90,7 @@ impl Change {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "a release has `Settings` without a box")]
 pub enum Notice {
     /// The program started. All watches are down, and the outcome of any write in flight is unknown.
     Started(Started),

@@ -7,6 +7,7 @@ mod upgrade;
 
 use driftlog_engine::{Health, HealthStatus, Kind};
 use driftlog_replay::{Alert, ReplayResult};
+use indicatif::HumanCount;
 pub use json::json;
 pub use order::{Failure, worst_first};
 pub use resource::{details, one_line, title};
@@ -61,7 +62,8 @@ pub fn headline(health: &Health, other: OtherTrouble) -> String {
 pub fn basis_fields(health: &Health) -> Vec<(&'static str, String)> {
     let basis = &health.basis;
     let statuses = HealthStatus::ALL.iter().filter_map(|status| Some((status, basis.objects.get(status)?)));
-    let statuses = statuses.filter(|(_, number)| **number > 0).map(|(status, number)| format!("{number} {status}"));
+    let statuses =
+        statuses.filter(|(_, number)| **number > 0).map(|(status, number)| format!("{} {status}", HumanCount(*number)));
     let unseen = health.unseen.iter().map(ToString::to_string);
     let first_error = basis.check_errors.first().map(|first| match basis.check_errors.len() {
         1 => first.clone(),
@@ -83,7 +85,7 @@ pub fn basis_fields(health: &Health) -> Vec<(&'static str, String)> {
 fn most_numerous<'a>(kinds: impl IntoIterator<Item = (&'a String, &'a u64)>) -> String {
     let mut kinds = Vec::from_iter(kinds);
     kinds.sort_by_key(|(_, number)| std::cmp::Reverse(**number));
-    names(kinds.into_iter().map(|(kind, number)| format!("{kind} {number}")))
+    names(kinds.into_iter().map(|(kind, number)| format!("{kind} {}", HumanCount(*number))))
 }
 
 /// Joins the first few names, and counts the others.

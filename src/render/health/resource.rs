@@ -1,5 +1,7 @@
 //! Describes one unhealthy workload or object.
 
+use std::collections::BTreeMap;
+
 use driftlog_engine::{ObjectKey, Symptom, Time, UnhealthyResource, WarningEvent, shortened};
 
 use super::{Failure, names};
@@ -65,16 +67,12 @@ pub fn details(failure: &Failure, now: Time) -> Vec<String> {
 /// Twenty pods that fail the same way are one line: the first of them, and how many others.
 fn group_alike(symptoms: &[(ObjectKey, Symptom)]) -> Vec<(&(ObjectKey, Symptom), usize)> {
     let mut groups: Vec<(&(ObjectKey, Symptom), usize)> = Vec::new();
+    let mut index_by_words = BTreeMap::new();
     for found @ (object, symptom) in symptoms {
-        let is_like = |(other, known): &(ObjectKey, Symptom)| {
-            other != object
-                && other.kind == object.kind
-                && known.state == symptom.state
-                && known.reason == symptom.reason
-        };
-        match groups.iter_mut().find(|(first, _)| is_like(first)) {
-            Some((_, others)) => *others += 1,
-            None => groups.push((found, 0)),
+        let index = *index_by_words.entry((&object.kind, &symptom.state, &symptom.reason)).or_insert(groups.len());
+        match groups.get_mut(index) {
+            Some(((first, _), others)) if first != object => *others += 1,
+            _ => groups.push((found, 0)),
         }
     }
     groups

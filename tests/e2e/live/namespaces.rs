@@ -2,7 +2,7 @@
 
 use driftlog_tests::fixtures::{WIDGETS, config_map, deployment, object, widget};
 use driftlog_tests::{ControlPlane, wait_for, wait_until};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::deployment::as_service_account;
 use super::every_kind::kinds_that_are;
@@ -59,8 +59,8 @@ fn the_rights_of_two_namespaces_are_enough_and_nothing_outside_them_counts_as_ab
     let skipped = &account.json(&["check", "-n", "shop", "--config", "config.yaml"])["skipped"];
     assert!(skipped.as_array().unwrap().contains(&json!({"rule": "lonely", "needs": ["ConfigMap"]})), "{skipped}");
     plane.wait_for("the Widget to be corrected", &inside, |widget| widget["spec"]["size"] == 2);
-    assert_eq!(account.findings("lonely"), [json!(0); 0]);
-    assert_eq!(account.commands("lonely"), [json!(0); 0]);
+    assert_eq!(account.findings("lonely"), Vec::<Value>::new());
+    assert_eq!(account.commands("lonely"), Vec::<Value>::new());
     assert_eq!(plane.get(&outside), outside);
     assert_eq!(changes_of(&account, &partner), [""; 0]);
     assert!(kinds_that_are("forbidden", &account).is_empty());
