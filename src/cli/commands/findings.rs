@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use driftlog_engine::{Finding, is_read};
-use driftlog_replay::{Report, Scan};
+use driftlog_engine::{Finding, Health, View, health, is_read};
+use driftlog_replay::{ReplayResult, Report, Scan};
 
 use crate::cli::args::{At, FailOn, NamespaceFilter, Output, check_rule};
 use crate::cli::exit::Verdict;
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::recording::{RecordingArgs, as_of};
+use crate::cli::recording::{OpenRecording, RecordingArgs, as_of};
+use crate::cli::views;
 use crate::cli::warnings::{unrecorded, warn_and_keep};
 use crate::render::json;
 use crate::render::terminal::decisions::print_findings;
@@ -39,7 +40,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
         let opened = self.recording.open(global)?;
-        let scan = Scan::default().until(self.at.time).with_expired().kinds(|_| false);
+        // Health needs the objects. A store has it ready, but standard input can be read only once.
+        let needs_objects = opened.store().is_none();
+        let scan = Scan::default().until(self.at.time).with_expired().kinds(move |_| needs_objects);
         let (report, result) = Report::of(&opened.recording, scan)?;
         let mut findings = report.findings();
         check_rule(self.rule.as_deref(), &result.state, findings.iter().map(|finding| finding.rule.as_str()))?;
@@ -67,7 +70,11 @@ impl Args {
         }
 
         if shown.is_empty() {
-            inform(format_args!("No findings as of {}.", as_of.time.whole_seconds()));
+            let remark = match self.count_failing(&opened, &result)? {
+                0 => String::new(),
+                failing => format!(", but health has {failing} failing; see `view health`"),
+            };
+            inform(format_args!("No findings as of {}{remark}.", as_of.time.whole_seconds()));
         } else {
             print_findings(screen, &shown, &remedies, as_of);
             screen.flush();
@@ -80,5 +87,15 @@ impl Args {
             inform(format_args!("{rules} lacked data for some kinds; `status` or `replay` says which."));
         }
         Ok(verdict)
+    }
+
+    fn count_failing(&self, opened: &OpenRecording, result: &ReplayResult) -> Result<usize> {
+        let health = if opened.store().is_some() {
+            let loaded = views::load(opened, View::Health, self.at.time, None)?;
+            Health::from_rows(&loaded.rows, &loaded.summary)
+        } else {
+            health(&result.state, as_of(result).time)
+        };
+        Ok(health.ailments.iter().filter(|failing| self.namespace.includes(&failing.owner.namespace)).count())
     }
 }

@@ -1,5 +1,6 @@
 //! How the health report reads: its order, its shared causes, and what an all-clear rests on.
 
+use driftlog_tests::Finished;
 use driftlog_tests::fixtures::object;
 use serde_json::{Value, json};
 
@@ -89,7 +90,17 @@ fn an_all_clear_says_what_it_rests_on() {
 
 #[test]
 fn findings_and_health_each_mention_the_other() {
-    let failing = cluster(&[widget("shop/a", "Ready=False")]).output("replay cluster.jsonl");
+    let sandbox = cluster(&[widget("shop/a", "Ready=False")]);
+    sandbox.output("import cluster.jsonl --store store");
+    for (source, is_mentioned) in
+        [("-f cluster.jsonl", true), ("--store store", true), ("--store store -n bank", false)]
+    {
+        let said = sandbox.run(&format!("findings {source}")).stderr;
+        assert_eq!(said.contains("but health has 1 failing"), is_mentioned, "{said}");
+    }
+    let input = std::fs::File::open(sandbox.path("cluster.jsonl")).unwrap();
+    assert!(Finished::of(sandbox.command("findings -f -").stdin(input)).stderr.contains("but health has 1 failing"));
+    let failing = sandbox.output("replay cluster.jsonl");
     assert!(failing.contains("Findings: none in what the rules could see, but health has 1 failing"), "{failing}");
 
     let sandbox = cluster(&[widget("shop/a", "Ready=True")]);
