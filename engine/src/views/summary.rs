@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::health;
-use crate::{FindingState, Kind, Ledger, State, WatchStatus};
+use crate::{FindingState, Kind, Ledger, Scope, State, WatchStatus};
 
 /// The time, which kinds were watched, and how many objects each has. It is small whatever the cluster's size.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -14,6 +14,8 @@ pub struct StateSummary {
     pub(super) filters: Vec<String>,
     /// The keys of the `health` setting that select no recorded kind, as a misspelt one does.
     pub(super) unused_checks: Vec<String>,
+    /// The scopes that have a health and could not be listed.
+    pub(super) unseen: Vec<Scope>,
     pub(super) open_findings: u64,
     pub(super) pending_findings: u64,
 }
@@ -40,7 +42,10 @@ impl StateSummary {
         let findings = |state| ledger.findings().filter(|finding| finding.state == state).count() as u64;
         let listed = ledger.coverage().map(|(scope, _)| &scope.kind);
         let recorded = Vec::from_iter(listed.chain(state.counts().map(|(kind, _)| kind)));
+        let unlisted = ledger.coverage().filter(|(_, it)| it.status == WatchStatus::Forbidden || !it.known);
+        let unseen = unlisted.map(|(scope, _)| scope).filter(|scope| health::is_judged(&scope.kind, state));
         StateSummary {
+            unseen: unseen.cloned().collect(),
             unused_checks: ledger.settings().health.patterns_without(&recorded),
             ledger: ledger.coverage_only(),
             kinds: kinds.collect(),

@@ -207,3 +207,26 @@
     - "progressing Node new: Ready=False"
     - "progressing Node restarting: Ready=Unknown"
     - "failing Node gone: Ready=Unknown for over 20m"
+
+- name: what only looks like history or like a start
+  objects:
+    - {is: apps/v1 DaemonSet shop/d, status: {desiredNumberScheduled: 50}}
+    - is: v1 Pod shop/d-1
+      metadata: {ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: d, controller: true}]}
+      status: *starting
+    - {is: batch/v1 CronJob shop/c, status: {lastScheduleTime: "@11:00", lastSuccessfulTime: "@11:20"}}
+    - is: batch/v1 Job shop/c-1
+      metadata: {ownerReferences: [{apiVersion: batch/v1, kind: CronJob, name: c, controller: true}]}
+      status: {conditions: [Failed=True @11:50]}
+    - {is: v1 Node m, status: {conditions: [Ready=True]}}
+    - is: v1 Pod kube-system/etcd-m
+      metadata: {ownerReferences: [{apiVersion: v1, kind: Node, name: m, controller: true}]}
+      status: {phase: Failed}
+    - {is: batch/v1 CronJob shop/step, spec: {schedule: "0/15 * * * *"}, status: *ran}
+    - {is: apps/v1 Deployment shop/idle, metadata: {deletionTimestamp: "@07:00"}, spec: {replicas: 0}}
+  expect:
+    - "failing DaemonSet shop/d: NotReady"
+    - "failing CronJob shop/c: Failed=True"
+    - "failing Pod kube-system/etcd-m: Failed"
+    - "failing CronJob shop/step: MissedRun"
+    - "failing Deployment shop/idle: Terminating for over 2h"

@@ -53,6 +53,9 @@ pub fn of_health(state: &State, now: Time, namespace: Option<&str>) -> Page {
         }
     }
     health::basis_fields(&report).into_iter().for_each(|(label, text)| page.field(label, text));
+    if is_capture {
+        page.field("Not read", "alerts; `driftlog replay` of the capture shows any that it has");
+    }
     page
 }
 

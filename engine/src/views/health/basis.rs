@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::report::Health;
 use super::sign::HealthStatus;
+use crate::Kind;
 use crate::views::StateSummary;
 use crate::views::definition::POD;
-use crate::{Kind, WatchStatus};
 
 /// Every cluster has these kinds, so it is worth saying that a recording lacks one.
 const OF_KUBERNETES: [Kind; 10] = [
@@ -105,10 +105,7 @@ pub(super) fn complete(health: &mut Health, tally: &KindTally, summary: &StateSu
     basis.filters.clone_from(&summary.filters);
 
     let ledger = &summary.ledger;
-    let unlisted =
-        ledger.coverage().filter(|(_, coverage)| coverage.status == WatchStatus::Forbidden || !coverage.known);
-    let unseen = unlisted.map(|(scope, _)| scope).filter(|scope| super::kinds::judge_of(&scope.kind).is_some());
-    health.unseen = unseen.cloned().collect();
+    health.unseen.clone_from(&summary.unseen);
 
     let listed = ledger.coverage().filter(|(_, coverage)| coverage.known).map(|(scope, _)| &scope.kind);
     let unseen_kinds = health.unseen.iter().map(|scope| &scope.kind);

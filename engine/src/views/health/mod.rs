@@ -78,8 +78,14 @@ pub(super) fn is_judged(kind: &Kind, state: &State) -> bool {
 /// failure, so the object is then never healthy.
 fn assess(subject: &Subject) -> (Option<Assessment>, Option<String>) {
     let built_in = || kinds::judge_of(&subject.object.key().kind).map(|judge| judge(subject));
-    match checks::run(subject) {
+    let (assessment, error) = match checks::run(subject) {
         Ok(assessment) => (assessment.or_else(built_in), None),
         Err(error) => (built_in().filter(|assessment| assessment.status != HealthStatus::Healthy), Some(error)),
-    }
+    };
+
+    // Neither a pause nor good health explains a deletion that does not end.
+    let is_at_rest =
+        assessment.as_ref().is_some_and(|it| matches!(it.status, HealthStatus::Healthy | HealthStatus::Suspended));
+    let deletion = convention::terminating(subject).filter(|_| is_at_rest);
+    (deletion.map(|sign| Assessment::of(vec![sign], subject.cx)).or(assessment), error)
 }

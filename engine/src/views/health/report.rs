@@ -111,10 +111,12 @@ fn excuse_starting_pods(parts: &mut Parts, now: Time) {
         let is_recent = symptom.since.is_none_or(|since| now - since < POD_GRACE);
         (is_count || symptom.reason == "MinimumReplicasUnavailable") && is_recent
     };
-    let has_starting_pod = parts.iter().any(|(key, part)| key.kind == POD && part.status == HealthStatus::Progressing);
+    let progressing = parts.iter().filter(|(key, part)| key.kind == POD && part.status == HealthStatus::Progressing);
+    let starting = progressing.filter(|(_, pod)| pod.symptoms.iter().all(|it| it.state != "Terminating")).count();
+    let are_all_starting = starting > 0 && parts.iter().all(|(_, part)| part.unready_pods <= starting as u64);
     let failing = parts.iter_mut().map(|(_, part)| part).filter(|part| part.status == HealthStatus::Failing);
     let failing = Vec::from_iter(failing);
-    if has_starting_pod && failing.iter().flat_map(|part| &part.symptoms).all(is_shortage) {
+    if are_all_starting && failing.iter().flat_map(|part| &part.symptoms).all(is_shortage) {
         failing.into_iter().for_each(|part| part.status = HealthStatus::Progressing);
     }
 }
@@ -128,6 +130,7 @@ fn never_reconciled(key: &ObjectKey, since: Time) -> Unhealthy {
         symptoms: vec![Symptom::new("NoStatus", message, Some(since))],
         revision_hashes: Vec::new(),
         node: None,
+        unready_pods: 0,
     }
 }
 

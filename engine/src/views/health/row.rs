@@ -9,7 +9,7 @@ use super::status::{Subject, field};
 use super::superseded::is_superseded;
 use super::upgrade::{self, Upgrade};
 use super::workload::{self, NewestRevision};
-use super::{assess, is_judged};
+use super::{assess, is_judged, kinds};
 use crate::views::definition::{POD, RowContext};
 use crate::{Name, ObjectKey, Time};
 
@@ -48,6 +48,8 @@ pub(super) struct Unhealthy {
     pub revision_hashes: Vec<String>,
     /// The node of a pod.
     pub node: Option<Name>,
+    /// How many pods of a StatefulSet or a DaemonSet are not ready.
+    pub unready_pods: u64,
 }
 
 pub(super) fn compute(cx: &RowContext) -> Option<Value> {
@@ -116,7 +118,8 @@ fn unhealthy(subject: &Subject, Assessment { status, symptoms, part_of }: Assess
         cx.request(workload.clone());
     }
     let node = field(object, &["spec", "nodeName"]).filter(|_| cx.key.kind == POD);
-    Some(Unhealthy { status, workload, symptoms, revision_hashes: workload::revision_hashes(object), node })
+    let revision_hashes = workload::revision_hashes(object);
+    Some(Unhealthy { status, workload, symptoms, revision_hashes, node, unready_pods: kinds::unready_pods(subject) })
 }
 
 /// Only failing objects are shown as rows. The columns have the first symptom, and `symptoms` has them all.

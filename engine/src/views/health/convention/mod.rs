@@ -55,7 +55,7 @@ fn replicas(subject: &Subject, is_otherwise_good: bool) -> Option<Sign> {
     // The last change of the status is the latest time at which the count can have fallen.
     let symptom = too_few_ready(ready, wanted);
     Some(match subject.object.last_written_at() {
-        _ if is_otherwise_good => Sign::Busy(symptom),
+        _ if is_otherwise_good && ready > 0 => Sign::Busy(symptom),
         None if ready == 0 => Sign::NotReady(symptom),
         since => Sign::progress(Symptom { since, ..symptom }),
     })

@@ -2,7 +2,7 @@
 
 use chrono::DateTime;
 use chrono_tz::Tz;
-use croner::Cron;
+use croner::parser::CronParser;
 
 use super::workloads::paused_by;
 use super::{assess, condition_signs};
@@ -20,7 +20,7 @@ pub(super) fn job(job: &Subject) -> Assessment {
     let started_at = time(&job.status["startTime"]);
     if true_condition(&job.status, "Complete").is_some() {
         signs.push(Sign::Good);
-    } else if job.count("active") + job.count("succeeded") + job.count("failed") > 0 {
+    } else if ["active", "succeeded", "failed"].iter().any(|pods| job.count(pods) > 0) {
         signs.push(Sign::Busy(Symptom::new("Running", "", started_at)));
     } else if started_at.is_some() {
         signs.push(Sign::Progress(Symptom::new("NoPod", "it has not created a pod", started_at), START_LIMIT));
@@ -64,7 +64,8 @@ fn missed_run(cron_job: &Subject) -> Option<Sign> {
 
 /// `None` for a schedule that cannot be read, or that never comes. Controllers nearly always run in UTC.
 fn next_run(cron_job: &Subject, after: Time) -> Option<Time> {
-    let schedule: Cron = text(&cron_job.spec("schedule")).parse().ok()?;
+    // Kubernetes takes a step without a range, as in `0/15`.
+    let schedule = CronParser::builder().sloppy_ranges(true).build().parse(text(&cron_job.spec("schedule"))).ok()?;
     let zone: Tz = cron_job.spec("timeZone").as_str().unwrap_or("UTC").parse().ok()?;
     let after = DateTime::from_timestamp_micros(after.micros())?.with_timezone(&zone);
     Some(Time::from_micros(schedule.find_next_occurrence(&after, false).ok()?.timestamp_micros()))

@@ -11,6 +11,7 @@ mod workloads;
 pub(super) use network::service_of_endpoints;
 pub(super) use openshift::pool_is_updating;
 pub(super) use pod::GRACE as POD_GRACE;
+pub(super) use workloads::unready_pods;
 
 use super::convention;
 use super::sign::{Assessment, Sign, Symptom};

@@ -167,13 +167,13 @@ pub(super) fn webhooks(configuration: &Subject) -> Assessment {
         }
         // This covers a slice that appears later, of which only the Service's own row would hear.
         configuration.cx.note_query(Query::all(ENDPOINT_SLICE, Some(&service.namespace)));
-        signs.push(match endpoints_of(configuration.cx, &service) {
-            Some(Endpoints { ready: 0, changed_at, .. }) if is_required => {
+        signs.extend(endpoints_of(configuration.cx, &service).map(|endpoints| match endpoints {
+            Endpoints { ready: 0, changed_at, .. } if is_required => {
                 let message = format!("{service} has no ready endpoint{consequence}");
                 after_grace(Symptom::new("NoReadyEndpoint", message, changed_at))
             }
             _ => Sign::Good,
-        });
+        }));
     }
     assess(configuration, signs)
 }

@@ -52,6 +52,15 @@ pub(super) fn daemon_set(set: &Subject) -> Assessment {
     assess(set, [sign, lag(set).filter(|_| set.count("numberReady") >= wanted)].into_iter().flatten())
 }
 
+/// A StatefulSet creates its pods one by one, so only those that exist count.
+pub(in crate::views::health) fn unready_pods(set: &Subject) -> u64 {
+    match set.object.key().kind.name.as_str() {
+        "StatefulSet" => set.count("replicas").saturating_sub(set.count("readyReplicas")),
+        "DaemonSet" => set.count("desiredNumberScheduled").saturating_sub(set.count("numberReady")),
+        _ => 0,
+    }
+}
+
 /// `None` for a manifest that was never applied, which has no status.
 fn count_of_ready(set: &Subject, ready: u64, wanted: u64, is_rolling: bool) -> Option<Sign> {
     set.status.as_object()?;
