@@ -61,7 +61,8 @@ fn an_audit_log_and_both_forms_of_a_dump_equal_what_the_server_lists() {
     plane.kubectl(&[&dump[..], &["--output-directory", driftlog.file("folder").to_str().unwrap()]].concat());
     for capture in ["stream", "folder"] {
         assert_eq!(normalize(json!(replayed(capture))), normalize(json!(listed())), "{capture}");
-        let failing = &driftlog.json(&["replay", capture, "--strict"])["health"]["failing"];
-        assert_eq!(failing[0]["owner"]["name"], "web", "{capture}");
+        // With no scheduler, the new pods stay pending.
+        let progressing = &driftlog.json(&["replay", capture, "--strict"])["health"]["progressing"];
+        assert_eq!(progressing[0]["owner"]["name"], "web", "{capture}");
     }
 }
