@@ -33,6 +33,7 @@
     - {is: a.io/v1 W e, status: {reason: StrategyNotFound}}
     - {is: a.io/v1 W f, status: {cluster: {status: NO_QUORUM}}}
     - {is: a.io/v1 W fine, status: {phase: Ready, lastState: Failed, message: failed to connect}}
+    - {is: a.io/v1 W uncounted, spec: {replicas: 1}, status: {readyReplicas: 0, conditions: [Available=True]}}
     - {is: a.io/v1 W upgradeable, status: {conditions: [ServerAvailable=True, UnsupportedOverridesUpgradeable=True]}}
     - {is: a.io/v1 Silent a, status: {message: "5 passed, 0 failed, no error"}}
   expect:

@@ -91,6 +91,9 @@ fn insights_archive() {
     assert_eq!(kinds.map(|kind| count(&replayed, kind)), [2, 31, 1]);
     assert_eq!(replayed.result.last.unwrap().to_string(), "2024-05-01T12:00:00Z");
     assert!(symptoms(&replayed).contains("ClusterOperator ingress Degraded=True"));
+    let failing = BTreeSet::from_iter(unhealthy(&replayed).into_iter().map(|it| it.owner.kind.name.to_string()));
+    let expected = ["ClusterLogging", "ClusterOperator", "DataHub", "Deployment", "Job", "LokiStack", "StorageCluster"];
+    assert_eq!(failing, expected.map(String::from).into());
 
     let firing = &replayed.result.alerts().unwrap().firing;
     assert_eq!([firing.len(), firing.iter().filter(|alert| alert.is_urgent()).count()], [10, 8]);

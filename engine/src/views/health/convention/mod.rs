@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 pub(super) use words::Words;
 
 use super::sign::{Sign, Symptom};
-use super::status::Subject;
+use super::status::{Subject, true_condition};
 use crate::rules::kubernetes::stale_generation::{Lag, pause};
 
 /// The fields of a status that count the working replicas, most exact first.
@@ -52,11 +52,16 @@ fn replicas(subject: &Subject, is_otherwise_good: bool) -> Option<Sign> {
         return Some(Sign::Good);
     }
 
+    // OpenShift's operators have the field, but most leave it at zero.
+    if ready == 0 && true_condition(status, "Available").is_some() {
+        return None;
+    }
+
     // The last change of the status is the latest time at which the count can have fallen.
     let symptom = too_few_ready(ready, wanted);
     Some(match subject.object.last_written_at() {
         _ if is_otherwise_good && ready > 0 => Sign::Busy(symptom),
-        None if ready == 0 => Sign::NotReady(symptom),
+        None if ready == 0 && !is_otherwise_good => Sign::NotReady(symptom),
         since => Sign::progress(Symptom { since, ..symptom }),
     })
 }
