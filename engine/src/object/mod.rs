@@ -19,6 +19,7 @@ mod selector;
 #[path = "../../tests/support/spelling.rs"]
 mod spelling;
 pub(crate) mod typed;
+pub(crate) mod untyped;
 
 use std::cmp::Ordering;
 use std::fmt;

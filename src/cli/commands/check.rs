@@ -138,10 +138,11 @@ fn diagnose(settings: &Settings, observations: Vec<Observation>, now: Time) -> D
     });
 
     let objects = driver.state().objects().count() as u64;
+    let skipped = driver.engine().skipped();
     Diagnosis {
         report,
-        skipped: driver.engine().skipped(),
-        blind_spots: blind_spots::worth_showing(&driver.engine().skipped(), driver.state()),
+        blind_spots: blind_spots::worth_showing(&skipped, driver.state()),
+        skipped,
         health: health(driver.state(), now),
         other_trouble: OtherTrouble { counts_pending_findings: true, has_urgent_alert: false },
         as_of: AsOf { time: now, is_snapshot: true },

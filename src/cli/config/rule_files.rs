@@ -68,7 +68,7 @@ pub fn locate(mistake: &RuleMistake, file: &TextFile, document: usize, path: &[&
         in_expression.unwrap_or_else(|| field.position())
     });
     let message = suggestions::with_nearest_name(&mistake.message);
-    anyhow::anyhow!("{}: {}: {message}", at(file, position), mistake.keys.join("."))
+    anyhow!("{}: {}: {message}", at(file, position), mistake.keys.join("."))
 }
 
 /// Returns the start of an error message, such as `rule.yaml, line 3, column 7`.

@@ -7,6 +7,7 @@ use super::compile::{OBJECT, Template, TemplatePart};
 use super::expression::Expression;
 use super::interpreter::{Interpreter, RunError};
 use super::values::{from_json, json_of, to_json};
+use crate::object::untyped::as_text;
 use crate::{Object, Time};
 
 const MAX_TEXT_CHARS: usize = 1000;
@@ -36,10 +37,7 @@ pub(crate) trait Evaluate {
         for part in template {
             match part {
                 TemplatePart::Text(text) => rendered += text,
-                TemplatePart::Placeholder(expression) => match self.json(key, expression)? {
-                    Json::String(text) => rendered += &text,
-                    other => rendered += &other.to_string(),
-                },
+                TemplatePart::Placeholder(expression) => rendered += &as_text(&self.json(key, expression)?),
             }
         }
         Ok(crate::shortened(&rendered, MAX_TEXT_CHARS))

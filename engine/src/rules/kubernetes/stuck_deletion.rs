@@ -4,6 +4,7 @@
 
 use serde_json::Value;
 
+use crate::object::untyped::items;
 use crate::rules::framework::{Context, Fault, Verdict, join_limited};
 use crate::{Object, RuleInfo, Span};
 
@@ -65,8 +66,4 @@ fn describe_finalizers(subject: &Object, object: &Value) -> Vec<String> {
     // A Namespace has finalizers in its spec too.
     described.extend(items(&object["spec"]["finalizers"]).filter_map(Value::as_str).map(String::from));
     described
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

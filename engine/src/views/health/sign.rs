@@ -82,6 +82,11 @@ impl Sign {
         Sign::Progress(symptom, PROGRESS_LIMIT)
     }
 
+    /// A pause by a switch such as `spec.suspend=true`, which says neither why nor since when.
+    pub fn paused(switch: impl Into<String>) -> Sign {
+        Sign::Paused(Symptom::new(switch, "", None))
+    }
+
     pub fn is_bad(&self) -> bool {
         matches!(self, Sign::Failed(_) | Sign::NotReady(_))
     }

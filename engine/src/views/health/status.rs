@@ -1,8 +1,8 @@
 //! Parses the few fields that tell how an object is doing, and skips the rest, which is most of it.
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub(super) use crate::object::untyped::{field, items, status_of};
 use crate::views::definition::RowContext;
 use crate::{Object, Time};
 
@@ -35,16 +35,6 @@ impl<'a> Subject<'a> {
     pub fn namespace(&self) -> &'a str {
         &self.object.key().namespace
     }
-}
-
-/// The status stays untyped, so that a field of the wrong type does not hide the others.
-pub(super) fn status_of(object: &Object) -> Value {
-    field(object, &["status"]).unwrap_or_default()
-}
-
-/// `None` for a field that is absent or of another type.
-pub(super) fn field<T: DeserializeOwned>(object: &Object, path: &[&str]) -> Option<T> {
-    path.iter().try_fold(object.root(), |json, name| json.get(name))?.parse()
 }
 
 pub(super) fn label<'a>(object: &'a Object, name: &str) -> Option<&'a str> {
@@ -80,9 +70,4 @@ pub(super) fn text(value: &Value) -> &str {
 
 pub(super) fn time(value: &Value) -> Option<Time> {
     value.as_str()?.parse().ok()
-}
-
-/// No items for a field that is absent or not a list.
-pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }

@@ -6,6 +6,7 @@ pub(crate) mod pause;
 use serde_json::Value;
 
 use crate::object::scan::as_generation;
+use crate::object::untyped::{items, status_of};
 use crate::rules::framework::{Context, Fault, Verdict};
 use crate::{Object, RuleInfo, Span, Time};
 
@@ -26,15 +27,6 @@ const USUAL_DELAY: Span = Span::seconds(10);
 const USUAL_LAG: i64 = 2;
 /// The note with the last time that the observed generation advanced without catching up.
 const ADVANCED_AT_NOTE: &str = "advanced-at";
-
-/// The object's status, or null if it has none.
-fn status_of(object: &Object) -> Value {
-    object.root().get("status").and_then(|status| status.parse()).unwrap_or_default()
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
 
 /// The routes and policies of the Gateway API have a list of conditions for each controller that takes them.
 fn conditions(status: &Value) -> impl Iterator<Item = &Value> {

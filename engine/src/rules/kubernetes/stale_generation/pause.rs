@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::conditions;
 use crate::Time;
+use crate::object::untyped::as_text;
 use crate::rules::framework::Context;
 
 /// These words stop a controller wherever they appear in a name.
@@ -47,10 +48,6 @@ pub(crate) fn find_switch(metadata: &Value, spec: &Value, status: &Value, has_pa
     }
     let condition = conditions(status).find(|condition| reports_pause(condition))?;
     Some(format!("{}={}", as_text(&condition["type"]), as_text(&condition["status"])))
-}
-
-fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
 fn fields(map: &Value) -> impl Iterator<Item = (&str, &Value)> {

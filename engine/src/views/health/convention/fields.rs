@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::conditions;
 use super::words::{Tone, Words};
+use crate::object::untyped::as_text;
 use crate::views::health::sign::{Sign, Symptom};
 use crate::views::health::status::{Subject, items, text, time};
 
@@ -133,12 +134,11 @@ fn sign_of_field(name: &Words, path: &str, value: &Value, siblings: &Map<String,
         _ => return None,
     };
     let symptom = || {
-        let value = value.as_str().map_or_else(|| value.to_string(), String::from);
         let sibling = |name: &str| siblings.get(name).unwrap_or(&Value::Null);
         let message = MESSAGES.iter().map(|name| text(sibling(name))).find(|message| !message.is_empty());
         let reason = Some(text(sibling("reason"))).filter(|reason| Some(*reason) != message);
         Symptom {
-            state: format!("{path}={value}"),
+            state: format!("{path}={}", as_text(value)),
             reason: reason.unwrap_or_default().into(),
             message: message.unwrap_or_default().into(),
             since: time(sibling("lastTransitionTime")),

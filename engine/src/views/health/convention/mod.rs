@@ -87,13 +87,17 @@ pub(super) fn paused(subject: &Subject) -> Option<Sign> {
 
     let has_passed = |time| subject.cx.has_passed(time);
     let switch = pause::find_switch(&metadata, &switches, &subject.status, &has_passed);
-    Some(Sign::Paused(Symptom::new(switch.or_else(|| scaled_to_zero(subject))?, "", None)))
+    switch.map(Sign::paused).or_else(|| scaled_to_zero(subject)).or_else(|| wants_no_replicas(subject))
+}
+
+pub(super) fn scaled_to_zero(subject: &Subject) -> Option<Sign> {
+    (subject.spec("replicas") == 0).then(|| Sign::paused("spec.replicas=0"))
 }
 
 /// A controller that has no replicas and misses none wants none, even if something other than the spec told it so.
-fn scaled_to_zero(subject: &Subject) -> Option<String> {
-    let wants_none = subject.status["replicas"] == 0 && subject.status["unavailableReplicas"] == 0;
-    if subject.spec("replicas") == 0 { Some("spec.replicas=0".into()) } else { wants_none.then(|| "replicas=0".into()) }
+fn wants_no_replicas(subject: &Subject) -> Option<Sign> {
+    let status = &subject.status;
+    (status["replicas"] == 0 && status["unavailableReplicas"] == 0).then(|| Sign::paused("replicas=0"))
 }
 
 pub(super) fn terminating(subject: &Subject) -> Option<Sign> {

@@ -24,11 +24,10 @@ pub(super) fn judge(node: &Subject) -> Assessment {
             Some(false) => name.names_a_working_part(),
             None => name.is("ready"),
         };
-        let symptom = Symptom::of_condition(condition);
-        signs.push(match is_bad {
-            true if name.is("ready") && is_starting(node, &symptom) => Sign::Progress(symptom, START_LIMIT),
-            true => Sign::Failed(symptom),
-            false => Sign::Good,
+        signs.push(match is_bad.then(|| Symptom::of_condition(condition)) {
+            Some(symptom) if name.is("ready") && is_starting(node, &symptom) => Sign::Progress(symptom, START_LIMIT),
+            Some(symptom) => Sign::Failed(symptom),
+            None => Sign::Good,
         });
     }
 
@@ -38,7 +37,7 @@ pub(super) fn judge(node: &Subject) -> Assessment {
     }
     // A cordon must not hide a restart that takes too long.
     if node.spec("unschedulable") == true && !signs.iter().any(|sign| matches!(sign, Sign::Progress(..))) {
-        signs.push(Sign::Paused(Symptom::new("Cordoned", "", None)));
+        signs.push(Sign::paused("Cordoned"));
     }
     assess(node, signs)
 }

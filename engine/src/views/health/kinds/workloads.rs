@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{assess, condition_signs};
 use crate::Span;
-use crate::views::health::convention::{lag, too_few_ready};
+use crate::views::health::convention::{lag, scaled_to_zero, too_few_ready};
 use crate::views::health::sign::{Assessment, Sign, Symptom};
 use crate::views::health::status::{Subject, annotation, items, text};
 use crate::views::health::workload::selected_workload;
@@ -13,11 +13,7 @@ use crate::views::health::workload::selected_workload;
 const ROLLOUT_STEP: Span = Span::minutes(10);
 
 pub(super) fn paused_by(subject: &Subject, switch: &str) -> Option<Sign> {
-    (subject.spec(switch) == true).then(|| Sign::Paused(Symptom::new(format!("spec.{switch}=true"), "", None)))
-}
-
-fn scaled_to_zero(subject: &Subject) -> Option<Sign> {
-    (subject.spec("replicas") == 0).then(|| Sign::Paused(Symptom::new("spec.replicas=0", "", None)))
+    (subject.spec(switch) == true).then(|| Sign::paused(format!("spec.{switch}=true")))
 }
 
 /// A Deployment reports a rollout that takes too long itself, and its pods report their own failures.
