@@ -8,6 +8,8 @@ use super::resource::{Explanations, Parts, UnhealthyResource};
 use super::row::{HealthRow, Unhealthy, Verdict};
 use super::sign::{HealthStatus, Symptom};
 use super::upgrade::Upgrade;
+use crate::object::typed::Projection;
+use crate::rules::kubernetes::kinds::Node;
 use crate::views::definition::POD;
 use crate::views::{StateSummary, ViewRows};
 use crate::{ObjectKey, Scope, Time};
@@ -135,8 +137,7 @@ fn never_reconciled(key: &ObjectKey, since: Time) -> Unhealthy {
 }
 
 fn is_node_not_ready(key: &ObjectKey, part: &Unhealthy) -> bool {
-    let is_node = key.kind.name == "Node" && key.kind.group.is_empty();
-    is_node
+    key.kind == Node::KIND
         && part.status == HealthStatus::Failing
         && part.symptoms.iter().any(|symptom| symptom.state.starts_with("Ready="))
 }

@@ -6,16 +6,16 @@ use serde_json::Value;
 use super::sign::HealthStatus;
 use super::status::{Subject, condition, field, items, label, status_of, text, time};
 use super::{assess, kinds};
+use crate::object::typed::Projection;
+use crate::rules::kubernetes::kinds::Node;
+use crate::rules::openshift::kinds::config::ClusterVersion;
+use crate::rules::openshift::kinds::hypershift::{Component, HostedCluster, control_plane_namespace};
 use crate::views::definition::{POD, RowContext};
 use crate::{Kind, Object, ObjectKey, Query, Span, Time};
 
-const CLUSTER_VERSION: Kind = Kind::fixed("config.openshift.io", "ClusterVersion");
 const CLUSTER_OPERATOR: Kind = Kind::fixed("config.openshift.io", "ClusterOperator");
 const MACHINE_CONFIG_POOL: Kind = Kind::fixed("machineconfiguration.openshift.io", "MachineConfigPool");
-const HOSTED_CLUSTER: Kind = Kind::fixed("hypershift.openshift.io", "HostedCluster");
-const COMPONENT: Kind = Kind::fixed("hypershift.openshift.io", "ControlPlaneComponent");
 const NODE_POOL: Kind = Kind::fixed("hypershift.openshift.io", "NodePool");
-const NODE: Kind = Kind::fixed("", "Node");
 const DISRUPTION_BUDGET: Kind = Kind::fixed("policy", "PodDisruptionBudget");
 
 /// A control plane usually updates in one to two hours. It has hung if no operator finishes for this long.
@@ -77,8 +77,8 @@ pub struct BlockingBudget {
 pub(super) fn of(cluster: &Subject) -> Option<Upgrade> {
     let key = cluster.object.key();
     let history = match &key.kind {
-        kind if *kind == CLUSTER_VERSION => &cluster.status["history"],
-        kind if *kind == HOSTED_CLUSTER => &cluster.status["version"]["history"],
+        kind if *kind == ClusterVersion::KIND => &cluster.status["history"],
+        kind if *kind == HostedCluster::KIND => &cluster.status["version"]["history"],
         _ => return None,
     };
     let latest = &history[0];
@@ -97,7 +97,7 @@ pub(super) fn of(cluster: &Subject) -> Option<Upgrade> {
     };
 
     let cx = cluster.cx;
-    let is_hosted = key.kind == HOSTED_CLUSTER;
+    let is_hosted = key.kind == HostedCluster::KIND;
     upgrade.lagging_pools = if is_hosted { node_pools(cx, &upgrade) } else { machine_config_pools(cx, &upgrade) };
     if latest["state"] == "Completed" {
         upgrade.lagging_pools.first()?;
@@ -109,7 +109,8 @@ pub(super) fn of(cluster: &Subject) -> Option<Upgrade> {
     upgrade.hung = upgrade.hung.take().or(failing_pool.map(|pool| format!("the pool {} is failing", pool.name)));
 
     if !is_hosted {
-        let cordoned = cx.objects(NODE, None).filter(|node| field(node, &["spec", "unschedulable"]) == Some(true));
+        let cordoned =
+            cx.objects(Node::KIND, None).filter(|node| field(node, &["spec", "unschedulable"]) == Some(true));
         upgrade.cordoned_nodes = cordoned.map(|node| node.key().name.to_string()).collect();
         upgrade.blocking_budgets = blocking_budgets(cx, &upgrade.cordoned_nodes);
     }
@@ -146,8 +147,8 @@ fn add_operators(cx: &RowContext, upgrade: &mut Upgrade) -> Option<Time> {
 
 /// Adds the components that lag. Their rollouts are only the first part of an upgrade, so they give no last step.
 fn add_components(cx: &RowContext, upgrade: &mut Upgrade) -> Option<Time> {
-    let namespace = format!("{}-{}", upgrade.cluster.namespace, upgrade.cluster.name.replace('.', "-"));
-    let components = cx.objects(COMPONENT, Some(&namespace));
+    let namespace = control_plane_namespace(&upgrade.cluster);
+    let components = cx.objects(Component::KIND, Some(&namespace));
     let lagging =
         components.filter(|it| field::<String>(it, &["status", "version"]).is_some_and(|it| it != upgrade.to));
     upgrade.lagging_operators = lagging.map(|component| component.key().name.to_string()).collect();

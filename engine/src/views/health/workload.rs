@@ -4,15 +4,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::status::{Subject, field, label};
+use crate::object::typed::Projection;
 use crate::reads::Reader;
+use crate::rules::kubernetes::kinds::Deployment;
 use crate::views::owners_of;
 use crate::{FieldChange, Kind, Noise, Object, ObjectKey, Query, differences};
 
-const DEPLOYMENT: Kind = Kind::fixed("apps", "Deployment");
 pub(super) const REPLICA_SET: Kind = Kind::fixed("apps", "ReplicaSet");
 const CONTROLLER_REVISION: Kind = Kind::fixed("apps", "ControllerRevision");
 const SELECTABLE: [Kind; 4] = [
-    DEPLOYMENT,
+    Deployment::KIND,
     Kind::fixed("apps", "StatefulSet"),
     Kind::fixed("apps", "DaemonSet"),
     Kind::fixed("apps.openshift.io", "DeploymentConfig"),
@@ -71,7 +72,7 @@ pub(super) fn workload_of(reader: &Reader, object: &Object) -> ObjectKey {
     // Where ReplicaSets were not recorded, the Deployment's name is the ReplicaSet's without the hash.
     let hash = label(object, TEMPLATE_HASH).filter(|_| owner.kind.name == REPLICA_SET.name);
     let deployment = hash.and_then(|hash| owner.name.strip_suffix(&format!("-{hash}")));
-    deployment.map(|name| ObjectKey::new(DEPLOYMENT, &owner.namespace, name)).unwrap_or(owner)
+    deployment.map(|name| ObjectKey::new(Deployment::KIND, &owner.namespace, name)).unwrap_or(owner)
 }
 
 /// The hashes that tie a pod to a revision of its workload.

@@ -3,12 +3,13 @@
 use serde_json::Value;
 
 use super::{assess, condition_signs};
+use crate::object::typed::Projection;
+use crate::rules::openshift::kinds::olm::Subscription;
 use crate::views::health::convention::{self, lag, paused};
 use crate::views::health::sign::{Assessment, PROGRESS_LIMIT, Sign, Symptom};
 use crate::views::health::status::{Subject, field, items, label, text, time, true_condition, truth};
-use crate::{Kind, Name, Object, ObjectKey, Span};
+use crate::{Name, Object, ObjectKey, Span};
 
-const SUBSCRIPTION: Kind = Kind::fixed("operators.coreos.com", "Subscription");
 /// An operator can wait for every control plane node to restart.
 const OPERATOR_LIMIT: Span = Span::minutes(4 * 60);
 /// The time to drain, update and restart one node.
@@ -117,7 +118,7 @@ pub(super) fn cluster_service_version(version: &Subject) -> Assessment {
 
 /// OLM keeps old InstallPlans. One that its Subscription has left behind is history, however it ended.
 pub(super) fn install_plan(plan: &Subject) -> Assessment {
-    let subscriptions = Vec::from_iter(plan.cx.objects(SUBSCRIPTION, Some(plan.namespace())));
+    let subscriptions = Vec::from_iter(plan.cx.objects(Subscription::KIND, Some(plan.namespace())));
     let plan_of = |subscription: &Object| field::<Name>(subscription, &["status", "installPlanRef", "name"]);
     let user = subscriptions.iter().find(|it| plan_of(it).as_ref() == Some(&plan.object.key().name));
     if user.is_none() && !subscriptions.is_empty() {
