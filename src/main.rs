@@ -1,12 +1,14 @@
 //! The `driftlog` binary.
 //!
-//! - `cli` parses the command line and runs a subcommand. It uses the other three, and none of them uses it.
+//! - `cli` parses the command line and runs a subcommand. It uses the other four, and none of them uses it.
 //! - `render` turns results into text, JSON, HTML and Markdown.
 //! - `serve` answers kubectl and a browser from a recording.
+//! - `mcp` answers an assistant over the Model Context Protocol.
 //! - `export` writes Parquet and CSV.
 
 mod cli;
 mod export;
+mod mcp;
 mod render;
 mod serve;
 

@@ -39,6 +39,16 @@ pub enum Error {
         /// What is wrong with it.
         reason: String,
     },
+    /// A file that a flag names cannot be used.
+    #[error("--{flag} {}: {reason}", path.display())]
+    InvalidFile {
+        /// The flag, without the dashes.
+        flag: &'static str,
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
     /// A task that the daemon cannot do without has panicked. The text says what the task was for.
     #[error("the task for {0} panicked, which is a bug in driftlog; start it again")]
     Panicked(&'static str),
@@ -54,7 +64,7 @@ impl Error {
             Error::Store(error) => error.is_environmental(),
             Error::Cluster(error) => error.is_environmental(),
             Error::Io { .. } | Error::OtherCluster { .. } | Error::Panicked(_) => true,
-            Error::InvalidUrl { .. } | Error::Refused(_) => false,
+            Error::InvalidUrl { .. } | Error::InvalidFile { .. } | Error::Refused(_) => false,
         }
     }
 

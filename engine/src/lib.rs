@@ -55,7 +55,8 @@ mod views;
 pub use deprecated::{Carried, Cited, Listed, Position, Reading, Sight, Wrote};
 pub use object::{
     FieldChange, FieldPath, Kind, KindName, KnownKind, LazyJson, MAX_OBJECT_BYTES, Noise, Object, ObjectError,
-    ObjectKey, ObjectRef, OwnerReference, Query, Selector, differences, first_unmet, json_tokens, managers_of_change,
+    ObjectKey, ObjectRef, OwnerReference, Query, Selector, differences, first_unmet, is_manual_tool, json_tokens,
+    managers_of_change,
 };
 pub use record::*;
 pub use redact::{Redaction, Redactor, align_redaction, differs_only_in_redaction};
@@ -69,9 +70,9 @@ pub(crate) use text::serde_as_text;
 pub use text::{ParseError, shortened};
 pub use time::{Span, Time, parse_duration};
 pub use views::{
-    BlockingBudget, Column, Health, HealthBasis, HealthChecks, HealthStatus, LaggingPool, Owner, Rollout, Row,
-    RowChange, StateSummary, Symptom, UnhealthyResource, Upgrade, View, ViewRows, ViewTracker, WarningEvent, health,
-    health_kinds, owners_of, symptoms_of,
+    BlockingBudget, Column, Health, HealthBasis, HealthChecks, HealthStatus, LaggingPool, Owner, Reference, Relation,
+    Rollout, Row, RowChange, StateSummary, Symptom, UnhealthyResource, Upgrade, View, ViewRows, ViewTracker,
+    WarningEvent, health, health_kinds, owners_of, pod_selector_of, pod_template_pointer, references_of, symptoms_of,
 };
 
 /// A string that is cheap to clone, for names.

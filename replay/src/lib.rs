@@ -1,7 +1,7 @@
 //! Reads a cluster's past, from a driftlog store or from files that people captured. Nothing here talks to a cluster.
 //!
 //! ```text
-//! captures ─▶ capture/ ─▶ merge/ ─▶ rules ─┐                    ┌─▶ query/  state, history, changes, chart, export
+//! captures ─▶ capture/ ─▶ merge/ ─▶ rules ─┐                    ┌─▶ query/  state, history, changes, why, export
 //!                                          ├─▶ Recording::read ─┤
 //! store ───────────────────────────────────┘                    └─▶ audit/  explain, verify, backtest, period
 //! ```
@@ -55,19 +55,25 @@ pub use audit::explain::{Explanation, explain};
 pub use audit::period::export_period;
 pub use audit::verify::{Expired, Failure, Verified, verify};
 pub use capture::{
-    Alert, AlertSnapshot, Captures, Options, Part, Problem, Progress, Skip, Summary, decode_text, restore_yaml_spaces,
+    Alert, AlertSnapshot, Captures, Options, Part, Problem, Progress, Skip, Summary, TimedWrite, audited_writes,
+    decode_text, restore_yaml_spaces,
 };
 pub use deprecated::*;
 pub use error::Error;
 pub use merge::import::{Imported, import};
 pub use query::changes::{NetChange, changes_between};
 pub use query::chart::{Chart, Lane, Mark, MarkKind, ObjectStatus};
+pub use query::edits::{Edit, EditFeed};
 pub use query::export::{ExportFilter, export};
 pub use query::gaps::{Gap, GapFinder};
 pub use query::history::history;
 pub use query::history::revision::Revision;
 pub use query::report::Report;
 pub use query::state::{Recording, ReplayResult, ReplayStep, Scan, Tail};
+pub use query::why::{
+    Cause, CauseFinder, Confidence, Crash, Investigator, LikelyCauses, Link, MissingObject, Past, SubjectState, Undo,
+    UnrelatedEdit, Why,
+};
 
 /// The result of this crate's fallible functions.
 pub type Result<T> = std::result::Result<T, Error>;

@@ -1,7 +1,7 @@
 //! What `replay` and `check` conclude: findings, proposed corrections, the rules that lacked data, and health.
 
 use driftlog_engine::{CommandState, Health, Skipped};
-use driftlog_replay::Report;
+use driftlog_replay::{LikelyCauses, Report};
 use serde_json::{Value, json};
 
 use super::args::FailOn;
@@ -30,6 +30,7 @@ pub struct Diagnosis {
     /// Those of `skipped` that apply to this kind of cluster.
     pub blind_spots: Vec<Skipped>,
     pub health: Health,
+    pub causes: LikelyCauses,
     pub other_trouble: OtherTrouble,
     pub as_of: AsOf,
     pub totals: Totals,
@@ -39,7 +40,10 @@ impl Diagnosis {
     pub fn json(&self) -> Value {
         let commands = self.report.remedies().into_iter().flat_map(json::commands).collect();
         let report = json::report(self.totals, &self.report.findings(), commands, &self.skipped);
-        json::merge(report, json!({"health": render::health::json(&self.health), "snapshot": self.as_of.is_snapshot}))
+        json::merge(
+            report,
+            json!({"health": render::health::json(&self.health, &self.causes), "snapshot": self.as_of.is_snapshot}),
+        )
     }
 
     pub fn print(&self, screen: &mut Screen) {
@@ -71,7 +75,7 @@ impl Diagnosis {
         }
 
         screen.blank();
-        health::print(screen, &self.health, self.other_trouble, self.as_of.time, false);
+        health::print(screen, &self.health, &self.causes, self.other_trouble, self.as_of.time, false);
     }
 
     pub fn verdict(&self, thresholds: &FailureThresholds) -> Verdict {

@@ -39,7 +39,8 @@ impl GlobalArgs {
         target
     }
 
-    fn chosen_store(&self) -> Option<PathBuf> {
+    /// The store that `--store` or the environment names.
+    pub fn chosen_store(&self) -> Option<PathBuf> {
         let from_environment = || std::env::var_os("DRIFTLOG_STORE").filter(|dir| !dir.is_empty()).map(PathBuf::from);
         self.store.clone().or_else(from_environment)
     }
@@ -93,6 +94,15 @@ impl GlobalArgs {
         }
         let choices: Vec<String> = existing.iter().map(|dir| stores::flag(dir)).collect();
         bail!("{problem}; pass {}", choices.join(" or "))
+    }
+
+    /// Whether the kubeconfig names a cluster of which there is no store, and no other store was chosen.
+    pub fn has_only_a_cluster(&self) -> Result<bool> {
+        if self.chosen_store().is_some() {
+            return Ok(false);
+        }
+        let Ok((server, _)) = block_on(self.target().server_and_namespace())? else { return Ok(false) };
+        Ok(!stores::in_data_dir()?.contains(&self.store_of_server(&server)?))
     }
 
     /// Returns the namespace that kubectl would use, if its context is for the store's cluster.

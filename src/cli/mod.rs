@@ -7,6 +7,7 @@ mod config;
 mod diagnosis;
 mod exit;
 mod global_args;
+mod live;
 mod logging;
 mod orders;
 mod permissions;

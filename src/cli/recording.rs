@@ -40,12 +40,23 @@ pub struct RecordingArgs {
     same_cluster: bool,
 }
 
+/// `--audit-log`, for a subcommand that says who made a change.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading captures")]
+pub struct AuditLogArgs {
+    /// An API server's audit log, or a folder or archive of them, to name the user behind each change. Repeatable
+    #[arg(long, value_name = "FILE")]
+    pub audit_log: Vec<PathBuf>,
+}
+
 /// A recording that is ready to be read.
 pub struct OpenRecording {
     pub recording: Recording,
     /// The settings from `--config` and `--rules`, if either was given.
     pub settings: Option<Settings>,
     progress: ProgressBar,
+    /// What could not be read of the audit logs.
+    audit_problems: Vec<String>,
 }
 
 impl RecordingArgs {
@@ -58,18 +69,42 @@ impl RecordingArgs {
         Ok(opened)
     }
 
+    /// Like [`RecordingArgs::open`], with the users from audit logs.
+    pub fn open_with(&self, audit: &AuditLogArgs, global: &GlobalArgs) -> Result<OpenRecording> {
+        let mut opened = self.open(global)?;
+        if audit.audit_log.is_empty() {
+            return Ok(opened);
+        }
+        let logs = RecordingArgs { files: audit.audit_log.clone(), strict: self.strict, ..RecordingArgs::default() };
+        let (writes, summary) = logs.captures(opened.settings.as_ref())?.0.audited_writes().context("--audit-log")?;
+        opened.audit_problems.extend(captures::problems(&summary));
+        if writes.is_empty() {
+            opened.audit_problems.push("--audit-log has no successful write, so it names no user".into());
+        }
+        opened.recording = Recording::WithAuditLog(Box::new(opened.recording), writes.into());
+        Ok(opened)
+    }
+
     /// Opens the recording for a subcommand that runs the rules again, perhaps under other settings.
     pub fn open_to_rerun(&self, global: &GlobalArgs) -> Result<OpenRecording> {
         let config_files = self.config.loader().read()?;
         let mut settings = self.config.is_given().then(|| config_files.settings()).transpose()?;
-        ensure!(self.files.is_empty() || global.store.is_none(), "pass either --store or captures, not both");
+        ensure!(
+            self.files.is_empty() || global.store.is_none(),
+            "pass either --store or captures, not both; an audit log goes beside a store with --audit-log"
+        );
 
         let store = match self.files.as_slice() {
             [] => global.open_store()?,
             [only] if stores::is_store(only) => stores::open(only)?,
             _ => {
                 let (captures, progress) = self.captures(settings.as_ref())?;
-                return Ok(OpenRecording { recording: captures.into(), settings, progress });
+                return Ok(OpenRecording {
+                    recording: captures.into(),
+                    settings,
+                    progress,
+                    audit_problems: Vec::new(),
+                });
             }
         };
         let recording = Recording::from(store);
@@ -79,7 +114,7 @@ impl RecordingArgs {
             let state = recording.state(Scan::state_at(None).kinds(|_| false))?.state;
             settings = Some(config_files.settings_or(state.ledger().settings().clone())?);
         }
-        Ok(OpenRecording { recording, settings, progress: ProgressBar::hidden() })
+        Ok(OpenRecording { recording, settings, progress: ProgressBar::hidden(), audit_problems: Vec::new() })
     }
 
     /// Prepares to read the captures. The progress bar shows only on a terminal, and clears itself when it is dropped.
@@ -124,7 +159,12 @@ impl RecordingArgs {
 impl OpenRecording {
     /// The store, unless captures are being read.
     pub fn store(&self) -> Option<&Store> {
-        if let Recording::Store(store) = &self.recording { Some(store) } else { None }
+        if let Recording::Store(store) = self.recording.source() { Some(store) } else { None }
+    }
+
+    /// The captures, unless a store is being read.
+    pub fn captures(&self) -> Option<&Captures> {
+        if let Recording::Captures(captures) = self.recording.source() { Some(captures) } else { None }
     }
 
     /// Returns a store, for a subcommand that reads the recording many times. Captures are imported into `scratch`.
@@ -149,6 +189,7 @@ impl OpenRecording {
         self.progress.finish_and_clear();
         let mut warnings = Vec::new();
         warn_and_keep(&mut warnings, result.summary.iter().flat_map(captures::problems));
+        warn_and_keep(&mut warnings, self.audit_problems.iter().cloned());
         warn_and_keep(&mut warnings, result.damage_warnings());
         warn_and_keep(&mut warnings, result.caveats(|kind| is_relevant(kind) && !is_reported_missing(result, kind)));
         warnings

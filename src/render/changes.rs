@@ -79,10 +79,14 @@ pub fn describe(revision: &Revision) -> String {
     }
 }
 
-/// Names the user, if an audit log gave one, and the field managers.
 fn writer(revision: &Revision) -> String {
-    let managers = revision.managers().join(", ");
-    match &revision.user {
+    name_writer(revision.user.as_deref(), revision.managers())
+}
+
+/// Names the user, if an audit log gave one, and the field managers.
+pub fn name_writer(user: Option<&str>, managers: &[String]) -> String {
+    let managers = managers.join(", ");
+    match user {
         Some(user) if managers.is_empty() => format!("user {user}"),
         Some(user) => format!("user {user} (field manager {managers})"),
         None if managers.is_empty() => "an unknown writer".into(),

@@ -9,6 +9,7 @@
 pub mod changes;
 pub mod costs;
 pub mod decisions;
+pub mod edits;
 pub mod health;
 pub mod json;
 pub mod kubectl;
@@ -18,3 +19,4 @@ pub mod report;
 pub mod terminal;
 pub mod text;
 pub mod view_rows;
+pub mod why;

@@ -28,7 +28,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// Returns the same JSON, and also escapes the control characters that JSON allows in a string.
-pub(super) fn printable_json(json: &str) -> Cow<'_, str> {
+pub fn printable_json(json: &str) -> Cow<'_, str> {
     let needs_escape = |c: char| c > '~' && controls_terminal(c);
     if !json.contains(needs_escape) {
         return json.into();

@@ -25,7 +25,8 @@ pub fn cells(view: View, row: &Value) -> impl Iterator<Item = Cow<'_, str>> {
     view.columns().iter().map(move |column| {
         let text: Cow<str> = match &row[column] {
             Value::String(text) => text.into(),
-            other if *column == "owners" => owners(other).into(),
+            other if ["owners", "references"].contains(column) => objects(other).into(),
+            other if *column == "selector" => selector(other).into(),
             other => plain(other).into(),
         };
         if text.is_empty() { "-".into() } else { text }
@@ -33,9 +34,22 @@ pub fn cells(view: View, row: &Value) -> impl Iterator<Item = Cow<'_, str>> {
 }
 
 /// For example, `ReplicaSet/web-67d97d4855`.
-fn owners(owners: &Value) -> String {
-    let owners = owners.as_array().into_iter().flatten();
-    Vec::from_iter(owners.map(|owner| format!("{}/{}", plain(&owner["kind"]), plain(&owner["name"])))).join(",")
+fn objects(objects: &Value) -> String {
+    let objects = objects.as_array().into_iter().flatten();
+    let mut names = Vec::from_iter(objects.map(|it| format!("{}/{}", plain(&it["kind"]), plain(&it["name"]))));
+    names.dedup();
+    names.join(",")
+}
+
+/// For example, `app=web,tier In (front)`. A selector without terms chooses every pod.
+fn selector(selector: &Value) -> String {
+    let labels = selector["matchLabels"].as_object().into_iter().flatten();
+    let expressions = selector["matchExpressions"].as_array().into_iter().flatten();
+    let terms = labels.map(|(name, value)| format!("{name}={}", plain(value))).chain(
+        expressions.map(|it| format!("{} {} ({})", plain(&it["key"]), plain(&it["operator"]), plain(&it["values"]))),
+    );
+    let terms = Vec::from_iter(terms).join(",");
+    if terms.is_empty() && selector.is_object() { "*".into() } else { terms }
 }
 
 /// Whether a row belongs under `-n`. The rows of a view that has no namespace column always do.
@@ -47,7 +61,7 @@ pub fn is_in(row: &Value, namespace: Option<&str>) -> bool {
 pub fn why_empty(view: View, state: &State, now: Time) -> String {
     let now = now.whole_seconds();
     if view == View::Relations {
-        return format!("No recorded object has an owner as of {now}.");
+        return format!("No recorded object refers to another as of {now}.");
     }
     let is_recorded = state.ledger().coverage().any(|(scope, coverage)| scope.kind == view.kind() && coverage.known);
     let why = if is_recorded { "" } else { ": that kind was not recorded" };

@@ -1,7 +1,7 @@
 //! What a session's driver tells it.
 
 use driftlog_adapters::Observation;
-use driftlog_engine::{Action, Answer, Id, Lease, Person, Predecessor, ReadResponse, Settings};
+use driftlog_engine::{Action, Answer, AuditedWrite, Id, Lease, Person, Predecessor, ReadResponse, Settings, Time};
 
 /// Something that happened outside the session.
 #[derive(Debug)]
@@ -28,6 +28,8 @@ pub enum Event {
     Lease(Lease),
     /// The archive holds an earlier store of this cluster, which this store continues.
     Predecessor(Predecessor),
+    /// An audit log names the users behind these writes, each of which comes with its time.
+    Audited(Vec<(Time, AuditedWrite)>),
     /// The daemon should stop, as after SIGTERM.
     Stop,
 }

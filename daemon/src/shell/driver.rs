@@ -55,7 +55,9 @@ pub(super) fn run_session(process: &mut Process, mut writer: Writer, recovery: R
     }
     process.views.set_reader(writer.view_reader());
     let options = session_options(process);
+    let last_recorded = (writer.next_seq() > 1).then(|| recovery.state.time());
     let (session, effects) = Session::new(writer, recovery, options, process.daemon.connection.read_clocks());
+    process.audit.read_with(session.redactor().clone(), last_recorded);
     let (sender, messages) = crossbeam_channel::bounded(MAX_DELIVERIES + CHANNEL_CAPACITY);
     let mut driver = Driver {
         process,
@@ -121,6 +123,7 @@ impl Driver<'_, '_> {
         let lease = self.lease.as_ref().map_or_else(never, LeaseTask::statuses);
         let orders = if takes_orders { self.process.orders.clone() } else { never() };
         let messages = if has_room { self.messages.clone() } else { never() };
+        let audited = if takes_orders { self.process.audit.writes.clone() } else { never() };
 
         select_biased! {
             recv(self.process.daemon.instructions) -> instruction => {
@@ -144,6 +147,7 @@ impl Driver<'_, '_> {
                 }
                 self.push_waiting_messages();
             },
+            recv(audited) -> writes => writes.into_iter().for_each(|writes| self.session.push(Event::Audited(writes))),
             default(timeout) => {},
         }
     }
@@ -172,6 +176,10 @@ impl Driver<'_, '_> {
             && let Ok(message) = self.messages.try_recv()
         {
             self.push_message(message);
+        }
+        // One chunk goes along with each batch, so that a stream of events that never pauses does not starve them.
+        if let Ok(writes) = self.process.audit.writes.try_recv() {
+            self.session.push(Event::Audited(writes));
         }
     }
 
@@ -250,6 +258,7 @@ impl Driver<'_, '_> {
     }
 
     fn update_watches(&self, plan: Plan) {
+        self.process.audit.read_with(self.session.redactor().clone(), None);
         if let Some(watches) = &self.watches {
             watches.redact_with(self.session.redactor().clone());
             watches.follow_in(&self.session.settings().namespaces, plan);

@@ -7,10 +7,12 @@
 //! signals, reloads ─┐
 //! the Lease ────────┤ bounded
 //! control socket ───┤ channels ─▶ driver.rs ─▶ Session ─▶ effects ─▶ watches, reads, writes, notifications
+//! audit events ─────┤
 //! watches, answers ─┘
 //! ```
 
 mod archiver;
+mod audit;
 mod config_poller;
 mod control_server;
 mod driver;
@@ -32,6 +34,7 @@ mod view_server;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use audit::AuditInbox;
 use crossbeam_channel::Receiver;
 use driftlog_adapters::server::{Access, Server};
 use driftlog_adapters::{ClockReading, Connection, Target};
@@ -40,7 +43,7 @@ use health::SharedHealth;
 use metrics::{FailingObjects, Metrics, MetricsSite};
 use network_thread::NetworkThread;
 use notify::Notifier;
-pub use options::{ConfigLoader, ConfigRead, DaemonOptions};
+pub use options::{AuditOptions, AuditParser, AuditWebhook, ConfigLoader, ConfigRead, DaemonOptions};
 use pauses::Pauses;
 use process::Process;
 use supervision::Supervision;
@@ -104,6 +107,8 @@ impl Daemon {
             self.serve_metrics(address, site)?;
         }
 
+        let audit = AuditInbox::start(&self, options.audit.as_ref())?;
+
         let Some(cluster) = identify::identify_cluster(&self, &options.store_dir, &mut options.settings)? else {
             tracing::info!("stopped");
             return self.supervision.outcome();
@@ -123,6 +128,7 @@ impl Daemon {
             health,
             metrics,
             notifier,
+            audit,
             clock: None,
             is_stopping: false,
         };

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use driftlog_adapters::LeaseName;
-use driftlog_engine::{Finding, Settings, Span};
+use driftlog_engine::{AuditedWrite, Finding, Redactor, Settings, Span, Time};
 use driftlog_store::archive::Archive;
 use serde_json::Value;
 
@@ -19,6 +19,41 @@ pub struct ConfigRead {
     pub settings: Result<Settings, String>,
     /// Whether any file's text differs from that of the call before. If so, it may still be being written.
     pub has_text_changed: bool,
+}
+
+/// Finds the writes in one audit event or in a list of them. The error says why the JSON is neither.
+pub type AuditParser = fn(&[u8], &Redactor) -> Result<Vec<(Time, AuditedWrite)>, String>;
+
+/// Where the daemon learns who made each change.
+#[non_exhaustive]
+pub struct AuditOptions {
+    /// The audit logs to follow. Each has one event a line.
+    pub logs: Vec<PathBuf>,
+    /// Where to receive audit events.
+    pub webhook: Option<AuditWebhook>,
+    pub(super) parse: AuditParser,
+}
+
+impl AuditOptions {
+    /// The options without any source yet.
+    pub fn new(parse: AuditParser) -> AuditOptions {
+        AuditOptions { logs: Vec::new(), webhook: None, parse }
+    }
+}
+
+/// An HTTPS endpoint for an API server's audit webhook.
+pub struct AuditWebhook {
+    pub(super) address: SocketAddr,
+    pub(super) token_file: PathBuf,
+    pub(super) certificate_file: PathBuf,
+    pub(super) key_file: PathBuf,
+}
+
+impl AuditWebhook {
+    /// The files hold the bearer token that callers must send, and the server's certificate and key in PEM.
+    pub fn new(address: SocketAddr, token_file: PathBuf, certificate_file: PathBuf, key_file: PathBuf) -> AuditWebhook {
+        AuditWebhook { address, token_file, certificate_file, key_file }
+    }
 }
 
 /// How a [`Daemon`](crate::Daemon) runs.
@@ -46,6 +81,8 @@ pub struct DaemonOptions {
     pub archive: Option<Archive>,
     /// With an archive, a segment is sealed at least this often.
     pub archive_every: Span,
+    /// Where to learn who made each change.
+    pub audit: Option<AuditOptions>,
     /// Gives the JSON of a finding for the webhook, so that it can be the same as the program prints elsewhere.
     pub finding_json: fn(&Finding) -> Value,
     /// Gives the error message for a rule name that the settings do not have, or `None` if they have it. A pause of
@@ -73,6 +110,7 @@ impl DaemonOptions {
             cluster_name: None,
             archive: None,
             archive_every: Span::minutes(60),
+            audit: None,
             finding_json,
             unknown_rule,
         }

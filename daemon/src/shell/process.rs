@@ -8,6 +8,7 @@ use crossbeam_channel::{Receiver, select_biased};
 use driftlog_engine::Settings;
 use driftlog_store::Cluster;
 
+use super::audit::AuditInbox;
 use super::health::SharedHealth;
 use super::locked_store::LockedStore;
 use super::metrics::Metrics;
@@ -36,6 +37,7 @@ pub(super) struct Process<'a> {
     pub health: SharedHealth,
     pub metrics: Arc<Metrics>,
     pub notifier: Notifier,
+    pub audit: AuditInbox,
     /// The clock of the last session, for the next one to go on with.
     pub clock: Option<RecordedClock>,
     /// A stop has been requested, so no further session starts.

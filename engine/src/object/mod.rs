@@ -5,6 +5,7 @@
 pub(crate) mod diff;
 mod error;
 mod identity;
+mod intent;
 pub(crate) mod json;
 mod kinds;
 pub(crate) mod managed_fields;
@@ -34,7 +35,7 @@ pub use identity::{ObjectKey, ObjectRef};
 use json::Json;
 pub use json::scanner::json_tokens;
 pub use kinds::{Kind, KindName, KnownKind};
-pub use managed_fields::managers_of_change;
+pub use managed_fields::{is_manual_tool, managers_of_change};
 pub use merge_patch::first_unmet;
 pub use metadata::OwnerReference;
 pub use path::FieldPath;

@@ -166,6 +166,24 @@ pub enum Notice {
         /// How many versions were left out.
         versions: u64,
     },
+    /// An audit log that the daemon follows names the user behind a write. It may be recorded well after that write.
+    Audited {
+        /// Who wrote to which object.
+        write: AuditedWrite,
+        /// When the API server finished the request.
+        time: Time,
+    },
+}
+
+impl Notice {
+    /// The write that this notice reports, with its time. `recorded_at` is the time of the notice's batch.
+    pub fn audited_write(&self, recorded_at: Time) -> Option<(Time, &AuditedWrite)> {
+        match self {
+            Notice::Wrote(write) => Some((recorded_at, write)),
+            Notice::Audited { write, time } => Some((*time, write)),
+            _ => None,
+        }
+    }
 }
 
 /// How much of the history retention has removed. Each of these replaces the one before it.
@@ -201,6 +219,7 @@ pub struct AuditedWrite {
     /// The API group of the object.
     pub group: Name,
     /// The plural of the object's kind. An audit log does not always name the kind itself.
+    /// For a write to the status subresource it ends in `/status`.
     pub resource: Name,
     /// The object's namespace, which is empty if it is cluster-scoped.
     pub namespace: Name,
@@ -212,6 +231,18 @@ pub struct AuditedWrite {
     pub actor: Name,
     /// The version that the write produced. It is empty if the audit log does not say.
     pub resource_version: Name,
+}
+
+impl AuditedWrite {
+    /// Whether the write went to the status subresource.
+    pub fn is_to_status(&self) -> bool {
+        self.resource.ends_with("/status")
+    }
+
+    /// Whether the write was to an object of this kind.
+    pub fn is_to_kind(&self, kind: &Kind) -> bool {
+        self.group == kind.group && kind.has_plural(self.resource.trim_end_matches("/status"))
+    }
 }
 
 /// The findings and notes that existed before the start of an exported period.

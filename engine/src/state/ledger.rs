@@ -215,7 +215,7 @@ impl Ledger {
             Notice::Lapsed { lease, since } => _ = self.lapsed.insert(lease.clone(), *since),
             Notice::KindBudget { kind, is_exceeded: true } => _ = self.over_budget.insert(kind.clone(), self.time),
             Notice::KindBudget { kind, is_exceeded: false } => _ = self.over_budget.remove(kind),
-            Notice::Wrote(_) | Notice::Coalesced { .. } => {}
+            Notice::Wrote(_) | Notice::Audited { .. } | Notice::Coalesced { .. } => {}
             // These reach the ledger through the decisions that they cause.
             Notice::Order(_) | Notice::Answer { .. } | Notice::Reading(_) | Notice::Gap { .. } => {}
         }

@@ -48,7 +48,11 @@ impl Decider<'_> {
             Notice::Lease(_) | Notice::RecordsLost { .. } => self.mark_remedies_dirty(),
             Notice::ClockOffset { .. } => self.clock_offset_changed(),
             Notice::Lapsed { lease, .. } => self.lease_lapsed(lease),
-            Notice::Gap { .. } | Notice::Continues(_) | Notice::Wrote(_) | Notice::Expired(_) => {}
+            Notice::Gap { .. }
+            | Notice::Continues(_)
+            | Notice::Wrote(_)
+            | Notice::Audited { .. }
+            | Notice::Expired(_) => {}
             Notice::KindBudget { .. } | Notice::Coalesced { .. } => {}
         }
     }

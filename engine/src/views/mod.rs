@@ -27,7 +27,7 @@ pub use health::{
     BlockingBudget, Health, HealthBasis, HealthChecks, HealthStatus, LaggingPool, Rollout, Symptom, UnhealthyResource,
     Upgrade, WarningEvent, health, health_kinds, symptoms_of,
 };
-pub use relations::{Owner, owners_of};
+pub use relations::{Owner, Reference, Relation, owners_of, pod_selector_of, pod_template_pointer, references_of};
 pub use rows::{Row, ViewRows};
 use serde_json::Value;
 pub use summary::StateSummary;
@@ -51,7 +51,7 @@ string_enum! {
         Operators = "operators",
         /// The objects that are failing, of any kind.
         Health = "health",
-        /// The objects that have owners, and who those are.
+        /// The owners of each object, the objects that it names, and its selector of pods.
         Relations = "relations",
     }
 }
@@ -61,7 +61,7 @@ pub type Column = &'static str;
 
 impl View {
     /// Rows that were stored under another version are rebuilt. Raise it whenever the same state could give other rows.
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
 
     fn definition(self) -> &'static Definition {
         match self {

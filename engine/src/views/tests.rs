@@ -166,7 +166,10 @@ fn relations_lists_owners() {
     let mut cluster = Cluster::new();
     cluster.put([replica_set("web", "a", 1, 1), node("worker", "a")]);
     let owner = json!({"group": "apps", "kind": "Deployment", "name": "web", "uid": "web", "controller": true});
-    let row = json!({"group": "apps", "kind": "ReplicaSet", "namespace": "shop", "name": "web-a", "owners": [owner]});
+    let row = json!({
+        "group": "apps", "kind": "ReplicaSet", "namespace": "shop", "name": "web-a",
+        "owners": [owner], "references": [], "selector": null,
+    });
     assert_eq!(View::Relations.rows(&cluster.state).0, [row]);
 }
 

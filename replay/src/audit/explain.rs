@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use driftlog_engine::{
-    AuditedWrite, Decision, Entry, Evidence, Finding, Id, Input, Notice, Remedy, Settings, Started, State, Time,
-};
+use driftlog_engine::{Decision, Entry, Evidence, Finding, Id, Input, Remedy, Settings, Started, State};
 
-use crate::query::history::attribution::attribute;
+use crate::query::history::attribution::WriteIndex;
 use crate::query::history::revision::RevisionTracker;
 use crate::{Error, Recording, ReplayResult, ReplayStep, Report, Result, Revision, Scan};
 
@@ -37,7 +35,7 @@ struct Collector {
     cited: BTreeMap<u64, Revision>,
     /// The settings and versions for each finding and remedy that was asked for.
     context: HashMap<Id, (Settings, Option<Started>)>,
-    writes: Vec<(Time, AuditedWrite)>,
+    writes: WriteIndex,
 }
 
 /// Explains the finding or command whose id starts with `id`. Fails with [`Error::NotFound`] unless exactly one does.
@@ -68,7 +66,7 @@ pub fn explain(recording: &Recording, id: &str) -> Result<(Explanation, ReplayRe
         collector.context.remove(remedies.last().map_or(id, |remedy| &remedy.id)).unwrap_or_default();
     let mut began = collector.began.remove(finding_id.unwrap_or(id)).unwrap_or_default();
     for revision in began.iter_mut().chain(collector.cited.values_mut()) {
-        attribute(&revision.object.key().clone(), std::slice::from_mut(revision), &collector.writes);
+        collector.writes.attribute(std::slice::from_mut(revision));
     }
     Ok((Explanation { finding, remedies, began, cited: collector.cited, settings, started }, result))
 }
@@ -88,21 +86,17 @@ fn unique<'a>(asked: &str, matching: BTreeSet<&'a Id>) -> Result<&'a Id> {
 
 impl Collector {
     fn apply(&mut self, step: ReplayStep, prefix: &str) {
+        self.writes.apply(step, |_| true);
         match step {
             ReplayStep::Start(state, _) => {
                 self.tracker.start(state, |_| true);
             }
             ReplayStep::Entry(entry, state) => self.apply_entry(entry, state, prefix),
-            ReplayStep::Mark(_) => {}
+            _ => {}
         }
     }
 
     fn apply_entry(&mut self, entry: &Entry, state: &State, prefix: &str) {
-        for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
-            if let Notice::Wrote(write) = notice {
-                self.writes.push((entry.batch.time, write.clone()));
-            }
-        }
         let events = entry.batch.numbered().filter_map(|(seq, input)| Some((seq, Input::as_event(input)?)));
         let revisions: Vec<Revision> =
             events.map(|(seq, event)| self.tracker.apply(entry.batch.time, seq, event)).collect();

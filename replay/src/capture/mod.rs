@@ -10,6 +10,7 @@
 //! [`crate::merge`] then combines the record streams into one history.
 
 mod alerts;
+mod audit_log;
 mod files;
 mod formats;
 mod limits;
@@ -24,6 +25,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use alerts::{Alert, AlertSnapshot};
+pub use audit_log::{TimedWrite, audited_writes};
 use driftlog_engine::{Redactor, Settings, Time};
 pub(crate) use formats::audit_event::has_finalizers;
 pub(crate) use formats::watch::INITIAL_EVENTS_END;

@@ -43,6 +43,19 @@ pub(crate) enum CaptureRecord {
 pub(crate) struct ParsedWrite {
     pub request: AuditedWrite,
     pub effect: WriteEffect,
+    pub is_to_status: bool,
+}
+
+impl ParsedWrite {
+    pub fn new(request: AuditedWrite, effect: WriteEffect) -> ParsedWrite {
+        ParsedWrite { request, effect, is_to_status: false }
+    }
+
+    /// Who wrote which version, for a change that another source reports.
+    pub fn to_audited(&self) -> AuditedWrite {
+        let suffix = if self.is_to_status { "/status" } else { "" };
+        AuditedWrite { resource: format!("{}{suffix}", self.request.resource).into(), ..self.request.clone() }
+    }
 }
 
 /// What an audited write did, as far as the audit log shows.

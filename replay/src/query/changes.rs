@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use driftlog_engine::{Input, Kind, KindName, Object, ObjectKey, State, Time, align_redaction};
+use driftlog_engine::{Input, Kind, KindName, Object, ObjectKey, Span, State, Time, align_redaction};
 
-use crate::{Recording, ReplayResult, ReplayStep, Result, Scan};
+use crate::{Edit, EditFeed, Recording, ReplayResult, ReplayStep, Result, Scan};
+
+const MAX_EDITS: usize = 10;
 
 /// One object at the start and at the end of a period.
 #[derive(Debug, Clone)]
@@ -18,6 +20,11 @@ pub struct NetChange {
     pub after: Option<Arc<Object>>,
     /// The number of events for the object within the period.
     pub events: u64,
+    /// The time of the last of those events.
+    pub last_event_at: Time,
+    /// The last ten changes of the object's intent within the period, oldest first, without their fields. The routine
+    /// work of Kubernetes' own controllers is left out.
+    pub edits: Vec<Edit>,
 }
 
 /// The objects that had an event after `from` and up to `to`, including those that were created and deleted again.
@@ -32,14 +39,24 @@ pub fn changes_between(
 ) -> Result<(BTreeMap<ObjectKey, NetChange>, ReplayResult)> {
     let fits = move |own: &Kind| kind.as_ref().is_none_or(|kind| kind.fits(own));
     let mut start = None;
-    let mut events = BTreeMap::<ObjectKey, u64>::new();
+    let mut events = BTreeMap::<ObjectKey, (u64, Time)>::new();
+    let mut edits = BTreeMap::<ObjectKey, Vec<Edit>>::new();
+    let mut keep = |edit: Edit| {
+        let of_object = edits.entry(edit.object.clone()).or_default();
+        of_object.push(Edit { fields: Vec::new(), ..edit });
+        of_object.drain(..of_object.len().saturating_sub(MAX_EDITS));
+    };
+    let mut feed = EditFeed::new(Some(from + Span::from_micros(1)), |it| fits(&it.key().kind) && wanted(it));
     let result = recording.read(Scan::default().after(from).until(to).kinds(fits.clone()), |step| {
+        feed.apply(step, &mut keep);
         match step {
             ReplayStep::Mark(state) => start = Some(state.clone()),
             ReplayStep::Entry(entry, _) if start.is_some() => {
                 let objects = entry.batch.inputs.iter().filter_map(Input::as_event).map(|event| &event.object);
                 for object in objects.filter(|object| fits(&object.key().kind) && wanted(object)) {
-                    *events.entry(object.key().clone()).or_default() += 1;
+                    let (count, last) = events.entry(object.key().clone()).or_default();
+                    *count += 1;
+                    *last = entry.batch.time;
                 }
             }
             _ => {}
@@ -47,15 +64,18 @@ pub fn changes_between(
         Ok(())
     })?;
 
+    feed.settle(Time::MAX, &mut keep);
+
     let start = start.unwrap_or_default();
     let object = |state: &State, key: &ObjectKey| state.get(key).map(|version| version.object.clone());
-    let changes = events.into_iter().map(|(key, events)| {
+    let changes = events.into_iter().map(|(key, (events, last_event_at))| {
         let after = object(&result.state, &key);
         let before = object(&start, &key).map(|before| match &after {
             Some(after) => align_redaction(&before, after),
             None => before,
         });
-        (key, NetChange { before, after, events })
+        let edits = edits.remove(&key).unwrap_or_default();
+        (key, NetChange { before, after, events, last_event_at, edits })
     });
     Ok((changes.collect(), result))
 }

@@ -220,7 +220,7 @@ impl Exporter<'_> {
             Notice::Lapsed { lease: key, .. } | Notice::Coalesced { object: key, .. } if !self.keeps(key) => {
                 return Ok(());
             }
-            Notice::Wrote(write) if self.filter.is_filtered() => {
+            Notice::Wrote(write) | Notice::Audited { write, .. } if self.filter.is_filtered() => {
                 let namespaces = &self.filter.namespaces;
                 if !namespaces.is_empty() && !namespaces.iter().any(|namespace| *namespace == write.namespace) {
                     return Ok(());

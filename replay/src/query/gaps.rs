@@ -60,7 +60,7 @@ impl GapFinder {
                     .then_some("the daemon ended without a clean stop");
                 self.update(state, stated_cause.or(crash));
             }
-            ReplayStep::Mark(_) => {}
+            ReplayStep::Mark(_) | ReplayStep::AuditLog(_) => {}
         }
     }
 

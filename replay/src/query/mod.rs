@@ -4,8 +4,10 @@
 
 pub(crate) mod changes;
 pub(crate) mod chart;
+pub(crate) mod edits;
 pub(crate) mod export;
 pub(crate) mod gaps;
 pub(crate) mod history;
 pub(crate) mod report;
 pub(crate) mod state;
+pub(crate) mod why;

@@ -57,7 +57,7 @@ impl Report {
                     }
                 }
             }
-            ReplayStep::Mark(_) => {}
+            _ => {}
         }
     }
 

@@ -1,4 +1,4 @@
-//! Plays `driftlog demo`: five incidents in a fake cluster, on a fast clock, with the real session and a real store.
+//! Plays `driftlog demo`: five incidents and an outage in a fake cluster, on a fast clock, with the real session and a real store.
 //!
 //! `script.yaml` plays the people and the operators. All that driftlog does comes from its own rules.
 
@@ -14,7 +14,7 @@ use player::Player;
 use script::Script;
 
 /// The script takes less time than this, so a store that starts this long ago also ends in the past.
-const LENGTH: Span = Span::minutes(30);
+const LENGTH: Span = Span::minutes(35);
 
 /// A demo whose store is open, and that is ready to run.
 pub struct Demo {
@@ -28,6 +28,8 @@ pub struct Demo {
 pub enum Line<'a> {
     /// The incident with this number, counted from 1, and this title begins.
     Incident(usize, &'a str),
+    /// The outage with this title begins. It is the last thing that happens.
+    Outage(&'a str),
     /// At this time, someone in the cluster does what the text says.
     Cluster(Time, &'a str),
     /// At this time, the daemon logs a decision.
@@ -88,7 +90,7 @@ impl Demo {
         Ok(Demo { writer, recovery })
     }
 
-    /// Plays the incidents as if they had happened in the half hour before `now`, and calls `show` as they unfold.
+    /// Plays the incidents as if they had happened just before `now`, and calls `show` as they unfold.
     pub fn run(self, now: Time, mut show: impl FnMut(Line)) -> Result<Summary, Error> {
         let script = Script::load();
         let mut player = Player::new(self.writer, self.recovery, (now - LENGTH).whole_seconds(), &mut show);
@@ -96,6 +98,7 @@ impl Demo {
         for (number, incident) in (1..).zip(&script.incidents) {
             player.play(number, incident)?;
         }
+        player.play_outage(&script.outage)?;
         summarize(&player.finish()?)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use driftlog_adapters::{ClockReading, Observation, Plan};
 use driftlog_daemon::{DecisionLine, Effect, Event, Orders, Session, SessionOptions};
-use driftlog_engine::{Action, CommandState, Mode, Person, Settings, Span, Time};
+use driftlog_engine::{Action, CommandState, Kind, Mode, Person, Scope, Settings, Span, Time};
 use driftlog_store::{Recovery, Writer};
 use serde_json::Value;
 
@@ -14,6 +14,9 @@ use crate::ApiServer;
 
 /// How long each request to the API server takes.
 const LATENCY: Span = Span::millis(20);
+
+/// No rule reads these kinds, but `why` does.
+const OUTAGE_KINDS: [&str; 3] = ["Pod", "ConfigMap", "Event"];
 
 pub struct Player<'a> {
     server: ApiServer,
@@ -52,6 +55,11 @@ impl<'a> Player<'a> {
     pub fn play(&mut self, number: usize, incident: &Incident) -> Result<(), Error> {
         (self.show)(Line::Incident(number, &incident.title));
         incident.steps.iter().try_for_each(|step| self.play_step(step))
+    }
+
+    pub fn play_outage(&mut self, outage: &Incident) -> Result<(), Error> {
+        (self.show)(Line::Outage(&outage.title));
+        outage.steps.iter().try_for_each(|step| self.play_step(step))
     }
 
     /// Closes the store and returns the session's lines. No stop is recorded, so that the store ends with every watch
@@ -143,7 +151,8 @@ impl<'a> Player<'a> {
 
     fn list(&mut self, plan: &Plan) {
         let needs = plan.needs.iter().map(|need| (need.scope(), need.kind.api_version(need.version)));
-        for (scope, api_version) in BTreeMap::from_iter(needs) {
+        let for_outage = OUTAGE_KINDS.map(|kind| (Scope::new(Kind::of("v1", kind), None), "v1".into()));
+        for (scope, api_version) in BTreeMap::from_iter(needs.chain(for_outage)) {
             let objects = self.server.objects_in(&scope);
             let version = self.server.version().to_string().into();
             self.session.push(Event::Observed(Observation::Listed { scope, api_version, version, objects }));

@@ -13,6 +13,8 @@ pub struct Script {
     /// The objects that exist before the daemon starts.
     pub cluster: Vec<Value>,
     pub incidents: Vec<Incident>,
+    /// It comes last and no rule knows it, so the store ends with something for `why` to explain.
+    pub outage: Incident,
 }
 
 #[derive(Deserialize)]

@@ -68,6 +68,28 @@ cluster:
       observedGeneration: 1
       storage: *swift
       conditions: [{type: StorageExists, status: "True", reason: ContainerExists}]
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata: {namespace: shop, name: web-settings}
+    data: {POOL_SIZE: "10"}
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata: {namespace: shop, name: web}
+    spec:
+      replicas: 1
+      template:
+        spec: &web
+          containers: [{name: web, image: "registry.example.com/web:1.4", envFrom: [{configMapRef: {name: web-settings}}]}]
+    status: *running
+  - apiVersion: v1
+    kind: Pod
+    metadata:
+      namespace: shop
+      name: web-7c9d5-m4t7z
+      labels: {pod-template-hash: 7c9d5}
+      ownerReferences: &owned [{apiVersion: apps/v1, kind: ReplicaSet, name: web-7c9d5, controller: true}]
+    spec: *web
+    status: {phase: Running, conditions: [{type: Ready, status: "True"}]}
 
 incidents:
   - title: A mirror list that was read once
@@ -214,3 +236,32 @@ incidents:
             metadata: {name: cluster}
             status: {observedGeneration: 2}
       - {after: 3m, given: Config cluster}
+
+outage:
+  title: An outage that no rule knows
+  steps:
+    - by: kubectl-edit
+      say: A developer edits the settings of the web shop. Its pod read them at its start, and runs on.
+      apply: [{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: web-settings}, data: {POOL_SIZE: "0"}}]
+    - after: 3m
+      by: kubectl-annotate
+      say: Someone else annotates the Deployment.
+      apply:
+        - {apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: web, annotations: {example.com/team: b}}}
+    - after: 1m
+      by: kubelet
+      say: The pod is replaced, and the new one crashes.
+      delete: [{apiVersion: v1, kind: Pod, metadata: {namespace: shop, name: web-7c9d5-m4t7z}}]
+      apply:
+        - apiVersion: v1
+          kind: Pod
+          metadata: {namespace: shop, name: web-7c9d5-x2k8p, labels: {pod-template-hash: 7c9d5}, ownerReferences: *owned}
+          spec: *web
+          status:
+            phase: Running
+            conditions: [{type: Ready, status: "False"}]
+            containerStatuses:
+              - name: web
+                restartCount: 1
+                state: {waiting: {reason: CrashLoopBackOff, message: back-off 10s restarting failed container}}
+                lastState: {terminated: {exitCode: 1, reason: Error, message: POOL_SIZE must be at least 1}}

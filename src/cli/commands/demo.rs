@@ -3,12 +3,15 @@
 use std::path::Path;
 
 use anyhow::Result;
-use driftlog_engine::Time;
+use driftlog_engine::{Time, health};
+use driftlog_replay::{Investigator, Past, Recording};
 use driftlog_simulation::demo::{self, Demo, Line, Summary};
+use driftlog_store::Store;
 
 use crate::cli::exit::EnvironmentError;
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::time_arg;
+use crate::render::terminal::why::{self, Context};
 use crate::render::terminal::{Screen, Tone, program};
 use crate::render::text::{count, shell_quoted};
 
@@ -24,7 +27,10 @@ pub fn run(globals: &GlobalArgs, screen: &mut Screen) -> Result<()> {
     );
     let summary = demo.run(time_arg::now(), |line| print_line(screen, line)).map_err(with_exit_code)?;
     print_summary(screen, &summary, &dir);
-    Ok(())
+
+    screen.blank();
+    screen.heading(format_args!("And this is what `{} why` says of the outage:", program()));
+    print_why(screen, &dir)
 }
 
 /// Converts the error to one of the types by which the exit code is chosen.
@@ -43,6 +49,10 @@ fn print_line(screen: &mut Screen, line: Line) {
         Line::Incident(number, title) => {
             screen.blank();
             screen.heading(format_args!("{number}. {title}"));
+        }
+        Line::Outage(title) => {
+            screen.blank();
+            screen.heading(title);
         }
         Line::Cluster(time, text) => screen.hanging(&prefix(time, "cluster"), Tone::Plain, text),
         Line::Decision(time, line) => screen.hanging(&prefix(time, line.event), tone_of(line.tone), &line.text),
@@ -74,7 +84,19 @@ fn print_summary(screen: &mut Screen, summary: &Summary, dir: &Path) {
     let explain = format!("explain {}", summary.node_finding);
     let view = format!("view mirrors --at {}", summary.mirrors_found_at.whole_seconds());
     screen.line(format_args!("  export DRIFTLOG_STORE={}", shell_quoted(&dir.to_string_lossy())));
-    for command in ["findings --all", "audit", &explain, "history node serving-c", &view, "verify"] {
+    for command in ["findings --all", "audit", &explain, "history node serving-c", &view, "verify", "changes", "why"] {
         screen.line(format_args!("  {} {command}", program()));
     }
+}
+
+fn print_why(screen: &mut Screen, dir: &Path) -> Result<()> {
+    let (past, result) = Past::read(&Recording::from(Store::open(dir)?), None, None)?;
+    let now = result.state.time();
+    let health = health(&result.state, now);
+    let investigator = Investigator::new(&past, &result.state, &health, now);
+    let context = Context { now, history_since: past.recorded_since(), source_flags: "", open_findings: &[] };
+    for failure in &health.ailments {
+        why::print(screen, &investigator.why(&failure.owner), &context);
+    }
+    Ok(())
 }

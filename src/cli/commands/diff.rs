@@ -3,21 +3,22 @@
 use anyhow::{Result, ensure};
 use driftlog_engine::{FieldChange, Kind, KindName, Noise, Object, ObjectKey, Span, State, Time, differences};
 use driftlog_replay::{NetChange, ReplayResult, Scan, changes_between};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::cli::args::{LabelFilter, NamespaceFilter, Output};
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::recording::{OpenRecording, RecordingArgs, as_of};
+use crate::cli::recording::{AuditLogArgs, OpenRecording, RecordingArgs, as_of};
 use crate::cli::resource_names::{self, resource};
 use crate::cli::time_arg;
 use crate::cli::warnings::{redaction_key, unrecorded, warn_and_keep};
 use crate::render::changes::Length;
-use crate::render::json;
 use crate::render::terminal::{self, Screen, Tone, inform};
 use crate::render::text::count;
+use crate::render::{edits, json};
 
-/// How many changed fields are printed for each object, when there are several objects. JSON has them all.
+/// How many changed fields and writes are printed for each object, when there are several objects. JSON has them all.
 const MAX_LISTED: usize = 12;
+const MAX_WRITES: usize = 3;
 /// A `creationTimestamp` is rounded to seconds and comes from another machine's clock, so it may be this far off.
 const CREATION_TOLERANCE: Span = Span::seconds(2);
 
@@ -44,6 +45,8 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     recording: RecordingArgs,
+    #[command(flatten)]
+    audit: AuditLogArgs,
 }
 
 /// One object that differs between the two moments.
@@ -51,8 +54,7 @@ struct ObjectDiff<'a> {
     key: &'a ObjectKey,
     /// A word such as `added` or `modified`.
     change: &'static str,
-    /// How many events the object had in the period.
-    events: u64,
+    net: &'a NetChange,
     fields: Vec<FieldChange>,
 }
 
@@ -65,7 +67,7 @@ impl Args {
         let is_selected_kind = |kind: &Kind| kind_name.as_ref().is_none_or(|name| name.fits(kind));
         let is_selected = |object: &Object| self.is_selected(object, name);
 
-        let opened = self.recording.open(global)?;
+        let opened = self.recording.open_with(&self.audit, global)?;
         let (changed, result) = changes_between(&opened.recording, self.from, self.to, kind_name.clone(), is_selected)?;
         let kind = match kind_name.as_ref().map(|name| resource_names::resolve(name, &result.state)) {
             Some(Err(error)) if changed.is_empty() => return Err(error),
@@ -103,8 +105,15 @@ impl Args {
         warn_and_keep(&mut warnings, redaction_key::for_changes(opened.store(), fields)?);
 
         if self.output.is_json() {
-            let objects = diffs.iter().map(|ObjectDiff { key, change, events, fields }| {
-                json!({"object": json::key(key), "change": change, "events": events, "changes": fields})
+            let objects = diffs.iter().map(|ObjectDiff { key, change, net, fields }| {
+                json!({
+                    "object": json::key(key),
+                    "change": change,
+                    "events": net.events,
+                    "changes": fields,
+                    "time": net.last_event_at,
+                    "writes": net.edits.iter().map(edits::writer_json).collect::<Value>(),
+                })
             });
             let answer = json!({"from": self.from, "objects": Vec::from_iter(objects), "hidden": hidden});
             return screen.json(&json::merge(answer, json::context(&result, &warnings)));
@@ -160,7 +169,7 @@ impl Args {
     }
 
     /// Returns `None` if the object differs only in heartbeats and bookkeeping, and `--all` was not given.
-    fn compare<'a>(&self, key: &'a ObjectKey, net: &NetChange) -> Option<ObjectDiff<'a>> {
+    fn compare<'a>(&self, key: &'a ObjectKey, net: &'a NetChange) -> Option<ObjectDiff<'a>> {
         let mut fields = Vec::new();
         let change = match (&net.before, &net.after) {
             (None, None) => "came-and-went",
@@ -178,13 +187,20 @@ impl Args {
                 if before.uid() == after.uid() { "modified" } else { "recreated" }
             }
         };
-        Some(ObjectDiff { key, change, events: net.events, fields })
+        Some(ObjectDiff { key, change, net, fields })
     }
 
     fn print(&self, screen: &mut Screen, diffs: &[ObjectDiff], hidden: usize, to: Time) {
         let length = if self.all { Length::Full } else { Length::Brief };
-        for ObjectDiff { key, change, fields, .. } in diffs {
+        for ObjectDiff { key, change, net, fields } in diffs {
             screen.hanging(&format!("{change:15}"), Tone::Strong, key);
+            let skipped = if self.all || diffs.len() == 1 { 0 } else { net.edits.len().saturating_sub(MAX_WRITES) };
+            for edit in &net.edits[skipped..] {
+                screen.indented(4, edits::when_and_who(edit));
+            }
+            if net.edits.is_empty() {
+                screen.indented(4, format_args!("last seen to change at {}", net.last_event_at.whole_seconds()));
+            }
             let listed = if self.all || diffs.len() == 1 { fields.len() } else { fields.len().min(MAX_LISTED) };
             terminal::changes::print(screen, 4, &fields[..listed], length);
             if listed < fields.len() {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::cli::args::Output;
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::recording::RecordingArgs;
+use crate::cli::recording::{AuditLogArgs, RecordingArgs};
 use crate::render::page::explanation::{self, changes_of, evidence_of, rule_of};
 use crate::render::terminal::Screen;
 use crate::render::{decisions, json};
@@ -23,11 +23,13 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     recording: RecordingArgs,
+    #[command(flatten)]
+    audit: AuditLogArgs,
 }
 
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let opened = self.recording.open(global)?;
+        let opened = self.recording.open_with(&self.audit, global)?;
         let (explained, result) = explain(&opened.recording, &self.id)?;
         let warnings = opened.warnings(&result, |_| false);
         if self.output.is_json() {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::cli::args::{Output, Period};
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::recording::RecordingArgs;
+use crate::cli::recording::{AuditLogArgs, RecordingArgs};
 use crate::cli::resource_names::{self, resource};
 use crate::cli::warnings::{redaction_key, thinned, unrecorded, warn_and_keep};
 use crate::render::changes::{self, ChangeType, Length};
@@ -36,6 +36,8 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     recording: RecordingArgs,
+    #[command(flatten)]
+    audit: AuditLogArgs,
 }
 
 /// A version of the object, with the fields that differ from the version before it.
@@ -48,7 +50,7 @@ impl Args {
         let name = name.context("name an object: history KIND NAME")?;
         let namespace = self.namespace.as_deref();
 
-        let opened = self.recording.open(global)?;
+        let opened = self.recording.open_with(&self.audit, global)?;
         let (mut found, result) =
             history(&opened.recording, &kind, namespace, name, [self.period.since, self.period.until])?;
         let mut warnings = opened.period_warnings(&result, namespace.as_slice(), |other| kind.fits(other));

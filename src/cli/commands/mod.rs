@@ -3,6 +3,7 @@
 mod approve;
 mod audit;
 mod backtest;
+mod changes;
 mod check;
 mod completions;
 mod demo;
@@ -14,6 +15,8 @@ mod findings;
 mod get;
 mod history;
 mod import;
+mod logs;
+mod mcp;
 mod pause;
 mod rbac;
 mod reject;
@@ -27,6 +30,7 @@ mod silence;
 mod status;
 mod verify;
 mod view;
+mod why;
 
 use anyhow::Result;
 
@@ -45,6 +49,10 @@ pub enum Command {
     Check(check::Args),
     /// Run this version's rules over captures or a store, and say what is wrong
     Replay(replay::Args),
+    /// Say why an object is failing, or everything that is, and which change began it
+    Why(why::Args),
+    /// List what people and automation changed, in order of time
+    Changes(changes::Args),
     /// Read captures into a store, which is faster to query
     Import(import::Args),
     /// Write a store, or a part of it, as watch events in JSON lines or as Parquet
@@ -63,6 +71,10 @@ pub enum Command {
     History(history::Args),
     /// Show what changed between two moments
     Diff(diff::Args),
+    /// Print a container's log from a capture
+    Logs(logs::Args),
+    /// Offer the read commands as tools to an assistant, over standard input and output
+    Mcp(mcp::Args),
     /// Serve a recording to kubectl, and as a timeline in a browser
     Serve(serve::Args),
     /// Write a finding or a period as one HTML file, or as Markdown
@@ -113,6 +125,7 @@ impl Command {
             Command::Approve(args) => args.run(global, screen)?,
             Command::Audit(args) => args.run(global, screen)?,
             Command::Backtest(args) => args.run(global, screen)?,
+            Command::Changes(args) => args.run(global, screen)?,
             Command::Completions(args) => args.run(grammar(), screen)?,
             Command::Demo => demo::run(global, screen)?,
             Command::Diff(args) => args.run(global, screen)?,
@@ -121,6 +134,8 @@ impl Command {
             Command::Get(args) => args.run(global, screen)?,
             Command::History(args) => args.run(global, screen)?,
             Command::Import(args) => args.run(global, screen)?,
+            Command::Logs(args) => args.run(global, screen)?,
+            Command::Mcp(args) => args.run(global)?,
             Command::Pause(args) => args.run(global, screen)?,
             Command::Rbac(args) => args.run(global, screen)?,
             Command::Reject(args) => args.run(global, screen)?,
@@ -131,6 +146,7 @@ impl Command {
             Command::Silence(args) => args.run(global, screen)?,
             Command::Status(args) => args.run(global, screen)?,
             Command::View(args) => args.run(global, screen)?,
+            Command::Why(args) => args.run(global, screen)?,
         }
         Ok(Verdict::Pass)
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use driftlog_engine::health;
-use driftlog_replay::{Report, Scan};
+use driftlog_replay::{CauseFinder, Report, Scan};
 use serde_json::json;
 
 use crate::cli::args::{Output, RunUntil};
@@ -38,7 +38,13 @@ impl Args {
         self.recording.files.append(&mut self.sources);
         let opened = self.recording.open_to_rerun(global)?;
         let scan = Scan::default().until(self.until.time).rerun(opened.settings.clone());
-        let (report, result) = Report::of(&opened.recording, scan)?;
+        let mut report = Report::default();
+        let mut finder = CauseFinder::new(&opened.recording);
+        let result = opened.recording.read(scan, |step| {
+            report.apply(step);
+            finder.apply(step);
+            Ok(())
+        })?;
         let warnings = opened.warnings(&result, |_| true);
 
         let as_of = as_of(&result);
@@ -48,6 +54,7 @@ impl Args {
             report,
             skipped: result.skipped.clone(),
             blind_spots: blind_spots::worth_showing(&result.skipped, &result.state),
+            causes: finder.finish(&result, &health, as_of.time)?,
             health,
             other_trouble: OtherTrouble::of(&result, as_of, None),
             as_of,

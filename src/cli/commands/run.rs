@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use driftlog_adapters::Bucket;
-use driftlog_daemon::{ConfigLoader, ConfigRead, Daemon, DaemonOptions};
+use driftlog_daemon::{AuditOptions, AuditWebhook, ConfigLoader, ConfigRead, Daemon, DaemonOptions};
 use driftlog_engine::{Settings, Span};
 use driftlog_store::archive::Archive;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -49,6 +49,44 @@ pub struct Args {
     /// How the daemon writes its own log to standard error
     #[arg(long, value_name = "FORMAT", value_enum, default_value = "text")]
     pub log_format: Style,
+    #[command(flatten)]
+    audit: AuditArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recording who made each change")]
+struct AuditArgs {
+    /// Follow this audit log of the API server, across its rotations. Repeatable
+    #[arg(long, value_name = "FILE")]
+    audit_log: Vec<PathBuf>,
+    /// Receive the API server's audit webhook over HTTPS at this address
+    #[arg(long, value_name = "IP:PORT", requires_all = ["audit_webhook_token_file", "audit_webhook_cert", "audit_webhook_key"])]
+    audit_webhook: Option<SocketAddr>,
+    /// A file with the bearer token that the API server must send
+    #[arg(long, value_name = "FILE", requires = "audit_webhook")]
+    audit_webhook_token_file: Option<PathBuf>,
+    /// The audit webhook's certificate, in PEM
+    #[arg(long, value_name = "FILE", requires = "audit_webhook")]
+    audit_webhook_cert: Option<PathBuf>,
+    /// The key of that certificate, in PEM
+    #[arg(long, value_name = "FILE", requires = "audit_webhook")]
+    audit_webhook_key: Option<PathBuf>,
+}
+
+impl AuditArgs {
+    fn into_options(self) -> AuditOptions {
+        let mut options = AuditOptions::new(driftlog_replay::audited_writes);
+        options.logs = self.audit_log;
+        options.webhook = self.audit_webhook.and_then(|address| {
+            Some(AuditWebhook::new(
+                address,
+                self.audit_webhook_token_file?,
+                self.audit_webhook_cert?,
+                self.audit_webhook_key?,
+            ))
+        });
+        options
+    }
 }
 
 impl Args {
@@ -77,6 +115,7 @@ impl Args {
         options.cluster_name = self.cluster_name;
         options.archive = bucket.map(Archive::new);
         options.archive_every = self.archive_every;
+        options.audit = Some(self.audit.into_options());
         Ok(daemon.run(options)?)
     }
 }

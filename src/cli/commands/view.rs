@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use driftlog_engine::{Health, View};
+use driftlog_replay::{CauseFinder, ReplayStep};
 use serde_json::{Value, json};
 
 use crate::cli::args::{At, NamespaceFilter, Output};
@@ -48,7 +49,10 @@ impl Args {
             return watch::run(store, view, &self.namespace, &self.output, screen);
         }
 
-        let LoadedView { rows, summary, result } = views::load(&opened, view, self.at.time, self.namespace.name())?;
+        let mut finder = (view == View::Health).then(|| CauseFinder::new(&opened.recording));
+        let mut visit = |step: ReplayStep| finder.iter_mut().for_each(|finder| finder.apply(step));
+        let LoadedView { rows, summary, result } =
+            views::load_visiting(&opened, view, self.at.time, self.namespace.name(), &mut visit)?;
         let now = as_of(&result).time;
         let mut warnings = opened.warnings(&result, |kind| view.reads(kind));
         let unrecorded = views::kind_to_warn_of(view, self.namespace.name())
@@ -56,17 +60,19 @@ impl Args {
         warn_and_keep(&mut warnings, unrecorded.iter().map(|what| format!("{what}, so some may be missing")));
         let context = json::merge(json::context(&result, &warnings), json!({"view": view}));
 
-        if view == View::Health {
+        if let Some(finder) = finder {
             let mut health = Health::from_rows(&rows, &summary);
+            // A cause may be in another namespace, so the filter comes after the search.
+            let causes = finder.finish(&result, &health, now)?;
             let namespace = self.namespace.name();
             namespace.into_iter().for_each(|namespace| health.retain_namespace(namespace));
             health.basis.filters.extend(self.recording.filter());
             if self.output.is_json() {
                 let context = json::merge(context, json::alerts(&result, namespace));
-                return screen.json(&json::merge(render::health::json(&health), context));
+                return screen.json(&json::merge(render::health::json(&health, &causes), context));
             }
             let other = OtherTrouble::of(&result, as_of(&result), namespace);
-            terminal::health::print(screen, &health, other, now, self.all);
+            terminal::health::print(screen, &health, &causes, other, now, self.all);
             terminal::alerts::print(screen, &result, namespace);
             return Ok(());
         }

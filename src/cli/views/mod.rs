@@ -5,7 +5,7 @@ pub mod watch;
 use anyhow::Result;
 use driftlog_daemon::control;
 use driftlog_engine::{Kind, StateSummary, Time, View, ViewRows};
-use driftlog_replay::{ReplayResult, Scan};
+use driftlog_replay::{ReplayResult, ReplayStep, Scan};
 use driftlog_store::{Store, StoredView};
 
 use super::recording::{OpenRecording, as_of};
@@ -18,6 +18,17 @@ pub struct LoadedView {
 }
 
 pub fn load(opened: &OpenRecording, view: View, at: Option<Time>, namespace: Option<&str>) -> Result<LoadedView> {
+    load_visiting(opened, view, at, namespace, &mut |_| {})
+}
+
+/// Like [`load`]. If the recording has to be replayed, `visit` is shown each step.
+pub fn load_visiting(
+    opened: &OpenRecording,
+    view: View,
+    at: Option<Time>,
+    namespace: Option<&str>,
+    visit: &mut dyn FnMut(ReplayStep),
+) -> Result<LoadedView> {
     if let Some(store) = opened.store().filter(|_| at.is_none()) {
         match load_stored(store, view, namespace) {
             Ok(loaded) => return Ok(loaded),
@@ -25,12 +36,16 @@ pub fn load(opened: &OpenRecording, view: View, at: Option<Time>, namespace: Opt
         }
     }
 
-    let result = opened.recording.state(Scan::state_at(at).kinds(move |kind| view.reads(kind)))?;
+    let result = opened.recording.read(Scan::state_at(at).kinds(move |kind| view.reads(kind)), |step| {
+        visit(step);
+        Ok(())
+    })?;
     let rows = ViewRows::compute(view, &result.state, as_of(&result).time);
     Ok(LoadedView { rows, summary: StateSummary::of(&result.state), result })
 }
 
-fn load_stored(store: &Store, view: View, namespace: Option<&str>) -> Result<LoadedView> {
+/// Fails if the store has no current rows of the view.
+pub fn load_stored(store: &Store, view: View, namespace: Option<&str>) -> Result<LoadedView> {
     // A running daemon holds sled's lock, so it reads the rows for us.
     let (StoredView { rows, summary, .. }, source) = match control::read_view(store.dir(), view)? {
         Some(stored) => (stored, "the daemon"),

@@ -18,7 +18,7 @@ use crate::cli::warnings::unrecorded;
 use crate::render::terminal::{Screen, Table, inform, warn};
 use crate::render::view_rows;
 
-const POLL_INTERVAL: Duration = Duration::from_millis(200);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// One line of output. The types are those of a Kubernetes watch, and a deleted row has its last fields.
 #[derive(Serialize)]
@@ -167,6 +167,6 @@ impl Printer {
 }
 
 /// It changes whenever a daemon appends.
-fn size_of_log(store: &Store) -> u64 {
+pub fn size_of_log(store: &Store) -> u64 {
     store.disk_use()[0]
 }

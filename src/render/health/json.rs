@@ -1,12 +1,14 @@
 //! A health report as JSON.
 
-use driftlog_engine::{Health, UnhealthyResource, Upgrade};
+use driftlog_engine::{Health, ObjectKey, Symptom, UnhealthyResource, Upgrade, WarningEvent};
+use driftlog_replay::LikelyCauses;
 use serde_json::{Value, json};
 
 use crate::render::json::{key, merge};
+use crate::render::why;
 
-pub fn json(health: &Health) -> Value {
-    let resources = |list: &[UnhealthyResource]| list.iter().map(resource).collect::<Value>();
+pub fn json(health: &Health, causes: &LikelyCauses) -> Value {
+    let resources = |list: &[UnhealthyResource]| list.iter().map(|it| resource(it, causes)).collect::<Value>();
     let basis = &health.basis;
     json!({
         "failing": resources(&health.ailments),
@@ -25,24 +27,29 @@ pub fn json(health: &Health) -> Value {
     })
 }
 
-fn resource(resource: &UnhealthyResource) -> Value {
-    let symptoms = resource.symptoms.iter().map(|(object, it)| merge(json!(it), json!({"object": key(object)})));
-    let events = resource.events.iter().map(|event| {
-        json!({
-            "object": key(&event.object),
-            "reason": event.reason,
-            "message": event.message,
-            "count": event.count,
-            "lastSeen": event.last_seen,
-        })
-    });
+pub fn symptom_json((object, symptom): &(ObjectKey, Symptom)) -> Value {
+    merge(json!(symptom), json!({"object": key(object)}))
+}
+
+pub fn event_json(event: &WarningEvent) -> Value {
+    json!({
+        "object": key(&event.object),
+        "reason": event.reason,
+        "message": event.message,
+        "count": event.count,
+        "lastSeen": event.last_seen,
+    })
+}
+
+fn resource(resource: &UnhealthyResource, causes: &LikelyCauses) -> Value {
     json!({
         "owner": key(&resource.owner),
         "since": resource.since,
-        "symptoms": symptoms.collect::<Value>(),
+        "symptoms": resource.symptoms.iter().map(symptom_json).collect::<Value>(),
         "rollout": resource.rollout,
-        "events": events.collect::<Value>(),
+        "events": resource.events.iter().map(event_json).collect::<Value>(),
         "cause": resource.cause.as_ref().map(key),
+        "likelyCause": causes.get(&resource.owner).map(why::cause_json),
     })
 }
 

@@ -8,9 +8,9 @@ mod upgrade;
 use driftlog_engine::{Health, HealthStatus, Kind};
 use driftlog_replay::{Alert, ReplayResult};
 use indicatif::HumanCount;
-pub use json::json;
+pub use json::{event_json, json, symptom_json};
 pub use order::{Failure, worst_first};
-pub use resource::{details, one_line, title};
+pub use resource::{details, event_lines, one_line, symptom_lines, title};
 pub use upgrade::{upgrade_fields, upgrade_title};
 
 use super::decisions::AsOf;

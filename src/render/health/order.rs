@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use driftlog_engine::{Kind, ObjectKey, UnhealthyResource};
+use driftlog_replay::{Cause, LikelyCauses};
 
 /// The failure of one of these kinds affects the whole cluster. A node is first, since it is often the cause.
 const CLUSTER_WIDE: [&[&str]; 3] = [
@@ -15,14 +16,15 @@ const CLUSTER_WIDE: [&[&str]; 3] = [
 /// One entry of the report.
 pub struct Failure<'a> {
     pub resource: &'a UnhealthyResource,
-    /// Others of its kind that fail with the same words.
+    pub likely_cause: Option<&'a Cause>,
+    /// Others of its kind that fail with the same words, and have the same cause.
     pub alike: Vec<&'a ObjectKey>,
     /// What fails on these nodes, or names one in its message.
     pub affected: Vec<&'a ObjectKey>,
 }
 
 /// `failing` has the oldest first, which stays the order among equals.
-pub fn worst_first(failing: &[UnhealthyResource]) -> Vec<Failure<'_>> {
+pub fn worst_first<'a>(failing: &'a [UnhealthyResource], causes: &'a LikelyCauses) -> Vec<Failure<'a>> {
     let shown: BTreeSet<&ObjectKey> = failing.iter().map(|resource| &resource.owner).collect();
     let has_shown_cause = |resource: &&UnhealthyResource| resource.cause.as_ref().is_some_and(|it| shown.contains(it));
     let (effects, others): (Vec<_>, Vec<_>) = failing.iter().partition(has_shown_cause);
@@ -31,11 +33,13 @@ pub fn worst_first(failing: &[UnhealthyResource]) -> Vec<Failure<'_>> {
     let mut index_by_words = BTreeMap::new();
     let mut index_by_owner = BTreeMap::new();
     for resource in others {
-        let index = *index_by_words.entry(words(resource)).or_insert(failures.len());
+        let likely_cause = causes.get(&resource.owner);
+        let cause = likely_cause.map(|cause| (&cause.edit.object, cause.edit.time));
+        let index = *index_by_words.entry((words(resource), cause)).or_insert(failures.len());
         index_by_owner.insert(&resource.owner, index);
         match failures.get_mut(index) {
             Some(first) => first.alike.push(&resource.owner),
-            None => failures.push(Failure { resource, alike: Vec::new(), affected: Vec::new() }),
+            None => failures.push(Failure { resource, likely_cause, alike: Vec::new(), affected: Vec::new() }),
         }
     }
     for effect in effects {

@@ -1,11 +1,12 @@
 //! Describes one unhealthy workload or object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use driftlog_engine::{ObjectKey, Symptom, Time, UnhealthyResource, WarningEvent, shortened};
 
 use super::{Failure, names};
 use crate::render::text::age;
+use crate::render::why;
 
 /// How many of a resource's distinct symptoms, and of its Events, are described. The JSON output has more.
 const MAX_SYMPTOMS: usize = 5;
@@ -27,41 +28,48 @@ pub fn one_line(resource: &UnhealthyResource, now: Time) -> String {
 /// The lines under a failure's title.
 pub fn details(failure: &Failure, now: Time) -> Vec<String> {
     let resource = failure.resource;
-    let whose = |object: &ObjectKey, others: usize| match others {
-        _ if object.name == resource.owner.name && object.kind.name == resource.owner.kind.name && others == 0 => {
-            String::new()
-        }
-        0 => format!("{} {}: ", object.kind.name, object.name),
-        _ => format!("{} {} and {others} more: ", object.kind.name, object.name),
-    };
-
-    let mut lines = Vec::new();
-    let groups = group_alike(&resource.symptoms);
-    let mut messages = Vec::new();
-    for ((object, symptom), others) in groups.iter().take(MAX_SYMPTOMS) {
-        // A phase and a condition often have the same long message.
-        let max_chars = if messages.contains(&&symptom.message) { 0 } else { MAX_MESSAGE_CHARS };
-        messages.push(&symptom.message);
-        lines.push(format!("{}{}", whose(object, *others), describe(symptom, max_chars)));
-    }
-    if groups.len() > MAX_SYMPTOMS {
-        lines.push(format!("and {} more in -o json", groups.len() - MAX_SYMPTOMS));
-    }
-
-    let mut reasons = Vec::new();
-    for event in &resource.events {
-        if reasons.len() < MAX_EVENTS && !reasons.contains(&&event.reason) {
-            reasons.push(&event.reason);
-            lines.push(format!("{}{}", whose(&event.object, 0), describe_event(event, now)));
-        }
-    }
+    let mut lines = symptom_lines(&resource.owner, &resource.symptoms);
+    lines.extend(event_lines(&resource.owner, &resource.events, now));
     if !failure.alike.is_empty() {
         lines.push(format!("Failing in the same way: {}", names(failure.alike.iter().map(|key| key.path()))));
     }
     if !failure.affected.is_empty() {
         lines.push(format!("Failing with the node: {}", names(failure.affected.iter().map(ToString::to_string))));
     }
+    lines.extend(failure.likely_cause.map(why::likely_cause));
     lines
+}
+
+pub fn symptom_lines(owner: &ObjectKey, symptoms: &[(ObjectKey, Symptom)]) -> Vec<String> {
+    let mut lines = Vec::new();
+    let groups = group_alike(symptoms);
+    let mut messages = Vec::new();
+    for ((object, symptom), others) in groups.iter().take(MAX_SYMPTOMS) {
+        // A phase and a condition often have the same long message.
+        let max_chars = if messages.contains(&&symptom.message) { 0 } else { MAX_MESSAGE_CHARS };
+        messages.push(&symptom.message);
+        lines.push(format!("{}{}", whose(owner, object, *others), describe(symptom, max_chars)));
+    }
+    if groups.len() > MAX_SYMPTOMS {
+        lines.push(format!("and {} more in -o json", groups.len() - MAX_SYMPTOMS));
+    }
+    lines
+}
+
+/// One line for each of the first few reasons.
+pub fn event_lines(owner: &ObjectKey, events: &[WarningEvent], now: Time) -> Vec<String> {
+    let mut reasons = BTreeSet::new();
+    let distinct = events.iter().filter(|event| reasons.insert(&event.reason)).take(MAX_EVENTS);
+    distinct.map(|event| format!("{}{}", whose(owner, &event.object, 0), describe_event(event, now))).collect()
+}
+
+/// The start of a line about an object and some others like it. It is empty for the owner alone.
+fn whose(owner: &ObjectKey, object: &ObjectKey, others: usize) -> String {
+    match others {
+        0 if object.name == owner.name && object.kind.name == owner.kind.name => String::new(),
+        0 => format!("{} {}: ", object.kind.name, object.name),
+        _ => format!("{} {} and {others} more: ", object.kind.name, object.name),
+    }
 }
 
 /// Twenty pods that fail the same way are one line: the first of them, and how many others.

@@ -1,6 +1,7 @@
 //! A view at one moment, as a page.
 
-use driftlog_engine::{State, Time, View, ViewRows, WatchStatus};
+use driftlog_engine::{Health, State, Time, View, ViewRows, WatchStatus};
+use driftlog_replay::LikelyCauses;
 
 use super::Page;
 use crate::render::health::{self, Failure, OtherTrouble};
@@ -31,18 +32,21 @@ pub fn of_view(view: View, state: &State, now: Time, namespace: Option<&str>) ->
 pub fn of_health(state: &State, now: Time, namespace: Option<&str>) -> Page {
     let mut report = driftlog_engine::health(state, now);
     namespace.into_iter().for_each(|namespace| report.retain_namespace(namespace));
+    of_health_report(&report, &LikelyCauses::new(), state, now)
+}
 
+pub fn of_health_report(report: &Health, causes: &LikelyCauses, state: &State, now: Time) -> Page {
     let mut page = Page::default();
     let is_capture = state.ledger().coverage().any(|(_, coverage)| coverage.status == WatchStatus::Captured);
     let other = OtherTrouble { counts_pending_findings: is_capture, has_urgent_alert: false };
-    page.prose(format_args!("Health: {}.", health::headline(&report, other)));
+    page.prose(format_args!("Health: {}.", health::headline(report, other)));
     for upgrade in report.upgrades.iter().take(MAX_ROWS) {
         page.prose(health::upgrade_title(upgrade, now));
         health::upgrade_fields(upgrade).into_iter().for_each(|(label, text)| page.field(label, text));
         page.blank();
     }
 
-    let failures = health::worst_first(&report.ailments);
+    let failures = health::worst_first(&report.ailments, causes);
     for failure in failures.iter().take(MAX_ROWS) {
         add_failure(&mut page, failure, now);
     }
@@ -52,7 +56,7 @@ pub fn of_health(state: &State, now: Time, namespace: Option<&str>) -> Page {
             page.field(label, health::names(resources.iter().map(|resource| resource.owner.to_string())));
         }
     }
-    health::basis_fields(&report).into_iter().for_each(|(label, text)| page.field(label, text));
+    health::basis_fields(report).into_iter().for_each(|(label, text)| page.field(label, text));
     if is_capture {
         page.field("Not read", "alerts; `driftlog replay` of the capture shows any that it has");
     }

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 use driftlog_engine::{Finding, Time};
-use driftlog_replay::{Chart, Gap, Recording, Scan, explain};
+use driftlog_replay::{CauseFinder, Chart, Gap, Recording, Scan, explain};
 
 use super::decisions;
 use super::lanes::{self, LaneDrawing, LaneFilter, Range};
@@ -84,7 +84,7 @@ impl IncidentReport {
         report.add_commands(chart);
 
         report.add_section(&format!("Failing at {}", range.to.whole_seconds()));
-        report.body.append(views::of_health(&recording.state(Scan::state_at(Some(range.to)))?.state, range.to, None));
+        report.body.append(health_at(recording, range.to)?);
 
         findings.sort_by_key(|finding| Reverse(finding.severity));
         for finding in findings.iter().take(MAX_EXPLAINED) {
@@ -189,4 +189,15 @@ impl IncidentReport {
             }
         }
     }
+}
+
+fn health_at(recording: &Recording, time: Time) -> Result<Page> {
+    let mut finder = CauseFinder::new(recording);
+    let result = recording.read(Scan::state_at(Some(time)), |step| {
+        finder.apply(step);
+        Ok(())
+    })?;
+    let health = driftlog_engine::health(&result.state, time);
+    let causes = finder.finish(&result, &health, time)?;
+    Ok(views::of_health_report(&health, &causes, &result.state, time))
 }

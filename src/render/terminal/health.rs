@@ -1,10 +1,12 @@
 //! Prints a health report: upgrades, what is failing, and what the answer rests on.
 
 use driftlog_engine::{Health, Time, UnhealthyResource};
+use driftlog_replay::LikelyCauses;
 
 use super::{Screen, Tone, changes};
 use crate::render::changes::Length;
 use crate::render::health::{self, Failure, OtherTrouble};
+use crate::render::why;
 
 /// How many failures are described, how many more get one line, and how many upgrades are summed up.
 const MAX_DESCRIBED: usize = 10;
@@ -13,12 +15,19 @@ const MAX_UPGRADES: usize = 3;
 const MAX_CHANGES: usize = 8;
 
 /// With `is_full`, nothing is left out for the sake of a short screen.
-pub fn print(screen: &mut Screen, report: &Health, other: OtherTrouble, now: Time, is_full: bool) {
+pub fn print(
+    screen: &mut Screen,
+    report: &Health,
+    causes: &LikelyCauses,
+    other: OtherTrouble,
+    now: Time,
+    is_full: bool,
+) {
     let limit = |most| if is_full { usize::MAX } else { most };
     print_upgrades(screen, report, now, limit(MAX_UPGRADES));
 
     screen.heading(format_args!("Health: {}", health::headline(report, other)));
-    let failures = health::worst_first(&report.ailments);
+    let failures = health::worst_first(&report.ailments, causes);
     let (described, brief) = failures.split_at(failures.len().min(limit(MAX_DESCRIBED)));
     for failure in described {
         print_failure(screen, failure, now);
@@ -27,6 +36,7 @@ pub fn print(screen: &mut Screen, report: &Health, other: OtherTrouble, now: Tim
         let others = failure.alike.len() + failure.affected.len();
         let others = if others > 0 { format!(" (and {others} more with it)") } else { String::new() };
         screen.hanging("", Tone::Bad, format_args!("{}{others}", health::one_line(failure.resource, now)));
+        failure.likely_cause.into_iter().for_each(|cause| screen.indented(4, why::likely_cause(cause)));
     }
     if brief.len() > MAX_BRIEF {
         screen.prose(format_args!("and {} more; `view health --all` shows them all", brief.len() - MAX_BRIEF));

@@ -9,6 +9,7 @@ pub mod decisions;
 pub mod health;
 mod screen;
 mod table;
+pub mod why;
 
 use std::fmt::Display;
 use std::io::Write;

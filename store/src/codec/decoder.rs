@@ -135,7 +135,7 @@ impl Decoder {
                 batch.inputs.push(self.decode_event(body, batch.end())?);
             } else if let Some(body) = take_if(records, tag::NOTICE)? {
                 let notice: Box<Notice> = from_json(body)?;
-                if let (Some(fingerprints), Notice::Wrote(write)) = (&mut self.fingerprints, &*notice) {
+                if let (Some(fingerprints), Some((_, write))) = (&mut self.fingerprints, notice.audited_write(time)) {
                     fingerprints.collect_name(&write.namespace, &write.name);
                 }
                 batch.inputs.push(Input::Notice(notice));

@@ -134,6 +134,8 @@ impl Digest {
             }
         })?;
 
+        drop_unneeded_users(&mut entries);
+
         let head = next.previous;
         let damage = match end {
             ScanEnd::Complete(last) if last == head => None,
@@ -231,8 +233,11 @@ impl DigestEntry {
                 _ => {}
             }
         }
-        let is_empty = kept.events.is_empty() && kept.notices.is_empty() && kept.decisions.is_empty();
-        if is_empty { None } else { Some(kept) }
+        if kept.is_empty() { None } else { Some(kept) }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.events.is_empty() && self.notices.is_empty() && self.decisions.is_empty()
     }
 
     fn into_entry(self) -> Entry {
@@ -251,4 +256,17 @@ impl DigestEntry {
 /// These notices are frequent, and mean nothing once the events around them have expired.
 fn is_about_events(notice: &Notice) -> bool {
     matches!(notice, Notice::Bookmark(_) | Notice::Coalesced { .. } | Notice::Lapsed { .. })
+}
+
+/// Keeps who wrote an object only if one of that object's events is kept.
+fn drop_unneeded_users(entries: &mut Vec<DigestEntry>) {
+    let keys = entries.iter().flat_map(|entry| &entry.events).map(|event| &event.key);
+    let kept = BTreeSet::from_iter(keys.map(|key| (key.namespace.clone(), key.name.clone())));
+    entries.retain_mut(|entry| {
+        entry.notices.retain(|(_, notice)| match notice {
+            Notice::Audited { write, .. } => kept.contains(&(write.namespace.clone(), write.name.clone())),
+            _ => true,
+        });
+        !entry.is_empty()
+    });
 }

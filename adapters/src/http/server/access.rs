@@ -27,6 +27,11 @@ impl Access {
         Ok(Access { token: Some(bytes.iter().map(|byte| format!("{byte:02x}")).collect()), hosts: Some(hosts) })
     }
 
+    /// Requires this token, under any host name.
+    pub fn with_token(token: &str) -> Access {
+        Access { token: Some(token.into()), hosts: None }
+    }
+
     /// The token that clients must send. It is empty if none is required.
     pub fn token(&self) -> &str {
         self.token.as_deref().unwrap_or_default()
@@ -42,7 +47,12 @@ impl Access {
         let given = request.header("authorization").and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default();
         match &self.token {
             Some(token) if !is_public && !bool::from(token.as_bytes().ct_eq(given.as_bytes())) => {
-                Err((401, "the token is missing or wrong; `driftlog serve` makes a new one each time it starts"))
+                Err(match self.hosts {
+                    Some(_) => {
+                        (401, "the token is missing or wrong; `driftlog serve` makes a new one each time it starts")
+                    }
+                    None => (401, "the token is missing or wrong"),
+                })
             }
             _ => Ok(()),
         }

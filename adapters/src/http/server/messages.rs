@@ -5,18 +5,19 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use http::request::Parts;
-use http_body_util::{Either, Full};
-use hyper::body::{Body, Bytes, Frame};
+use http_body_util::{BodyExt, Either, Full, LengthLimitError, Limited};
+use hyper::body::{Body, Bytes, Frame, Incoming};
 use percent_encoding::percent_decode_str;
 use tokio::sync::mpsc;
 
 use super::connections::BusyGuard;
 
-/// The method, URL and headers of a request. The body is not available, since every site is read-only.
+/// The method, URL, headers and body of a request.
 pub struct Request {
     head: Parts,
     segments: Vec<String>,
     query: Vec<(String, String)>,
+    body: Vec<u8>,
 }
 
 impl Request {
@@ -26,7 +27,27 @@ impl Request {
             segments: segments.map(|segment| percent_decode_str(segment).decode_utf8_lossy().into()).collect(),
             query: form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect(),
             head,
+            body: Vec::new(),
         }
+    }
+
+    /// On failure, returns the status code and the message to answer with.
+    pub(super) async fn read_body(&mut self, body: Incoming, max_bytes: usize) -> Result<(), (u16, String)> {
+        let too_large = || (413, format!("the body is larger than {max_bytes} bytes"));
+        if body.size_hint().lower() > max_bytes as u64 {
+            return Err(too_large());
+        }
+        let collected = Limited::new(body, max_bytes).collect().await;
+        let refusal = |error: Box<dyn std::error::Error + Send + Sync>| {
+            if error.is::<LengthLimitError>() { too_large() } else { (400, error.to_string()) }
+        };
+        self.body = collected.map_err(refusal)?.to_bytes().into();
+        Ok(())
+    }
+
+    /// The body. It is empty unless the site sets [`max_body_bytes`](super::Site::max_body_bytes).
+    pub fn body(&self) -> &[u8] {
+        &self.body
     }
 
     /// Whether the method is GET or HEAD.

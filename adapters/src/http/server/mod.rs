@@ -1,4 +1,4 @@
-//! A small HTTP/1 server for read-only sites. A [`Site`] answers on a thread that may block.
+//! A small HTTP/1 server for sites that answer from memory or from disk. A [`Site`] answers on a thread that may block.
 
 mod access;
 mod certificate;
@@ -20,10 +20,13 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 pub use messages::{Reply, Request, Sink};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
-/// How long a client has for the TLS handshake, and for the headers of each request.
+/// How long a client has for the TLS handshake, and for the headers and the body of each request.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
+/// How many request bodies are in memory at once.
+const MAX_BODIES: usize = 2;
 
 /// The pages or the API that a [`Server`] serves.
 pub trait Site: Send + Sync + 'static {
@@ -38,6 +41,11 @@ pub trait Site: Send + Sync + 'static {
     /// Whether this request is answered without a token. By default, none is.
     fn is_public(&self, _: &Request) -> bool {
         false
+    }
+
+    /// The largest request body that the site takes. By default it takes none, and a body is not read.
+    fn max_body_bytes(&self) -> usize {
+        0
     }
 }
 
@@ -70,6 +78,7 @@ impl Server {
     pub async fn run(self, access: Access, site: Arc<dyn Site>) -> io::Result<Infallible> {
         let listener = TcpListener::from_std(self.listener)?;
         let access = Arc::new(access);
+        let body_slots = Arc::new(Semaphore::new(MAX_BODIES));
         let mut connections = Connections::default();
         loop {
             let Ok((stream, _)) = listener.accept().await else {
@@ -80,14 +89,15 @@ impl Server {
             _ = stream.set_nodelay(true);
             let access = access.clone();
             let site = site.clone();
+            let body_slots = body_slots.clone();
             let certificate = self.certificate.clone();
             connections.wait_for_free_slot().await;
             connections.spawn(|activity| async move {
                 match certificate {
-                    None => serve_connection(stream, access, site, activity).await,
+                    None => serve_connection(stream, access, site, activity, body_slots).await,
                     Some(certificate) => {
                         if let Ok(Ok(stream)) = timeout(CLIENT_TIMEOUT, certificate.acceptor.accept(stream)).await {
-                            serve_connection(stream, access, site, activity).await;
+                            serve_connection(stream, access, site, activity, body_slots).await;
                         }
                     }
                 }
@@ -96,24 +106,37 @@ impl Server {
     }
 }
 
+async fn answer(site: Arc<dyn Site>, request: Request) -> Reply {
+    let answering = site.clone();
+    let answered = tokio::task::spawn_blocking(move || answering.answer(&request)).await;
+    answered.unwrap_or_else(|_| site.refusal(500, "driftlog failed on this request"))
+}
+
 async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     access: Arc<Access>,
     site: Arc<dyn Site>,
     activity: Activity,
+    body_slots: Arc<Semaphore>,
 ) {
     let service = service_fn(move |request: http::Request<_>| {
         let access = access.clone();
         let site = site.clone();
-        let request = Request::from_head(request.into_parts().0);
+        let body_slots = body_slots.clone();
+        let (head, body) = request.into_parts();
+        let mut request = Request::from_head(head);
         let busy = activity.begin_request();
         async move {
             let reply = match access.check(&request, site.is_public(&request)) {
                 Err((status, message)) => site.refusal(status, message),
+                Ok(()) if site.max_body_bytes() == 0 => answer(site, request).await,
                 Ok(()) => {
-                    let answering = site.clone();
-                    let answered = tokio::task::spawn_blocking(move || answering.answer(&request)).await;
-                    answered.unwrap_or_else(|_| site.refusal(500, "driftlog failed on this request"))
+                    let _slot = body_slots.acquire().await;
+                    match timeout(CLIENT_TIMEOUT, request.read_body(body, site.max_body_bytes())).await {
+                        Ok(Ok(())) => answer(site, request).await,
+                        Ok(Err((status, message))) => site.refusal(status, &message),
+                        Err(_) => site.refusal(408, "the body did not arrive in time"),
+                    }
                 }
             };
             reply.into_response(busy)

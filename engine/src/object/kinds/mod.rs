@@ -57,7 +57,7 @@ impl Kind {
     }
 
     /// Whether the kind's group is one of Kubernetes' own, such as the core group, `apps` or `storage.k8s.io`.
-    pub(crate) fn is_built_in(&self) -> bool {
+    pub fn is_built_in(&self) -> bool {
         !self.group.contains('.') || self.group.ends_with(".k8s.io")
     }
 

@@ -4,6 +4,7 @@
 //! [`attribution`] uses the entries to name the writer of a change.
 
 mod attribution;
+mod managers;
 pub(super) mod summary;
 
 use std::borrow::Cow;
@@ -11,6 +12,7 @@ use std::cell::OnceCell;
 
 pub use attribution::managers_of_change;
 pub(crate) use attribution::overwriters;
+pub use managers::is_manual_tool;
 use serde_json::{Map, Value};
 
 use super::diff::Segment;

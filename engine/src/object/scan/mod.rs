@@ -120,8 +120,13 @@ impl Object {
         self.scan().managers.iter().filter_map(|entry| entry.time).max()
     }
 
+    /// Each field manager that has written anything but the status, with when it last did, by the server's clock.
+    pub fn writers(&self) -> impl Iterator<Item = (&str, Option<Time>)> {
+        self.scan().managers.iter().filter(|entry| !entry.is_status).map(|entry| (entry.manager.as_str(), entry.time))
+    }
+
     /// The field manager that last wrote through the status subresource.
-    pub(crate) fn status_writer(&self) -> Option<&str> {
+    pub fn status_writer(&self) -> Option<&str> {
         let status_entries = self.scan().managers.iter().filter(|entry| entry.is_status);
         status_entries.max_by_key(|entry| entry.time).map(|entry| entry.manager.as_str())
     }

@@ -1,7 +1,6 @@
 //! The rules for any Kubernetes cluster.
 
 pub(crate) mod kinds;
-mod managers;
 mod node_labels_lost;
 pub(crate) mod stale_generation;
 mod stuck_deletion;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::kinds::Node;
-use super::managers::is_person;
+use crate::is_manual_tool;
 use crate::object::managed_fields::ManagedFieldsEntry;
 use crate::rules::framework::{Context, Fault, Need, Plan, Step, Verdict, join_limited};
 use crate::rules::openshift::facts::is_reserved_node_label;
@@ -103,7 +103,7 @@ impl NodeFields<'_> {
     fn is_owned_by_a_person(&self, path: &[&str]) -> bool {
         self.managed_fields
             .iter()
-            .any(|entry| entry.manager.as_deref().is_some_and(is_person) && entry.names_field(path))
+            .any(|entry| entry.manager.as_deref().is_some_and(is_manual_tool) && entry.names_field(path))
     }
 
     fn labels_set_by_people(&self) -> BTreeMap<String, String> {

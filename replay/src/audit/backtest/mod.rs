@@ -87,7 +87,7 @@ impl Side {
         match step {
             ReplayStep::Start(state, seq) => rerun.restart(state.clone(), seq, visit),
             ReplayStep::Entry(entry, _) => rerun.feed_stored(entry.batch.clone(), visit),
-            ReplayStep::Mark(_) => Ok(()),
+            ReplayStep::Mark(_) | ReplayStep::AuditLog(_) => Ok(()),
         }
     }
 

@@ -60,7 +60,7 @@ impl WarningCollector {
                     self.add_object(event.object.key());
                 }
             }
-            ReplayStep::Mark(_) => {}
+            ReplayStep::Mark(_) | ReplayStep::AuditLog(_) => {}
         }
     }
 

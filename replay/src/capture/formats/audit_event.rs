@@ -87,7 +87,9 @@ pub(crate) fn parse(json: &[u8], redactor: &Redactor) -> Result<ParsedAuditEvent
     };
     let write = SuccessfulWrite { event: &event, target, kind, api_version, is_deletion, redactor };
     let time = event.stage_timestamp.or(event.timestamp).or(event.request_received_timestamp);
-    Ok(ParsedAuditEvent::Writes { time, writes: write.effects()? })
+    let mut writes = write.effects()?;
+    writes.iter_mut().for_each(|write| write.is_to_status = target.subresource == "status");
+    Ok(ParsedAuditEvent::Writes { time, writes })
 }
 
 impl AuditEvent<'_> {
@@ -162,7 +164,7 @@ impl SuccessfulWrite<'_> {
             _ if self.is_deletion => self.deletion_without_object(&request, "", false),
             _ => WriteEffect::Unknown,
         };
-        Ok(vec![ParsedWrite { request, effect }])
+        Ok(vec![ParsedWrite::new(request, effect)])
     }
 
     fn kind_name(&self) -> Option<&str> {
@@ -191,10 +193,7 @@ impl SuccessfulWrite<'_> {
         }
 
         let is_gone = is_removed(&object, self.is_deletion);
-        Ok(ParsedWrite {
-            request,
-            effect: if is_gone { WriteEffect::Removed(object) } else { WriteEffect::Stored(object) },
-        })
+        Ok(ParsedWrite::new(request, if is_gone { WriteEffect::Removed(object) } else { WriteEffect::Stored(object) }))
     }
 
     /// Handles a response that is a PartialObjectMetadata.
@@ -213,7 +212,7 @@ impl SuccessfulWrite<'_> {
             WriteEffect::Unknown
         };
         request.resource_version = partial.resource_version().into();
-        Ok(ParsedWrite { request, effect })
+        Ok(ParsedWrite::new(request, effect))
     }
 
     /// Handles a response that lists the objects of a deleted collection.
@@ -291,11 +290,11 @@ fn deleted_with_collection(request: &AuditedWrite, object: Arc<Object>) -> Vec<P
 
     let gets_grace_period = is_running_pod(&object) && object.deleted_at().is_none();
     if is_removed(&object, true) && !gets_grace_period {
-        return vec![ParsedWrite { request: deletion, effect: WriteEffect::Removed(object) }];
+        return vec![ParsedWrite::new(deletion, WriteEffect::Removed(object))];
     }
     vec![
-        ParsedWrite { request: AuditedWrite { actor: Name::default(), ..shown }, effect: WriteEffect::Stored(object) },
-        ParsedWrite { request: deletion, effect: WriteEffect::Unknown },
+        ParsedWrite::new(AuditedWrite { actor: Name::default(), ..shown }, WriteEffect::Stored(object)),
+        ParsedWrite::new(deletion, WriteEffect::Unknown),
     ]
 }
 

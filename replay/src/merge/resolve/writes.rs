@@ -13,7 +13,9 @@ use crate::merge::known_objects::is_same_object;
 impl Resolver {
     /// Adds the events that the write caused. If there are no new ones, adds a notice of the write instead, from which
     /// `history` can still tell who made a change that another source reported.
-    pub(super) fn write(&mut self, ParsedWrite { request, effect }: ParsedWrite) {
+    pub(super) fn write(&mut self, write: ParsedWrite) {
+        let audited = write.to_audited();
+        let ParsedWrite { request, effect, .. } = write;
         let key =
             WriteKey { actor: request.actor.clone(), namespace: request.namespace.clone(), name: request.name.clone() };
         if self.batch.writes.get(&key).is_some_and(|stream| *stream != self.batch.stream) {
@@ -47,7 +49,7 @@ impl Resolver {
             }
         }
         if self.batch.inputs.len() == before && actor.is_some() {
-            self.notice(Notice::Wrote(request));
+            self.notice(Notice::Wrote(audited));
         }
     }
 

@@ -1,67 +1,146 @@
 //! Works out which user made each revision, from the writes in an audit log.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use driftlog_engine::{AuditedWrite, Name, Object, ObjectKey, Time};
+use driftlog_engine::{AuditedWrite, Name, Object, ObjectKey, Span, Time};
+use foldhash::HashMap;
 
 use super::revision::{CLOCK_TOLERANCE, Revision};
 use crate::capture::has_finalizers;
+use crate::{ReplayStep, TimedWrite};
 
-/// Sets [`Revision::user`] on the revisions of one object, which must be in order of time.
-///
-/// A write that names a resourceVersion is matched by that. Any other is matched by its time, and counts only if no
-/// other user could have made the same revision.
-pub(crate) fn attribute(key: &ObjectKey, revisions: &mut [Revision], writes: &[(Time, AuditedWrite)]) {
-    if writes.is_empty() {
-        return;
+/// Writes that are further apart than twice the tolerance cannot have made the same revision.
+const BURST_GAP: Span = Span::seconds(4);
+
+/// The audited writes that a replay has come across, by the namespace and the name of their object.
+#[derive(Default)]
+pub(crate) struct WriteIndex(HashMap<(Name, Name), Vec<TimedWrite>>);
+
+impl WriteIndex {
+    /// Keeps those writes of a step that `is_wanted` accepts.
+    pub fn apply(&mut self, step: ReplayStep, is_wanted: impl Fn(&AuditedWrite) -> bool) {
+        let mut add = |(time, write): (Time, &AuditedWrite)| {
+            if is_wanted(write) {
+                self.0.entry((write.namespace.clone(), write.name.clone())).or_default().push((time, write.clone()));
+            }
+        };
+        match step {
+            ReplayStep::Entry(entry, _) => {
+                let notices = entry.batch.inputs.iter().filter_map(|input| input.as_notice());
+                notices.filter_map(|notice| notice.audited_write(entry.batch.time)).for_each(add);
+            }
+            ReplayStep::AuditLog(writes) => writes.iter().for_each(|(time, write)| add((*time, write))),
+            ReplayStep::Start(..) | ReplayStep::Mark(_) => {}
+        }
     }
-    let is_for_object = |write: &AuditedWrite| {
-        write.group == key.kind.group && write.namespace == key.namespace && key.kind.has_plural(&write.resource)
-    };
-    let stages: Vec<Stage> = revisions.iter().map(Stage::of).collect();
+
+    /// Whether any write was kept.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The writes to one object, and the deletions of collections that it may have been in, in order of time.
+    fn of(&self, key: &ObjectKey) -> Vec<&TimedWrite> {
+        let named = |name: &str| self.0.get(&(key.namespace.clone(), name.into())).into_iter().flatten();
+        let of_collections = named("").filter(|(_, write)| write.verb == "deletecollection");
+        let mut writes = Vec::from_iter(named(&key.name).chain(of_collections).filter(|it| it.1.is_to_kind(&key.kind)));
+        writes.sort_by_key(|(time, _)| *time);
+        // The daemon may have recorded a write that an audit log beside its store has too.
+        writes.dedup();
+        writes
+    }
+
+    /// Sets [`Revision::user`] on consecutive revisions of one object.
+    ///
+    /// A write that names a resourceVersion is matched by that. Any other is matched by its time, and counts only if no
+    /// other user could have made the same revision.
+    pub fn attribute(&self, revisions: &mut [Revision]) {
+        let writes = revisions.first().map(|first| self.of(first.object.key())).unwrap_or_default();
+        if writes.is_empty() {
+            return;
+        }
+        let stages: Vec<Stage> = revisions.iter().map(Stage::of).collect();
+        let unmatched = match_by_version(revisions, &stages, writes);
+
+        let mut candidates = vec![Candidates::default(); revisions.len()];
+        let unpaired = pair_in_order(revisions, &stages, unmatched, &mut candidates);
+        match_by_time(revisions, &stages, unpaired, &mut candidates);
+        for (revision, candidates) in revisions.iter_mut().zip(candidates) {
+            if let Some(user) = candidates.only_user()
+                && !revision.differs_only_in_redaction()
+            {
+                revision.user.get_or_insert_with(|| user.clone());
+            }
+        }
+    }
+}
+
+/// Returns the writes that name none of these versions.
+fn match_by_version<'a>(
+    revisions: &mut [Revision],
+    stages: &[Stage],
+    mut writes: Vec<&'a TimedWrite>,
+) -> Vec<&'a TimedWrite> {
     let versions = (0..revisions.len()).filter(|at| !revisions[*at].change.removes());
     let by_version: HashMap<Name, usize> =
         versions.rev().map(|at| (revisions[at].object.resource_version().into(), at)).collect();
-
-    let mut candidates = vec![Candidates::default(); revisions.len()];
-    // For each verb, the indexes of the revisions that it can have caused.
-    let mut by_verb: HashMap<&str, Vec<usize>> = HashMap::new();
-    for (time, write) in writes.iter().filter(|(_, write)| is_for_object(write)) {
+    writes.retain(|(_, write)| {
         let named = by_version.get(&write.resource_version).filter(|_| !write.resource_version.is_empty());
-        if let Some(&at) = named.filter(|at| stages[**at].can_result_from(&write.verb))
-            && revisions[at].user.is_none()
-        {
-            revisions[at].user = Some(write.actor.clone());
-            continue;
-        }
+        let named = named.filter(|at| stages[**at].can_result_from(write) && revisions[**at].user.is_none());
+        named.inspect(|at| revisions[**at].user = Some(write.actor.clone())).is_none()
+    });
+    writes
+}
 
+/// A controller answers a write within milliseconds, which is less than the two clocks differ by. So where a burst has
+/// as many writes as revisions, they are paired by their order. Returns the other writes.
+fn pair_in_order<'a>(
+    revisions: &[Revision],
+    stages: &[Stage],
+    writes: Vec<&'a TimedWrite>,
+    candidates: &mut [Candidates<'a>],
+) -> Vec<&'a TimedWrite> {
+    let (pairable, mut unpaired): (Vec<_>, Vec<_>) =
+        writes.into_iter().partition(|(_, write)| write.resource_version.is_empty() && !write.is_to_status());
+    let open = Vec::from_iter((0..revisions.len()).filter(|at| stages[*at] != Stage::StatusWritten));
+    for burst in pairable.chunk_by(|earlier, later| later.0 - earlier.0 <= BURST_GAP) {
+        let start = open.partition_point(|at| revisions[*at].time < burst[0].0 - CLOCK_TOLERANCE);
+        let end = open.partition_point(|at| revisions[*at].time <= burst[burst.len() - 1].0 + CLOCK_TOLERANCE);
+        let pairs = || burst.iter().zip(&open[start..end]);
+        if burst.len() == end - start && pairs().all(|((_, write), at)| stages[*at].can_result_from(write)) {
+            pairs().for_each(|((_, write), at)| _ = candidates[*at].at_same_time.insert(&write.actor));
+        } else {
+            unpaired.extend(burst);
+        }
+    }
+    unpaired
+}
+
+fn match_by_time<'a>(
+    revisions: &[Revision],
+    stages: &[Stage],
+    writes: Vec<&'a TimedWrite>,
+    candidates: &mut [Candidates<'a>],
+) {
+    for (time, write) in writes {
         // A write with a resourceVersion can still be a removal: its response shows a version that someone else made.
         let may_match = |at: &usize| write.resource_version.is_empty() || revisions[*at].change.removes();
-        let possible = by_verb
-            .entry(&write.verb)
-            .or_insert_with(|| (0..stages.len()).filter(|at| stages[*at].can_result_from(&write.verb)).collect());
-        let (earlier, later) = possible.split_at(possible.partition_point(|at| revisions[*at].time <= *time));
+        let start = revisions.partition_point(|revision| revision.time < *time - CLOCK_TOLERANCE);
+        let end = revisions.partition_point(|revision| revision.time <= *time + CLOCK_TOLERANCE);
+        let possible = (start..end).filter(|at| stages[*at].can_result_from(write) && may_match(at));
+
+        // A kind without a status subresource has its status written like any other field, but that is the rarer case.
         let distance = |at: usize| (revisions[at].time - *time).max(*time - revisions[at].time);
-        let nearest =
-            earlier.last().into_iter().chain(later.first()).copied().filter(may_match).min_by_key(|at| distance(*at));
-        if let Some(at) = nearest.filter(|at| distance(*at) <= CLOCK_TOLERANCE) {
+        if let Some(at) = possible.min_by_key(|at| (stages[*at] == Stage::StatusWritten, distance(*at))) {
             candidates[at].at_same_time.insert(&write.actor);
             continue;
         }
 
         // Between two snapshots, an object may have been both edited and marked for deletion.
         let next = revisions.partition_point(|revision| revision.time <= *time);
-        let can_be_next = |stage: &Stage| *stage == Stage::Terminating || stage.can_result_from(&write.verb);
+        let can_be_next = |stage: &Stage| *stage == Stage::Terminating || stage.can_result_from(write);
         if next > 0 && stages.get(next).is_some_and(can_be_next) && may_match(&next) {
             candidates[next].since_previous.insert(&write.actor);
-        }
-    }
-
-    for (revision, candidates) in revisions.iter_mut().zip(candidates) {
-        if let Some(user) = candidates.only_user()
-            && !revision.differs_only_in_redaction()
-        {
-            revision.user.get_or_insert_with(|| user.clone());
         }
     }
 }
@@ -86,7 +165,9 @@ impl<'a> Candidates<'a> {
 /// with the update that removes its last finalizer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
-    /// An ordinary version.
+    /// A version in which only the status changed.
+    StatusWritten,
+    /// Any other ordinary version.
     Written,
     /// The first version with a `deletionTimestamp`.
     Terminating,
@@ -104,13 +185,19 @@ impl Stage {
             Some(previous) if revision.change.removes() && was_waiting(previous) => Stage::Finalized,
             _ if revision.change.removes() => Stage::Deleted,
             Some(previous) if is_terminating(&revision.object) && !is_terminating(previous) => Stage::Terminating,
+            _ if revision.is_status_only() => Stage::StatusWritten,
             _ => Stage::Written,
         }
     }
 
-    fn can_result_from(self, verb: &str) -> bool {
+    fn can_result_from(self, write: &AuditedWrite) -> bool {
+        let verb = &write.verb;
         let is_deletion = verb.starts_with("delete");
         match self {
+            // Between two snapshots, one version can have a new status and other changes too.
+            Stage::Written if write.is_to_status() => !write.resource_version.is_empty(),
+            _ if write.is_to_status() => self == Stage::StatusWritten,
+            Stage::StatusWritten => !is_deletion,
             Stage::Written | Stage::Finalized => !is_deletion,
             // An eviction is logged as the creation of a subresource.
             Stage::Terminating => is_deletion || verb == "create",

@@ -5,7 +5,7 @@ pub(crate) mod revision;
 
 use std::collections::BTreeMap;
 
-use attribution::attribute;
+use attribution::WriteIndex;
 use driftlog_engine::{KindName, Notice, ObjectKey, Time};
 use revision::{CLOCK_TOLERANCE, Revision, RevisionTracker};
 
@@ -68,10 +68,11 @@ fn read_history(
 
     let mut tracker = RevisionTracker::default();
     let mut revisions = Vec::new();
-    let mut writes = Vec::new();
+    let mut writes = WriteIndex::default();
     let mut left_out = BTreeMap::new();
     let mut first_seq = None;
     let result = recording.read(scan, |step| {
+        writes.apply(step, |write| (write.name == name || write.name.is_empty()) && is_in_namespace(&write.namespace));
         match step {
             ReplayStep::Start(state, seq) => {
                 first_seq.get_or_insert(seq);
@@ -90,9 +91,6 @@ fn read_history(
                         revisions.push(revision);
                     }
                     match input.as_notice() {
-                        Some(Notice::Wrote(write)) if write.name == name && is_in_namespace(&write.namespace) => {
-                            writes.push((entry.batch.time, write.clone()));
-                        }
                         Some(Notice::Coalesced { object, versions }) if wanted(object) => {
                             left_out.insert(object.clone(), *versions);
                         }
@@ -103,7 +101,7 @@ fn read_history(
                     }
                 }
             }
-            ReplayStep::Mark(_) => {}
+            _ => {}
         }
         Ok(())
     })?;
@@ -112,8 +110,8 @@ fn read_history(
     for revision in revisions {
         by_object.entry(revision.object.key().clone()).or_default().push(revision);
     }
-    for (key, revisions) in &mut by_object {
-        attribute(key, revisions, &writes);
+    for revisions in by_object.values_mut() {
+        writes.attribute(revisions);
     }
     Ok(History { by_object, result, first_seq: first_seq.unwrap_or(1) })
 }

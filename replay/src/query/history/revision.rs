@@ -10,7 +10,7 @@ use driftlog_engine::{
 use serde_json::Value;
 
 /// How far a watch, an audit log and an object's own timestamps may differ on the time of one write.
-pub(super) const CLOCK_TOLERANCE: Span = Span::seconds(2);
+pub(crate) const CLOCK_TOLERANCE: Span = Span::seconds(2);
 
 /// One event in the history of an object.
 #[derive(Debug, Clone)]
@@ -37,7 +37,7 @@ pub struct Revision {
 }
 
 impl Revision {
-    fn new(time: Time, seq: u64, event: &Event) -> Revision {
+    pub(crate) fn new(time: Time, seq: u64, event: &Event) -> Revision {
         Revision {
             time,
             seq,
@@ -49,6 +49,11 @@ impl Revision {
             lapsed_since: None,
             managers: OnceLock::new(),
         }
+    }
+
+    /// Stands for a version that was known at `time`, and that changed nothing.
+    pub(crate) fn unchanged(time: Time, object: Arc<Object>) -> Revision {
+        Revision { previous: Some(object.clone()), ..Revision::new(time, 0, &Event::new(Change::Modified, object)) }
     }
 
     /// Whether this is a new object with the name of the previous one, going by their uids.
@@ -66,6 +71,11 @@ impl Revision {
             && !self.change.removes()
             && (self.change == Change::Modified
                 || self.user.is_none() && created().is_none_or(|created| self.time - created > CLOCK_TOLERANCE))
+    }
+
+    /// Whether nothing but the status and bookkeeping differs from the previous version.
+    pub(crate) fn is_status_only(&self) -> bool {
+        !self.change.removes() && self.previous.as_ref().is_some_and(|it| it.differs_only_in_status(&self.object))
     }
 
     /// [`Revision::previous`], without the differences that are due only to a change in what is redacted.

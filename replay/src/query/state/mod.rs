@@ -7,6 +7,8 @@ mod result;
 mod scan;
 mod tail;
 
+use std::sync::Arc;
+
 use driftlog_engine::{Entry, State};
 use driftlog_store::Store;
 pub use result::ReplayResult;
@@ -14,7 +16,7 @@ pub use scan::Scan;
 pub use tail::Tail;
 
 use crate::merge::rerun::Rerun;
-use crate::{Captures, Result};
+use crate::{Captures, Result, TimedWrite};
 
 /// The history of one cluster. Every query works on both forms.
 #[derive(Clone)]
@@ -24,6 +26,8 @@ pub enum Recording {
     Store(Store),
     /// Files that were collected from a cluster. They are parsed again for each query.
     Captures(Box<Captures>),
+    /// Either of those, with an audit log that only says who made its changes.
+    WithAuditLog(Box<Recording>, Arc<[TimedWrite]>),
 }
 
 impl From<Store> for Recording {
@@ -49,6 +53,8 @@ pub enum ReplayStep<'a> {
     Entry(&'a Entry, &'a State),
     /// The state at the time that was given to [`Scan::after`].
     Mark(&'a State),
+    /// The writes of [`Recording::WithAuditLog`]. They come before every other step.
+    AuditLog(&'a [TimedWrite]),
 }
 
 type StepVisitor<'a> = &'a mut dyn FnMut(ReplayStep) -> Result<()>;
@@ -60,7 +66,16 @@ impl Recording {
         match self {
             Recording::Store(store) => from_store::read(store, scan, &mut visit),
             Recording::Captures(captures) => from_captures::read(captures, scan, &mut visit),
+            Recording::WithAuditLog(recording, writes) => {
+                visit(ReplayStep::AuditLog(writes))?;
+                recording.read(scan, &mut visit as StepVisitor)
+            }
         }
+    }
+
+    /// The store or the captures, without an audit log that was put beside them.
+    pub fn source(&self) -> &Recording {
+        if let Recording::WithAuditLog(recording, _) = self { recording.source() } else { self }
     }
 
     /// Like [`Recording::read`], for a caller that needs only the final state.

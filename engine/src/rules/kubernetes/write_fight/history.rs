@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::edits::{Edit, Side};
-use crate::rules::kubernetes::managers::is_person;
+use crate::is_manual_tool;
 use crate::{Span, Time};
 
 /// A fight is over after this long without a flip. Controllers back off, so it is longer than any interval below.
@@ -88,7 +88,7 @@ impl FlipHistory {
     }
 
     fn threshold(&self) -> Threshold {
-        let is_request = |side: &Side| side.is_switch() || side.writer.as_deref().is_some_and(is_person);
+        let is_request = |side: &Side| side.is_switch() || side.writer.as_deref().is_some_and(is_manual_tool);
         if self.sides.iter().any(|side| side.is_cleared || side.writer.is_none()) {
             SET_AND_CLEAR
         } else if self.sides.iter().any(is_request) {

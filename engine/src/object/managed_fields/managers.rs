@@ -16,6 +16,6 @@ const TOOLS: [&str; 10] = [
 ];
 
 /// Whether a field manager is a tool that a person runs. `kubectl-edit` is one, and `octavia` is not.
-pub(super) fn is_person(manager: &str) -> bool {
+pub fn is_manual_tool(manager: &str) -> bool {
     TOOLS.iter().filter_map(|tool| manager.strip_prefix(tool)).any(|rest| !rest.starts_with(char::is_alphabetic))
 }

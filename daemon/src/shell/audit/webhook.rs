@@ -1,0 +1,66 @@
+//! Receives the audit events that an API server posts to its audit webhook.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use driftlog_adapters::server::{Access, Certificate, Reply, Request, Server, Site};
+
+use super::{Intake, MAX_BYTES, MAX_CHUNK_WRITES};
+use crate::Error;
+use crate::shell::Daemon;
+use crate::shell::options::AuditWebhook;
+
+/// Whoever has the token can put any name on any change, so it must not be one that can be guessed.
+const MIN_TOKEN_LENGTH: usize = 16;
+/// After this long without room, the API server is told to send the batch again.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+struct WebhookSite(Arc<Intake>);
+
+pub(super) fn start(daemon: &Daemon, webhook: &AuditWebhook, intake: Arc<Intake>) -> Result<(), Error> {
+    let AuditWebhook { address, token_file, certificate_file, key_file } = webhook;
+    let token = read("audit-webhook-token-file", token_file)?;
+    if token.trim().len() < MIN_TOKEN_LENGTH {
+        let reason = format!("the token must have at least {MIN_TOKEN_LENGTH} characters");
+        return Err(invalid("audit-webhook-token-file", token_file, reason));
+    }
+    let certificate =
+        Certificate::from_pem(&read("audit-webhook-cert", certificate_file)?, &read("audit-webhook-key", key_file)?);
+    let certificate = certificate.map_err(|error| invalid("audit-webhook-cert", certificate_file, error))?;
+
+    let server = Server::bind(*address).map_err(Error::cannot(format!("listen on {address}")))?.with_tls(certificate);
+    tracing::info!("the audit webhook is at https://{}", server.address());
+    daemon.spawn("the audit webhook", server.run(Access::with_token(token.trim()), Arc::new(WebhookSite(intake))));
+    Ok(())
+}
+
+fn read(flag: &'static str, path: &Path) -> Result<String, Error> {
+    std::fs::read_to_string(path).map_err(|error| invalid(flag, path, error))
+}
+
+fn invalid(flag: &'static str, path: &Path, reason: impl ToString) -> Error {
+    Error::InvalidFile { flag, path: path.into(), reason: reason.to_string() }
+}
+
+impl Site for WebhookSite {
+    fn answer(&self, request: &Request) -> Reply {
+        if request.is_read() {
+            return self.refusal(405, "post an EventList of audit.k8s.io/v1");
+        }
+        let Some(reading) = self.0.reading() else { return self.refusal(503, "the daemon is starting") };
+        let writes = match self.0.writes_in(request.body(), &reading) {
+            Ok(writes) => writes,
+            Err(reason) => return self.refusal(400, &reading.redactor.text(&reason)),
+        };
+        let mut chunks = writes.chunks(MAX_CHUNK_WRITES);
+        match chunks.try_for_each(|chunk| self.0.sender.send_timeout(chunk.into(), PATIENCE)) {
+            Ok(()) => self.refusal(200, "ok"),
+            Err(_) => self.refusal(503, "the daemon is behind"),
+        }
+    }
+
+    fn max_body_bytes(&self) -> usize {
+        MAX_BYTES
+    }
+}

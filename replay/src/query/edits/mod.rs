@@ -1,0 +1,164 @@
+//! What people and automation changed: the versions in which an object's intent differs, each with its writer.
+
+mod answers;
+mod feed;
+
+use std::sync::Arc;
+
+use driftlog_engine::{
+    Change, FieldChange, Kind, Name, Noise, Object, ObjectKey, Time, differences, is_manual_tool, managers_of_change,
+    owners_of, pod_template_pointer,
+};
+pub use feed::EditFeed;
+use serde_json::Value;
+
+use super::history::revision::CLOCK_TOLERANCE;
+use crate::Revision;
+
+/// The creation or the deletion of an object, or a change of its [intent](Object::intent).
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Edit {
+    /// The object.
+    pub object: ObjectKey,
+    /// `Vanished` is a deletion that only a later list showed.
+    pub change: Change,
+    /// When it was recorded. If a list or a snapshot showed it later, this is the time that the object gives for it.
+    pub time: Time,
+    /// The number of its record in the log, or `None` if it is inferred from a workload's old revisions.
+    pub seq: Option<u64>,
+    /// The field managers that wrote it. A deletion, and most removals of a field, have none.
+    pub managers: Vec<String>,
+    /// The user who made it, if an audit log shows that.
+    pub user: Option<Name>,
+    /// The fields that it changed. For a new object, they are its differences from an earlier one of the same name.
+    pub fields: Vec<FieldChange>,
+    /// Whether a controller made it in answer to another change. Only an [`EditFeed`] works that out.
+    pub is_answer: bool,
+    /// The earliest time at which it may have been made.
+    pub(crate) earliest: Time,
+    pub(crate) before: Option<Arc<Object>>,
+    pub(crate) after: Option<Arc<Object>>,
+}
+
+impl Edit {
+    /// `None` if the revision changed no intent. `recorded_since` is the start of the recording, and `last_seen` the
+    /// time of the object's previous revision.
+    pub(crate) fn of(revision: &Revision, recorded_since: Time, last_seen: Option<Time>) -> Option<Edit> {
+        let object = &revision.object;
+        let change = change_of_intent(revision, recorded_since)?;
+        let mut edit = Edit {
+            object: object.key().clone(),
+            change,
+            time: revision.time,
+            seq: Some(revision.seq),
+            managers: Vec::new(),
+            user: revision.user.clone(),
+            fields: Vec::new(),
+            is_answer: false,
+            earliest: revision.time,
+            before: revision.comparable_previous(),
+            after: Some(object.clone()),
+        };
+        if change.removes() {
+            edit.before = edit.after.take();
+            if change == Change::Vanished {
+                edit.earliest = last_seen.unwrap_or(recorded_since);
+            }
+            return Some(edit);
+        }
+
+        if let Some(before) = &edit.before {
+            edit.fields = differences(&before.intent(), &object.intent(), Noise::Hidden);
+        }
+        let written_at = if change == Change::Added {
+            edit.managers = creators(object);
+            object.created_at()
+        } else {
+            edit.fields.first()?;
+            edit.managers = writers_of_intent(edit.before.as_deref()?, object);
+            let entries = object.writers().filter(|(manager, _)| edit.managers.iter().any(|own| own == manager));
+            entries.filter_map(|(_, time)| time).max()
+        };
+        // Old API servers do not always renew the time of a manager's entry.
+        let is_late = |time: &Time| *time + CLOCK_TOLERANCE < edit.time && Some(*time) >= last_seen;
+        if let Some(time) = written_at.filter(is_late) {
+            edit.time = time;
+            edit.earliest = time;
+        }
+        Some(edit)
+    }
+
+    /// The user if an audit log names one, and otherwise the field managers.
+    pub fn writer(&self) -> Option<String> {
+        let managers = || (!self.managers.is_empty()).then(|| self.managers.join(", "));
+        self.user.as_ref().map(Name::to_string).or_else(managers)
+    }
+
+    /// Whether a person made it, going by the tool or by the user's name.
+    pub(crate) fn is_by_person(&self) -> bool {
+        self.managers.iter().any(|manager| is_manual_tool(manager)) || self.user.as_ref().is_some_and(is_person)
+    }
+}
+
+/// Kubernetes keeps the prefix `system:` for its components and for ServiceAccounts.
+fn is_person(user: &Name) -> bool {
+    !user.starts_with("system:") || user == "system:admin"
+}
+
+/// An object that finalizers hold was deleted when it got its `deletionTimestamp`, and not when it finally went.
+fn change_of_intent(revision: &Revision, recorded_since: Time) -> Option<Change> {
+    let previous = revision.previous.as_ref().filter(|_| !revision.is_recreated());
+    let was_terminating = previous.is_some_and(|previous| previous.deleted_at().is_some());
+    match (revision.change, previous) {
+        (Change::Forgotten, _) => None,
+        _ if was_terminating => None,
+        (change, _) if change.removes() => Some(change),
+        (_, Some(_)) if revision.object.deleted_at().is_some() => Some(Change::Deleted),
+        (_, Some(_)) => Some(Change::Modified),
+        _ if revision.object.deleted_at().is_some() => None,
+        _ if revision.is_recreated() => Some(Change::Added),
+        _ => {
+            let is_new = match revision.object.created_at() {
+                Some(created) => {
+                    created > recorded_since || revision.time > recorded_since && !revision.is_first_seen()
+                }
+                None => revision.time > recorded_since && revision.change == Change::Added,
+            };
+            is_new.then_some(Change::Added)
+        }
+    }
+}
+
+/// The managers with the oldest entries. A list may show a new object only after others have written to it.
+fn creators(object: &Object) -> Vec<String> {
+    let first = object.writers().map(|(_, time)| time).min();
+    let mut managers = Vec::from_iter(object.writers().filter(|it| Some(it.1) == first).map(|it| it.0.to_owned()));
+    managers.dedup();
+    managers
+}
+
+pub(crate) fn writers_of_intent(before: &Object, after: &Object) -> Vec<String> {
+    let with_managers = |object: &Object| {
+        let mut intent = object.intent();
+        let whole = object.value().unwrap_or_default();
+        intent["metadata"]["managedFields"] = whole["metadata"]["managedFields"].clone();
+        intent
+    };
+    let [before, after]: [Value; 2] = [before, after].map(with_managers);
+    Vec::from_iter(managers_of_change(&before, &after))
+}
+
+/// Whether objects of this kind only report what happens, and hold nobody's intent.
+pub(crate) fn is_report(kind: &Kind) -> bool {
+    matches!(
+        (kind.group.as_str(), kind.name.as_str()),
+        ("" | "events.k8s.io", "Event") | ("coordination.k8s.io", "Lease") | ("metrics.k8s.io", _)
+    )
+}
+
+/// The workload that made this object from its template, such as the ReplicaSet of a Pod.
+pub(crate) fn template_owner(object: &Object) -> Option<ObjectKey> {
+    let mut owners = owners_of(object).into_iter();
+    owners.find(|owner| owner.is_controller && pod_template_pointer(&owner.key.kind).is_some()).map(|owner| owner.key)
+}

@@ -1,0 +1,70 @@
+//! Works out how to take a change back. Nothing here is sent.
+
+use driftlog_engine::{Change, Span};
+use serde_json::{Value, json};
+
+use super::Undo;
+use super::evidence::{items, text};
+use super::past::Past;
+use crate::Edit;
+
+/// `None` if the change was one of the status, or if the same fields have been changed again.
+pub(super) fn of(edit: &Edit, past: &Past) -> Option<Undo> {
+    let (before, after) = match (&edit.before, &edit.after) {
+        (Some(before), Some(after)) => (before.intent(), after.intent()),
+        (None, _) => return Some(Undo::Delete),
+        // A vanished object was last seen at the earliest time at which it may have gone.
+        (_, None) if edit.change == Change::Vanished => return Some(Undo::Recreate(edit.earliest)),
+        (_, None) => return Some(Undo::Recreate(edit.time - Span::from_micros(1))),
+    };
+    let (mut before, mut after) = (with_metadata_maps(before), with_metadata_maps(after));
+    // Creating an object again gives it new defaults, such as a Service's address, which cannot be patched.
+    if edit.change == Change::Added {
+        for value in [&mut before, &mut after].into_iter().filter_map(|it| it.get_mut("spec")?.as_object_mut()) {
+            value.retain(|name, _| !name.starts_with("clusterIP"));
+        }
+    }
+
+    let steps = serde_json::to_value(json_patch::diff(&after, &before)).ok()?;
+    let tests = items(&steps).filter_map(|step| {
+        // Inserting into a list has no value to test, so the list's other items are tested.
+        let pointer = text(&step["path"]);
+        let parent = pointer.rsplit_once('/').map(|(parent, _)| parent);
+        let list = parent.filter(|parent| after.pointer(parent).is_some_and(Value::is_array));
+        let tested = if step["op"] == "add" { list? } else { pointer };
+        Some(json!({"op": "test", "path": tested, "value": after.pointer(tested)?}))
+    });
+    let mut patch = Vec::from_iter(tests);
+    patch.dedup();
+    patch.extend(items(&steps).cloned());
+    let current = past.last_version(&edit.object)?.value().ok()?;
+    let patch = Value::from_iter(with_missing_maps(patch, &current));
+
+    if patch.to_string().contains("[redacted") {
+        return Some(Undo::RestoreRedacted);
+    }
+    let parsed: json_patch::Patch = serde_json::from_value(patch.clone()).ok()?;
+    let applies = json_patch::patch(&mut current.clone(), &parsed).is_ok();
+    (applies && !parsed.is_empty()).then_some(Undo::Patch(patch))
+}
+
+const METADATA_MAPS: [&str; 2] = ["labels", "annotations"];
+
+/// An intent lacks the bookkeeping annotations, so a patch must never add or remove one of these maps as a whole.
+fn with_metadata_maps(mut intent: Value) -> Value {
+    for name in METADATA_MAPS {
+        if intent["metadata"][name].is_null() {
+            intent["metadata"][name] = json!({});
+        }
+    }
+    intent
+}
+
+/// Begins the patch by adding each of those maps that it writes to and that the object lacks.
+fn with_missing_maps(patch: Vec<Value>, current: &Value) -> Vec<Value> {
+    let pointers = METADATA_MAPS.map(|name| format!("/metadata/{name}")).into_iter();
+    let is_needed = |pointer: &String| patch.iter().any(|step| text(&step["path"]).starts_with(pointer));
+    let missing = pointers.filter(|pointer| current.pointer(pointer).is_none() && is_needed(pointer));
+    let additions = Vec::from_iter(missing.map(|pointer| json!({"op": "add", "path": pointer, "value": {}})));
+    [additions, patch].concat()
+}

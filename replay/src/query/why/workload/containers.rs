@@ -1,0 +1,239 @@
+//! The changes of a template that can keep a container from being pulled, started or kept running.
+
+use driftlog_engine::{Kind, Relation, Span};
+
+use super::Case;
+use super::pods::{Fault, Pod};
+use super::template::TemplateField;
+use crate::Edit;
+use crate::query::why::Link;
+use crate::query::why::evidence::{is_lowered, text};
+use crate::query::why::inquiry::{Inquiry, ROUNDING, Weight};
+use crate::query::why::other::SOON;
+
+/// A tight limit or probe can let a pod run for a while. Only a run this long clears it.
+const LONG_RUN: Span = Span::minutes(6 * 60);
+const UNPROVEN: &str = "no pod has run well with it, and the failure began after it";
+
+const REFUSED_CREDENTIALS: [&str; 8] = [
+    "unauthorized",
+    "authentication required",
+    "authorization failed",
+    "403 forbidden",
+    "denied",
+    "no basic auth",
+    "pull secret",
+    "invalid username",
+];
+const REGISTRY_OUTAGE: [&str; 9] = [
+    "i/o timeout",
+    "connection refused",
+    "connection reset",
+    "deadline exceeded",
+    "handshake timeout",
+    "service unavailable",
+    "bad gateway",
+    "too many requests",
+    "toomanyrequests",
+];
+
+fn ran_well(pod: &Pod) -> bool {
+    pod.good_period.is_some()
+}
+
+/// How much a changed field can have to do with a process that crashes or is not ready.
+fn bearing_on_crash(field: &TemplateField) -> Option<Weight> {
+    let is_addition = field.change.from.is_none();
+    match field.section {
+        "command" | "args" | "image" | "" => Some(Weight::Likely),
+        "env" | "envFrom" | "volumeMounts" | "volumes" if is_addition => Some(Weight::Weak),
+        "env" | "envFrom" | "volumeMounts" | "volumes" | "securityContext" | "workingDir" => Some(Weight::Likely),
+        "lifecycle"
+        | "serviceAccountName"
+        | "automountServiceAccountToken"
+        | "initContainers"
+        | "hostNetwork"
+        | "dnsPolicy"
+        | "dnsConfig"
+        | "hostAliases"
+        | "runtimeClassName" => Some(Weight::Plausible),
+        "ports" => Some(Weight::Weak),
+        "resources" if field.path.contains("limits") && is_lowered(field.change) => Some(Weight::Weak),
+        _ => None,
+    }
+}
+
+impl<'a> Inquiry<'_, 'a> {
+    /// Blames template edits. One that the messages quote is proven, and any other must have come before the failure.
+    pub(super) fn blame_template(&mut self, case: &Case, edits: &[Edit], link: &str, weight: impl Fn(&Edit) -> Weight) {
+        for edit in edits {
+            let is_before = edit.earliest <= case.onset() + ROUNDING;
+            match case.messages().quote_of(&edit.fields) {
+                Some(word) => {
+                    let weight = if is_before { Weight::Proven } else { Weight::Strong };
+                    self.blame(edit, weight, link, format!("the failure quotes {word:?} from this change"));
+                }
+                None if is_before => self.blame(edit, weight(edit), link, UNPROVEN),
+                None => {}
+            }
+        }
+    }
+
+    pub(super) fn weigh_image_pull(&mut self, case: &Case<'a, '_>) {
+        self.advise(
+            "Check that the image exists, that the node can reach its registry, and that the pull secret is valid.",
+        );
+        let is_refused = case.messages().has_any(&REFUSED_CREDENTIALS);
+        let is_outage = case.messages().has_any(&REGISTRY_OUTAGE);
+        let has_pulled =
+            |pod: &Pod| ran_well(pod) || pod.life.ready_since.is_some() || !pod.life.ready_periods.is_empty();
+
+        let link = "the pods cannot pull the image that it set";
+        let images = case.unproven_edits(|field| matches!(field.section, "image" | ""), has_pulled);
+        for edit in &images {
+            let registry =
+                |image: &Option<serde_json::Value>| Some(text(image.as_ref()?).split('/').next()?.to_owned());
+            let is_same_registry = edit.fields.iter().all(|field| registry(&field.from) == registry(&field.to));
+            match () {
+                () if is_outage && is_same_registry => {}
+                // A registry refuses a repository that does not exist in the same words as wrong credentials.
+                () if is_refused => self.blame(edit, Weight::Strong, link, "no pod has pulled this image"),
+                () => self.blame(edit, Weight::Proven, link, "no pod has pulled this image"),
+            }
+        }
+        if is_outage && !is_refused {
+            return;
+        }
+
+        let weight = match () {
+            () if is_refused => Weight::Proven,
+            () if case.messages().has_any(&["not found", "manifest unknown"]) => return,
+            () => Weight::Likely,
+        };
+        let sections = ["imagePullSecrets", "serviceAccountName", "imagePullPolicy"];
+        let edits = case.unproven_edits(|field| sections.contains(&field.section), has_pulled);
+        self.blame_template(case, &edits, "it changed how the pods pull their images", |_| weight);
+        self.blame_pull_secrets(case, weight);
+    }
+
+    pub(super) fn weigh_setup(&mut self, case: &Case<'a, '_>) {
+        self.advise("Create what the messages say is missing, or take the reference to it out of the template.");
+        self.check_references(case, true);
+        self.blame_removed_keys(case);
+        let sections =
+            ["env", "envFrom", "volumes", "volumeMounts", "securityContext", "image", "runtimeClassName", ""];
+        let edits = case.unproven_edits(|field| sections.contains(&field.section), ran_well);
+        let is_about_user = case.messages().has_any(&["runasnonroot", "runasuser"]);
+        self.blame_template(case, &edits, "the kubelet cannot start the pods as it describes them", |edit| {
+            let sets_user =
+                edit.fields.iter().any(|it| it.path.contains("securityContext") || it.path.ends_with("image"));
+            if is_about_user && sets_user { Weight::Strong } else { Weight::Weak }
+        });
+    }
+
+    pub(super) fn weigh_limits(&mut self, case: &Case<'a, '_>) {
+        self.advise(
+            "Compare the container's use of memory with its limit. It may have a leak, or more load than before.",
+        );
+        let is_evicted = case.containers.is_empty();
+        let is_tighter = |field: &TemplateField| {
+            let limits = if is_evicted {
+                ["limits[\"ephemeral-storage\"]", "limits.ephemeral-storage", "sizeLimit"]
+            } else {
+                ["limits.memory"; 3]
+            };
+            limits.iter().any(|limit| field.path.ends_with(limit)) && is_lowered(field.change)
+        };
+        for edit in case.unproven_edits(is_tighter, |pod| pod.ran_well_for() > LONG_RUN) {
+            if edit.earliest <= case.onset() + ROUNDING {
+                let reason = "the pods exceed the new limit, and began to only after this change";
+                self.blame(&edit, Weight::Proven, "it lowered the limit for which the pods are stopped", reason);
+            }
+        }
+        if is_evicted {
+            return;
+        }
+        self.blame_default_limits(case, "default", "it set the default memory limit for which the pods are killed");
+
+        let edits =
+            case.unproven_edits(|field| matches!(field.section, "image" | "command" | "args" | "env"), ran_well);
+        self.blame_template(case, &edits, "the pods have run out of memory since it", |edit| {
+            crash_weight(case, edit).min(Weight::Plausible)
+        });
+        self.blame_configuration(case, Weight::Plausible);
+    }
+
+    /// A LimitRange fills in the resources that a container leaves out, and says so in an annotation of the pod.
+    pub(super) fn blame_default_limits(&mut self, case: &Case, section: &str, link: &str) {
+        let Some(pod) = case.pod else { return };
+        if !pod.value["metadata"]["annotations"]["kubernetes.io/limit-ranger"].is_string() {
+            return;
+        }
+        let kind = Kind::fixed("", "LimitRange");
+        self.require(&kind, &pod.key.namespace);
+        let others = case.pods.iter().filter(|other| other.spec()["containers"] != pod.spec()["containers"]);
+        let since = others.filter(|other| ran_well(other)).map(|other| other.life.started).max();
+        let since = since.or(case.last_good_start());
+        for range in self.past.of_kind(&kind, Some(&pod.key.namespace)) {
+            let mut edits = self.past.lasting_edits(range, since);
+            edits.retain(|edit| {
+                let sets_default =
+                    edit.before.is_none() || edit.fields.iter().any(|field| field.path.contains(section));
+                sets_default && edit.after.is_some() && edit.earliest <= pod.life.started + ROUNDING && since.is_some()
+            });
+            self.follow(Link::new(pod.key, "got its resources from", range), |inquiry| {
+                let reason = "the pod's annotation says that a LimitRange set its resources";
+                edits.iter().for_each(|edit| inquiry.blame(edit, Weight::Strong, link, reason));
+            });
+        }
+    }
+
+    pub(super) fn weigh_crash(&mut self, case: &Case<'a, '_>, fault: Fault) {
+        self.advise("Read the container's log, and check what it depends on outside the cluster.");
+        self.blame_probes(case, fault);
+        let edits = case.unproven_edits(|field| bearing_on_crash(field).is_some(), ran_well);
+        self.blame_template(case, &edits, "the pods that were made from it fail", |edit| crash_weight(case, edit));
+        self.blame_configuration(case, Weight::Likely);
+        self.blame_lost_rights(case);
+        self.blame_network_policies(case);
+        self.follow_called_services(case);
+        self.follow_mentions(case.holder(), &case.complaint);
+        if case.references.iter().any(|reference| reference.relation == Relation::Volume) {
+            self.check_references(case, false);
+        }
+    }
+
+    /// With no pod to say how it fails, only a change just before the failure is worth naming.
+    pub(super) fn weigh_without_pod(&mut self, case: &Case<'a, '_>) {
+        let mut edits = case.unproven_edits(|field| !matches!(field.section, "annotations" | "labels"), ran_well);
+        edits.retain(|edit| edit.time + SOON + SOON >= case.onset());
+        self.blame_template(case, &edits, "the workload has failed since this change of its pods", |_| Weight::Weak);
+    }
+
+    fn blame_probes(&mut self, case: &Case, fault: Fault) {
+        let probes = [
+            ("readinessProbe", "readiness probe"),
+            ("livenessProbe", "liveness probe"),
+            ("startupProbe", "startup probe"),
+        ];
+        for (section, name) in probes {
+            let has_failed = case.messages().has_any(&[name]);
+            let was_killed = self.answer.crashes.iter().any(|crash| [0, 137, 143].contains(&crash.exit_code));
+            let could_cause = if section == "readinessProbe" { fault == Fault::Unready } else { was_killed };
+            let proof_time = if has_failed && section == "livenessProbe" { LONG_RUN } else { Span::ZERO };
+            let edits = case.unproven_edits(|field| field.section == section, |pod| pod.ran_well_for() > proof_time);
+            for edit in edits.iter().filter(|edit| edit.earliest <= case.onset() + ROUNDING) {
+                let link = format!("it changed the {name}, which the pods fail");
+                if has_failed {
+                    self.blame(edit, Weight::Strong, link, format!("an Event says that the {name} fails"));
+                } else if could_cause {
+                    self.blame(edit, Weight::Likely, link, UNPROVEN);
+                }
+            }
+        }
+    }
+}
+
+fn crash_weight(case: &Case, edit: &Edit) -> Weight {
+    edit.fields.iter().filter_map(|change| bearing_on_crash(&case.field(change)?)).max().unwrap_or(Weight::Weak)
+}

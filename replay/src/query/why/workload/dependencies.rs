@@ -1,0 +1,315 @@
+//! The changes of what a pod depends on: its configuration, volumes, credentials and rights, and the Services it calls.
+
+use std::collections::BTreeSet;
+
+use driftlog_engine::{Kind, ObjectKey, Reference, Relation, Span, pod_selector_of, references_of};
+use serde_json::Value;
+
+use super::Case;
+use crate::Edit;
+use crate::query::why::Link;
+use crate::query::why::evidence::{items, last_key, text, words_in};
+use crate::query::why::inquiry::{Inquiry, ROUNDING, Weight};
+use crate::query::why::other::{SOON, is_used, verb};
+use crate::query::why::selectors::selects;
+
+const SERVICE: Kind = Kind::fixed("", "Service");
+const RBAC: &str = "rbac.authorization.k8s.io";
+/// The kubelet brings a mounted ConfigMap or Secret up to date within about two minutes.
+const RELOAD_TIME: Span = Span::minutes(5);
+
+const NETWORK_ERRORS: [&str; 7] = [
+    "timeout",
+    "timed out",
+    "no route to host",
+    "connection refused",
+    "deadline exceeded",
+    "no such host",
+    "unreachable",
+];
+
+impl Case<'_, '_> {
+    fn link(&self, reference: &Reference) -> Link {
+        Link::new(self.holder(), verb(reference.relation), &reference.target)
+    }
+
+    fn configuration(&self) -> impl Iterator<Item = &Reference> {
+        self.references.iter().filter(|reference| {
+            let is_read = reference
+                .container
+                .as_ref()
+                .is_none_or(|it| self.containers.is_empty() || self.containers.contains(&**it));
+            let is_configuration = matches!(&*reference.target.kind.name, "ConfigMap" | "Secret");
+            is_read && is_configuration && reference.relation != Relation::PullSecret
+        })
+    }
+
+    fn account(&self) -> Option<&Reference> {
+        self.references.iter().find(|reference| reference.target.kind.name == "ServiceAccount")
+    }
+
+    fn is_before_onset(&self, edit: &Edit) -> bool {
+        edit.earliest <= self.onset() + ROUNDING
+    }
+}
+
+impl<'a> Inquiry<'_, 'a> {
+    /// Notes each reference that leads nowhere, and looks into each claim that has trouble. With `blocks_pods`, the
+    /// pods are known to be waiting for something, so a deletion is to blame even if no message names it.
+    pub(super) fn check_references(&mut self, case: &Case, blocks_pods: bool) {
+        for reference in &case.references {
+            let target = &reference.target;
+            self.relate(target);
+            // The API server adds these two to every pod, and its controllers put them back at once.
+            let is_automatic = ["kube-root-ca.crt", "openshift-service-ca.crt"].contains(&&*target.name);
+            if is_automatic || self.answer.missing.iter().any(|missing| missing.object == *target) {
+                continue;
+            }
+            if !self.is_missing(target) {
+                if self.trouble(target).is_some() && blocks_pods {
+                    self.follow(case.link(reference), |inquiry| inquiry.examine(target));
+                }
+                continue;
+            }
+            if reference.is_optional {
+                continue;
+            }
+
+            let deletion = self.note_missing(target, case.workload);
+            let is_named = case.messages().has_word(&target.name);
+            self.follow(case.link(reference).noting("which does not exist"), |inquiry| {
+                let link = format!("the pods cannot start without {target}");
+                match deletion {
+                    Some(deletion) if is_named => inquiry.blame(deletion, Weight::Proven, link, "the failure names it"),
+                    Some(deletion) if blocks_pods => {
+                        inquiry.blame(deletion, Weight::Likely, link, "they need it, and it has not come back");
+                    }
+                    _ => {}
+                }
+            });
+        }
+    }
+
+    pub(super) fn blame_removed_keys(&mut self, case: &Case) {
+        for reference in case.configuration().filter(|it| !it.is_optional && self.past.exists(&it.target)) {
+            let intent = self.past.intent(&reference.target);
+            let has_key = |value: &Value, key: &str| value["data"].get(key).or(value["binaryData"].get(key)).is_some();
+            let Some(key) = reference.keys.iter().find(|key| !has_key(intent, key)) else { continue };
+            let removal = self.breaking_edit(&reference.target, |version| has_key(&version.intent(), key));
+            // If the object was deleted and created again without the key, the new one is what needs mending.
+            let recreation = self.past.edits(&reference.target).iter().rfind(|edit| {
+                edit.after.is_some() && edit.before.as_ref().is_some_and(|before| has_key(&before.intent(), key))
+            });
+            self.follow(case.link(reference).noting(format!("which has no key {key}")), |inquiry| {
+                if let Some(edit) = recreation.or(removal) {
+                    let link = format!("the pods cannot start without the key {key}");
+                    inquiry.blame(edit, Weight::Proven, link, "it removed that key, and the key has not come back");
+                }
+            });
+        }
+    }
+
+    /// Blames the edits of ConfigMaps and Secrets that no pod has run well with.
+    pub(super) fn blame_configuration(&mut self, case: &Case, weight: Weight) {
+        let has_run_before = case.pod.is_some_and(|pod| pod.good_period.is_some());
+        for reference in case.configuration() {
+            self.require(&reference.target.kind, &reference.target.namespace);
+            for mut edit in self.past.lasting_edits(&reference.target, case.last_good_start()) {
+                edit.fields.retain(|field| is_used(field, reference));
+                let is_whole = edit.before.is_none() || edit.after.is_none();
+                // Without a target that is not optional, the pod would have another fault.
+                let has_effect = if is_whole {
+                    reference.is_optional && case.last_good_start().is_some()
+                } else {
+                    !edit.fields.is_empty()
+                };
+                if !has_effect || !case.is_before_onset(&edit) {
+                    continue;
+                }
+
+                let only_adds = edit.after.is_some() && edit.fields.iter().all(|field| field.from.is_none());
+                let is_reloaded = reference.relation == Relation::Volume && edit.time + RELOAD_TIME >= case.onset();
+                let (weight, reason) = match case.messages().quote_of(&edit.fields) {
+                    Some(word) => (Weight::Proven, format!("the failure quotes {word:?} from this change")),
+                    None if has_run_before && only_adds => continue,
+                    None if has_run_before && is_reloaded => {
+                        (Weight::Plausible, "the running pods failed soon after their mounted copy changed".into())
+                    }
+                    None if has_run_before => {
+                        (Weight::Weak, "each restart reads it, but it cannot have stopped a container that ran".into())
+                    }
+                    None if only_adds => (Weight::Weak, "it only adds, but no pod has run well since".into()),
+                    None => {
+                        (weight, "the pods from before it ran well, and the first ones to start after it fail".into())
+                    }
+                };
+                let reason = match case.last_good_start() {
+                    None if weight < Weight::Proven => "no pod is known to have run well with it".into(),
+                    _ => reason,
+                };
+                let keys = Vec::from_iter(edit.fields.iter().take(3).map(|field| last_key(&field.path))).join(", ");
+                let what = if keys.is_empty() { "it".into() } else { format!("{keys} from it") };
+                let form = if reference.relation == Relation::Volume { "as a mounted file" } else { "when they start" };
+                self.follow(case.link(reference), |inquiry| {
+                    inquiry.blame(&edit, weight, format!("the failing containers read {what} {form}"), reason);
+                });
+            }
+        }
+    }
+
+    pub(super) fn blame_pull_secrets(&mut self, case: &Case, weight: Weight) {
+        let is_pull_secret = |reference: &&Reference| reference.relation == Relation::PullSecret;
+        // A node keeps the images that it has pulled, so a pod that ran well proves less here than elsewhere.
+        let weigh =
+            |edit: &Edit| if case.last_good_start() > Some(edit.time) { Weight::Plausible.min(weight) } else { weight };
+        for reference in case.references.iter().filter(is_pull_secret).chain(case.account()) {
+            let is_account = reference.relation != Relation::PullSecret;
+            let is_missing = !is_account && self.is_missing(&reference.target);
+            let mut edits = self.past.lasting_edits(&reference.target, None);
+            edits.retain(|edit| {
+                let section = if is_account { "imagePullSecrets" } else { "data" };
+                let is_relevant = edit.after.is_none() && !is_account
+                    || edit.fields.iter().any(|field| field.path.starts_with(section) && field.from.is_some());
+                is_relevant && case.is_before_onset(edit) && (weight == Weight::Proven || weigh(edit) == weight)
+            });
+            let mut link = case.link(reference);
+            if is_missing {
+                self.note_missing(&reference.target, case.workload);
+                link = link.noting("which does not exist");
+            }
+            self.follow(link, |inquiry| {
+                let reason = match weight {
+                    Weight::Proven => "the registry refuses the credentials",
+                    _ => "no pod has pulled an image since",
+                };
+                let link = "the pods get their credentials for the registry from it";
+                edits.iter().for_each(|edit| inquiry.blame(edit, weigh(edit), link, reason));
+            });
+        }
+    }
+
+    /// Blames the bindings and roles through which the pod's ServiceAccount has lost something.
+    pub(super) fn blame_lost_rights(&mut self, case: &Case) {
+        let Some(account) = case.account().map(|reference| &reference.target) else { return };
+        let is_forbidden = case.messages().has_any(&["forbidden", "cannot list", "cannot get", "cannot watch"]);
+        let binds = |version: &driftlog_engine::Object| references_of(version).iter().any(|it| it.target == *account);
+        let since = if is_forbidden { case.last_good_start().map(|time| time - SOON) } else { case.last_good_start() };
+
+        for (kind, namespace) in [("RoleBinding", Some(&*account.namespace)), ("ClusterRoleBinding", None)] {
+            let kind = Kind::fixed(RBAC, kind);
+            if is_forbidden {
+                self.require(&kind, namespace.unwrap_or_default());
+            }
+            for binding in self.past.of_kind(&kind, namespace) {
+                let Some(last) = self.past.last_version(binding) else { continue };
+                let mut losses = Vec::from_iter(self.breaking_edit(binding, binds).cloned());
+                if losses.is_empty() && binds(last) {
+                    let role = references_of(last).into_iter().next().map(|reference| reference.target);
+                    let edits = role.iter().chain([binding]).flat_map(|key| self.past.lasting_edits(key, since));
+                    losses.extend(edits.filter(takes_rights_away));
+                }
+                losses.retain(|edit| case.is_before_onset(edit) && since.is_none_or(|since| edit.time > since));
+                for edit in losses {
+                    let link = format!("{account} lost rights by it");
+                    self.follow(Link::new(case.holder(), "has its rights from", &edit.object), |inquiry| {
+                        match is_forbidden {
+                            true => inquiry.blame(
+                                &edit,
+                                Weight::Strong,
+                                link,
+                                "the failure says that a request is forbidden",
+                            ),
+                            false => inquiry.blame(&edit, Weight::Weak, link, "no pod has started well since"),
+                        }
+                    });
+                }
+            }
+        }
+    }
+
+    pub(super) fn blame_network_policies(&mut self, case: &Case) {
+        let Some(pod) = case.pod else { return };
+        // The kubelet's own probes pass every policy, so their errors are no sign of one.
+        let mut own_lines = case.messages().text.lines().filter(|line| !line.contains("probe failed"));
+        let is_cut_off = own_lines.any(|line| NETWORK_ERRORS.iter().any(|error| line.to_lowercase().contains(error)));
+        for policy in self.policies_selecting(&pod.key.namespace, pod.labels()) {
+            let limits_egress = items(&self.past.intent(policy)["spec"]["policyTypes"]).any(|it| it == "Egress");
+            let mut edits = self.past.lasting_edits(policy, case.last_good_start());
+            edits.retain(|edit| {
+                let changes_rules = edit.fields.is_empty() || edit.fields.iter().any(|it| it.path.starts_with("spec"));
+                limits_egress
+                    && changes_rules
+                    && case.is_before_onset(edit)
+                    && (is_cut_off || edit.time + SOON >= case.onset())
+            });
+            self.follow(Link::new(pod.key, "is selected by", policy), |inquiry| {
+                let (weight, reason) = match is_cut_off {
+                    true => (Weight::Likely, "the failure speaks of a connection that failed"),
+                    false => (Weight::Weak, "the failure began soon after it"),
+                };
+                edits
+                    .iter()
+                    .for_each(|edit| inquiry.blame(edit, weight, "it limits what the pods may connect to", reason));
+            });
+        }
+    }
+
+    /// Looks at the Services whose host names are in the pod's variables, arguments, configuration or messages.
+    pub(super) fn follow_called_services(&mut self, case: &Case) {
+        let Some(pod) = case.pod else { return };
+        let mut hosts = BTreeSet::from_iter(case.messages().words().map(String::from));
+        for container in items(&pod.spec()["containers"]).chain(items(&pod.spec()["initContainers"])) {
+            let values = items(&container["env"]).map(|variable| &variable["value"]);
+            hosts.extend(values.chain([&container["command"], &container["args"]]).flat_map(|it| words_in(Some(it))));
+        }
+        hosts.extend(case.configuration().flat_map(|it| words_in(self.past.intent(&it.target).get("data"))));
+
+        let services = BTreeSet::from_iter(hosts.iter().filter_map(|host| {
+            let mut labels = host.split('.');
+            let name = labels.next()?;
+            let key = ObjectKey::new(SERVICE, labels.next().unwrap_or(&pod.key.namespace), name);
+            let is_own = pod_selector_of(self.past.last_version(&key)?).is_some_and(|it| selects(&it, pod.labels()));
+            (!is_own || key.namespace != pod.key.namespace).then_some(key)
+        }));
+        for service in services {
+            let address = text(&self.past.intent(&service)["spec"]["clusterIP"]);
+            let is_named =
+                case.messages().words().any(|it| it == address || it.split('.').next() == Some(&service.name));
+            let most = if is_named { Weight::Strong } else { Weight::Plausible };
+            let mut link = Link::new(pod.key, "calls", &service);
+            if !self.past.exists(&service) {
+                link = link.noting("which does not exist");
+            }
+            self.follow_loosely(link, most, case.onset());
+            self.blame_policies_in_front_of(case, &service, is_named);
+        }
+    }
+
+    fn blame_policies_in_front_of(&mut self, case: &Case, service: &ObjectKey, is_named: bool) {
+        let labels = &self.past.intent(service)["spec"]["selector"];
+        for policy in self.policies_selecting(&service.namespace, labels).into_iter().filter(|_| is_named) {
+            let mut edits = self.past.lasting_edits(policy, case.last_good_start());
+            edits.retain(|edit| {
+                case.is_before_onset(edit) && !edit.fields.iter().any(|it| it.path.starts_with("metadata"))
+            });
+            self.follow(Link::new(case.holder(), "calls pods that are selected by", policy), |inquiry| {
+                let link = format!("it limits who may connect to the pods of {service}");
+                edits
+                    .iter()
+                    .for_each(|edit| inquiry.blame(edit, Weight::Likely, &link, "the failure names that Service"));
+            });
+        }
+    }
+}
+
+/// Whether a role or a binding was deleted, or lost any word, such as a verb or a resource.
+fn takes_rights_away(edit: &Edit) -> bool {
+    let mut fields =
+        edit.fields.iter().filter(|field| !field.path.starts_with("metadata") && !field.path.starts_with("subjects"));
+    edit.after.is_none()
+        || fields.any(|field| {
+            let has_wildcard = |value: &Option<Value>| value.as_ref().is_some_and(|it| it.to_string().contains('*'));
+            !words_in(field.from.as_ref()).is_subset(&words_in(field.to.as_ref()))
+                || has_wildcard(&field.from) && !has_wildcard(&field.to)
+        })
+}

@@ -1,0 +1,260 @@
+//! `why`: says why an object is failing, or everything that is, and which change began it.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::convert::Infallible;
+
+use anyhow::{Result, bail, ensure};
+use driftlog_daemon::snapshot_inputs;
+use driftlog_engine::{Driver, Finding, FindingState, Health, Kind, KindName, ObjectKey, State, Time, View, health};
+use driftlog_replay::{Captures, Investigator, LikelyCauses, Past, ReplayResult};
+use serde_json::{Value, json};
+
+use crate::cli::args::{At, NamespaceFilter, Output};
+use crate::cli::config::Loader;
+use crate::cli::global_args::GlobalArgs;
+use crate::cli::recording::{AuditLogArgs, RecordingArgs, as_of};
+use crate::cli::resource_names::{self, resource};
+use crate::cli::warnings::{unrecorded, warn_and_keep};
+use crate::cli::{live, time_arg, views};
+use crate::render::health::{self as health_text, OtherTrouble};
+use crate::render::terminal::why::Context;
+use crate::render::terminal::{self, Screen, inform, warn};
+use crate::render::text::shell_quoted;
+use crate::render::{json, why};
+
+/// Without a name, at most this many failures are looked into.
+const MAX_FAILURES: usize = 200;
+/// Each log is a search through the captures, so only the first few crashes have theirs quoted.
+const MAX_LOG_SEARCHES: usize = 6;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A kind as kubectl takes it, or KIND/NAME [default: everything that is failing]
+    kind: Option<String>,
+    /// The object's name
+    name: Option<String>,
+    #[command(flatten)]
+    namespace: NamespaceFilter,
+    #[command(flatten)]
+    at: At,
+    /// Read a store only from about this time on, which is faster [default: all of it]
+    #[arg(long, value_name = "TIME", value_parser = time_arg::past, allow_hyphen_values = true)]
+    since: Option<Time>,
+    /// List the cluster once in place of reading a recording. This is the default if the cluster has no store
+    #[arg(long, conflicts_with_all = ["at", "since", "files", "audit_log"])]
+    live: bool,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    recording: RecordingArgs,
+    #[command(flatten)]
+    audit: AuditLogArgs,
+}
+
+/// All that is known of the cluster at the moment that was asked about.
+struct Knowledge {
+    past: Past,
+    result: ReplayResult,
+    health: Health,
+    captures: Option<Captures>,
+    warnings: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
+        let named = self.kind.as_deref().map(|kind| resource_names::split(kind, self.name.as_deref())).transpose()?;
+        ensure!(self.since.zip(self.at.time).is_none_or(|(since, at)| since <= at), "--since is after --at");
+        let asks_for_history = !self.recording.files.is_empty() || self.at.time.is_some() || self.since.is_some();
+        let knowledge = if self.live || !asks_for_history && global.has_only_a_cluster()? {
+            self.look_at_cluster(global)?
+        } else {
+            self.read_recording(global, named.is_some())?
+        };
+
+        let Knowledge { past, result, health, captures, .. } = &knowledge;
+        let now = as_of(result).time;
+        let searches = Cell::new(0);
+        let investigator =
+            Investigator::new(past, &result.state, health, now).with_logs(|pod, container, is_previous| {
+                let captures = captures.as_ref().filter(|_| searches.replace(searches.get() + 1) < MAX_LOG_SEARCHES)?;
+                captures.log(&pod.namespace, &pod.name, container, is_previous).inspect_err(|error| warn(error)).ok()?
+            });
+        let is_open = |finding: &&Finding| finding.state == FindingState::Open;
+        let context = Context {
+            now,
+            history_since: past.recorded_since().filter(|since| Some(*since) < result.last),
+            source_flags: &self.source_flags(global),
+            open_findings: &Vec::from_iter(result.state.ledger().findings().filter(is_open)),
+        };
+
+        let kind = named.map(|(kind, _)| resolve_kind(kind, &knowledge)).transpose()?;
+        match kind.as_ref().zip(named.and_then(|(_, name)| name)) {
+            Some((kind, name)) => {
+                let answer = investigator.why(&self.find_subject(kind, name, &knowledge)?);
+                if self.output.is_json() {
+                    return screen.json(&json::merge(why::json(&answer), knowledge.context()));
+                }
+                terminal::why::print(screen, &answer, &context);
+                Ok(())
+            }
+            None => self.explain_all(kind.as_ref(), &investigator, &knowledge, &context, screen),
+        }
+    }
+
+    fn read_recording(&self, global: &GlobalArgs, needs_objects: bool) -> Result<Knowledge> {
+        let opened = self.recording.open_with(&self.audit, global)?;
+        let present = opened.store().filter(|_| self.at.time.is_none());
+        let stored = present.and_then(|store| views::load_stored(store, View::Health, None).ok());
+        let stored = stored.map(|view| (Health::from_rows(&view.rows, &view.summary), view.result));
+
+        let (past, result, mut health) = match stored {
+            Some((health, result)) if health.ailments.is_empty() && !needs_objects => (Past::default(), result, health),
+            stored => {
+                let (past, result) = Past::read(&opened.recording, self.since, self.at.time)?;
+                let current = stored.filter(|(_, stored)| stored.last == result.last).map(|(health, _)| health);
+                let health = current.unwrap_or_else(|| health(&result.state, as_of(&result).time));
+                (past, result, health)
+            }
+        };
+        health.basis.filters.extend(self.recording.filter());
+        let warnings = opened.warnings(&result, |_| true);
+        ensure!(result.last.is_some(), "nothing had been recorded by that time");
+        Ok(Knowledge { past, result, health, captures: opened.captures().cloned(), warnings })
+    }
+
+    fn look_at_cluster(&self, global: &GlobalArgs) -> Result<Knowledge> {
+        if !self.live {
+            inform("Nothing is recorded of this cluster, so it is listed once. `driftlog run` records its changes.");
+        }
+        let list = |namespaces: Vec<String>| -> Result<(State, Vec<String>)> {
+            let settings = Loader { namespaces, ..self.recording.config.loader() }.load()?.observing();
+            let look = live::look(global, &settings)?;
+            let mut driver = Driver::new(State::default(), 1);
+            let inputs = snapshot_inputs(&settings, look.observations);
+            let Ok(()) = driver.feed(time_arg::now(), inputs, |_, _| Ok::<_, Infallible>(()));
+            Ok((driver.into_state(), look.warnings))
+        };
+        // Nodes and webhooks are outside the namespace, so it is listed alone only by someone who may not see more.
+        let whole = list(Vec::new());
+        let sees_pods = whole.as_ref().is_ok_and(|(state, _)| state.ledger().knows(&Kind::fixed("", "Pod"), None));
+        let (state, problems) = match self.namespace.name() {
+            Some(namespace) if !sees_pods => list(vec![namespace.into()])?,
+            _ => whole?,
+        };
+
+        let mut warnings = Vec::new();
+        warn_and_keep(&mut warnings, problems);
+        let health = health(&state, state.time());
+        Ok(Knowledge {
+            past: Past::of_state(&state),
+            result: ReplayResult::at_end(state),
+            health,
+            captures: None,
+            warnings,
+        })
+    }
+
+    fn find_subject(&self, kind: &Kind, name: &str, knowledge: &Knowledge) -> Result<ObjectKey> {
+        let is_meant = |key: &&ObjectKey| {
+            key.kind == *kind
+                && key.name == name
+                && (key.namespace.is_empty() || self.namespace.includes(&key.namespace))
+        };
+        match Vec::from_iter(knowledge.past.keys().filter(is_meant))[..] {
+            [only] => Ok(only.clone()),
+            [] => {
+                let place = self.namespace.name().map(|name| format!(" in namespace {name}")).unwrap_or_default();
+                let hint = unrecorded::objects(kind, self.namespace.name(), &knowledge.result.state);
+                let hint = hint.map(|hint| format!("; {hint}, so it may exist")).unwrap_or_default();
+                bail!("{} {name:?} was not recorded{place}{hint}", resource(kind))
+            }
+            ref several => {
+                let choices = health_text::names(several.iter().map(|key| format!("-n {}", key.namespace)));
+                bail!("{} {name:?} needs one of: {choices}", resource(kind))
+            }
+        }
+    }
+
+    fn explain_all(
+        &self,
+        kind: Option<&Kind>,
+        investigator: &Investigator,
+        knowledge: &Knowledge,
+        context: &Context,
+        screen: &mut Screen,
+    ) -> Result<()> {
+        let no_causes = LikelyCauses::new();
+        let ranked = health_text::worst_first(&knowledge.health.ailments, &no_causes);
+        let failing = ranked
+            .iter()
+            .flat_map(|it| [&it.resource.owner].into_iter().chain(it.alike.clone()).chain(it.affected.clone()));
+        let failing = Vec::from_iter(
+            failing.filter(|key| self.namespace.includes(&key.namespace) && kind.is_none_or(|kind| key.kind == *kind)),
+        );
+        let answers = Vec::from_iter(failing.iter().take(MAX_FAILURES).map(|key| investigator.why(key)));
+        let groups = why::groups(&answers);
+        let omitted = failing.len() - answers.len();
+        if self.output.is_json() {
+            let failures: Value = answers.iter().map(why::json).collect();
+            let answer = json!({"failures": failures, "groups": why::groups_json(&groups), "omitted": omitted});
+            return screen.json(&json::merge(answer, knowledge.context()));
+        }
+
+        terminal::why::print_groups(screen, &groups, context);
+        if omitted > 0 {
+            screen.prose(format_args!("{omitted} more are failing; choose some with -n or by name."));
+        }
+        if answers.is_empty() {
+            knowledge.print_basis(screen);
+        }
+        if !context.open_findings.is_empty() {
+            let number = context.open_findings.len();
+            screen.prose(format_args!(
+                "Open findings of the rules: {number}. `findings` lists them, and `explain` gives the cause of each."
+            ));
+        }
+        Ok(())
+    }
+
+    fn source_flags(&self, global: &GlobalArgs) -> String {
+        let files = self.recording.files.iter().map(|file| ("-f", file));
+        let flags = files.chain(global.store.iter().map(|store| ("--store", store)));
+        flags.map(|(flag, path)| format!(" {flag} {}", shell_quoted(&path.to_string_lossy()))).collect()
+    }
+}
+
+/// The kind may have only deleted objects, which the state lacks.
+fn resolve_kind(text: &str, knowledge: &Knowledge) -> Result<Kind> {
+    let name = KindName::new(text);
+    let recorded: BTreeSet<&Kind> = knowledge.past.keys().map(|key| &key.kind).collect();
+    match &name.resolve(recorded)[..] {
+        [kind] => Ok(kind.clone()),
+        _ => resource_names::resolve(&name, &knowledge.result.state),
+    }
+}
+
+impl Knowledge {
+    fn context(&self) -> Value {
+        json::merge(json::context(&self.result, &self.warnings), json!({"historySince": self.past.recorded_since()}))
+    }
+
+    /// Says what "nothing to explain" rests on.
+    fn print_basis(&self, screen: &mut Screen) {
+        if !self.health.ailments.is_empty() {
+            let others = self.health.ailments.len();
+            return screen.heading(format_args!(
+                "Nothing of what you asked for is failing. Elsewhere, health has {others} failing."
+            ));
+        }
+        let other = OtherTrouble::of(&self.result, as_of(&self.result), None);
+        screen.heading(format_args!("Health: {}", health_text::headline(&self.health, other)));
+        if !self.health.progressing.is_empty() {
+            screen.field(
+                "Progressing",
+                health_text::names(self.health.progressing.iter().map(|it| it.owner.to_string())),
+            );
+        }
+        health_text::basis_fields(&self.health).into_iter().for_each(|(label, text)| screen.field(label, text));
+    }
+}
