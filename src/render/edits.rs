@@ -28,14 +28,14 @@ pub fn when_and_who(edit: &Edit) -> String {
         (_, None) => "at about",
         _ => "at",
     };
-    // Nobody writes the status in order to change something, so naming no writer there would only mislead.
-    let is_status = !edit.fields.is_empty() && edit.fields.iter().all(|field| field.path.starts_with("status"));
-    let who = if is_status { String::new() } else { format!(" {}", by_whom(edit)) };
-    format!("{} {when} {}{who}", verb(edit), edit.time.whole_seconds())
+    format!("{} {when} {} {}", verb(edit), edit.time.whole_seconds(), by_whom(edit))
 }
 
 /// For example, `ConfigMap shop/settings was modified at 2026-03-01T09:00:00Z by kubectl-edit`.
 pub fn sentence(edit: &Edit) -> String {
+    if edit.fields.first().is_some_and(|field| field.path.starts_with("status")) {
+        return format!("{} changed its status at {}", edit.object, edit.time.whole_seconds());
+    }
     format!("{} was {}", edit.object, when_and_who(edit))
 }
 

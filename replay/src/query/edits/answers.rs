@@ -93,8 +93,7 @@ impl Prompts {
                 || self.went_with_namespace(&edit.object, edit.time);
         }
 
-        let is_by_built_in = edit.managers.iter().all(|manager| BUILT_IN_MANAGERS.contains(&manager.as_str()));
-        if is_by_built_in && !edit.managers.is_empty() || is_by_built_in_user(edit) {
+        if edit.is_by_built_in_controller() {
             let is_autoscaling = edit.fields.iter().any(|field| field.path == "spec.replicas");
             let is_new_node = edit.change == Change::Added && edit.object.kind.name == "Node";
             return !is_autoscaling && !is_new_node;
@@ -138,6 +137,14 @@ fn has_ended(pod: &Object) -> bool {
     pod.condition("Ready").is_some_and(|ready| ready["reason"] == "PodCompleted" || ready["reason"] == "PodFailed")
 }
 
-fn is_by_built_in_user(edit: &Edit) -> bool {
-    edit.user.as_ref().is_some_and(|user| user.starts_with("system:kube-") || user.starts_with("system:node:"))
+impl Edit {
+    pub(crate) fn is_by_built_in_controller(&self) -> bool {
+        let has_built_in_managers = self.managers.iter().all(|manager| BUILT_IN_MANAGERS.contains(&manager.as_str()));
+        let has_built_in_user =
+            self.user.as_ref().is_some_and(|it| it.starts_with("system:kube-") || it.starts_with("system:node:"));
+        // Every namespace gets this account. It has no fields, and so no field manager.
+        let is_default_account =
+            self.change == Change::Added && self.object.kind.name == "ServiceAccount" && self.object.name == "default";
+        has_built_in_user || has_built_in_managers && (!self.managers.is_empty() || is_default_account)
+    }
 }

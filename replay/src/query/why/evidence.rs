@@ -96,6 +96,13 @@ pub(super) fn is_distinctive(word: &str) -> bool {
     word.len() >= MIN_WORD_LENGTH && !COMMON_WORDS.contains(&word.to_lowercase().as_str())
 }
 
+/// Whether a key or a variable only says how much is logged. People change those all the time, and most often because
+/// something else is already wrong.
+pub(super) fn is_about_logging(field: &FieldChange) -> bool {
+    const WORDS: [&str; 7] = ["log", "logs", "logging", "loglevel", "debug", "verbose", "verbosity"];
+    last_key(&field.path).to_lowercase().split(['_', '-', '.']).any(|word| WORDS.contains(&word))
+}
+
 /// Reads a Kubernetes quantity such as `250m` or `1.5Gi`.
 pub(super) fn quantity(value: &Value) -> Option<f64> {
     const SUFFIXES: [(&str, f64); 11] = [

@@ -274,14 +274,12 @@ impl<'i, 'a> Inquiry<'i, 'a> {
 
     /// Follows a controller's write back to the change that prompted it. Returns the cause and the links to it.
     fn cause_of(&self, suspect: Suspect) -> (Cause, Vec<Link>) {
-        let Suspect { edit, weight, mut link, mut reason, mut path } = suspect;
+        let Suspect { mut edit, weight, mut link, mut reason, mut path } = suspect;
         let mut confidence = match weight {
             Weight::Weak => Confidence::Low,
             Weight::Plausible | Weight::Likely => Confidence::Medium,
             Weight::Strong | Weight::Proven => Confidence::High,
         };
-        // The reasoning may have narrowed the edit to the fields that matter, but its undo takes back all of it.
-        let mut edit = edit;
         let mut through = Vec::new();
         while through.len() < MAX_DEPTH
             && let Some(prompt) = origin::prompt_of(self.investigator, &edit)
@@ -310,30 +308,39 @@ impl<'i, 'a> Inquiry<'i, 'a> {
     }
 
     fn list_unrelated(&mut self) {
-        let Why { causes, since, state, .. } = &self.answer;
+        let Why { causes, since, .. } = &self.answer;
         let known = Vec::from_iter(causes.iter().flat_map(|cause| cause.through.iter().chain([&cause.edit])));
         let from = since.unwrap_or(self.investigator.now) - NEARBY;
         let related = self.related.iter().filter(|key| self.past.was_seen_since(key, from));
         let mut edits = Vec::from_iter(related.flat_map(|key| self.past.edits(key)).filter(|edit| {
             let is_known = known.iter().any(|it| it.object == edit.object && it.time == edit.time);
-            edit.time >= from && edit.before.is_some() && !is_known
+            edit.time >= from && edit.before.is_some() && !is_known && !edit.is_by_built_in_controller()
         }));
         edits.sort_by_key(|edit| edit.time);
 
         let latest = edits.split_off(edits.len().saturating_sub(MAX_UNRELATED));
-        let unrelated = latest.into_iter().map(|edit| {
-            let is_undone = || self.past.lasting_part(edit, edit.before.as_ref()).is_none();
-            let reason = match () {
-                () if *state == SubjectState::NotFailing => "",
-                () if if edit.change.removes() { self.past.exists(&edit.object) } else { is_undone() } => {
-                    "it was undone"
-                }
-                () if since.is_some_and(|since| edit.earliest > since + ROUNDING) => "it came after the trouble began",
-                () if self.last_good_start > Some(edit.time) => "a pod that started after it ran well",
-                () => "nothing ties it to these symptoms",
-            };
-            UnrelatedEdit { edit: edit.clone(), reason }
-        });
+        let unrelated =
+            latest.into_iter().map(|edit| UnrelatedEdit { edit: edit.clone(), reason: self.why_unrelated(edit) });
         self.answer.unrelated = unrelated.collect();
+    }
+
+    fn why_unrelated(&self, edit: &Edit) -> &'static str {
+        let is_undone = match edit.change.removes() {
+            true => self.past.exists(&edit.object),
+            false => self.past.lasting_part(edit, edit.before.as_ref()).is_none(),
+        };
+        let reaches_pods =
+            edit.fields.iter().any(|it| it.path.starts_with("data") || it.path.contains("template.spec"));
+        if self.answer.state == SubjectState::NotFailing {
+            ""
+        } else if is_undone {
+            "it was undone"
+        } else if self.answer.since.is_some_and(|since| edit.earliest > since + ROUNDING) {
+            "it came after the trouble began"
+        } else if reaches_pods && self.last_good_start > Some(edit.time) {
+            "a pod that started after it ran well"
+        } else {
+            "nothing ties it to these symptoms"
+        }
     }
 }

@@ -117,8 +117,9 @@ impl<'a> Inquiry<'_, 'a> {
         let is_backend = reference.relation == Relation::Backend;
         if self.is_missing(&target) {
             let is_named = complaint.is_some_and(|it| it.messages.has_word(&target.name));
-            if is_named || !reference.is_optional || self.past.deletion(&target).is_some() {
-                self.blame_dangling(link, is_named || !reference.is_optional, complaint);
+            let is_needed = is_named || !reference.is_optional || self.has_lost_class(key, &target);
+            if is_needed || self.past.deletion(&target).is_some() {
+                self.blame_dangling(link, is_needed, complaint);
             }
             return;
         }
@@ -143,15 +144,27 @@ impl<'a> Inquiry<'_, 'a> {
         });
     }
 
+    /// Some controllers take an Ingress by the name of its class alone. One whose class used to exist is not among them.
+    fn has_lost_class(&self, ingress: &ObjectKey, class: &ObjectKey) -> bool {
+        let was_recorded = |reference: Reference| {
+            reference.target.kind == class.kind && self.past.last_version(&reference.target).is_some()
+        };
+        let versions = self.past.edits(ingress).iter().filter_map(|edit| edit.before.as_ref());
+        let mut references = versions.chain(self.past.last_version(ingress)).flat_map(|it| references_of(it));
+        class.kind.name == "IngressClass" && references.any(was_recorded)
+    }
+
     /// Blames whichever came last of the target's deletion and the change that began to refer to it.
     fn blame_dangling(&mut self, link: Link, is_needed: bool, complaint: Option<&Complaint>) {
         let (key, target) = (link.from.clone(), link.to.clone());
         let deletion = self.note_missing(&target, &key);
         let is_before_onset = |edit: &Edit| complaint.is_some_and(|it| edit.earliest <= it.onset + ROUNDING);
-        if is_needed && link.relation == verb(Relation::Backend) {
+        // Nothing reports it when requests have nowhere to go.
+        let stops_requests = is_needed && matches!(&*target.kind.name, "Service" | "IngressClass");
+        if stops_requests {
             self.mark_failing();
         }
-        let has_effect = is_needed && (complaint.is_some() || link.relation == verb(Relation::Backend));
+        let has_effect = stops_requests || is_needed && complaint.is_some();
         let weight = if has_effect { Weight::Proven } else { Weight::Likely };
 
         let names_target = |version: &driftlog_engine::Object| {
@@ -307,7 +320,7 @@ impl<'a> Inquiry<'_, 'a> {
             after: Some(revision.object.clone()),
         };
         let ready = life.last.condition("Ready").unwrap_or_default();
-        let reason = format!("no change in the cluster explains that; the node says: {}", text(&ready["message"]));
+        let reason = format!("its Ready condition says {:?}", text(&ready["message"]));
         self.blame(&edit, Weight::Strong, format!("{node} stopped being ready"), reason);
     }
 

@@ -53,7 +53,7 @@ pub(super) fn obstacle(spec: &Value, node_name: &str, node: &Value) -> Option<St
     };
     let mut taints = items(&node["spec"]["taints"]).filter(|it| it["effect"] != "PreferNoSchedule");
     let taint = taints.find(|taint| !mirrors_condition(taint) && !is_tolerated(taint, spec))?;
-    Some(format!("has the taint {}, which the pod does not tolerate", text(&taint["key"])))
+    Some(format!("has the untolerated taint {}", text(&taint["key"])))
 }
 
 fn is_tolerated(taint: &Value, spec: &Value) -> bool {

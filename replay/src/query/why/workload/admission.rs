@@ -145,7 +145,7 @@ impl<'a> Inquiry<'_, 'a> {
         let lacking = (wanted - case.pods.iter().filter(|pod| pod.is_live()).count() as f64).max(1.0);
         let needed = amount(3) + lacking * amount(2);
 
-        let link = format!("the quota of {resource} has no room for the pods");
+        let link = format!("the workload needs more {resource} than the quota allows");
         let lowered = self.past.lasting_edits(quota, None).into_iter().filter_map(|mut edit| {
             edit.fields.retain(|field| last_key(&field.path) == resource && is_lowered(field));
             let old_limit = edit.fields.first()?.from.as_ref().and_then(quantity);

@@ -7,7 +7,7 @@ use super::pods::{Fault, Pod};
 use super::template::TemplateField;
 use crate::Edit;
 use crate::query::why::Link;
-use crate::query::why::evidence::{is_lowered, text};
+use crate::query::why::evidence::{is_about_logging, is_lowered, text};
 use crate::query::why::inquiry::{Inquiry, ROUNDING, Weight};
 use crate::query::why::other::SOON;
 
@@ -46,6 +46,7 @@ fn bearing_on_crash(field: &TemplateField) -> Option<Weight> {
     let is_addition = field.change.from.is_none();
     match field.section {
         "command" | "args" | "image" | "" => Some(Weight::Likely),
+        "env" if is_about_logging(field.change) => Some(Weight::Weak),
         "env" | "envFrom" | "volumeMounts" | "volumes" if is_addition => Some(Weight::Weak),
         "env" | "envFrom" | "volumeMounts" | "volumes" | "securityContext" | "workingDir" => Some(Weight::Likely),
         "lifecycle"

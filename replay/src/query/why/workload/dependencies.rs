@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Case;
 use crate::Edit;
 use crate::query::why::Link;
-use crate::query::why::evidence::{items, last_key, text, words_in};
+use crate::query::why::evidence::{is_about_logging, items, last_key, text, words_in};
 use crate::query::why::inquiry::{Inquiry, ROUNDING, Weight};
 use crate::query::why::other::{SOON, is_used, verb};
 use crate::query::why::selectors::selects;
@@ -42,6 +42,35 @@ impl Case<'_, '_> {
             let is_configuration = matches!(&*reference.target.kind.name, "ConfigMap" | "Secret");
             is_read && is_configuration && reference.relation != Relation::PullSecret
         })
+    }
+
+    /// `None` if the edit cannot have begun the failure.
+    fn weigh_configuration(&self, reference: &Reference, edit: &Edit, most: Weight) -> Option<(Weight, String)> {
+        // Without a target that is not optional, the pod would have another fault.
+        let comes_or_goes = edit.before.is_none() || edit.after.is_none();
+        let is_optional_part = comes_or_goes && reference.is_optional && self.last_good_start().is_some();
+        if edit.fields.is_empty() && !is_optional_part || !self.is_before_onset(edit) {
+            return None;
+        }
+        if let Some(word) = self.messages().quote_of(&edit.fields) {
+            return Some((Weight::Proven, format!("the failure quotes {word:?} from this change")));
+        }
+
+        let is_minor = edit.after.is_some() && edit.fields.iter().all(|it| it.from.is_none() || is_about_logging(it));
+        let first = self.first_to_fail.filter(|pod| pod.good_period.is_some());
+        let is_reloaded = reference.relation == Relation::Volume && edit.time + RELOAD_TIME >= self.onset();
+        let (weight, reason) = match first {
+            Some(_) if is_minor => return None,
+            Some(_) if is_reloaded => {
+                (Weight::Plausible, "the running pods failed soon after their mounted copy changed")
+            }
+            Some(pod) if !pod.has_restarted() => return None,
+            Some(_) => (Weight::Weak, "each restart reads it, but it cannot have stopped a container that was running"),
+            None if is_minor => (Weight::Weak, "it looks harmless, but no pod has run well since"),
+            None if self.last_good_start().is_none() => (most, "no pod is known to have run well with it"),
+            None => (most, "the pods from before it ran well, and the first ones to start after it fail"),
+        };
+        Some((weight, reason.into()))
     }
 
     fn account(&self) -> Option<&Reference> {
@@ -109,44 +138,13 @@ impl<'a> Inquiry<'_, 'a> {
         }
     }
 
-    /// Blames the edits of ConfigMaps and Secrets that no pod has run well with.
-    pub(super) fn blame_configuration(&mut self, case: &Case, weight: Weight) {
-        let has_run_before = case.pod.is_some_and(|pod| pod.good_period.is_some());
+    /// Blames the edits of ConfigMaps and Secrets that no pod has run well with, each by at most `most`.
+    pub(super) fn blame_configuration(&mut self, case: &Case, most: Weight) {
         for reference in case.configuration() {
             self.require(&reference.target.kind, &reference.target.namespace);
             for mut edit in self.past.lasting_edits(&reference.target, case.last_good_start()) {
                 edit.fields.retain(|field| is_used(field, reference));
-                let is_whole = edit.before.is_none() || edit.after.is_none();
-                // Without a target that is not optional, the pod would have another fault.
-                let has_effect = if is_whole {
-                    reference.is_optional && case.last_good_start().is_some()
-                } else {
-                    !edit.fields.is_empty()
-                };
-                if !has_effect || !case.is_before_onset(&edit) {
-                    continue;
-                }
-
-                let only_adds = edit.after.is_some() && edit.fields.iter().all(|field| field.from.is_none());
-                let is_reloaded = reference.relation == Relation::Volume && edit.time + RELOAD_TIME >= case.onset();
-                let (weight, reason) = match case.messages().quote_of(&edit.fields) {
-                    Some(word) => (Weight::Proven, format!("the failure quotes {word:?} from this change")),
-                    None if has_run_before && only_adds => continue,
-                    None if has_run_before && is_reloaded => {
-                        (Weight::Plausible, "the running pods failed soon after their mounted copy changed".into())
-                    }
-                    None if has_run_before => {
-                        (Weight::Weak, "each restart reads it, but it cannot have stopped a container that ran".into())
-                    }
-                    None if only_adds => (Weight::Weak, "it only adds, but no pod has run well since".into()),
-                    None => {
-                        (weight, "the pods from before it ran well, and the first ones to start after it fail".into())
-                    }
-                };
-                let reason = match case.last_good_start() {
-                    None if weight < Weight::Proven => "no pod is known to have run well with it".into(),
-                    _ => reason,
-                };
+                let Some((weight, reason)) = case.weigh_configuration(reference, &edit, most) else { continue };
                 let keys = Vec::from_iter(edit.fields.iter().take(3).map(|field| last_key(&field.path))).join(", ");
                 let what = if keys.is_empty() { "it".into() } else { format!("{keys} from it") };
                 let form = if reference.relation == Relation::Volume { "as a mounted file" } else { "when they start" };

@@ -51,6 +51,8 @@ struct Case<'a, 'b> {
     pods: &'b [Pod<'a>],
     /// The newest pod with the fault. There is none if pods cannot be created.
     pod: Option<&'b Pod<'a>>,
+    /// The pod with which the failure began, which may have been replaced since.
+    first_to_fail: Option<&'b Pod<'a>>,
     /// The containers with the fault. It is empty if the fault is the whole pod's.
     containers: BTreeSet<&'b str>,
     complaint: Complaint,
@@ -102,8 +104,16 @@ impl<'a> Inquiry<'_, 'a> {
         let edits = self.template_edits(workload, pods);
         let references = self.past.last_version(workload).map(|object| references_of(object)).unwrap_or_default();
         let complaint = Complaint { messages: Messages::default(), onset: self.investigator.now };
-        let whole =
-            Case { workload, pods, pod: None, containers: BTreeSet::new(), complaint, edits: &edits, references };
+        let whole = Case {
+            workload,
+            pods,
+            pod: None,
+            first_to_fail: None,
+            containers: BTreeSet::new(),
+            complaint,
+            edits: &edits,
+            references,
+        };
         self.last_good_start = self.last_good_start.or(whole.last_good_start());
 
         let trouble = self.trouble(if asked.kind == POD { asked } else { workload });
@@ -138,8 +148,7 @@ impl<'a> Inquiry<'_, 'a> {
         state: SubjectState,
         resource: &UnhealthyResource,
     ) -> bool {
-        let has_fault = |pod: &Pod| pod.faults().iter().any(|(own, _)| *own == fault);
-        let failing = Vec::from_iter(failing.iter().copied().filter(|pod| has_fault(pod)));
+        let failing = Vec::from_iter(failing.iter().copied().filter(|pod| pod.has_fault(fault)));
         let Some(pod) = failing.iter().copied().max_by_key(|pod| pod.life.started) else { return false };
         let containers = pod.faults().into_iter().filter(|it| it.0 == fault && !it.1.is_empty()).map(|it| it.1);
         let containers = BTreeSet::from_iter(containers);
@@ -161,17 +170,17 @@ impl<'a> Inquiry<'_, 'a> {
         events.iter().filter(|event| event.reason != "BackOff").for_each(|event| messages.add(&event.message));
         self.quote_crashes(pod, &containers, &mut messages);
 
-        let mut onset = failing.iter().map(|pod| pod.failing_since()).min().unwrap_or(self.investigator.now);
-        let mut replaced = Vec::from_iter(whole.pods.iter().filter(|pod| !pod.is_live() && has_fault(pod)));
-        replaced.sort_by_key(|pod| std::cmp::Reverse(pod.life.ended));
-        for earlier in replaced.into_iter().filter(|_| !matches!(fault, Fault::Setup | Fault::Unready)) {
-            if earlier.life.ended.is_some_and(|ended| ended + REPLACEMENT_TIME >= onset) {
-                onset = onset.min(earlier.failing_since());
-            }
-        }
-
+        let first_to_fail = first_to_fail(whole.pods, &failing, fault);
+        let onset = first_to_fail.unwrap_or(pod).failing_since();
         let references = references_of(&pod.life.last);
-        let case = Case { pod: Some(pod), containers, complaint: Complaint { messages, onset }, references, ..*whole };
+        let case = Case {
+            pod: Some(pod),
+            first_to_fail,
+            containers,
+            complaint: Complaint { messages, onset },
+            references,
+            ..*whole
+        };
         let to_pod = Link::new(whole.workload, "runs", pod.key).noting(fault.description());
         if pod.key == whole.workload || *pod.key == self.answer.subject {
             self.weigh(&case, fault);
@@ -263,6 +272,23 @@ fn failing_pods<'a, 'b>(pods: &'b [Pod<'a>], resource: &UnhealthyResource, asked
         () => listed.contains(pod.key),
     };
     pods.iter().filter(|pod| pod.is_live()).filter(is_failing).collect()
+}
+
+/// A restart does not begin a new failure, so this goes back through the deleted pods that had the same fault.
+fn first_to_fail<'a, 'b>(pods: &'b [Pod<'a>], failing: &[&'b Pod<'a>], fault: Fault) -> Option<&'b Pod<'a>> {
+    let mut first = failing.iter().copied().min_by_key(|pod| pod.failing_since())?;
+    // Every pod has these two faults while it starts, so a deleted one counts only if it had been running well.
+    let is_normal_at_start = matches!(fault, Fault::Setup | Fault::Unready);
+    let has_failed = |pod: &&Pod| pod.has_fault(fault) && (!is_normal_at_start || pod.good_period.is_some());
+    let mut replaced = Vec::from_iter(pods.iter().filter(|pod| !pod.is_live()).filter(has_failed));
+    replaced.sort_by_key(|pod| std::cmp::Reverse(pod.life.ended));
+    for earlier in replaced {
+        let was_replaced_by_first = earlier.life.ended.is_some_and(|it| it + REPLACEMENT_TIME >= first.failing_since());
+        if was_replaced_by_first && earlier.failing_since() < first.failing_since() {
+            first = earlier;
+        }
+    }
+    Some(first)
 }
 
 impl Fault {

@@ -97,6 +97,10 @@ impl Pod<'_> {
         text(&self.spec()["nodeName"])
     }
 
+    pub fn has_restarted(&self) -> bool {
+        container_statuses(&self.value).any(|status| termination(status).is_object())
+    }
+
     pub fn ran_well_for(&self) -> Span {
         self.good_period.map_or(Span::ZERO, |[from, to]| to - from)
     }
@@ -104,6 +108,10 @@ impl Pod<'_> {
     /// When it stopped running well, or its start if it never did.
     pub fn failing_since(&self) -> Time {
         self.good_period.map_or(self.life.started, |[_, to]| to)
+    }
+
+    pub fn has_fault(&self, fault: Fault) -> bool {
+        self.faults().iter().any(|(own, _)| *own == fault)
     }
 
     /// How it fails, each way with the container that shows it. An empty name stands for the whole pod.
