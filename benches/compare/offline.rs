@@ -43,11 +43,13 @@ pub fn run(work: &Path, capture: Option<&Path>) {
     std::fs::write(work.join("five.yaml"), format!("rules: {{{off}}}")).unwrap();
     let history = format!("history {object}");
     let get = format!("get {object} --at {moment} -o json");
-    let lines = ["replay --config five.yaml", "replay", &history, &get, "verify"];
-    let [mut five, mut nine, mut history, mut get, mut verify] =
+    let why = format!("why {object}");
+    let lines = ["replay --config five.yaml", "replay", &history, &get, "verify", &why];
+    let [mut five, mut nine, mut history, mut get, mut verify, mut why] =
         lines.map(|line| move || once(&mut driftlog(work, &format!("{line} --store store"))));
     let decompress = &mut || zstd("-dc -f --long=27 capture.zst");
-    let [decompressed, times @ ..] = in_turns([decompress, &mut five, &mut nine, &mut history, &mut get, &mut verify]);
+    let [decompressed, times @ ..] =
+        in_turns([decompress, &mut five, &mut nine, &mut history, &mut get, &mut verify, &mut why]);
 
     let targets = [
         ("`replay` of the store, five rules", 1.0),
@@ -55,6 +57,7 @@ pub fn run(work: &Path, capture: Option<&Path>) {
         ("`history` of one object", 0.25),
         ("`get --at` of one object", 0.25),
         ("`verify`", 2.0),
+        ("`why` of one object", 1.0),
     ];
     for ((name, target), time) in targets.into_iter().zip(times) {
         row(name, seconds, time, ("`zstd -dc`", decompressed), target);

@@ -31,9 +31,14 @@ pub fn when_and_who(edit: &Edit) -> String {
     format!("{} {when} {} {}", verb(edit), edit.time.whole_seconds(), by_whom(edit))
 }
 
+/// Only `why` gives such a change: that of a node which stopped being ready.
+pub fn is_of_status(edit: &Edit) -> bool {
+    edit.fields.first().is_some_and(|field| field.path.starts_with("status"))
+}
+
 /// For example, `ConfigMap shop/settings was modified at 2026-03-01T09:00:00Z by kubectl-edit`.
 pub fn sentence(edit: &Edit) -> String {
-    if edit.fields.first().is_some_and(|field| field.path.starts_with("status")) {
+    if is_of_status(edit) {
         return format!("{} changed its status at {}", edit.object, edit.time.whole_seconds());
     }
     format!("{} was {}", edit.object, when_and_who(edit))

@@ -106,13 +106,19 @@ pub fn missing(missing: &MissingObject) -> String {
 pub fn arguments_for(object: &ObjectKey) -> String {
     let kind = object.kind.to_string().to_lowercase();
     let namespace = (!object.namespace.is_empty()).then(|| format!(" -n {}", shell_quoted(&object.namespace)));
-    format!("{} {}{}", shell_quoted(&kind), shell_quoted(&object.name), namespace.unwrap_or_default())
+    // In the form KIND/NAME, a name such as `--all` cannot be taken for a flag.
+    let kind_and_name = format!("{}/{}", kind.trim_start_matches('-'), object.name);
+    format!("{}{}", shell_quoted(&kind_and_name), namespace.unwrap_or_default())
 }
 
 /// What to do about a cause, and the command that does it, if there is one. `driftlog` is how to call this program.
 pub fn undo(cause: &Cause, driftlog: &dyn Fn(&str) -> String) -> Option<(&'static str, Option<String>)> {
     let object = arguments_for(&cause.edit.object);
-    Some(match cause.undo.as_ref()? {
+    let Some(undo) = &cause.undo else {
+        let advice = "Put the old values back by hand. The object has changed too much since for a safe patch.";
+        return (!edits::is_of_status(&cause.edit)).then_some((advice, None));
+    };
+    Some(match undo {
         Undo::Patch(patch) => {
             let patch = shell_quoted(&printable_json(&patch.to_string()));
             (

@@ -43,7 +43,7 @@ impl Session {
                     self.batch.push(Notice::Answer { remedy, command, answer }.into());
                 }
                 Event::Predecessor(predecessor) => self.batch.push(Notice::Continues(predecessor).into()),
-                Event::Audited(writes) => self.batch.extend(inputs::audited(writes, self.recorder.state())),
+                Event::Audited(writes) => self.thinning.append_audited(writes, self.recorder.state(), &mut self.batch),
                 // The events behind a stop are not decided, unless a write is still waiting for its answer.
                 Event::Stop => {
                     self.begin_stopping();

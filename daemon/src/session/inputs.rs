@@ -1,9 +1,7 @@
 //! Turns settings, and what the watches observe, into the engine's inputs.
 
 use driftlog_adapters::Observation;
-use driftlog_engine::{
-    AuditedWrite, Change, CoverageChange, Event, Input, Notice, Scope, Settings, Started, State, Time,
-};
+use driftlog_engine::{Change, CoverageChange, Event, Input, Notice, Scope, Settings, Started, State};
 
 /// The one batch in which an empty engine learns the settings and a snapshot of a cluster, as for `driftlog check`.
 pub fn snapshot_inputs(settings: &Settings, observations: impl IntoIterator<Item = Observation>) -> Vec<Input> {
@@ -61,19 +59,6 @@ pub(super) fn append(observation: Observation, state: &State, batch: &mut Vec<In
         }
         _ => {}
     }
-}
-
-/// The notices for those writes whose objects are recorded. Even the name of any other object is not ours to keep.
-pub(super) fn audited(writes: Vec<(Time, AuditedWrite)>, state: &State) -> Vec<Input> {
-    let is_recorded = |write: &AuditedWrite| {
-        let is_in = |scope: &Scope| scope.namespace.as_ref().is_none_or(|namespace| *namespace == write.namespace);
-        state
-            .ledger()
-            .coverage()
-            .any(|(scope, coverage)| coverage.known && write.is_to_kind(&scope.kind) && is_in(scope))
-    };
-    let recorded = writes.into_iter().filter(|(_, write)| is_recorded(write));
-    recorded.map(|(time, write)| Notice::Audited { write, time }.into()).collect()
 }
 
 /// The events that forget each object of a scope, unless another scope still covers it.

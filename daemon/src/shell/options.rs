@@ -21,8 +21,8 @@ pub struct ConfigRead {
     pub has_text_changed: bool,
 }
 
-/// Finds the writes in one audit event or in a list of them. The error says why the JSON is neither.
-pub type AuditParser = fn(&[u8], &Redactor) -> Result<Vec<(Time, AuditedWrite)>, String>;
+/// Finds the writes in one audit event or in a list of them. It also gives the first problem with the JSON, if any.
+pub type AuditParser = fn(&[u8], &Redactor) -> (Vec<(Time, AuditedWrite)>, Option<String>);
 
 /// Where the daemon learns who made each change.
 #[non_exhaustive]

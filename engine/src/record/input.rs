@@ -166,7 +166,7 @@ pub enum Notice {
         /// How many versions were left out.
         versions: u64,
     },
-    /// An audit log that the daemon follows names the user behind a write. It may be recorded well after that write.
+    /// Like [`Notice::Wrote`], for a write that the daemon learns of late, or for one to a status subresource.
     Audited {
         /// Who wrote to which object.
         write: AuditedWrite,
@@ -219,7 +219,7 @@ pub struct AuditedWrite {
     /// The API group of the object.
     pub group: Name,
     /// The plural of the object's kind. An audit log does not always name the kind itself.
-    /// For a write to the status subresource it ends in `/status`.
+    /// In a [`Notice::Audited`] of a write to the status subresource, it ends in `/status`.
     pub resource: Name,
     /// The object's namespace, which is empty if it is cluster-scoped.
     pub namespace: Name,

@@ -12,19 +12,27 @@ use crate::Result;
 pub type TimedWrite = (Time, AuditedWrite);
 
 /// The successful writes in one audit event, or in an `EventList` such as an API server posts to its audit webhook.
-/// The error says why the JSON is neither.
-pub fn audited_writes(json: &[u8], redactor: &Redactor) -> std::result::Result<Vec<TimedWrite>, String> {
-    let fields = TopLevelFields::parse(json).map_err(|error| format!("not JSON: {}", describe_error(&error)))?;
-    let events =
-        if fields.is_list() { fields.items()?.iter().map(|it| it.get().as_bytes()).collect() } else { vec![json] };
+/// It also gives the first problem, if some of the JSON cannot be read.
+pub fn audited_writes(json: &[u8], redactor: &Redactor) -> (Vec<TimedWrite>, Option<String>) {
+    let events = events_in(json);
+    let mut problem = events.as_ref().err().cloned();
     let mut found = Vec::new();
-    for event in events {
-        if let ParsedAuditEvent::Writes { time, writes } = audit_event::parse(event, redactor)? {
-            let time = time.ok_or("the audit event has no time")?;
-            found.extend(writes.iter().filter_map(|write| worth_keeping(time, write)));
+    for event in events.unwrap_or_default() {
+        match audit_event::parse(event, redactor) {
+            Ok(ParsedAuditEvent::Writes { time: Some(time), writes }) => {
+                found.extend(writes.iter().filter_map(|write| worth_keeping(time, write)));
+            }
+            Ok(ParsedAuditEvent::Writes { time: None, .. }) => _ = problem.get_or_insert("an event has no time".into()),
+            Ok(ParsedAuditEvent::Ignored(_)) => {}
+            Err(error) => _ = problem.get_or_insert(error),
         }
     }
-    Ok(found)
+    (found, problem.map(|problem| redactor.text(&problem).into()))
+}
+
+fn events_in(json: &[u8]) -> std::result::Result<Vec<&[u8]>, String> {
+    let fields = TopLevelFields::parse(json).map_err(|error| format!("not JSON: {}", describe_error(&error)))?;
+    Ok(if fields.is_list() { fields.items()?.iter().map(|item| item.get().as_bytes()).collect() } else { vec![json] })
 }
 
 /// Events and Leases are most of an audit log's writes, and nobody asks who wrote them.

@@ -5,6 +5,7 @@
 
 mod backtest;
 mod cases;
+mod edits;
 mod explain;
 mod export;
 mod health;
@@ -21,3 +22,4 @@ mod secrets;
 mod support;
 mod unpacking;
 mod verify;
+mod why;

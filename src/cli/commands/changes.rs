@@ -22,6 +22,7 @@ use crate::render::{edits, json};
 const MAX_FIELDS: usize = 6;
 /// With `--watch`, a change waits this long for what prompted it and for the audit event that names its user.
 const WATCH_DELAY: Span = Span::seconds(3);
+const WRITE_MEMORY: Span = Span::minutes(10);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -204,6 +205,7 @@ impl Args {
                 recorded + Span::from_micros(read_at.elapsed().as_micros() as i64) - WATCH_DELAY,
                 &mut |edit| self.add(&mut listing, edit),
             );
+            feed.forget_writes_before(recorded - WRITE_MEMORY);
             listing.shown.sort_by_key(|edit| (edit.time, edit.seq));
             for edit in &listing.shown {
                 if self.output.is_json() { screen.json_line(&edit_json(edit))? } else { self.print(screen, edit) }

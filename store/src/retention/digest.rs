@@ -258,10 +258,12 @@ fn is_about_events(notice: &Notice) -> bool {
     matches!(notice, Notice::Bookmark(_) | Notice::Coalesced { .. } | Notice::Lapsed { .. })
 }
 
-/// Keeps who wrote an object only if one of that object's events is kept.
+/// Keeps who wrote an object only if one of that object's events is kept. The deletion of a collection has no name.
 fn drop_unneeded_users(entries: &mut Vec<DigestEntry>) {
     let keys = entries.iter().flat_map(|entry| &entry.events).map(|event| &event.key);
-    let kept = BTreeSet::from_iter(keys.map(|key| (key.namespace.clone(), key.name.clone())));
+    let kept = BTreeSet::from_iter(
+        keys.flat_map(|key| [key.name.clone(), Name::default()].map(|name| (key.namespace.clone(), name))),
+    );
     entries.retain_mut(|entry| {
         entry.notices.retain(|(_, notice)| match notice {
             Notice::Audited { write, .. } => kept.contains(&(write.namespace.clone(), write.name.clone())),

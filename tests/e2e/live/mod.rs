@@ -39,6 +39,7 @@ mod thinning;
 mod time_travel;
 mod unavailable_kinds;
 mod views;
+mod who;
 mod write_fights;
 
 use std::path::PathBuf;

@@ -9,6 +9,7 @@ fn every_rule_finds_its_fault_and_fixes_it_and_each_suggested_command_works() {
     let sandbox = Sandbox::new();
     let shown = sandbox.output("demo");
     assert!(shown.contains("simulated"));
+    assert!(shown.lines().last().unwrap().contains("kubectl patch configmap/web-settings"), "{shown}");
     let report = sandbox.json("findings --all");
     let of_state = |list: &str, state: &str| {
         let matching = items(&report[list]).iter().filter(|item| item["state"] == state);
@@ -24,7 +25,7 @@ fn every_rule_finds_its_fault_and_fixes_it_and_each_suggested_command_works() {
 
     let suggested: Vec<&str> =
         shown.lines().filter_map(|line| line.trim().strip_prefix(env!("CARGO_BIN_EXE_driftlog"))).collect();
-    assert_eq!(suggested.len(), 6);
+    assert_eq!(suggested.len(), 8);
     for line in suggested {
         assert!(!sandbox.output(line).is_empty(), "{line} printed nothing");
     }

@@ -9,6 +9,7 @@ mod custom_rules;
 mod demo;
 mod health;
 mod incomplete_stores;
+mod mcp;
 mod mistakes;
 mod parquet;
 mod redaction;
@@ -22,6 +23,7 @@ mod stream;
 mod timeline;
 mod unrecorded;
 mod untrusted;
+mod why;
 mod write_fight;
 
 use std::path::{Path, PathBuf};

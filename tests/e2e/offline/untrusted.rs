@@ -7,7 +7,7 @@ use super::Sandbox;
 const CONTROL_CHARACTERS: &str = "a\u{1b}[2J\r\u{9b}31m\u{202e}\u{7f}\u{85}\nFORGED: line";
 const SECRET: &str = "plantedSecret123";
 
-const READ_ONLY_LINES: [&str; 15] = [
+const READ_ONLY_LINES: [&str; 19] = [
     "replay",
     "replay -o json",
     "view health",
@@ -21,6 +21,10 @@ const READ_ONLY_LINES: [&str; 15] = [
     "history pod web -o json",
     "diff --from 2026-03-01T10:00:30Z --all",
     "diff --from 2026-03-01T10:00:30Z -o json",
+    "why",
+    "why pod web -o json",
+    "changes --all",
+    "changes -o json",
     "findings --all",
     "export",
 ];

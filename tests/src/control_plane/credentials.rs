@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 pub(crate) const ADMIN: &str = "admin";
+pub(crate) const ALICE: &str = "alice";
 /// The user that the program under test acts as.
 pub(crate) const DRIFTLOG: &str = "driftlog";
 
@@ -22,7 +23,7 @@ pub(super) fn write_all(folder: &Path, server: &str) {
     write("clients.key", key);
 
     let mut tokens = String::new();
-    for (user, group) in [(ADMIN, "system:masters"), (DRIFTLOG, "recorders")] {
+    for (user, group) in [(ADMIN, "system:masters"), (ALICE, "system:masters"), (DRIFTLOG, "recorders")] {
         let token = random_token();
         tokens += &format!("{token},{user},{user},{group}\n");
         let kubeconfig = json!({
@@ -41,7 +42,7 @@ pub(super) fn write_all(folder: &Path, server: &str) {
         "verbs": ["create", "update", "patch", "delete", "deletecollection"],
         "resources": [{"group": "apps"}, {"group": "", "resources": ["pods", "pods/*", "nodes", "nodes/*"]}],
     });
-    let rules = json!([{"level": "Metadata", "users": [DRIFTLOG]}, bodies, {"level": "None"}]);
+    let rules = json!([{"level": "Metadata", "users": [DRIFTLOG, ALICE]}, bodies, {"level": "None"}]);
     write("audit-policy.json", json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules}).to_string());
 }
 

@@ -1,5 +1,6 @@
 //! A throw-away control plane on loopback.
 
+mod audit_webhook;
 mod backup;
 mod certificates;
 mod compaction;
@@ -10,8 +11,8 @@ use std::ops::Deref;
 use std::path::PathBuf;
 use std::process::Command;
 
-use credentials::ADMIN;
 pub(crate) use credentials::DRIFTLOG;
+use credentials::{ADMIN, ALICE};
 use serde_json::{Value, json};
 use slot::Slot;
 use tempfile::TempDir;
@@ -30,6 +31,8 @@ pub struct ControlPlane {
     api_server: Option<Process>,
     etcd: Option<Process>,
     ports: Ports,
+    /// Further flags for the API server.
+    more_flags: &'static str,
     folder: TempDir,
     _slot: Option<Slot>,
 }
@@ -82,7 +85,16 @@ impl ControlPlane {
         let ports = Ports::free();
         credentials::write_all(folder.path(), &format!("https://127.0.0.1:{}", ports.api));
         let api = Api::connect(&folder.path().join(format!("{ADMIN}.kubeconfig")));
-        ControlPlane { api, controllers: None, api_server: None, etcd: None, ports, folder, _slot: None }
+        ControlPlane {
+            api,
+            controllers: None,
+            api_server: None,
+            etcd: None,
+            ports,
+            more_flags: "",
+            folder,
+            _slot: None,
+        }
     }
 
     pub fn server(&self) -> String {
@@ -96,6 +108,11 @@ impl ControlPlane {
 
     pub fn admin_kubeconfig(&self) -> PathBuf {
         self.file(&format!("{ADMIN}.kubeconfig"))
+    }
+
+    /// The kubeconfig of a second administrator, whose requests are in the audit log without their bodies.
+    pub fn alice_kubeconfig(&self) -> PathBuf {
+        self.file(&format!("{ALICE}.kubeconfig"))
     }
 
     /// A file with the bearer token of user `admin`.
@@ -205,7 +222,8 @@ impl ControlPlane {
              --token-auth-file=tokens.csv --authorization-mode=RBAC --service-account-issuer=https://localhost \
              --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key \
              --disable-admission-plugins=ServiceAccount,TaintNodesByCondition \
-             --audit-policy-file=audit-policy.json --audit-log-path=audit.log --audit-log-maxsize=4000"
+             --audit-policy-file=audit-policy.json --audit-log-path=audit.log --audit-log-maxsize=4000 {}",
+            self.more_flags
         );
 
         self.stop_api_server();

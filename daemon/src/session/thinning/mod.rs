@@ -15,13 +15,13 @@ use std::collections::BTreeMap;
 use budgets::KindBudgets;
 use coalescer::Coalescer;
 use driftlog_adapters::Observation;
-use driftlog_engine::{Bookmark, Input, Kind, Notice, Scope, Settings, Span, State, needs};
+use driftlog_engine::{AuditedWrite, Bookmark, Input, Kind, Notice, Scope, Settings, Span, State, Time, needs};
 use driftlog_store::Recorder;
 use leases::LeaseFilter;
 
 use super::inputs;
 
-/// All methods but [`Thinning::append`] need a batch that has no event from a watch yet.
+/// All methods but those that append need a batch that has no event from a watch yet.
 pub(super) struct Thinning {
     leases: LeaseFilter,
     budgets: KindBudgets,
@@ -59,6 +59,20 @@ impl Thinning {
                     self.coalescer.append(event, may_wait, batch);
                 }
                 input => batch.push(input),
+            }
+        }
+    }
+
+    /// Adds to the batch who made each write to a recorded object. Even the name of any other is not ours to keep.
+    /// Where a kind churns, its controllers' updates are left out like the versions that they made.
+    pub fn append_audited(&self, writes: Vec<(Time, AuditedWrite)>, state: &State, batch: &mut Vec<Input>) {
+        for (time, write) in writes {
+            let mut scopes = state.ledger().coverage().filter(|(_, coverage)| coverage.known).map(|(scope, _)| scope);
+            let is_in = |scope: &Scope| scope.namespace.as_ref().is_none_or(|namespace| *namespace == write.namespace);
+            let Some(scope) = scopes.find(|scope| write.is_to_kind(&scope.kind) && is_in(scope)) else { continue };
+            let is_routine = write.actor.starts_with("system:") && ["update", "patch"].contains(&&*write.verb);
+            if !(is_routine && self.budgets.is_exceeded(&scope.kind)) {
+                batch.push(Notice::Audited { write, time }.into());
             }
         }
     }

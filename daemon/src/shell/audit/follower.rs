@@ -72,10 +72,9 @@ impl Follower {
         while (&mut self.file).take((MAX_BYTES + 1 - self.line.len()) as u64).read_until(b'\n', &mut self.line)? > 0 {
             if self.line.ends_with(b"\n") {
                 if !std::mem::take(&mut self.is_skipping) && !self.line.trim_ascii().is_empty() {
-                    match intake.writes_in(&self.line, reading) {
-                        Ok(found) => writes.extend(found),
-                        Err(reason) => self.warn(&reason),
-                    }
+                    let (found, problem) = intake.writes_in(&self.line, reading);
+                    writes.extend(found);
+                    problem.iter().for_each(|problem| self.warn(problem));
                 }
                 self.line_number += 1;
                 self.line.clear();

@@ -70,9 +70,9 @@ impl Intake {
 
     /// The writes worth recording in one audit event or a list of them. Who wrote a status is rarely asked, and those
     /// writes are most of an audit log.
-    fn writes_in(&self, json: &[u8], reading: &Reading) -> Result<Writes, String> {
-        let mut writes = self.parse.map(|parse| parse(json, &reading.redactor)).transpose()?.unwrap_or_default();
+    fn writes_in(&self, json: &[u8], reading: &Reading) -> (Writes, Option<String>) {
+        let (mut writes, problem) = self.parse.map(|parse| parse(json, &reading.redactor)).unwrap_or_default();
         writes.retain(|(time, write)| *time >= reading.since && !write.is_to_status());
-        Ok(writes)
+        (writes, problem)
     }
 }

@@ -49,15 +49,12 @@ impl Site for WebhookSite {
             return self.refusal(405, "post an EventList of audit.k8s.io/v1");
         }
         let Some(reading) = self.0.reading() else { return self.refusal(503, "the daemon is starting") };
-        let writes = match self.0.writes_in(request.body(), &reading) {
-            Ok(writes) => writes,
-            Err(reason) => return self.refusal(400, &reading.redactor.text(&reason)),
-        };
-        let mut chunks = writes.chunks(MAX_CHUNK_WRITES);
-        match chunks.try_for_each(|chunk| self.0.sender.send_timeout(chunk.into(), PATIENCE)) {
-            Ok(()) => self.refusal(200, "ok"),
-            Err(_) => self.refusal(503, "the daemon is behind"),
+        let (writes, problem) = self.0.writes_in(request.body(), &reading);
+        if writes.chunks(MAX_CHUNK_WRITES).any(|chunk| self.0.sender.send_timeout(chunk.into(), PATIENCE).is_err()) {
+            return self.refusal(503, "the daemon is behind");
         }
+        // The API server logs this answer and does not send the batch again. Its readable events are kept.
+        problem.map_or_else(|| self.refusal(200, "ok"), |problem| self.refusal(400, &problem))
     }
 
     fn max_body_bytes(&self) -> usize {

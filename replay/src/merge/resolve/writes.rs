@@ -49,7 +49,13 @@ impl Resolver {
             }
         }
         if self.batch.inputs.len() == before && actor.is_some() {
-            self.notice(Notice::Wrote(audited));
+            // The notice `Wrote` is as in a release, where it cannot tell a write to the status from others.
+            let time = self.batch.now;
+            self.notice(if audited.is_to_status() {
+                Notice::Audited { write: audited, time }
+            } else {
+                Notice::Wrote(audited)
+            });
         }
     }
 

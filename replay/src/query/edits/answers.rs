@@ -69,9 +69,10 @@ impl Prompts {
             return false;
         }
         if revision.change.removes() || object.deleted_at().is_some() {
-            // A ReplicaSet deletes a pod only when it is scaled down, so any other deletion is someone else's.
-            return owner.kind.name != "ReplicaSet"
-                || was_within(self.of_objects.get(&owner), revision.time, DIRECT_WINDOW)
+            // A ReplicaSet deletes its surplus at once, other workloads take their time, and Jobs tidy up at any time.
+            let window = if owner.kind.name == "ReplicaSet" { DIRECT_WINDOW } else { OWNER_WINDOW };
+            return owner.kind.group == "batch"
+                || was_within(self.of_objects.get(&owner), revision.time, window)
                 || self.went_with_namespace(object.key(), revision.time)
                 || has_ended(object);
         }

@@ -62,9 +62,9 @@ impl<'a> EditFeed<'a> {
         self.routine_count
     }
 
-    /// Whether an audit log has named any user so far.
-    pub fn has_users(&self) -> bool {
-        !self.writes.is_empty()
+    /// Forgets the audited writes before this time. A feed that never ends calls this to keep its memory bounded.
+    pub fn forget_writes_before(&mut self, time: Time) {
+        self.writes.forget_before(time);
     }
 
     /// Takes the next step. Edits are reported in order for each object, but not across objects.

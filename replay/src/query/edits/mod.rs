@@ -110,24 +110,26 @@ fn is_person(user: &Name) -> bool {
 fn change_of_intent(revision: &Revision, recorded_since: Time) -> Option<Change> {
     let previous = revision.previous.as_ref().filter(|_| !revision.is_recreated());
     let was_terminating = previous.is_some_and(|previous| previous.deleted_at().is_some());
-    match (revision.change, previous) {
-        (Change::Forgotten, _) => None,
-        _ if was_terminating => None,
-        (change, _) if change.removes() => Some(change),
-        (_, Some(_)) if revision.object.deleted_at().is_some() => Some(Change::Deleted),
-        (_, Some(_)) => Some(Change::Modified),
-        _ if revision.object.deleted_at().is_some() => None,
-        _ if revision.is_recreated() => Some(Change::Added),
-        _ => {
-            let is_new = match revision.object.created_at() {
-                Some(created) => {
-                    created > recorded_since || revision.time > recorded_since && !revision.is_first_seen()
-                }
-                None => revision.time > recorded_since && revision.change == Change::Added,
-            };
-            is_new.then_some(Change::Added)
-        }
+    if revision.change == Change::Forgotten || was_terminating {
+        return None;
     }
+    if revision.change.removes() {
+        return Some(revision.change);
+    }
+    if revision.object.deleted_at().is_some() {
+        return previous.map(|_| Change::Deleted);
+    }
+    if previous.is_some() {
+        return Some(Change::Modified);
+    }
+
+    // The first list shows every object as added.
+    let is_later = revision.time > recorded_since;
+    let is_new = match revision.object.created_at() {
+        Some(created) => created > recorded_since || is_later && !revision.is_first_seen(),
+        None => is_later && revision.change == Change::Added,
+    };
+    (is_new || revision.is_recreated()).then_some(Change::Added)
 }
 
 /// The managers with the oldest entries. A list may show a new object only after others have written to it.

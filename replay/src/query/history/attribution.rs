@@ -12,6 +12,9 @@ use crate::{ReplayStep, TimedWrite};
 /// Writes that are further apart than twice the tolerance cannot have made the same revision.
 const BURST_GAP: Span = Span::seconds(4);
 
+/// A write that names its version is found even if the audit log's clock is this far off.
+const CLOCK_SKEW: Span = Span::minutes(60);
+
 /// The audited writes that a replay has come across, by the namespace and the name of their object.
 #[derive(Default)]
 pub(crate) struct WriteIndex(HashMap<(Name, Name), Vec<TimedWrite>>);
@@ -21,7 +24,8 @@ impl WriteIndex {
     pub fn apply(&mut self, step: ReplayStep, is_wanted: impl Fn(&AuditedWrite) -> bool) {
         let mut add = |(time, write): (Time, &AuditedWrite)| {
             if is_wanted(write) {
-                self.0.entry((write.namespace.clone(), write.name.clone())).or_default().push((time, write.clone()));
+                let writes = self.0.entry((write.namespace.clone(), write.name.clone())).or_default();
+                writes.insert(writes.partition_point(|(other, _)| *other <= time), (time, write.clone()));
             }
         };
         match step {
@@ -34,14 +38,20 @@ impl WriteIndex {
         }
     }
 
-    /// Whether any write was kept.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// Forgets the writes before this time.
+    pub fn forget_before(&mut self, time: Time) {
+        self.0.retain(|_, writes| {
+            writes.drain(..writes.partition_point(|(other, _)| *other < time));
+            !writes.is_empty()
+        });
     }
 
-    /// The writes to one object, and the deletions of collections that it may have been in, in order of time.
-    fn of(&self, key: &ObjectKey) -> Vec<&TimedWrite> {
-        let named = |name: &str| self.0.get(&(key.namespace.clone(), name.into())).into_iter().flatten();
+    /// The writes in a period to one object, and the deletions of collections that it may have been in.
+    fn of(&self, key: &ObjectKey, from: Time, to: Time) -> Vec<&TimedWrite> {
+        let named = |name: &str| {
+            let writes = self.0.get(&(key.namespace.clone(), name.into())).map_or(&[][..], Vec::as_slice);
+            writes[writes.partition_point(|(time, _)| *time < from)..].iter().take_while(move |(time, _)| *time <= to)
+        };
         let of_collections = named("").filter(|(_, write)| write.verb == "deletecollection");
         let mut writes = Vec::from_iter(named(&key.name).chain(of_collections).filter(|it| it.1.is_to_kind(&key.kind)));
         writes.sort_by_key(|(time, _)| *time);
@@ -55,7 +65,10 @@ impl WriteIndex {
     /// A write that names a resourceVersion is matched by that. Any other is matched by its time, and counts only if no
     /// other user could have made the same revision.
     pub fn attribute(&self, revisions: &mut [Revision]) {
-        let writes = revisions.first().map(|first| self.of(first.object.key())).unwrap_or_default();
+        let (Some(first), Some(last)) = (revisions.first(), revisions.last()) else { return };
+        // A snapshot's version may be of any age. One that follows another was written after that was seen.
+        let from = if first.seq == 0 { first.time - CLOCK_SKEW } else { Time::MIN };
+        let writes = self.of(first.object.key(), from, last.time + CLOCK_SKEW);
         if writes.is_empty() {
             return;
         }
@@ -102,7 +115,8 @@ fn pair_in_order<'a>(
 ) -> Vec<&'a TimedWrite> {
     let (pairable, mut unpaired): (Vec<_>, Vec<_>) =
         writes.into_iter().partition(|(_, write)| write.resource_version.is_empty() && !write.is_to_status());
-    let open = Vec::from_iter((0..revisions.len()).filter(|at| stages[*at] != Stage::StatusWritten));
+    let is_open = |at: &usize| stages[*at] != Stage::StatusWritten && revisions[*at].user.is_none();
+    let open = Vec::from_iter((0..revisions.len()).filter(is_open));
     for burst in pairable.chunk_by(|earlier, later| later.0 - earlier.0 <= BURST_GAP) {
         let start = open.partition_point(|at| revisions[*at].time < burst[0].0 - CLOCK_TOLERANCE);
         let end = open.partition_point(|at| revisions[*at].time <= burst[burst.len() - 1].0 + CLOCK_TOLERANCE);
@@ -129,9 +143,11 @@ fn match_by_time<'a>(
         let end = revisions.partition_point(|revision| revision.time <= *time + CLOCK_TOLERANCE);
         let possible = (start..end).filter(|at| stages[*at].can_result_from(write) && may_match(at));
 
-        // A kind without a status subresource has its status written like any other field, but that is the rarer case.
+        // A write to the status can change a label too, and a kind without that subresource has its status written
+        // like any other field. Both are the rarer case.
+        let is_other_part = |at: usize| (stages[at] == Stage::StatusWritten) != write.is_to_status();
         let distance = |at: usize| (revisions[at].time - *time).max(*time - revisions[at].time);
-        if let Some(at) = possible.min_by_key(|at| (stages[*at] == Stage::StatusWritten, distance(*at))) {
+        if let Some(at) = possible.min_by_key(|at| (is_other_part(*at), distance(*at))) {
             candidates[at].at_same_time.insert(&write.actor);
             continue;
         }
@@ -139,10 +155,25 @@ fn match_by_time<'a>(
         // Between two snapshots, an object may have been both edited and marked for deletion.
         let next = revisions.partition_point(|revision| revision.time <= *time);
         let can_be_next = |stage: &Stage| *stage == Stage::Terminating || stage.can_result_from(write);
-        if next > 0 && stages.get(next).is_some_and(can_be_next) && may_match(&next) {
+        let is_possible = next > 0 && stages.get(next).is_some_and(can_be_next) && may_match(&next);
+        if is_possible && could_be_seen_late(*time, write, &revisions[next]) {
             candidates[next].since_previous.insert(&write.actor);
         }
     }
+}
+
+/// Whether a write may have made a revision that was recorded long after it. Mostly such a write changed nothing.
+fn could_be_seen_late(time: Time, write: &AuditedWrite, revision: &Revision) -> bool {
+    if write.name.is_empty() {
+        // The selector of a deleted collection is not known, so only the time can tie it to an object.
+        return false;
+    }
+    if write.verb.starts_with("delete") || write.is_to_status() || revision.is_status_only() {
+        return true;
+    }
+    // A write that changes something renews its manager's time in managedFields.
+    let mut times = revision.object.writers().filter_map(|(_, time)| time).peekable();
+    times.peek().is_none() || times.any(|written| written + BURST_GAP >= time)
 }
 
 /// The users whose writes could have made one revision.
@@ -194,11 +225,7 @@ impl Stage {
         let verb = &write.verb;
         let is_deletion = verb.starts_with("delete");
         match self {
-            // Between two snapshots, one version can have a new status and other changes too.
-            Stage::Written if write.is_to_status() => !write.resource_version.is_empty(),
-            _ if write.is_to_status() => self == Stage::StatusWritten,
-            Stage::StatusWritten => !is_deletion,
-            Stage::Written | Stage::Finalized => !is_deletion,
+            Stage::StatusWritten | Stage::Written | Stage::Finalized => !is_deletion,
             // An eviction is logged as the creation of a subresource.
             Stage::Terminating => is_deletion || verb == "create",
             Stage::Deleted => is_deletion,

@@ -2,8 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::FieldChange;
+use driftlog_engine::{FieldChange, Span, Time};
 use serde_json::Value;
+
+use crate::Edit;
+
+/// Where nothing else ties a change to a failure, the failure must have begun this soon after it.
+pub(super) const SOON: Span = Span::minutes(10);
+/// Objects state their times in whole seconds.
+pub(super) const ROUNDING: Span = Span::seconds(1);
 
 /// A shorter word, or one of these, turns up in a message by chance.
 const MIN_WORD_LENGTH: usize = 4;
@@ -56,6 +63,19 @@ pub(super) fn last_key(path: &str) -> &str {
     }
 }
 
+/// What a failing object says, and since when.
+pub(super) struct Complaint {
+    pub messages: Messages,
+    pub onset: Time,
+}
+
+impl Complaint {
+    /// Whether the edit came early enough to have begun the failure.
+    pub fn could_follow(&self, edit: &Edit) -> bool {
+        edit.earliest <= self.onset + ROUNDING
+    }
+}
+
 /// The words of the messages that a failure comes with.
 #[derive(Default)]
 pub(super) struct Messages {
@@ -101,6 +121,10 @@ pub(super) fn is_distinctive(word: &str) -> bool {
 pub(super) fn is_about_logging(field: &FieldChange) -> bool {
     const WORDS: [&str; 7] = ["log", "logs", "logging", "loglevel", "debug", "verbose", "verbosity"];
     last_key(&field.path).to_lowercase().split(['_', '-', '.']).any(|word| WORDS.contains(&word))
+}
+
+pub(super) fn is_count(field: &FieldChange) -> bool {
+    field.path.to_lowercase().ends_with("replicas")
 }
 
 /// Reads a Kubernetes quantity such as `250m` or `1.5Gi`.

@@ -1,23 +1,17 @@
-//! One question: the walk from its subject along the relations, the suspects that the walk finds, and their ranking.
+//! One question: the walk from its subject along the relations, and the suspects that the walk finds.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use driftlog_engine::{Kind, ObjectKey, Span, Time, UnhealthyResource, pod_template_pointer};
+use driftlog_engine::{Kind, ObjectKey, Time, UnhealthyResource, pod_template_pointer};
 
+use super::evidence::ROUNDING;
 use super::past::Past;
-use super::{Cause, Confidence, Investigator, Link, MissingObject, SubjectState, UnrelatedEdit, Why, origin, undo};
+use super::{Investigator, Link, MissingObject, SubjectState, Why};
 use crate::Edit;
 
-const MAX_CAUSES: usize = 3;
-const MAX_UNRELATED: usize = 5;
-const MAX_DEPTH: usize = 8;
+pub(super) const MAX_DEPTH: usize = 8;
 /// One question examines at most this many objects in depth.
 const MAX_EXAMINED: usize = 50;
-/// Other changes are listed from this long before the trouble began.
-const NEARBY: Span = Span::minutes(60);
-/// Objects state their times in whole seconds.
-pub(super) const ROUNDING: Span = Span::seconds(1);
 
 /// How strongly the recording ties a change to a symptom. Among equals, the latest change ranks first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,9 +31,9 @@ pub(super) enum Weight {
 pub(super) struct Suspect {
     pub edit: Edit,
     pub weight: Weight,
-    link: String,
-    reason: String,
-    path: Vec<Link>,
+    pub link: String,
+    pub reason: String,
+    pub path: Vec<Link>,
 }
 
 pub(super) struct Inquiry<'i, 'a> {
@@ -51,7 +45,7 @@ pub(super) struct Inquiry<'i, 'a> {
     path: Vec<Link>,
     examined: BTreeSet<ObjectKey>,
     /// The objects whose other changes are worth listing.
-    related: BTreeSet<ObjectKey>,
+    pub related: BTreeSet<ObjectKey>,
     /// When the last pod that ran well was started.
     pub last_good_start: Option<Time>,
 }
@@ -224,8 +218,9 @@ impl<'i, 'a> Inquiry<'i, 'a> {
         let is_about = |object: &ObjectKey| resource.owner == *key || object == key;
         let answer = &mut self.answer;
         answer.state = answer.state.min(state);
-        for found @ (_, symptom) in resource.symptoms.iter().filter(|(object, _)| is_about(object)) {
-            if !answer.symptoms.contains(found) {
+        let known = BTreeSet::from_iter(answer.symptoms.iter().map(|(object, _)| object.clone()));
+        for found @ (object, symptom) in resource.symptoms.iter().filter(|(object, _)| is_about(object)) {
+            if !known.contains(object) {
                 answer.symptoms.push(found.clone());
             }
             answer.since = answer.since.into_iter().chain(symptom.since).min();
@@ -234,113 +229,6 @@ impl<'i, 'a> Inquiry<'i, 'a> {
             if (resource.owner == *key || event.object.name == key.name) && !answer.events.contains(event) {
                 answer.events.push(event.clone());
             }
-        }
-    }
-
-    fn rank(&mut self) {
-        let mut suspects = std::mem::take(&mut self.suspects);
-        suspects.sort_by_key(|suspect| Reverse((suspect.weight, suspect.edit.time)));
-        let Some(best) = suspects.first() else { return };
-        // Beside a cause that the failure itself points at, a mere coincidence in time is not worth reading.
-        let least = if best.weight >= Weight::Strong { Weight::Strong } else { Weight::Weak };
-        let best_weight = best.weight;
-        let is_tied = suspects.iter().any(|other| other.weight == best_weight && other.edit.object != best.edit.object);
-
-        for suspect in suspects.into_iter().filter(|suspect| suspect.weight >= least) {
-            let (mut cause, path) = self.cause_of(suspect);
-            let is_same = |known: &Cause| known.edit.object == cause.edit.object && known.edit.time == cause.edit.time;
-            if self.answer.causes.iter().any(is_same) {
-                continue;
-            }
-            if self.answer.causes.is_empty() {
-                self.lead_chain_with(path);
-                if is_tied && best_weight < Weight::Strong {
-                    cause.confidence = Confidence::Low;
-                    cause.reason += "; a change of another object fits as well";
-                }
-            }
-            self.answer.causes.push(cause);
-            if self.answer.causes.len() == MAX_CAUSES {
-                break;
-            }
-        }
-        // Some symptoms state a time that is earlier than their cause, such as the creation of a Service.
-        if let Some(first) = self.answer.causes.first().filter(|cause| cause.confidence == Confidence::High)
-            && self.answer.subject.kind.name == "Service"
-        {
-            self.answer.since = self.answer.since.max(Some(first.edit.earliest.whole_seconds()));
-        }
-    }
-
-    /// Follows a controller's write back to the change that prompted it. Returns the cause and the links to it.
-    fn cause_of(&self, suspect: Suspect) -> (Cause, Vec<Link>) {
-        let Suspect { mut edit, weight, mut link, mut reason, mut path } = suspect;
-        let mut confidence = match weight {
-            Weight::Weak => Confidence::Low,
-            Weight::Plausible | Weight::Likely => Confidence::Medium,
-            Weight::Strong | Weight::Proven => Confidence::High,
-        };
-        let mut through = Vec::new();
-        while through.len() < MAX_DEPTH
-            && let Some(prompt) = origin::prompt_of(self.investigator, &edit)
-            && through.iter().all(|known: &Edit| known.object != prompt.edit.object)
-        {
-            let writer = edit.writer().unwrap_or("a controller".into());
-            link = format!("{writer} passed it on to {}, and {link}", edit.object);
-            if !prompt.is_certain {
-                confidence = confidence.min(Confidence::Medium);
-                reason += &format!("; only its time ties it to the change of {}", edit.object);
-            }
-            path.push(Link::new(&edit.object, prompt.relation, &prompt.edit.object));
-            through.insert(0, std::mem::replace(&mut edit, prompt.edit.clone()));
-        }
-        let undo = undo::of(&edit, self.past);
-        (Cause { edit, through, link, confidence, reason, undo }, path)
-    }
-
-    fn lead_chain_with(&mut self, mut path: Vec<Link>) {
-        for link in std::mem::take(&mut self.answer.chain) {
-            if !path.iter().any(|known| known.from == link.from && known.to == link.to) {
-                path.push(link);
-            }
-        }
-        self.answer.chain = path;
-    }
-
-    fn list_unrelated(&mut self) {
-        let Why { causes, since, .. } = &self.answer;
-        let known = Vec::from_iter(causes.iter().flat_map(|cause| cause.through.iter().chain([&cause.edit])));
-        let from = since.unwrap_or(self.investigator.now) - NEARBY;
-        let related = self.related.iter().filter(|key| self.past.was_seen_since(key, from));
-        let mut edits = Vec::from_iter(related.flat_map(|key| self.past.edits(key)).filter(|edit| {
-            let is_known = known.iter().any(|it| it.object == edit.object && it.time == edit.time);
-            edit.time >= from && edit.before.is_some() && !is_known && !edit.is_by_built_in_controller()
-        }));
-        edits.sort_by_key(|edit| edit.time);
-
-        let latest = edits.split_off(edits.len().saturating_sub(MAX_UNRELATED));
-        let unrelated =
-            latest.into_iter().map(|edit| UnrelatedEdit { edit: edit.clone(), reason: self.why_unrelated(edit) });
-        self.answer.unrelated = unrelated.collect();
-    }
-
-    fn why_unrelated(&self, edit: &Edit) -> &'static str {
-        let is_undone = match edit.change.removes() {
-            true => self.past.exists(&edit.object),
-            false => self.past.lasting_part(edit, edit.before.as_ref()).is_none(),
-        };
-        let reaches_pods =
-            edit.fields.iter().any(|it| it.path.starts_with("data") || it.path.contains("template.spec"));
-        if self.answer.state == SubjectState::NotFailing {
-            ""
-        } else if is_undone {
-            "it was undone"
-        } else if self.answer.since.is_some_and(|since| edit.earliest > since + ROUNDING) {
-            "it came after the trouble began"
-        } else if reaches_pods && self.last_good_start > Some(edit.time) {
-            "a pod that started after it ran well"
-        } else {
-            "nothing ties it to these symptoms"
         }
     }
 }

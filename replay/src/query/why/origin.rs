@@ -3,12 +3,12 @@
 use driftlog_engine::{Change, FieldChange, Kind, ObjectKey, Span, references_of};
 
 use super::Investigator;
-use super::evidence::{is_distinctive, new_words, words_in};
+use super::evidence::{is_count, is_distinctive, new_words, words_in};
 use crate::Edit;
 use crate::query::history::revision::CLOCK_TOLERANCE;
 
 /// With no value in common, a write is an answer to a change only if it follows this soon.
-const PROMPT_ANSWER: Span = Span::seconds(60);
+const QUICK_ANSWER: Span = Span::seconds(60);
 /// An operator may hold a value back, such as until a maintenance window.
 const LATE_ANSWER: Span = Span::days(1);
 /// The garbage collector and a new version of an operator both need some time to get to an object.
@@ -42,18 +42,34 @@ pub(super) fn prompt_of<'a>(investigator: &Investigator<'a>, edit: &Edit) -> Opt
     }
 
     let mut prompts = Vec::new();
-    for Source { key, relation, is_linked } in sources(investigator, edit, &owners) {
-        for earlier in investigator.past.edits(&key).iter().filter(|earlier| precedes(earlier, edit, LATE_ANSWER)) {
-            let is_prompt = precedes(earlier, edit, PROMPT_ANSWER);
-            let is_certain =
-                carries_value(earlier, edit) && (is_linked || is_prompt && earlier.managers != edit.managers);
-            if is_certain || is_linked && is_prompt && could_steer(earlier, edit) {
-                prompts.push(Prompt { edit: earlier, relation, is_certain });
-            }
+    for source in sources(investigator, edit, &owners) {
+        for earlier in investigator.past.edits(&source.key) {
+            let certainty = source.explains(earlier, edit);
+            prompts.extend(certainty.map(|is_certain| Prompt { edit: earlier, relation: source.relation, is_certain }));
         }
     }
     let best = prompts.into_iter().max_by_key(|prompt| (prompt.is_certain, prompt.edit.time));
     best.or_else(|| upgrade_of_writer(investigator, edit))
+}
+
+impl Source {
+    /// `None` if an edit of this source cannot have prompted `edit`, and otherwise whether it certainly did.
+    fn explains(&self, earlier: &Edit, edit: &Edit) -> Option<bool> {
+        if !precedes(earlier, edit, LATE_ANSWER) {
+            return None;
+        }
+        let is_quick = precedes(earlier, edit, QUICK_ANSWER);
+        let shared = shared_words(earlier, edit);
+        let shares_value = shared.iter().any(|word| is_distinctive(word));
+        if !self.is_linked {
+            // One tool that writes both objects, as Helm does, passes nothing from one to the other.
+            return (is_quick && shares_value && earlier.managers != edit.managers).then_some(false);
+        }
+        if shares_value || is_quick && !shared.is_empty() {
+            return Some(true);
+        }
+        (is_quick && could_steer(earlier, edit)).then_some(false)
+    }
 }
 
 fn precedes(earlier: &Edit, edit: &Edit, window: Span) -> bool {
@@ -94,7 +110,7 @@ fn sources(investigator: &Investigator, edit: &Edit, owners: &[ObjectKey]) -> Ve
 
     // Some operators set no owner. The objects whose status such an operator writes are those that it follows.
     if owners.is_empty() && !edit.managers.is_empty() {
-        let since = edit.earliest - PROMPT_ANSWER;
+        let since = edit.earliest - QUICK_ANSWER;
         for key in past.keys().filter(|key| !key.kind.is_built_in() && past.was_seen_since(key, since)) {
             let operator = past.last_version(key).and_then(|object| object.status_writer());
             let is_linked = edit.managers.iter().any(|manager| Some(manager.as_str()) == operator);
@@ -108,17 +124,17 @@ fn sources(investigator: &Investigator, edit: &Edit, owners: &[ObjectKey]) -> Ve
     sources
 }
 
-/// Whether a value that the earlier change brought in is part of one that the later change brought in.
-fn carries_value(earlier: &Edit, edit: &Edit) -> bool {
+/// The words and numbers that the earlier change brought in, and that are in a value which the later one brought in.
+fn shared_words(earlier: &Edit, edit: &Edit) -> Vec<String> {
     let written = match (&edit.before, &edit.after) {
         (None, Some(created)) => Vec::from_iter(words_in(Some(&created.intent()))),
         _ => edit.fields.iter().flat_map(new_words).collect(),
     };
-    let is_carried = |word: &String| match is_distinctive(word) {
+    let is_shared = |word: &String| match is_distinctive(word) {
         true => written.iter().any(|own| own.contains(word)),
-        false => word.contains(|c: char| c.is_ascii_digit()) && edit.before.is_some() && written.contains(word),
+        false => edit.before.is_some() && written.contains(word),
     };
-    earlier.fields.iter().flat_map(new_words).any(|word| is_carried(&word))
+    earlier.fields.iter().flat_map(new_words).filter(is_shared).collect()
 }
 
 /// A label, an annotation or a count of replicas does not explain a change of something else.
@@ -128,10 +144,6 @@ fn could_steer(earlier: &Edit, edit: &Edit) -> bool {
     };
     let are_both_new = earlier.change == Change::Added && edit.change == Change::Added;
     are_both_new || earlier.change.removes() || earlier.fields.iter().any(steers)
-}
-
-fn is_count(field: &FieldChange) -> bool {
-    field.path.to_lowercase().ends_with("replicas")
 }
 
 /// A new version of an operator may rewrite all that it manages. Its Deployment is mostly named as its field manager.

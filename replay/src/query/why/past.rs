@@ -35,7 +35,7 @@ struct Track {
     last: Arc<Object>,
     last_seen: Time,
     is_gone: bool,
-    read: Digest,
+    read: ReadRevisions,
     /// Each revision comes with the time of the one before.
     unread: Vec<(Revision, Option<Time>)>,
     history: OnceCell<History>,
@@ -43,7 +43,7 @@ struct Track {
 
 /// What is kept of the revisions that have been read.
 #[derive(Clone, Default)]
-struct Digest {
+struct ReadRevisions {
     /// Those that changed more than the status, each with the time of the revision before.
     revisions: VecDeque<(Revision, Option<Time>)>,
     lives: Vec<Life>,
@@ -134,8 +134,14 @@ impl Past {
         let Some(track) = self.tracks.get_mut(key) else {
             let last = event.object.clone();
             let unread = vec![(revision, None)];
-            let track =
-                Track { last, last_seen: time, is_gone, read: Digest::default(), unread, history: OnceCell::new() };
+            let track = Track {
+                last,
+                last_seen: time,
+                is_gone,
+                read: ReadRevisions::default(),
+                unread,
+                history: OnceCell::new(),
+            };
             self.tracks.insert(key.clone(), track);
             return;
         };
@@ -186,14 +192,14 @@ impl Past {
     pub(super) fn history(&self, key: &ObjectKey) -> Option<&History> {
         let track = self.tracks.get(key)?;
         Some(track.history.get_or_init(|| {
-            let mut digest = track.read.clone();
-            track.unread.iter().for_each(|revision| digest.add(revision.clone()));
-            let (mut revisions, times): (Vec<_>, Vec<_>) = digest.revisions.into_iter().unzip();
+            let mut read = track.read.clone();
+            track.unread.iter().for_each(|revision| read.add(revision.clone()));
+            let (mut revisions, times): (Vec<_>, Vec<_>) = read.revisions.into_iter().unzip();
             self.writes.attribute(&mut revisions);
 
             let since = self.recorded_since.unwrap_or(Time::MAX);
             let edits = revisions.iter().zip(times).filter_map(|(it, last_seen)| Edit::of(it, since, last_seen));
-            History { intent: track.last.intent(), edits: edits.collect(), lives: digest.lives }
+            History { intent: track.last.intent(), edits: edits.collect(), lives: read.lives }
         }))
     }
 
@@ -209,6 +215,13 @@ impl Past {
     /// The deletion of an object that has not come back.
     pub(super) fn deletion(&self, key: &ObjectKey) -> Option<&Edit> {
         self.edits(key).last().filter(|edit| edit.change.removes() && !self.exists(key))
+    }
+
+    /// The latest edit before which `works` held for the object, if it has not held for any version since.
+    pub(super) fn breaking_edit(&self, key: &ObjectKey, works: impl Fn(&Object) -> bool) -> Option<&Edit> {
+        let works = |version: &Option<Arc<Object>>| version.as_deref().is_some_and(&works);
+        let edits = self.edits(key).iter().rev().filter(|edit| edit.before.is_some());
+        edits.take_while(|edit| !works(&edit.after)).find(|edit| works(&edit.before))
     }
 
     /// The edits that are still in effect, newest first, each with only those fields that were not put back.
@@ -242,7 +255,7 @@ fn overlap(a: &FieldChange, b: &FieldChange) -> bool {
     contains(&a.path, &b.path) || contains(&b.path, &a.path)
 }
 
-impl Digest {
+impl ReadRevisions {
     fn add(&mut self, (revision, last_seen): (Revision, Option<Time>)) {
         Life::follow(&mut self.lives, &revision, last_seen);
         // The template says all that its pods and ReplicaSets would. A Job's own failure needs no edit of it either.

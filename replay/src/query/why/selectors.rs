@@ -1,6 +1,6 @@
 //! Evaluates label selectors and a pod's constraints on its node, for any version of either side.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::evidence::{items, text};
 
@@ -28,22 +28,27 @@ fn meets(requirement: &Value, labels: &Value) -> bool {
     }
 }
 
-/// Why a pod with this spec may not be placed on a node, or `None` if it may. Free room is not considered, and nor
-/// are the taints with which Kubernetes mirrors a node's conditions.
-pub(super) fn obstacle(spec: &Value, node_name: &str, node: &Value) -> Option<String> {
+/// Which of a pod's selectors a node does not meet, or `None` if it meets them all.
+pub(super) fn unmet_selector(spec: &Value, node_name: &str, node: &Value) -> Option<String> {
     let labels = &node["metadata"]["labels"];
     let mut wanted = spec["nodeSelector"].as_object().into_iter().flatten();
     if let Some((name, value)) = wanted.find(|(name, value)| labels[name] != **value) {
         return Some(format!("lacks the label {name}={}", text(value)));
     }
     let required = &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
-    let fields = serde_json::json!({"metadata.name": node_name});
+    let fields = json!({"metadata.name": node_name});
     let is_met = |term: &Value| selects(term, labels) && items(&term["matchFields"]).all(|it| meets(it, &fields));
-    if required.is_object() && !items(&required["nodeSelectorTerms"]).any(is_met) {
-        return Some("does not match the pod's node affinity".into());
-    }
+    let is_unmet = required.is_object() && !items(&required["nodeSelectorTerms"]).any(is_met);
+    is_unmet.then(|| "does not match the pod's node affinity".into())
+}
 
-    let cordon = serde_json::json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"});
+/// Why a pod with this spec may not be placed on a node, or `None` if it may. Free room is not considered, and nor
+/// are the taints with which Kubernetes mirrors a node's conditions.
+pub(super) fn obstacle(spec: &Value, node_name: &str, node: &Value) -> Option<String> {
+    if let Some(unmet) = unmet_selector(spec, node_name, node) {
+        return Some(unmet);
+    }
+    let cordon = json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"});
     if node["spec"]["unschedulable"] == true && !is_tolerated(&cordon, spec) {
         return Some("is cordoned".into());
     }

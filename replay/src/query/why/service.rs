@@ -1,6 +1,7 @@
 //! Why a Service reaches no pod, and why an Ingress or a Route does not reach its Service.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use driftlog_engine::{Change, Kind, Object, ObjectKey, pod_selector_of, pod_template_pointer};
 use serde_json::Value;
@@ -11,7 +12,6 @@ use super::selectors::selects;
 use super::workload::pods::{POD, Pod};
 use super::workload::{WORKLOAD_KINDS, template_of};
 use super::{Link, SubjectState};
-use crate::Edit;
 
 const ADVICE: &str = "Compare the Service's selector and ports with the labels and ports of the pods that it is for.";
 
@@ -30,9 +30,10 @@ impl<'a> Inquiry<'_, 'a> {
             return self.check_target_ports(service, &ready);
         }
 
+        // A Service without a selector gets its addresses from elsewhere.
+        let Some(selector) = selector else { return };
         let before = self.suspects.len();
         self.blame_selector(service, &live);
-        let Some(selector) = selector else { return };
         for workload in BTreeSet::from_iter(selected.iter().map(|pod| &pod.workload)) {
             self.follow(Link::new(service, "selects the pods of", workload), |inquiry| inquiry.examine(workload));
         }
@@ -56,7 +57,7 @@ impl<'a> Inquiry<'_, 'a> {
             let Some(selector) = pod_selector_of(version) else { return 0 };
             live.iter().filter(|pod| pod.life.ready_since.is_some() && selects(&selector, pod.labels())).count()
         };
-        if let Some(edit) = self.breaking_edit(service, |version| count(version) > 0) {
+        if let Some(edit) = self.past.breaking_edit(service, |version| count(version) > 0) {
             self.mark_failing();
             let reason = "the old selector matches pods that are ready, and the new one matches none";
             self.blame(edit, Weight::Proven, "the Service no longer selects its pods", reason);
@@ -76,7 +77,7 @@ impl<'a> Inquiry<'_, 'a> {
                     let relation =
                         if self.past.exists(workload) { "selects the pods of" } else { "selected the pods of" };
                     self.follow(Link::new(service, relation, workload), |inquiry| inquiry.examine(workload));
-                } else if let Some(edit) = self.breaking_edit(workload, matches) {
+                } else if let Some(edit) = self.past.breaking_edit(workload, matches) {
                     self.follow(Link::new(service, "selected the pods of", workload), |inquiry| {
                         inquiry.mark_failing();
                         let reason = "the selector matches the old labels, and no pod has them now";
@@ -98,10 +99,14 @@ impl<'a> Inquiry<'_, 'a> {
         let link = format!("the Service sends requests to port {port}, which its pods do not declare");
         let reason = "the two sides agreed before this change";
 
-        let of_service = self.breaking_edit(service, |version| unserved_port(&version.intent(), &pod.value).is_none());
+        let of_service =
+            self.past.breaking_edit(service, |version| unserved_port(&version.intent(), &pod.value).is_none());
         let of_pods =
-            self.breaking_edit(&pod.workload, |version| unserved_port(ports, &template_of(version)).is_none());
+            self.past.breaking_edit(&pod.workload, |version| unserved_port(ports, &template_of(version)).is_none());
         let is_named = port.parse::<u16>().is_err();
+        // Dropping a declaration changes nothing for a numbered port. Declaring another number in its place does.
+        let count = |version: &Option<Arc<Object>>| version.as_ref().map(|it| declared_ports(&template_of(it)).len());
+        let of_pods = of_pods.filter(|edit| is_named || count(&edit.after) >= count(&edit.before));
         if !is_named && of_service.or(of_pods).is_none() {
             return;
         }
@@ -129,8 +134,8 @@ impl<'a> Inquiry<'_, 'a> {
         let Some(port) = unknown(wanted, offered).filter(|_| offered["spec"]["type"] != "ExternalName") else { return };
 
         self.mark_failing();
-        let of_front = self.breaking_edit(front, |version| unknown(&version.intent(), offered).is_none());
-        let of_service = self.breaking_edit(service, |version| unknown(wanted, &version.intent()).is_none());
+        let of_front = self.past.breaking_edit(front, |version| unknown(&version.intent(), offered).is_none());
+        let of_service = self.past.breaking_edit(service, |version| unknown(wanted, &version.intent()).is_none());
         let link = format!("{front} sends requests to port {port}, which {service} does not have");
         self.follow(
             Link::new(front, "sends requests to", service).noting(format!("which has no port {port}")),
@@ -151,19 +156,16 @@ impl<'a> Inquiry<'_, 'a> {
         });
         policies
     }
+}
 
-    /// The latest edit before which `works` held for the object, and after which it did not.
-    pub(super) fn breaking_edit(&self, key: &ObjectKey, works: impl Fn(&Object) -> bool) -> Option<&'a Edit> {
-        let works = |version: &Option<std::sync::Arc<Object>>| version.as_deref().is_some_and(&works);
-        let edits = self.past.edits(key).iter().rev();
-        edits.take_while(|edit| !works(&edit.after)).find(|edit| works(&edit.before))
-    }
+fn declared_ports(pod: &Value) -> Vec<&Value> {
+    let containers = items(&pod["spec"]["containers"]).chain(items(&pod["spec"]["initContainers"]));
+    containers.flat_map(|container| items(&container["ports"])).collect()
 }
 
 /// A target port of the Service that no container of the pod declares.
 fn unserved_port(service: &Value, pod: &Value) -> Option<String> {
-    let containers = items(&pod["spec"]["containers"]).chain(items(&pod["spec"]["initContainers"]));
-    let declared = Vec::from_iter(containers.flat_map(|container| items(&container["ports"])));
+    let declared = declared_ports(pod);
     let targets = items(&service["spec"]["ports"]).map(|port| port.get("targetPort").unwrap_or(&port["port"]));
     let is_declared =
         |target: &&Value| declared.iter().any(|it| it["name"] == **target || it["containerPort"] == **target);

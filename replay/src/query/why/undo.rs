@@ -8,7 +8,10 @@ use super::evidence::{items, text};
 use super::past::Past;
 use crate::Edit;
 
-/// `None` if the change was one of the status, or if the same fields have been changed again.
+/// Nobody reads a longer patch before they paste it.
+const MAX_STEPS: usize = 100;
+
+/// `None` if the change was one of the status, if it is very large, or if the same fields have been changed again.
 pub(super) fn of(edit: &Edit, past: &Past) -> Option<Undo> {
     let (before, after) = match (&edit.before, &edit.after) {
         (Some(before), Some(after)) => (before.intent(), after.intent()),
@@ -26,26 +29,57 @@ pub(super) fn of(edit: &Edit, past: &Past) -> Option<Undo> {
     }
 
     let steps = serde_json::to_value(json_patch::diff(&after, &before)).ok()?;
-    let tests = items(&steps).filter_map(|step| {
-        // Inserting into a list has no value to test, so the list's other items are tested.
-        let pointer = text(&step["path"]);
-        let parent = pointer.rsplit_once('/').map(|(parent, _)| parent);
-        let list = parent.filter(|parent| after.pointer(parent).is_some_and(Value::is_array));
-        let tested = if step["op"] == "add" { list? } else { pointer };
-        Some(json!({"op": "test", "path": tested, "value": after.pointer(tested)?}))
-    });
-    let mut patch = Vec::from_iter(tests);
-    patch.dedup();
-    patch.extend(items(&steps).cloned());
+    if items(&steps).count() > MAX_STEPS {
+        return None;
+    }
     let current = past.last_version(&edit.object)?.value().ok()?;
+    // No test of a JSON patch can say that a field is absent, so that is checked here.
+    let would_overwrite = |step: &Value| {
+        let pointer = text(&step["path"]);
+        step["op"] == "add" && after.pointer(pointer).is_none() && current.pointer(pointer).is_some()
+    };
+    if items(&steps).any(would_overwrite) {
+        return None;
+    }
+
+    let mut patch = Vec::new();
+    for pointer in items(&steps).flat_map(|step| guards(text(&step["path"]), &after)) {
+        let test = json!({"op": "test", "path": pointer, "value": after.pointer(&pointer)});
+        if !patch.contains(&test) {
+            patch.push(test);
+        }
+    }
+    patch.extend(items(&steps).cloned());
     let patch = Value::from_iter(with_missing_maps(patch, &current));
 
+    // A test of a redacted value would fail as surely as writing one would do harm.
     if patch.to_string().contains("[redacted") {
         return Some(Undo::RestoreRedacted);
     }
     let parsed: json_patch::Patch = serde_json::from_value(patch.clone()).ok()?;
     let applies = json_patch::patch(&mut current.clone(), &parsed).is_ok();
     (applies && !parsed.is_empty()).then_some(Undo::Patch(patch))
+}
+
+/// The places whose values must be unchanged for a step at `pointer` to mean the same. A patch goes by position, so
+/// each list item on the way is tested by its name, and a list whose items have none is tested whole.
+fn guards(pointer: &str, object: &Value) -> Vec<String> {
+    let mut guards = Vec::new();
+    for (end, _) in pointer.match_indices('/') {
+        let list = &pointer[..end];
+        if !object.pointer(list).is_some_and(Value::is_array) {
+            continue;
+        }
+        let item_end = pointer[end + 1..].find('/').map_or(pointer.len(), |length| end + 1 + length);
+        let name = format!("{}/name", &pointer[..item_end]);
+        if item_end == pointer.len() || object.pointer(&name).is_none() {
+            guards.push(list.to_owned());
+            return guards;
+        }
+        guards.push(name);
+    }
+    guards.extend(object.pointer(pointer).map(|_| pointer.to_owned()));
+    guards
 }
 
 const METADATA_MAPS: [&str; 2] = ["labels", "annotations"];

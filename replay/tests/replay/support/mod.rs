@@ -1,6 +1,7 @@
 //! What the tests share: a temporary folder for captures and a store, and a replay described as short strings.
 
 pub mod incident;
+pub mod outage;
 pub mod packing;
 pub mod segmented_store;
 pub mod template;

@@ -60,7 +60,8 @@ fn endpoints_of(cx: &RowContext, service: &ObjectKey) -> Option<Endpoints> {
             found.not_ready += items(&subset["notReadyAddresses"]).count();
         }
         let changed_at = annotation(source, "endpoints.kubernetes.io/last-change-trigger-time");
-        found.changed_at = found.changed_at.max(changed_at.and_then(|time| time.parse().ok()));
+        // A new selector empties the list without a trigger time.
+        found.changed_at = found.changed_at.max(changed_at.and_then(|time| time.parse().ok()).or(source.written_at()));
     }
     Some(found)
 }

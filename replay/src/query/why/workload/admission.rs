@@ -8,14 +8,17 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::Case;
+use super::dependencies::Waiting;
 use crate::Edit;
 use crate::query::why::Link;
+use crate::query::why::evidence::Complaint;
 use crate::query::why::evidence::{Messages, is_lowered, items, last_key, quantity, text, words_in};
 use crate::query::why::inquiry::{Inquiry, Weight};
-use crate::query::why::other::Complaint;
 
 const ADMISSION: &str = "admissionregistration.k8s.io";
 const NAMESPACE: Kind = Kind::fixed("", "Namespace");
+const REFUSED_TEMPLATE: &str = "the API server refuses the pods as it describes them";
+const RESOURCE_SECTIONS: [&str; 3] = ["resources", "initContainers", ""];
 const SECURITY_SECTIONS: [&str; 9] = [
     "securityContext",
     "hostNetwork",
@@ -34,7 +37,7 @@ fn pattern(text: &str) -> Regex {
 
 static QUOTA: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:exceeded|failed) quota: ([a-z0-9.-]+)"));
 static AMOUNTS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"requested: ([^=\s]+)=([^,\s]+).*?used: [^=\s]+=([^,\s]+)"));
+    LazyLock::new(|| pattern(r"requested: (?<resource>[^=\s]+)=(?<each>[^,\s]+).*?used: [^=\s]+=(?<used>[^,\s]+)"));
 static WEBHOOK: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:admission|calling) webhook "([^"]+)""#));
 static LIMIT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:usage|request ratio) per (?:Container|Pod)|must be less than or equal to"));
@@ -56,7 +59,6 @@ impl<'a> Inquiry<'_, 'a> {
 
         let mut messages = Messages::default();
         messages.add(message);
-        // A condition keeps its first message, although the reason for the refusal may have changed since.
         let onset = symptoms.first().and_then(|it| it.since).or(event.and_then(|it| it.last_seen));
         let complaint = Complaint { messages, onset: onset.unwrap_or(self.investigator.now) };
         let case =
@@ -69,42 +71,51 @@ impl<'a> Inquiry<'_, 'a> {
     fn weigh_refusal(&mut self, case: &Case<'a, '_>) {
         let messages = case.messages();
         let namespace = &*case.workload.namespace;
-        let is_pod_security = messages.has_any(&["violates podsecurity"]);
-        let sections: &[&str] = if let Some(found) = QUOTA.captures(&messages.text) {
+        if let Some(found) = QUOTA.captures(&messages.text) {
             self.blame_quota(case, &ObjectKey::new(Kind::fixed("", "ResourceQuota"), namespace, &found[1]));
-            if messages.has_any(&["must specify"]) { &["resources", "", "initContainers"] } else { return }
+            if messages.has_any(&["must specify"]) {
+                self.blame_refused_sections(case, &RESOURCE_SECTIONS);
+            }
         } else if LIMIT.is_match(&messages.text) {
             self.blame_all_of_kind(case, &Kind::fixed("", "LimitRange"), namespace);
-            &["resources", "", "initContainers"]
-        } else if is_pod_security {
+            self.blame_refused_sections(case, &RESOURCE_SECTIONS);
+        } else if messages.has_any(&["violates podsecurity"]) {
             self.blame_namespace_labels(case, |label| label.starts_with("pod-security.kubernetes.io/enforce"));
-            &SECURITY_SECTIONS
+            self.blame_refused_sections(case, &SECURITY_SECTIONS);
         } else if messages.has_any(&["security context constraint"]) {
             self.blame_all_of_kind(case, &Kind::fixed("security.openshift.io", "SecurityContextConstraints"), "");
             self.blame_lost_rights(case);
-            &SECURITY_SECTIONS
+            self.blame_refused_sections(case, &SECURITY_SECTIONS);
+        } else if messages.has_any(&["failed calling webhook"]) {
+            self.blame_webhook(case);
         } else {
-            self.check_references(case, false);
+            self.check_references(case, Waiting::Unknown);
             self.blame_webhook(case);
             self.blame_named_policies(case);
-            &[]
-        };
+            self.blame_refused_template(case);
+        }
+    }
 
-        let is_unreachable = messages.has_any(&["failed calling webhook"]);
-        let is_missing = messages.has_any(&["not found", "was found"]);
-        let is_wanted =
-            |section: &str| if sections.is_empty() { section != "annotations" } else { sections.contains(&section) };
-        let mut edits = case.unproven_edits(|field| is_wanted(field.section) && !is_unreachable, |_| true);
-        edits.retain(|edit| !is_missing || messages.quote_of(&edit.fields).is_some());
-        let weight = if sections.is_empty() { Weight::Likely } else { Weight::Strong };
-        self.blame_template(case, &edits, "the API server refuses the pods as it describes them", |_| weight);
+    /// Blames the edits of these sections of the template with which no pod has been admitted.
+    fn blame_refused_sections(&mut self, case: &Case, sections: &[&str]) {
+        let edits = case.unproven_edits(|field| sections.contains(&field.section), |_| true);
+        self.blame_template(case, &edits, REFUSED_TEMPLATE, |_| Weight::Strong);
+    }
+
+    /// A policy may object to any field. If an object was not found, only the edit that named it is to blame.
+    fn blame_refused_template(&mut self, case: &Case) {
+        let mut edits = case.unproven_edits(|field| field.section != "annotations", |_| true);
+        if case.messages().has_any(&["not found", "was found"]) {
+            edits.retain(|edit| case.messages().quote_of(&edit.fields).is_some());
+        }
+        self.blame_template(case, &edits, REFUSED_TEMPLATE, |_| Weight::Likely);
     }
 
     /// Blames the edits of something that governs the pods, if no pod has been admitted since.
     fn blame_governor(&mut self, case: &Case, governor: &ObjectKey, is_relevant: impl Fn(&Edit) -> bool) {
         let created_at = self.past.last_version(case.workload).and_then(|workload| workload.created_at());
         let mut edits = self.past.lasting_edits(governor, case.last_admission().or(created_at));
-        edits.retain(|edit| is_relevant(edit) && edit.earliest <= case.onset() + crate::query::why::inquiry::ROUNDING);
+        edits.retain(|edit| is_relevant(edit) && case.complaint.could_follow(edit));
         let link = Link::new(case.workload, "has its pods refused by", governor);
         self.follow(link, |inquiry| {
             let reason = "the refusal points at it, and no pod has been admitted since this change";
@@ -139,11 +150,11 @@ impl<'a> Inquiry<'_, 'a> {
                 edit.before.is_none() || edit.fields.iter().any(|it| it.from.is_none() && it.path.starts_with("spec"))
             });
         };
-        let resource = &found[1];
-        let amount = |index: usize| quantity(&Value::from(&found[index])).unwrap_or_default();
+        let resource = &found["resource"];
+        let amount = |name: &str| quantity(&Value::from(&found[name])).unwrap_or_default();
         let wanted = self.past.intent(case.workload)["spec"]["replicas"].as_f64().unwrap_or(1.0);
         let lacking = (wanted - case.pods.iter().filter(|pod| pod.is_live()).count() as f64).max(1.0);
-        let needed = amount(3) + lacking * amount(2);
+        let needed = amount("used") + lacking * amount("each");
 
         let link = format!("the workload needs more {resource} than the quota allows");
         let lowered = self.past.lasting_edits(quota, None).into_iter().filter_map(|mut edit| {

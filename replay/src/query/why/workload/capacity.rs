@@ -1,20 +1,23 @@
 //! Finds the change that used up a quota or the room on some nodes.
 
-use driftlog_engine::{Object, ObjectKey, Span};
+use std::collections::BTreeSet;
+
+use driftlog_engine::{Object, ObjectKey, Span, Time};
 use serde_json::Value;
 
+use super::pods::Pod;
 use super::{Case, WORKLOAD_KINDS, template_of};
 use crate::Edit;
 use crate::query::why::Link;
 use crate::query::why::evidence::{items, quantity};
-use crate::query::why::inquiry::{Inquiry, ROUNDING, Weight};
+use crate::query::why::inquiry::{Inquiry, Weight};
 
 /// The first pods of a scale-up still fit, so a pod that started this shortly before the failure proves nothing.
 const SAME_WAVE: Span = Span::seconds(5);
 
 impl Case<'_, '_> {
     /// When the last pod was created before the wave in which the failure began.
-    pub(super) fn last_admission(&self) -> Option<driftlog_engine::Time> {
+    pub(super) fn last_admission(&self) -> Option<Time> {
         self.pods.iter().map(|pod| pod.life.started).filter(|started| *started + SAME_WAVE < self.onset()).max()
     }
 }
@@ -52,8 +55,8 @@ impl Inquiry<'_, '_> {
     /// Blames the workload's own larger pods, or else the largest growth among those that share the shortage. They are
     /// the workloads with a pod on one of `nodes`, or without `nodes` those in the same namespace.
     pub(super) fn blame_growth(&mut self, case: &Case, resource: &str, nodes: Option<&[&ObjectKey]>, shortage: &str) {
-        let is_before_onset = |edit: &&Edit| edit.earliest <= case.onset() + ROUNDING;
-        let has_fitted = |pod: &super::pods::Pod| !pod.node().is_empty() && pod.life.started + SAME_WAVE < case.onset();
+        let is_before_onset = |edit: &&Edit| case.complaint.could_follow(edit);
+        let has_fitted = |pod: &Pod| !pod.node().is_empty() && pod.life.started + SAME_WAVE < case.onset();
         let larger = case.unproven_edits(|field| matches!(field.section, "resources" | ""), has_fitted);
         for edit in larger.iter().filter(is_before_onset).filter(|edit| growth(edit, resource)[0] > 0.0) {
             let link = format!("it raised the {resource} that each pod asks for, and {shortage} for that");
@@ -86,10 +89,8 @@ impl Inquiry<'_, '_> {
     }
 
     fn runs_on(&self, workload: &ObjectKey, nodes: &[&ObjectKey]) -> bool {
+        let nodes = BTreeSet::from_iter(nodes.iter().map(|node| node.name.as_str()));
         let pods = self.investigator.pods_in(&workload.namespace);
-        pods.get(workload)
-            .into_iter()
-            .flatten()
-            .any(|pod| pod.is_live() && nodes.iter().any(|it| it.name == pod.node()))
+        pods.get(workload).into_iter().flatten().any(|pod| pod.is_live() && nodes.contains(pod.node()))
     }
 }

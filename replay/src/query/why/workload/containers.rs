@@ -1,15 +1,16 @@
 //! The changes of a template that can keep a container from being pulled, started or kept running.
 
-use driftlog_engine::{Kind, Relation, Span};
+use driftlog_engine::{Kind, Span};
 
 use super::Case;
+use super::dependencies::Waiting;
 use super::pods::{Fault, Pod};
 use super::template::TemplateField;
 use crate::Edit;
 use crate::query::why::Link;
+use crate::query::why::evidence::{ROUNDING, SOON};
 use crate::query::why::evidence::{is_about_logging, is_lowered, text};
-use crate::query::why::inquiry::{Inquiry, ROUNDING, Weight};
-use crate::query::why::other::SOON;
+use crate::query::why::inquiry::{Inquiry, Weight};
 
 /// A tight limit or probe can let a pod run for a while. Only a run this long clears it.
 const LONG_RUN: Span = Span::minutes(6 * 60);
@@ -65,17 +66,14 @@ fn bearing_on_crash(field: &TemplateField) -> Option<Weight> {
 }
 
 impl<'a> Inquiry<'_, 'a> {
-    /// Blames template edits. One that the messages quote is proven, and any other must have come before the failure.
+    /// Blames the template edits that came before the failure. One that the messages quote is proven.
     pub(super) fn blame_template(&mut self, case: &Case, edits: &[Edit], link: &str, weight: impl Fn(&Edit) -> Weight) {
-        for edit in edits {
-            let is_before = edit.earliest <= case.onset() + ROUNDING;
+        for edit in edits.iter().filter(|edit| case.complaint.could_follow(edit)) {
             match case.messages().quote_of(&edit.fields) {
                 Some(word) => {
-                    let weight = if is_before { Weight::Proven } else { Weight::Strong };
-                    self.blame(edit, weight, link, format!("the failure quotes {word:?} from this change"));
+                    self.blame(edit, Weight::Proven, link, format!("the failure quotes {word:?} from this change"))
                 }
-                None if is_before => self.blame(edit, weight(edit), link, UNPROVEN),
-                None => {}
+                None => self.blame(edit, weight(edit), link, UNPROVEN),
             }
         }
     }
@@ -95,22 +93,17 @@ impl<'a> Inquiry<'_, 'a> {
             let registry =
                 |image: &Option<serde_json::Value>| Some(text(image.as_ref()?).split('/').next()?.to_owned());
             let is_same_registry = edit.fields.iter().all(|field| registry(&field.from) == registry(&field.to));
-            match () {
-                () if is_outage && is_same_registry => {}
-                // A registry refuses a repository that does not exist in the same words as wrong credentials.
-                () if is_refused => self.blame(edit, Weight::Strong, link, "no pod has pulled this image"),
-                () => self.blame(edit, Weight::Proven, link, "no pod has pulled this image"),
+            // A registry refuses a repository that does not exist in the same words as wrong credentials.
+            let weight = if is_refused { Weight::Strong } else { Weight::Proven };
+            if !(is_outage && is_same_registry) {
+                self.blame(edit, weight, link, "no pod has pulled this image");
             }
         }
-        if is_outage && !is_refused {
+        if !is_refused && (is_outage || case.messages().has_any(&["not found", "manifest unknown"])) {
             return;
         }
 
-        let weight = match () {
-            () if is_refused => Weight::Proven,
-            () if case.messages().has_any(&["not found", "manifest unknown"]) => return,
-            () => Weight::Likely,
-        };
+        let weight = if is_refused { Weight::Proven } else { Weight::Likely };
         let sections = ["imagePullSecrets", "serviceAccountName", "imagePullPolicy"];
         let edits = case.unproven_edits(|field| sections.contains(&field.section), has_pulled);
         self.blame_template(case, &edits, "it changed how the pods pull their images", |_| weight);
@@ -119,7 +112,7 @@ impl<'a> Inquiry<'_, 'a> {
 
     pub(super) fn weigh_setup(&mut self, case: &Case<'a, '_>) {
         self.advise("Create what the messages say is missing, or take the reference to it out of the template.");
-        self.check_references(case, true);
+        self.check_references(case, Waiting::Certain);
         self.blame_removed_keys(case);
         let sections =
             ["env", "envFrom", "volumes", "volumeMounts", "securityContext", "image", "runtimeClassName", ""];
@@ -146,7 +139,7 @@ impl<'a> Inquiry<'_, 'a> {
             limits.iter().any(|limit| field.path.ends_with(limit)) && is_lowered(field.change)
         };
         for edit in case.unproven_edits(is_tighter, |pod| pod.ran_well_for() > LONG_RUN) {
-            if edit.earliest <= case.onset() + ROUNDING {
+            if case.complaint.could_follow(&edit) {
                 let reason = "the pods exceed the new limit, and began to only after this change";
                 self.blame(&edit, Weight::Proven, "it lowered the limit for which the pods are stopped", reason);
             }
@@ -199,9 +192,6 @@ impl<'a> Inquiry<'_, 'a> {
         self.blame_network_policies(case);
         self.follow_called_services(case);
         self.follow_mentions(case.holder(), &case.complaint);
-        if case.references.iter().any(|reference| reference.relation == Relation::Volume) {
-            self.check_references(case, false);
-        }
     }
 
     /// With no pod to say how it fails, only a change just before the failure is worth naming.
@@ -223,7 +213,7 @@ impl<'a> Inquiry<'_, 'a> {
             let could_cause = if section == "readinessProbe" { fault == Fault::Unready } else { was_killed };
             let proof_time = if has_failed && section == "livenessProbe" { LONG_RUN } else { Span::ZERO };
             let edits = case.unproven_edits(|field| field.section == section, |pod| pod.ran_well_for() > proof_time);
-            for edit in edits.iter().filter(|edit| edit.earliest <= case.onset() + ROUNDING) {
+            for edit in edits.iter().filter(|edit| case.complaint.could_follow(edit)) {
                 let link = format!("it changed the {name}, which the pods fail");
                 if has_failed {
                     self.blame(edit, Weight::Strong, link, format!("an Event says that the {name} fails"));

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::{Kind, ObjectKey, Reference, Relation, Span, pod_selector_of, references_of};
+use driftlog_engine::{Kind, Object, ObjectKey, Reference, Relation, Span, pod_selector_of, references_of};
 use serde_json::Value;
 
 use super::Case;
 use crate::Edit;
 use crate::query::why::Link;
+use crate::query::why::evidence::SOON;
 use crate::query::why::evidence::{is_about_logging, items, last_key, text, words_in};
-use crate::query::why::inquiry::{Inquiry, ROUNDING, Weight};
-use crate::query::why::other::{SOON, is_used, verb};
+use crate::query::why::inquiry::{Inquiry, Weight};
+use crate::query::why::references::{is_used, verb};
 use crate::query::why::selectors::selects;
 
 const SERVICE: Kind = Kind::fixed("", "Service");
@@ -27,6 +28,14 @@ const NETWORK_ERRORS: [&str; 7] = [
     "no such host",
     "unreachable",
 ];
+
+/// Whether the pods are known to wait for something that they refer to.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Waiting {
+    /// A deletion of such an object is to blame even if no message names it.
+    Certain,
+    Unknown,
+}
 
 impl Case<'_, '_> {
     fn link(&self, reference: &Reference) -> Link {
@@ -49,7 +58,7 @@ impl Case<'_, '_> {
         // Without a target that is not optional, the pod would have another fault.
         let comes_or_goes = edit.before.is_none() || edit.after.is_none();
         let is_optional_part = comes_or_goes && reference.is_optional && self.last_good_start().is_some();
-        if edit.fields.is_empty() && !is_optional_part || !self.is_before_onset(edit) {
+        if edit.fields.is_empty() && !is_optional_part || !self.complaint.could_follow(edit) {
             return None;
         }
         if let Some(word) = self.messages().quote_of(&edit.fields) {
@@ -76,16 +85,12 @@ impl Case<'_, '_> {
     fn account(&self) -> Option<&Reference> {
         self.references.iter().find(|reference| reference.target.kind.name == "ServiceAccount")
     }
-
-    fn is_before_onset(&self, edit: &Edit) -> bool {
-        edit.earliest <= self.onset() + ROUNDING
-    }
 }
 
 impl<'a> Inquiry<'_, 'a> {
-    /// Notes each reference that leads nowhere, and looks into each claim that has trouble. With `blocks_pods`, the
-    /// pods are known to be waiting for something, so a deletion is to blame even if no message names it.
-    pub(super) fn check_references(&mut self, case: &Case, blocks_pods: bool) {
+    /// Notes each reference that leads nowhere, and looks into each claim that has trouble.
+    pub(super) fn check_references(&mut self, case: &Case, waiting: Waiting) {
+        let blocks_pods = waiting == Waiting::Certain;
         for reference in &case.references {
             let target = &reference.target;
             self.relate(target);
@@ -124,7 +129,7 @@ impl<'a> Inquiry<'_, 'a> {
             let intent = self.past.intent(&reference.target);
             let has_key = |value: &Value, key: &str| value["data"].get(key).or(value["binaryData"].get(key)).is_some();
             let Some(key) = reference.keys.iter().find(|key| !has_key(intent, key)) else { continue };
-            let removal = self.breaking_edit(&reference.target, |version| has_key(&version.intent(), key));
+            let removal = self.past.breaking_edit(&reference.target, |version| has_key(&version.intent(), key));
             // If the object was deleted and created again without the key, the new one is what needs mending.
             let recreation = self.past.edits(&reference.target).iter().rfind(|edit| {
                 edit.after.is_some() && edit.before.as_ref().is_some_and(|before| has_key(&before.intent(), key))
@@ -168,7 +173,7 @@ impl<'a> Inquiry<'_, 'a> {
                 let section = if is_account { "imagePullSecrets" } else { "data" };
                 let is_relevant = edit.after.is_none() && !is_account
                     || edit.fields.iter().any(|field| field.path.starts_with(section) && field.from.is_some());
-                is_relevant && case.is_before_onset(edit) && (weight == Weight::Proven || weigh(edit) == weight)
+                is_relevant && case.complaint.could_follow(edit) && (weight == Weight::Proven || weigh(edit) == weight)
             });
             let mut link = case.link(reference);
             if is_missing {
@@ -190,7 +195,7 @@ impl<'a> Inquiry<'_, 'a> {
     pub(super) fn blame_lost_rights(&mut self, case: &Case) {
         let Some(account) = case.account().map(|reference| &reference.target) else { return };
         let is_forbidden = case.messages().has_any(&["forbidden", "cannot list", "cannot get", "cannot watch"]);
-        let binds = |version: &driftlog_engine::Object| references_of(version).iter().any(|it| it.target == *account);
+        let binds = |version: &Object| references_of(version).iter().any(|it| it.target == *account);
         let since = if is_forbidden { case.last_good_start().map(|time| time - SOON) } else { case.last_good_start() };
 
         for (kind, namespace) in [("RoleBinding", Some(&*account.namespace)), ("ClusterRoleBinding", None)] {
@@ -200,13 +205,13 @@ impl<'a> Inquiry<'_, 'a> {
             }
             for binding in self.past.of_kind(&kind, namespace) {
                 let Some(last) = self.past.last_version(binding) else { continue };
-                let mut losses = Vec::from_iter(self.breaking_edit(binding, binds).cloned());
+                let mut losses = Vec::from_iter(self.past.breaking_edit(binding, binds).cloned());
                 if losses.is_empty() && binds(last) {
                     let role = references_of(last).into_iter().next().map(|reference| reference.target);
                     let edits = role.iter().chain([binding]).flat_map(|key| self.past.lasting_edits(key, since));
                     losses.extend(edits.filter(takes_rights_away));
                 }
-                losses.retain(|edit| case.is_before_onset(edit) && since.is_none_or(|since| edit.time > since));
+                losses.retain(|edit| case.complaint.could_follow(edit) && since.is_none_or(|since| edit.time > since));
                 for edit in losses {
                     let link = format!("{account} lost rights by it");
                     self.follow(Link::new(case.holder(), "has its rights from", &edit.object), |inquiry| {
@@ -237,7 +242,7 @@ impl<'a> Inquiry<'_, 'a> {
                 let changes_rules = edit.fields.is_empty() || edit.fields.iter().any(|it| it.path.starts_with("spec"));
                 limits_egress
                     && changes_rules
-                    && case.is_before_onset(edit)
+                    && case.complaint.could_follow(edit)
                     && (is_cut_off || edit.time + SOON >= case.onset())
             });
             self.follow(Link::new(pod.key, "is selected by", policy), |inquiry| {
@@ -288,7 +293,7 @@ impl<'a> Inquiry<'_, 'a> {
         for policy in self.policies_selecting(&service.namespace, labels).into_iter().filter(|_| is_named) {
             let mut edits = self.past.lasting_edits(policy, case.last_good_start());
             edits.retain(|edit| {
-                case.is_before_onset(edit) && !edit.fields.iter().any(|it| it.path.starts_with("metadata"))
+                case.complaint.could_follow(edit) && !edit.fields.iter().any(|it| it.path.starts_with("metadata"))
             });
             self.follow(Link::new(case.holder(), "calls pods that are selected by", policy), |inquiry| {
                 let link = format!("it limits who may connect to the pods of {service}");

@@ -5,21 +5,25 @@ mod admission;
 mod capacity;
 mod containers;
 mod dependencies;
+mod failing;
 pub(super) mod pods;
 mod scheduling;
 mod template;
 
 use std::collections::BTreeSet;
 
+use dependencies::Waiting;
 use driftlog_engine::{
     Change, Kind, Object, ObjectKey, Reference, Span, Time, UnhealthyResource, pod_template_pointer, references_of,
 };
+use failing::{failing_pods, first_to_fail, messages_of};
 use pods::{Fault, POD, Pod};
 use serde_json::Value;
 
+use super::evidence::{Complaint, SOON};
 use super::evidence::{Messages, text};
 use super::inquiry::{Inquiry, Weight};
-use super::other::{Complaint, NODE, SOON};
+use super::node::NODE;
 use super::readiness::{container_statuses, termination};
 use super::{Crash, Link, SubjectState};
 use crate::Edit;
@@ -35,8 +39,8 @@ pub(super) const WORKLOAD_KINDS: [Kind; 6] = [
 ];
 const EVENT: Kind = Kind::fixed("", "Event");
 const LOG_LINES: usize = 10;
-/// A controller replaces a deleted pod at once, so a longer pause means that the failure was over.
-const REPLACEMENT_TIME: Span = Span::seconds(10);
+/// Health gives a pod five minutes to start. Someone who asks why wants an answer sooner.
+const STARTING_TIME: Span = Span::minutes(2);
 
 /// The pod template of a workload. A Pod is its own.
 pub(super) fn template_of(workload: &Object) -> Value {
@@ -116,27 +120,40 @@ impl<'a> Inquiry<'_, 'a> {
         };
         self.last_good_start = self.last_good_start.or(whole.last_good_start());
 
+        // A workload that was scaled to zero has no pod that could fail.
         let trouble = self.trouble(if asked.kind == POD { asked } else { workload });
-        let before = self.suspects.len();
-        let mut has_fault = false;
-        if let Some((state, resource)) = trouble.filter(|(state, _)| *state != SubjectState::Suspended) {
-            self.require(&EVENT, &workload.namespace);
-            let failing = failing_pods(pods, resource, asked);
-            for fault in BTreeSet::from_iter(failing.iter().flat_map(|pod| pod.faults()).map(|(fault, _)| fault)) {
-                has_fault |= self.examine_fault(&whole, fault, &failing, state, resource);
-            }
-            has_fault |= self.examine_refusal(&whole, resource, failing.is_empty());
-            if failing.is_empty() && !has_fault && state == SubjectState::Failing {
-                self.examine_without_pods(&whole, resource);
-            }
-        }
-        // Pods that run do not miss what they were started with, but the next ones will.
-        let has_no_pod = !pods.iter().any(|pod| pod.is_live() && pod.life.ready_since.is_some());
-        let wants_pods = self.past.intent(workload)["spec"]["replicas"] != 0;
-        self.check_references(&whole, !has_fault && has_no_pod && wants_pods && trouble.is_some());
-        if has_fault && self.suspects.len() == before {
+        let trouble = trouble.filter(|(state, _)| *state != SubjectState::Suspended);
+        let suspects_before = self.suspects.len();
+        let has_fault = trouble.is_some_and(|(state, resource)| self.examine_faults(&whole, asked, state, resource));
+
+        // Pods that run do not miss what they were started with. If none runs and none says why, that may be the reason.
+        let has_ready_pod = pods.iter().any(|pod| pod.is_live() && pod.life.ready_since.is_some());
+        let is_silently_down = trouble.is_some() && !has_fault && !has_ready_pod;
+        self.check_references(&whole, if is_silently_down { Waiting::Certain } else { Waiting::Unknown });
+        if has_fault && self.suspects.len() == suspects_before {
             self.blame_creation(&whole);
         }
+    }
+
+    /// Returns whether any pod has a fault or was refused.
+    fn examine_faults(
+        &mut self,
+        whole: &Case<'a, '_>,
+        asked: &ObjectKey,
+        state: SubjectState,
+        resource: &UnhealthyResource,
+    ) -> bool {
+        self.require(&EVENT, &whole.workload.namespace);
+        let failing = failing_pods(whole.pods, resource, asked);
+        let mut has_fault = false;
+        for fault in BTreeSet::from_iter(failing.iter().flat_map(|pod| pod.faults()).map(|(fault, _)| fault)) {
+            has_fault |= self.examine_fault(whole, fault, &failing, state, resource);
+        }
+        has_fault |= self.examine_refusal(whole, resource, failing.is_empty());
+        if failing.is_empty() && !has_fault && state == SubjectState::Failing {
+            self.examine_without_pods(whole, resource);
+        }
+        has_fault
     }
 
     /// Returns false if the pods are merely starting.
@@ -153,29 +170,22 @@ impl<'a> Inquiry<'_, 'a> {
         let containers = pod.faults().into_iter().filter(|it| it.0 == fault && !it.1.is_empty()).map(|it| it.1);
         let containers = BTreeSet::from_iter(containers);
 
-        let mut messages = Messages::default();
-        let is_about_pods = |object: &ObjectKey| failing.iter().any(|pod| pod.key.name == object.name);
-        let events = Vec::from_iter(resource.events.iter().filter(|event| is_about_pods(&event.object)));
-        if state == SubjectState::Progressing
-            && containers.is_empty()
-            && fault != Fault::Unschedulable
-            && events.is_empty()
-        {
+        let mut messages = messages_of(&failing, resource);
+        let first_to_fail = first_to_fail(whole.pods, &failing, fault).unwrap_or(pod);
+        let onset = first_to_fail.failing_since();
+        // A pod that is starting fails its probes, and may wait for a volume. Only a missing object shows a fault then.
+        let is_normal_at_start = containers.is_empty() && matches!(fault, Fault::Setup | Fault::Unready);
+        let is_young = first_to_fail.good_period.is_none() && onset + STARTING_TIME > self.investigator.now;
+        let is_blocked = fault == Fault::Setup && messages.has_any(&["not found", "non-existent"]);
+        if state == SubjectState::Progressing && is_normal_at_start && is_young && !is_blocked {
             return false;
         }
-        // The kubelet's message about a back-off has only names, which could be taken for quotes of a change.
-        let symptoms =
-            resource.symptoms.iter().filter(|(object, it)| is_about_pods(object) && it.reason != "CrashLoopBackOff");
-        symptoms.filter(|(_, it)| it.reason != "ContainersNotReady").for_each(|(_, it)| messages.add(&it.message));
-        events.iter().filter(|event| event.reason != "BackOff").for_each(|event| messages.add(&event.message));
-        self.quote_crashes(pod, &containers, &mut messages);
 
-        let first_to_fail = first_to_fail(whole.pods, &failing, fault);
-        let onset = first_to_fail.unwrap_or(pod).failing_since();
+        self.quote_crashes(pod, &containers, &mut messages);
         let references = references_of(&pod.life.last);
         let case = Case {
             pod: Some(pod),
-            first_to_fail,
+            first_to_fail: Some(first_to_fail),
             containers,
             complaint: Complaint { messages, onset },
             references,
@@ -192,9 +202,7 @@ impl<'a> Inquiry<'_, 'a> {
 
     fn weigh(&mut self, case: &Case<'a, '_>, fault: Fault) {
         let node = ObjectKey::new(NODE, "", case.pod.map_or("", Pod::node));
-        let is_node_down =
-            self.past.last_version(&node).and_then(|it| it.condition("Ready")).is_some_and(|it| it["status"] != "True");
-        if is_node_down {
+        if self.is_down(&node) {
             let link = Link::new(case.holder(), "is on", &node).noting("which is not ready");
             let first = self.suspects.len();
             self.follow_loosely(link, Weight::Strong, case.onset() + SOON);
@@ -259,47 +267,6 @@ impl<'a> Inquiry<'_, 'a> {
         if case.pods.is_empty() || case.pods.iter().any(|pod| pod.life.started <= creation.time + SOON) {
             let link = format!("{} has failed since it was created", case.workload);
             self.blame(creation, Weight::Plausible, link, "none of its pods has ever run well");
-        }
-    }
-}
-
-/// The live pods that health lists. If it lists none, as for a workload that is only short of pods, the unready ones.
-fn failing_pods<'a, 'b>(pods: &'b [Pod<'a>], resource: &UnhealthyResource, asked: &ObjectKey) -> Vec<&'b Pod<'a>> {
-    let listed = BTreeSet::from_iter(resource.symptoms.iter().map(|(key, _)| key).filter(|key| key.kind == POD));
-    let is_failing = |pod: &&Pod| match () {
-        () if asked.kind == POD => pod.key == asked,
-        () if listed.is_empty() => !pod.faults().is_empty(),
-        () => listed.contains(pod.key),
-    };
-    pods.iter().filter(|pod| pod.is_live()).filter(is_failing).collect()
-}
-
-/// A restart does not begin a new failure, so this goes back through the deleted pods that had the same fault.
-fn first_to_fail<'a, 'b>(pods: &'b [Pod<'a>], failing: &[&'b Pod<'a>], fault: Fault) -> Option<&'b Pod<'a>> {
-    let mut first = failing.iter().copied().min_by_key(|pod| pod.failing_since())?;
-    // Every pod has these two faults while it starts, so a deleted one counts only if it had been running well.
-    let is_normal_at_start = matches!(fault, Fault::Setup | Fault::Unready);
-    let has_failed = |pod: &&Pod| pod.has_fault(fault) && (!is_normal_at_start || pod.good_period.is_some());
-    let mut replaced = Vec::from_iter(pods.iter().filter(|pod| !pod.is_live()).filter(has_failed));
-    replaced.sort_by_key(|pod| std::cmp::Reverse(pod.life.ended));
-    for earlier in replaced {
-        let was_replaced_by_first = earlier.life.ended.is_some_and(|it| it + REPLACEMENT_TIME >= first.failing_since());
-        if was_replaced_by_first && earlier.failing_since() < first.failing_since() {
-            first = earlier;
-        }
-    }
-    Some(first)
-}
-
-impl Fault {
-    fn description(self) -> &'static str {
-        match self {
-            Fault::Unschedulable => "which no node takes",
-            Fault::ImagePull => "whose image cannot be pulled",
-            Fault::Setup => "whose containers cannot be started",
-            Fault::OverLimit => "which was stopped for using too much",
-            Fault::Crash => "which crashes",
-            Fault::Unready => "which is not ready",
         }
     }
 }

@@ -6,13 +6,15 @@ use driftlog_engine::{Kind, ObjectKey, Span, Time};
 use serde_json::Value;
 
 use crate::query::edits::template_owner;
-use crate::query::why::evidence::text;
+use crate::query::why::evidence::{items, text};
 use crate::query::why::past::Past;
 use crate::query::why::readiness::{Life, container_statuses, last_run, termination};
 
 pub(in crate::query::why) const POD: Kind = Kind::fixed("", "Pod");
 /// A container without a readiness probe is ready for a moment even if it crashes at once.
 const MIN_GOOD_RUN: Span = Span::seconds(5);
+/// A container that ran longer than this worked, however it ended.
+const LONGEST_CRASHING_RUN: Span = Span::minutes(30);
 
 pub(in crate::query::why) type PodsByWorkload<'a> = BTreeMap<ObjectKey, Vec<Pod<'a>>>;
 
@@ -73,7 +75,7 @@ fn good_period(life: &Life, pod: &Value, now: Time) -> Option<[Time; 2]> {
         return None;
     }
     let crashes = container_statuses(pod).filter(|status| termination(status)["exitCode"] != 0);
-    let crashing_run = crashes.filter_map(last_run).max().unwrap_or_default();
+    let crashing_run = crashes.filter_map(last_run).filter(|run| *run < LONGEST_CRASHING_RUN).max().unwrap_or_default();
     let least = MIN_GOOD_RUN.max(Span::from_micros(crashing_run.micros().saturating_mul(2)));
     let current = life.ready_since.map(|since| [since, life.ended.unwrap_or(now)]);
     let periods = life.ready_periods.iter().copied().chain(current);
@@ -120,7 +122,7 @@ impl Pod<'_> {
         if status["phase"] == "Succeeded" {
             return Vec::new();
         }
-        if self.life.last.condition("PodScheduled").is_some_and(|condition| condition["status"] == "False") {
+        if items(&status["conditions"]).any(|it| it["type"] == "PodScheduled" && it["status"] == "False") {
             return vec![(Fault::Unschedulable, "")];
         }
         if status["reason"] == "Evicted" {
@@ -146,5 +148,18 @@ fn fault_of(status: &Value) -> Option<Fault> {
         _ if ended["reason"] == "OOMKilled" && is_looping => Some(Fault::OverLimit),
         "" | "ContainerCreating" | "PodInitializing" => (has_crashed && is_looping).then_some(Fault::Crash),
         _ => Some(Fault::Crash),
+    }
+}
+
+impl Fault {
+    pub fn description(self) -> &'static str {
+        match self {
+            Fault::Unschedulable => "which no node takes",
+            Fault::ImagePull => "whose image cannot be pulled",
+            Fault::Setup => "whose containers cannot be started",
+            Fault::OverLimit => "which was stopped for using too much",
+            Fault::Crash => "which crashes",
+            Fault::Unready => "which is not ready",
+        }
     }
 }

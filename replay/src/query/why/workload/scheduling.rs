@@ -1,17 +1,21 @@
 //! The changes that can leave a pod without a node. Each is tried against the pod's constraints, before and after.
 
-use std::sync::LazyLock;
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock};
 
 use driftlog_engine::{Object, ObjectKey};
 use regex::Regex;
 use serde_json::Value;
 
+use super::dependencies::Waiting;
 use super::pods::Pod;
+use super::template::TemplateField;
 use super::{Case, template_of};
 use crate::query::why::Link;
-use crate::query::why::inquiry::{Inquiry, ROUNDING, Weight};
-use crate::query::why::other::{NODE, SOON};
-use crate::query::why::selectors::obstacle;
+use crate::query::why::evidence::SOON;
+use crate::query::why::inquiry::{Inquiry, Weight};
+use crate::query::why::node::NODE;
+use crate::query::why::selectors::{obstacle, unmet_selector};
 
 static SHORTAGE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"Insufficient ([\w./-]*\w)|Too many (pods)").expect("the pattern is a constant"));
@@ -35,7 +39,7 @@ impl<'a> Inquiry<'_, 'a> {
         let Some(pod) = case.pod else { return };
         self.advise("The scheduler's message says what each node lacks. Add a node that fits, or ask for less.");
         if case.messages().has_any(&["persistentvolumeclaim"]) {
-            self.check_references(case, true);
+            self.check_references(case, Waiting::Certain);
             let edits = case.unproven_edits(|field| field.section == "volumes", was_scheduled);
             return self
                 .blame_template(case, &edits, "the pods wait for a volume that it asks for", |_| Weight::Likely);
@@ -46,13 +50,15 @@ impl<'a> Inquiry<'_, 'a> {
         self.blame_lost_nodes(case, pod, open.is_empty());
         if open.is_empty() {
             self.blame_node_constraints(case, has_nodes);
+            if self.suspects.is_empty() {
+                self.note_nearest_node(pod);
+            }
             return;
         }
 
         for (section, words) in CONSTRAINTS.into_iter().filter(|(_, words)| case.messages().has_any(&[words])) {
-            let is_constraint = |field: &super::template::TemplateField| {
-                field.section == section && !field.path.contains("nodeAffinity")
-            };
+            let is_constraint =
+                |field: &TemplateField| field.section == section && !field.path.contains("nodeAffinity");
             // The first few pods fit such a constraint, so that they were scheduled clears it only if that was earlier.
             let edits =
                 case.unproven_edits(is_constraint, |pod| was_scheduled(pod) && pod.life.started + SOON < case.onset());
@@ -75,48 +81,53 @@ impl<'a> Inquiry<'_, 'a> {
         let mut nodes = self.past.of_kind(&NODE, None);
         nodes.retain(|node| {
             self.past.exists(node)
-                && self.is_ready(node)
+                && !self.is_down(node)
                 && obstacle(spec, &node.name, self.past.intent(node)).is_none()
         });
         nodes
     }
 
-    fn is_ready(&self, node: &ObjectKey) -> bool {
-        let ready = self.past.last_version(node).and_then(|node| node.condition("Ready"));
-        ready.is_none_or(|ready| ready["status"] == "True")
-    }
-
     /// Blames the changes by which a node stopped taking the pod.
     fn blame_lost_nodes(&mut self, case: &Case, pod: &Pod, is_none_left: bool) {
-        let mut has_described_one = false;
+        let hosts = BTreeSet::from_iter(case.pods.iter().map(Pod::node));
         for node in self.past.of_kind(&NODE, None) {
-            let has_hosted = case.pods.iter().any(|pod| pod.node() == node.name);
+            let has_hosted = hosts.contains(node.name.as_str());
             let (weight, reason) = match (is_none_left, has_hosted) {
                 (true, true) => (Weight::Proven, "its pods ran there, and no other node takes them"),
                 (true, false) => (Weight::Strong, "it took such pods until then, and no other node does"),
                 (false, true) => (Weight::Strong, "its pods ran there, and the other nodes have no room"),
                 (false, false) => (Weight::Weak, "it took such pods until then, and the other nodes have no room"),
             };
-            let takes_pod = |version: &Object| obstacle(pod.spec(), &node.name, &version.intent()).is_none();
-            let loss = self.breaking_edit(node, takes_pod);
-            let loss = loss.filter(|edit| is_none_left || has_hosted || edit.time + SOON >= case.onset());
-            let obstacle = obstacle(pod.spec(), &node.name, self.past.intent(node));
+            let present_obstacle = match self.past.exists(node) {
+                true => obstacle(pod.spec(), &node.name, self.past.intent(node)),
+                false => Some("is gone".into()),
+            };
+            let link = Link::new(pod.key, "could run on", node);
+            let Some(state) = present_obstacle else {
+                if self.is_down(node) {
+                    self.follow_loosely(link.noting("which is not ready"), weight, case.onset());
+                }
+                continue;
+            };
 
-            if let Some(edit) = loss.filter(|edit| edit.earliest <= case.onset() + ROUNDING) {
-                let state = obstacle.filter(|_| edit.after.is_some()).unwrap_or("is gone".into());
-                let link = Link::new(pod.key, "could run on", node).noting(format!("which {state}"));
-                self.follow(link, |inquiry| inquiry.blame(edit, weight, format!("{node} {state}"), reason));
-            } else if obstacle.is_none() && self.past.exists(node) && !self.is_ready(node) {
-                let link = Link::new(pod.key, "could run on", node).noting("which is not ready");
-                self.follow_loosely(link, weight, case.onset());
-            } else if let Some(obstacle) =
-                obstacle.filter(|it| is_none_left && !has_described_one && !it.contains("label"))
-                && !obstacle.contains("affinity")
-                && self.past.exists(node)
-            {
-                has_described_one = true;
-                self.follow(Link::new(pod.key, "would fit", node).noting(format!("which {obstacle}")), |_| {});
+            let takes_pod = |version: &Object| obstacle(pod.spec(), &node.name, &version.intent()).is_none();
+            let Some(edit) = self.past.breaking_edit(node, takes_pod) else { continue };
+            let is_recent = edit.time + SOON >= case.onset();
+            if case.complaint.could_follow(edit) && (is_recent || is_none_left || has_hosted) {
+                let effect = format!("{node} {state}");
+                self.follow(link.noting(format!("which {state}")), |it| it.blame(edit, weight, effect, reason));
             }
+        }
+    }
+
+    /// Adds a node to the chain that has the labels which the pod asks for, and says what keeps the pod off it.
+    fn note_nearest_node(&mut self, pod: &Pod) {
+        let nodes = self.past.of_kind(&NODE, None).into_iter().filter(|node| self.past.exists(node));
+        let mut selected =
+            nodes.filter(|node| unmet_selector(pod.spec(), &node.name, self.past.intent(node)).is_none());
+        let nearest = selected.find_map(|node| Some((node, obstacle(pod.spec(), &node.name, self.past.intent(node))?)));
+        if let Some((node, state)) = nearest {
+            self.follow(Link::new(pod.key, "could run on", node).noting(format!("which {state}")), |_| {});
         }
     }
 
@@ -125,7 +136,7 @@ impl<'a> Inquiry<'_, 'a> {
         let sections = ["nodeSelector", "affinity", "tolerations", "runtimeClassName"];
         let link = "no node matches what it asks of one";
         for edit in case.unproven_edits(|field| sections.contains(&field.section), |_| false) {
-            let fits = |version: &Option<std::sync::Arc<Object>>| {
+            let fits = |version: &Option<Arc<Object>>| {
                 version.as_ref().is_some_and(|version| !self.open_nodes(&template_of(version)["spec"]).is_empty())
             };
             if fits(&edit.before) && !fits(&edit.after) {

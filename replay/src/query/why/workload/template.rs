@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use driftlog_engine::{
-    Change, FieldChange, FieldPath, Kind, Noise, Object, ObjectKey, Time, differences, pod_template_pointer,
+    Change, FieldChange, FieldPath, Kind, Noise, Object, ObjectKey, Span, Time, differences, pod_template_pointer,
 };
 use serde_json::Value;
 
@@ -14,6 +14,7 @@ use crate::query::edits::{template_owner, writers_of_intent};
 use crate::query::why::evidence::text;
 use crate::query::why::inquiry::Inquiry;
 
+const ROLLOUT_TIME: Span = Span::minutes(60);
 const HASH_LABEL: &str = "pod-template-hash";
 
 /// One changed field of a pod template.
@@ -43,12 +44,20 @@ impl<'a> TemplateField<'a> {
         Some(TemplateField { change, path, container, section })
     }
 
-    /// Whether the pod was made with the new value. Admission may add to a pod, so lacking the old value counts too.
-    pub fn is_in(&self, pod: &Pod) -> bool {
-        let Ok(path) = self.path.parse::<FieldPath>() else { return false };
-        let selected = path.select(&pod.value);
-        let value = selected.first().map(|(_, value)| *value);
-        value == self.change.to.as_ref() || value != self.change.from.as_ref() && self.change.from.is_none()
+    fn value_in<'p>(&self, pod: &'p Pod) -> Option<&'p Value> {
+        Some(self.path.parse::<FieldPath>().ok()?.select(&pod.value).first()?.1)
+    }
+
+    /// Whether the pod was made with this change. Admission adds to lists such as the volumes, so for a field that
+    /// was absent before, any value will do.
+    fn is_in(&self, pod: &Pod) -> bool {
+        let value = self.value_in(pod);
+        value == self.change.to.as_ref() || value.is_some() && self.change.from.is_none()
+    }
+
+    /// Whether the pod was made before this change, or after the change was put back.
+    fn is_unknown_to(&self, pod: &Pod) -> bool {
+        self.value_in(pod) == self.change.from.as_ref()
     }
 }
 
@@ -65,19 +74,22 @@ impl<'a, 'b> Case<'a, 'b> {
             let Some(field) = self.field(change) else { return false };
             let is_elsewhere =
                 field.container.is_some_and(|it| !self.containers.is_empty() && !self.containers.contains(it));
-            let is_in_failing_pod = self.pod.is_none_or(|pod| field.is_in(pod) || self.lacks_old_value(&field, pod));
-            !is_elsewhere && is_wanted(&field) && is_in_failing_pod && !proofs.iter().any(|pod| field.is_in(pod))
+            let has_missed_pod = self.pod.is_some_and(|pod| field.is_unknown_to(pod));
+            let is_cleared = || proofs.iter().any(|pod| field.is_in(pod));
+            is_wanted(&field) && !is_elsewhere && !has_missed_pod && !is_cleared()
         };
         let mut edits = self.edits.to_vec();
         edits.iter_mut().for_each(|edit| edit.fields.retain(is_suspect));
-        edits.retain(|edit| !edit.fields.is_empty());
+        edits.retain(|edit| !edit.fields.is_empty() && !self.may_have_worked_unseen(edit));
         edits
     }
 
-    /// A later edit may have changed the field again, and admission may have filled in what an edit removed.
-    fn lacks_old_value(&self, field: &TemplateField, pod: &Pod) -> bool {
-        let Ok(path) = field.path.parse::<FieldPath>() else { return true };
-        path.select(&pod.value).first().map(|(_, value)| *value) != field.change.from.as_ref()
+    /// Pods may have run well for months with a rollout from before the recording. It stays a suspect only if the
+    /// failure began with it, or if it is stuck, which a pod of an older revision that still runs well shows.
+    fn may_have_worked_unseen(&self, edit: &Edit) -> bool {
+        let is_older = |pod: &Pod| edit.fields.iter().filter_map(|it| self.field(it)).all(|it| it.is_unknown_to(pod));
+        let is_stuck = || self.pods.iter().any(|pod| pod.is_live() && pod.good_period.is_some() && is_older(pod));
+        edit.seq.is_none() && edit.time + ROLLOUT_TIME < self.onset() && !is_stuck()
     }
 
     pub(super) fn field<'c>(&self, change: &'c FieldChange) -> Option<TemplateField<'c>> {
