@@ -116,7 +116,7 @@ pub fn undo(cause: &Cause, driftlog: &dyn Fn(&str) -> String) -> Option<(&'stati
     let object = arguments_for(&cause.edit.object);
     let Some(undo) = &cause.undo else {
         let advice = "Put the old values back by hand. The object has changed too much since for a safe patch.";
-        return (!edits::is_of_status(&cause.edit)).then_some((advice, None));
+        return (!cause.edit.fields.is_empty() && !edits::is_of_status(&cause.edit)).then_some((advice, None));
     };
     Some(match undo {
         Undo::Patch(patch) => {

@@ -1,8 +1,11 @@
 //! The part of an object that says what someone wants, as opposed to its status and the server's bookkeeping.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value, json};
 
 use super::json::Json;
+use super::metadata;
 use crate::Object;
 
 /// Controllers and tools write these annotations beside a real change, or all the time.
@@ -21,20 +24,15 @@ const BOOKKEEPING_PREFIXES: [&str; 9] = [
 /// The top-level fields that hold no intent, or only some.
 const OTHER_FIELDS: [&str; 4] = ["apiVersion", "kind", "metadata", "status"];
 
-fn is_bookkeeping(annotation: &str) -> bool {
-    BOOKKEEPING_PREFIXES.iter().any(|prefix| annotation.starts_with(prefix))
-}
+type Field<'a> = (Cow<'a, str>, Json<'a>);
 
 impl Object {
     /// The object's labels, its annotations, and its top-level fields but the status, such as `spec` or `data`.
     pub fn intent(&self) -> Value {
-        let to_map = |fields: Vec<(String, Json)>| -> Map<String, Value> {
-            fields.into_iter().filter_map(|(name, value)| Some((name, value.parse()?))).collect()
-        };
-        let mut intent = Value::Object(to_map(self.content_fields()));
+        let mut intent = Value::Object(parsed(self.content_fields()));
         intent["metadata"] = json!({});
         for section in ["labels", "annotations"] {
-            let entries = to_map(self.metadata_entries(section));
+            let entries = parsed(self.metadata_field(section).into_iter().flat_map(entries));
             if !entries.is_empty() {
                 intent["metadata"][section] = entries.into();
             }
@@ -45,15 +43,9 @@ impl Object {
     /// Whether the two versions differ at most in their status and bookkeeping. It parses no values, so it is `false`
     /// for two spellings of the same one.
     pub fn differs_only_in_status(&self, other: &Object) -> bool {
-        let are_identical = |own: Vec<(String, Json)>, others: Vec<(String, Json)>| {
-            own.len() == others.len() && own.iter().zip(&others).all(|(a, b)| a.0 == b.0 && a.1.is_identical(b.1))
-        };
-        self.uid() == other.uid()
-            && are_identical(self.content_fields(), other.content_fields())
-            && are_identical(self.metadata_entries("labels"), other.metadata_entries("labels"))
-            && are_identical(self.metadata_entries("annotations"), other.metadata_entries("annotations"))
-            && self.finalizers() == other.finalizers()
-            && self.deleted_at() == other.deleted_at()
+        let mut others = other.unparsed_intent();
+        let is_same = |own: Field| others.next().is_some_and(|other| own.0 == other.0 && own.1.is_identical(other.1));
+        self.unparsed_intent().all(is_same) && others.next().is_none()
     }
 
     /// The condition of this type in the object's status. It parses nothing else.
@@ -63,13 +55,29 @@ impl Object {
         conditions.into_iter().find(is_named)?.parse()
     }
 
-    fn content_fields(&self) -> Vec<(String, Json<'_>)> {
-        let fields = self.root().fields().filter(|(name, _)| !OTHER_FIELDS.contains(&&**name));
-        fields.map(|(name, value)| (name.into(), value)).collect()
+    /// The fields of the intent, and those that say whether this is the same object and whether it is being deleted.
+    fn unparsed_intent(&self) -> impl Iterator<Item = Field<'_>> {
+        let of_metadata = metadata::fields(self.json()).flat_map(|field| match &*field.name {
+            b"annotations" => Vec::from_iter(entries(Json::Text(field.value))),
+            name => {
+                let wanted =
+                    ["labels", "uid", "finalizers", "deletionTimestamp"].into_iter().find(|it| it.as_bytes() == name);
+                Vec::from_iter(wanted.map(|name| (name.into(), Json::Text(field.value))))
+            }
+        });
+        of_metadata.chain(self.content_fields())
     }
 
-    fn metadata_entries(&self, section: &str) -> Vec<(String, Json<'_>)> {
-        let entries = self.metadata_field(section).into_iter().flat_map(Json::fields);
-        entries.filter(|(name, _)| !is_bookkeeping(name)).map(|(name, value)| (name.into(), value)).collect()
+    fn content_fields(&self) -> impl Iterator<Item = Field<'_>> {
+        self.root().fields().filter(|(name, _)| !OTHER_FIELDS.contains(&&**name))
     }
+}
+
+/// The labels or annotations in a map of them, without those for bookkeeping.
+fn entries(map: Json<'_>) -> impl Iterator<Item = Field<'_>> {
+    map.fields().filter(|(name, _)| !BOOKKEEPING_PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+}
+
+fn parsed<'a>(fields: impl Iterator<Item = Field<'a>>) -> Map<String, Value> {
+    fields.filter_map(|(name, value)| Some((name.into(), value.parse()?))).collect()
 }

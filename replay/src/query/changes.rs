@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use driftlog_engine::{Input, Kind, KindName, Object, ObjectKey, Span, State, Time, align_redaction};
 
+use super::edits::is_generated;
 use crate::{Edit, EditFeed, Recording, ReplayResult, ReplayStep, Result, Scan};
 
 const MAX_EDITS: usize = 10;
@@ -37,6 +38,8 @@ pub fn changes_between(
     kind: Option<KindName>,
     wanted: impl Fn(&Object) -> bool,
 ) -> Result<(BTreeMap<ObjectKey, NetChange>, ReplayResult)> {
+    // Most versions are those of generated pods and ReplicaSets, so their writers are looked for only on request.
+    let has_kind = kind.is_some();
     let fits = move |own: &Kind| kind.as_ref().is_none_or(|kind| kind.fits(own));
     let mut start = None;
     let mut events = BTreeMap::<ObjectKey, (u64, Time)>::new();
@@ -46,7 +49,9 @@ pub fn changes_between(
         of_object.push(Edit { fields: Vec::new(), ..edit });
         of_object.drain(..of_object.len().saturating_sub(MAX_EDITS));
     };
-    let mut feed = EditFeed::new(Some(from + Span::from_micros(1)), |it| fits(&it.key().kind) && wanted(it));
+    let mut feed = EditFeed::new(Some(from + Span::from_micros(1)), |object| {
+        fits(&object.key().kind) && (has_kind || !is_generated(object.key())) && wanted(object)
+    });
     let result = recording.read(Scan::default().after(from).until(to).kinds(fits.clone()), |step| {
         feed.apply(step, &mut keep);
         match step {

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use driftlog_engine::{Kind, KindName, Object, Span, Time};
+use driftlog_engine::{Change, Kind, KindName, Object, Span, Time};
 use driftlog_replay::{Edit, EditFeed, ReplayResult, Scan, Tail};
+use indicatif::HumanCount;
 use serde_json::{Value, json};
 
 use crate::cli::args::{NamespaceFilter, Output, Period};
@@ -89,8 +90,11 @@ impl Args {
 
         let to = as_of(&result).time.whole_seconds();
         let from = self.period.since.max(result.first).map_or(to, Time::whole_seconds);
-        let hint =
-            if hidden > 0 { format!(" --all adds {hidden} that controllers made in answer.") } else { String::new() };
+        let hint = if hidden > 0 {
+            format!(" --all adds {} that controllers made in answer.", HumanCount(hidden))
+        } else {
+            String::new()
+        };
         inform(format_args!("{} from {from} to {to}.{hint}", count(listing.shown.len(), "change")));
         Ok(())
     }
@@ -152,7 +156,7 @@ impl Args {
     fn print(&self, screen: &mut Screen, edit: &Edit) {
         let prefix = format!("{}  {:8}  ", edit.time.whole_seconds(), edits::verb(edit));
         let remark = match edit.change {
-            driftlog_engine::Change::Vanished => ", at some time since it was last seen",
+            Change::Vanished => ", at some time since it was last seen",
             _ if edit.is_answer => ", in answer",
             _ => "",
         };

@@ -71,8 +71,10 @@ impl Args {
         } else {
             self.read_recording(global, named.is_some())?
         };
+        // The process ends after this answer, and freeing a long history piece by piece takes as long as reading it.
+        let knowledge: &Knowledge = Box::leak(Box::new(knowledge));
 
-        let Knowledge { past, result, health, captures, .. } = &knowledge;
+        let Knowledge { past, result, health, captures, .. } = knowledge;
         let now = as_of(result).time;
         let searches = Cell::new(0);
         let investigator =
@@ -88,17 +90,17 @@ impl Args {
             open_findings: &Vec::from_iter(result.state.ledger().findings().filter(is_open)),
         };
 
-        let kind = named.map(|(kind, _)| resolve_kind(kind, &knowledge)).transpose()?;
+        let kind = named.map(|(kind, _)| resolve_kind(kind, knowledge)).transpose()?;
         match kind.as_ref().zip(named.and_then(|(_, name)| name)) {
             Some((kind, name)) => {
-                let answer = investigator.why(&self.find_subject(kind, name, &knowledge)?);
+                let answer = investigator.why(&self.find_subject(kind, name, knowledge)?);
                 if self.output.is_json() {
                     return screen.json(&json::merge(why::json(&answer), knowledge.context()));
                 }
                 terminal::why::print(screen, &answer, &context);
                 Ok(())
             }
-            None => self.explain_all(kind.as_ref(), &investigator, &knowledge, &context, screen),
+            None => self.explain_all(kind.as_ref(), &investigator, knowledge, &context, screen),
         }
     }
 

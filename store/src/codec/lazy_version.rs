@@ -6,6 +6,10 @@ use driftlog_engine::{LazyJson, Object};
 
 use super::delta;
 
+/// On the way to one version, at most one in this many of the earlier ones has its JSON kept. A reader may hold every
+/// version and read only a few, and applying a few deltas again is cheaper than the memory for all of them.
+const KEEP_EVERY: usize = 8;
+
 /// The version that a [`LazyVersion`] applies its delta to.
 #[derive(Clone)]
 pub(crate) enum BaseVersion {
@@ -72,13 +76,19 @@ impl LazyVersion {
         let mut current = Vec::new();
         let mut next = Vec::new();
         let mut has_current = false;
+        let mut since_kept = 0;
         while let Some((version, delta)) = chain.pop() {
             delta::apply_into(if has_current { &current } else { base.bytes() }, &delta, &mut next);
             std::mem::swap(&mut current, &mut next);
             has_current = true;
+            since_kept += 1;
             // This loop and the following version hold two references. A third means that the version is still in
             // use, or is the base of another object, so its JSON is worth keeping.
-            if Arc::strong_count(&version) > 2 && version.json.set(current[..].into()).is_ok() {
+            if since_kept >= KEEP_EVERY
+                && Arc::strong_count(&version) > 2
+                && version.json.set(current[..].into()).is_ok()
+            {
+                since_kept = 0;
                 *version.pending() = None;
             }
         }

@@ -35,6 +35,11 @@ pub(crate) struct ManagedFieldsEntry<'a> {
 }
 
 impl Object {
+    /// `metadata.managedFields`, or null. It parses nothing else.
+    pub fn managed_fields_value(&self) -> Value {
+        self.metadata_field("managedFields").and_then(Json::parse).unwrap_or_default()
+    }
+
     /// The entries of `metadata.managedFields`. They are read again on each call.
     pub(crate) fn managed_fields(&self) -> Vec<ManagedFieldsEntry<'_>> {
         self.metadata_field("managedFields").map(ManagedFieldsEntry::list).unwrap_or_default()

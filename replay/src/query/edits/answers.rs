@@ -14,7 +14,8 @@ const DIRECT_WINDOW: Span = Span::seconds(30);
 const WATCH_SKEW: Span = Span::seconds(2);
 const MAX_TIMES: usize = 32;
 
-const BUILT_IN_MANAGERS: [&str; 8] = [
+const BUILT_IN_MANAGERS: [&str; 9] = [
+    "clusterrole-aggregation-controller",
     "kube-controller-manager",
     "kube-scheduler",
     "kube-apiserver",

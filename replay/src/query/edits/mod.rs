@@ -68,15 +68,16 @@ impl Edit {
             return Some(edit);
         }
 
-        if let Some(before) = &edit.before {
-            edit.fields = differences(&before.intent(), &object.intent(), Noise::Hidden);
+        let intents = edit.before.as_ref().map(|before| [before.intent(), object.intent()]);
+        if let Some([before, after]) = &intents {
+            edit.fields = differences(before, after, Noise::Hidden);
         }
         let written_at = if change == Change::Added {
             edit.managers = creators(object);
             object.created_at()
         } else {
             edit.fields.first()?;
-            edit.managers = writers_of_intent(edit.before.as_deref()?, object);
+            edit.managers = writers_of_intent([edit.before.as_deref()?, object], intents?);
             let entries = object.writers().filter(|(manager, _)| edit.managers.iter().any(|own| own == manager));
             entries.filter_map(|(_, time)| time).max()
         };
@@ -140,15 +141,12 @@ fn creators(object: &Object) -> Vec<String> {
     managers
 }
 
-pub(crate) fn writers_of_intent(before: &Object, after: &Object) -> Vec<String> {
-    let with_managers = |object: &Object| {
-        let mut intent = object.intent();
-        let whole = object.value().unwrap_or_default();
-        intent["metadata"]["managedFields"] = whole["metadata"]["managedFields"].clone();
-        intent
-    };
-    let [before, after]: [Value; 2] = [before, after].map(with_managers);
-    Vec::from_iter(managers_of_change(&before, &after))
+/// The field managers that wrote the differences between the intents of two versions.
+pub(crate) fn writers_of_intent(versions: [&Object; 2], mut intents: [Value; 2]) -> Vec<String> {
+    for (version, intent) in versions.iter().zip(&mut intents) {
+        intent["metadata"]["managedFields"] = version.managed_fields_value();
+    }
+    Vec::from_iter(managers_of_change(&intents[0], &intents[1]))
 }
 
 /// Whether objects of this kind only report what happens, and hold nobody's intent.
@@ -157,6 +155,11 @@ pub(crate) fn is_report(kind: &Kind) -> bool {
         (kind.group.as_str(), kind.name.as_str()),
         ("" | "events.k8s.io", "Event") | ("coordination.k8s.io", "Lease") | ("metrics.k8s.io", _)
     )
+}
+
+/// Whether this is a Pod or a ReplicaSet that a controller has named. It tells without reading the object.
+pub(crate) fn is_generated(key: &ObjectKey) -> bool {
+    matches!(&*key.kind.name, "Pod" | "ReplicaSet") && key.stem() != key.name
 }
 
 /// The workload that made this object from its template, such as the ReplicaSet of a Pod.

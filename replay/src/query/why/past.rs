@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::readiness::Life;
-use crate::query::edits::{is_report, template_owner};
+use crate::query::edits::{is_generated, is_report, template_owner};
 use crate::query::history::attribution::WriteIndex;
 use crate::{Edit, Recording, ReplayResult, ReplayStep, Result, Revision, Scan};
 
@@ -146,7 +146,11 @@ impl Past {
             return;
         };
         revision.previous = Some(std::mem::replace(&mut track.last, event.object.clone()));
-        track.unread.push((revision, Some(std::mem::replace(&mut track.last_seen, time))));
+        let last_seen = std::mem::replace(&mut track.last_seen, time);
+        // Of a Deployment's ReplicaSet only the last version is needed.
+        if key.kind.name != "ReplicaSet" || !is_generated(key) {
+            track.unread.push((revision, Some(last_seen)));
+        }
         track.is_gone = is_gone;
         if track.unread.len() > self.max_unread {
             track.unread.drain(..).for_each(|revision| track.read.add(revision));

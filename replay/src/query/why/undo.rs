@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::Undo;
 use super::evidence::{items, text};
+use super::node::NODE;
 use super::past::Past;
 use crate::Edit;
 
@@ -16,6 +17,8 @@ pub(super) fn of(edit: &Edit, past: &Past) -> Option<Undo> {
     let (before, after) = match (&edit.before, &edit.after) {
         (Some(before), Some(after)) => (before.intent(), after.intent()),
         (None, _) => return Some(Undo::Delete),
+        // A Node only stands for a machine, which creating the object does not bring back.
+        (_, None) if edit.object.kind == NODE => return None,
         // A vanished object was last seen at the earliest time at which it may have gone.
         (_, None) if edit.change == Change::Vanished => return Some(Undo::Recreate(edit.earliest)),
         (_, None) => return Some(Undo::Recreate(edit.time - Span::from_micros(1))),

@@ -123,14 +123,16 @@ impl Inquiry<'_, '_> {
             let (before, after) = (version(&pair[0])?, version(&pair[1])?);
             // managedFields say who wrote the present values only.
             let is_newest = index + 2 == revisions.len();
+            let intents = [before.intent(), after.intent()];
+            let fields = differences(&intents[0], &intents[1], Noise::Hidden);
             Some(Edit {
                 object: workload.clone(),
                 change: Change::Modified,
                 time: pair[1].time,
                 seq: None,
-                managers: if is_newest { writers_of_intent(&before, &after) } else { Vec::new() },
+                managers: if is_newest { writers_of_intent([&before, &after], intents) } else { Vec::new() },
                 user: None,
-                fields: differences(&before.intent(), &after.intent(), Noise::Hidden),
+                fields,
                 is_answer: false,
                 earliest: pair[1].time,
                 before: Some(before),
