@@ -68,7 +68,10 @@ pub fn title(why: &Why, now: Time) -> String {
         SubjectState::Suspended => "is suspended",
         _ => "shows no failure",
     };
-    let since = why.since.map(|since| format!(", since {} ({})", since.whole_seconds(), age(now - since)));
+    let since = why
+        .since
+        .filter(|_| why.state != SubjectState::Deleted)
+        .map(|since| format!(", since {} ({})", since.whole_seconds(), age(now - since)));
     format!("{} {state}{}", why.subject, since.unwrap_or_default())
 }
 
@@ -114,11 +117,10 @@ pub fn arguments_for(object: &ObjectKey) -> String {
 /// What to do about a cause, and the command that does it, if there is one. `driftlog` is how to call this program.
 pub fn undo(cause: &Cause, driftlog: &dyn Fn(&str) -> String) -> Option<(&'static str, Option<String>)> {
     let object = arguments_for(&cause.edit.object);
-    let Some(undo) = &cause.undo else {
-        let advice = "Put the old values back by hand. The object has changed too much since for a safe patch.";
-        return (!cause.edit.fields.is_empty() && !edits::is_of_status(&cause.edit)).then_some((advice, None));
-    };
-    Some(match undo {
+    Some(match cause.undo.as_ref()? {
+        Undo::Edit => {
+            ("Put the old values back by hand. The object has changed too much since for a safe patch.", None)
+        }
         Undo::Patch(patch) => {
             let patch = shell_quoted(&printable_json(&patch.to_string()));
             (
@@ -145,6 +147,7 @@ pub fn cause_json(cause: &Cause) -> Value {
         Undo::Patch(patch) => json!({"action": "patch", "jsonPatch": patch}),
         Undo::Delete => json!({"action": "delete"}),
         Undo::Recreate(time) => json!({"action": "recreate", "versionAt": time}),
+        Undo::Edit => json!({"action": "edit"}),
         _ => json!({"action": "restore-redacted"}),
     });
     let reasoning = json!({

@@ -18,7 +18,7 @@ struct Outage {
     steps: Vec<Step>,
     /// How long after the last step the question is asked. The default is ten minutes.
     ends_after: Option<Span>,
-    /// Whether the cause must come with a way to undo it, or must not.
+    /// Whether the cause must come with a patch, or must not.
     has_undo: Option<bool>,
     /// `Kind name`. The default is the Deployment.
     ask: Option<String>,
@@ -74,7 +74,11 @@ fn each_outage_gets_its_cause_or_none() {
                 if found != outage.cause || outage.chain.as_ref().is_some_and(|link| !links.contains(link)) {
                     wrong.push(format!("{}: {found:?}, by {links:?}", outage.name));
                 }
-                assert!(outage.has_undo.is_none_or(|it| it == why.causes[0].undo.is_some()), "{}", outage.name);
+                assert!(
+                    outage.has_undo.is_none_or(|it| it == matches!(why.causes[0].undo, Some(Undo::Patch(_)))),
+                    "{}",
+                    outage.name
+                );
                 why.causes.iter().for_each(|cause| check_undo(cause, &cluster));
                 patches += why.causes.iter().filter(|cause| matches!(cause.undo, Some(Undo::Patch(_)))).count();
             }

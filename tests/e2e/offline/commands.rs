@@ -129,6 +129,7 @@ fn json_fields() {
         &format!("explain {reinstall}"),
         "view components",
         "view health",
+        "view health -n numa",
         "history node serving-c",
         "diff --from 1h",
         "why",

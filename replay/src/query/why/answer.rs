@@ -94,7 +94,7 @@ pub struct Cause {
     pub confidence: Confidence,
     /// Why it is that sure.
     pub reason: String,
-    /// How to take the change back, if the recording holds what that needs.
+    /// How to take the change back. There is no way for a node's failure, or for what Kubernetes itself did.
     pub undo: Option<Undo>,
 }
 
@@ -108,6 +108,8 @@ pub enum Undo {
     Delete,
     /// Create the deleted object again, from the version that it had at this time.
     Recreate(Time),
+    /// Put the old values back by hand, because the object has changed too much since for a safe patch.
+    Edit,
     /// Put back values that the recording has only in redacted form.
     RestoreRedacted,
 }

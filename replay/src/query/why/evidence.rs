@@ -19,6 +19,20 @@ const COMMON_WORDS: [&str; 16] = [
     "value", "file", "redacted",
 ];
 
+/// What a client says of a server that is down or overloaded.
+const OUTAGE_PHRASES: [&str; 10] = [
+    "serviceunavailable",
+    "i/o timeout",
+    "connection refused",
+    "connection reset",
+    "deadline exceeded",
+    "handshake timeout",
+    "service unavailable",
+    "bad gateway",
+    "too many requests",
+    "toomanyrequests",
+];
+
 pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
@@ -100,6 +114,10 @@ impl Messages {
     pub fn has_any(&self, phrases: &[&str]) -> bool {
         let text = self.text.to_lowercase();
         phrases.iter().any(|phrase| text.contains(phrase))
+    }
+
+    pub fn tell_of_outage(&self) -> bool {
+        self.has_any(&OUTAGE_PHRASES)
     }
 
     /// A word that the messages share with a change: one of its new value, or the name of its key or variable.

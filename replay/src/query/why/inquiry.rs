@@ -118,6 +118,7 @@ impl<'i, 'a> Inquiry<'i, 'a> {
         match (key.kind.group.as_str(), key.kind.name.as_str()) {
             _ if pod_template_pointer(&key.kind).is_some() => self.examine_workload(key),
             ("", "Service") => self.examine_service(key),
+            ("policy", "PodDisruptionBudget") => self.examine_budget(key),
             ("", "Node") => self.examine_node(key),
             _ => self.examine_other(key),
         }

@@ -10,6 +10,7 @@
 //! well with it. `workload/` has the reasoning for pods, `service.rs` for traffic, and `other.rs` for any other kind.
 
 mod answer;
+mod budget;
 mod evidence;
 mod inquiry;
 mod likely;

@@ -3,7 +3,7 @@
 use driftlog_engine::{Change, FieldChange, Kind, ObjectKey, Span, references_of};
 
 use super::Investigator;
-use super::evidence::{is_count, is_distinctive, new_words, words_in};
+use super::evidence::{is_count, is_distinctive, last_key, new_words, words_in};
 use crate::Edit;
 use crate::query::history::revision::CLOCK_TOLERANCE;
 
@@ -63,7 +63,11 @@ impl Source {
         let shares_value = shared.iter().any(|word| is_distinctive(word));
         if !self.is_linked {
             // One tool that writes both objects, as Helm does, passes nothing from one to the other.
-            return (is_quick && shares_value && earlier.managers != edit.managers).then_some(false);
+            let is_copy =
+                |a: &FieldChange| edit.fields.iter().any(|b| a.to == b.to && last_key(&a.path) == last_key(&b.path));
+            let has_copied_key = earlier.fields.iter().any(|field| !is_count(field) && is_copy(field));
+            return (is_quick && (shares_value || has_copied_key) && earlier.managers != edit.managers)
+                .then_some(false);
         }
         if shares_value || is_quick && !shared.is_empty() {
             return Some(true);
@@ -96,7 +100,7 @@ fn sources(investigator: &Investigator, edit: &Edit, owners: &[ObjectKey]) -> Ve
     for owner in owners {
         sources.push(Source { key: owner.clone(), relation: "belongs to", is_linked: true });
         for reference in past.last_version(owner).into_iter().flat_map(|owner| references_of(owner)) {
-            let key = investigator.resolve(&reference);
+            let key = investigator.resolve(owner, &reference);
             sources.extend(key.map(|key| Source { key, relation: "is made from", is_linked: true }));
         }
     }

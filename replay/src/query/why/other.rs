@@ -1,6 +1,6 @@
 //! Why an object of any other kind fails: through what it owns, what it refers to, what its messages name, or itself.
 
-use driftlog_engine::{Kind, Object, ObjectKey, references_of};
+use driftlog_engine::{FieldChange, Kind, Object, ObjectKey, Span, references_of};
 use serde_json::json;
 
 use super::evidence::{Complaint, Messages, SOON, is_about_logging, is_count, last_key};
@@ -11,6 +11,15 @@ use crate::Edit;
 
 /// A failing owner of a thousand failing parts is explained by its first few.
 const MAX_PARTS: usize = 5;
+
+/// An operator acts on a spec at once, so a failure that does not name a change must follow it this closely.
+const RECONCILE_TIME: Span = Span::minutes(2);
+
+fn is_harmless(field: &FieldChange) -> bool {
+    let is_description =
+        field.path.split(['.', '[']).any(|part| ["tags", "description", "annotations"].contains(&part));
+    is_description || is_count(field) || is_about_logging(field)
+}
 
 impl Inquiry<'_, '_> {
     pub(super) fn examine_other(&mut self, key: &ObjectKey) {
@@ -70,7 +79,10 @@ impl Inquiry<'_, '_> {
         let names_object = edit.object != self.answer.subject && messages.has_word(&edit.object.name);
         if names_object || edit.fields.iter().any(|field| messages.has_word(last_key(&field.path))) {
             self.blame(edit, Weight::Strong, link, "the failure began soon after it, and names what it changed");
-        } else if !edit.fields.iter().all(|field| is_count(field) || is_about_logging(field)) {
+        } else if edit.time + RECONCILE_TIME >= complaint.onset
+            && !messages.tell_of_outage()
+            && !edit.fields.iter().all(is_harmless)
+        {
             self.blame(edit, Weight::Weak, link, "the failure began soon after it, but does not name it");
         }
     }

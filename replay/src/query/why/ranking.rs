@@ -83,8 +83,9 @@ impl Inquiry<'_, '_> {
     }
 
     pub(super) fn list_unrelated(&mut self) {
-        let Why { causes, since, .. } = &self.answer;
-        let known = Vec::from_iter(causes.iter().flat_map(|cause| cause.through.iter().chain([&cause.edit])));
+        let Why { causes, since, missing, .. } = &self.answer;
+        let mut known = Vec::from_iter(causes.iter().flat_map(|cause| cause.through.iter().chain([&cause.edit])));
+        known.extend(missing.iter().filter_map(|missing| missing.deletion.as_ref()));
         let from = since.unwrap_or(self.investigator.now) - NEARBY;
         let related = self.related.iter().filter(|key| self.past.was_seen_since(key, from));
         let mut edits = Vec::from_iter(related.flat_map(|key| self.past.edits(key)).filter(|edit| {

@@ -2,15 +2,16 @@
 
 use driftlog_engine::{Change, FieldChange, Object, ObjectKey, Reference, Relation, references_of};
 
-use super::evidence::{Complaint, SOON, last_key};
+use super::evidence::{Complaint, SOON, last_key, words_in};
 use super::inquiry::{Inquiry, Weight};
 use super::{Investigator, Link};
 use crate::Edit;
 
 impl Investigator<'_> {
     /// The object that a reference means. A guessed kind must fit a recorded object of that name, as the field
-    /// `sourceQueue` fits a Queue and `issuerRef` a ClusterIssuer.
-    pub(super) fn resolve(&self, reference: &Reference) -> Option<ObjectKey> {
+    /// `sourceQueue` fits a Queue and `issuerRef` a ClusterIssuer. Failing that, as for `parentRefs`, it is another
+    /// kind of the holder's own API group.
+    pub(super) fn resolve(&self, holder: &ObjectKey, reference: &Reference) -> Option<ObjectKey> {
         let target = &reference.target;
         let singular = |key: &ObjectKey| key.kind.name.to_lowercase().trim_end_matches('s').to_owned();
         let has_fitting_kind = |key: &ObjectKey| match reference.is_guess {
@@ -18,8 +19,10 @@ impl Investigator<'_> {
             false => key.kind == target.kind,
         };
         let is_near = |key: &ObjectKey| key.namespace.is_empty() || key.namespace == target.namespace;
-        let recorded = self.named(&target.name).iter().copied().find(|key| is_near(key) && has_fitting_kind(key));
-        recorded.or((!reference.is_guess).then_some(target)).cloned()
+        let mut namesakes = self.named(&target.name).iter().copied().filter(|key| is_near(key) && *key != holder);
+        let is_sibling = |key: &&ObjectKey| key.kind.group == holder.kind.group && key.kind != holder.kind;
+        let fitting = namesakes.clone().find(|key| has_fitting_kind(key));
+        fitting.or_else(|| if reference.is_guess { namesakes.find(is_sibling) } else { Some(target) }).cloned()
     }
 }
 
@@ -44,7 +47,7 @@ pub(super) fn is_used(field: &FieldChange, reference: &Reference) -> bool {
 impl Inquiry<'_, '_> {
     /// `complaint` is `None` if the object that has the reference shows no failure of its own.
     pub(super) fn examine_reference(&mut self, key: &ObjectKey, reference: &Reference, complaint: Option<&Complaint>) {
-        let Some(target) = self.investigator.resolve(reference) else { return };
+        let Some(target) = self.investigator.resolve(key, reference) else { return };
         let link = Link::new(key, verb(reference.relation), &target);
         if self.is_missing(&target) {
             return self.examine_dangling(link, reference, complaint);
@@ -59,10 +62,20 @@ impl Inquiry<'_, '_> {
             let most = if complaint.messages.has_word(&target.name) { Weight::Strong } else { Weight::Likely };
             return self.follow_loosely(link, most, complaint.onset + SOON);
         }
+        let [used, remaining] = [key, &target].map(|object| words_in(self.past.intent(object).get("spec")));
         self.follow(link, |inquiry| {
             for mut edit in inquiry.past.lasting_edits(&target, None) {
                 edit.fields.retain(|field| is_used(field, reference));
-                inquiry.blame_by_time(&edit, complaint, &format!("{key} refers to it"));
+                let effect = format!("{key} refers to it");
+                let mut removed = edit.fields.iter().flat_map(|it| &words_in(it.from.as_ref()) - &remaining);
+                match removed.find(|word| used.contains(word) && word.contains(char::is_alphabetic)) {
+                    Some(word) if complaint.could_follow(&edit) && edit.time + SOON >= complaint.onset => {
+                        let reason = format!("it took away {word:?}, which {key} still asks for");
+                        inquiry.blame(&edit, Weight::Likely, &effect, reason);
+                    }
+                    _ => {}
+                }
+                inquiry.blame_by_time(&edit, complaint, &effect);
             }
         });
     }

@@ -43,7 +43,7 @@ pub(super) fn unmet_selector(spec: &Value, node_name: &str, node: &Value) -> Opt
 }
 
 /// Why a pod with this spec may not be placed on a node, or `None` if it may. Free room is not considered, and nor
-/// are the taints with which Kubernetes mirrors a node's conditions.
+/// are the taints with which Kubernetes mirrors a node's readiness and its cordon.
 pub(super) fn obstacle(spec: &Value, node_name: &str, node: &Value) -> Option<String> {
     if let Some(unmet) = unmet_selector(spec, node_name, node) {
         return Some(unmet);
@@ -54,7 +54,7 @@ pub(super) fn obstacle(spec: &Value, node_name: &str, node: &Value) -> Option<St
     }
     let mirrors_condition = |taint: &Value| {
         let condition = text(&taint["key"]).strip_prefix("node.kubernetes.io/");
-        condition.is_some_and(|name| name != "out-of-service")
+        condition.is_some_and(|name| ["not-ready", "unreachable", "unschedulable"].contains(&name))
     };
     let mut taints = items(&node["spec"]["taints"]).filter(|it| it["effect"] != "PreferNoSchedule");
     let taint = taints.find(|taint| !mirrors_condition(taint) && !is_tolerated(taint, spec))?;

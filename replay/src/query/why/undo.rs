@@ -1,5 +1,7 @@
 //! Works out how to take a change back. Nothing here is sent.
 
+use std::sync::Arc;
+
 use driftlog_engine::{Change, Span};
 use serde_json::{Value, json};
 
@@ -12,17 +14,24 @@ use crate::Edit;
 /// Nobody reads a longer patch before they paste it.
 const MAX_STEPS: usize = 100;
 
-/// `None` if the change was one of the status, if it is very large, or if the same fields have been changed again.
 pub(super) fn of(edit: &Edit, past: &Past) -> Option<Undo> {
-    let (before, after) = match (&edit.before, &edit.after) {
-        (Some(before), Some(after)) => (before.intent(), after.intent()),
-        (None, _) => return Some(Undo::Delete),
-        // A Node only stands for a machine, which creating the object does not bring back.
-        (_, None) if edit.object.kind == NODE => return None,
+    // A controller would only do the same again, and creating a Node does not bring back its machine.
+    if edit.is_by_built_in_controller() || edit.object.kind == NODE && edit.after.is_none() {
+        return None;
+    }
+    Some(match (&edit.before, &edit.after) {
+        // The edit that stands for a change of the status has one version on both sides.
+        (Some(before), Some(after)) if Arc::ptr_eq(before, after) => return None,
+        (Some(before), Some(after)) => patch(edit, before.intent(), after.intent(), past).unwrap_or(Undo::Edit),
+        (None, _) => Undo::Delete,
         // A vanished object was last seen at the earliest time at which it may have gone.
-        (_, None) if edit.change == Change::Vanished => return Some(Undo::Recreate(edit.earliest)),
-        (_, None) => return Some(Undo::Recreate(edit.time - Span::from_micros(1))),
-    };
+        (_, None) if edit.change == Change::Vanished => Undo::Recreate(edit.earliest),
+        (_, None) => Undo::Recreate(edit.time - Span::from_micros(1)),
+    })
+}
+
+/// `None` if the change is very large, or if the same fields have been changed again.
+fn patch(edit: &Edit, before: Value, after: Value, past: &Past) -> Option<Undo> {
     let (mut before, mut after) = (with_metadata_maps(before), with_metadata_maps(after));
     // Creating an object again gives it new defaults, such as a Service's address, which cannot be patched.
     if edit.change == Change::Added {

@@ -93,3 +93,36 @@
     - container: {env: [{name: VERIFY, value: "yes"}, {name: FAST, value: "yes"}]}
     - {pod: CrashLoopBackOff}
   cause: Deployment web value medium
+
+- name: the policy in front of its database stops admitting it
+  given: &calls-db
+    container: {env: [{name: URL, value: "postgres://db:5432"}]}
+    set:
+      Service db: {spec: {selector: {app: db}, ports: [{name: sql, port: 5432}]}}
+      NetworkPolicy db: {spec: {podSelector: {matchLabels: {app: db}}, ingress: [{from: [{podSelector: {matchLabels: {app: web}}}]}]}}
+  steps:
+    - set: {NetworkPolicy db: {spec: {ingress: [{from: [{podSelector: {matchLabels: {app: admin}}}]}]}}}
+    - {becomes: unready}
+  cause: NetworkPolicy db app medium
+  chain: has its pods guarded by NetworkPolicy db
+
+- name: a second policy that denies all changes nothing while the first admits it
+  given: *calls-db
+  steps: [{set: {NetworkPolicy deny: {spec: {podSelector: {}}}}}, {becomes: unready}]
+  cause: null
+
+- name: its database moves to another port
+  given: *calls-db
+  steps: [{set: {Service db: {spec: {ports: [{name: sql, port: 6432}]}}}}, {becomes: CrashLoopBackOff}]
+  cause: Service db port medium
+
+- name: an autoscaler's new maximum leaves one pod with the load
+  given:
+    set:
+      Deployment web: {spec: {replicas: 4}}
+      HorizontalPodAutoscaler web: {spec: {scaleTargetRef: {kind: Deployment, name: web}, maxReplicas: 8}}
+  steps:
+    - set: {HorizontalPodAutoscaler web: {spec: {maxReplicas: 1}}}
+    - {by: kube-controller-manager, set: {Deployment web: {spec: {replicas: 1}}}}
+    - {becomes: OOMKilled}
+  cause: HorizontalPodAutoscaler web maxReplicas low

@@ -63,3 +63,19 @@
     - {after: 24h, set: {Worker mail: {status: {conditions: [{type: Ready, status: "False", reason: Failed, message: no mail server}]}}}}
   ask: Worker mail
   cause: null
+
+- name: nor does any change explain the outage of a server outside
+  given: *named
+  steps:
+    - set: {Worker mail: {spec: {threads: 4}}}
+    - set: {Worker mail: {status: {conditions: [{type: Ready, status: "False", reason: Failed, message: 503 Service Unavailable}]}}}
+  ask: Worker mail
+  cause: null
+
+- name: a parent of the same API group drops the section that its child asks for
+  given: {set: {Gate edge: {spec: {section: public}}, Path shop: {spec: {parentRefs: [{name: edge, section: public}]}}}}
+  steps:
+    - set: {Gate edge: {spec: {section: outer}}}
+    - set: {Path shop: {status: {conditions: [{type: Ready, status: "False", reason: Failed, message: no match}]}}}
+  ask: Path shop
+  cause: Gate edge section medium

@@ -80,3 +80,28 @@
   given: {set: {PriorityClass urgent: {}}, spec: {priorityClassName: urgent}}
   steps: [{delete: PriorityClass urgent}, {refused: no PriorityClass with name urgent was found}]
   cause: PriorityClass urgent Deleted high
+
+- name: the node runs short of disk, which nobody can patch away
+  steps:
+    - {by: kube-controller-manager, set: {Node a: {spec: {taints: [{key: node.kubernetes.io/disk-pressure, effect: NoSchedule}]}}}}
+    - {pod: unschedulable, message: 1 node(s) had untolerated taint(s).}
+  cause: Node a taints high
+  hasUndo: false
+
+- name: someone's claim uses up the quota of storage
+  given: {set: {ResourceQuota disks: {spec: {hard: {requests.storage: 100Gi}}}}}
+  steps:
+    - set: {PersistentVolumeClaim scratch: {spec: {resources: {requests: {storage: 95Gi}}}}}
+    - refused: "exceeded quota: disks, requested: requests.storage=10Gi, used: requests.storage=95Gi, limited: requests.storage=100Gi"
+  cause: PersistentVolumeClaim scratch Added medium
+
+- name: a workload is scaled below its disruption budget
+  given:
+    set:
+      Deployment web: {spec: {replicas: 3}}
+      PodDisruptionBudget web: {spec: {minAvailable: 2, selector: {matchLabels: {app: web}}}}
+  steps:
+    - set: {Deployment web: {spec: {replicas: 1}}}
+    - set: {PodDisruptionBudget web: {status: {currentHealthy: 1, desiredHealthy: 2, expectedPods: 1}}}
+  ask: PodDisruptionBudget web
+  cause: Deployment web replicas high

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::{Object, ObjectKey, Span, Time};
+use driftlog_engine::{Kind, Object, ObjectKey, Span, Time};
 use serde_json::Value;
 
 use super::pods::Pod;
@@ -12,6 +12,7 @@ use crate::query::why::Link;
 use crate::query::why::evidence::{items, quantity};
 use crate::query::why::inquiry::{Inquiry, Weight};
 
+const CLAIM: Kind = Kind::fixed("", "PersistentVolumeClaim");
 /// The first pods of a scale-up still fit, so a pod that started this shortly before the failure proves nothing.
 const SAME_WAVE: Span = Span::seconds(5);
 
@@ -38,13 +39,25 @@ fn demand_of_pod(spec: &Value, resource: &str) -> f64 {
     items(&spec["containers"]).filter_map(of).sum()
 }
 
+/// The resource may be that of one class, such as `fast.storageclass.storage.k8s.io/requests.storage`.
+fn demand_of_claim(spec: &Value, resource: &str) -> f64 {
+    if resource.ends_with("requests.storage") {
+        return quantity(&spec["resources"]["requests"]["storage"]).unwrap_or_default();
+    }
+    resource.ends_with("persistentvolumeclaims").into()
+}
+
 /// By how much an edit raised what one pod takes, and what all of them take.
 fn growth(edit: &Edit, resource: &str) -> [f64; 2] {
     let demand = |version: Option<&Object>| {
         let Some(version) = version else { return [0.0; 2] };
         let spec = &version.intent()["spec"];
         let count = spec["replicas"].as_f64().or(spec["parallelism"].as_f64()).unwrap_or(1.0);
-        let each = demand_of_pod(&template_of(version)["spec"], resource);
+        let claims = items(&spec["volumeClaimTemplates"]).map(|claim| demand_of_claim(&claim["spec"], resource));
+        let each = match version.key().kind == CLAIM {
+            true => demand_of_claim(spec, resource),
+            false => demand_of_pod(&template_of(version)["spec"], resource) + claims.sum::<f64>(),
+        };
         [each, each * count]
     };
     let [before, after] = [&edit.before, &edit.after].map(|version| demand(version.as_deref()));
@@ -65,7 +78,7 @@ impl Inquiry<'_, '_> {
 
         let Some(since) = case.last_admission() else { return };
         let namespace = nodes.is_none().then_some(&*case.workload.namespace);
-        let workloads = WORKLOAD_KINDS.into_iter().flat_map(|kind| self.past.of_kind(&kind, namespace));
+        let workloads = WORKLOAD_KINDS.into_iter().chain([CLAIM]).flat_map(|kind| self.past.of_kind(&kind, namespace));
         let workloads = workloads.filter(|key| self.past.was_seen_since(key, since) && self.past.exists(key));
         let mut edits = Vec::new();
         for workload in workloads.filter(|key| resource != "pods" || nodes.is_none() || *key == case.workload) {

@@ -1,6 +1,7 @@
 //! The changes of a template that can keep a container from being pulled, started or kept running.
 
-use driftlog_engine::{Kind, Span};
+use driftlog_engine::{FieldChange, Kind, ObjectKey, Span};
+use serde_json::Value;
 
 use super::Case;
 use super::dependencies::Waiting;
@@ -9,8 +10,9 @@ use super::template::TemplateField;
 use crate::Edit;
 use crate::query::why::Link;
 use crate::query::why::evidence::{ROUNDING, SOON};
-use crate::query::why::evidence::{is_about_logging, is_lowered, text};
+use crate::query::why::evidence::{is_about_logging, is_lowered, new_words, text};
 use crate::query::why::inquiry::{Inquiry, Weight};
+use crate::query::why::node::NODE;
 
 /// A tight limit or probe can let a pod run for a while. Only a run this long clears it.
 const LONG_RUN: Span = Span::minutes(6 * 60);
@@ -25,17 +27,6 @@ const REFUSED_CREDENTIALS: [&str; 8] = [
     "no basic auth",
     "pull secret",
     "invalid username",
-];
-const REGISTRY_OUTAGE: [&str; 9] = [
-    "i/o timeout",
-    "connection refused",
-    "connection reset",
-    "deadline exceeded",
-    "handshake timeout",
-    "service unavailable",
-    "bad gateway",
-    "too many requests",
-    "toomanyrequests",
 ];
 
 fn ran_well(pod: &Pod) -> bool {
@@ -83,15 +74,14 @@ impl<'a> Inquiry<'_, 'a> {
             "Check that the image exists, that the node can reach its registry, and that the pull secret is valid.",
         );
         let is_refused = case.messages().has_any(&REFUSED_CREDENTIALS);
-        let is_outage = case.messages().has_any(&REGISTRY_OUTAGE);
+        let is_outage = case.messages().tell_of_outage();
         let has_pulled =
             |pod: &Pod| ran_well(pod) || pod.life.ready_since.is_some() || !pod.life.ready_periods.is_empty();
 
         let link = "the pods cannot pull the image that it set";
         let images = case.unproven_edits(|field| matches!(field.section, "image" | ""), has_pulled);
         for edit in &images {
-            let registry =
-                |image: &Option<serde_json::Value>| Some(text(image.as_ref()?).split('/').next()?.to_owned());
+            let registry = |image: &Option<Value>| Some(text(image.as_ref()?).split('/').next()?.to_owned());
             let is_same_registry = edit.fields.iter().all(|field| registry(&field.from) == registry(&field.to));
             // A registry refuses a repository that does not exist in the same words as wrong credentials.
             let weight = if is_refused { Weight::Strong } else { Weight::Proven };
@@ -126,9 +116,7 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     pub(super) fn weigh_limits(&mut self, case: &Case<'a, '_>) {
-        self.advise(
-            "Compare the container's use of memory with its limit. It may have a leak, or more load than before.",
-        );
+        self.advise("Compare what the pods use with their limits. They may have a leak, or more load than before.");
         let is_evicted = case.containers.is_empty();
         let is_tighter = |field: &TemplateField| {
             let limits = if is_evicted {
@@ -145,8 +133,9 @@ impl<'a> Inquiry<'_, 'a> {
             }
         }
         if is_evicted {
-            return;
+            return self.blame_node_pressure(case);
         }
+        self.blame_scale_down(case);
         self.blame_default_limits(case, "default", "it set the default memory limit for which the pods are killed");
 
         let edits =
@@ -155,6 +144,41 @@ impl<'a> Inquiry<'_, 'a> {
             crash_weight(case, edit).min(Weight::Plausible)
         });
         self.blame_configuration(case, Weight::Plausible);
+    }
+
+    /// The pods that are left carry the whole load.
+    fn blame_scale_down(&mut self, case: &Case) {
+        let count = |value: &Option<Value>| value.as_ref().and_then(Value::as_f64);
+        let is_halved = |field: &FieldChange| {
+            field.path == "spec.replicas"
+                && count(&field.to).zip(count(&field.from)).is_some_and(|(to, from)| 2.0 * to <= from)
+        };
+        for edit in case.edits.iter().filter(|edit| edit.fields.iter().any(is_halved)) {
+            if case.complaint.could_follow(edit) && edit.time + SOON >= case.onset() {
+                let link = "at most half as many pods now carry the load";
+                self.blame(edit, Weight::Weak, link, "the pods that are left ran out of memory soon after it");
+            }
+        }
+    }
+
+    /// A node that runs short of something evicts pods, and gets a taint for as long as that lasts.
+    fn blame_node_pressure(&mut self, case: &Case) {
+        let Some(pod) =
+            case.pod.filter(|_| case.messages().has_any(&["the node was low on", "the node had condition"]))
+        else {
+            return;
+        };
+        let node = ObjectKey::new(NODE, "", pod.node());
+        let adds_taint = |field: &FieldChange| {
+            field.path.starts_with("spec.taints") && new_words(field).iter().any(|word| word.ends_with("-pressure"))
+        };
+        let mut edits = self.past.edits(&node).iter().filter(|edit| edit.fields.iter().any(adds_taint));
+        let taint = edits.rfind(|edit| (case.onset() - SOON..case.onset() + SOON).contains(&edit.time));
+        self.follow(Link::new(pod.key, "was evicted from", &node).noting("which ran short"), |inquiry| {
+            if let Some(taint) = taint {
+                inquiry.blame(taint, Weight::Strong, format!("{node} ran short of a resource"), "the eviction says so");
+            }
+        });
     }
 
     /// A LimitRange fills in the resources that a container leaves out, and says so in an annotation of the pod.
@@ -189,7 +213,7 @@ impl<'a> Inquiry<'_, 'a> {
         self.blame_template(case, &edits, "the pods that were made from it fail", |edit| crash_weight(case, edit));
         self.blame_configuration(case, Weight::Likely);
         self.blame_lost_rights(case);
-        self.blame_network_policies(case);
+        self.blame_egress_policies(case);
         self.follow_called_services(case);
         self.follow_mentions(case.holder(), &case.complaint);
     }

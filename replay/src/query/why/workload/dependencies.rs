@@ -1,33 +1,19 @@
-//! The changes of what a pod depends on: its configuration, volumes, credentials and rights, and the Services it calls.
+//! The changes of what a pod depends on: its configuration, volumes, credentials and rights.
 
-use std::collections::BTreeSet;
-
-use driftlog_engine::{Kind, Object, ObjectKey, Reference, Relation, Span, pod_selector_of, references_of};
+use driftlog_engine::{Kind, Object, Reference, Relation, Span, references_of};
 use serde_json::Value;
 
 use super::Case;
 use crate::Edit;
 use crate::query::why::Link;
 use crate::query::why::evidence::SOON;
-use crate::query::why::evidence::{is_about_logging, items, last_key, text, words_in};
+use crate::query::why::evidence::{is_about_logging, last_key, words_in};
 use crate::query::why::inquiry::{Inquiry, Weight};
 use crate::query::why::references::{is_used, verb};
-use crate::query::why::selectors::selects;
 
-const SERVICE: Kind = Kind::fixed("", "Service");
 const RBAC: &str = "rbac.authorization.k8s.io";
 /// The kubelet brings a mounted ConfigMap or Secret up to date within about two minutes.
 const RELOAD_TIME: Span = Span::minutes(5);
-
-const NETWORK_ERRORS: [&str; 7] = [
-    "timeout",
-    "timed out",
-    "no route to host",
-    "connection refused",
-    "deadline exceeded",
-    "no such host",
-    "unreachable",
-];
 
 /// Whether the pods are known to wait for something that they refer to.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +28,7 @@ impl Case<'_, '_> {
         Link::new(self.holder(), verb(reference.relation), &reference.target)
     }
 
-    fn configuration(&self) -> impl Iterator<Item = &Reference> {
+    pub(super) fn configuration(&self) -> impl Iterator<Item = &Reference> {
         self.references.iter().filter(|reference| {
             let is_read = reference
                 .container
@@ -227,80 +213,6 @@ impl<'a> Inquiry<'_, 'a> {
                     });
                 }
             }
-        }
-    }
-
-    pub(super) fn blame_network_policies(&mut self, case: &Case) {
-        let Some(pod) = case.pod else { return };
-        // The kubelet's own probes pass every policy, so their errors are no sign of one.
-        let mut own_lines = case.messages().text.lines().filter(|line| !line.contains("probe failed"));
-        let is_cut_off = own_lines.any(|line| NETWORK_ERRORS.iter().any(|error| line.to_lowercase().contains(error)));
-        for policy in self.policies_selecting(&pod.key.namespace, pod.labels()) {
-            let limits_egress = items(&self.past.intent(policy)["spec"]["policyTypes"]).any(|it| it == "Egress");
-            let mut edits = self.past.lasting_edits(policy, case.last_good_start());
-            edits.retain(|edit| {
-                let changes_rules = edit.fields.is_empty() || edit.fields.iter().any(|it| it.path.starts_with("spec"));
-                limits_egress
-                    && changes_rules
-                    && case.complaint.could_follow(edit)
-                    && (is_cut_off || edit.time + SOON >= case.onset())
-            });
-            self.follow(Link::new(pod.key, "is selected by", policy), |inquiry| {
-                let (weight, reason) = match is_cut_off {
-                    true => (Weight::Likely, "the failure speaks of a connection that failed"),
-                    false => (Weight::Weak, "the failure began soon after it"),
-                };
-                edits
-                    .iter()
-                    .for_each(|edit| inquiry.blame(edit, weight, "it limits what the pods may connect to", reason));
-            });
-        }
-    }
-
-    /// Looks at the Services whose host names are in the pod's variables, arguments, configuration or messages.
-    pub(super) fn follow_called_services(&mut self, case: &Case) {
-        let Some(pod) = case.pod else { return };
-        let mut hosts = BTreeSet::from_iter(case.messages().words().map(String::from));
-        for container in items(&pod.spec()["containers"]).chain(items(&pod.spec()["initContainers"])) {
-            let values = items(&container["env"]).map(|variable| &variable["value"]);
-            hosts.extend(values.chain([&container["command"], &container["args"]]).flat_map(|it| words_in(Some(it))));
-        }
-        hosts.extend(case.configuration().flat_map(|it| words_in(self.past.intent(&it.target).get("data"))));
-
-        let services = BTreeSet::from_iter(hosts.iter().filter_map(|host| {
-            let mut labels = host.split('.');
-            let name = labels.next()?;
-            let key = ObjectKey::new(SERVICE, labels.next().unwrap_or(&pod.key.namespace), name);
-            let is_own = pod_selector_of(self.past.last_version(&key)?).is_some_and(|it| selects(&it, pod.labels()));
-            (!is_own || key.namespace != pod.key.namespace).then_some(key)
-        }));
-        for service in services {
-            let address = text(&self.past.intent(&service)["spec"]["clusterIP"]);
-            let is_named =
-                case.messages().words().any(|it| it == address || it.split('.').next() == Some(&service.name));
-            let most = if is_named { Weight::Strong } else { Weight::Plausible };
-            let mut link = Link::new(pod.key, "calls", &service);
-            if !self.past.exists(&service) {
-                link = link.noting("which does not exist");
-            }
-            self.follow_loosely(link, most, case.onset());
-            self.blame_policies_in_front_of(case, &service, is_named);
-        }
-    }
-
-    fn blame_policies_in_front_of(&mut self, case: &Case, service: &ObjectKey, is_named: bool) {
-        let labels = &self.past.intent(service)["spec"]["selector"];
-        for policy in self.policies_selecting(&service.namespace, labels).into_iter().filter(|_| is_named) {
-            let mut edits = self.past.lasting_edits(policy, case.last_good_start());
-            edits.retain(|edit| {
-                case.complaint.could_follow(edit) && !edit.fields.iter().any(|it| it.path.starts_with("metadata"))
-            });
-            self.follow(Link::new(case.holder(), "calls pods that are selected by", policy), |inquiry| {
-                let link = format!("it limits who may connect to the pods of {service}");
-                edits
-                    .iter()
-                    .for_each(|edit| inquiry.blame(edit, Weight::Likely, &link, "the failure names that Service"));
-            });
         }
     }
 }

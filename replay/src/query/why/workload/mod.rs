@@ -6,6 +6,7 @@ mod capacity;
 mod containers;
 mod dependencies;
 mod failing;
+mod network;
 pub(super) mod pods;
 mod scheduling;
 mod template;

@@ -132,7 +132,14 @@ impl Pod<'_> {
         let mut faults = Vec::from_iter(of_containers);
         if faults.is_empty() && self.life.ready_since.is_none() {
             let is_running = container_statuses(&self.value).any(|status| status["state"]["running"].is_object());
-            faults.push((if is_running || status["phase"] == "Running" { Fault::Unready } else { Fault::Setup }, ""));
+            faults.push((
+                if is_running || status["phase"] == "Running" && status["containerStatuses"].is_null() {
+                    Fault::Unready
+                } else {
+                    Fault::Setup
+                },
+                "",
+            ));
         }
         faults
     }
@@ -157,7 +164,7 @@ impl Fault {
             Fault::Unschedulable => "which no node takes",
             Fault::ImagePull => "whose image cannot be pulled",
             Fault::Setup => "whose containers cannot be started",
-            Fault::OverLimit => "which was stopped for using too much",
+            Fault::OverLimit => "which was stopped for want of memory or disk",
             Fault::Crash => "which crashes",
             Fault::Unready => "which is not ready",
         }
