@@ -212,6 +212,7 @@ impl Args {
         }
         if !context.open_findings.is_empty() {
             let number = context.open_findings.len();
+            screen.blank();
             screen.prose(format_args!(
                 "Open findings of the rules: {number}. `findings` lists them, and `explain` gives the cause of each."
             ));

@@ -27,6 +27,9 @@ pub struct Context<'a> {
 pub fn print_groups(screen: &mut Screen, groups: &[Group], context: &Context) {
     for (index, Group { shared, members }) in groups.iter().enumerate() {
         let first = members[0];
+        if (1..=MAX_EXPLAINED).contains(&index) {
+            screen.blank();
+        }
         if let Some(shared) = shared.filter(|_| members.len() > 1) {
             screen.hanging("", Tone::Bad, why::group_title(shared, members.len()));
             screen.indented(4, health::names(members.iter().map(|why| why.subject.to_string())));
@@ -34,7 +37,6 @@ pub fn print_groups(screen: &mut Screen, groups: &[Group], context: &Context) {
         }
         if index < MAX_EXPLAINED {
             print(screen, first, context);
-            screen.blank();
         } else {
             screen.hanging("", Tone::Bad, why::title(first, context.now));
             screen

@@ -135,8 +135,9 @@ fn the_daemon_follows_an_audit_log_across_rotation_and_changes_can_be_watched() 
         as_alice(&plane, line);
         let of_alice = || {
             let log = std::fs::read_to_string(plane.audit_log()).unwrap();
-            let mut lines = log.lines().filter(|line| line.contains(r#""alice""#) && line.contains("ResponseComplete"));
-            lines.nth(number).filter(|line| line.ends_with('}')).map(String::from)
+            let verb = format!(r#""verb":"{}""#, line.split(' ').next().unwrap());
+            let is_wanted = |line: &&str| [&*verb, "alice", "ResponseComplete"].iter().all(|part| line.contains(part));
+            log.lines().find(is_wanted).filter(|line| line.ends_with('}')).map(String::from)
         };
         let event = wait_for("the audit event", of_alice, Option::is_some).unwrap();
         let mut file = std::fs::OpenOptions::new().append(true).create(true).open(&path).unwrap();
