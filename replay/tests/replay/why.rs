@@ -46,7 +46,17 @@ fn describe(Cause { edit, confidence, .. }: &Cause) -> String {
 fn check_undo(cause: &Cause, cluster: &Cluster) {
     let Some(Undo::Patch(patch)) = &cause.undo else { return };
     let mut object = cluster.objects[&format!("{} {}", cause.edit.object.kind.name, cause.edit.object.name)].clone();
-    json_patch::patch(&mut object, &serde_json::from_value::<json_patch::Patch>(patch.clone()).unwrap()).unwrap();
+    let mut tested = Vec::new();
+    for step in patch.as_array().unwrap() {
+        let path = step["path"].as_str().unwrap();
+        if step["op"] == "test" {
+            assert_eq!(object.pointer(path).unwrap_or_default(), &step["value"], "{patch}");
+            tested.push(path);
+        } else {
+            assert!(tested.iter().any(|tested| path.starts_with(tested)), "nothing guards {path} in {patch}");
+            json_patch::patch(&mut object, &[serde_json::from_value(step.clone()).unwrap()]).unwrap();
+        }
+    }
     for field in &cause.edit.fields {
         let restored = field.path.parse::<FieldPath>().unwrap().select(&object).pop().map(|(_, value)| value);
         assert_eq!(restored, field.from.as_ref(), "{} after {patch}", field.path);

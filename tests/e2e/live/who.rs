@@ -51,6 +51,7 @@ fn stage_deletion(plane: &ControlPlane, driftlog: &Driftlog) {
     as_alice(plane, "delete configmap settings");
     let waiting = json!({"reason": "CreateContainerConfigError", "message": r#"configmap "settings" not found"#});
     report_pods(plane, 1, |_| json!({"state": {"waiting": waiting}}));
+    wait_for("the failure", || driftlog.json(&["why", "deployment/web"]), |answer| answer["state"] == "failing");
 }
 
 #[test]
@@ -108,10 +109,11 @@ fn the_daemon_records_users_from_the_audit_webhook() {
         String::from_utf8(plane.kubectl_command(&arguments).output().unwrap().stderr).unwrap()
     };
     let empty = r#"{"kind":"EventList","items":[]}"#;
-    assert_says(&post("wrong", empty), &["401 Unauthorized"]);
+    // A client that is refused while it still writes may see only a broken pipe.
+    wait_for("the refusal", || post("wrong", empty), |output| output.contains("401 Unauthorized"));
     assert_says(&post(TOKEN, empty), &["200 OK"]);
     assert_says(&post(TOKEN, r#"{"kind":"EventList","items":[{}]}"#), &["400 Bad Request"]);
-    assert_says(&post(TOKEN, &" ".repeat((32 << 20) + 1)), &["413"]);
+    wait_for("the refusal", || post(TOKEN, &" ".repeat((32 << 20) + 1)), |output| output.contains("413 "));
 }
 
 #[test]
@@ -181,4 +183,37 @@ fn the_printed_patch_undoes_a_rollout_and_the_controllers_work_is_folded_away() 
     plane.kubectl(&arguments);
     assert_eq!(plane.get(&web)["spec"]["template"], web["spec"]["template"]);
     assert!(!plane.kubectl_command(&arguments).output().unwrap().status.success(), "the patch applied twice");
+}
+
+#[test]
+fn a_patch_that_puts_a_key_back_overwrites_nothing() {
+    let Some(mut plane) = ControlPlane::start_with(&["kubectl", "kube-controller-manager"]) else { return };
+    plane.start_controllers();
+    let from_settings =
+        json!([{"name": "POOL", "valueFrom": {"configMapKeyRef": {"name": "settings", "key": "pool"}}}]);
+    plane.apply(&deployment("shop/web", from_settings));
+    let settings = plane.apply(&config_map("settings"));
+    as_alice(&plane, "label configmap settings team=a");
+    let driftlog = driftlog(&plane, "");
+    let _daemon = driftlog.run("observe");
+    driftlog.wait_for_watches();
+
+    as_alice(&plane, r#"patch configmap settings -p {"metadata":{"labels":null},"data":{"pool":null,"size":"10"}}"#);
+    let waiting = json!({"reason": "CreateContainerConfigError", "message": "couldn't find key pool"});
+    report_pods(&plane, 1, |_| json!({"state": {"waiting": waiting}}));
+    let cause = wait_for_cause(&driftlog, &[], |cause| cause["undo"]["action"] == "patch");
+    let patch = cause["undo"]["jsonPatch"].to_string();
+    let arguments = ["patch", "configmap/settings", "-n", "shop", "--type=json", "-p", &patch];
+
+    for [newer, removal] in [
+        [r#"{"data":{"pool":"12"}}"#, r#"{"data":{"pool":null}}"#],
+        [r#"{"metadata":{"labels":{"tier":"b"}}}"#, r#"{"metadata":{"labels":null}}"#],
+    ] {
+        as_alice(&plane, &format!("patch configmap settings -p {newer}"));
+        assert!(!plane.kubectl_command(&arguments).output().unwrap().status.success(), "{patch} overwrote {newer}");
+        as_alice(&plane, &format!("patch configmap settings -p {removal}"));
+    }
+    plane.kubectl(&arguments);
+    let restored = plane.get(&settings);
+    assert_eq!([&restored["data"], &restored["metadata"]["labels"]], [&settings["data"], &json!({"team": "a"})]);
 }

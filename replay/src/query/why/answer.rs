@@ -102,7 +102,8 @@ pub struct Cause {
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Undo {
-    /// A JSON patch (RFC 6902). It begins with tests, so that it fails if the fields have changed again.
+    /// A JSON patch. It begins with tests, so that it fails if the fields have changed again. A test for null means
+    /// that the field is absent, as it does to the API server.
     Patch(Value),
     /// Delete the object that was created.
     Delete,

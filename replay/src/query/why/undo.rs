@@ -45,16 +45,7 @@ fn patch(edit: &Edit, before: Value, after: Value, past: &Past) -> Option<Undo> 
         return None;
     }
     let current = past.last_version(&edit.object)?.value().ok()?;
-    // No test of a JSON patch can say that a field is absent, so that is checked here.
-    let would_overwrite = |step: &Value| {
-        let pointer = text(&step["path"]);
-        step["op"] == "add" && after.pointer(pointer).is_none() && current.pointer(pointer).is_some()
-    };
-    if items(&steps).any(would_overwrite) {
-        return None;
-    }
-
-    let mut patch = Vec::new();
+    let mut patch = Vec::from_iter(missing_maps(&steps, &current));
     for pointer in items(&steps).flat_map(|step| guards(text(&step["path"]), &after)) {
         let test = json!({"op": "test", "path": pointer, "value": after.pointer(&pointer)});
         if !patch.contains(&test) {
@@ -62,15 +53,23 @@ fn patch(edit: &Edit, before: Value, after: Value, past: &Past) -> Option<Undo> 
         }
     }
     patch.extend(items(&steps).cloned());
-    let patch = Value::from_iter(with_missing_maps(patch, &current));
+    let patch = Value::from(patch);
 
     // A test of a redacted value would fail as surely as writing one would do harm.
     if patch.to_string().contains("[redacted") {
         return Some(Undo::RestoreRedacted);
     }
-    let parsed: json_patch::Patch = serde_json::from_value(patch.clone()).ok()?;
-    let applies = json_patch::patch(&mut current.clone(), &parsed).is_ok();
-    (applies && !parsed.is_empty()).then_some(Undo::Patch(patch))
+    (items(&steps).next().is_some() && applies(&patch, current)).then_some(Undo::Patch(patch))
+}
+
+/// Unlike RFC 6902, the API server lets a test for null pass where the field is absent.
+fn applies(patch: &Value, mut object: Value) -> bool {
+    items(patch).all(|step| {
+        if step["op"] == "test" && step["value"].is_null() {
+            return object.pointer(text(&step["path"])).is_none_or(Value::is_null);
+        }
+        serde_json::from_value(step.clone()).is_ok_and(|step| json_patch::patch(&mut object, &[step]).is_ok())
+    })
 }
 
 /// The places whose values must be unchanged for a step at `pointer` to mean the same. A patch goes by position, so
@@ -90,7 +89,7 @@ fn guards(pointer: &str, object: &Value) -> Vec<String> {
         }
         guards.push(name);
     }
-    guards.extend(object.pointer(pointer).map(|_| pointer.to_owned()));
+    guards.push(pointer.to_owned());
     guards
 }
 
@@ -106,11 +105,12 @@ fn with_metadata_maps(mut intent: Value) -> Value {
     intent
 }
 
-/// Begins the patch by adding each of those maps that it writes to and that the object lacks.
-fn with_missing_maps(patch: Vec<Value>, current: &Value) -> Vec<Value> {
+/// The steps that add each of those maps which the patch writes to and the object lacks, if it still lacks it then.
+fn missing_maps(steps: &Value, current: &Value) -> impl Iterator<Item = Value> {
     let pointers = METADATA_MAPS.map(|name| format!("/metadata/{name}")).into_iter();
-    let is_needed = |pointer: &String| patch.iter().any(|step| text(&step["path"]).starts_with(pointer));
-    let missing = pointers.filter(|pointer| current.pointer(pointer).is_none() && is_needed(pointer));
-    let additions = Vec::from_iter(missing.map(|pointer| json!({"op": "add", "path": pointer, "value": {}})));
-    [additions, patch].concat()
+    let is_needed = |pointer: &String| items(steps).any(|step| text(&step["path"]).starts_with(pointer));
+    let missing = pointers.filter(move |pointer| current.pointer(pointer).is_none() && is_needed(pointer));
+    missing.flat_map(|pointer| {
+        [json!({"op": "test", "path": pointer, "value": null}), json!({"op": "add", "path": pointer, "value": {}})]
+    })
 }
