@@ -12,11 +12,12 @@ fn edits(script: &str, writes: &[(i64, &str, &str, &str)]) -> Vec<Edit> {
     let capture = captures([folder.write("watch.jsonl", Cluster::play(&steps[0], &steps[1..], Span::ZERO).stream)]);
     let start: Time = "2026-03-02T09:00:00Z".parse().unwrap();
     let writes = writes.iter().map(|(millis, verb, resource, actor)| {
+        let (resource, name) = resource.split_once(' ').unwrap_or((resource, "settings"));
         let write = AuditedWrite {
             group: "".into(),
-            resource: (*resource).into(),
+            resource: resource.into(),
             namespace: "shop".into(),
-            name: if *verb == "deletecollection" { "" } else { "settings" }.into(),
+            name: if *verb == "deletecollection" { "" } else { name }.into(),
             verb: (*verb).into(),
             actor: (*actor).into(),
             resource_version: "".into(),
@@ -98,4 +99,28 @@ fn users_are_matched_by_order_where_the_clocks_differ_and_never_guessed() {
     // These two changed nothing, and the log lacks the requests that did.
     let earlier = [(20_000, "patch", "configmaps/status", "ann"), (40_000, "deletecollection", "configmaps", "cat")];
     assert!(edits(script, &earlier).iter().all(|edit| edit.user.is_none()));
+}
+
+#[test]
+fn the_user_tells_a_controllers_deletion_of_a_pod_from_anyone_elses() {
+    let script = r#"
+- set: {ConfigMap settings: {}}
+- {after: 10s, by: kube-controller-manager, set: {ConfigMap settings: {data: {a: "1"}}}}
+- {after: 10s, set: {ReplicaSet web-5d: {spec: {replicas: 0}}}}
+- {after: 1s, delete: Pod web-5d-3}
+"#;
+    let users = [
+        ("system:serviceaccount:kube-system:replicaset-controller", true),
+        ("admin", true),
+        ("system:serviceaccount:kube-system:descheduler", false),
+        ("system:serviceaccount:ci:deployer", false),
+        ("ann", false),
+    ];
+    for (user, is_answer) in users {
+        let found =
+            edits(script, &[(10_000, "update", "configmaps", "admin"), (21_000, "delete", "pods web-5d-3", user)]);
+        let deletion = found.last().unwrap();
+        assert_eq!((deletion.user.as_deref(), deletion.is_answer), (Some(user), is_answer));
+        assert!(found[0].is_answer);
+    }
 }

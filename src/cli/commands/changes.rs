@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use driftlog_engine::{Change, Kind, KindName, Object, Span, Time};
 use driftlog_replay::{Edit, EditFeed, ReplayResult, Scan, Tail};
 use indicatif::HumanCount;
@@ -74,10 +74,10 @@ impl Args {
             feed.apply(step, &mut |edit| self.add(&mut listing, edit));
             Ok(())
         })?;
+        ensure!(result.last.is_some() || self.period.until.is_none(), "nothing had been recorded by that time");
         feed.settle(Time::MAX, &mut |edit| self.add(&mut listing, edit));
         listing.shown.sort_by_key(|edit| (edit.time, edit.seq));
-        // Routine work is not read far enough to be filtered by its kind or its writer.
-        let hidden = listing.answers + if self.kind.is_empty() && self.by.is_none() { feed.routine_count() } else { 0 };
+        let hidden = listing.answers + if self.kind.is_empty() { feed.routine_count() } else { 0 };
 
         let warnings = self.warnings(&opened, &result, &listing.shown)?;
         if self.output.is_json() {
@@ -89,7 +89,7 @@ impl Args {
         screen.flush();
 
         let to = as_of(&result).time.whole_seconds();
-        let from = self.period.since.max(result.first).map_or(to, Time::whole_seconds);
+        let from = self.period.since.max(result.first).map_or(to, Time::whole_seconds).min(to);
         let hint = if hidden > 0 {
             format!(" --all adds {} that controllers made in answer.", HumanCount(hidden))
         } else {
@@ -103,7 +103,9 @@ impl Args {
     fn feed(&self, since: Option<Time>) -> EditFeed<'_> {
         let is_wanted =
             |object: &Object| object.key().namespace.is_empty() || self.namespace.includes(&object.key().namespace);
-        EditFeed::new(since, is_wanted).with_routine(self.all)
+        // Routine work is only counted, unless a filter must see its writer or its kind.
+        let asks_for_pods = !self.kind.is_empty() && self.is_wanted_kind(&Kind::fixed("", "Pod"));
+        EditFeed::new(since, is_wanted).with_routine(self.all || self.by.is_some() || asks_for_pods)
     }
 
     fn is_wanted_kind(&self, kind: &Kind) -> bool {
@@ -142,6 +144,9 @@ impl Args {
         if let Some(first) = result.first.filter(|first| self.period.since.is_some_and(|since| since < *first)) {
             warn_and_keep(&mut warnings, [format!("--since is before the history, which starts at {first}")]);
         }
+        if let Some(last) = result.last.filter(|last| self.period.since > Some(*last)) {
+            warn_and_keep(&mut warnings, [format!("--since is after the last record, which is from {last}")]);
+        }
         if result.first.is_some() && result.first == result.last && as_of(result).is_snapshot {
             let warning = "a single snapshot shows no changes; `why` can still read a workload's rollouts from it";
             warn_and_keep(&mut warnings, [warning.into()]);
@@ -157,7 +162,7 @@ impl Args {
         let prefix = format!("{}  {:8}  ", edit.time.whole_seconds(), edits::verb(edit));
         let remark = match edit.change {
             Change::Vanished => ", at some time since it was last seen",
-            _ if edit.is_answer => ", in answer",
+            _ if edit.is_answer => ", in answer to another change",
             _ => "",
         };
         screen.hanging(&prefix, Tone::Strong, format_args!("{} {}{remark}", edit.object, edits::by_whom(edit)));

@@ -1,7 +1,7 @@
 //! Tells the changes that controllers make in answer to others from those that began something.
 
 use driftlog_engine::{Change, Kind, Name, Object, ObjectKey, Span, Time, is_manual_tool, owners_of};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Edit, is_person, template_owner};
 use crate::Revision;
@@ -26,6 +26,10 @@ const BUILT_IN_MANAGERS: [&str; 9] = [
     "cluster-policy-controller",
 ];
 
+/// How the users of the controllers' own ServiceAccounts begin.
+const CONTROLLER_NAMESPACES: [&str; 2] =
+    ["system:serviceaccount:kube-system:", "system:serviceaccount:openshift-infra:"];
+
 /// When objects last changed, for as long as something could still be an answer to that.
 #[derive(Default)]
 pub(super) struct Prompts {
@@ -33,6 +37,8 @@ pub(super) struct Prompts {
     /// The changes of the objects whose status a field manager writes, by that manager.
     of_operators: HashMap<Name, Vec<Time>>,
     deleted_at: HashMap<ObjectKey, Time>,
+    /// The users as whom the controller manager has written. A small cluster may run it as its administrator.
+    controller_users: HashSet<Name>,
 }
 
 impl Prompts {
@@ -54,6 +60,22 @@ impl Prompts {
         }
     }
 
+    /// Takes a revision whose user is known.
+    pub fn note_user(&mut self, revision: &Revision) {
+        let Some(user) = revision.user.as_ref().filter(|user| !self.is_controller(user)) else { return };
+        if !revision.change.removes() && revision.managers() == ["kube-controller-manager"] {
+            self.controller_users.insert(user.clone());
+        }
+    }
+
+    /// Whether Kubernetes' own controllers act as this user.
+    fn is_controller(&self, user: &Name) -> bool {
+        let mut accounts = CONTROLLER_NAMESPACES.iter().filter_map(|prefix| user.strip_prefix(prefix));
+        is_component(user)
+            || accounts.any(|name| name.ends_with("-controller") || name.ends_with("-garbage-collector"))
+            || self.controller_users.contains(user)
+    }
+
     /// Forgets the changes that nothing after `time` can be an answer to.
     pub fn forget_before(&mut self, time: Time) {
         let is_needed = |last: Option<&Time>| last.is_some_and(|last| *last + OWNER_WINDOW >= time);
@@ -66,10 +88,11 @@ impl Prompts {
     pub fn is_routine(&self, revision: &Revision) -> bool {
         let object = &revision.object;
         let Some(owner) = template_owner(object) else { return is_derived(&object.key().kind) && is_built_in(object) };
-        if revision.user.as_ref().is_some_and(is_person) {
-            return false;
-        }
+        let outsider = revision.user.as_ref().filter(|user| !self.is_controller(user));
         if revision.change.removes() || object.deleted_at().is_some() {
+            if outsider.is_some() {
+                return false;
+            }
             // A ReplicaSet deletes its surplus at once, other workloads take their time, and Jobs tidy up at any time.
             let window = if owner.kind.name == "ReplicaSet" { DIRECT_WINDOW } else { OWNER_WINDOW };
             return owner.kind.group == "batch"
@@ -77,22 +100,25 @@ impl Prompts {
                 || self.went_with_namespace(object.key(), revision.time)
                 || has_ended(object);
         }
-        !object.writers().any(|(manager, _)| is_manual_tool(manager))
+        !outsider.is_some_and(is_person) && !object.writers().any(|(manager, _)| is_manual_tool(manager))
     }
 
     pub fn is_answer(&self, edit: &Edit) -> bool {
         let Some(object) = edit.after.as_ref().or(edit.before.as_ref()) else { return false };
-        if edit.is_by_person() {
-            return false;
-        }
         let owners = owners_of(object);
         let has_changed_owner =
             |window| owners.iter().any(|owner| was_within(self.of_objects.get(&owner.key), edit.time, window));
         if edit.change.removes() {
             let has_lost_owner = owners.iter().any(|owner| self.was_deleted(&owner.key, edit.time));
+            // Only its own controller removes a workload's pods in answer to a change of that workload.
+            let is_unprompted =
+                |user: &Name| !self.is_controller(user) && (is_person(user) || template_owner(object).is_some());
             return has_lost_owner
-                || has_changed_owner(DIRECT_WINDOW)
+                || has_changed_owner(DIRECT_WINDOW) && !edit.user.as_ref().is_some_and(is_unprompted)
                 || self.went_with_namespace(&edit.object, edit.time);
+        }
+        if edit.is_by_person() {
+            return false;
         }
 
         if edit.is_by_built_in_controller() {
@@ -134,6 +160,10 @@ fn is_built_in(object: &Object) -> bool {
     object.writers().all(|(manager, _)| BUILT_IN_MANAGERS.contains(&manager))
 }
 
+fn is_component(user: &Name) -> bool {
+    user.starts_with("system:kube-") || user.starts_with("system:node:")
+}
+
 /// The garbage collector deletes pods that have ended.
 fn has_ended(pod: &Object) -> bool {
     pod.condition("Ready").is_some_and(|ready| ready["reason"] == "PodCompleted" || ready["reason"] == "PodFailed")
@@ -142,8 +172,7 @@ fn has_ended(pod: &Object) -> bool {
 impl Edit {
     pub(crate) fn is_by_built_in_controller(&self) -> bool {
         let has_built_in_managers = self.managers.iter().all(|manager| BUILT_IN_MANAGERS.contains(&manager.as_str()));
-        let has_built_in_user =
-            self.user.as_ref().is_some_and(|it| it.starts_with("system:kube-") || it.starts_with("system:node:"));
+        let has_built_in_user = self.user.as_ref().is_some_and(is_component);
         // Every namespace gets this account. It has no fields, and so no field manager.
         let is_default_account =
             self.change == Change::Added && self.object.kind.name == "ServiceAccount" && self.object.name == "default";

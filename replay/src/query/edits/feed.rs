@@ -134,9 +134,12 @@ impl<'a> EditFeed<'a> {
         let is_settled = |_: &ObjectKey, revisions: &mut Vec<Revision>| {
             revisions.len() > MAX_WAITING || revisions.last().is_none_or(|last| last.time <= time)
         };
-        let settled = Vec::from_iter(self.waiting.extract_if(is_settled));
-        for (_, mut revisions) in settled {
-            self.writes.attribute(&mut revisions);
+        let mut settled = Vec::from_iter(self.waiting.extract_if(is_settled));
+        for (_, revisions) in &mut settled {
+            self.writes.attribute(revisions);
+            revisions.iter().for_each(|revision| self.prompts.note_user(revision));
+        }
+        for (_, revisions) in settled {
             let mut last_seen = None;
             for revision in &revisions {
                 self.edit_of(revision, last_seen.replace(revision.time)).into_iter().for_each(&mut *report);

@@ -98,7 +98,8 @@ impl Edit {
 
     /// Whether a person made it, going by the tool or by the user's name.
     pub(crate) fn is_by_person(&self) -> bool {
-        self.managers.iter().any(|manager| is_manual_tool(manager)) || self.user.as_ref().is_some_and(is_person)
+        self.managers.iter().any(|manager| is_manual_tool(manager))
+            || self.user.as_ref().is_some_and(is_person) && !self.is_by_built_in_controller()
     }
 }
 
@@ -124,13 +125,13 @@ fn change_of_intent(revision: &Revision, recorded_since: Time) -> Option<Change>
         return Some(Change::Modified);
     }
 
-    // The first list shows every object as added.
+    // The first list shows every object as added, and a snapshot may hold objects that are newer than its own time.
     let is_later = revision.time > recorded_since;
     let is_new = match revision.object.created_at() {
-        Some(created) => created > recorded_since || is_later && !revision.is_first_seen(),
-        None => is_later && revision.change == Change::Added,
+        Some(created) => created > recorded_since || !revision.is_first_seen(),
+        None => revision.change == Change::Added,
     };
-    (is_new || revision.is_recreated()).then_some(Change::Added)
+    (is_later && is_new || revision.is_recreated()).then_some(Change::Added)
 }
 
 /// The managers with the oldest entries. A list may show a new object only after others have written to it.
