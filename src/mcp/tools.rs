@@ -82,6 +82,7 @@ pub const TOOLS: [Definition; 8] = [
             NAMESPACE,
             parameter("kind", Form::Flag, "Only this kind, as kubectl takes it"),
             parameter("by", Form::Flag, "Only users and field managers whose name contains this"),
+            parameter("all", Form::Switch, "Also what controllers did in answer, which `hidden` counts"),
         ],
         timeline: Some("changes"),
         ..DEFAULTS

@@ -104,6 +104,15 @@ pub fn line(FieldChange { path, from, to, .. }: &FieldChange, length: Length) ->
     (sign, format!("{path}: {values}"))
 }
 
+/// Says in words what [`line`] says with a sign, as in `removed data.pool: "20"`.
+pub fn phrase(field: &FieldChange) -> String {
+    match line(field, Length::Brief) {
+        ('+', text) => format!("added {text}"),
+        ('-', text) => format!("removed {text}"),
+        (_, text) => text,
+    }
+}
+
 /// Returns `from -> to`. Two long values are cut around the place where they first differ.
 fn before_and_after(from: &Value, to: &Value, length: Length) -> String {
     let from = from.to_string();

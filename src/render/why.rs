@@ -1,10 +1,12 @@
 //! Words and JSON for the answer of `why`.
 
+use std::collections::BTreeMap;
+
 use driftlog_engine::{ObjectKey, Time, shortened};
 use driftlog_replay::{Cause, Confidence, Link, MissingObject, SubjectState, Undo, Why};
 use serde_json::{Value, json};
 
-use super::changes::{self, Length};
+use super::changes;
 use super::edits;
 use super::health::{event_json, symptom_json};
 use super::json::{key, merge};
@@ -12,7 +14,7 @@ use super::text::{age, printable_json, shell_quoted};
 
 const MAX_FIELD_CHARS: usize = 140;
 
-/// Failures that have one cause, or that name one missing object.
+/// Failures that have one cause, that name one missing object, or that have neither and fail in the same words.
 pub struct Group<'a> {
     pub shared: Option<Shared<'a>>,
     /// Never empty.
@@ -23,6 +25,8 @@ pub struct Group<'a> {
 pub enum Shared<'a> {
     Cause(&'a Cause),
     Missing(&'a MissingObject),
+    /// Those of this object.
+    Symptoms(&'a ObjectKey),
 }
 
 impl<'a> Shared<'a> {
@@ -34,15 +38,17 @@ impl<'a> Shared<'a> {
         match self {
             Shared::Cause(cause) => (&cause.edit.object, Some(cause.edit.time)),
             Shared::Missing(missing) => (&missing.object, None),
+            Shared::Symptoms(first) => (first, None),
         }
     }
 }
 
-/// The largest group comes first. Among equals, the order of the answers is kept.
-pub fn groups(answers: &[Why]) -> Vec<Group<'_>> {
+/// The largest group comes first. Among equals, the order of the answers is kept. `first_alike` gives, for a failing
+/// object, the first one that fails in the same words.
+pub fn groups<'a>(answers: &'a [Why], first_alike: &BTreeMap<&ObjectKey, &'a ObjectKey>) -> Vec<Group<'a>> {
     let mut groups: Vec<Group> = Vec::new();
     for why in answers {
-        let shared = Shared::of(why);
+        let shared = Shared::of(why).or(first_alike.get(&why.subject).copied().map(Shared::Symptoms));
         let identity = shared.map(Shared::identity);
         match groups.iter_mut().find(|group| identity.is_some() && group.shared.map(Shared::identity) == identity) {
             Some(group) => group.members.push(why),
@@ -57,6 +63,7 @@ pub fn group_title(shared: Shared, members: usize) -> String {
     match shared {
         Shared::Cause(cause) => format!("{members} failures have one cause: {}", edits::sentence(&cause.edit)),
         Shared::Missing(missing) => format!("{members} failures lead to {}, which the recording lacks", missing.object),
+        Shared::Symptoms(_) => format!("{members} failures have the same symptoms"),
     }
 }
 
@@ -86,7 +93,7 @@ pub fn confidence(cause: &Cause) -> &'static str {
 /// The one line under a failure in a health report.
 pub fn likely_cause(cause: &Cause) -> String {
     let adjective = if cause.confidence == Confidence::Low { "Possible" } else { "Likely" };
-    let field = cause.edit.fields.first().map(|field| changes::line(field, Length::Brief).1);
+    let field = cause.edit.fields.first().map(changes::phrase);
     let field = field.map(|text| format!(" ({})", shortened(&text, MAX_FIELD_CHARS)));
     format!("{adjective} cause: {}{}", edits::sentence(&cause.edit), field.unwrap_or_default())
 }
@@ -195,7 +202,11 @@ pub fn groups_json(groups: &[Group]) -> Value {
         let shared = group.shared?;
         Some(json!({
             "object": key(shared.identity().0),
-            "shared": if matches!(shared, Shared::Cause(_)) { "cause" } else { "missing" },
+            "shared": match shared {
+                Shared::Cause(_) => "cause",
+                Shared::Missing(_) => "missing",
+                Shared::Symptoms(_) => "symptoms",
+            },
             "subjects": group.members.iter().map(|why| key(&why.subject)).collect::<Value>(),
         }))
     });

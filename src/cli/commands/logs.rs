@@ -1,7 +1,7 @@
 //! `logs`: prints a container's log from a capture, as `kubectl logs` would have.
 
 use anyhow::{Context, Result, bail, ensure};
-use driftlog_engine::{Kind, KindName, Object, Query, State, owners_of};
+use driftlog_engine::{Kind, KindName, Object, ObjectKey, Query, State, owners_of};
 use driftlog_replay::Scan;
 
 use crate::cli::args::NamespaceFilter;
@@ -11,6 +11,8 @@ use crate::cli::resource_names;
 use crate::render::health::names;
 use crate::render::terminal::{Screen, inform};
 use crate::render::text::plain;
+
+const POD: Kind = Kind::fixed("", "Pod");
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,7 +46,23 @@ impl Args {
         let result = opened.recording.state(Scan::state_at(None))?;
         opened.warnings(&result, |_| false);
 
-        let pod = self.find_pod(&result.state)?;
+        let (key, container) = match (self.namespace.name(), &self.container) {
+            // An Insights archive has the logs of pods that it does not have.
+            (Some(namespace), Some(container)) if !self.pod.contains('/') && self.find_pod(&result.state).is_err() => {
+                (ObjectKey::new(POD, namespace, &self.pod), container.clone())
+            }
+            _ => self.find_container(&result.state)?,
+        };
+        let which = if self.previous { "previous log" } else { "log" };
+        let log = captures.log(&key.namespace, &key.name, &container, self.previous)?;
+        let log = log.with_context(|| format!("the capture holds no {which} of container {container} in {key}"))?;
+        let skipped = self.tail.map_or(0, |tail| log.lines().count().saturating_sub(tail));
+        log.lines().skip(skipped).for_each(|line| screen.line(line));
+        Ok(())
+    }
+
+    fn find_container(&self, state: &State) -> Result<(ObjectKey, String)> {
+        let pod = self.find_pod(state)?;
         let key = pod.key();
         let spec = &pod.value()?["spec"];
         let lists = ["containers", "initContainers", "ephemeralContainers"].map(|list| spec[list].as_array());
@@ -59,13 +77,7 @@ impl Args {
         if self.pod.contains('/') || self.container.is_none() && containers.len() > 1 {
             inform(format_args!("This is the log of container {container} in {key}."));
         }
-
-        let which = if self.previous { "previous log" } else { "log" };
-        let log = captures.log(&key.namespace, &key.name, container, self.previous)?;
-        let log = log.with_context(|| format!("the capture holds no {which} of container {container} in {key}"))?;
-        let skipped = self.tail.map_or(0, |tail| log.lines().count().saturating_sub(tail));
-        log.lines().skip(skipped).for_each(|line| screen.line(line));
-        Ok(())
+        Ok((key.clone(), container.clone()))
     }
 
     /// Of a workload's pods, one that is not ready is the one that people look for.
@@ -78,7 +90,7 @@ impl Args {
             let mut keys = parents.chain(grandparents.map(|owner| owner.key)).chain([object.key().clone()]);
             keys.any(|key| key.kind == kind && key.name == name)
         };
-        let all = state.select(&Query::all(Kind::fixed("", "Pod"), self.namespace.name()));
+        let all = state.select(&Query::all(POD, self.namespace.name()));
         let pods = Vec::from_iter(all.into_iter().map(|version| &*version.object).filter(|pod| is_meant(pod)));
 
         let mut namespaces = Vec::from_iter(pods.iter().map(|pod| format!("-n {}", pod.key().namespace)));
@@ -87,6 +99,8 @@ impl Args {
             bail!("{:?} needs one of: {}", self.pod, names(namespaces));
         }
         let is_ready = |pod: &&Object| pod.condition("Ready").is_some_and(|ready| ready["status"] == "True");
-        pods.into_iter().min_by_key(is_ready).with_context(|| format!("the capture has no pod for {:?}", self.pod))
+        pods.into_iter().min_by_key(is_ready).with_context(|| {
+            format!("the capture has no pod for {:?}; to look for a log without its pod, pass both -n and -c", self.pod)
+        })
     }
 }

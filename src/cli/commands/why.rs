@@ -1,13 +1,15 @@
 //! `why`: says why an object is failing, or everything that is, and which change began it.
 
 use std::cell::Cell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 
 use anyhow::{Result, bail, ensure};
 use driftlog_daemon::snapshot_inputs;
-use driftlog_engine::{Driver, Finding, FindingState, Health, Kind, KindName, ObjectKey, State, Time, View, health};
-use driftlog_replay::{Captures, Investigator, LikelyCauses, Past, ReplayResult};
+use driftlog_engine::{
+    Driver, Finding, FindingState, Health, Kind, KindName, ObjectKey, State, Time, UnhealthyResource, View, health,
+};
+use driftlog_replay::{Captures, Investigator, LikelyCauses, Past, ReplayResult, Scan};
 use serde_json::{Value, json};
 
 use crate::cli::args::{At, NamespaceFilter, Output};
@@ -69,7 +71,7 @@ impl Args {
         let knowledge = if self.live || !asks_for_history && global.has_only_a_cluster()? {
             self.look_at_cluster(global)?
         } else {
-            self.read_recording(global, named.is_some())?
+            self.read_recording(global, named.is_some_and(|(_, name)| name.is_some()))?
         };
         // The process ends after this answer, and freeing a long history piece by piece takes as long as reading it.
         let knowledge: &Knowledge = Box::leak(Box::new(knowledge));
@@ -95,7 +97,7 @@ impl Args {
             Some((kind, name)) => {
                 let answer = investigator.why(&self.find_subject(kind, name, knowledge)?);
                 if self.output.is_json() {
-                    return screen.json(&json::merge(why::json(&answer), knowledge.context()));
+                    return screen.json(&json::merge(why::json(&answer), knowledge.context(&knowledge.warnings)));
                 }
                 terminal::why::print(screen, &answer, &context);
                 Ok(())
@@ -104,14 +106,19 @@ impl Args {
         }
     }
 
-    fn read_recording(&self, global: &GlobalArgs, needs_objects: bool) -> Result<Knowledge> {
+    fn read_recording(&self, global: &GlobalArgs, has_subject: bool) -> Result<Knowledge> {
         let opened = self.recording.open_with(&self.audit, global)?;
         let present = opened.store().filter(|_| self.at.time.is_none());
         let stored = present.and_then(|store| views::load_stored(store, View::Health, None).ok());
         let stored = stored.map(|view| (Health::from_rows(&view.rows, &view.summary), view.result));
 
         let (past, result, mut health) = match stored {
-            Some((health, result)) if health.ailments.is_empty() && !needs_objects => (Past::default(), result, health),
+            Some((health, result)) if health.ailments.is_empty() && !has_subject => {
+                // Whether a kind or a namespace was recorded at all can be told only from the objects.
+                let is_narrowed = self.kind.is_some() || self.namespace.name().is_some();
+                let result = if is_narrowed { opened.recording.state(Scan::state_at(None))? } else { result };
+                (Past::default(), result, health)
+            }
             stored => {
                 let (past, result) = Past::read(&opened.recording, self.since, self.at.time)?;
                 let current = stored.filter(|(_, stored)| stored.last == result.last).map(|(health, _)| health);
@@ -163,7 +170,7 @@ impl Args {
                 && key.name == name
                 && (key.namespace.is_empty() || self.namespace.includes(&key.namespace))
         };
-        match Vec::from_iter(knowledge.past.keys().filter(is_meant))[..] {
+        match Vec::from_iter(BTreeSet::from_iter(knowledge.subjects().filter(is_meant)))[..] {
             [only] => Ok(only.clone()),
             [] => {
                 let place = self.namespace.name().map(|name| format!(" in namespace {name}")).unwrap_or_default();
@@ -191,16 +198,27 @@ impl Args {
         let failing = ranked
             .iter()
             .flat_map(|it| [&it.resource.owner].into_iter().chain(it.alike.clone()).chain(it.affected.clone()));
-        let failing = Vec::from_iter(
-            failing.filter(|key| self.namespace.includes(&key.namespace) && kind.is_none_or(|kind| key.kind == *kind)),
-        );
+        let wanted = knowledge.health.ailments.iter().filter(|resource| self.asks_for(kind, resource));
+        let wanted = BTreeSet::from_iter(wanted.map(|resource| &resource.owner));
+        let failing = Vec::from_iter(failing.filter(|key| wanted.contains(key)));
         let answers = Vec::from_iter(failing.iter().take(MAX_FAILURES).map(|key| investigator.why(key)));
-        let groups = why::groups(&answers);
+        let first_alike = ranked.iter().flat_map(|failure| {
+            let first = &failure.resource.owner;
+            failure.alike.iter().copied().chain([first]).map(move |key| (key, first))
+        });
+        let groups = why::groups(&answers, &BTreeMap::from_iter(first_alike));
         let omitted = failing.len() - answers.len();
+
+        let state = &knowledge.result.state;
+        let namespace = self.namespace.name();
+        let unseen = namespace.and_then(|name| unrecorded::namespace(name, state));
+        let unseen = unseen.or_else(|| unrecorded::objects(kind?, namespace, state)).filter(|_| answers.is_empty());
+        let mut warnings = knowledge.warnings.clone();
+        warn_and_keep(&mut warnings, unseen.map(|what| format!("{what}, so failures may be missing")));
         if self.output.is_json() {
             let failures: Value = answers.iter().map(why::json).collect();
             let answer = json!({"failures": failures, "groups": why::groups_json(&groups), "omitted": omitted});
-            return screen.json(&json::merge(answer, knowledge.context()));
+            return screen.json(&json::merge(answer, knowledge.context(&warnings)));
         }
 
         terminal::why::print_groups(screen, &groups, context);
@@ -208,7 +226,7 @@ impl Args {
             screen.prose(format_args!("{omitted} more are failing; choose some with -n or by name."));
         }
         if answers.is_empty() {
-            knowledge.print_basis(screen);
+            knowledge.print_basis(screen, &self.namespace);
         }
         if !context.open_findings.is_empty() {
             let number = context.open_findings.len();
@@ -218,6 +236,12 @@ impl Args {
             ));
         }
         Ok(())
+    }
+
+    /// A failing pod is reported under its workload, so asking for pods gives that workload.
+    fn asks_for(&self, kind: Option<&Kind>, resource: &UnhealthyResource) -> bool {
+        let mut objects = resource.symptoms.iter().map(|(key, _)| key).chain([&resource.owner]);
+        self.namespace.includes(&resource.owner.namespace) && objects.any(|key| kind.is_none_or(|it| key.kind == *it))
     }
 
     fn source_flags(&self, global: &GlobalArgs) -> String {
@@ -230,7 +254,7 @@ impl Args {
 /// The kind may have only deleted objects, which the state lacks.
 fn resolve_kind(text: &str, knowledge: &Knowledge) -> Result<Kind> {
     let name = KindName::new(text);
-    let recorded: BTreeSet<&Kind> = knowledge.past.keys().map(|key| &key.kind).collect();
+    let recorded: BTreeSet<&Kind> = knowledge.subjects().map(|key| &key.kind).collect();
     match &name.resolve(recorded)[..] {
         [kind] => Ok(kind.clone()),
         _ => resource_names::resolve(&name, &knowledge.result.state),
@@ -238,26 +262,32 @@ fn resolve_kind(text: &str, knowledge: &Knowledge) -> Result<Kind> {
 }
 
 impl Knowledge {
-    fn context(&self) -> Value {
-        json::merge(json::context(&self.result, &self.warnings), json!({"historySince": self.past.recorded_since()}))
+    /// A capture may have failing pods and lack their workload, which can be asked about all the same.
+    fn subjects(&self) -> impl Iterator<Item = &ObjectKey> {
+        let unhealthy = self.health.ailments.iter().chain(&self.health.progressing);
+        self.past.keys().chain(unhealthy.map(|resource| &resource.owner))
+    }
+
+    fn context(&self, warnings: &[String]) -> Value {
+        json::merge(json::context(&self.result, warnings), json!({"historySince": self.past.recorded_since()}))
     }
 
     /// Says what "nothing to explain" rests on.
-    fn print_basis(&self, screen: &mut Screen) {
-        if !self.health.ailments.is_empty() {
-            let others = self.health.ailments.len();
-            return screen.heading(format_args!(
-                "Nothing of what you asked for is failing. Elsewhere, health has {others} failing."
-            ));
+    fn print_basis(&self, screen: &mut Screen, namespace: &NamespaceFilter) {
+        let names = |resources: Vec<&UnhealthyResource>| {
+            (!resources.is_empty()).then(|| health_text::names(resources.iter().map(|it| it.owner.to_string())))
+        };
+        if self.health.ailments.is_empty() {
+            let other = OtherTrouble::of(&self.result, as_of(&self.result), None);
+            screen.heading(format_args!("Health: {}", health_text::headline(&self.health, other)));
+        } else {
+            screen.heading("Nothing that you asked for is failing, but other objects are.");
         }
-        let other = OtherTrouble::of(&self.result, as_of(&self.result), None);
-        screen.heading(format_args!("Health: {}", health_text::headline(&self.health, other)));
-        if !self.health.progressing.is_empty() {
-            screen.field(
-                "Progressing",
-                health_text::names(self.health.progressing.iter().map(|it| it.owner.to_string())),
-            );
-        }
+        let mut failing = Vec::from_iter(&self.health.ailments);
+        failing.sort_by_key(|resource| !namespace.includes(&resource.owner.namespace));
+        screen.fields("Failing", names(failing));
+        let progressing = self.health.progressing.iter().filter(|it| namespace.includes(&it.owner.namespace));
+        screen.fields("Progressing", names(progressing.collect()));
         health_text::basis_fields(&self.health).into_iter().for_each(|(label, text)| screen.field(label, text));
     }
 }

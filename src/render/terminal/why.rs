@@ -4,7 +4,7 @@ use driftlog_engine::{Finding, ObjectKey, Time, shortened};
 use driftlog_replay::{Cause, Crash, SubjectState, Why};
 
 use super::{FIELD_DETAIL_INDENT, Screen, Tone, changes, program};
-use crate::render::changes::{Length, line};
+use crate::render::changes::{Length, phrase};
 use crate::render::why::{self, Group};
 use crate::render::{edits, health};
 
@@ -67,8 +67,7 @@ pub fn print(screen: &mut Screen, answer: &Why, context: &Context) {
     let is_cause = |object: &ObjectKey| answer.causes.iter().any(|cause| cause.edit.object == *object);
     screen.fields("Missing", answer.missing.iter().filter(|it| !is_cause(&it.object)).map(why::missing));
     let others = answer.unrelated.iter().map(|other| {
-        let field =
-            other.edit.fields.first().map(|field| format!(" ({})", shortened(&line(field, Length::Brief).1, 100)));
+        let field = other.edit.fields.first().map(|field| format!(" ({})", shortened(&phrase(field), 100)));
         let reason = if other.reason.is_empty() { String::new() } else { format!(": {}", other.reason) };
         format!("{}{}{reason}", edits::sentence(&other.edit), field.unwrap_or_default())
     });

@@ -46,6 +46,7 @@ fn why_health_and_replay_agree_on_each_staged_cause() {
             assert_eq!(failure["likelyCause"]["seq"], answer["causes"][0]["seq"]);
         }
     }
+    assert_eq!(sandbox.json("why pods -n shop --store store")["failures"][0]["subject"]["name"], "web");
     let line = "Likely cause: ConfigMap shop/web-settings was modified at 2026-12-25T19:14:28Z by kubectl-edit";
     for command in ["view health --store store", "replay outages.zst", "report --store store -o markdown"] {
         assert!(sandbox.output(command).contains(line), "{command}");
@@ -63,12 +64,14 @@ fn what_why_and_changes_print() {
         "why deploy web -n billing --at 2026-12-25T19:14:35Z",
         "why secret database",
         "why -n kube-system",
+        "why -n shpo",
         "why deploy web",
         "why deploy wbe -n shop",
         "why statefulset web",
         "changes --since 2026-12-25T19:14:00Z --until 2026-12-25T19:14:30Z",
         "changes -n cache --since 2026-12-25T19:14:00Z --kind deploy,cache --all --by operator",
         "changes --kind ingress",
+        "changes --until 2026-01-01T00:00:00Z",
         "diff configmap web-settings --from 2026-12-25T19:14:00Z",
         "logs web -n shop",
     ];
@@ -88,6 +91,29 @@ fn a_change_that_was_put_back_is_in_changes_though_not_in_diff() {
     let changes = sandbox.json("changes -f watch.jsonl");
     assert_eq!(Vec::from_iter(items(&changes["changes"]).iter().map(|it| &it["changes"][0]["to"])), ["0", "10"]);
     assert_eq!(sandbox.json("diff --from 2026-03-01T10:00:01Z -f watch.jsonl")["objects"], json!([]));
+}
+
+#[test]
+fn a_snapshot_of_pods_alone_neither_deletes_their_workload_nor_adds_them() {
+    let sandbox = Sandbox::new();
+    let owner = json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "controller": true});
+    let waiting = json!({"name": "main", "state": {"waiting": {"reason": "ImagePullBackOff"}}});
+    let pod = |namespace: &str| {
+        let metadata = json!({"namespace": namespace, "name": "agent-x", "ownerReferences": [owner],
+            "creationTimestamp": "2024-05-01T12:00:30Z"});
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "status": {"containerStatuses": [waiting]}})
+    };
+    let folder = "insights-2024-05-01-120000";
+    sandbox.write(&format!("{folder}/config/pod/a/agent-x.json"), pod("a").to_string());
+    sandbox.write(&format!("{folder}/config/pod/b/agent-x.json"), pod("b").to_string());
+    sandbox.write(&format!("{folder}/config/pod/a/logs/other/main_current.log"), "last words\n");
+
+    let answer = sandbox.json(&format!("why ds agent -n a -f {folder}"));
+    assert_eq!([&answer["state"], &answer["chain"][0]["to"]["name"]], ["failing", "agent-x"]);
+    assert!(items(&answer["notRecorded"]).contains(&json!("DaemonSet.apps")), "{answer:#}");
+    assert_eq!(sandbox.json(&format!("why -f {folder}"))["groups"][0]["shared"], "symptoms");
+    assert_eq!(sandbox.json(&format!("changes --all -f {folder}"))["changes"], json!([]));
+    assert!(sandbox.output(&format!("logs other -n a -c main -f {folder}")).contains("last words"));
 }
 
 #[test]

@@ -91,8 +91,10 @@ impl<'i, 'a> Inquiry<'i, 'a> {
     pub fn conclude(mut self) -> Why {
         let subject = self.answer.subject.clone();
         self.examine(&subject);
-        if self.investigator.state.get(&subject).is_none() {
+        if self.is_gone(&subject) {
             self.answer.state = SubjectState::Deleted;
+        } else {
+            self.blame_terminating_namespace(&subject);
         }
         self.rank();
         self.list_unrelated();
@@ -108,10 +110,17 @@ impl<'i, 'a> Inquiry<'i, 'a> {
         self.relate(key);
         self.note_trouble(key);
         if let Some(deletion) = self.past.deletion(key) {
-            self.blame(deletion, Weight::Proven, format!("{key} was deleted"), "it has not been created again");
+            self.blame(deletion, Weight::Proven, format!("{key} is gone"), "it has not been created again");
         }
-        if self.investigator.state.get(key).is_none() {
+        if self.is_gone(key) {
             return;
+        }
+        // A capture may have failing pods and not their workload.
+        if self.investigator.state.get(key).is_none() {
+            self.require(&key.kind, &key.namespace);
+            if self.trouble(key).is_none() {
+                return;
+            }
         }
 
         self.blame_suspension(key);
@@ -122,6 +131,25 @@ impl<'i, 'a> Inquiry<'i, 'a> {
             ("", "Node") => self.examine_node(key),
             _ => self.examine_other(key),
         }
+    }
+
+    fn is_gone(&self, key: &ObjectKey) -> bool {
+        self.investigator.state.get(key).is_none() && self.past.last_version(key).is_some()
+    }
+
+    /// Nothing can be created in a namespace that is being deleted, and all that is in it will go.
+    fn blame_terminating_namespace(&mut self, key: &ObjectKey) {
+        let namespace = ObjectKey::new(Kind::fixed("", "Namespace"), "", &key.namespace);
+        if self.investigator.state.get(&namespace).is_none_or(|version| version.object.deleted_at().is_none()) {
+            return;
+        }
+        self.mark_failing();
+        self.follow(Link::new(key, "is in", &namespace).noting("which is being deleted"), |inquiry| {
+            if let Some(deletion) = inquiry.past.deletion(&namespace) {
+                let link = "all that is in the namespace goes with it";
+                inquiry.blame(deletion, Weight::Proven, link, "the namespace is terminating");
+            }
+        });
     }
 
     /// Does some work at the far end of a link. The link joins the chain if that work finds any trouble.

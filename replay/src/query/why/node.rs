@@ -3,6 +3,7 @@
 use driftlog_engine::{Change, Kind, Noise, ObjectKey, Span, differences};
 use serde_json::json;
 
+use super::SubjectState;
 use super::evidence::text;
 use super::inquiry::{Inquiry, Weight};
 use crate::Edit;
@@ -18,12 +19,11 @@ impl Inquiry<'_, '_> {
 
     /// Nobody writes a node's failure, but it is recorded, and it explains the failure of what ran there.
     pub(super) fn examine_node(&mut self, node: &ObjectKey) {
-        let Some(life) = self.past.history(node).and_then(|history| history.lives.last()) else { return };
-        if life.ready_since.is_some() {
-            return;
+        if self.is_down(node) || self.trouble(node).is_some_and(|(state, _)| state == SubjectState::Failing) {
+            self.advise("Look at the node's machine, its kubelet and its network.");
         }
-        self.advise("Look at the node's machine, its kubelet and its network.");
-        let Some(revision) = &life.lost_readiness else { return };
+        let Some(life) = self.past.history(node).and_then(|history| history.lives.last()) else { return };
+        let Some(revision) = life.lost_readiness.as_ref().filter(|_| life.ready_since.is_none()) else { return };
         let [before, after] = [revision.previous.as_ref(), Some(&revision.object)].map(|version| {
             let ready = version.and_then(|version| version.condition("Ready")).unwrap_or_default();
             let fields = json!({"type": "Ready", "status": ready["status"], "reason": ready["reason"]});

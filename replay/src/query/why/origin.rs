@@ -31,14 +31,14 @@ struct Source {
 }
 
 pub(super) fn prompt_of<'a>(investigator: &Investigator<'a>, edit: &Edit) -> Option<Prompt<'a>> {
-    if edit.is_by_person() || edit.seq.is_none() {
-        return None;
-    }
     let owners = investigator.ancestors(&edit.object);
     if edit.change.removes()
         && let Some(prompt) = deleted_container(investigator, edit, &owners)
     {
         return Some(prompt);
+    }
+    if edit.is_by_person() || edit.seq.is_none() {
+        return None;
     }
 
     let mut prompts = Vec::new();

@@ -17,7 +17,12 @@ const NEARBY: Span = Span::minutes(60);
 impl Inquiry<'_, '_> {
     pub(super) fn rank(&mut self) {
         let mut suspects = std::mem::take(&mut self.suspects);
-        suspects.sort_by_key(|suspect| Reverse((suspect.weight, suspect.edit.time)));
+        // The cause of a second symptom, however sure, did not begin the trouble.
+        let since = self.answer.since;
+        let began_it = |suspect: &Suspect| {
+            suspect.weight >= Weight::Strong && since.is_none_or(|since| suspect.edit.earliest <= since + ROUNDING)
+        };
+        suspects.sort_by_key(|suspect| Reverse((began_it(suspect), suspect.weight, suspect.edit.time)));
         let Some(best) = suspects.first() else { return };
         // Beside a cause that the failure itself points at, a mere coincidence in time is not worth reading.
         let least = if best.weight >= Weight::Strong { Weight::Strong } else { Weight::Weak };

@@ -105,3 +105,18 @@
     - set: {PodDisruptionBudget web: {status: {currentHealthy: 1, desiredHealthy: 2, expectedPods: 1}}}
   ask: PodDisruptionBudget web
   cause: Deployment web replicas high
+
+- name: the cause of a later symptom did not begin the trouble
+  given: *quota
+  steps:
+    - container: {image: "web:typo"}
+    - {pod: ImagePullBackOff, message: not found}
+    - *lower
+    - *refusal
+  cause: Deployment web image high
+
+- name: the namespace is being deleted
+  given: {set: {Namespace shop: {}}}
+  steps: [{set: {Namespace shop: {metadata: {deletionTimestamp: "2026-03-02T09:00:30Z"}}}}]
+  cause: Namespace shop Deleted high
+  chain: is in Namespace shop

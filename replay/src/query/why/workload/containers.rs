@@ -101,7 +101,10 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     pub(super) fn weigh_setup(&mut self, case: &Case<'a, '_>) {
-        self.advise("Create what the messages say is missing, or take the reference to it out of the template.");
+        self.advise(match case.messages().has_any(&["not found", "non-existent", "couldn't find key"]) {
+            true => "Create what the messages say is missing, or take the reference to it out of the template.",
+            false => "Look at what the messages name. If they name nothing, read the kubelet's log on the pod's node.",
+        });
         self.check_references(case, Waiting::Certain);
         self.blame_removed_keys(case);
         let sections =

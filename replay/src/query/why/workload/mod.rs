@@ -89,7 +89,7 @@ impl Case<'_, '_> {
 
 impl<'a> Inquiry<'_, 'a> {
     pub(super) fn examine_workload(&mut self, key: &ObjectKey) {
-        let Some(object) = self.past.last_version(key) else { return };
+        let Some(object) = self.past.last_version(key) else { return self.examine_pods(key, key) };
         let value = object.plain_value().unwrap_or_default();
         let workload = template_owner(object).map_or(key.clone(), |owner| pods::top_workload(self.past, owner, &value));
         if workload == *key {

@@ -164,7 +164,7 @@ impl Fault {
             Fault::Unschedulable => "which no node takes",
             Fault::ImagePull => "whose image cannot be pulled",
             Fault::Setup => "whose containers cannot be started",
-            Fault::OverLimit => "which was stopped for want of memory or disk",
+            Fault::OverLimit => "which was killed or evicted for its use of memory or disk",
             Fault::Crash => "which crashes",
             Fault::Unready => "which is not ready",
         }
