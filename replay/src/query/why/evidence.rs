@@ -33,6 +33,9 @@ const OUTAGE_PHRASES: [&str; 10] = [
     "toomanyrequests",
 ];
 
+/// What a client says of a server that refuses its credentials.
+const REFUSED_LOGIN_PHRASES: [&str; 5] = ["authenticat", "unauthorized", "access denied", "credential", "login failed"];
+
 pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
@@ -127,6 +130,15 @@ impl Messages {
             new_words(field).into_iter().chain(has_own_name.then(|| last_key(&field.path).to_owned()))
         });
         candidates.filter(|word| is_distinctive(word)).find(|word| self.has_word(word))
+    }
+
+    /// Whether the messages speak of what an edit changed without quoting it, as "wrong password" does of `DB_PASSWORD`.
+    pub fn share_topic_with(&self, edit: &Edit) -> bool {
+        let parts = |text: &str| BTreeSet::from_iter(text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase));
+        let said = parts(&self.text);
+        let mut key_parts = edit.fields.iter().flat_map(|field| parts(last_key(&field.path)));
+        key_parts.any(|part| is_distinctive(&part) && said.contains(&part))
+            || edit.object.kind.name == "Secret" && self.has_any(&REFUSED_LOGIN_PHRASES)
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use driftlog_engine::Span;
 
-use super::evidence::ROUNDING;
+use super::evidence::{Messages, ROUNDING};
 use super::inquiry::{Inquiry, MAX_DEPTH, Suspect, Weight};
 use super::{Cause, Confidence, Link, SubjectState, UnrelatedEdit, Why, origin, undo};
 use crate::Edit;
@@ -22,12 +22,19 @@ impl Inquiry<'_, '_> {
         let began_it = |suspect: &Suspect| {
             suspect.weight >= Weight::Strong && since.is_none_or(|since| suspect.edit.earliest <= since + ROUNDING)
         };
-        suspects.sort_by_key(|suspect| Reverse((began_it(suspect), suspect.weight, suspect.edit.time)));
+        // The kubelet's messages have the same words for every crash, so only the process's own can settle a tie.
+        let mut last_words = Messages::default();
+        for crash in &self.answer.crashes {
+            crash.log.iter().chain([&crash.message]).for_each(|line| last_words.add(line));
+        }
+        let fit = |suspect: &Suspect| (suspect.weight, last_words.share_topic_with(&suspect.edit));
+        suspects.sort_by_cached_key(|suspect| Reverse((began_it(suspect), fit(suspect), suspect.edit.time)));
         let Some(best) = suspects.first() else { return };
         // Beside a cause that the failure itself points at, a mere coincidence in time is not worth reading.
         let least = if best.weight >= Weight::Strong { Weight::Strong } else { Weight::Weak };
-        let best_weight = best.weight;
-        let is_tied = suspects.iter().any(|other| other.weight == best_weight && other.edit.object != best.edit.object);
+        let best_fit = fit(best);
+        let has_rival = suspects.iter().any(|other| fit(other) == best_fit && other.edit.object != best.edit.object);
+        let is_tied = has_rival && best.weight < Weight::Strong;
 
         for suspect in suspects.into_iter().filter(|suspect| suspect.weight >= least) {
             let (mut cause, path) = self.cause_of(suspect);
@@ -37,10 +44,12 @@ impl Inquiry<'_, '_> {
             }
             if self.answer.causes.is_empty() {
                 self.lead_chain_with(path);
-                if is_tied && best_weight < Weight::Strong {
-                    cause.confidence = Confidence::Low;
-                    cause.reason += "; a change of another object fits as well";
-                }
+            }
+            let follows_another =
+                self.answer.causes.first().is_some_and(|first| first.edit.object != cause.edit.object);
+            if is_tied || follows_another && cause.confidence == Confidence::Medium {
+                cause.confidence = Confidence::Low;
+                cause.reason += "; a change of another object fits at least as well";
             }
             self.answer.causes.push(cause);
             if self.answer.causes.len() == MAX_CAUSES {

@@ -58,6 +58,21 @@
   steps: [{set: {Secret db: {data: {url: Yg==}}}}, *crash]
   cause: Secret db url medium
 
+- name: of two edits, the crash speaks of the earlier one's key
+  given: &two-sources
+    set: {ConfigMap mail: {data: {SMTP_HOST: a}}, ConfigMap pages: {data: {SIZE: "1"}}, Secret db: {data: {pw: YQ==}}}
+    container: {envFrom: [{configMapRef: {name: mail}}, {configMapRef: {name: pages}}, {secretRef: {name: db}}]}
+  steps:
+    - set: {ConfigMap mail: {data: {SMTP_HOST: b}}}
+    - &resize {set: {ConfigMap pages: {data: {SIZE: "2"}}}}
+    - {pod: CrashLoopBackOff, message: "smtp: no answer"}
+  cause: ConfigMap mail SMTP_HOST medium
+
+- name: a refused login points at the Secret
+  given: *two-sources
+  steps: [{set: {Secret db: {data: {pw: Yg==}}}}, *resize, {pod: CrashLoopBackOff, message: Authentication failed}]
+  cause: Secret db pw medium
+
 - name: a Secret comes back without the key
   given: *one-key
   steps:

@@ -51,6 +51,23 @@
   steps: [{delete: RoleBinding reader}, {becomes: CrashLoopBackOff, message: leases is forbidden}]
   cause: RoleBinding reader Deleted high
 
+- name: its account is created again, which makes its token invalid
+  given: &account {set: {ServiceAccount web: {}}, spec: {serviceAccountName: web}}
+  steps:
+    - delete: ServiceAccount web
+    - set: {ServiceAccount web: {}}
+    - {becomes: CrashLoopBackOff, message: "cannot list pods: Unauthorized"}
+  cause: ServiceAccount web Deleted high
+
+- name: a pod that is younger than the new account has a valid token
+  given: *account
+  steps:
+    - delete: ServiceAccount web
+    - set: {ServiceAccount web: {}}
+    - pod: ready
+    - {becomes: CrashLoopBackOff, message: "the payment service answered 401 Unauthorized"}
+  cause: null
+
 - name: the Service that it calls is deleted
   given: {set: {Service db: {spec: {selector: {app: db}}}}, container: {env: [{name: URL, value: "postgres://db.shop:5432"}]}}
   steps: [{delete: Service db}, {becomes: CrashLoopBackOff, message: "lookup db.shop: no such host"}]

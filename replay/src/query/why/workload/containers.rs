@@ -215,6 +215,7 @@ impl<'a> Inquiry<'_, 'a> {
         let edits = case.unproven_edits(|field| bearing_on_crash(field).is_some(), ran_well);
         self.blame_template(case, &edits, "the pods that were made from it fail", |edit| crash_weight(case, edit));
         self.blame_configuration(case, Weight::Likely);
+        self.blame_deleted_account(case);
         self.blame_lost_rights(case);
         self.blame_egress_policies(case);
         self.follow_called_services(case);

@@ -177,6 +177,23 @@ impl<'a> Inquiry<'_, 'a> {
         }
     }
 
+    /// A token is bound to its ServiceAccount's UID, so a running pod is locked out even if the account comes back.
+    pub(super) fn blame_deleted_account(&mut self, case: &Case) {
+        let Some((account, pod)) = case.account().zip(case.first_to_fail) else { return };
+        let is_refused = case.messages().has_any(&["unauthorized", "must be logged in", "invalid bearer token"]);
+        let deletion =
+            self.past.edits(&account.target).iter().rfind(|edit| {
+                edit.change.removes() && edit.time > pod.life.started && case.complaint.could_follow(edit)
+            });
+        let Some(deletion) = deletion.filter(|edit| is_refused || edit.time + SOON >= case.onset()) else { return };
+        let (weight, reason) = match is_refused {
+            true => (Weight::Strong, "the failure says that a request is not authenticated"),
+            false => (Weight::Weak, "the running pods failed soon after it"),
+        };
+        let link = "the API server no longer accepts the pods' tokens";
+        self.follow(case.link(account), |inquiry| inquiry.blame(deletion, weight, link, reason));
+    }
+
     /// Blames the bindings and roles through which the pod's ServiceAccount has lost something.
     pub(super) fn blame_lost_rights(&mut self, case: &Case) {
         let Some(account) = case.account().map(|reference| &reference.target) else { return };
