@@ -6,6 +6,7 @@ pub(crate) mod changes;
 pub(crate) mod chart;
 pub(crate) mod edits;
 pub(crate) mod export;
+mod fields;
 pub(crate) mod gaps;
 pub(crate) mod history;
 pub(crate) mod report;

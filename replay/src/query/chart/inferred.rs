@@ -5,8 +5,8 @@
 use driftlog_engine::{Kind, Object, ObjectKey, Span, Symptom, Time, owners_of};
 use serde_json::Value;
 
-use super::fields::{items, text, time};
 use super::{Mark, MarkKind, ObjectStatus, describe, note};
+use crate::query::fields::{items, time, trimmed};
 
 /// A timestamp this recent counts as the present: timestamps have whole seconds, and a watch takes a moment to deliver.
 const DELIVERY_DELAY: Span = Span::seconds(5);
@@ -42,9 +42,9 @@ pub(super) fn from_object(object: &Object, symptoms: &[Symptom], seen: Time) -> 
 
     let oldest = symptoms.iter().filter(|symptom| symptom.since.is_some()).min_by_key(|symptom| symptom.since);
     for condition in items(&value["status"]["conditions"]) {
-        let state = format!("{}={}", text(&condition["type"]), text(&condition["status"]));
+        let state = format!("{}={}", trimmed(&condition["type"]), trimmed(&condition["status"]));
         if oldest.is_none_or(|symptom| symptom.state != state) {
-            let note = note(&[&state, text(&condition["reason"]), text(&condition["message"])]);
+            let note = note(&[&state, trimmed(&condition["reason"]), trimmed(&condition["message"])]);
             infer(key, time(&condition["lastTransitionTime"]), MarkKind::Condition, None, Some(note));
         }
     }
@@ -54,9 +54,9 @@ pub(super) fn from_object(object: &Object, symptoms: &[Symptom], seen: Time) -> 
 
     for container in items(&value["status"]["containerStatuses"]) {
         let ended = &container["lastState"]["terminated"];
-        let title = format!("container {} ended with code {}", text(&container["name"]), ended["exitCode"]);
+        let title = format!("container {} ended with code {}", trimmed(&container["name"]), ended["exitCode"]);
         let kind = if ended["exitCode"] == 0 { MarkKind::Event } else { MarkKind::Warning };
-        infer(key, time(&ended["finishedAt"]), kind, None, Some(note(&[&title, text(&ended["reason"])])));
+        infer(key, time(&ended["finishedAt"]), kind, None, Some(note(&[&title, trimmed(&ended["reason"])])));
     }
     past
 }
@@ -68,9 +68,9 @@ fn rollout(object: &Object, value: &Value) -> Option<(ObjectKey, Box<str>)> {
         return None;
     }
     let owner = owners_of(object).into_iter().find(|owner| owner.key.kind.name == "Deployment")?;
-    let revision = text(&value["metadata"]["annotations"]["deployment.kubernetes.io/revision"]);
+    let revision = trimmed(&value["metadata"]["annotations"]["deployment.kubernetes.io/revision"]);
     let images: Vec<&str> =
-        items(&value["spec"]["template"]["spec"]["containers"]).map(|container| text(&container["image"])).collect();
+        items(&value["spec"]["template"]["spec"]["containers"]).map(|container| trimmed(&container["image"])).collect();
     let title = format!("ReplicaSet {}, revision {revision}", key.name);
     Some((owner.key, note(&[&title, &images.join(", ")])))
 }
@@ -81,14 +81,14 @@ pub(super) fn from_event(object: &Object, seen: Time) -> Vec<(ObjectKey, Mark)> 
     // The core API and events.k8s.io have different names for the same fields.
     let either = |core: &str, newer: &str| if event[core].is_null() { &event[newer] } else { &event[core] };
     let involved = either("involvedObject", "regarding");
-    if text(&involved["kind"]).is_empty() || text(&involved["name"]).is_empty() {
+    if trimmed(&involved["kind"]).is_empty() || trimmed(&involved["name"]).is_empty() {
         return Vec::new();
     }
 
-    let kind_of_object = Kind::of(text(&involved["apiVersion"]), text(&involved["kind"]));
-    let key = ObjectKey::new(kind_of_object, text(&involved["namespace"]), text(&involved["name"]));
+    let kind_of_object = Kind::of(trimmed(&involved["apiVersion"]), trimmed(&involved["kind"]));
+    let key = ObjectKey::new(kind_of_object, trimmed(&involved["namespace"]), trimmed(&involved["name"]));
     let kind = if event["type"] == "Warning" { MarkKind::Warning } else { MarkKind::Event };
-    let note = note(&[text(&event["reason"]), text(either("message", "note"))]);
+    let note = note(&[trimmed(&event["reason"]), trimmed(either("message", "note"))]);
     let mark =
         |time, is_inferred| (key.clone(), Mark { time, kind, standing: None, is_inferred, note: Some(note.clone()) });
 

@@ -1,6 +1,5 @@
 //! The data behind the timeline view: a lane for each object, with a mark for everything that happened to it.
 
-mod fields;
 mod inferred;
 
 use std::collections::BTreeMap;

@@ -36,14 +36,6 @@ const OUTAGE_PHRASES: [&str; 10] = [
 /// What a client says of a server that refuses its credentials.
 const REFUSED_LOGIN_PHRASES: [&str; 5] = ["authenticat", "unauthorized", "access denied", "credential", "login failed"];
 
-pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 /// Splits text at all that cannot be part of a name, a host or an option.
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     let parts = text.split(|c: char| !c.is_alphanumeric() && !"-._".contains(c));

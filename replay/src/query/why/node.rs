@@ -4,9 +4,9 @@ use driftlog_engine::{Change, Kind, Noise, ObjectKey, Span, differences};
 use serde_json::json;
 
 use super::SubjectState;
-use super::evidence::text;
 use super::inquiry::{Inquiry, Weight};
 use crate::Edit;
+use crate::query::fields::text;
 
 pub(super) const NODE: Kind = Kind::fixed("", "Node");
 

@@ -6,6 +6,7 @@ use driftlog_engine::{Object, Span, Time};
 use serde_json::Value;
 
 use crate::Revision;
+use crate::query::fields::{items, time};
 use crate::query::history::revision::CLOCK_TOLERANCE;
 
 /// The pods of a StatefulSet share their names.
@@ -125,8 +126,7 @@ fn inferred_failure_time(pod: &Object) -> Option<Time> {
 }
 
 pub(super) fn container_statuses(pod: &Value) -> impl Iterator<Item = &Value> {
-    let lists = ["initContainerStatuses", "containerStatuses"].map(|list| pod["status"][list].as_array());
-    lists.into_iter().flatten().flatten()
+    items(&pod["status"]["initContainerStatuses"]).chain(items(&pod["status"]["containerStatuses"]))
 }
 
 /// How the container last ended, or null if it never has.
@@ -140,8 +140,4 @@ pub(super) fn last_run(status: &Value) -> Option<Span> {
     // A container that could not be started has the start time 1970.
     let started = time(&ended["startedAt"]).filter(|time| time.micros() > 0)?;
     Some(time(&ended["finishedAt"])? - started)
-}
-
-fn time(value: &Value) -> Option<Time> {
-    value.as_str()?.parse().ok()
 }

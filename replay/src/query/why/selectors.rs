@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::evidence::{items, text};
+use crate::query::fields::{items, text};
 
 /// Whether labels meet a selector that has `matchLabels` and `matchExpressions`.
 pub(super) fn selects(selector: &Value, labels: &Value) -> bool {

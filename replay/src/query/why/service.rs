@@ -6,12 +6,12 @@ use std::sync::Arc;
 use driftlog_engine::{Change, Kind, Object, ObjectKey, pod_selector_of, pod_template_pointer};
 use serde_json::Value;
 
-use super::evidence::{items, text};
 use super::inquiry::{Inquiry, Weight};
 use super::selectors::selects;
 use super::workload::pods::{POD, Pod};
 use super::workload::{WORKLOAD_KINDS, template_of};
 use super::{Link, SubjectState};
+use crate::query::fields::{items, text};
 
 const ADVICE: &str = "Compare the Service's selector and ports with the labels and ports of the pods that it is for.";
 

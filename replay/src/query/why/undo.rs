@@ -6,10 +6,10 @@ use driftlog_engine::{Change, Span};
 use serde_json::{Value, json};
 
 use super::Undo;
-use super::evidence::{items, text};
 use super::node::NODE;
 use super::past::Past;
 use crate::Edit;
+use crate::query::fields::{items, text};
 
 /// Nobody reads a longer patch before they paste it.
 const MAX_STEPS: usize = 100;

@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::Case;
 use super::dependencies::Waiting;
 use crate::Edit;
+use crate::query::fields::{items, text};
 use crate::query::why::Link;
-use crate::query::why::evidence::Complaint;
-use crate::query::why::evidence::{Messages, is_lowered, items, last_key, quantity, text, words_in};
+use crate::query::why::evidence::{Complaint, Messages, is_lowered, last_key, quantity, words_in};
 use crate::query::why::inquiry::{Inquiry, Weight};
 
 const ADMISSION: &str = "admissionregistration.k8s.io";

@@ -8,8 +8,9 @@ use serde_json::Value;
 use super::pods::Pod;
 use super::{Case, WORKLOAD_KINDS, template_of};
 use crate::Edit;
+use crate::query::fields::items;
 use crate::query::why::Link;
-use crate::query::why::evidence::{items, quantity};
+use crate::query::why::evidence::quantity;
 use crate::query::why::inquiry::{Inquiry, Weight};
 
 const CLAIM: Kind = Kind::fixed("", "PersistentVolumeClaim");

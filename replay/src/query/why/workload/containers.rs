@@ -8,9 +8,9 @@ use super::dependencies::Waiting;
 use super::pods::{Fault, Pod};
 use super::template::TemplateField;
 use crate::Edit;
+use crate::query::fields::text;
 use crate::query::why::Link;
-use crate::query::why::evidence::{ROUNDING, SOON};
-use crate::query::why::evidence::{is_about_logging, is_lowered, new_words, text};
+use crate::query::why::evidence::{ROUNDING, SOON, is_about_logging, is_lowered, new_words};
 use crate::query::why::inquiry::{Inquiry, Weight};
 use crate::query::why::node::NODE;
 

@@ -6,8 +6,7 @@ use serde_json::Value;
 use super::Case;
 use crate::Edit;
 use crate::query::why::Link;
-use crate::query::why::evidence::SOON;
-use crate::query::why::evidence::{is_about_logging, last_key, words_in};
+use crate::query::why::evidence::{SOON, is_about_logging, last_key, words_in};
 use crate::query::why::inquiry::{Inquiry, Weight};
 use crate::query::why::references::{is_used, verb};
 

@@ -21,14 +21,14 @@ use failing::{failing_pods, first_to_fail, messages_of};
 use pods::{Fault, POD, Pod};
 use serde_json::Value;
 
-use super::evidence::{Complaint, SOON};
-use super::evidence::{Messages, text};
+use super::evidence::{Complaint, Messages, SOON};
 use super::inquiry::{Inquiry, Weight};
 use super::node::NODE;
 use super::readiness::{container_statuses, termination};
 use super::{Crash, Link, SubjectState};
 use crate::Edit;
 use crate::query::edits::template_owner;
+use crate::query::fields::{text, trimmed};
 
 pub(super) const WORKLOAD_KINDS: [Kind; 6] = [
     Kind::fixed("apps", "Deployment"),
@@ -247,7 +247,7 @@ impl<'a> Inquiry<'_, 'a> {
             let mut lines = Vec::from_iter(log.iter().flat_map(|log| log.trim_end().lines().rev().take(LOG_LINES)));
             lines.reverse();
 
-            let message = text(&ended["message"]).trim();
+            let message = trimmed(&ended["message"]);
             lines.iter().chain([&message]).for_each(|line| messages.add(line));
             self.answer.crashes.push(Crash {
                 pod: pod.key.clone(),

@@ -8,8 +8,9 @@ use serde_json::Value;
 use super::Case;
 use super::pods::Pod;
 use crate::Edit;
+use crate::query::fields::{items, text};
 use crate::query::why::Link;
-use crate::query::why::evidence::{SOON, items, text, words_in};
+use crate::query::why::evidence::{SOON, words_in};
 use crate::query::why::inquiry::{Inquiry, Weight};
 use crate::query::why::selectors::selects;
 

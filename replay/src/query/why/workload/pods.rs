@@ -6,7 +6,7 @@ use driftlog_engine::{Kind, ObjectKey, Span, Time};
 use serde_json::Value;
 
 use crate::query::edits::template_owner;
-use crate::query::why::evidence::{items, text};
+use crate::query::fields::{items, text};
 use crate::query::why::past::Past;
 use crate::query::why::readiness::{Life, container_statuses, last_run, termination};
 

@@ -11,7 +11,7 @@ use super::Case;
 use super::pods::Pod;
 use crate::Edit;
 use crate::query::edits::{template_owner, writers_of_intent};
-use crate::query::why::evidence::text;
+use crate::query::fields::text;
 use crate::query::why::inquiry::Inquiry;
 
 const ROLLOUT_TIME: Span = Span::minutes(60);

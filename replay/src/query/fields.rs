@@ -4,7 +4,11 @@ use driftlog_engine::Time;
 use serde_json::Value;
 
 pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default().trim()
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn trimmed(value: &Value) -> &str {
+    text(value).trim()
 }
 
 pub(super) fn time(value: &Value) -> Option<Time> {
