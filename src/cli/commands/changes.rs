@@ -166,16 +166,8 @@ impl Args {
             _ => "",
         };
         screen.hanging(&prefix, Tone::Strong, format_args!("{} {}{remark}", edit.object, edits::by_whom(edit)));
-        let listed = if self.all { edit.fields.len() } else { edit.fields.len().min(MAX_FIELDS) };
-        terminal::changes::print(
-            screen,
-            4,
-            &edit.fields[..listed],
-            if self.all { Length::Full } else { Length::Brief },
-        );
-        if listed < edit.fields.len() {
-            screen.indented(4, format_args!("and {} more", edit.fields.len() - listed));
-        }
+        let (length, most) = if self.all { (Length::Full, usize::MAX) } else { (Length::Brief, MAX_FIELDS) };
+        terminal::changes::print_first(screen, 4, &edit.fields, length, most);
     }
 
     /// Runs until the output is closed or the process is ended.

@@ -192,20 +192,17 @@ impl Args {
 
     fn print(&self, screen: &mut Screen, diffs: &[ObjectDiff], hidden: usize, to: Time) {
         let length = if self.all { Length::Full } else { Length::Brief };
+        let [most_fields, most_writes] =
+            if self.all || diffs.len() == 1 { [usize::MAX; 2] } else { [MAX_LISTED, MAX_WRITES] };
         for ObjectDiff { key, change, net, fields } in diffs {
             screen.hanging(&format!("{change:15}"), Tone::Strong, key);
-            let skipped = if self.all || diffs.len() == 1 { 0 } else { net.edits.len().saturating_sub(MAX_WRITES) };
-            for edit in &net.edits[skipped..] {
+            for edit in &net.edits[net.edits.len().saturating_sub(most_writes)..] {
                 screen.indented(4, edits::when_and_who(edit));
             }
             if net.edits.is_empty() {
                 screen.indented(4, format_args!("last seen to change at {}", net.last_event_at.whole_seconds()));
             }
-            let listed = if self.all || diffs.len() == 1 { fields.len() } else { fields.len().min(MAX_LISTED) };
-            terminal::changes::print(screen, 4, &fields[..listed], length);
-            if listed < fields.len() {
-                screen.indented(4, format_args!("and {} more", fields.len() - listed));
-            }
+            terminal::changes::print_first(screen, 4, fields, length, most_fields);
         }
         screen.flush();
 
