@@ -3,7 +3,7 @@
 use driftlog_engine::{Change, Kind, Name, Object, ObjectKey, Span, Time, is_manual_tool, owners_of};
 use foldhash::{HashMap, HashSet};
 
-use super::{Edit, is_person, template_owner};
+use super::{Edit, is_person, namespace_of, template_owner};
 use crate::Revision;
 
 /// An operator may take this long to carry a change of an object down to what that object owns.
@@ -139,7 +139,7 @@ impl Prompts {
     }
 
     fn went_with_namespace(&self, key: &ObjectKey, time: Time) -> bool {
-        self.was_deleted(&ObjectKey::new(Kind::fixed("", "Namespace"), "", &key.namespace), time)
+        self.was_deleted(&namespace_of(key), time)
     }
 }
 

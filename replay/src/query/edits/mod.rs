@@ -82,11 +82,8 @@ impl Edit {
             entries.filter_map(|(_, time)| time).max()
         };
         // Old API servers do not always renew the time of a manager's entry.
-        let is_late = |time: &Time| *time + CLOCK_TOLERANCE < edit.time && Some(*time) >= last_seen;
-        if let Some(time) = written_at.filter(is_late) {
-            edit.time = time;
-            edit.earliest = time;
-        }
+        edit.time = earlier_of(revision.time, written_at, last_seen);
+        edit.earliest = edit.time;
         Some(edit)
     }
 
@@ -101,6 +98,12 @@ impl Edit {
         self.managers.iter().any(|manager| is_manual_tool(manager))
             || self.user.as_ref().is_some_and(is_person) && !self.is_by_built_in_controller()
     }
+}
+
+/// The time that an object states for something, if that is clearly before it was recorded, as in a snapshot. A time
+/// before `last_seen` is stale, since the version of then would have shown it.
+pub(crate) fn earlier_of(recorded: Time, stated: Option<Time>, last_seen: Option<Time>) -> Time {
+    stated.filter(|time| *time + CLOCK_TOLERANCE < recorded && Some(*time) >= last_seen).unwrap_or(recorded)
 }
 
 /// Kubernetes keeps the prefix `system:` for its components and for ServiceAccounts.
@@ -161,6 +164,11 @@ pub(crate) fn is_report(kind: &Kind) -> bool {
 /// Whether this is a Pod or a ReplicaSet that a controller has named. It tells without reading the object.
 pub(crate) fn is_generated(key: &ObjectKey) -> bool {
     matches!(&*key.kind.name, "Pod" | "ReplicaSet") && key.stem() != key.name
+}
+
+/// The key of the Namespace that an object is in.
+pub(crate) fn namespace_of(key: &ObjectKey) -> ObjectKey {
+    ObjectKey::new(Kind::fixed("", "Namespace"), "", &key.namespace)
 }
 
 /// The workload that made this object from its template, such as the ReplicaSet of a Pod.

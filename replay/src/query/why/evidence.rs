@@ -92,6 +92,14 @@ pub(super) struct Messages {
     words: BTreeSet<String>,
 }
 
+impl<T: AsRef<str>> FromIterator<T> for Messages {
+    fn from_iter<I: IntoIterator<Item = T>>(texts: I) -> Messages {
+        let mut messages = Messages::default();
+        texts.into_iter().for_each(|text| messages.add(text.as_ref()));
+        messages
+    }
+}
+
 impl Messages {
     pub fn add(&mut self, message: &str) {
         self.text.extend([message, "\n"]);

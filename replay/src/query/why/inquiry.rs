@@ -8,6 +8,7 @@ use super::evidence::ROUNDING;
 use super::past::Past;
 use super::{Investigator, Link, MissingObject, SubjectState, Why};
 use crate::Edit;
+use crate::query::edits::namespace_of;
 
 pub(super) const MAX_DEPTH: usize = 8;
 /// One question examines at most this many objects in depth.
@@ -139,7 +140,7 @@ impl<'i, 'a> Inquiry<'i, 'a> {
 
     /// Nothing can be created in a namespace that is being deleted, and all that is in it will go.
     fn blame_terminating_namespace(&mut self, key: &ObjectKey) {
-        let namespace = ObjectKey::new(Kind::fixed("", "Namespace"), "", &key.namespace);
+        let namespace = namespace_of(key);
         if self.investigator.state.get(&namespace).is_none_or(|version| version.object.deleted_at().is_none()) {
             return;
         }

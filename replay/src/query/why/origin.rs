@@ -5,6 +5,7 @@ use driftlog_engine::{Change, FieldChange, Kind, ObjectKey, Span, references_of}
 use super::Investigator;
 use super::evidence::{is_count, is_distinctive, last_key, new_words, words_in};
 use crate::Edit;
+use crate::query::edits::namespace_of;
 use crate::query::history::revision::CLOCK_TOLERANCE;
 
 /// With no value in common, a write is an answer to a change only if it follows this soon.
@@ -82,7 +83,7 @@ fn precedes(earlier: &Edit, edit: &Edit, window: Span) -> bool {
 
 /// The deletion of an owner or of the namespace, which takes the object with it.
 fn deleted_container<'a>(investigator: &Investigator<'a>, edit: &Edit, owners: &[ObjectKey]) -> Option<Prompt<'a>> {
-    let namespace = ObjectKey::new(Kind::fixed("", "Namespace"), "", &edit.object.namespace);
+    let namespace = namespace_of(&edit.object);
     let containers = owners.iter().map(|owner| (owner, "belongs to")).chain([(&namespace, "is in")]);
     containers.into_iter().find_map(|(key, relation)| {
         let mut deletions = investigator.past.edits(key).iter().filter(|earlier| earlier.change.removes());

@@ -3,7 +3,7 @@
 use driftlog_engine::{FieldChange, Kind, Object, ObjectKey, Span, references_of};
 use serde_json::json;
 
-use super::evidence::{Complaint, Messages, SOON, is_about_logging, is_count, last_key};
+use super::evidence::{Complaint, SOON, is_about_logging, is_count, last_key};
 use super::inquiry::{Inquiry, Weight};
 use super::node::NODE;
 use super::{Link, SubjectState};
@@ -34,19 +34,20 @@ impl Inquiry<'_, '_> {
             self.follow(Link::new(key, "owns", part), |inquiry| inquiry.examine(part));
         }
 
+        let complaint = self.complaint_of(key);
         // A failing part has its own reasoning, which leads back to this object if a change of it was passed on.
-        let complaint = self.complaint_of(key).filter(|_| parts.is_empty());
+        let own_complaint = complaint.as_ref().filter(|_| parts.is_empty());
         let references = self.past.last_version(key).map(|object| references_of(object)).unwrap_or_default();
         for reference in &references {
-            self.examine_reference(key, reference, complaint.as_ref());
+            self.examine_reference(key, reference, own_complaint);
         }
-        if let Some(complaint) = self.complaint_of(key) {
-            self.follow_mentions(key, &complaint);
+        if let Some(complaint) = &complaint {
+            self.follow_mentions(key, complaint);
         }
-        if let Some(complaint) = complaint {
-            self.blame_own_edits(key, &complaint);
-            self.blame_lost_parts(key, &complaint);
-            self.blame_lost_default_class(key, &complaint);
+        if let Some(complaint) = own_complaint {
+            self.blame_own_edits(key, complaint);
+            self.blame_lost_parts(key, complaint);
+            self.blame_lost_default_class(key, complaint);
             self.advise("Read the log of the controller that writes its status, for what the message leaves out.");
         }
     }
@@ -54,10 +55,9 @@ impl Inquiry<'_, '_> {
     /// `None` unless the object itself fails, or waits and has a Warning Event.
     fn complaint_of(&self, key: &ObjectKey) -> Option<Complaint> {
         let (state, resource) = self.trouble(key)?;
-        let mut messages = Messages::default();
         let symptoms = Vec::from_iter(resource.symptoms.iter().filter(|(object, _)| object == key).map(|it| &it.1));
-        symptoms.iter().for_each(|symptom| messages.add(&symptom.message));
-        resource.events.iter().for_each(|event| messages.add(&event.message));
+        let of_events = resource.events.iter().map(|event| &event.message);
+        let messages = symptoms.iter().map(|symptom| &symptom.message).chain(of_events).collect();
 
         let onset = symptoms.iter().filter_map(|symptom| symptom.since).min().unwrap_or(self.investigator.now);
         let is_waiting = state == SubjectState::Progressing && (!resource.events.is_empty() || key.kind.is_built_in());

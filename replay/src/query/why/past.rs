@@ -78,7 +78,7 @@ impl Past {
 
     /// The history of a state that is all there is, such as a live cluster that was listed once.
     pub fn of_state(state: &State) -> Past {
-        let mut past = Past { max_unread: MAX_UNREAD, ..Past::default() };
+        let mut past = Past::default();
         past.apply(ReplayStep::Start(state, 0));
         past
     }

@@ -23,10 +23,8 @@ impl Inquiry<'_, '_> {
             suspect.weight >= Weight::Strong && since.is_none_or(|since| suspect.edit.earliest <= since + ROUNDING)
         };
         // The kubelet's messages have the same words for every crash, so only the process's own can settle a tie.
-        let mut last_words = Messages::default();
-        for crash in &self.answer.crashes {
-            crash.log.iter().chain([&crash.message]).for_each(|line| last_words.add(line));
-        }
+        let crashes = self.answer.crashes.iter();
+        let last_words = Messages::from_iter(crashes.flat_map(|crash| crash.log.iter().chain([&crash.message])));
         let fit = |suspect: &Suspect| (suspect.weight, last_words.share_topic_with(&suspect.edit));
         suspects.sort_by_cached_key(|suspect| Reverse((began_it(suspect), fit(suspect), suspect.edit.time)));
         let Some(best) = suspects.first() else { return };

@@ -6,8 +6,8 @@ use driftlog_engine::{Object, Span, Time};
 use serde_json::Value;
 
 use crate::Revision;
+use crate::query::edits::earlier_of;
 use crate::query::fields::{items, time};
-use crate::query::history::revision::CLOCK_TOLERANCE;
 
 /// The pods of a StatefulSet share their names.
 const MAX_LIVES: usize = 8;
@@ -104,12 +104,6 @@ impl Life {
             self.ready_periods.remove(usize::from(a_to - a_from > b_to - b_from));
         }
     }
-}
-
-/// The time that an object states for something, if that is clearly before it was recorded, as in a snapshot. A time
-/// before `last_seen` is stale, since the version of then would have shown it.
-fn earlier_of(recorded: Time, stated: Option<Time>, last_seen: Option<Time>) -> Time {
-    stated.filter(|time| *time + CLOCK_TOLERANCE < recorded && Some(*time) >= last_seen).unwrap_or(recorded)
 }
 
 /// The earliest time since which a pod may have been unready. A crashing container without a readiness probe is ready

@@ -1,6 +1,5 @@
 //! The changes for which the API server refuses a workload's pods. Its message names what refused them.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use driftlog_engine::{Kind, ObjectKey, Relation, UnhealthyResource, references_of};
@@ -10,13 +9,13 @@ use serde_json::Value;
 use super::Case;
 use super::dependencies::Waiting;
 use crate::Edit;
+use crate::query::edits::namespace_of;
 use crate::query::fields::{items, text};
 use crate::query::why::Link;
-use crate::query::why::evidence::{Complaint, Messages, is_lowered, last_key, quantity, words_in};
+use crate::query::why::evidence::{Messages, is_lowered, last_key, quantity, words_in};
 use crate::query::why::inquiry::{Inquiry, Weight};
 
 const ADMISSION: &str = "admissionregistration.k8s.io";
-const NAMESPACE: Kind = Kind::fixed("", "Namespace");
 const REFUSED_TEMPLATE: &str = "the API server refuses the pods as it describes them";
 const RESOURCE_SECTIONS: [&str; 3] = ["resources", "initContainers", ""];
 const SECURITY_SECTIONS: [&str; 9] = [
@@ -57,12 +56,8 @@ impl<'a> Inquiry<'_, 'a> {
             return false;
         };
 
-        let mut messages = Messages::default();
-        messages.add(message);
         let onset = symptoms.first().and_then(|it| it.since).or(event.and_then(|it| it.last_seen));
-        let complaint = Complaint { messages, onset: onset.unwrap_or(self.investigator.now) };
-        let case =
-            Case { pod: None, containers: BTreeSet::new(), complaint, references: whole.references.clone(), ..*whole };
+        let case = whole.with_complaint(Messages::from_iter([message]), onset.unwrap_or(self.investigator.now));
         self.advise("The API server's message names what refuses the pods. Change either that or the pod template.");
         self.weigh_refusal(&case);
         true
@@ -135,8 +130,9 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     fn blame_namespace_labels(&mut self, case: &Case, is_relevant: impl Fn(&str) -> bool) {
-        self.require(&NAMESPACE, "");
-        self.blame_governor(case, &ObjectKey::new(NAMESPACE, "", &case.workload.namespace), |edit| {
+        let namespace = namespace_of(case.workload);
+        self.require(&namespace.kind, "");
+        self.blame_governor(case, &namespace, |edit| {
             edit.fields
                 .iter()
                 .any(|field| field.path.starts_with("metadata.labels") && is_relevant(last_key(&field.path)))

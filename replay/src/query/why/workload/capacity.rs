@@ -70,7 +70,7 @@ impl Inquiry<'_, '_> {
     /// the workloads with a pod on one of `nodes`, or without `nodes` those in the same namespace.
     pub(super) fn blame_growth(&mut self, case: &Case, resource: &str, nodes: Option<&[&ObjectKey]>, shortage: &str) {
         let is_before_onset = |edit: &&Edit| case.complaint.could_follow(edit);
-        let has_fitted = |pod: &Pod| !pod.node().is_empty() && pod.life.started + SAME_WAVE < case.onset();
+        let has_fitted = |pod: &Pod| pod.was_scheduled() && pod.life.started + SAME_WAVE < case.onset();
         let larger = case.unproven_edits(|field| matches!(field.section, "resources" | ""), has_fitted);
         for edit in larger.iter().filter(is_before_onset).filter(|edit| growth(edit, resource)[0] > 0.0) {
             let link = format!("it raised the {resource} that each pod asks for, and {shortage} for that");

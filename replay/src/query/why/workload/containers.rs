@@ -29,10 +29,6 @@ const REFUSED_CREDENTIALS: [&str; 8] = [
     "invalid username",
 ];
 
-fn ran_well(pod: &Pod) -> bool {
-    pod.good_period.is_some()
-}
-
 /// How much a changed field can have to do with a process that crashes or is not ready.
 fn bearing_on_crash(field: &TemplateField) -> Option<Weight> {
     let is_addition = field.change.from.is_none();
@@ -76,7 +72,7 @@ impl<'a> Inquiry<'_, 'a> {
         let is_refused = case.messages().has_any(&REFUSED_CREDENTIALS);
         let is_outage = case.messages().tell_of_outage();
         let has_pulled =
-            |pod: &Pod| ran_well(pod) || pod.life.ready_since.is_some() || !pod.life.ready_periods.is_empty();
+            |pod: &Pod| pod.ran_well() || pod.life.ready_since.is_some() || !pod.life.ready_periods.is_empty();
 
         let link = "the pods cannot pull the image that it set";
         let images = case.unproven_edits(|field| matches!(field.section, "image" | ""), has_pulled);
@@ -109,7 +105,7 @@ impl<'a> Inquiry<'_, 'a> {
         self.blame_removed_keys(case);
         let sections =
             ["env", "envFrom", "volumes", "volumeMounts", "securityContext", "image", "runtimeClassName", ""];
-        let edits = case.unproven_edits(|field| sections.contains(&field.section), ran_well);
+        let edits = case.unproven_edits(|field| sections.contains(&field.section), Pod::ran_well);
         let is_about_user = case.messages().has_any(&["runasnonroot", "runasuser"]);
         self.blame_template(case, &edits, "the kubelet cannot start the pods as it describes them", |edit| {
             let sets_user =
@@ -122,10 +118,10 @@ impl<'a> Inquiry<'_, 'a> {
         self.advise("Compare what the pods use with their limits. They may have a leak, or more load than before.");
         let is_evicted = case.containers.is_empty();
         let is_tighter = |field: &TemplateField| {
-            let limits = if is_evicted {
-                ["limits[\"ephemeral-storage\"]", "limits.ephemeral-storage", "sizeLimit"]
+            let limits: &[&str] = if is_evicted {
+                &["limits[\"ephemeral-storage\"]", "limits.ephemeral-storage", "sizeLimit"]
             } else {
-                ["limits.memory"; 3]
+                &["limits.memory"]
             };
             limits.iter().any(|limit| field.path.ends_with(limit)) && is_lowered(field.change)
         };
@@ -142,7 +138,7 @@ impl<'a> Inquiry<'_, 'a> {
         self.blame_default_limits(case, "default", "it set the default memory limit for which the pods are killed");
 
         let edits =
-            case.unproven_edits(|field| matches!(field.section, "image" | "command" | "args" | "env"), ran_well);
+            case.unproven_edits(|field| matches!(field.section, "image" | "command" | "args" | "env"), Pod::ran_well);
         self.blame_template(case, &edits, "the pods have run out of memory since it", |edit| {
             crash_weight(case, edit).min(Weight::Plausible)
         });
@@ -193,7 +189,7 @@ impl<'a> Inquiry<'_, 'a> {
         let kind = Kind::fixed("", "LimitRange");
         self.require(&kind, &pod.key.namespace);
         let others = case.pods.iter().filter(|other| other.spec()["containers"] != pod.spec()["containers"]);
-        let since = others.filter(|other| ran_well(other)).map(|other| other.life.started).max();
+        let since = others.filter(|other| other.ran_well()).map(|other| other.life.started).max();
         let since = since.or(case.last_good_start());
         for range in self.past.of_kind(&kind, Some(&pod.key.namespace)) {
             let mut edits = self.past.lasting_edits(range, since);
@@ -212,7 +208,7 @@ impl<'a> Inquiry<'_, 'a> {
     pub(super) fn weigh_crash(&mut self, case: &Case<'a, '_>, fault: Fault) {
         self.advise("Read the container's log, and check what it depends on outside the cluster.");
         self.blame_probes(case, fault);
-        let edits = case.unproven_edits(|field| bearing_on_crash(field).is_some(), ran_well);
+        let edits = case.unproven_edits(|field| bearing_on_crash(field).is_some(), Pod::ran_well);
         self.blame_template(case, &edits, "the pods that were made from it fail", |edit| crash_weight(case, edit));
         self.blame_configuration(case, Weight::Likely);
         self.blame_deleted_account(case);
@@ -224,7 +220,7 @@ impl<'a> Inquiry<'_, 'a> {
 
     /// With no pod to say how it fails, only a change just before the failure is worth naming.
     pub(super) fn weigh_without_pod(&mut self, case: &Case<'a, '_>) {
-        let mut edits = case.unproven_edits(|field| !matches!(field.section, "annotations" | "labels"), ran_well);
+        let mut edits = case.unproven_edits(|field| !matches!(field.section, "annotations" | "labels"), Pod::ran_well);
         edits.retain(|edit| edit.time + SOON + SOON >= case.onset());
         self.blame_template(case, &edits, "the workload has failed since this change of its pods", |_| Weight::Weak);
     }

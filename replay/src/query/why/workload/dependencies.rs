@@ -51,7 +51,7 @@ impl Case<'_, '_> {
         }
 
         let is_minor = edit.after.is_some() && edit.fields.iter().all(|it| it.from.is_none() || is_about_logging(it));
-        let first = self.first_to_fail.filter(|pod| pod.good_period.is_some());
+        let first = self.first_to_fail.filter(|pod| pod.ran_well());
         let is_reloaded = reference.relation == Relation::Volume && edit.time + RELOAD_TIME >= self.onset();
         let (weight, reason) = match first {
             Some(_) if is_minor => return None,
@@ -199,6 +199,10 @@ impl<'a> Inquiry<'_, 'a> {
         let is_forbidden = case.messages().has_any(&["forbidden", "cannot list", "cannot get", "cannot watch"]);
         let binds = |version: &Object| references_of(version).iter().any(|it| it.target == *account);
         let since = if is_forbidden { case.last_good_start().map(|time| time - SOON) } else { case.last_good_start() };
+        let (weight, reason) = match is_forbidden {
+            true => (Weight::Strong, "the failure says that a request is forbidden"),
+            false => (Weight::Weak, "no pod has started well since"),
+        };
 
         for (kind, namespace) in [("RoleBinding", Some(&*account.namespace)), ("ClusterRoleBinding", None)] {
             let kind = Kind::fixed(RBAC, kind);
@@ -217,15 +221,7 @@ impl<'a> Inquiry<'_, 'a> {
                 for edit in losses {
                     let link = format!("{account} lost rights by it");
                     self.follow(Link::new(case.holder(), "has its rights from", &edit.object), |inquiry| {
-                        match is_forbidden {
-                            true => inquiry.blame(
-                                &edit,
-                                Weight::Strong,
-                                link,
-                                "the failure says that a request is forbidden",
-                            ),
-                            false => inquiry.blame(&edit, Weight::Weak, link, "no pod has started well since"),
-                        }
+                        inquiry.blame(&edit, weight, link, reason);
                     });
                 }
             }

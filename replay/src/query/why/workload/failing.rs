@@ -30,7 +30,7 @@ pub(super) fn first_to_fail<'a, 'b>(pods: &'b [Pod<'a>], failing: &[&'b Pod<'a>]
     let mut first = failing.iter().copied().min_by_key(|pod| pod.failing_since())?;
     // Every pod has these two faults while it starts, so a deleted one counts only if it had been running well.
     let is_normal_at_start = matches!(fault, Fault::Setup | Fault::Unready);
-    let has_failed = |pod: &&Pod| pod.has_fault(fault) && (!is_normal_at_start || pod.good_period.is_some());
+    let has_failed = |pod: &&Pod| pod.has_fault(fault) && (!is_normal_at_start || pod.ran_well());
     let mut replaced = Vec::from_iter(pods.iter().filter(|pod| !pod.is_live()).filter(has_failed));
     replaced.sort_by_key(|pod| Reverse(pod.life.ended));
     for earlier in replaced {
@@ -53,7 +53,5 @@ pub(super) fn messages_of(pods: &[&Pod], resource: &UnhealthyResource) -> Messag
             distinct.insert(message);
         }
     }
-    let mut messages = Messages::default();
-    distinct.into_iter().for_each(|message| messages.add(message));
-    messages
+    Messages::from_iter(distinct)
 }

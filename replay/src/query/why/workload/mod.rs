@@ -27,7 +27,6 @@ use super::node::NODE;
 use super::readiness::{container_statuses, termination};
 use super::{Crash, Link, SubjectState};
 use crate::Edit;
-use crate::query::edits::template_owner;
 use crate::query::fields::{text, trimmed};
 
 pub(super) const WORKLOAD_KINDS: [Kind; 6] = [
@@ -68,6 +67,12 @@ struct Case<'a, 'b> {
 }
 
 impl Case<'_, '_> {
+    /// The same case, for a failure that no pod shows.
+    fn with_complaint(&self, messages: Messages, onset: Time) -> Self {
+        let complaint = Complaint { messages, onset };
+        Case { containers: BTreeSet::new(), complaint, references: self.references.clone(), ..*self }
+    }
+
     fn onset(&self) -> Time {
         self.complaint.onset
     }
@@ -83,7 +88,7 @@ impl Case<'_, '_> {
 
     /// Whatever was changed before this time has been proved harmless by a pod.
     fn last_good_start(&self) -> Option<Time> {
-        self.pods.iter().filter(|pod| pod.good_period.is_some()).map(|pod| pod.life.started).max()
+        self.pods.iter().filter(|pod| pod.ran_well()).map(|pod| pod.life.started).max()
     }
 }
 
@@ -91,7 +96,7 @@ impl<'a> Inquiry<'_, 'a> {
     pub(super) fn examine_workload(&mut self, key: &ObjectKey) {
         let Some(object) = self.past.last_version(key) else { return self.examine_pods(key, key) };
         let value = object.plain_value().unwrap_or_default();
-        let workload = template_owner(object).map_or(key.clone(), |owner| pods::top_workload(self.past, owner, &value));
+        let workload = pods::top_workload(self.past, object, &value);
         if workload == *key {
             return self.examine_pods(key, key);
         }
@@ -176,7 +181,7 @@ impl<'a> Inquiry<'_, 'a> {
         let onset = first_to_fail.failing_since();
         // A pod that is starting fails its probes, and may wait for a volume. Only a missing object shows a fault then.
         let is_normal_at_start = containers.is_empty() && matches!(fault, Fault::Setup | Fault::Unready);
-        let is_young = first_to_fail.good_period.is_none() && onset + STARTING_TIME > self.investigator.now;
+        let is_young = !first_to_fail.ran_well() && onset + STARTING_TIME > self.investigator.now;
         let is_blocked = fault == Fault::Setup && messages.has_any(&["not found", "non-existent"]);
         if state == SubjectState::Progressing && is_normal_at_start && is_young && !is_blocked {
             return false;
@@ -223,15 +228,9 @@ impl<'a> Inquiry<'_, 'a> {
 
     /// A workload whose pods were not recorded, or are gone, as those of a failed Job may be.
     fn examine_without_pods(&mut self, whole: &Case<'a, '_>, resource: &UnhealthyResource) {
-        let mut messages = Messages::default();
-        resource.symptoms.iter().for_each(|(_, symptom)| messages.add(&symptom.message));
-        let last_failed = whole.pods.iter().filter(|pod| pod.good_period.is_none()).max_by_key(|pod| pod.life.started);
-        let stated = resource.since.unwrap_or(self.investigator.now);
-        let complaint = Complaint { messages, onset: stated };
-        let references = whole.references.clone();
-        let case = Case { pod: None, containers: BTreeSet::new(), complaint, references, ..*whole };
-        if last_failed.is_some() || whole.pods.is_empty() {
-            self.weigh_without_pod(&case);
+        if whole.pods.is_empty() || !whole.pods.iter().all(Pod::ran_well) {
+            let messages = resource.symptoms.iter().map(|(_, symptom)| &symptom.message).collect();
+            self.weigh_without_pod(&whole.with_complaint(messages, resource.since.unwrap_or(self.investigator.now)));
         }
     }
 
@@ -262,7 +261,7 @@ impl<'a> Inquiry<'_, 'a> {
     /// A workload that has never worked has no better cause than its own creation.
     fn blame_creation(&mut self, case: &Case) {
         let creation = self.past.edits(case.workload).iter().rfind(|edit| edit.change == Change::Added);
-        let has_been_ready = |pod: &Pod| pod.good_period.is_some() || pod.life.ready_since.is_some();
+        let has_been_ready = |pod: &Pod| pod.ran_well() || pod.life.ready_since.is_some();
         let Some(creation) = creation.filter(|_| !case.pods.iter().any(has_been_ready)) else { return };
         // Pods that failed long ago may have been forgotten, along with earlier ones that worked.
         if case.pods.is_empty() || case.pods.iter().any(|pod| pod.life.started <= creation.time + SOON) {

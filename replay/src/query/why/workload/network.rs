@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Case;
 use super::pods::Pod;
 use crate::Edit;
+use crate::query::edits::namespace_of;
 use crate::query::fields::{items, text};
 use crate::query::why::Link;
 use crate::query::why::evidence::{SOON, words_in};
@@ -116,7 +117,7 @@ impl Inquiry<'_, '_> {
     /// Blames the change before which the pod could connect to the Service's pods, if now it cannot.
     fn blame_ingress_policies(&mut self, case: &Case, pod: &Pod, service: &ObjectKey, weight: Weight) {
         let callee = &self.past.intent(service)["spec"]["selector"];
-        let namespace = self.past.intent(&ObjectKey::new(Kind::fixed("", "Namespace"), "", &pod.key.namespace));
+        let namespace = self.past.intent(&namespace_of(pod.key));
         let caller = Caller {
             labels: pod.labels(),
             namespace_labels: &namespace["metadata"]["labels"],

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use driftlog_engine::{Kind, ObjectKey, Span, Time};
+use driftlog_engine::{Kind, Object, ObjectKey, Span, Time};
 use serde_json::Value;
 
 use crate::query::edits::template_owner;
@@ -47,7 +47,7 @@ pub(in crate::query::why) fn by_workload<'a>(past: &'a Past, namespace: &str, no
     for key in past.of_kind(&POD, Some(namespace)) {
         for life in past.history(key).into_iter().flat_map(|history| &history.lives) {
             let value = life.last.plain_value().unwrap_or_default();
-            let workload = template_owner(&life.last).map_or(key.clone(), |owner| top_workload(past, owner, &value));
+            let workload = top_workload(past, &life.last, &value);
             let good_period = good_period(life, &value, now);
             found.entry(workload.clone()).or_default().push(Pod { key, workload, life, value, good_period });
         }
@@ -55,13 +55,14 @@ pub(in crate::query::why) fn by_workload<'a>(past: &'a Past, namespace: &str, no
     found
 }
 
-/// The Deployment of a ReplicaSet, or the CronJob of a Job.
-pub(super) fn top_workload(past: &Past, owner: ObjectKey, pod: &Value) -> ObjectKey {
-    if let Some(object) = past.last_version(&owner) {
-        return template_owner(object).unwrap_or(owner);
+/// The Deployment, the CronJob or the like that made an object, or else the object itself. `value` is its JSON.
+pub(super) fn top_workload(past: &Past, object: &Object, value: &Value) -> ObjectKey {
+    let Some(owner) = template_owner(object) else { return object.key().clone() };
+    if let Some(parent) = past.last_version(&owner) {
+        return template_owner(parent).unwrap_or(owner);
     }
     // Where ReplicaSets were not recorded, the Deployment's name is the ReplicaSet's without the hash.
-    let suffix = format!("-{}", text(&pod["metadata"]["labels"]["pod-template-hash"]));
+    let suffix = format!("-{}", text(&value["metadata"]["labels"]["pod-template-hash"]));
     let deployment = owner.name.strip_suffix(&suffix).filter(|_| owner.kind.name == "ReplicaSet");
     deployment.map_or(owner.clone(), |name| ObjectKey::new(Kind::fixed("apps", "Deployment"), &owner.namespace, name))
 }
@@ -101,6 +102,14 @@ impl Pod<'_> {
 
     pub fn has_restarted(&self) -> bool {
         container_statuses(&self.value).any(|status| termination(status).is_object())
+    }
+
+    pub fn was_scheduled(&self) -> bool {
+        !self.node().is_empty()
+    }
+
+    pub fn ran_well(&self) -> bool {
+        self.good_period.is_some()
     }
 
     pub fn ran_well_for(&self) -> Span {

@@ -30,17 +30,13 @@ const CONSTRAINTS: [(&str, &str); 6] = [
     ("volumes", "volume"),
 ];
 
-fn was_scheduled(pod: &Pod) -> bool {
-    !pod.node().is_empty()
-}
-
 impl<'a> Inquiry<'_, 'a> {
     pub(super) fn weigh_scheduling(&mut self, case: &Case<'a, '_>) {
         let Some(pod) = case.pod else { return };
         self.advise("The scheduler's message says what each node lacks. Add a node that fits, or ask for less.");
         if case.messages().has_any(&["persistentvolumeclaim"]) {
             self.check_references(case, Waiting::Certain);
-            let edits = case.unproven_edits(|field| field.section == "volumes", was_scheduled);
+            let edits = case.unproven_edits(|field| field.section == "volumes", Pod::was_scheduled);
             return self
                 .blame_template(case, &edits, "the pods wait for a volume that it asks for", |_| Weight::Likely);
         }
@@ -61,7 +57,7 @@ impl<'a> Inquiry<'_, 'a> {
                 |field: &TemplateField| field.section == section && !field.path.contains("nodeAffinity");
             // The first few pods fit such a constraint, so that they were scheduled clears it only if that was earlier.
             let edits =
-                case.unproven_edits(is_constraint, |pod| was_scheduled(pod) && pod.life.started + SOON < case.onset());
+                case.unproven_edits(is_constraint, |pod| pod.was_scheduled() && pod.life.started + SOON < case.onset());
             self.blame_template(case, &edits, &format!("the scheduler's message speaks of {words}"), |_| {
                 Weight::Strong
             });
@@ -141,7 +137,7 @@ impl<'a> Inquiry<'_, 'a> {
             };
             if fits(&edit.before) && !fits(&edit.after) {
                 self.blame(&edit, Weight::Proven, link, "a node would take the pods as they were before it");
-            } else if !has_nodes && case.pods.iter().all(|pod| !was_scheduled(pod) || pod.life.started < edit.time) {
+            } else if !has_nodes && case.pods.iter().all(|pod| !pod.was_scheduled() || pod.life.started < edit.time) {
                 self.blame(&edit, Weight::Likely, link, "no pod has been scheduled since");
             }
         }

@@ -67,7 +67,7 @@ impl<'a, 'b> Case<'a, 'b> {
     pub(super) fn unproven_edits(
         &self,
         is_wanted: impl Fn(&TemplateField) -> bool,
-        proves: impl Fn(&Pod) -> bool,
+        proves: impl Fn(&Pod<'a>) -> bool,
     ) -> Vec<Edit> {
         let proofs = Vec::from_iter(self.pods.iter().filter(|pod| proves(pod)));
         let is_suspect = |change: &FieldChange| {
@@ -88,7 +88,7 @@ impl<'a, 'b> Case<'a, 'b> {
     /// failure began with it, or if it is stuck, which a pod of an older revision that still runs well shows.
     fn may_have_worked_unseen(&self, edit: &Edit) -> bool {
         let is_older = |pod: &Pod| edit.fields.iter().filter_map(|it| self.field(it)).all(|it| it.is_unknown_to(pod));
-        let is_stuck = || self.pods.iter().any(|pod| pod.is_live() && pod.good_period.is_some() && is_older(pod));
+        let is_stuck = || self.pods.iter().any(|pod| pod.is_live() && pod.ran_well() && is_older(pod));
         edit.seq.is_none() && edit.time + ROLLOUT_TIME < self.onset() && !is_stuck()
     }
 
