@@ -35,7 +35,7 @@ fn check_limit(write: &PendingWrite, whose: &str, limit: usize, usage: &Usage, q
     // The counters include this remedy as the ledger has it, and it must not be counted against itself.
     let case = write.ledger().cases.get(write.id);
     let stored = case.and_then(|case| case.remedies.iter().find(|remedy| remedy.id == write.remedy.id));
-    let is_reserved = stored.is_some_and(|remedy| remedy.reading_since.is_some());
+    let is_reserved = stored.is_some_and(has_reservation);
     let is_queued = stored.and_then(turn_of) > Some(write.now());
 
     let spent = usage.written.len() + usage.reserved - usize::from(is_reserved);
@@ -61,6 +61,12 @@ pub(super) fn current_hold(write: &PendingWrite) -> Option<Hold> {
 /// When a remedy's turn comes, if the budget holds it.
 pub(crate) fn turn_of(remedy: &Remedy) -> Option<Time> {
     remedy.hold.as_ref().filter(|hold| hold.guard == Guard::Budget)?.until
+}
+
+/// Whether a remedy has passed the budget and waits for its fresh read. A remedy also reads to learn what became of a
+/// write that got no answer, but that write is already counted.
+fn has_reservation(remedy: &Remedy) -> bool {
+    remedy.reading_since.is_some() && !remedy.is_in_flight()
 }
 
 /// How much of each budget is used. No decision may depend on the order of the hash map.
@@ -115,7 +121,7 @@ impl BudgetCounters {
 
     pub(super) fn replace_remedies(&mut self, old: &[Remedy], new: &[Remedy], now: Time) {
         for remedy in old {
-            if remedy.reading_since.is_some() {
+            if has_reservation(remedy) {
                 self.total.reserved -= 1;
                 self.rule(&remedy.rule).usage.reserved -= 1;
             }
@@ -127,7 +133,7 @@ impl BudgetCounters {
         }
 
         for remedy in new {
-            if remedy.reading_since.is_some() {
+            if has_reservation(remedy) {
                 self.total.reserved += 1;
                 self.rule(&remedy.rule).usage.reserved += 1;
             }

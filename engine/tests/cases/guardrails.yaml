@@ -68,6 +68,10 @@ cases:
     - {settings: {mode: enforce, guardrails: {ruleWritesPerMinute: 1}}, times: 4, put: *clusters}
     - {at: 5s, settings: {mode: enforce, guardrails: {ruleWritesPerMinute: 1, attempts: 2}}}
     - {at: 1h, writes: [0s patch hc-1, 1m patch hc-2, 2m patch hc-3, 3m patch hc-4]}
+  a write whose answer was lost in a crash is counted once:
+    - {settings: {mode: enforce, guardrails: {ruleWritesPerMinute: 1}}, times: 2, put: *clusters, replies: [hangs]}
+    - {at: 20s, afterDowntime: true, delete: [hc-1]}
+    - {commands: [{}, {is: patch hc-2 held, hold: {guard: budget, until: +1m}}]}
   a raised budget frees the queue at once:
     - {settings: {mode: enforce, guardrails: {ruleWritesPerMinute: 1}}, times: 3, put: *clusters, writes: 1}
     - {at: 5s, settings: {mode: enforce}, writes: 3}

@@ -32,9 +32,11 @@ fn the_budget_the_attempts_and_a_pause_hold_across_a_crash() {
     assert_says(text(&hold_of(limits[0])["message"]), &["new machines"]);
     assert_says(text(&hold_of(limits[1])["message"]), &["3 attempts", "is forbidden"]);
 
-    for name in ["a", "b", "c"] {
-        hypershift::report_available_early(&plane, name);
-    }
+    // A turn in the queue is only an estimate until the writes before it are sent, so the third fault waits for those.
+    hypershift::report_available_early(&plane, "a");
+    hypershift::report_available_early(&plane, "b");
+    wait_until("the budget to be spent", || plane.writes().len() >= 3 + 2);
+    hypershift::report_available_early(&plane, "c");
     let holds = limits.map(hold_of);
     let writes = plane.writes();
     assert_eq!(writes[..3], ["patch configs/cluster/status"; 3]);
