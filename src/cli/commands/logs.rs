@@ -46,12 +46,12 @@ impl Args {
         let result = opened.recording.state(Scan::state_at(None))?;
         opened.warnings(&result, |_| false);
 
-        let (key, container) = match (self.namespace.name(), &self.container) {
+        let (key, container) = match (self.find_pod(&result.state), self.namespace.name(), &self.container) {
             // An Insights archive has the logs of pods that it does not have.
-            (Some(namespace), Some(container)) if !self.pod.contains('/') && self.find_pod(&result.state).is_err() => {
+            (Err(_), Some(namespace), Some(container)) if !self.pod.contains('/') => {
                 (ObjectKey::new(POD, namespace, &self.pod), container.clone())
             }
-            _ => self.find_container(&result.state)?,
+            (pod, ..) => self.find_container(pod?)?,
         };
         let which = if self.previous { "previous log" } else { "log" };
         let log = captures.log(&key.namespace, &key.name, &container, self.previous)?;
@@ -61,8 +61,7 @@ impl Args {
         Ok(())
     }
 
-    fn find_container(&self, state: &State) -> Result<(ObjectKey, String)> {
-        let pod = self.find_pod(state)?;
+    fn find_container(&self, pod: &Object) -> Result<(ObjectKey, String)> {
         let key = pod.key();
         let spec = &pod.value()?["spec"];
         let lists = ["containers", "initContainers", "ephemeralContainers"].map(|list| spec[list].as_array());

@@ -83,6 +83,11 @@ impl Complaint {
     pub fn could_follow(&self, edit: &Edit) -> bool {
         edit.earliest <= self.onset + ROUNDING
     }
+
+    /// Whether the edit came at most [`SOON`] before the failure began. It may also have come after that.
+    pub fn is_recent(&self, edit: &Edit) -> bool {
+        edit.time + SOON >= self.onset
+    }
 }
 
 /// The words of the messages that a failure comes with.

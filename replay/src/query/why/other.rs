@@ -73,7 +73,7 @@ impl Inquiry<'_, '_> {
         if let Some(word) = messages.quote_of(&edit.fields) {
             return self.blame(edit, Weight::Proven, link, format!("the failure quotes {word:?} from this change"));
         }
-        if edit.time + SOON < complaint.onset {
+        if !complaint.is_recent(edit) {
             return;
         }
         let names_object = edit.object != self.answer.subject && messages.has_word(&edit.object.name);

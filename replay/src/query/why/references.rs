@@ -68,12 +68,12 @@ impl Inquiry<'_, '_> {
                 edit.fields.retain(|field| is_used(field, reference));
                 let effect = format!("{key} refers to it");
                 let mut removed = edit.fields.iter().flat_map(|it| &words_in(it.from.as_ref()) - &remaining);
-                match removed.find(|word| used.contains(word) && word.contains(char::is_alphabetic)) {
-                    Some(word) if complaint.could_follow(&edit) && edit.time + SOON >= complaint.onset => {
-                        let reason = format!("it took away {word:?}, which {key} still asks for");
-                        inquiry.blame(&edit, Weight::Likely, &effect, reason);
-                    }
-                    _ => {}
+                if complaint.could_follow(&edit)
+                    && complaint.is_recent(&edit)
+                    && let Some(word) = removed.find(|word| used.contains(word) && word.contains(char::is_alphabetic))
+                {
+                    let reason = format!("it took away {word:?}, which {key} still asks for");
+                    inquiry.blame(&edit, Weight::Likely, &effect, reason);
                 }
                 inquiry.blame_by_time(&edit, complaint, &effect);
             }

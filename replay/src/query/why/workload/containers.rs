@@ -153,7 +153,7 @@ impl<'a> Inquiry<'_, 'a> {
                 && count(&field.to).zip(count(&field.from)).is_some_and(|(to, from)| 2.0 * to <= from)
         };
         for edit in case.edits.iter().filter(|edit| edit.fields.iter().any(is_halved)) {
-            if case.complaint.could_follow(edit) && edit.time + SOON >= case.onset() {
+            if case.complaint.could_follow(edit) && case.complaint.is_recent(edit) {
                 let link = "at most half as many pods now carry the load";
                 self.blame(edit, Weight::Weak, link, "the pods that are left ran out of memory soon after it");
             }

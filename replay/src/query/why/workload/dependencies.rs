@@ -184,7 +184,7 @@ impl<'a> Inquiry<'_, 'a> {
             self.past.edits(&account.target).iter().rfind(|edit| {
                 edit.change.removes() && edit.time > pod.life.started && case.complaint.could_follow(edit)
             });
-        let Some(deletion) = deletion.filter(|edit| is_refused || edit.time + SOON >= case.onset()) else { return };
+        let Some(deletion) = deletion.filter(|edit| is_refused || case.complaint.is_recent(edit)) else { return };
         let (weight, reason) = match is_refused {
             true => (Weight::Strong, "the failure says that a request is not authenticated"),
             false => (Weight::Weak, "the running pods failed soon after it"),

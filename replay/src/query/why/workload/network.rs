@@ -11,7 +11,7 @@ use crate::Edit;
 use crate::query::edits::namespace_of;
 use crate::query::fields::{items, text};
 use crate::query::why::Link;
-use crate::query::why::evidence::{SOON, words_in};
+use crate::query::why::evidence::words_in;
 use crate::query::why::inquiry::{Inquiry, Weight};
 use crate::query::why::selectors::selects;
 
@@ -51,7 +51,7 @@ impl Inquiry<'_, '_> {
             }
             let mut edits = self.past.lasting_edits(policy, case.last_good_start());
             edits.retain(|edit| {
-                let is_near = is_cut_off || edit.time + SOON >= case.onset();
+                let is_near = is_cut_off || case.complaint.is_recent(edit);
                 (edit.fields.is_empty() || changes_spec(edit)) && case.complaint.could_follow(edit) && is_near
             });
             self.follow(Link::new(pod.key, "is selected by", policy), |inquiry| {

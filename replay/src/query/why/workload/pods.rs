@@ -141,14 +141,8 @@ impl Pod<'_> {
         let mut faults = Vec::from_iter(of_containers);
         if faults.is_empty() && self.life.ready_since.is_none() {
             let is_running = container_statuses(&self.value).any(|status| status["state"]["running"].is_object());
-            faults.push((
-                if is_running || status["phase"] == "Running" && status["containerStatuses"].is_null() {
-                    Fault::Unready
-                } else {
-                    Fault::Setup
-                },
-                "",
-            ));
+            let has_started = is_running || status["phase"] == "Running" && status["containerStatuses"].is_null();
+            faults.push((if has_started { Fault::Unready } else { Fault::Setup }, ""));
         }
         faults
     }

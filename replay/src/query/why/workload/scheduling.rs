@@ -108,7 +108,7 @@ impl<'a> Inquiry<'_, 'a> {
 
             let takes_pod = |version: &Object| obstacle(pod.spec(), &node.name, &version.intent()).is_none();
             let Some(edit) = self.past.breaking_edit(node, takes_pod) else { continue };
-            let is_recent = edit.time + SOON >= case.onset();
+            let is_recent = case.complaint.is_recent(edit);
             if case.complaint.could_follow(edit) && (is_recent || is_none_left || has_hosted) {
                 let effect = format!("{node} {state}");
                 self.follow(link.noting(format!("which {state}")), |it| it.blame(edit, weight, effect, reason));
