@@ -63,6 +63,11 @@ pub fn why_empty(view: View, state: &State, now: Time) -> String {
     if view == View::Relations {
         return format!("No recorded object refers to another as of {now}.");
     }
+    if view == View::Expectations {
+        return format!(
+            "Nothing has been learned as of {now}. The general rules learn from changes that they see answered."
+        );
+    }
     let is_recorded = state.ledger().coverage().any(|(scope, coverage)| scope.kind == view.kind() && coverage.known);
     let why = if is_recorded { "" } else { ": that kind was not recorded" };
     format!("No {} as of {now}{why}.", view.kind())

@@ -71,6 +71,11 @@ fn check(actions: &[Action], ledger: &Ledger) -> Result<(), String> {
             Action::Silence { finding: id, .. } if !ledger.findings().any(|finding| finding.id == *id) => {
                 return Err(format!("finding {id} has resolved"));
             }
+            Action::Dismiss { expectation: id } | Action::Reinstate { expectation: id }
+                if ledger.expectation_ids().all(|known| known != *id) =>
+            {
+                return Err(format!("no expectation has the id {id}"));
+            }
             _ => {}
         }
     }
@@ -89,6 +94,8 @@ fn describe(Order { action, by, reason }: &Order) -> String {
         Action::Resume { rule } => format!("resumes {}", rule.as_deref().unwrap_or("every rule")),
         Action::Silence { finding, until } => format!("silences finding {finding} until {}", until.whole_seconds()),
         Action::Trust { takeover } => format!("lets enforce mode write without approval again ({takeover})"),
+        Action::Dismiss { expectation } => format!("dismisses expectation {expectation}"),
+        Action::Reinstate { expectation } => format!("takes back the dismissal of expectation {expectation}"),
         other => format!("orders {other:?}"),
     };
     if reason.is_empty() { format!("{by} {what}") } else { format!("{by} {what}: {reason}") }

@@ -8,7 +8,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::object::typed::{Meta, Projection};
-use crate::{CitedVersion, Evidence, Kind, Object, ObjectKey, Query, State, Version};
+use crate::{CitedVersion, Evidence, Kind, Object, ObjectKey, PastEvent, Query, State, Version};
 
 /// How many objects the evidence cites of a query that had too many to be read.
 const SAMPLE: usize = 3;
@@ -67,6 +67,8 @@ pub(crate) struct Reads {
     pub lacking: BTreeSet<Kind>,
     /// Objects with a field of the wrong type, which were left out of the answers.
     pub unreadable: BTreeMap<ObjectKey, String>,
+    /// The earlier events that a rule cites from its notes.
+    pub history: Vec<PastEvent>,
 }
 
 impl Reads {
@@ -87,7 +89,7 @@ impl Reads {
         let versions: BTreeMap<&ObjectKey, &Version> = found.map(|version| (version.object.key(), version)).collect();
         let objects =
             versions.values().map(|version| CitedVersion { seq: version.seq, object: version.object.reference() });
-        Arc::new(Evidence { objects: objects.collect(), queries })
+        Arc::new(Evidence { objects: objects.collect(), queries, history: self.history.clone() })
     }
 }
 
@@ -147,6 +149,11 @@ impl<'a> Reader<'a> {
             self.reads.borrow_mut().lacking.insert(kind.clone());
         }
         known
+    }
+
+    /// Adds earlier events to the evidence.
+    pub fn cite(&self, events: impl IntoIterator<Item = PastEvent>) {
+        self.reads.borrow_mut().history.extend(events);
     }
 
     pub fn note_query(&self, query: Query) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Finding, Id, Impact, Name, ObjectKey, ObjectRef, Query, Remedy, Time, Verb};
+use crate::{Finding, Id, Impact, Lesson, Name, ObjectKey, ObjectRef, Query, Remedy, Time, Verb};
 
 /// One result of the rules and guardrails, as the log records it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -41,6 +41,8 @@ pub enum Decision {
     Read(ReadRequest),
     /// The daemon is to send a write, once this decision is on disk.
     Write(Box<WriteRequest>),
+    /// A general rule has learned something about a kind.
+    Learned(Box<Lesson>),
 }
 
 impl Decision {
@@ -54,6 +56,7 @@ impl Decision {
             }
             Decision::Read(read) => &read.case.rule,
             Decision::Write(write) => &write.case.rule,
+            Decision::Learned(lesson) => &lesson.topic.rule,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::text::string_enum;
-use crate::{Id, Name, ObjectRef, Person, Query, Time};
+use crate::{Id, Name, ObjectRef, PastEvent, Person, Query, Time};
 
 string_enum! {
     /// How urgent a finding is. The order runs from the least to the most urgent.
@@ -90,6 +90,9 @@ pub struct Evidence {
     pub queries: Vec<Query>,
     /// The versions that the lookups returned.
     pub objects: Vec<CitedVersion>,
+    /// The earlier events that the rule had kept: how the fault began, and the occasions from which it learned.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<PastEvent>,
 }
 
 /// A version of an object that a rule read, with its position in the log.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::state::Expectations;
 use crate::{Answer, CaseId, Finding, Id, Kind, Memory, Name, Object, ObjectKey, Order, Query, Settings, Time};
 
 /// One input of the engine.
@@ -253,6 +254,16 @@ pub struct CarriedState {
     pub findings: Vec<Finding>,
     /// The rules' notes, by case.
     pub memories: Vec<(CaseId, Memory)>,
+    /// What the general rules had learned.
+    #[serde(default, skip_serializing_if = "Expectations::is_empty")]
+    pub(crate) expectations: Expectations,
+}
+
+impl CarriedState {
+    /// Whether there is nothing to carry.
+    pub fn is_empty(&self) -> bool {
+        self.findings.is_empty() && self.memories.is_empty() && self.expectations.is_empty()
+    }
 }
 
 /// The versions of the program that started. A replay needs them to know whether it can expect the same decisions.

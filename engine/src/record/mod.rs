@@ -8,6 +8,7 @@ mod display;
 mod finding;
 mod goal;
 mod input;
+pub(crate) mod lesson;
 mod order;
 mod remedy;
 
@@ -22,6 +23,7 @@ pub use input::{
     AuditedWrite, Bookmark, CarriedState, Change, CoverageChange, Event, Expiry, Input, Lease, ListedVersion, Listing,
     Notice, Predecessor, ReadResponse, Scope, Started,
 };
+pub use lesson::{Lesson, PastEvent};
 pub use order::{Action, Order, Person};
 pub use remedy::{Answer, Attempt, Check, Command, CommandState, Guard, Hold, Impact, Outcome, Remedy, Review, Verb};
 

@@ -1,4 +1,4 @@
-//! Inputs from people: approvals, pauses and silences.
+//! Inputs from people: approvals, pauses, silences and dismissals.
 
 use std::fmt;
 
@@ -55,6 +55,16 @@ pub enum Action {
         finding: Id,
         /// When the silence ends.
         until: Time,
+    },
+    /// Stops a general rule from expecting something, for good.
+    Dismiss {
+        /// The id of the expectation.
+        expectation: Id,
+    },
+    /// Takes back a dismissal.
+    Reinstate {
+        /// The id of the expectation.
+        expectation: Id,
     },
 }
 

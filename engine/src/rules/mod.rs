@@ -5,6 +5,7 @@
 //! | `framework/` | what a rule is, what it may read, and what it returns |
 //! | `openshift/` | the built-in rules for OpenShift, HyperShift and OLM |
 //! | `kubernetes/` | the built-in rules for any cluster |
+//! | `general/` | the built-in rules that find any operator which has stopped following the cluster |
 //! | `custom/` | the rules that users write in YAML and CEL |
 //!
 //! To add a built-in rule:
@@ -17,6 +18,7 @@
 
 pub(crate) mod custom;
 pub(crate) mod framework;
+pub(crate) mod general;
 pub(crate) mod kubernetes;
 pub(crate) mod openshift;
 
@@ -28,7 +30,7 @@ use crate::{Kind, Mode, Settings};
 
 /// The built-in rules. [`Settings::all_rules`] adds the custom rules.
 pub fn rules() -> impl Iterator<Item = &'static RuleInfo> {
-    let rules = openshift::RULES.iter().chain(kubernetes::RULES).copied();
+    let rules = openshift::RULES.iter().chain(kubernetes::RULES).chain(general::RULES).copied();
     #[cfg(test)]
     let rules = rules.chain([&crate::step::panics::tests::RULE]);
     rules

@@ -142,6 +142,17 @@ impl Ledger {
             || need.namespace.is_none() && of_kind.any(|(_, coverage)| coverage.status == WatchStatus::Captured)
     }
 
+    /// Since when every change of this kind has been reported. It is `None` if the watch is down, and for a snapshot,
+    /// which has an `apiVersion` and no position to watch from.
+    pub(crate) fn followed_since(&self, kind: &Kind, namespace: &str) -> Option<Time> {
+        let is_followed = |coverage: &&Coverage| match coverage.status {
+            WatchStatus::Watching => true,
+            WatchStatus::Captured => coverage.api_version.is_empty() || coverage.cursor != WatchPosition::default(),
+            _ => false,
+        };
+        self.covering(kind, Some(namespace)).filter(is_followed).map(|coverage| coverage.since).min()
+    }
+
     /// Whether the watch that would report a change to this object is down or forbidden.
     pub(crate) fn is_watch_down_for(&self, key: &ObjectKey) -> bool {
         let covering = || self.covering(&key.kind, Some(&key.namespace));

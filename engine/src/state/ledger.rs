@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use super::expectations::{Dismissal, Expectations};
 use crate::{
-    Action, CarriedState, CaseId, Coverage, Decision, Expiry, Finding, FindingState, Impact, Kind, Lease, Memory, Name,
-    Notice, ObjectKey, Order, Person, Predecessor, Remedy, Scope, Settings, Span, Started, Time,
+    Action, CarriedState, CaseId, Coverage, Decision, Expiry, Finding, FindingState, Id, Impact, Kind, Lease, Memory,
+    Name, Notice, ObjectKey, Order, Person, Predecessor, Remedy, Scope, Settings, Span, Started, Time,
 };
 
 /// How long the ledger remembers a write. The circuit breaker looks back this far, and the budget looks back one
@@ -46,6 +47,8 @@ pub struct Ledger {
     /// The kinds that have passed their share of the store, and when.
     #[serde(default, with = "pairs", skip_serializing_if = "BTreeMap::is_empty")]
     over_budget: BTreeMap<Kind, Time>,
+    #[serde(default, skip_serializing_if = "Expectations::is_empty")]
+    pub(crate) expectations: Expectations,
 }
 
 /// The unfinished finding and remedies, and the memory, of one rule on one subject.
@@ -154,6 +157,11 @@ impl Ledger {
         self.cases.values().flat_map(|case| &case.remedies)
     }
 
+    /// The ids of the expectations that the general rules hold, with the dismissed ones.
+    pub fn expectation_ids(&self) -> impl Iterator<Item = Id> {
+        self.expectations.iter().map(|(topic, _)| topic.id())
+    }
+
     /// The findings and notes of the subjects that `subjects` accepts, for an export that starts at this moment.
     pub fn carried(&self, subjects: impl Fn(&ObjectKey) -> bool) -> CarriedState {
         let cases = || self.cases.iter().filter(|(id, _)| subjects(&id.subject));
@@ -161,6 +169,7 @@ impl Ledger {
         CarriedState {
             findings: cases().filter_map(|(_, case)| case.finding.clone()).collect(),
             memories: notes.map(|(id, case)| (id.clone(), Memory { applied: None, ..case.memory.clone() })).collect(),
+            expectations: self.expectations.only(&subjects),
         }
     }
 
@@ -192,13 +201,21 @@ impl Ledger {
             Notice::Order(Order { action: Action::Resume { rule }, .. }) => {
                 self.pauses.retain(|pause| rule.is_some() && pause.rule != *rule);
             }
-            Notice::Carried(CarriedState { findings, memories }) => {
+            Notice::Carried(CarriedState { findings, memories, expectations }) => {
+                self.expectations.extend(expectations);
                 for finding in findings {
                     self.apply_decision(&Decision::Finding(Box::new(finding.clone())));
                 }
                 for (case, memory) in memories {
                     self.edit(case, |case| case.memory = memory.clone());
                 }
+            }
+            Notice::Order(Order { action: Action::Dismiss { expectation }, by, reason }) => {
+                let dismissal = Dismissal { at: self.time, by: by.clone(), reason: reason.clone() };
+                self.expectations.set_dismissal(expectation, Some(dismissal));
+            }
+            Notice::Order(Order { action: Action::Reinstate { expectation }, .. }) => {
+                self.expectations.set_dismissal(expectation, None);
             }
             Notice::Expired(expiry) => self.expired = Some(expiry.clone()),
             Notice::Lease(lease) => self.lease = Some(lease.clone()),
@@ -239,6 +256,7 @@ impl Ledger {
                 while self.writes.pop_front_if(|written| self.time - written.at >= RECENT_WRITES).is_some() {}
                 self.writes.push_back(RecentWrite { at: self.time, case: write.case.clone(), impact: write.impact });
             }
+            Decision::Learned(lesson) => self.expectations.learn(lesson, self.time),
             Decision::Read(_) => {}
         }
     }
@@ -253,7 +271,7 @@ impl Ledger {
 }
 
 /// Stores a map as a list of pairs, because a JSON key can only be a string.
-mod pairs {
+pub(super) mod pairs {
     use std::collections::BTreeMap;
 
     use serde::{Deserialize, Deserializer, Serialize, Serializer};

@@ -1,21 +1,25 @@
 //! What is known at one moment. It is built by applying inputs and decisions in order, which never runs a rule.
 
 mod coverage;
+mod expectations;
 mod index_keys;
 mod leases;
 mod ledger;
 mod objects;
+mod parentage;
 mod position;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use coverage::{Coverage, WatchStatus};
+pub(crate) use expectations::{Expectation, Expectations};
 pub(crate) use index_keys::IndexKey;
 pub(crate) use ledger::{Case, RECENT_WRITES, RecentWrite};
 pub use ledger::{Ledger, Pause};
 use objects::Objects;
 pub use objects::Version;
+pub(crate) use parentage::Tie;
 pub use position::WatchPosition;
 
 use crate::{Batch, Change, Entry, Event, Input, Kind, Mode, Object, ObjectKey, Query, Scope, Skipped, Time};
@@ -72,6 +76,11 @@ impl State {
         self.objects.with_name_prefix(prefix).collect()
     }
 
+    /// The objects of any kind that have this tie, in one namespace or in all.
+    pub(crate) fn tied(&self, tie: Tie, namespace: Option<&str>) -> impl Iterator<Item = &Version> + use<'_> {
+        self.objects.tied(tie, namespace.map(Into::into))
+    }
+
     /// Every object, ordered by kind, namespace and name.
     pub fn objects(&self) -> impl Iterator<Item = &Version> {
         self.objects.iter()
@@ -79,14 +88,14 @@ impl State {
 
     /// Applies a recorded entry: first its inputs, and then its decisions.
     pub fn apply(&mut self, entry: &Entry) {
-        self.apply_inputs(&entry.batch, |_, _| {});
+        self.apply_inputs(&entry.batch, |_, _, _| {});
         for decision in &entry.decisions {
             self.ledger.apply_decision(decision);
         }
     }
 
-    /// Applies a batch, and calls `changed` with each event and the version that it replaced.
-    pub(crate) fn apply_inputs(&mut self, batch: &Batch, mut changed: impl FnMut(&Event, Option<Arc<Object>>)) {
+    /// Applies a batch, and calls `changed` with each event, its number and the version that it replaced.
+    pub(crate) fn apply_inputs(&mut self, batch: &Batch, mut changed: impl FnMut(u64, &Event, Option<Arc<Object>>)) {
         self.ledger.time = self.ledger.time.max(batch.time);
         for (seq, input) in batch.numbered() {
             match input {
@@ -100,7 +109,7 @@ impl State {
                         self.ledger.advance_cursor(object);
                     }
                     self.ledger.end_lapse(event);
-                    changed(event, previous.map(|version| version.object));
+                    changed(seq, event, previous.map(|version| version.object));
                 }
                 Input::Notice(notice) => self.ledger.apply_notice(notice),
                 Input::Omitted => {}

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use super::IndexKey;
+use super::parentage::{Parentage, Tie};
 use crate::{Kind, Name, Object, ObjectKey, Query};
 
 /// One version of an object, with its position in the log.
@@ -34,8 +35,18 @@ impl PartialEq for KindObjects {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
-pub(super) struct Objects(BTreeMap<Kind, KindObjects>);
+#[derive(Debug, Clone, Default)]
+pub(super) struct Objects {
+    by_kind: BTreeMap<Kind, KindObjects>,
+    /// Like the index of a kind, this is built when it is first needed.
+    parentage: OnceLock<Parentage>,
+}
+
+impl PartialEq for Objects {
+    fn eq(&self, other: &Objects) -> bool {
+        self.by_kind == other.by_kind
+    }
+}
 
 fn index_entries(object: &Object) -> impl Iterator<Item = (IndexKey, Name, Name)> {
     IndexKey::all_of(object).map(|index_key| (index_key, object.key().namespace.clone(), object.key().name.clone()))
@@ -101,17 +112,18 @@ impl Objects {
     pub(super) fn insert(&mut self, version: Version) -> Option<Version> {
         let object = version.object.clone();
         let ObjectKey { kind, namespace, name } = object.key();
-        let of_kind = self.0.entry(kind.clone()).or_default();
+        let of_kind = self.by_kind.entry(kind.clone()).or_default();
         let previous = of_kind.versions.entry(namespace.clone()).or_default().insert(name.clone(), version);
         if previous.is_none() {
             of_kind.count += 1;
         }
         of_kind.reindex(previous.as_ref(), Some(&object));
+        self.update_parentage(previous.as_ref(), Some(&object));
         previous
     }
 
     pub(super) fn remove(&mut self, key: &ObjectKey) -> Option<Version> {
-        let of_kind = self.0.get_mut(&key.kind)?;
+        let of_kind = self.by_kind.get_mut(&key.kind)?;
         let named = of_kind.versions.get_mut(&key.namespace)?;
         let previous = named.remove(&key.name);
         if previous.is_some() {
@@ -122,31 +134,43 @@ impl Objects {
         }
         of_kind.reindex(previous.as_ref(), None);
         if of_kind.versions.is_empty() {
-            self.0.remove(&key.kind);
+            self.by_kind.remove(&key.kind);
         }
+        self.update_parentage(previous.as_ref(), None);
         previous
     }
 
+    fn update_parentage(&mut self, old: Option<&Version>, new: Option<&Object>) {
+        if let Some(parentage) = self.parentage.get_mut() {
+            parentage.update(old.map(|version| &*version.object), new);
+        }
+    }
+
+    pub(super) fn tied(&self, tie: Tie, namespace: Option<Name>) -> impl Iterator<Item = &Version> {
+        let parentage = self.parentage.get_or_init(|| Parentage::of(self.iter().map(|version| &*version.object)));
+        parentage.keys(tie, namespace).filter_map(|key| self.get(&key))
+    }
+
     pub(super) fn with_name_prefix<'a>(&'a self, prefix: &ObjectKey) -> impl Iterator<Item = &'a Version> {
-        let named = self.0.get(&prefix.kind).and_then(|of_kind| of_kind.versions.get(&prefix.namespace));
+        let named = self.by_kind.get(&prefix.kind).and_then(|of_kind| of_kind.versions.get(&prefix.namespace));
         let from = named.into_iter().flat_map(|named| named.range(prefix.name.clone()..));
         from.take_while(|(name, _)| name.starts_with(prefix.name.as_str())).map(|(_, version)| version)
     }
 
     pub(super) fn get(&self, key: &ObjectKey) -> Option<&Version> {
-        self.0.get(&key.kind)?.get(&key.namespace, &key.name)
+        self.by_kind.get(&key.kind)?.get(&key.namespace, &key.name)
     }
 
     pub(super) fn counts(&self) -> impl Iterator<Item = (&Kind, usize)> {
-        self.0.iter().map(|(kind, of_kind)| (kind, of_kind.count))
+        self.by_kind.iter().map(|(kind, of_kind)| (kind, of_kind.count))
     }
 
     pub(super) fn select<'a>(&'a self, query: &Query) -> impl Iterator<Item = &'a Version> {
-        let candidates = self.0.get(&query.kind).map(|of_kind| of_kind.candidates(query));
+        let candidates = self.by_kind.get(&query.kind).map(|of_kind| of_kind.candidates(query));
         candidates.into_iter().flatten().filter(|version| query.matches(&version.object))
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Version> {
-        self.0.values().flat_map(KindObjects::iter)
+        self.by_kind.values().flat_map(KindObjects::iter)
     }
 }

@@ -8,11 +8,12 @@ use super::Engine;
 use super::claims::Claims;
 use super::evaluate::Evaluation;
 use super::goals::step_states;
+use super::overlap::Overlaps;
 use super::scheduler::Scheduler;
 use crate::guardrails::Counters;
 use crate::guardrails::fresh_read::FreshReads;
 use crate::state::Case;
-use crate::{CaseId, Decision, Id, Memory, ReadResponse, Remedy, State, Time};
+use crate::{CaseId, Decision, FindingState, Id, Lesson, Memory, ReadResponse, Remedy, State, Time};
 
 /// Each of the other files in this folder adds the methods for one stage.
 pub(super) struct Decider<'a> {
@@ -20,6 +21,7 @@ pub(super) struct Decider<'a> {
     pub scheduler: &'a mut Scheduler,
     pub claims: &'a mut Claims,
     pub counters: &'a mut Counters,
+    pub overlaps: &'a mut Overlaps,
     pub remedy_cases: &'a mut HashMap<Id, CaseId>,
     /// The time of the batch.
     pub now: Time,
@@ -27,6 +29,8 @@ pub(super) struct Decider<'a> {
     pub read_responses: BTreeMap<Id, ReadResponse>,
     /// The reads and writes to send, in order.
     pub requests: Vec<Decision>,
+    /// What the rules have learned, in order. The ledger has it already.
+    pub lessons: Vec<Lesson>,
     changed_cases: BTreeMap<CaseId, CaseChanges>,
 }
 
@@ -46,9 +50,11 @@ impl<'a> Decider<'a> {
             scheduler: &mut engine.scheduler,
             claims: &mut engine.claims,
             counters: &mut engine.counters,
+            overlaps: &mut engine.overlaps,
             remedy_cases: &mut engine.remedy_cases,
             read_responses: BTreeMap::new(),
             requests: Vec::new(),
+            lessons: Vec::new(),
             changed_cases: BTreeMap::new(),
         }
     }
@@ -64,6 +70,7 @@ impl<'a> Decider<'a> {
             for (id, mut evaluation) in self.evaluate_dirty_cases() {
                 let mut case = self.load_case(&id);
                 self.detect_late_deletes(&mut case);
+                self.yield_to_other_findings(&id, &mut case, &mut evaluation);
                 let is_kept_by_remedy = self.follow_goal(&id, &mut case, &mut evaluation);
                 if !is_kept_by_remedy {
                     self.update_finding(&id, &mut case, &mut evaluation);
@@ -103,7 +110,7 @@ impl<'a> Decider<'a> {
         }
     }
 
-    /// The changes to each case, in the order of their ids, and then the requests.
+    /// The changes to each case, in the order of their ids, then the lessons, and then the requests.
     pub fn into_decisions(self) -> Vec<Decision> {
         let mut decisions = Vec::new();
         let empty = Case::default();
@@ -111,6 +118,7 @@ impl<'a> Decider<'a> {
             let after = self.state.ledger.cases.get(&id).unwrap_or(&empty);
             changes.add_decisions(&id, after, &mut decisions);
         }
+        decisions.extend(self.lessons.into_iter().map(|lesson| Decision::Learned(Box::new(lesson))));
         decisions.extend(self.requests);
         decisions
     }
@@ -145,11 +153,9 @@ impl<'a> Decider<'a> {
         }
 
         self.track_changes(id);
-        if case.is_empty() {
-            self.state.ledger.cases.remove(id);
-        } else {
-            self.state.ledger.cases.insert(id.clone(), case);
-        }
+        let cases = &mut self.state.ledger.cases;
+        let old = if case.is_empty() { cases.remove(id) } else { cases.insert(id.clone(), case) };
+        self.update_overlaps(id, old.and_then(|old| old.finding).as_ref());
     }
 
     /// The changes to a case in this batch. The first call remembers the case as it is, so it must come before any
@@ -168,6 +174,11 @@ impl<'a> Decider<'a> {
 }
 
 impl CaseChanges {
+    /// Whether this finding was open before the batch.
+    pub fn was_open(&self, finding: &Id) -> bool {
+        self.before.finding.as_ref().is_some_and(|it| it.id == *finding && it.state == FindingState::Open)
+    }
+
     /// Adds the decisions that turn the case as it was before the batch into `after`.
     fn add_decisions(self, id: &CaseId, after: &Case, decisions: &mut Vec<Decision>) {
         let CaseChanges { before, ended_findings, retired_remedies } = self;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::decider::Decider;
 use crate::guardrails::disabled::is_disabled;
 use crate::reads::{ChangeKind, Reads};
-use crate::rules::framework::{Context, ContextOutput, Fault, Plan, Transition, Verdict, join_limited};
+use crate::rules::framework::{Context, ContextOutput, Fault, Plan, Signals, Verdict, join_limited};
 use crate::{CaseId, Id, Impact, Memory, Mode, Object, ObjectRef, RuleInfo, Span, Time};
 
 /// The note that says when a subject was deleted, if its other notes are kept beyond that.
@@ -45,6 +45,14 @@ pub(super) struct Proposal {
 }
 
 impl Subject {
+    pub fn was_evaluated(&self) -> bool {
+        matches!(self, Subject::Evaluated(..))
+    }
+
+    pub fn is_gone(&self) -> bool {
+        matches!(self, Subject::Gone(_))
+    }
+
     /// The subject of the remedy that would be proposed.
     pub fn reference(&self) -> Option<ObjectRef> {
         match self {
@@ -79,7 +87,7 @@ impl Evaluation {
 
 impl Decider<'_> {
     pub fn evaluate(&mut self, id: &CaseId) -> Evaluation {
-        let changes = self.scheduler.take_changes(id);
+        let signals = self.scheduler.take_signals(id);
         let settings = &self.state.ledger.settings;
         let object = self.state.get(&id.subject).map(|version| version.object.clone());
         let is_deleted = object.is_none();
@@ -91,7 +99,7 @@ impl Decider<'_> {
 
         let subject = self.classify_subject(id, rule, object);
         if let Subject::Evaluated(rule, object) = subject {
-            return self.run_rule(id, rule, object, &changes, mode);
+            return self.run_rule(id, rule, object, &signals, mode);
         }
 
         let mut evaluation = Evaluation::without_verdict(subject, mode);
@@ -128,10 +136,10 @@ impl Decider<'_> {
         id: &CaseId,
         rule: &'static RuleInfo,
         subject: Arc<Object>,
-        changes: &[Transition],
+        signals: &Signals,
         mode: Mode,
     ) -> Evaluation {
-        let cx = Context::new(self.state, rule, &subject, changes);
+        let cx = Context::new(self.state, rule, &subject, signals, &self.overlaps.backlogs);
         cx.remove_note(DELETED_AT_NOTE);
         // Catching a panic is safe because a rule can change nothing but its context, whose notes are then dropped.
         let Ok(verdict) = catch_unwind(AssertUnwindSafe(|| (rule.evaluate)(&cx, &subject))) else {
@@ -142,7 +150,7 @@ impl Decider<'_> {
         let applies = verdict.is_some();
         let Verdict { mut fault, mut plan } = verdict.unwrap_or_default();
         plan = plan.filter(|plan| !plan.targets(cx.state).chain([&*subject]).any(|object| cx.is_paused(object)));
-        let ContextOutput { mut reads, notes, wake } = cx.finish();
+        let ContextOutput { mut reads, notes, lessons, wake } = cx.finish();
 
         // An object outside the recorded namespaces looks absent. No write may rest on that, and a fault stands only
         // if the rule has asked whether that kind was listed, and so knew that it was not.
@@ -163,6 +171,8 @@ impl Decider<'_> {
             let old = case.map(|case| &case.memory).filter(|old| old.uid == subject.uid());
             let applied = old.and_then(|old| old.applied.clone());
             self.save_memory(id, Memory { uid: subject.uid().into(), notes, applied });
+            lessons.iter().for_each(|lesson| self.state.ledger.expectations.learn(lesson, self.now));
+            self.lessons.extend(lessons);
         } else {
             fault = Some(unreadable_fault(&reads));
             plan = None;

@@ -16,6 +16,7 @@ mod findings;
 mod goals;
 mod notices;
 mod orders;
+mod overlap;
 pub(crate) mod panics;
 mod propose;
 mod rules_by_kind;
@@ -29,9 +30,11 @@ use claims::Claims;
 use decider::Decider;
 pub use driver::Driver;
 use foldhash::HashMap;
+use overlap::Overlaps;
 use scheduler::Scheduler;
 
 use crate::guardrails::Counters;
+use crate::rules::framework::SeenEvent;
 use crate::{Batch, CaseId, Entry, Id, Name, Notice, Skipped, State, Time};
 
 /// The version of the engine's own logic. It is raised whenever the same inputs and rules could give other decisions.
@@ -44,6 +47,7 @@ pub struct Engine {
     scheduler: Scheduler,
     claims: Claims,
     counters: Counters,
+    overlaps: Overlaps,
     /// The case of each remedy in the ledger.
     remedy_cases: HashMap<Id, CaseId>,
 }
@@ -55,8 +59,12 @@ impl Engine {
         for (id, case) in &state.ledger.cases {
             remedy_cases.extend(case.remedies.iter().map(|remedy| (remedy.id.clone(), id.clone())));
         }
+        let overlaps = Overlaps::new(&state);
+        let mut scheduler = Scheduler::new(&state);
+        overlaps.backlogs.reporters().for_each(|id| scheduler.mark_dirty(&id));
         Engine {
-            scheduler: Scheduler::new(&state),
+            scheduler,
+            overlaps,
             claims: Claims::new(&state.ledger),
             counters: Counters::new(&state.ledger),
             remedy_cases,
@@ -84,13 +92,18 @@ impl Engine {
     /// Folds the inputs into the state, and marks as dirty the cases that the changed objects affect.
     fn apply_inputs(&mut self, batch: &Batch) {
         let mut events = Vec::new();
-        self.state.apply_inputs(batch, |event, previous| events.push((event.clone(), previous)));
+        self.state.apply_inputs(batch, |seq, event, previous| {
+            events.push(SeenEvent { seq, change: event.change, object: event.object.clone(), previous });
+        });
 
         if batch.inputs.iter().any(|input| matches!(input.as_notice(), Some(Notice::Settings(_)))) {
             self.scheduler.use_settings(&self.state);
         }
-        for (event, previous) in events {
-            self.scheduler.object_changed(&self.state, &event, previous.as_ref());
+        for event in events {
+            self.scheduler.object_changed(&self.state, &event);
+            for id in self.overlaps.backlogs.object_changed(&self.state, event.object.key()) {
+                self.scheduler.mark_dirty(&id);
+            }
         }
     }
 

@@ -3,11 +3,13 @@
 
 use super::decider::Decider;
 use crate::guardrails::{budget, fight};
+use crate::rules::framework::SeenEvent;
+use crate::rules::general;
 use crate::rules::openshift::facts::UPGRADE_STATUS;
 use crate::state::Case;
 use crate::{
-    Answer, Batch, CaseId, Change, CommandState, Event, Guard, Id, Impact, Input, Kind, Notice, ObjectKey, Outcome,
-    Query, ReadResponse, Remedy, Time, Verb,
+    Answer, Batch, CaseId, Change, CommandState, Guard, Id, Impact, Input, Kind, Notice, ObjectKey, Outcome, Query,
+    ReadResponse, Remedy, Time, Verb, Version,
 };
 
 impl Decider<'_> {
@@ -32,6 +34,7 @@ impl Decider<'_> {
             Notice::Settings(_) => {
                 self.enable_rules();
                 self.clear_budget_queue();
+                self.mark_backlogs_dirty();
                 self.scheduler.mark_all_dirty(self.state);
             }
             Notice::Sight { scope, .. } => self.coverage_changed(&scope.kind),
@@ -48,20 +51,30 @@ impl Decider<'_> {
             Notice::Lease(_) | Notice::RecordsLost { .. } => self.mark_remedies_dirty(),
             Notice::ClockOffset { .. } => self.clock_offset_changed(),
             Notice::Lapsed { lease, .. } => self.lease_lapsed(lease),
-            Notice::Gap { .. }
-            | Notice::Continues(_)
-            | Notice::Wrote(_)
-            | Notice::Audited { .. }
-            | Notice::Expired(_) => {}
+            Notice::Gap { .. } => self.signal_gap(),
+            Notice::Continues(_) | Notice::Wrote(_) | Notice::Audited { .. } | Notice::Expired(_) => {}
             Notice::KindBudget { .. } | Notice::Coalesced { .. } => {}
         }
     }
 
     /// To the rules that read a Lease, its lapse is a change of it.
     fn lease_lapsed(&mut self, key: &ObjectKey) {
-        if let Some(lease) = self.state.get(key).map(|version| version.object.clone()) {
-            self.scheduler.object_changed(self.state, &Event::new(Change::Modified, lease.clone()), Some(&lease));
+        if let Some(Version { seq, object }) = self.state.get(key).cloned() {
+            let event = SeenEvent { seq, change: Change::Modified, previous: Some(object.clone()), object };
+            self.scheduler.object_changed(self.state, &event);
         }
+    }
+
+    /// What a general rule is waiting for may have happened unseen.
+    fn signal_gap(&mut self) {
+        for id in self.state.ledger.cases.keys().filter(|id| general::has_rule(&id.rule)) {
+            self.scheduler.signal_gap(id);
+        }
+    }
+
+    /// These cases have no prefilter that would find them.
+    fn mark_backlogs_dirty(&mut self) {
+        self.overlaps.backlogs.reporters().for_each(|id| self.scheduler.mark_dirty(&id));
     }
 
     /// A watch of this kind has started or stopped, so every rule that reads the kind is evaluated again.
@@ -74,6 +87,7 @@ impl Decider<'_> {
                 self.scheduler.mark_rule_dirty(self.state, rule);
             }
         }
+        self.mark_backlogs_dirty();
         if *kind == UPGRADE_STATUS.kind {
             self.mark_remedies_dirty();
         }

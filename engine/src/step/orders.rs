@@ -1,6 +1,7 @@
-//! Applies what people tell the daemon to do: approve, reject, pause, resume and silence.
+//! Applies what people tell the daemon to do: approve, reject, pause, resume, silence and dismiss.
 
 use super::decider::Decider;
+use crate::rules::general;
 use crate::{Action, CommandState, Id, Order, Review, Silence};
 
 impl Decider<'_> {
@@ -19,6 +20,9 @@ impl Decider<'_> {
                 self.mark_dirty_where(|case| case.remedies.iter().any(|remedy| remedy.rule == *rule));
             }
             Action::Pause { .. } | Action::Resume { .. } | Action::Trust { .. } => self.mark_remedies_dirty(),
+            Action::Dismiss { .. } | Action::Reinstate { .. } => {
+                general::RULES.iter().for_each(|rule| self.scheduler.mark_rule_dirty(self.state, rule));
+            }
         }
     }
 

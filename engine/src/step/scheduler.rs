@@ -4,22 +4,21 @@
 //! or that time, marks the case dirty.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::rules_by_kind::{AnyKindRule, RulesByKind};
 use crate::reads::{ChangeKind, ReadIndex, Reads};
-use crate::rules::framework::Transition;
-
-use crate::{CaseId, Event, Mode, Name, Object, ObjectKey, Query, RuleInfo, Settings, Skipped, State, Time, Version};
+use crate::redact::versions_to_compare;
+use crate::rules::framework::{SeenEvent, Signals};
+use crate::{CaseId, Mode, Name, ObjectKey, Query, RuleInfo, Settings, Skipped, State, Time, Version};
 
 /// No decision may depend on the order of the hash maps.
 #[derive(Default)]
 pub(super) struct Scheduler {
     dirty: BTreeSet<CaseId>,
-    /// The changes of each dirty case's subject in this batch, for the rules that read them.
-    changes: BTreeMap<CaseId, Vec<Transition>>,
+    /// The events of this batch that each dirty case is to see.
+    signals: BTreeMap<CaseId, Signals>,
     rules: RulesByKind,
     /// The rules that have cases which the settings no longer give them. Events must still reach those cases, or a
     /// running engine would end them later than one that is rebuilt from a checkpoint, as in `verify`.
@@ -62,8 +61,21 @@ impl Scheduler {
         self.dirty.pop_first()
     }
 
-    pub fn take_changes(&mut self, id: &CaseId) -> Vec<Transition> {
-        self.changes.remove(id).unwrap_or_default()
+    pub fn take_signals(&mut self, id: &CaseId) -> Signals {
+        self.signals.remove(id).unwrap_or_default()
+    }
+
+    /// Tells a case that the recording has missed events.
+    pub fn signal_gap(&mut self, id: &CaseId) {
+        self.signals.entry(id.clone()).or_default().follows_gap = true;
+        self.mark_dirty(id);
+    }
+
+    /// Marks a case, unless its rule has nothing on that subject and waits for nothing.
+    pub fn mark_dirty_if_followed(&mut self, state: &State, id: &CaseId) {
+        if self.dependencies.contains_key(id) || state.ledger.cases.contains_key(id) {
+            self.mark_dirty(id);
+        }
     }
 
     pub fn mark_dirty(&mut self, id: &CaseId) {
@@ -102,9 +114,9 @@ impl Scheduler {
     }
 
     /// Marks the cases that an event affects: those with its object as their subject, and those that read the object.
-    pub fn object_changed(&mut self, state: &State, event: &Event, previous: Option<&Arc<Object>>) {
+    pub fn object_changed(&mut self, state: &State, event: &SeenEvent) {
         let key = event.object.key();
-        let before = previous.map(Arc::as_ref);
+        let before = event.previous.as_deref();
         let after = if event.change.removes() { None } else { Some(&*event.object) };
         let is_update = before.is_some() && after.is_some();
 
@@ -113,19 +125,15 @@ impl Scheduler {
 
         // This runs for every event, so one id is reused for all the rules.
         let mut id = CaseId::new("", key);
+        let mut compared = None;
         let mut mark_case_of = |rule: &'static RuleInfo, is_subject: bool| {
             id.rule = Name::new_static(rule.name);
             if !is_subject && !self.dependencies.contains_key(&id) && !state.ledger.cases.contains_key(&id) {
                 return;
             }
-            if let Some(previous) = previous
-                && is_update
-                && rule.reads_changes
-            {
-                self.changes
-                    .entry(id.clone())
-                    .or_default()
-                    .extend(crate::redact::versions_to_compare(previous, &event.object));
+            if let Some(previous) = event.updated_from().filter(|_| rule.reads_changes) {
+                let versions = compared.get_or_insert_with(|| versions_to_compare(previous, &event.object));
+                self.signals.entry(id.clone()).or_default().changes.extend(versions.clone());
             }
             self.dirty.insert(id.clone());
         };
@@ -134,14 +142,31 @@ impl Scheduler {
             mark_case_of(rule, is_on && after.is_some_and(passes));
         }
 
-        let Some(users) = self.rules.named.get(&key.kind) else { return };
-        for rule in &users.subject_of {
+        let users = self.rules.named.get(&key.kind);
+        for rule in users.iter().flat_map(|users| &users.subject_of) {
             mark_case_of(rule, true);
         }
-        if users.is_looked_up_by_label {
+        if users.is_some_and(|users| users.is_looked_up_by_label) {
             self.dirty.extend(self.readers.by_label_or_owner(before, after));
         }
         self.mark_readers_dirty(key, if is_update { ChangeKind::Updated } else { ChangeKind::AddedOrRemoved });
+        self.route(state, event);
+    }
+
+    /// Gives the event to the cases that each rule's router names.
+    fn route(&mut self, state: &State, event: &SeenEvent) {
+        for &AnyKindRule { rule, is_on } in &self.rules.any_kind {
+            let Some(router) = rule.router.filter(|_| is_on) else { continue };
+            let is_followed = |subject: &ObjectKey| {
+                let id = CaseId::new(rule.name, subject);
+                state.ledger.cases.contains_key(&id) || self.signals.contains_key(&id)
+            };
+            for subject in router(state, event, &is_followed) {
+                let id = CaseId::new(rule.name, &subject);
+                self.signals.entry(id.clone()).or_default().routed.push(event.clone());
+                self.dirty.insert(id);
+            }
+        }
     }
 
     /// Marks the cases that read an object by its name, by its namespace or by its kind.

@@ -10,7 +10,7 @@ use crate::object::typed::Projection;
 use crate::reads::{Reader, Reads, Typed};
 use crate::{Kind, Object, ObjectKey, Query, Span, State, Time};
 
-pub(super) const POD: Kind = Kind::fixed("", "Pod");
+pub(super) const POD: Kind = Kind::POD;
 
 pub(super) struct Definition {
     pub columns: &'static [Column],

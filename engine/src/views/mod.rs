@@ -10,6 +10,7 @@
 
 mod components;
 mod definition;
+mod expectations;
 mod health;
 mod mirrors;
 mod nodes;
@@ -23,6 +24,7 @@ mod tests;
 mod tracker;
 
 use definition::Definition;
+pub(crate) use health::Stage;
 pub use health::{
     BlockingBudget, Health, HealthBasis, HealthChecks, HealthStatus, LaggingPool, Rollout, Symptom, UnhealthyResource,
     Upgrade, WarningEvent, health, health_kinds, symptoms_of,
@@ -53,6 +55,8 @@ string_enum! {
         Health = "health",
         /// The owners of each object, the objects that it names, and its selector of pods.
         Relations = "relations",
+        /// What the general rules have learned to expect of each kind.
+        Expectations = "expectations",
     }
 }
 
@@ -61,7 +65,7 @@ pub type Column = &'static str;
 
 impl View {
     /// Rows that were stored under another version are rebuilt. Raise it whenever the same state could give other rows.
-    pub const VERSION: u32 = 3;
+    pub const VERSION: u32 = 4;
 
     fn definition(self) -> &'static Definition {
         match self {
@@ -72,6 +76,7 @@ impl View {
             View::Operators => &operators::VIEW,
             View::Health => &health::VIEW,
             View::Relations => &relations::VIEW,
+            View::Expectations => &expectations::VIEW,
         }
     }
 
@@ -80,7 +85,7 @@ impl View {
         self.definition().columns
     }
 
-    /// The kind that the rows are about. For `health` and `relations`, which cover many kinds, it is Pod.
+    /// The kind that the rows are about. For a view that covers many kinds, such as `health`, it is Pod.
     pub fn kind(self) -> Kind {
         (self.definition().kind)()
     }

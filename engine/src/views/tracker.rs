@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::definition::{RowContext, RowInputs, coverage_query};
-use super::{HealthChecks, Row, View};
+use super::{HealthChecks, Row, View, expectations};
 use crate::reads::{ChangeKind, ReadIndex, queries_for_key};
-use crate::{Entry, Input, Kind, Notice, Object, ObjectKey, Query, State, Time};
+use crate::{Decision, Entry, Input, Kind, Notice, Object, ObjectKey, Query, State, Time};
 
 /// A row that is new, differs from before, or is gone.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -67,6 +67,8 @@ struct TrackedView {
     requests: HashMap<ObjectKey, usize>,
     /// The checks that the rows were computed with.
     health_checks: HealthChecks,
+    /// The expectations in the ledger may have changed since the rows were computed.
+    has_new_expectations: bool,
 }
 
 #[derive(Default, PartialEq)]
@@ -88,6 +90,7 @@ impl ViewTracker {
             for input in &entry.batch.inputs {
                 view.apply(input);
             }
+            view.has_new_expectations |= entry.decisions.iter().any(|it| matches!(it, Decision::Learned(_)));
         }
     }
 
@@ -96,6 +99,7 @@ impl ViewTracker {
     pub fn changes<'a>(&'a mut self, state: &'a State, now: Time) -> impl Iterator<Item = RowChange> + 'a {
         self.views.iter_mut().flat_map(move |view| {
             view.follow_settings(state);
+            view.follow_expectations(state);
             view.mark_readers();
             view.fire_timers(now);
             std::iter::from_fn(move || view.next_change(state, now))
@@ -130,6 +134,7 @@ impl TrackedView {
             timers: BTreeSet::new(),
             requests: HashMap::default(),
             health_checks: state.ledger().settings().health.clone(),
+            has_new_expectations: true,
         }
     }
 
@@ -141,6 +146,7 @@ impl TrackedView {
             Some(Notice::Sight { scope, .. }) => self.coverage_changed(&scope.kind),
             Some(Notice::Bookmark(bookmark)) => self.coverage_changed(&bookmark.scope.kind),
             Some(Notice::Lapsed { lease, .. }) => self.mark_subject_and_readers(lease),
+            Some(Notice::Order(_) | Notice::Carried(_)) => self.has_new_expectations = true,
             _ => {}
         }
     }
@@ -172,6 +178,13 @@ impl TrackedView {
         if self.view == View::Health && self.health_checks != *checks {
             self.health_checks = checks.clone();
             self.dirty.extend(state.objects().map(|version| version.object.key().clone()));
+        }
+    }
+
+    /// One lesson can change the state of the other expectations of its kind, or push one out, so all rows are marked.
+    fn follow_expectations(&mut self, state: &State) {
+        if self.view == View::Expectations && std::mem::take(&mut self.has_new_expectations) {
+            self.dirty.extend(expectations::keys(state.ledger()).chain(self.row_checksums.keys().cloned()));
         }
     }
 

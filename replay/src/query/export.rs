@@ -172,11 +172,7 @@ impl Exporter<'_> {
         }
 
         let carried = ledger.carried(|subject| self.filter.matches(subject));
-        if carried.findings.is_empty() && carried.memories.is_empty() {
-            Ok(())
-        } else {
-            self.notice(time, &Notice::Carried(carried))
-        }
+        if carried.is_empty() { Ok(()) } else { self.notice(time, &Notice::Carried(carried)) }
     }
 
     fn event(&mut self, time: Time, event: &Event, state: &State) -> io::Result<()> {

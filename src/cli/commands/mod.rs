@@ -8,6 +8,7 @@ mod check;
 mod completions;
 mod demo;
 mod diff;
+mod dismiss;
 mod doctor;
 mod explain;
 mod export;
@@ -98,6 +99,8 @@ pub enum Command {
     Resume(resume::Args),
     /// Hide a finding, and write nothing for it, until some time
     Silence(silence::Args),
+    /// Stop a general rule from expecting something of a kind, for good
+    Dismiss(dismiss::Args),
     /// Print the least RBAC roles that a configuration needs
     Rbac(rbac::Args),
     /// Check access, kinds and disk, and say what to fix
@@ -116,6 +119,7 @@ impl Command {
         match self {
             // These can fail a check, which gives exit code 1.
             Command::Check(args) => return args.run(global, screen),
+            Command::Dismiss(args) => args.run(global, screen)?,
             Command::Doctor(args) => return args.run(global, screen),
             Command::Findings(args) => return args.run(global, screen),
             Command::Replay(args) => return args.run(global, screen),

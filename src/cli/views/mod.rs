@@ -64,6 +64,7 @@ pub fn load_stored(store: &Store, view: View, namespace: Option<&str>) -> Result
 /// The kind without which the view would be empty for no good reason.
 ///
 /// `health` lists the kinds that it checked, but counts them over all namespaces, so it warns only for one namespace.
+/// `expectations` rests on no kind in particular.
 pub fn kind_to_warn_of(view: View, namespace: Option<&str>) -> Option<Kind> {
-    (view != View::Health || namespace.is_some()).then(|| view.kind())
+    (view != View::Expectations && (view != View::Health || namespace.is_some())).then(|| view.kind())
 }

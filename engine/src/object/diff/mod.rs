@@ -71,6 +71,13 @@ pub(crate) fn overwrites<'a>(before: &'a Object, after: &'a Object, includes_sta
     differ.found
 }
 
+/// The differences in the `spec` of two versions, as [`differences`] finds them. Only the parts that differ are parsed.
+pub(crate) fn spec_differences<'a>(before: &'a Object, after: &'a Object) -> Vec<Difference<'a>> {
+    let mut differ = Differ::new(Purpose::Display(Noise::Shown));
+    differ.compare_at(Segment::Key("spec".into()), before.root().get("spec"), after.root().get("spec"));
+    differ.found
+}
+
 /// One step of the path to a field.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Segment<'a> {
@@ -233,7 +240,7 @@ impl<'a> Differ<'a> {
 }
 
 /// Writes a path in the syntax of [`FieldPath`](crate::FieldPath).
-fn field_path(path: &[Segment]) -> String {
+pub(crate) fn field_path(path: &[Segment]) -> String {
     let is_plain = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     let mut text = String::new();
     for segment in path {

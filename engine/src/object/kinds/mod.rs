@@ -20,7 +20,13 @@ pub struct Kind {
     pub name: Name,
 }
 
+/// The groups under `k8s.io` that Kubernetes serves itself. Others there, such as the Gateway API, come as CRDs.
+const KUBERNETES_GROUPS: &str = "admissionregistration apiextensions apiregistration certificates coordination discovery \
+    events flowcontrol.apiserver networking node rbac.authorization resource scheduling storage";
+
 impl Kind {
+    pub(crate) const POD: Kind = Kind::fixed("", "Pod");
+
     /// Makes a kind in a constant: `Kind::fixed("apps", "Deployment")`.
     pub const fn fixed(group: &'static str, name: &'static str) -> Kind {
         Kind { group: Name::new_static(group), name: Name::new_static(name) }
@@ -59,6 +65,12 @@ impl Kind {
     /// Whether the kind's group is one of Kubernetes' own, such as the core group, `apps` or `storage.k8s.io`.
     pub fn is_built_in(&self) -> bool {
         !self.group.contains('.') || self.group.ends_with(".k8s.io")
+    }
+
+    /// Whether the kind was added to Kubernetes, as a custom resource or by an extension server.
+    pub(crate) fn is_custom(&self) -> bool {
+        let is_listed = |group| KUBERNETES_GROUPS.split(' ').any(|listed| listed == group);
+        self.group.contains('.') && !self.group.strip_suffix(".k8s.io").is_some_and(is_listed)
     }
 
     /// Whether the lowercase `word` is this kind's name, its plural or one of its aliases.

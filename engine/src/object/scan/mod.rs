@@ -14,10 +14,10 @@ use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::json::search::{finder, first_value, has_escaped_letter, text_after_each};
-use super::json::seek;
+use super::json::{Json, seek};
 use super::managed_fields::summary::{self, EntrySummary};
 use super::metadata;
-use crate::{Object, Time};
+use crate::{Kind, Name, Object, Time};
 
 /// What one pass over an object's metadata finds. It is empty for Events and Leases.
 #[derive(Debug, Default)]
@@ -26,6 +26,11 @@ pub(crate) struct MetadataScan {
     pub deleted_at: Option<Time>,
     /// How far the lowest `observedGeneration` at any depth is behind the generation. The real lag is never larger.
     pub max_lag: i64,
+    pub generation: Option<i64>,
+    /// A hash of the text of `ownerReferences`, if it names an owner. It serves only to tell that they have changed.
+    pub owners_hash: Option<u64>,
+    /// Whether one of the owners is a custom resource.
+    pub has_custom_owner: bool,
     managers: Vec<EntrySummary>,
     /// A hash of everything but the status and the resourceVersion. It is computed only if there are no managedFields.
     content_hash: Option<u64>,
@@ -51,13 +56,17 @@ impl MetadataScan {
 
     fn read(json: &[u8]) -> MetadataScan {
         let mut scan = MetadataScan::default();
-        let mut generation: Option<i64> = None;
         let mut resource_version = None;
         let mut managed_fields = 0..0;
         for field in metadata::fields(json) {
             match &*field.name {
                 b"deletionTimestamp" => scan.deleted_at = first_value(field.value),
-                b"generation" => generation = first_value(field.value),
+                b"generation" => scan.generation = first_value(field.value),
+                b"ownerReferences" => {
+                    let owners = Json::Text(field.value).items();
+                    scan.owners_hash = (!owners.is_empty()).then(|| FixedState::default().hash_one(field.value));
+                    scan.has_custom_owner = owners.into_iter().any(is_custom_owner);
+                }
                 b"resourceVersion" => resource_version = Some(field.value),
                 b"managedFields" => {
                     let summarize = if field.is_compact_list { summary::of_compact_list } else { summary::of_any_list };
@@ -68,7 +77,7 @@ impl MetadataScan {
             }
         }
 
-        if let Some(generation) = generation {
+        if let Some(generation) = scan.generation {
             let around_managed_fields = [&json[..managed_fields.start], &json[managed_fields.end..]];
             let lowest = around_managed_fields.into_iter().flat_map(observed_generations).min();
             scan.max_lag = lowest.map_or(0, |observed| generation.saturating_sub(observed));
@@ -79,6 +88,10 @@ impl MetadataScan {
         }
         scan
     }
+}
+
+fn is_custom_owner(owner: Json) -> bool {
+    owner.get("apiVersion").and_then(Json::parse::<Name>).is_some_and(|version| Kind::of(&version, "").is_custom())
 }
 
 /// Reads an `observedGeneration`. Argo Rollouts writes the number as a string. Some controllers write a hash there,
@@ -129,6 +142,16 @@ impl Object {
     pub fn status_writer(&self) -> Option<&str> {
         let status_entries = self.scan().managers.iter().filter(|entry| entry.is_status);
         status_entries.max_by_key(|entry| entry.time).map(|entry| entry.manager.as_str())
+    }
+
+    /// When the status subresource was last written, by the server's clock.
+    pub(crate) fn status_written_at(&self) -> Option<Time> {
+        self.scan().managers.iter().filter(|entry| entry.is_status).filter_map(|entry| entry.time).max()
+    }
+
+    /// The field manager that wrote last, to any part of the object.
+    pub(crate) fn last_writer(&self) -> Option<&str> {
+        self.scan().managers.iter().max_by_key(|entry| entry.time).map(|entry| entry.manager.as_str())
     }
 
     /// Whether a writer may have taken a field from another since `before`. The loser's entry in managedFields then

@@ -74,7 +74,12 @@ pub struct Right {
 impl Right {
     /// A write to any object of a kind.
     pub(crate) const fn to<P: Projection>(verb: Verb) -> Right {
-        Right { kind: P::KIND, verb, is_to_status: false, namespace: None, name: None, named_by: None }
+        Right::to_kind(P::KIND, verb)
+    }
+
+    /// Like [`Right::to`], for a kind that the rule has no typed view of.
+    pub(crate) const fn to_kind(kind: Kind, verb: Verb) -> Right {
+        Right { kind, verb, is_to_status: false, namespace: None, name: None, named_by: None }
     }
 
     /// A patch of the status of any object of a kind.

@@ -3,24 +3,28 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::sync::Arc;
 
-use super::Parameter;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Parameter, SeenEvent, Signals, Transition};
 use crate::reads::{Reader, Reads};
+use crate::record::lesson::{Moment, Observed, Topic};
+use crate::rules::general::backlog::Backlogs;
 use crate::rules::openshift::facts;
-use crate::state::Case;
-use crate::{CaseId, Name, Object, Query, RuleInfo, Span, State, Time};
-
-/// A version of an object, and the version that replaced it.
-pub(crate) type Transition = [Arc<Object>; 2];
+use crate::state::{Case, Expectation};
+use crate::{CaseId, FindingState, Lesson, Name, Object, Query, RuleInfo, Span, State, Time};
 
 /// A rule reads objects through the [`Reader`] that this dereferences to.
 pub(crate) struct Context<'a> {
     reader: Reader<'a>,
     rule: &'static RuleInfo,
     subject: &'a Object,
-    changes: &'a [Transition],
+    signals: &'a Signals,
+    /// The objects that wait for each controller.
+    pub backlogs: &'a Backlogs,
     notes: RefCell<BTreeMap<Name, String>>,
+    lessons: RefCell<Vec<Lesson>>,
     wake: Cell<Option<Time>>,
 }
 
@@ -29,6 +33,7 @@ pub(crate) struct ContextOutput {
     pub reads: Reads,
     /// The subject's notes as the rule left them.
     pub notes: BTreeMap<Name, String>,
+    pub lessons: Vec<Lesson>,
     /// When to evaluate the subject again, even if nothing changes.
     pub wake: Option<Time>,
 }
@@ -46,16 +51,23 @@ impl<'a> Context<'a> {
         state: &'a State,
         rule: &'static RuleInfo,
         subject: &'a Object,
-        changes: &'a [Transition],
+        signals: &'a Signals,
+        backlogs: &'a Backlogs,
     ) -> Context<'a> {
         let reader = Reader::new(state);
         reader.note_query(Query::one(subject.key()));
         let notes = stored_notes(state, rule, subject).cloned().unwrap_or_default();
-        Context { reader, rule, subject, changes, notes: RefCell::new(notes), wake: Cell::new(None) }
+        let notes = RefCell::new(notes);
+        Context { reader, rule, subject, signals, backlogs, notes, lessons: RefCell::default(), wake: Cell::new(None) }
     }
 
     pub fn finish(self) -> ContextOutput {
-        ContextOutput { reads: self.reader.into_reads(), notes: self.notes.into_inner(), wake: self.wake.get() }
+        ContextOutput {
+            reads: self.reader.into_reads(),
+            notes: self.notes.into_inner(),
+            lessons: self.lessons.into_inner(),
+            wake: self.wake.get(),
+        }
     }
 
     /// The time, for writing into a note or a patch. To compare it with another time, use [`Context::has_passed`].
@@ -78,7 +90,49 @@ impl<'a> Context<'a> {
     /// The subject's changes in this batch, oldest first. A rule gets each change once, so it must keep in a note
     /// whatever it needs later.
     pub fn changes(&self) -> impl Iterator<Item = &'a Transition> {
-        self.changes.iter().filter(|versions| versions.iter().all(|version| version.uid() == self.subject.uid()))
+        self.signals
+            .changes
+            .iter()
+            .filter(|versions| versions.iter().all(|version| version.uid() == self.subject.uid()))
+    }
+
+    /// The events in this batch that the rule's router sent to the subject, oldest first. A rule gets each of them once.
+    pub fn routed(&self) -> &'a [SeenEvent] {
+        &self.signals.routed
+    }
+
+    /// Whether the recording has just reported that it missed events. Only a subject that has a case is told.
+    pub fn follows_gap(&self) -> bool {
+        self.signals.follows_gap
+    }
+
+    /// The event that brought the current version of an object, as if it had come now.
+    pub fn moment_of(&self, object: &Object) -> Moment {
+        let seq = self.state.get(object.key()).map_or(0, |version| version.seq);
+        Moment { seq, time: self.now(), object: object.key().clone() }
+    }
+
+    /// Names something that this rule can expect of the subject's kind.
+    pub fn topic(&self, about: &str) -> Topic {
+        Topic { rule: self.rule.name.into(), kind: self.subject.key().kind.clone(), about: about.into() }
+    }
+
+    /// What this rule has learned about the subject's kind.
+    ///
+    /// A new lesson evaluates no subject again. So a rule may read this only at an event or at a time that it has asked
+    /// for, and must keep its conclusion in a note.
+    pub fn expectation(&self, about: &str) -> Option<&'a Expectation> {
+        self.state.ledger.expectations.get(&self.topic(about))
+    }
+
+    /// Whether a person has dismissed this expectation. Every subject is evaluated again when that changes.
+    pub fn is_dismissed(&self, about: &str) -> bool {
+        self.expectation(about).is_some_and(|expectation| expectation.dismissal.is_some())
+    }
+
+    /// Records a lesson about the subject's kind. It takes effect when the evaluation ends.
+    pub fn learn(&self, about: &str, observed: Observed) {
+        self.lessons.borrow_mut().push(Lesson { topic: self.topic(about), observed });
     }
 
     /// The value of one of the rule's parameters.
@@ -94,6 +148,11 @@ impl<'a> Context<'a> {
     /// Whether the rule has a finding, a note or a remedy for the subject.
     pub fn has_case(&self) -> bool {
         self.case().is_some()
+    }
+
+    /// Whether the rule has an open finding on the subject.
+    pub fn has_open_finding(&self) -> bool {
+        self.case().and_then(|case| case.finding.as_ref()).is_some_and(|finding| finding.state == FindingState::Open)
     }
 
     /// When the subject's current fault was first seen. That is now if it has no finding yet.
@@ -120,6 +179,19 @@ impl<'a> Context<'a> {
     /// Keeps a note on the subject for as long as that object exists. Notes are recorded, so they survive a restart.
     pub fn set_note(&self, name: &str, value: impl ToString) {
         self.notes.borrow_mut().insert(name.into(), value.to_string());
+    }
+
+    /// A note on the subject that [`Context::store`] has written.
+    pub fn load<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_str(self.notes.borrow().get(name)?).ok()
+    }
+
+    /// Keeps a value as a note in JSON, or removes the note if there is no value.
+    pub fn store(&self, name: &str, value: Option<&impl Serialize>) {
+        match value {
+            Some(value) => self.set_note(name, serde_json::json!(value)),
+            None => self.remove_note(name),
+        }
     }
 
     pub fn remove_note(&self, name: &str) {

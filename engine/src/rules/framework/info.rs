@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Need, Parameter, Progress, Right, Verdict};
+use super::{Context, Need, Parameter, Progress, Right, Router, Verdict};
 use crate::reads::Reader;
 use crate::rules::custom::Program;
 use crate::{Kind, Name, Object, Remedy, Severity, Span};
@@ -40,6 +40,9 @@ pub struct RuleInfo {
     pub(crate) prefilter: Option<fn(&Object, Option<&Object>) -> bool>,
     /// Whether the rule calls [`Context::changes`], which is empty otherwise.
     pub(crate) reads_changes: bool,
+    /// Sends events of other objects to the subjects that they bear on, where [`Context::routed`] returns them. It is
+    /// called for every event, so it must be fast.
+    pub(crate) router: Option<Router>,
     /// Whether the rule also evaluates subjects that have a `deletionTimestamp`.
     pub(crate) evaluates_terminating: bool,
     /// How long the notes on a deleted subject are kept for a new object with the same name.
@@ -63,6 +66,7 @@ impl RuleInfo {
         goal: None,
         prefilter: None,
         reads_changes: false,
+        router: None,
         evaluates_terminating: false,
         keeps_notes_for: None,
         program: None,

@@ -10,14 +10,16 @@ mod info;
 mod parameter;
 mod plan;
 mod progress;
+mod signals;
 mod text;
 mod verdict;
 
 pub use access::{Need, Right};
-pub(crate) use context::{Context, ContextOutput, Transition, has_pause_annotation};
+pub(crate) use context::{Context, ContextOutput, has_pause_annotation};
 pub use info::{RuleInfo, Skipped};
 pub(crate) use parameter::Parameter;
 pub(crate) use plan::{Plan, SETTLING_TIME, Step, Wait, with_item};
 pub(crate) use progress::{Progress, Shortfall};
+pub(crate) use signals::{Router, SeenEvent, Signals, Transition};
 pub(crate) use text::{count_of, join_limited};
 pub(crate) use verdict::{Fault, Verdict};

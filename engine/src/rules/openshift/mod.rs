@@ -18,3 +18,8 @@ pub(super) static RULES: &[&RuleInfo] = &[
     &operator_upgrade::RULE,
     &storage_endpoint::RULE,
 ];
+
+/// Whether the rule with this name is one of these.
+pub(crate) fn has_rule(name: &str) -> bool {
+    RULES.iter().any(|rule| rule.name == name)
+}

@@ -16,6 +16,7 @@ mod report;
 mod resource;
 mod row;
 mod sign;
+mod stage;
 mod status;
 mod superseded;
 mod upgrade;
@@ -28,6 +29,7 @@ pub use report::Health;
 pub use resource::{Rollout, UnhealthyResource};
 use sign::Assessment;
 pub use sign::{HealthStatus, Symptom};
+pub(crate) use stage::Stage;
 use status::Subject;
 pub use upgrade::{BlockingBudget, LaggingPool, Upgrade};
 

@@ -108,7 +108,7 @@ fn lacks_status_since(subject: &Subject) -> Option<Time> {
 }
 
 /// `None` for a failure that is only history.
-fn unhealthy(subject: &Subject, Assessment { status, symptoms, part_of }: Assessment) -> Option<Unhealthy> {
+fn unhealthy(subject: &Subject, Assessment { status, symptoms, part_of, .. }: Assessment) -> Option<Unhealthy> {
     let Subject { cx, object, .. } = *subject;
     let workload = part_of.unwrap_or_else(|| workload::workload_of(cx, object));
     if status == HealthStatus::Failing {

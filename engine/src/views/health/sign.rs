@@ -98,6 +98,8 @@ pub(super) struct Assessment {
     pub symptoms: Vec<Symptom>,
     /// The object to list this one under, if its owners do not say. A Service goes under the workload that it selects.
     pub part_of: Option<ObjectKey>,
+    /// It is progressing, and only with work that may take any time.
+    pub is_open_ended: bool,
 }
 
 impl Assessment {
@@ -105,7 +107,7 @@ impl Assessment {
         symptoms.truncate(MAX_SYMPTOMS);
         // The same condition can stand in several places, such as under each parent of an HTTPRoute.
         symptoms.dedup();
-        Assessment { status, symptoms, part_of: None }
+        Assessment { status, symptoms, part_of: None, is_open_ended: false }
     }
 
     pub fn of(signs: Vec<Sign>, cx: &RowContext) -> Assessment {
@@ -146,6 +148,10 @@ impl Assessment {
                 symptom.state += &format!(" for over {limit}");
             }
         }
-        Assessment::new(status, at_work.into_iter().map(|(symptom, _)| symptom).collect())
+        let is_open_ended = at_work.iter().all(|(_, limit)| limit.is_none());
+        Assessment {
+            is_open_ended,
+            ..Assessment::new(status, at_work.into_iter().map(|(symptom, _)| symptom).collect())
+        }
     }
 }

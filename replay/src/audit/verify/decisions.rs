@@ -172,6 +172,7 @@ fn describe(decision: &Decision) -> String {
         Decision::Memory { case, .. } => format!("a note on {}", case.subject),
         Decision::Read(read) => format!("a fresh read for remedy {}", read.remedy),
         Decision::Write(write) => format!("a {} of {}", write.verb, write.target.key),
+        Decision::Learned(_) => "a lesson".into(),
         _ => "a decision".into(),
     };
     format!("{what} by {}", decision.rule())

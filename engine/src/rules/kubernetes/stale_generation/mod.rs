@@ -12,7 +12,7 @@ use crate::{Object, RuleInfo, Span, Time};
 
 pub(crate) static RULE: RuleInfo = RuleInfo {
     name: "stale-generation",
-    version: 2,
+    version: 3,
     summary: "status.observedGeneration stays behind the generation, and does not advance",
     grace: Span::minutes(10),
     evaluate,
@@ -109,13 +109,14 @@ fn find_lag(cx: &Context, subject: &Object) -> Option<Lag> {
         return None;
     }
 
-    let lag = Lag::of(subject, &status_of(subject))?;
+    let status = status_of(subject);
+    let lag = Lag::of(subject, &status)?;
     if is_usual_delay(cx, subject, lag.generation.saturating_sub(lag.observed)) {
         return None;
     }
 
     // The controllers of the `apps` group observe every generation, even that of a paused Deployment.
-    if subject.key().kind.group != "apps" && pause::is_paused(cx, &subject.value().ok()?) {
+    if subject.key().kind.group != "apps" && pause::switch_of(subject, &status, &|time| cx.has_passed(time)).is_some() {
         return None;
     }
     Some(lag)

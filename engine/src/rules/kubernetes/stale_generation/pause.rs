@@ -3,12 +3,11 @@
 //! Each operator has its own switch for that, but the names use few words: `strimzi.io/pause-reconciliation`,
 //! `spec.suspend`, `cnpg.io/reconciliationLoop: disabled`. So this looks for those words instead of listing operators.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::conditions;
-use crate::Time;
 use crate::object::untyped::as_text;
-use crate::rules::framework::Context;
+use crate::{Object, Time};
 
 /// These words stop a controller wherever they appear in a name.
 const PAUSE: [&str; 5] = ["pause", "paused", "suspend", "suspended", "unmanaged"];
@@ -22,12 +21,18 @@ const OFF: [&str; 4] = ["false", "no", "off", "disabled"];
 /// Says whether a time has come.
 type HasPassed<'a> = &'a dyn Fn(Time) -> bool;
 
-pub(super) fn is_paused(cx: &Context, object: &Value) -> bool {
-    find_switch(&object["metadata"], &object["spec"], &object["status"], &|time| cx.has_passed(time)).is_some()
+/// The annotation, label, field or condition that pauses the object, such as `spec.suspend=true`.
+pub(crate) fn switch_of(object: &Object, status: &Value, has_passed: HasPassed) -> Option<String> {
+    // Only the plain fields of a spec can be switches, and the others can be large.
+    let spec = object.root().get("spec").into_iter().flat_map(|spec| spec.fields());
+    let switches = spec.filter(|(_, value)| !value.is_map() && !value.is_list());
+    let switches: Value = switches.map(|(name, value)| (name, value.parse::<Value>())).collect();
+    let metadata = |name| object.metadata_field(name).and_then(|map| map.parse::<Value>());
+    let metadata = json!({"annotations": metadata("annotations"), "labels": metadata("labels")});
+    find_switch(&metadata, &switches, status, has_passed)
 }
 
-/// The annotation, label, field or condition that pauses the object, such as `spec.suspend=true`.
-pub(crate) fn find_switch(metadata: &Value, spec: &Value, status: &Value, has_passed: HasPassed) -> Option<String> {
+fn find_switch(metadata: &Value, spec: &Value, status: &Value, has_passed: HasPassed) -> Option<String> {
     // `driftlog/paused` is addressed to driftlog and not to the controller, so it does not explain a lag.
     let mut annotations_and_labels = fields(&metadata["annotations"]).chain(fields(&metadata["labels"]));
     let in_metadata = annotations_and_labels

@@ -59,7 +59,7 @@ pub(super) fn nested(status: &Value) -> Vec<Sign> {
 }
 
 /// Whether the object is a task that has ended well. The failures in its parts are then attempts that were repeated.
-pub(super) fn has_ended_well(status: &Value) -> bool {
+pub(in crate::views::health) fn has_ended_well(status: &Value) -> bool {
     let mut states = status.as_object().into_iter().flatten().filter(|(name, _)| Words::of(name).is(STATES));
     states.any(|(_, state)| Words::of(text(state)).is("succeeded successful completed complete"))
 }

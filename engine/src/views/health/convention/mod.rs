@@ -4,7 +4,8 @@ mod conditions;
 mod fields;
 mod words;
 
-use serde_json::{Value, json};
+pub(super) use fields::has_ended_well;
+use serde_json::Value;
 pub(super) use words::Words;
 
 use super::sign::{Sign, Symptom};
@@ -78,15 +79,7 @@ pub(super) fn lag(subject: &Subject) -> Option<Sign> {
 }
 
 pub(super) fn paused(subject: &Subject) -> Option<Sign> {
-    // Only the plain fields of a spec can be switches, and the others can be large.
-    let spec = subject.object.root().get("spec").into_iter().flat_map(|spec| spec.fields());
-    let switches = spec.filter(|(_, value)| !value.is_map() && !value.is_list());
-    let switches: Value = switches.map(|(name, value)| (name, value.parse::<Value>())).collect();
-    let metadata = |name| subject.object.metadata_field(name).and_then(|map| map.parse::<Value>());
-    let metadata = json!({"annotations": metadata("annotations"), "labels": metadata("labels")});
-
-    let has_passed = |time| subject.cx.has_passed(time);
-    let switch = pause::find_switch(&metadata, &switches, &subject.status, &has_passed);
+    let switch = pause::switch_of(subject.object, &subject.status, &|time| subject.cx.has_passed(time));
     switch.map(Sign::paused).or_else(|| scaled_to_zero(subject)).or_else(|| wants_no_replicas(subject))
 }
 

@@ -64,19 +64,11 @@ const JUDGES: &[(&str, &str, Judge)] = &[
     (OLM_V1, "ClusterCatalog", |it| openshift::olm_v1(it, "Serving")),
 ];
 
-/// The groups that Kubernetes serves itself, besides those with no dot. Their kinds that `JUDGES` lacks have no health.
-const KUBERNETES_GROUPS: &str = "admissionregistration certificates coordination discovery events flowcontrol.apiserver \
-    networking node rbac.authorization resource scheduling storage";
-
+/// A kind of Kubernetes' own that `JUDGES` lacks has no health.
 pub(super) fn judge_of(kind: &Kind) -> Option<Judge> {
     let known = JUDGES.iter().find(|(group, name, _)| kind.name == *name && kind.group == *group);
     let by_convention: Judge = |subject| Assessment::of(convention::signs(subject), subject.cx);
-    known.map(|(_, _, judge)| *judge).or_else(|| (!is_served_by_kubernetes(kind)).then_some(by_convention))
-}
-
-fn is_served_by_kubernetes(kind: &Kind) -> bool {
-    let is_listed = |group| KUBERNETES_GROUPS.split(' ').any(|listed| listed == group);
-    !kind.group.contains('.') || kind.group.strip_suffix(".k8s.io").is_some_and(is_listed)
+    known.map(|(_, _, judge)| *judge).or_else(|| kind.is_custom().then_some(by_convention))
 }
 
 pub(super) fn known_kinds() -> impl Iterator<Item = Kind> {
