@@ -19,6 +19,9 @@ const MAX_POSSIBLE_PARENTS: usize = 64;
 /// An operator makes the first children of a new object within this time.
 const CREATED_TOGETHER: Span = Span::minutes(1);
 
+/// A spec that nests deeper than this is not empty.
+const MAX_SEARCH_DEPTH: usize = 4;
+
 fn object_of(version: &Version) -> &Object {
     &version.object
 }
@@ -92,16 +95,26 @@ pub(super) fn parents<'a>(state: &'a State, child: &Object) -> Vec<&'a Object> {
     if child.scan().owners_hash.is_some() { owners(state, child) } else { Vec::from_iter(linked_parent(state, child)) }
 }
 
-/// A child that timing links to several objects has no parent.
+/// Of several objects that were created together, only one whose change the child has answered counts.
 fn linked_parent<'a>(state: &'a State, child: &Object) -> Option<&'a Object> {
     let mut linked = possible_parents(state, child);
     linked.retain(|parent| has_spec(parent) && Link::to(state, parent).holds_for(child));
+    if linked.len() > 1 {
+        linked.retain(|parent| Link::to(state, parent).answers.contains(child.key()));
+    }
     (linked.len() == 1).then(|| linked[0])
 }
 
 /// An object with an empty spec, such as a ClusterOperator, only reports, and wants no children.
 pub(super) fn has_spec(object: &Object) -> bool {
-    object.root().get("spec").into_iter().flat_map(Json::fields).next().is_some()
+    object.root().get("spec").is_some_and(|spec| has_value(spec, MAX_SEARCH_DEPTH))
+}
+
+fn has_value(json: Json, depth: usize) -> bool {
+    if json.is_map() && depth > 0 {
+        return json.fields().any(|(_, value)| has_value(value, depth - 1));
+    }
+    !json.is_null() && json.parse::<String>().is_none_or(|text| !text.is_empty())
 }
 
 /// The timing that ties unowned objects to one parent.

@@ -54,7 +54,6 @@ pub(crate) fn is_expected(expectations: &Expectations, topic: &Topic) -> bool {
     match expectations.get(topic) {
         None => false,
         Some(_) if topic.rule == ignored_change::RULE.name => ignored_change::is_always_answered(expectations, topic),
-        Some(it) if topic.rule == stuck_progressing::RULE.name => it.met >= stuck_progressing::MIN_PRECEDENTS,
         Some(it) => it.met > 0,
     }
 }

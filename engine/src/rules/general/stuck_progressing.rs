@@ -30,10 +30,10 @@ const FIRST_STATUS: &str = "first status";
 const EPISODE_NOTE: &str = "episode";
 const NO_STATUS_NOTE: &str = "no-status";
 
-/// One finished episode can have been unusually quick.
-pub(super) const MIN_PRECEDENTS: u32 = 2;
 /// An object is stuck once it has taken this many times as long as the slowest of its kind.
 const FACTOR: i64 = 10;
+/// One or two episodes can have been unusually quick, so it takes more until there are three.
+const FACTOR_FOR_FEW: i64 = 100;
 /// An advance is recorded at most this often, since some operators report every percent.
 const ADVANCE_STEP: Span = Span::minutes(1);
 const MIN_PEERS: usize = 3;
@@ -120,8 +120,9 @@ fn is_news(before: &Stage, after: &Stage) -> bool {
 
 /// Either finds the episode too long, or says when to look again.
 fn judge(cx: &Context, subject: &Object, stage: &Stage, episode: &mut Episode) {
-    let learned = cx.expectation(PROGRESS).filter(|learned| learned.met >= MIN_PRECEDENTS);
-    let limit = learned.map(|learned| episode.advanced_at + learned.slowest.times(FACTOR));
+    let learned = cx.expectation(PROGRESS).filter(|learned| learned.met > 0);
+    let factor = if learned.is_some_and(|learned| learned.met < 3) { FACTOR_FOR_FEW } else { FACTOR };
+    let limit = learned.map(|learned| episode.advanced_at + learned.slowest.times(factor));
     // Everything in an OpenShift cluster waits for something else during an upgrade, which the health view follows.
     let is_excused = facts::is_upgrading(cx.state)
         || excuses::is_paused(cx, subject)

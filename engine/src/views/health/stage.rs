@@ -1,6 +1,6 @@
 //! How far one version of an object says that it is, for the rules. It depends on no other object and on no clock.
 
-use super::sign::{HealthStatus, Symptom};
+use super::sign::{Assessment, HealthStatus, Symptom};
 use super::status::Subject;
 use super::{assess, convention};
 use crate::views::definition::RowContext;
@@ -22,7 +22,9 @@ impl Stage {
         let cx = RowContext::new(&no_other_objects, object.key(), Time::MIN, false);
         let subject = Subject::new(&cx, object);
         let has_ended = convention::has_ended_well(&subject.status);
-        match assess(&subject).0 {
+        // A copy only repeats the status of its original.
+        let is_copy = |it: &Assessment| it.part_of.as_ref().is_some_and(|whole| whole.kind == object.key().kind);
+        match assess(&subject).0.filter(|it| !is_copy(it)) {
             Some(it) => Stage { status: it.status, symptoms: it.symptoms, is_open_ended: it.is_open_ended, has_ended },
             None => Stage { status: HealthStatus::Unknown, symptoms: Vec::new(), is_open_ended: false, has_ended },
         }

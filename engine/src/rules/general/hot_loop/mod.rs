@@ -26,9 +26,11 @@ const NOTE: &str = "run";
 /// Writes that are further apart than this come from a timer, and not from each other.
 const MAX_INTERVAL: Span = Span::seconds(3);
 /// A loop is this many writes that each lead to a content which the object has just had.
-const REPEATS: u32 = 15;
+const REPEATS: u32 = 10;
 /// Or it is this many small writes, such as of a counter, at more than one a second.
 const SMALL_WRITES: u32 = 60;
+/// Either way, it lasts at least this long.
+const MIN_LENGTH: Span = Span::seconds(15);
 /// How many recent contents a write is compared with.
 const MAX_CONTENTS: usize = 4;
 /// A loop is over after this long without a write.
@@ -65,12 +67,11 @@ fn may_begin_loop(before: &Object, after: &Object) -> bool {
         // Without managedFields there are no times, but a write of only a time leaves the size as it was.
         None => kind.is_custom() && before.size() == after.size(),
     };
-    is_sampled
-        && (kind.is_custom() || !ALWAYS_CHANGING.contains(&kind.name.as_str()) && !has_new_generation(before, after))
+    is_sampled && (kind.is_custom() || !ALWAYS_CHANGING.contains(&kind.name.as_str()) && !has_new_spec(before, after))
 }
 
-/// A Deployment's generation also counts changes of its annotations.
-fn has_new_generation(before: &Object, after: &Object) -> bool {
+/// The generation cannot tell, since a Deployment's also counts changes of its annotations.
+fn has_new_spec(before: &Object, after: &Object) -> bool {
     let [old, new] = [before, after].map(|version| version.root().get("spec"));
     old.zip(new).is_some_and(|(old, new)| !old.is_identical(new))
 }
@@ -124,18 +125,20 @@ fn count(cx: &Context, mut run: Run, before: &Object, after: &Object) -> Option<
     }
     let is_same_writer = after.last_writer() == run.writer.as_deref();
     let rewrite = Rewrite::between(before, after).filter(|_| is_same_writer && is_quick(before, after))?;
-    if !rewrite.is_idle()
-        && (!rewrite.is_small() && run.writes > 0 && !run.contents.contains(&rewrite.contents[1])
-            || is_at_work(cx, after))
-    {
+    let is_repeat = rewrite.is_idle() || run.contents.contains(&rewrite.contents[1]);
+    if !is_repeat && !rewrite.is_small() && run.writes > 0 || is_at_work(cx, after) {
         return None;
+    }
+    // A loop of hundreds of writes a second must not add as many records.
+    if run.writes >= SMALL_WRITES && cx.now() < run.last + Span::seconds(1) {
+        return Some(run);
     }
 
     let [old, new] = rewrite.contents.clone();
     run.contents.extend(run.contents.is_empty().then_some(old));
     run.writes += 1;
     run.last = cx.now();
-    if run.contents.contains(&new) {
+    if is_repeat {
         run.repeats += 1;
     } else {
         run.contents.push(new);
@@ -147,7 +150,7 @@ fn count(cx: &Context, mut run: Run, before: &Object, after: &Object) -> Option<
             return None;
         }
     }
-    if run.repeats >= REPEATS || run.writes >= SMALL_WRITES {
+    if (run.repeats >= REPEATS || run.writes >= SMALL_WRITES) && cx.now() >= run.first.time + MIN_LENGTH {
         run.breach = Some(breach_of(cx, &run, &rewrite));
     }
     Some(run)
@@ -155,8 +158,7 @@ fn count(cx: &Context, mut run: Run, before: &Object, after: &Object) -> Option<
 
 /// An object that reports progress, or whose children are changing, has a reason to change.
 fn is_at_work(cx: &Context, object: &Object) -> bool {
-    let is_changing =
-        |child: &Object| child.status_written_at().is_some_and(|time| cx.now() <= time + Span::seconds(SAMPLE_SECONDS));
+    let is_changing = |child: &Object| child.status_written_at().is_some_and(|time| cx.now() <= time + MAX_INTERVAL);
     Stage::of(object).status == HealthStatus::Progressing
         || family::children(cx.state, object).is_none_or(|children| children.into_iter().any(is_changing))
 }
@@ -176,8 +178,10 @@ fn breach_of(cx: &Context, run: &Run, last: &Rewrite) -> Breach {
     let took = Span::seconds((cx.now() - run.first.time).micros() / 1_000_000 + 1);
     let what = if last.is_idle() { "The last write changed only times or an order" } else { "The last write changed" };
     let place = last.paths.first().map(|path| format!(": {path}")).unwrap_or_default();
-    let message =
-        format!("{writer} rewrote it {} times in {took}, while its spec did not change. {what}{place}.", run.writes);
+    let message = format!(
+        "{writer} rewrote it at least {} times in {took}, while its spec did not change. {what}{place}.",
+        run.writes
+    );
     Breach::new(cx, "rewrites", "RewrittenInALoop", message)
         .since(run.first.time)
         .citing([run.first.cited("the first write that was counted")])
