@@ -167,6 +167,9 @@ impl Decider<'_> {
             reads.queries.clear();
         }
 
+        // This comes before the notes are saved. Whether their change evaluates this case again must not depend on
+        // what it read in an earlier batch, which an engine that was rebuilt from a checkpoint does not know.
+        self.scheduler.set_reads(id, &reads);
         if reads.unreadable.is_empty() {
             let old = case.map(|case| &case.memory).filter(|old| old.uid == subject.uid());
             let applied = old.and_then(|old| old.applied.clone());
@@ -181,7 +184,6 @@ impl Decider<'_> {
         let proposal = plan.map(|plan| Proposal::new(rule, plan));
         let counted = proposal.as_ref().filter(|proposal| proposal.counts_for_breaker(mode));
         self.counters.breaker.set_verdict(id, applies, counted.map(|proposal| &proposal.change));
-        self.scheduler.set_reads(id, &reads);
         Evaluation { subject: Subject::Evaluated(rule, subject), fault, proposal, mode, reads, wake, escalation: None }
     }
 
