@@ -9,17 +9,28 @@ use serde::{Deserialize, Serialize};
 use super::breach::{self, Breach};
 use super::family;
 use crate::record::lesson::Moment;
-use crate::rules::framework::{Context, Verdict};
+use crate::rules::framework::{Context, Parameter, Verdict};
 use crate::views::Stage;
 use crate::{HealthStatus, Id, Name, Object, RuleInfo, Span, Time};
 
 pub(super) static RULE: RuleInfo = RuleInfo {
     name: "hot-loop",
     summary: "one writer keeps rewriting an object whose spec has not changed",
+    parameters: &[&QUIET_PERIOD],
     evaluate,
     prefilter: Some(|object, previous| previous.is_some_and(|previous| may_begin_loop(previous, object))),
     reads_changes: true,
     ..RuleInfo::DEFAULT
+};
+
+/// A loop is over after this long without a write.
+static QUIET_PERIOD: Parameter = Parameter {
+    key: "quietPeriod",
+    default: "5m",
+    validate: |value| match value.parse::<Span>() {
+        Ok(span) if span > MAX_INTERVAL => Ok(()),
+        _ => Err("give a duration of more than 3s, such as 5m"),
+    },
 };
 
 const NOTE: &str = "run";
@@ -33,8 +44,6 @@ const SMALL_WRITES: u32 = 60;
 const MIN_LENGTH: Span = Span::seconds(15);
 /// How many recent contents a write is compared with.
 const MAX_CONTENTS: usize = 4;
-/// A loop is over after this long without a write.
-const QUIET_PERIOD: Span = Span::minutes(5);
 /// Counting a write adds a record, so counting begins only at the first write after each multiple of this many seconds.
 /// A loop reaches one soon, and most bursts of ordinary work do not.
 const SAMPLE_SECONDS: i64 = 10;
@@ -86,7 +95,7 @@ fn evaluate<'a>(cx: &Context<'a>, _: &'a Object) -> Option<Verdict> {
             None => None,
         };
     }
-    let lifetime = |run: &Run| if run.breach.is_some() { QUIET_PERIOD } else { MAX_INTERVAL };
+    let lifetime = |run: &Run| if run.breach.is_some() { quiet_period(cx) } else { MAX_INTERVAL };
     let run = run.filter(|run| !cx.has_passed(run.last + lifetime(run)));
     cx.store(NOTE, run.as_ref());
 
@@ -96,6 +105,10 @@ fn evaluate<'a>(cx: &Context<'a>, _: &'a Object) -> Option<Verdict> {
         breach::read_the_log_of(run.writer.as_deref())
     );
     Some(breach::fault_of(cx, run.breach.iter(), &advice)?.report_only())
+}
+
+fn quiet_period(cx: &Context) -> Span {
+    cx.parameter(&QUIET_PERIOD).parse().unwrap_or(MAX_INTERVAL)
 }
 
 impl Run {
@@ -167,7 +180,7 @@ fn is_at_work(cx: &Context, object: &Object) -> bool {
 fn keep_alive(cx: &Context, mut run: Run, before: &Object, after: &Object) -> Run {
     let is_coalesced = cx.state.ledger.kinds_over_budget().any(|(kind, _)| *kind == after.key().kind);
     let is_looping = after.last_writer() == run.writer.as_deref() && (is_coalesced || is_quick(before, after));
-    if is_looping && cx.now() >= run.last + Span::minutes(1) {
+    if is_looping && cx.now() >= run.last + Span::from_micros(quiet_period(cx).micros() / 5) {
         run.last = cx.now();
     }
     run
