@@ -64,9 +64,29 @@ impl Api {
     /// Sends a merge patch as the field manager `manager`. A patch that has `status` goes to the status subresource.
     #[track_caller]
     pub fn patch_as(&self, manager: &str, object: &Value, patch: Value) -> Value {
-        let subresource = if patch.get("status").is_some() { "/status" } else { "" };
-        let path = format!("{}{subresource}?fieldManager={manager}", object_path(object));
-        self.expect_success(Method::PATCH, &path, MERGE_PATCH, &patch.to_string())
+        self.expect_success(Method::PATCH, &patch_path(manager, object, &patch), MERGE_PATCH, &patch.to_string())
+    }
+
+    /// As [`Api::patch_as`], for a controller. It returns `None` if the object has been deleted meanwhile.
+    #[track_caller]
+    pub(crate) fn try_patch_as(&self, manager: &str, object: &Value, patch: Value) -> Option<Value> {
+        self.try_write(Method::PATCH, &patch_path(manager, object, &patch), MERGE_PATCH, &patch)
+    }
+
+    /// Creates an object as the field manager `manager`. It returns `None` if the name is taken.
+    #[track_caller]
+    pub(crate) fn try_create_as(&self, manager: &str, object: &Value) -> Option<Value> {
+        self.try_write(Method::POST, &format!("{}?fieldManager={manager}", collection_path(object)), JSON, object)
+    }
+
+    /// A controller that loses a race or is throttled tries again in its next pass.
+    #[track_caller]
+    fn try_write(&self, method: Method, path: &str, content_type: &str, body: &Value) -> Option<Value> {
+        match self.send(method.clone(), path, content_type, &body.to_string()) {
+            Ok((200..300, reply)) => Some(serde_json::from_str(&reply).expect("the reply is JSON")),
+            Ok((404 | 409 | 429, _)) => None,
+            failure => panic!("{method} {path} failed: {failure:?}"),
+        }
     }
 
     /// Sends a merge patch as text and does not parse the response, which may be nested too deeply for a `Value`.
@@ -100,7 +120,19 @@ impl Api {
     /// The objects of a kind in all namespaces, each with its `apiVersion` and `kind`.
     #[track_caller]
     pub fn list(&self, api_version: &str, kind: &str) -> Vec<Value> {
-        let path = collection_path(&json!({"apiVersion": api_version, "kind": kind}));
+        self.list_within(None, api_version, kind)
+    }
+
+    /// As [`Api::list`], in one namespace.
+    #[track_caller]
+    pub fn list_in(&self, namespace: &str, api_version: &str, kind: &str) -> Vec<Value> {
+        self.list_within(Some(namespace), api_version, kind)
+    }
+
+    #[track_caller]
+    fn list_within(&self, namespace: Option<&str>, api_version: &str, kind: &str) -> Vec<Value> {
+        let path =
+            collection_path(&json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": namespace}}));
         let mut items =
             self.expect_success(Method::GET, &path, JSON, "")["items"].as_array().cloned().unwrap_or_default();
         for item in &mut items {
@@ -153,6 +185,11 @@ fn collection_path(object: &Value) -> String {
         Some(namespace) => format!("/{root}/{api_version}/namespaces/{namespace}/{plural}"),
         None => format!("/{root}/{api_version}/{plural}"),
     }
+}
+
+fn patch_path(manager: &str, object: &Value, patch: &Value) -> String {
+    let subresource = if patch.get("status").is_some() { "/status" } else { "" };
+    format!("{}{subresource}?fieldManager={manager}", object_path(object))
 }
 
 fn object_path(object: &Value) -> String {

@@ -14,6 +14,7 @@ mod deployment;
 mod disk;
 mod every_kind;
 mod failures;
+mod general_rules;
 mod guardrails;
 mod kubeconfigs;
 mod lease;
