@@ -92,6 +92,18 @@ impl World {
         self.schedule(delay, Task::Reconcile);
     }
 
+    /// The everyday work ends with the faults, so that the cluster comes to rest.
+    pub fn tick(&mut self, scenario: usize) {
+        if !self.faults.are_on {
+            return;
+        }
+        let Some(delay) = self.scenarios[scenario].tick(&mut self.server, &mut self.rng) else { return };
+        self.schedule(delay, Task::Tick(scenario));
+        if self.rng.one_in(50) {
+            self.dismiss_or_reinstate();
+        }
+    }
+
     pub fn set_cluster_upgrading(&mut self, is_progressing: bool) {
         let version = Address::new("config.openshift.io/v1", "ClusterVersion", "", "version");
         self.server.apply(&version, status_with("Progressing", is_progressing));

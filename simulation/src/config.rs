@@ -19,6 +19,8 @@ pub struct Config {
     /// `None` unless the run has the scenario for users' rules.
     user_rules: Option<Vec<UserRule>>,
     watch: Vec<&'static str>,
+    /// The part of `watch` that the scenarios ask for.
+    scenario_resources: Vec<&'static str>,
     guardrails: Value,
     retention: Value,
 }
@@ -31,7 +33,9 @@ struct UserRule {
 
 impl Config {
     pub fn new(scenarios: &[Box<dyn Scenario>], rng: &mut Rng) -> Config {
-        let has_scenario = |rule: &str| scenarios.iter().any(|scenario| scenario.rule() == rule);
+        let has_scenario = |rule: &str| {
+            scenarios.iter().any(|scenario| scenario.rule() == rule || scenario.reporting_rules().contains(&rule))
+        };
         let mut built_in_rules = json!({});
         for rule in rules() {
             built_in_rules[rule.name] = if has_scenario(rule.name) {
@@ -42,7 +46,7 @@ impl Config {
         }
 
         // This is far below the smallest size that a real configuration may have, because the cluster is tiny too.
-        let size = format!("{}Ki", 24 + 16 * scenarios.len());
+        let size = format!("{}Ki", 24 + scenarios.iter().map(|scenario| scenario.store_kibibytes()).sum::<usize>());
         let retention = match rng.u32(..6) {
             0 => json!({"maxSize": size}),
             1 => json!({"maxSize": size, "maxAge": "16m", "auditMaxAge": rng.pick(&["20m", "1d"])}),
@@ -54,6 +58,7 @@ impl Config {
             built_in_rules,
             user_rules: has_scenario(BELOW_MINIMUM).then(Vec::new),
             watch: Vec::new(),
+            scenario_resources: scenarios.iter().flat_map(|scenario| scenario.watched_resources()).copied().collect(),
             guardrails: Value::Null,
             retention,
         };
@@ -85,6 +90,12 @@ impl Config {
         self.watch = vec!["pods"];
         for resource in ["configmaps", "statefulsets.apps"] {
             if rng.bool() {
+                self.watch.push(resource);
+            }
+        }
+        // A kind that is no longer recorded must not look as if its objects were deleted.
+        for resource in &self.scenario_resources {
+            if !rng.one_in(16) && !self.watch.contains(resource) {
                 self.watch.push(resource);
             }
         }

@@ -75,6 +75,20 @@ impl World {
         }
     }
 
+    /// As `driftlog dismiss`, with or without `--undo`.
+    pub fn dismiss_or_reinstate(&mut self) {
+        let learned: Vec<Id> = self.ledger().into_iter().flat_map(Ledger::expectation_ids).collect();
+        if learned.is_empty() {
+            return;
+        }
+        let expectation = self.rng.pick(&learned);
+        if self.rng.bool() {
+            self.give_order("person: dismissed", Action::Dismiss { expectation });
+        } else {
+            self.give_order("person: reinstated", Action::Reinstate { expectation });
+        }
+    }
+
     pub fn pause_for_a_while(&mut self) {
         let rule = self.one_rule_or_all();
         let until = self.clocks.wall() + self.rng.millis(1000..300_000);

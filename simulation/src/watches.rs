@@ -7,6 +7,7 @@ use driftlog_daemon::Event;
 use driftlog_engine::{Bookmark, CoverageChange, Kind, Scope, Span, Time};
 
 use crate::random::RngExt;
+use crate::scenarios::queue_operator;
 use crate::world::World;
 
 #[derive(Default)]
@@ -43,6 +44,8 @@ fn scopes_of(plan: &Plan) -> BTreeSet<Scope> {
         "pods" => Kind::of("v1", "Pod"),
         "configmaps" => Kind::of("v1", "ConfigMap"),
         "statefulsets.apps" => Kind::of("apps/v1", "StatefulSet"),
+        "deployments.apps" => Kind::of("apps/v1", "Deployment"),
+        queue_operator::RESOURCE => queue_operator::kind(),
         _ => unreachable!("no configuration names {name}"),
     });
     let needed = plan.needs.iter().map(|need| need.scope());

@@ -34,6 +34,8 @@ pub enum Task {
     OpenStore,
     /// The cluster's operators react.
     Reconcile,
+    /// The scenario with this index goes on with its everyday work.
+    Tick(usize),
     /// A rival writer undoes driftlog's change in the scenario with this index.
     UndoFix(usize),
     /// A person looks at the commands that wait for approval.
@@ -132,6 +134,7 @@ impl World {
         let head = self.history.head_at_stop;
         check::guardrails(&self.history.entries, &mut self.tally)?;
         check::store_verifies(&self.disk, head)?;
+        self.history.count_general_decisions(&mut self.tally);
 
         self.tally.add(&self.disk.device().tally);
         Ok(Passed { tally: self.tally, head: head.map(|head| head.to_string()).unwrap_or_default() })
@@ -142,6 +145,9 @@ impl World {
         for _ in 0..self.rng.u32(10..40) {
             let delay = self.rng.millis(0..millis);
             self.schedule(delay, Task::InjectFault);
+        }
+        for scenario in 0..self.scenarios.len() {
+            self.schedule(Span::seconds(1), Task::Tick(scenario));
         }
         self.run_for(Span::millis(millis))
     }
@@ -220,6 +226,7 @@ impl World {
                     scenario.reconcile(&mut self.server);
                 }
             }
+            Task::Tick(scenario) => self.tick(scenario),
             Task::UndoFix(scenario) => {
                 self.note("cluster: rival writer");
                 self.scenarios[scenario].undo_fix(&mut self.server);

@@ -23,7 +23,10 @@ const MUST_OCCUR: &str = "
     write: conflict | write: failed | write: refused | write: request lost | write: reply lost
     write: landed after its daemon ended | write: stopped by the Lease | write: stopped by a pause
     person: approved | person: rejected | person: paused | person: resumed | person: silenced | person: reloaded
-    person: accepted a takeover | person: order refused
+    person: accepted a takeover | person: order refused | person: dismissed | person: reinstated
+    general: lesson | general: old value in a child | general: no child written | general: child not replaced
+    general: old configuration | general: ready too early | general: progressing too long | general: no status
+    general: hot loop | general: silent controller | stale-config
     mirror-overrides | request-serving-nodes | premature-available | operator-upgrade | storage-endpoint | below-minimum
     remedy: operator restarted | remedy: reinstall finished | remedy: scaled back | end: healthy | end: with a person
     approval | attempts | backoff | breaker | budget | busy | deletion | fight | fresh-read | lease | pause | sight

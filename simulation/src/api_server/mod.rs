@@ -38,7 +38,6 @@ pub struct ApiServer {
     /// For each object that exists, the index of its newest revision.
     live: BTreeMap<ObjectKey, usize>,
     lease: Option<StoredLease>,
-    tracks_managers: bool,
 }
 
 /// One version of one object.
@@ -88,7 +87,7 @@ impl Address {
 impl ApiServer {
     /// An empty server whose clock says `now`. Its events pass through `redactor`, as those of a real watch do.
     pub fn new(now: Time, redactor: Redactor) -> ApiServer {
-        ApiServer { now, redactor, revisions: Vec::new(), live: BTreeMap::new(), lease: None, tracks_managers: false }
+        ApiServer { now, redactor, revisions: Vec::new(), live: BTreeMap::new(), lease: None }
     }
 
     /// Sets the clock that stamps `creationTimestamp` and `deletionTimestamp`.
@@ -175,11 +174,6 @@ impl ApiServer {
 }
 
 impl ApiServer {
-    /// Makes [`ApiServer::apply_as`] keep `managedFields` and `generation`, so that `history` can name the writers.
-    pub(crate) fn track_managers(&mut self) {
-        self.tracks_managers = true;
-    }
-
     pub(crate) fn now(&self) -> Time {
         self.now
     }
@@ -206,7 +200,19 @@ impl ApiServer {
 
     /// Creates the object or merges the fields into it. As on a real server, a write that changes nothing makes no
     /// new version.
-    pub(crate) fn apply_as(&mut self, manager: &str, address: &Address, mut fields: Value) {
+    pub(crate) fn apply_as(&mut self, manager: &str, address: &Address, fields: Value) {
+        let has_managers = !self.get(&address.key)["metadata"]["managedFields"].is_null();
+        self.merge(Some(manager).filter(|_| has_managers), address, fields);
+    }
+
+    /// As [`ApiServer::apply_as`], but the object has `managedFields` and a `generation` from now on. The general
+    /// rules and `history` need those.
+    pub(crate) fn apply_tracked(&mut self, manager: &str, address: &Address, fields: Value) {
+        self.merge(Some(manager), address, fields);
+    }
+
+    fn merge(&mut self, manager: Option<&str>, address: &Address, mut fields: Value) {
+        let is_status = fields.as_object().is_some_and(|fields| fields.keys().eq(["status"]));
         address.identify(&mut fields);
         let old = self.get(&address.key);
         let is_new = old.is_null();
@@ -216,8 +222,8 @@ impl ApiServer {
             return;
         }
 
-        if self.tracks_managers {
-            record_manager(&mut object["metadata"], manager, &fields, self.now.whole_seconds());
+        if let Some(manager) = manager {
+            record_manager(&mut object["metadata"], manager, is_status, &fields, self.now.whole_seconds());
         }
         if is_new {
             object["metadata"]["creationTimestamp"] = json!(self.now.whole_seconds());
@@ -273,14 +279,18 @@ impl ApiServer {
     }
 }
 
-/// Notes in an object's metadata that `manager` wrote `fields`.
-fn record_manager(metadata: &mut Value, manager: &str, fields: &Value, time: Time) {
+/// Notes in an object's metadata that `manager` wrote `fields`. A write to the status subresource has its own entry.
+fn record_manager(metadata: &mut Value, manager: &str, is_status: bool, fields: &Value, time: Time) {
     if fields.get("spec").is_some() {
         metadata["generation"] = json!(metadata["generation"].as_u64().unwrap_or(0) + 1);
     }
     let mut entries = metadata["managedFields"].as_array().cloned().unwrap_or_default();
-    entries.retain(|entry| entry["manager"] != manager);
-    entries.push(json!({"manager": manager, "operation": "Update", "time": time, "fieldsV1": field_set(fields)}));
+    let mut entry = json!({"manager": manager, "operation": "Update", "time": time, "fieldsV1": field_set(fields)});
+    if is_status {
+        entry["subresource"] = json!("status");
+    }
+    entries.retain(|old| old["manager"] != manager || old["subresource"] != entry["subresource"]);
+    entries.push(entry);
     metadata["managedFields"] = entries.into();
 }
 

@@ -12,6 +12,7 @@ use driftlog_engine::{
 use super::{Checked, require};
 use crate::Tally;
 use crate::config::WINDOW_MINUTES;
+use crate::scenarios::queue_operator::STALE_CONFIG;
 use crate::scenarios::user_rules::SCALED_TO_ZERO;
 
 struct SentWrite<'a> {
@@ -220,7 +221,7 @@ impl<'a> Model<'a> {
     fn needs_approval(&self, rule: &str) -> bool {
         let takeover = self.lease.and_then(|lease| lease.takeover.as_ref());
         self.mode_of(rule) == Mode::Approve
-            || matches!(rule, "operator-upgrade" | SCALED_TO_ZERO)
+            || matches!(rule, "operator-upgrade" | SCALED_TO_ZERO | STALE_CONFIG)
             || takeover.is_some() && takeover != self.accepted_takeover
     }
 

@@ -3,10 +3,12 @@
 use std::borrow::Cow;
 
 use driftlog_engine::{
-    Action, CommandState, Decision, Engine, Entry, Finding, Input, Notice, Remedy, State, Time, WriteRequest,
+    Action, CommandState, Decision, Engine, Entry, Finding, FindingState, Input, Notice, Remedy, State, Time,
+    WriteRequest,
 };
 use driftlog_store::{Head, Item, Recovery, Selection};
 use fastrand::Rng;
+use serde_json::json;
 
 use super::{Checked, EntryTrace, fail, require, store};
 use crate::Tally;
@@ -37,13 +39,13 @@ impl History {
         if self.rng.one_in(self.recheck_one_in) {
             // A new engine has no index of which rule read what, so it evaluates every subject.
             let full = Engine::new(self.state.clone()).step(entry.batch.clone());
-            let is_same = full.decisions == entry.decisions;
             require!(
                 "incremental",
-                is_same,
-                "{}\nbut a full evaluation gives {}",
+                full.decisions == entry.decisions,
+                "{}\nbut a full evaluation gives {}\n{}",
                 EntryTrace(&entry),
-                EntryTrace(&full)
+                EntryTrace(&full),
+                first_difference(&entry, &full)
             );
         }
         self.state.apply(&entry);
@@ -74,6 +76,28 @@ impl History {
             Decision::Finding(finding) => Some(&**finding),
             _ => None,
         })
+    }
+
+    /// Counts the lessons and the open findings of the general rules. Most of these rules send no write to count.
+    pub fn count_general_decisions(&self, tally: &mut Tally) {
+        for decision in self.entries.iter().flat_map(|entry| &entry.decisions) {
+            tally.count(match decision {
+                Decision::Learned(_) => "general: lesson",
+                Decision::Finding(finding) if finding.state == FindingState::Open => match finding.reason.as_str() {
+                    "OldValueInChild" => "general: old value in a child",
+                    "NoChildWritten" => "general: no child written",
+                    "ChildNotReplaced" => "general: child not replaced",
+                    "PodsHaveOldConfig" => "general: old configuration",
+                    "PartNeverReady" => "general: ready too early",
+                    "ProgressingTooLong" => "general: progressing too long",
+                    "NoStatus" => "general: no status",
+                    "RewrittenInALoop" => "general: hot loop",
+                    "ControllerNotAnswering" => "general: silent controller",
+                    _ => continue,
+                },
+                _ => continue,
+            });
+        }
     }
 
     /// The remedies that a person rejected when they were half done.
@@ -154,6 +178,12 @@ impl History {
         }
         Ok(())
     }
+}
+
+/// A trace leaves out most of a finding and of a remedy, so two entries that differ can look the same in it.
+fn first_difference(recorded: &Entry, full: &Entry) -> String {
+    let patch = json_patch::diff(&json!(recorded.decisions), &json!(full.decisions));
+    format!("The first difference is {}", json!(patch.first()))
 }
 
 fn fold(entries: &[Entry]) -> State {

@@ -32,6 +32,8 @@ pub fn settled(world: &mut World) -> Checked {
     for scenario in &world.scenarios {
         let faulty = scenario.faulty_subjects(&world.server);
         rule_has_settled(scenario.rule(), &faulty, ledger, &world.history)?;
+        let outlived = ledger.findings().find(|finding| scenario.reporting_rules().contains(&finding.rule.as_str()));
+        require!("settles", outlived.is_none(), "a finding outlives its fault: {outlived:?}");
         outcomes.push(if faulty.is_empty() { "end: healthy" } else { "end: with a person" });
     }
     for outcome in outcomes {

@@ -1,4 +1,5 @@
-//! Plays `driftlog demo`: five incidents and an outage in a fake cluster, on a fast clock, with the real session and a real store.
+//! Plays `driftlog demo`: six incidents and an outage in a fake cluster, on a fast clock, with the real session and a
+//! real store.
 //!
 //! `script.yaml` plays the people and the operators. All that driftlog does comes from its own rules.
 
@@ -14,7 +15,7 @@ use player::Player;
 use script::Script;
 
 /// The script takes less time than this, so a store that starts this long ago also ends in the past.
-const LENGTH: Span = Span::minutes(35);
+const LENGTH: Span = Span::minutes(50);
 
 /// A demo whose store is open, and that is ready to run.
 pub struct Demo {

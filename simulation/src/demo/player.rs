@@ -15,8 +15,14 @@ use crate::ApiServer;
 /// How long each request to the API server takes.
 const LATENCY: Span = Span::millis(20);
 
-/// No rule reads these kinds, but `why` does.
-const OUTAGE_KINDS: [&str; 3] = ["Pod", "ConfigMap", "Event"];
+/// No rule asks for these kinds by name, but the general rules and `why` read them. Each has its `apiVersion` first.
+const OTHER_KINDS: [(&str, &str); 5] = [
+    ("v1", "Pod"),
+    ("v1", "ConfigMap"),
+    ("v1", "Event"),
+    ("apps/v1", "StatefulSet"),
+    ("billing.example.com/v1", "Cache"),
+];
 
 pub struct Player<'a> {
     server: ApiServer,
@@ -31,8 +37,7 @@ pub struct Player<'a> {
 
 impl<'a> Player<'a> {
     pub fn new(writer: Writer, recovery: Recovery, start: Time, show: &'a mut dyn FnMut(Line)) -> Player<'a> {
-        let mut server = ApiServer::new(start, writer.redactor().clone());
-        server.track_managers();
+        let server = ApiServer::new(start, writer.redactor().clone());
 
         let mut settings = Settings::default();
         settings.mode = Mode::Enforce;
@@ -151,8 +156,8 @@ impl<'a> Player<'a> {
 
     fn list(&mut self, plan: &Plan) {
         let needs = plan.needs.iter().map(|need| (need.scope(), need.kind.api_version(need.version)));
-        let for_outage = OUTAGE_KINDS.map(|kind| (Scope::new(Kind::of("v1", kind), None), "v1".into()));
-        for (scope, api_version) in BTreeMap::from_iter(needs.chain(for_outage)) {
+        let others = OTHER_KINDS.map(|(version, kind)| (Scope::new(Kind::of(version, kind), None), version.into()));
+        for (scope, api_version) in BTreeMap::from_iter(needs.chain(others)) {
             let objects = self.server.objects_in(&scope);
             let version = self.server.version().to_string().into();
             self.session.push(Event::Observed(Observation::Listed { scope, api_version, version, objects }));

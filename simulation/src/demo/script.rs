@@ -52,11 +52,39 @@ impl Script {
 pub fn apply(server: &mut ApiServer, manager: &str, object: &Value) {
     let mut object = object.clone();
     stamp_conditions(&mut object, server.now().whole_seconds());
-    server.apply_as(manager, &address_of(&object), object);
+    link_owners(server, &mut object);
+    let address = address_of(&object);
+    if is_status_update(&object) && !server.get(&address.key).is_null() {
+        object = json!({"status": object["status"]});
+    }
+    server.apply_tracked(manager, &address, object);
 }
 
 pub fn delete(server: &mut ApiServer, object: &Value) {
     server.delete(&address_of(object).key);
+}
+
+/// The server picks each uid, so the script's owner references have none.
+fn link_owners(server: &ApiServer, object: &mut Value) {
+    let namespace = address_of(object).key.namespace;
+    let references = object.pointer_mut("/metadata/ownerReferences").and_then(Value::as_array_mut);
+    for reference in references.into_iter().flatten() {
+        let text = |field: &str| reference[field].as_str().unwrap_or_default();
+        let owner = Address::new(text("apiVersion"), text("kind"), &namespace, text("name"));
+        if let Some(uid) = server.get(&owner.key).pointer("/metadata/uid") {
+            reference["uid"] = uid.clone();
+        }
+    }
+}
+
+/// Whether the object has only its identity and a status, as a write to the status subresource does.
+fn is_status_update(object: &Value) -> bool {
+    let has_only = |value: &Value, names: &[&str]| {
+        value.as_object().is_some_and(|fields| fields.keys().all(|name| names.contains(&name.as_str())))
+    };
+    object.get("status").is_some()
+        && has_only(object, &["apiVersion", "kind", "metadata", "status"])
+        && has_only(&object["metadata"], &["namespace", "name"])
 }
 
 /// The script cannot know what time it is, so its conditions have no `lastTransitionTime`.

@@ -237,10 +237,71 @@ incidents:
             status: {observedGeneration: 2}
       - {after: 3m, given: Config cluster}
 
+  - title: An operator that driftlog has never heard of
+    steps:
+      - after: 30s
+        by: kubectl-create
+        say: A team creates a Cache, a kind of its own making. Its operator runs each Cache as a StatefulSet.
+        apply:
+          - <<: &cache {apiVersion: billing.example.com/v1, kind: Cache, metadata: {namespace: billing, name: sessions}}
+            spec: {image: "registry.example.com/cache:7.0"}
+      - after: 1s
+        by: cache-operator
+        apply:
+          - <<: &cache-server {apiVersion: apps/v1, kind: StatefulSet, metadata: {namespace: billing, name: sessions}}
+            metadata:
+              namespace: billing
+              name: sessions
+              ownerReferences: [{apiVersion: billing.example.com/v1, kind: Cache, name: sessions, controller: true}]
+            spec: {replicas: 1, template: {spec: {containers: [{name: cache, image: "registry.example.com/cache:7.0"}]}}}
+            status: *running
+          - {<<: *cache, status: {observedGeneration: 1, conditions: [{type: Ready, status: "True"}]}}
+      - after: 29s
+        by: kubectl-edit
+        say: The team upgrades it to 7.1, and the operator passes that on.
+        apply: [{<<: *cache, spec: {image: "registry.example.com/cache:7.1"}}]
+      - after: 1s
+        by: cache-operator
+        apply:
+          - {<<: *cache-server, spec: {template: {spec: {containers: [{name: cache, image: "registry.example.com/cache:7.1"}]}}}}
+          - {<<: *cache, status: {observedGeneration: 2}}
+      - after: 29s
+        by: kubectl-edit
+        say: The same happens with 7.2.
+        apply: [{<<: *cache, spec: {image: "registry.example.com/cache:7.2"}}]
+      - after: 1s
+        by: cache-operator
+        apply:
+          - {<<: *cache-server, spec: {template: {spec: {containers: [{name: cache, image: "registry.example.com/cache:7.2"}]}}}}
+          - {<<: *cache, status: {observedGeneration: 3}}
+      - after: 29s
+        by: kubectl-edit
+        say: And with 7.3. By now driftlog has learned what follows a change of spec.image.
+        apply: [{<<: *cache, spec: {image: "registry.example.com/cache:7.3"}}]
+      - after: 1s
+        by: cache-operator
+        apply:
+          - {<<: *cache-server, spec: {template: {spec: {containers: [{name: cache, image: "registry.example.com/cache:7.3"}]}}}}
+          - {<<: *cache, status: {observedGeneration: 4}}
+      - after: 29s
+        by: kubectl-edit
+        say: The team upgrades to 7.4, which has a security fix.
+        apply: [{<<: *cache, spec: {image: "registry.example.com/cache:7.4"}}]
+      - after: 1s
+        by: cache-operator
+        say: The operator reports the change as observed and the Cache as Ready, but leaves the StatefulSet alone.
+        apply: [{<<: *cache, status: {observedGeneration: 5}}]
+      - after: 10m59s
+        by: cache-operator
+        say: The team reads the finding and restarts the operator, which now applies the change.
+        apply:
+          - {<<: *cache-server, spec: {template: {spec: {containers: [{name: cache, image: "registry.example.com/cache:7.4"}]}}}}
+
 outage:
   title: An outage that no rule knows
   steps:
-    - by: kubectl-edit
+    - after: 1m
+      by: kubectl-edit
       say: A developer edits the settings of the web shop. Its pod read them at its start, and runs on.
       apply: [{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: web-settings}, data: {POOL_SIZE: "0"}}]
     - after: 3m

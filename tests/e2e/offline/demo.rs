@@ -15,12 +15,14 @@ fn every_rule_finds_its_fault_and_fixes_it_and_each_suggested_command_works() {
         let matching = items(&report[list]).iter().filter(|item| item["state"] == state);
         BTreeSet::from_iter(matching.map(|item| item["rule"].as_str().unwrap().to_string()))
     };
-    let all = BTreeSet::from_iter(driftlog_engine::rules().take(5).map(|rule| rule.name.to_string()));
-    assert_eq!(of_state("findings", "resolved"), all);
+    let fixing = BTreeSet::from_iter(driftlog_engine::rules().take(5).map(|rule| rule.name.to_string()));
+    let mut finding = fixing.clone();
+    finding.insert("ignored-change".into());
+    assert_eq!(of_state("findings", "resolved"), finding);
     let audit = sandbox.json("audit --state applied");
     assert_eq!(
         BTreeSet::from_iter(items(&audit["commands"]).iter().map(|item| item["rule"].as_str().unwrap().into())),
-        all
+        fixing
     );
 
     let suggested: Vec<&str> =
@@ -32,11 +34,28 @@ fn every_rule_finds_its_fault_and_fixes_it_and_each_suggested_command_works() {
 }
 
 #[test]
+fn the_finding_on_the_unknown_kind_quotes_what_was_learned_from_earlier_changes() {
+    let sandbox = Sandbox::new();
+    sandbox.output("demo");
+    let report = sandbox.json("findings --all --rule ignored-change");
+    let [finding] = &items(&report["findings"])[..] else { panic!("{report}") };
+    assert_eq!(finding["subject"]["kind"], "Cache");
+    let message = finding["message"].as_str().unwrap();
+    assert!(message.contains("StatefulSet sessions still has registry.example.com/cache:7.3"), "{message}");
+    assert!(message.contains("The last 3 such changes"), "{message}");
+
+    let view = sandbox.json("view expectations");
+    let learned =
+        items(&view["rows"]).iter().find(|row| row["about"] == "spec.image" && row["kind"] == "Cache").unwrap();
+    assert_eq!([&learned["met"], &learned["broken"]], [3, 1]);
+}
+
+#[test]
 fn a_second_demo_replaces_the_first_but_never_another_store() {
     let sandbox = Sandbox::with_scenario("storage-swift-url-changed");
     sandbox.output("demo");
     sandbox.output("demo");
-    assert_eq!(items(&sandbox.json("findings --all")["findings"]).len(), 5);
+    assert_eq!(items(&sandbox.json("findings --all")["findings"]).len(), 6);
 
     sandbox.output("import incident.jsonl --store kept");
     let before = sandbox.output("export --store kept");

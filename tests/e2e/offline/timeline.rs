@@ -33,8 +33,8 @@ fn lanes(browser: &Browser, expected: &[&str]) {
 fn the_demo_incident_leads_from_its_finding_to_its_evidence() {
     let Some(browser) = Browser::start() else { return };
     let (_sandbox, _served) = demo(&browser);
-    assert_eq!(browser.texts("#tally"), ["5 findings, 0 unresolved"]);
-    assert_eq!(browser.texts(".track .fault").len(), 5);
+    assert_eq!(browser.texts("#tally"), ["6 findings, 0 unresolved"]);
+    assert_eq!(browser.texts(".track .fault").len(), 6);
     if let Some(file) = std::env::var_os("DRIFTLOG_TEST_SCREENSHOT") {
         std::fs::write(file, browser.screenshot()).unwrap();
     }
