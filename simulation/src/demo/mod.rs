@@ -94,7 +94,7 @@ impl Demo {
     /// Plays the incidents as if they had happened just before `now`, and calls `show` as they unfold.
     pub fn run(self, now: Time, mut show: impl FnMut(Line)) -> Result<Summary, Error> {
         let script = Script::load();
-        let mut player = Player::new(self.writer, self.recovery, (now - LENGTH).whole_seconds(), &mut show);
+        let mut player = Player::new(self.writer, self.recovery, whole_minutes(now - LENGTH), &mut show);
         player.install(&script.cluster)?;
         for (number, incident) in (1..).zip(&script.incidents) {
             player.play(number, incident)?;
@@ -102,6 +102,11 @@ impl Demo {
         player.play_outage(&script.outage)?;
         summarize(&player.finish()?)
     }
+}
+
+/// `hot-loop` samples writes by the second of the clock, so a start at any other second could change the record count.
+fn whole_minutes(time: Time) -> Time {
+    Time::from_micros(time.micros() - time.micros() % Span::minutes(1).micros())
 }
 
 fn summarize(decisions: &[(Time, DecisionLine)]) -> Result<Summary, Error> {
