@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::decider::Decider;
 use crate::guardrails::disabled::is_disabled;
-use crate::reads::{ChangeKind, Reads};
+use crate::reads::Reads;
 use crate::rules::framework::{Context, ContextOutput, Fault, Plan, Signals, Verdict, join_limited};
 use crate::{CaseId, Id, Impact, Memory, Mode, Object, ObjectRef, RuleInfo, Span, Time};
 
@@ -210,8 +210,7 @@ impl Decider<'_> {
         let mut case = self.load_case(id);
         case.memory = memory;
         self.save_case(id, case);
-        // The rule may have read these notes while it evaluated other subjects.
-        self.scheduler.mark_readers_dirty(&id.subject, ChangeKind::Updated);
+        self.scheduler.notes_changed(id);
     }
 }
 

@@ -88,6 +88,8 @@ impl Scheduler {
         }
         // A store can also have cases of a rule that this build does not have.
         self.dirty.extend(state.ledger.cases.keys().cloned());
+        // A case that only waits for a time must lose its timer if its rule is now off.
+        self.dirty.extend(self.dependencies.keys().cloned());
     }
 
     /// Marks every subject of a rule.
@@ -149,7 +151,8 @@ impl Scheduler {
         if users.is_some_and(|users| users.is_looked_up_by_label) {
             self.dirty.extend(self.readers.by_label_or_owner(before, after));
         }
-        self.mark_readers_dirty(key, if is_update { ChangeKind::Updated } else { ChangeKind::AddedOrRemoved });
+        let change = if is_update { ChangeKind::Updated } else { ChangeKind::AddedOrRemoved };
+        self.dirty.extend(self.readers.of_key(key, change));
         self.route(state, event);
     }
 
@@ -169,9 +172,10 @@ impl Scheduler {
         }
     }
 
-    /// Marks the cases that read an object by its name, by its namespace or by its kind.
-    pub fn mark_readers_dirty(&mut self, key: &ObjectKey, change: ChangeKind) {
-        self.dirty.extend(self.readers.of_key(key, change));
+    /// Marks the cases that may have read the notes of this one: the other cases of its rule that read its subject.
+    pub fn notes_changed(&mut self, id: &CaseId) {
+        let readers = self.readers.of_key(&id.subject, ChangeKind::Updated);
+        self.dirty.extend(readers.filter(|reader| reader.rule == id.rule && reader != id));
     }
 
     pub fn next_timer(&self) -> Option<Time> {

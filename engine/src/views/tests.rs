@@ -7,7 +7,11 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{RowChange, View, ViewRows, ViewTracker, health};
-use crate::{Batch, Change, CoverageChange, Entry, Event, Input, Kind, Notice, Redactor, Scope, Span, State, Time};
+use crate::record::lesson::{Moment, Observed, Precedent, Topic};
+use crate::{
+    Batch, Change, CoverageChange, Decision, Entry, Event, Input, Kind, Lesson, Notice, ObjectKey, Redactor, Scope,
+    Span, State, Time,
+};
 
 /// A state with all its views.
 struct Cluster {
@@ -29,7 +33,11 @@ impl Cluster {
     }
 
     fn apply(&mut self, inputs: Vec<Input>) {
-        let entry = Entry { batch: Batch { seq: 1, time: self.now, inputs }, decisions: Vec::new() };
+        self.apply_with(inputs, Vec::new());
+    }
+
+    fn apply_with(&mut self, inputs: Vec<Input>, decisions: Vec<Decision>) {
+        let entry = Entry { batch: Batch { seq: 1, time: self.now, inputs }, decisions };
         self.state.apply(&entry);
         self.tracker.apply(&entry);
     }
@@ -280,6 +288,14 @@ fn random_input(rng: &mut Rng, now: Time) -> Input {
     }
 }
 
+fn random_lesson(rng: &mut Rng, now: Time) -> Decision {
+    let kind = Kind::fixed("example.com", "Widget");
+    let moment = Moment { seq: 1, time: now, object: ObjectKey::new(kind.clone(), "shop", "a") };
+    let met = Observed::Met(Box::new(Precedent { cause: moment.clone(), effect: moment }));
+    let topic = Topic { rule: "ignored-change".into(), kind, about: format!("spec.field{}", rng.usize(..5)).into() };
+    Decision::Learned(Box::new(Lesson { topic, observed: if rng.usize(..8) == 0 { Observed::Unmet } else { met } }))
+}
+
 #[test]
 fn rows_that_are_kept_current_equal_rows_that_are_computed_afresh() {
     let mut changes_by_view = BTreeMap::<View, usize>::new();
@@ -288,7 +304,9 @@ fn rows_that_are_kept_current_equal_rows_that_are_computed_afresh() {
         let mut cluster = Cluster::new();
         for step in 0..250 {
             cluster.now = cluster.now + Span::seconds(rng.i64(0..120));
-            cluster.apply((0..rng.usize(..3)).map(|_| random_input(&mut rng, cluster.now)).collect());
+            let inputs = (0..rng.usize(..3)).map(|_| random_input(&mut rng, cluster.now)).collect();
+            let lesson = (rng.usize(..10) == 0).then(|| random_lesson(&mut rng, cluster.now));
+            cluster.apply_with(inputs, Vec::from_iter(lesson));
             if rng.usize(..4) == 0 {
                 continue;
             }

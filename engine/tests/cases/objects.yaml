@@ -113,3 +113,28 @@ swift:
   like: registry
   spec.storage.swift: {authURL: "https://new.test/v3", container: images}
   status.storage.swift: {authURL: "https://old.test/v3", container: images}
+
+# A kind that no rule knows, and what its operator makes.
+db:
+  apiVersion: example.com/v1
+  kind: Database
+  namespace: shop
+  spec: {image: "db:1.0-stable", logLevel: warn, replicas: 2, tuning: t0}
+db-set:
+  apiVersion: apps/v1
+  kind: StatefulSet
+  namespace: shop
+  spec:
+    replicas: 2
+    template: {spec: {containers: [{name: db, image: "db:1.0-stable", args: [--log.level=warn]}]}}
+  status: {replicas: 2, readyReplicas: 2, updatedReplicas: 2}
+db-service: {apiVersion: v1, kind: Service, namespace: shop, spec: {clusterIP: None}}
+db-settings: {apiVersion: v1, kind: ConfigMap, namespace: shop, data: {level: one, other: one}}
+db-pod: {apiVersion: v1, kind: Pod, namespace: shop}
+db-job: {apiVersion: batch/v1, kind: Job, namespace: shop, spec: {template: {spec: {containers: [{name: db, image: "db:1.0-stable"}]}}}}
+db-autoscaler:
+  apiVersion: autoscaling/v2
+  kind: HorizontalPodAutoscaler
+  namespace: shop
+  spec: {scaleTargetRef: {kind: StatefulSet, name: db-set}}
+db-lease: {apiVersion: coordination.k8s.io/v1, kind: Lease, namespace: operators}

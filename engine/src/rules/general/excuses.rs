@@ -34,6 +34,16 @@ pub(super) fn was_followed_since(cx: &Context, key: &ObjectKey, time: Time) -> b
     cx.state.ledger.followed_since(&key.kind, &key.namespace).is_some_and(|since| since <= time)
 }
 
+/// Whether the time from `start` until now says how long a controller took. It does not if a long gap may be in it.
+pub(super) fn is_timed_fairly(cx: &Context, key: &ObjectKey, start: Time) -> bool {
+    was_followed_since(cx, key, start) || cx.now() < start + CATCHING_UP
+}
+
+/// Whether an event of this object came from a running watch, and not from a list that shows the end of a gap.
+pub(super) fn is_seen_live(cx: &Context, key: &ObjectKey) -> bool {
+    was_followed_since(cx, key, cx.now() - Span::from_micros(1))
+}
+
 /// Whether the state has all that happened to such objects since `time`. A watch that restarted must have caught up.
 pub(super) fn is_current_since(cx: &Context, key: &ObjectKey, time: Time) -> bool {
     let since = cx.state.ledger.followed_since(&key.kind, &key.namespace);

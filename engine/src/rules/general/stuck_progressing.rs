@@ -83,7 +83,7 @@ fn follow_episode(cx: &Context, subject: &Object) -> Option<Episode> {
         HealthStatus::Failing => episode.teaches = false,
         HealthStatus::Progressing if !stage.is_open_ended => {}
         status => {
-            let is_fair = episode.teaches && excuses::was_followed_since(cx, subject.key(), episode.start.time);
+            let is_fair = episode.teaches && excuses::is_timed_fairly(cx, subject.key(), episode.start.time);
             if status == HealthStatus::Healthy && is_fair {
                 let precedent = Precedent { cause: episode.start, effect: cx.moment_of(subject) };
                 cx.learn(PROGRESS, Observed::Met(Box::new(precedent)));
@@ -106,7 +106,7 @@ fn follow_episode(cx: &Context, subject: &Object) -> Option<Episode> {
 }
 
 fn begin(cx: &Context, subject: &Object, stage: &Stage) -> Episode {
-    let is_seen_live = excuses::was_followed_since(cx, subject.key(), cx.now() - Span::from_micros(1));
+    let is_seen_live = excuses::is_seen_live(cx, subject.key());
     let is_fresh = stage.symptoms.iter().all(|it| it.since.is_none_or(|since| cx.now() <= since + ADVANCE_STEP));
     let teaches = is_seen_live && is_fresh && !cx.follows_gap();
     Episode { start: cx.moment_of(subject), advanced_at: cx.now(), due: cx.now() + cx.grace(), teaches, breach: None }

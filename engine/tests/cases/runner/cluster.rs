@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use driftlog_engine::{Answer, Input, ObjectKey, Redactor, Verb, WriteRequest};
+use driftlog_engine::{Answer, Input, ObjectKey, Redactor, Time, Verb, WriteRequest};
 use driftlog_simulation::ApiServer;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::notation::start_time;
+use super::notation::{self, start_time};
+use super::stamps::stamp;
 
 pub struct Cluster {
     pub server: ApiServer,
@@ -37,6 +38,26 @@ impl Cluster {
     pub fn objects(&self) -> impl Iterator<Item = (&str, &Value)> {
         let all = self.aliases.iter().map(|(key, alias)| (alias.as_str(), self.server.get(key)));
         all.filter(|(_, object)| !object.is_null())
+    }
+
+    /// Creates an object from changes in the notation of `notation.rs`.
+    pub fn put(&mut self, alias: &str, changes: &Value, now: Time) {
+        let mut object = notation::build(alias, changes);
+        if let Some(owner) = changes["owner"].as_str().map(|owner| self.server.get(&self.key_of(owner))) {
+            let [name, uid] = ["name", "uid"].map(|field| &owner["metadata"][field]);
+            let reference = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name, "uid": uid});
+            object["metadata"]["ownerReferences"] = json!([reference]);
+        }
+        changes["by"].as_str().into_iter().for_each(|manager| stamp(&Value::Null, &mut object, manager, now));
+        self.create(alias, object);
+    }
+
+    pub fn patch(&mut self, alias: &str, changes: &Value, now: Time) {
+        self.server.edit(&self.key_of(alias), |object| {
+            let before = object.clone();
+            notation::change(object, changes);
+            changes["by"].as_str().into_iter().for_each(|manager| stamp(&before, object, manager, now));
+        });
     }
 
     pub fn create(&mut self, alias: &str, object: Value) {

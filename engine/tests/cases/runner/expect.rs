@@ -47,7 +47,8 @@ impl DecisionLog {
         }
     }
 
-    /// Each finding as recorded, plus `is`, which reads `ALIAS STATE REASON`, and `cites`, the aliases in its evidence.
+    /// Each finding as recorded, plus `is`, which reads `ALIAS STATE REASON`, and of its evidence `history`, and
+    /// `cites`, the aliases of the objects.
     pub fn findings(&self, cluster: &Cluster) -> Value {
         // The rule stale-generation has tests of its own, and would add a finding to each case that raises a generation.
         let shown = self.findings.iter().filter(|finding| finding.rule != "stale-generation").map(|finding| {
@@ -57,6 +58,7 @@ impl DecisionLog {
             let cited: Vec<_> =
                 finding.evidence.objects.iter().map(|cited| cluster.alias_of(&cited.object.key)).collect();
             shown["cites"] = json!(cited.join(" "));
+            shown["history"] = json!(finding.evidence.history);
             shown["evidence"] = Value::Null;
             shown
         });
@@ -83,7 +85,7 @@ fn is_allowed(remedy: &Remedy, Command { verb, target, body, .. }: &Command) -> 
     is_harmless
         && match (verb.as_str(), target.key.kind.name.as_str()) {
             ("patch", "HostedCluster" | "Deployment" | "Node" | "Config") => true,
-            ("patch", "OperatorCondition")
+            ("patch", "OperatorCondition" | "StatefulSet" | "DaemonSet")
             | ("delete", "Subscription" | "ClusterServiceVersion" | "Deployment")
             | ("create", "Subscription") => remedy.needs_approval,
             _ => false,

@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::convert::Infallible;
 
 use driftlog_engine::{
-    Answer, Batch, Bookmark, CoverageChange, Decision, Driver, Engine, Entry, Input, Notice, Outcome, ReadRequest,
-    Scope, Settings, Started, State, Time, WriteRequest, needs,
+    Answer, Batch, Bookmark, CoverageChange, Decision, Driver, Engine, Entry, Input, Kind, Notice, Outcome,
+    ReadRequest, Scope, Settings, Started, State, Time, WriteRequest, needs,
 };
 
 use super::cluster::Cluster;
 use super::expect::DecisionLog;
-use super::notation::start_time;
+use super::notation::{api_version_of, start_time};
 use super::step::{Reply, WatchReport};
 
 /// No case makes this many requests at one time, so an engine that does is in a loop.
@@ -97,10 +97,10 @@ impl Harness {
     pub fn watch_notice(&self, kind: &str, report: WatchReport) -> Option<Notice> {
         let settings = Settings::default();
         let need = needs(&settings).find(|need| need.kind.name == kind);
-        let need = need.unwrap_or_else(|| panic!("no rule reads {kind}"));
-        let api_version = need.kind.api_version(need.version);
+        let api_version = need.map(|need| need.kind.api_version(need.version)).or(api_version_of(kind).map(Into::into));
+        let api_version = api_version.unwrap_or_else(|| panic!("no rule reads {kind}, and no fixture is one"));
         let version = self.cluster.server.version().to_string();
-        let all_namespaces = Scope::new(need.kind.clone(), None);
+        let all_namespaces = Scope::new(Kind::of(&api_version, kind), None);
 
         let change = match report {
             WatchReport::Unknown => return None,
@@ -116,7 +116,7 @@ impl Harness {
             WatchReport::Forbidden => CoverageChange::Forbidden { message: "forbidden".into() },
             WatchReport::Lost => CoverageChange::Lost { message: "connection reset".into() },
         };
-        Some(Notice::Sight { scope: need.scope(), sight: change })
+        Some(Notice::Sight { scope: need.map_or(all_namespaces, |need| need.scope()), sight: change })
     }
 
     /// What the watches report after a restart: the same as before, except that they resume and do not list.

@@ -6,13 +6,13 @@ mod expect;
 mod harness;
 mod notation;
 mod random_walks;
+mod stamps;
 mod step;
 
 use std::collections::BTreeMap;
 use std::panic::catch_unwind;
 use std::path::Path;
 
-use cluster::Cluster;
 use driftlog_engine::{Action, Id, Notice, Order, Person, State, View};
 use harness::Harness;
 use notation::{expand, start_time};
@@ -82,7 +82,7 @@ fn run_step(harness: &mut Harness, step: &Step, is_first: bool) {
     if let Some(replies) = &step.replies {
         harness.replies = replies.clone().into();
     }
-    change_objects(&mut harness.cluster, step);
+    change_objects(harness, step);
 
     let mut notices = Vec::from_iter(step.settings.clone().map(Notice::Settings));
     notices.extend(step.notice.iter().map(|notice| serde_json::from_value(notice.clone()).unwrap()));
@@ -102,20 +102,26 @@ fn run_step(harness: &mut Harness, step: &Step, is_first: bool) {
     harness.answer_requests();
 }
 
-fn change_objects(cluster: &mut Cluster, step: &Step) {
+fn change_objects(harness: &mut Harness, step: &Step) {
     for alias in &step.delete {
-        cluster.delete(alias);
+        harness.cluster.delete(alias);
     }
     for count in 1..=step.times.unwrap_or(1) {
+        if let Some(interval) = step.every.filter(|_| count > 1) {
+            harness.feed([]);
+            let time = harness.now + interval;
+            harness.run_timers_before(time);
+            harness.now = time;
+        }
         let numbered = |changes| -> BTreeMap<String, Value> {
-            serde_json::from_str(&json!(changes).to_string().replace('%', &count.to_string())).unwrap()
+            let text = json!(changes).to_string().replace("\"%%\"", &count.to_string());
+            serde_json::from_str(&text.replace('%', &count.to_string())).unwrap()
         };
         for (alias, changes) in numbered(&step.put) {
-            cluster.create(&alias, notation::build(&alias, &changes));
+            harness.cluster.put(&alias, &changes, harness.now);
         }
         for (alias, changes) in numbered(&step.patch) {
-            let key = cluster.key_of(&alias);
-            cluster.server.edit(&key, |object| notation::change(object, &changes));
+            harness.cluster.patch(&alias, &changes, harness.now);
         }
     }
 }
@@ -131,6 +137,11 @@ fn actions(harness: &Harness, step: &Step) -> Vec<Action> {
     }
     if let Some(alias) = &step.reject {
         actions.extend(remedies_to_review(harness, alias).into_iter().map(|remedy| Action::Reject { remedy }));
+    }
+    if let Some(about) = &step.dismiss {
+        let (rows, _) = View::Expectations.rows(harness.driver.state());
+        let row = rows.iter().find(|row| row["about"] == **about).unwrap_or_else(|| panic!("nothing expects {about}"));
+        actions.push(Action::Dismiss { expectation: serde_json::from_value(row["id"].clone()).unwrap() });
     }
     if let Some(span) = step.silence {
         for finding in harness.driver.state().ledger().findings() {

@@ -4,6 +4,8 @@
 //!   gives its `apiVersion` and `kind` needs no entry.
 //! - `name`, `namespace`, `labels` and `annotations` are those of the metadata. The name defaults to the alias.
 //! - `conditions: {Type: True}` or `{Type: {status: False, reason: …}}` sets one of `status.conditions`; null removes it.
+//! - `by: manager` sets the generation, the time of creation and managedFields as a server would for that writer.
+//! - `owner: alias` gives a new object that owner.
 //! - Any other key is a path with dots, in which a number is an index into a list.
 //!
 //! Anywhere, `h/` stands for HyperShift's prefix in a key, and `+5m` or `-5m` for a time from the start of the case.
@@ -36,6 +38,11 @@ pub fn build(alias: &str, changes: &Value) -> Value {
     object
 }
 
+/// The `apiVersion` that the fixtures give to this kind.
+pub fn api_version_of(kind: &str) -> Option<&'static str> {
+    FIXTURES.values().find(|fixture| fixture["kind"] == kind)?["apiVersion"].as_str()
+}
+
 fn from_fixture(alias: &str) -> Value {
     let fixture = FIXTURES.get(alias).unwrap_or_else(|| panic!("objects.yaml has no {alias}"));
     let mut object = fixture["like"].as_str().map_or(json!({}), from_fixture);
@@ -46,7 +53,7 @@ fn from_fixture(alias: &str) -> Value {
 pub fn change(object: &mut Value, changes: &Value) {
     for (key, value) in expand(changes).as_object().into_iter().flatten() {
         match key.as_str() {
-            "like" => {}
+            "like" | "by" | "owner" => {}
             "name" | "namespace" | "labels" | "annotations" => set(object, &format!("metadata.{key}"), value),
             "conditions" => {
                 for (name, wanted) in value.as_object().unwrap() {

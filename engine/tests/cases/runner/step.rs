@@ -21,8 +21,10 @@ pub struct Step {
     pub delete: Vec<String>,
     pub put: BTreeMap<String, Value>,
     pub patch: BTreeMap<String, Value>,
-    /// Does `put` and `patch` this many times, with the count in place of each `%`.
+    /// Does `put` and `patch` this many times, with the count in place of each `%`, and as a number for `"%%"`.
     pub times: Option<usize>,
+    /// Each of those times is a batch of its own, this long after the one before.
+    pub every: Option<Span>,
 
     /// While this is true, changes reach the server but not the engine.
     pub watch_lags: Option<bool>,
@@ -33,6 +35,8 @@ pub struct Step {
     /// These review the remedies whose first command targets the object with this alias.
     pub approve: Option<String>,
     pub reject: Option<String>,
+    /// Dismisses the expectation that is about this.
+    pub dismiss: Option<String>,
     /// Any other order, as the JSON of the engine's `Action`.
     pub order: Option<Value>,
     /// Any other input, as the JSON of the engine's `Notice`.

@@ -27,9 +27,10 @@ pub(super) struct Edit {
     pub old: Vec<Needle>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub new: Option<Needle>,
-    /// The field was set or cleared, so one of its two values is a default that the spec does not show.
+    /// The two values may mean the same to the operator. One is a default that the spec does not show, or they are
+    /// words from a list, such as the log levels `Trace` and `TraceAll`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub involves_default: bool,
+    pub may_be_equivalent: bool,
 }
 
 impl Edit {
@@ -46,6 +47,7 @@ impl Edit {
 
         let key = path.iter().rev().find_map(key_of).unwrap_or_default();
         let [from, to] = [from, to].map(Option::unwrap_or_default);
+        let is_choice = !is_entry && to.as_str().is_some_and(|word| word.chars().all(char::is_alphabetic));
         let old = most_telling(key, &from, &to);
         let new = most_telling(key, &to, &from);
         let is_respelled = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| old.means_the_same_as(new));
@@ -57,7 +59,7 @@ impl Edit {
             // A value that is cleared may equal the default, and then rightly stays in the children.
             old: Vec::from_iter(old.filter(|_| !involves_default)),
             new,
-            involves_default,
+            may_be_equivalent: involves_default || is_choice,
         })
     }
 
@@ -68,7 +70,7 @@ impl Edit {
             return None;
         }
         self.hashes[0] = original;
-        self.involves_default |= earlier.involves_default;
+        self.may_be_equivalent |= earlier.may_be_equivalent;
         // The children have either the first value or the one that was last replaced.
         self.old.extend(earlier.old.into_iter().last().filter(|old| Some(old) != self.new.as_ref()));
         Some(self)

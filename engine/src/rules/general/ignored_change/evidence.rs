@@ -8,26 +8,10 @@ use super::super::leaves::leaves_of;
 use super::super::{excuses, family};
 use super::edit::Edit;
 use super::search::Needle;
-use super::{Pending, is_always_answered};
-use crate::object::untyped::{field, status_of};
+use super::{Pending, is_always_answered, pod_settings};
+use crate::object::untyped::status_of;
 use crate::rules::framework::Context;
 use crate::{Object, ObjectKey};
-
-/// An operator that has these at the top of its spec, and runs pods, means them for those pods.
-const POD_SETTINGS: [&str; 12] = [
-    "affinity",
-    "hostAliases",
-    "image",
-    "imagePullSecrets",
-    "nodeSelector",
-    "priorityClassName",
-    "resources",
-    "runtimeClassName",
-    "securityContext",
-    "terminationGracePeriodSeconds",
-    "tolerations",
-    "topologySpreadConstraints",
-];
 
 /// What shows that a change was ignored. The fault lasts for as long as this does.
 #[derive(Serialize, Deserialize)]
@@ -122,7 +106,7 @@ fn in_children(cx: &Context, subject: &Object, children: &[&Object], change: &Pe
     }
 
     let child = usual_target(cx, children, edit)
-        .or_else(|| pods_meant(subject, children, edit).filter(|_| !has_never_had_effect))?;
+        .or_else(|| pod_settings::child_meant(subject, children, edit).filter(|_| !has_never_had_effect))?;
     let name = family::name_within(subject, child);
     let lack = if edit.new.is_some() {
         "does not have that, and has not been written since"
@@ -135,22 +119,11 @@ fn in_children(cx: &Context, subject: &Object, children: &[&Object], change: &Pe
 /// A child of the kind that has always been written after a change of this field.
 fn usual_target<'a>(cx: &Context, children: &[&'a Object], edit: &Edit) -> Option<&'a ObjectKey> {
     let is_expected = is_always_answered(&cx.state.ledger.expectations, &cx.topic(&edit.field));
-    let learned = cx.expectation(&edit.field).filter(|_| is_expected && !edit.involves_default)?;
+    let learned = cx.expectation(&edit.field).filter(|_| is_expected && !edit.may_be_equivalent)?;
     let written = &learned.precedents.back()?.effect.object;
     let of_kind = children.iter().map(|child| child.key()).filter(|child| child.kind == written.kind);
     // Among several of that kind, the name that ends most like the precedent's is the likely one.
     let shared_ending =
         |name: &str| name.chars().rev().zip(written.name.chars().rev()).take_while(|(a, b)| a == b).count();
     of_kind.max_by_key(|child| shared_ending(&child.name))
-}
-
-/// The workload that a pod setting at the top of a custom resource's spec is for.
-fn pods_meant<'a>(subject: &Object, children: &[&'a Object], edit: &Edit) -> Option<&'a ObjectKey> {
-    let name = edit.field.strip_prefix("spec.")?.split('.').next()?;
-    // `resources` can also be a list of objects to manage.
-    let is_other_sense =
-        name == "resources" && !field::<Value>(subject, &["spec", name]).is_some_and(|it| it.is_object());
-    let is_pod_setting = subject.key().kind.is_custom() && POD_SETTINGS.contains(&name) && !is_other_sense;
-    let is_set = edit.new.as_ref().is_some_and(|new| new.text != "false");
-    children.iter().map(|child| child.key()).find(|child| is_pod_setting && is_set && family::is_workload(&child.kind))
 }

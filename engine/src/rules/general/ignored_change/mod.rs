@@ -5,6 +5,7 @@
 
 mod edit;
 mod evidence;
+mod pod_settings;
 mod search;
 
 use edit::Edit;
@@ -63,10 +64,11 @@ struct Pending {
 enum Step {
     /// The subject is paused. The wait begins when that ends.
     Paused,
-    /// It is to be judged at this time. If that is the first try, the fault is as old as the change.
+    /// It is to be judged at `until`. If nothing has put that off, the fault is as old as the change.
     Waiting {
         until: Time,
-        is_first: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        put_off_at: Option<Time>,
     },
     /// Nothing said that it should have an effect. A late write still teaches that it has one.
     Unexpected,
@@ -125,8 +127,7 @@ fn follow(cx: &Context, before: &Object, after: &Object, followed: &mut Vec<Pend
     let mut edits = Edit::all_between(before, after);
     edits.retain(|edit| !edit.path.ends_with("eplicas") || !excuses::is_autoscaled(cx, after.key()));
     let is_pause_switched = || excuses::is_paused(cx, before) != excuses::is_paused(cx, after);
-    // A change that a new list reveals happened at some time in a gap.
-    let is_seen_live = excuses::was_followed_since(cx, after.key(), cx.now() - Span::from_micros(1));
+    let is_seen_live = excuses::is_seen_live(cx, after.key());
     if edits.is_empty() || !is_seen_live || is_by_own_controller(before, after) || is_pause_switched() {
         followed.retain(|change| edits.iter().all(|edit| edit.path != change.edit.path));
         return;
@@ -182,7 +183,7 @@ fn early_answer<'a>(cx: &Context<'a>, subject: &Object) -> Option<&'a Object> {
 
 fn first_wait(cx: &Context, edit: &Edit) -> Step {
     let slowest = cx.expectation(&edit.field).map_or(Span::ZERO, |learned| learned.slowest);
-    Step::Waiting { until: cx.now() + breach::patience(cx, slowest), is_first: true }
+    Step::Waiting { until: cx.now() + breach::patience(cx, slowest), put_off_at: None }
 }
 
 impl Pending {
@@ -190,7 +191,7 @@ impl Pending {
     fn answer(&mut self, cx: &Context, effect: Option<Moment>) {
         let is_in_time = matches!(self.step, Step::Waiting { .. } | Step::Unexpected);
         let is_fair = |effect: &Moment| {
-            [&self.cause.object, &effect.object].iter().all(|key| excuses::was_followed_since(cx, key, self.cause.time))
+            [&self.cause.object, &effect.object].iter().all(|key| excuses::is_timed_fairly(cx, key, self.cause.time))
         };
         if let Some(effect) = effect.filter(|effect| self.teaches && is_in_time && is_fair(effect)) {
             cx.learn(&self.edit.field, Observed::Met(Box::new(Precedent { cause: self.cause.clone(), effect })));
@@ -243,14 +244,15 @@ fn advance(cx: &Context, subject: &Object, change: &mut Pending, is_paused: bool
             change.teaches = false;
         }
         Step::Paused => {
-            change.step = Step::Waiting { until: cx.now() + breach::patience(cx, Span::ZERO), is_first: false }
+            change.step =
+                Step::Waiting { until: cx.now() + breach::patience(cx, Span::ZERO), put_off_at: Some(cx.now()) }
         }
         _ => {}
     }
-    if let Step::Waiting { until, is_first } = change.step
+    if let Step::Waiting { until, put_off_at } = change.step
         && cx.has_passed(until)
     {
-        let Some(step) = judge(cx, subject, change, is_first) else { return false };
+        let Some(step) = judge(cx, subject, change, put_off_at) else { return false };
         change.step = step;
     }
     match change.step {
@@ -269,7 +271,7 @@ fn advance(cx: &Context, subject: &Object, change: &mut Pending, is_paused: bool
 }
 
 /// The next step of a change whose wait is over, or `None` if it cannot be judged.
-fn judge(cx: &Context, subject: &Object, change: &mut Pending, is_first: bool) -> Option<Step> {
+fn judge(cx: &Context, subject: &Object, change: &mut Pending, put_off_at: Option<Time>) -> Option<Step> {
     let changed_at = change.cause.time;
     let mut children = family::children(cx.state, subject).filter(|_| !excuses::has_paused_owner(cx, subject))?;
     children.retain(|child| !family::runs_once(child));
@@ -282,13 +284,16 @@ fn judge(cx: &Context, subject: &Object, change: &mut Pending, is_first: bool) -
     let is_unseen = |object: &&Object| !excuses::is_current_since(cx, object.key(), changed_at);
     if workloads.chain([&subject]).any(is_rolling_out) || children.iter().chain([&subject]).any(is_unseen) {
         // The wait doubles, so that an object which never comes to rest adds few records.
-        let waited = cx.now() - changed_at;
+        let began_at = put_off_at.unwrap_or(changed_at);
+        let waited = cx.now() - began_at;
         return (waited < MAX_WAIT)
-            .then(|| Step::Waiting { until: cx.now() + waited.max(CLOCK_STEP), is_first: false });
+            .then(|| Step::Waiting { until: cx.now() + waited.max(CLOCK_STEP), put_off_at: Some(began_at) });
     }
 
     Some(match evidence::find(cx, subject, &children, change) {
-        Some((sign, breach)) => Step::Ignored(sign, if is_first { breach.since(changed_at) } else { breach }),
+        Some((sign, breach)) => {
+            Step::Ignored(sign, if put_off_at.is_none() { breach.since(changed_at) } else { breach })
+        }
         None => Step::Unexpected,
     })
 }

@@ -5,7 +5,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::super::leaves::Leaf;
-use crate::redact::has_mark;
 use crate::{Name, Span, shortened};
 
 /// Too many fields have these names for a match of the name to mean anything.
@@ -26,9 +25,7 @@ impl Needle {
         let has_letter = self.text.contains(char::is_alphabetic);
         let has_other = self.text.contains(|c: char| !c.is_alphabetic());
         let is_version = self.text.matches('.').count() >= 2;
-        // With `redact.hashValues` off, all that is hidden has the same mark.
-        let is_hidden = has_mark(&self.text) && !self.text.contains(|c: char| c.is_ascii_digit());
-        !is_hidden && (is_version || has_letter && has_other && self.text.len() >= 7)
+        is_version || has_letter && has_other && self.text.len() >= 7
     }
 
     /// Whether the leaf has this value and is likely to have taken it from the spec. A short value counts only under a
@@ -116,7 +113,6 @@ mod tests {
             ("version", "1.2.3", json!({"address": "10.1.2.3"}), false),
             ("tag", "build-100", json!({"image": "app:build-100"}), true),
             ("name", "web", json!({"name": "web"}), false),
-            ("password", "[redacted]", json!({"token": "[redacted]"}), false),
         ];
         for (key, text, object, is_copied) in cases {
             let needle = Needle { key: key.into(), text: text.into() };

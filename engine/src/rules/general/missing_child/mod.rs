@@ -170,8 +170,10 @@ fn follow(cx: &Context, subject: &Object, event: &SeenEvent, last_edit: Option<&
     }
 
     let slowest = cx.expectation(&role_of(subject.key(), child.key())).map_or(Span::ZERO, |learned| learned.slowest);
-    let may_be_turned_off =
-        last_edit.and_then(|edit| edit.turned_off_at).is_some_and(|time| began_at <= time + CLEANUP);
+    // A workload that was updated after the edit, and left running, was still wanted then.
+    let is_kept_after = |time: Time| ran_pods && child.written_at() >= Some(time.whole_seconds());
+    let turned_off_at = last_edit.and_then(|edit| edit.turned_off_at);
+    let may_be_turned_off = turned_off_at.is_some_and(|time| began_at <= time + CLEANUP && !is_kept_after(time));
     let step = Step::Waiting { until: cx.now() + breach::patience(cx, slowest), ran_pods, may_be_turned_off };
     Some(Missing { deletion: event.moment(cx.now()), step })
 }
@@ -187,7 +189,7 @@ fn answer_time(cx: &Context, subject: &Object) -> Span {
 fn is_replaced_by(cx: &Context, subject: &Object, missing: &Missing, added: &SeenEvent) -> bool {
     let old = &missing.deletion.object;
     let new = added.object.key();
-    let is_fair = excuses::was_followed_since(cx, old, missing.deletion.time) && subject.key().kind.is_custom();
+    let is_fair = excuses::is_timed_fairly(cx, old, missing.deletion.time) && subject.key().kind.is_custom();
     if old == new && is_fair && matches!(missing.step, Step::Waiting { .. }) {
         let precedent = Precedent { cause: missing.deletion.clone(), effect: added.moment(cx.now()) };
         cx.learn(&role_of(subject.key(), old), Observed::Met(Box::new(precedent)));

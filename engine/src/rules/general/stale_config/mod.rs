@@ -138,7 +138,7 @@ fn track_change(cx: &Context, event: &SeenEvent, uses: &[Use], sources: &mut Vec
     let Some(versions) = event.updated_from().and_then(|old| versions_to_compare(old, &event.object)) else { return };
     let [before, current] = versions.each_ref().map(|version| fingerprint(version, uses));
     let [old_time, new_time] = versions.each_ref().map(|version| version.written_at());
-    let is_seen_live = excuses::was_followed_since(cx, event.object.key(), cx.now() - Span::from_micros(1));
+    let is_seen_live = excuses::is_seen_live(cx, event.object.key());
     // Removing a key may leave no time. If that happened in a gap, a pod may have started since.
     let written_at = new_time.filter(|_| new_time != old_time).or(is_seen_live.then(|| cx.now().whole_seconds()));
     if before == current {
