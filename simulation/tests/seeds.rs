@@ -26,7 +26,7 @@ const MUST_OCCUR: &str = "
     person: accepted a takeover | person: order refused | person: dismissed | person: reinstated
     general: lesson | general: old value in a child | general: no child written | general: child not replaced
     general: old configuration | general: ready too early | general: progressing too long | general: no status
-    general: hot loop | general: silent controller | stale-config
+    general: old value in the status | general: hot loop | general: silent controller | stale-config
     mirror-overrides | request-serving-nodes | premature-available | operator-upgrade | storage-endpoint | below-minimum
     remedy: operator restarted | remedy: reinstall finished | remedy: scaled back | end: healthy | end: with a person
     approval | attempts | backoff | breaker | budget | busy | deletion | fight | fresh-read | lease | pause | sight

@@ -85,6 +85,8 @@ impl History {
                 Decision::Learned(_) => "general: lesson",
                 Decision::Finding(finding) if finding.state == FindingState::Open => match finding.reason.as_str() {
                     "OldValueInChild" => "general: old value in a child",
+                    "OldValueInStatus" => "general: old value in the status",
+                    "ChildNeverSeen" => "general: child never seen",
                     "NoChildWritten" => "general: no child written",
                     "ChildNotReplaced" => "general: child not replaced",
                     "PodsHaveOldConfig" => "general: old configuration",

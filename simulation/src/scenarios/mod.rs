@@ -71,7 +71,7 @@ pub fn pick(rng: &mut Rng) -> Vec<Box<dyn Scenario>> {
         Box::new(operator_upgrade::StuckUpgrade::new(rng)),
         Box::new(storage_endpoint::StaleEndpoint),
         Box::new(user_rules::TooFewReplicas),
-        Box::new(queue_operator::QueueOperator::default()),
+        Box::new(queue_operator::QueueOperator::new(rng)),
     ];
     let count = if rng.one_in(32) { all.len() } else { rng.pick(&[1, 1, 2]) };
     (0..count).map(|_| all.remove(rng.index(all.len()))).collect()

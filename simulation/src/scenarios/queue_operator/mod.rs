@@ -20,20 +20,24 @@ use crate::random::RngExt;
 
 pub const STALE_CONFIG: &str = "stale-config";
 
-#[derive(Default)]
 pub struct QueueOperator {
     bug: Option<Bug>,
     /// The operator keeps its bug until then, unless it gets another.
     ticks_until_mended: u32,
+    owns_policy: bool,
 }
 
 impl QueueOperator {
+    pub fn new(rng: &mut Rng) -> QueueOperator {
+        QueueOperator { bug: None, ticks_until_mended: 0, owns_policy: !rng.one_in(3) }
+    }
+
     /// Lets each controller act once, and returns whether any of them wrote.
     fn run_controllers(&self, server: &mut ApiServer) -> bool {
         let version = server.version();
         for name in NAMES {
             workloads::reconcile(server, name);
-            operator::reconcile(server, name, self.bug);
+            operator::reconcile(server, name, self.bug, self.owns_policy);
         }
         server.version() > version
     }
@@ -77,6 +81,8 @@ impl Scenario for QueueOperator {
             (Bug::IgnoresChanges, Edit::Image),
             (Bug::IgnoresChanges, Edit::Retention),
             (Bug::ForgetsChildren, Edit::DeleteChild),
+            (Bug::ForgetsChildren, Edit::Recreate),
+            (Bug::KeepsOldStatus, Edit::Image),
             (Bug::ReadsSettingsOnce, Edit::Settings),
             (Bug::ReadyTooEarly, Edit::RecreateBroken),
             (Bug::NeverFinishes, Edit::Image),

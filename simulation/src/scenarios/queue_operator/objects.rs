@@ -15,6 +15,8 @@ pub const NAMES: [&str; 5] = ["bounces", "inbox", "outbox", "retries", "spam"];
 pub const FIRST_IMAGE: &str = "registry.test/broker:1.0.0";
 /// A pod with this image never becomes ready.
 pub const BROKEN_IMAGE: &str = "registry.test/broker:broken";
+/// A pod with this image becomes ready, and crashes a moment later.
+pub const CRASHING_IMAGE: &str = "registry.test/broker:crashing";
 
 pub fn kind() -> Kind {
     Kind::of(API_VERSION, "Queue")
@@ -29,7 +31,7 @@ pub fn settings(name: &str) -> Address {
     Address::new("v1", "ConfigMap", NAMESPACE, &format!("{name}-settings"))
 }
 
-/// The operator writes this ConfigMap, and nothing refers to it.
+/// The operator writes this ConfigMap, and nothing refers to it. In some runs it does not even name its owner.
 pub fn policy(name: &str) -> Address {
     Address::new("v1", "ConfigMap", NAMESPACE, &format!("{name}-policy"))
 }

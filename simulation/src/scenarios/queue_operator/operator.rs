@@ -12,7 +12,9 @@ const MANAGER: &str = "queue-operator";
 pub enum Bug {
     /// It creates children and never updates them, but says that it has observed each generation.
     IgnoresChanges,
-    /// It creates children only for a new queue.
+    /// It leaves the old image in the status.
+    KeepsOldStatus,
+    /// It creates only the Deployment, and only for a new queue.
     ForgetsChildren,
     /// It does not roll the pod when the settings change.
     ReadsSettingsOnce,
@@ -26,14 +28,15 @@ pub enum Bug {
     Hangs,
 }
 
-pub fn reconcile(server: &mut ApiServer, name: &str, bug: Option<Bug>) {
+/// Without `owns_policy`, only the writer and the timing link a policy to its queue.
+pub fn reconcile(server: &mut ApiServer, name: &str, bug: Option<Bug>, owns_policy: bool) {
     let queue = server.get(&objects::queue(name).key).clone();
     if queue.is_null() || queue["spec"]["paused"] == true || bug == Some(Bug::Hangs) {
         return;
     }
 
     let children = [
-        (objects::policy(name), wanted_policy(&queue)),
+        (objects::policy(name), wanted_policy(&queue, owns_policy)),
         (objects::deployment(name), wanted_deployment(server, name, &queue, bug)),
     ];
     for (address, fields) in children {
@@ -59,15 +62,16 @@ fn may_write(server: &ApiServer, queue: &Value, child: &Address, bug: Option<Bug
     let exists = !server.get(&child.key).is_null();
     match bug {
         Some(Bug::IgnoresChanges) => !exists,
-        Some(Bug::ForgetsChildren) => exists || queue["status"].is_null(),
+        Some(Bug::ForgetsChildren) => exists || queue["status"].is_null() && child.key.kind.name == "Deployment",
         _ => true,
     }
 }
 
 /// The policy has the retention in another unit, so nothing but precedents can show that a change was ignored.
-fn wanted_policy(queue: &Value) -> Value {
+fn wanted_policy(queue: &Value, is_owned: bool) -> Value {
     let days = queue["spec"]["retention"].as_u64().unwrap_or_default();
-    json!({"metadata": owned_by(queue), "data": {"expiry": format!("{}h", days * 24)}})
+    let metadata = if is_owned { owned_by(queue) } else { json!({}) };
+    json!({"metadata": metadata, "data": {"expiry": format!("{}h", days * 24)}})
 }
 
 fn wanted_deployment(server: &ApiServer, name: &str, queue: &Value, bug: Option<Bug>) -> Value {
@@ -104,6 +108,9 @@ fn write_status(server: &mut ApiServer, name: &str, queue: &Value, bug: Option<B
         "observedGeneration": queue["metadata"]["generation"],
         "conditions": [{"type": "Ready", "status": truth, "reason": reason, "lastTransitionTime": since}],
     });
+    if bug != Some(Bug::KeepsOldStatus) {
+        status["image"] = queue["spec"]["image"].clone();
+    }
     if bug == Some(Bug::RewritesStatus) && name == NAMES[0] {
         status["reconciledAt"] = json!(server.now());
     }

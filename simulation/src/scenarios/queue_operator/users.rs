@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::objects::{self, BROKEN_IMAGE, FIRST_IMAGE, NAMES};
+use super::objects::{self, BROKEN_IMAGE, CRASHING_IMAGE, FIRST_IMAGE, NAMES};
 use crate::ApiServer;
 use crate::random::RngExt;
 
@@ -23,7 +23,7 @@ pub enum Edit {
     SwitchPause,
     Delete,
     Recreate,
-    /// The new queue's pod never becomes ready.
+    /// The new queue's pod never becomes ready, or does not stay so.
     RecreateBroken,
 }
 
@@ -45,7 +45,7 @@ impl Edit {
         let image = json!({"image": format!("registry.test/broker:1.{number}.0")});
         match self {
             Edit::EveryImage => NAMES.iter().for_each(|name| edit_spec(server, name, image.clone())),
-            Edit::RecreateBroken => create(server, name, BROKEN_IMAGE),
+            Edit::RecreateBroken => create(server, name, rng.pick(&[BROKEN_IMAGE, CRASHING_IMAGE])),
             Edit::Recreate => create(server, name, FIRST_IMAGE),
             _ if server.get(&queue).is_null() => create(server, name, FIRST_IMAGE),
             Edit::Image => edit_spec(server, name, image),
@@ -81,7 +81,8 @@ pub fn change_settings(server: &mut ApiServer, name: &str) {
 /// Ends the pause and replaces a broken image, which is all that a working operator needs.
 pub fn put_right(server: &mut ApiServer, name: &str) {
     edit_spec(server, name, json!({"paused": false}));
-    if server.get(&objects::queue(name).key)["spec"]["image"] == BROKEN_IMAGE {
+    let image = &server.get(&objects::queue(name).key)["spec"]["image"];
+    if image == BROKEN_IMAGE || image == CRASHING_IMAGE {
         edit_spec(server, name, json!({"image": FIRST_IMAGE}));
     }
 }

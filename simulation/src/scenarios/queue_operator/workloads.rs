@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::objects::{self, BROKEN_IMAGE};
+use super::objects::{self, BROKEN_IMAGE, CRASHING_IMAGE};
 use crate::ApiServer;
 
 const CONTROLLER_MANAGER: &str = "kube-controller-manager";
@@ -19,13 +19,14 @@ pub fn reconcile(server: &mut ApiServer, name: &str) {
         return;
     }
     let generation = &deployment["metadata"]["generation"];
-    if deployment["status"]["observedGeneration"] == *generation {
-        return;
+    let pod_spec = &deployment["spec"]["template"]["spec"];
+    let is_new = deployment["status"]["observedGeneration"] != *generation;
+    if is_new {
+        replace_pod(server, name, pod_spec);
     }
 
-    let pod_spec = &deployment["spec"]["template"]["spec"];
-    replace_pod(server, name, pod_spec);
-    let ready = u32::from(pod_spec["containers"][0]["image"] != BROKEN_IMAGE);
+    let image = &pod_spec["containers"][0]["image"];
+    let ready = u32::from(image != BROKEN_IMAGE && (image != CRASHING_IMAGE || is_new));
     let status = json!({
         "observedGeneration": generation,
         "replicas": 1,
@@ -49,7 +50,8 @@ fn settings_version<'a>(server: &'a ApiServer, name: &str) -> &'a Value {
 fn collect_garbage(server: &mut ApiServer, name: &str) {
     let uid = server.get(&objects::queue(name).key)["metadata"]["uid"].clone();
     for child in [objects::policy(name), objects::deployment(name)] {
-        if server.get(&child.key)["metadata"]["ownerReferences"][0]["uid"] != uid {
+        let owner = &server.get(&child.key)["metadata"]["ownerReferences"][0];
+        if !owner.is_null() && owner["uid"] != uid {
             server.delete(&child.key);
         }
     }
