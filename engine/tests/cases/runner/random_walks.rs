@@ -34,6 +34,8 @@ fn walk(moves: &[Step], seed: u64) -> usize {
         let writes_before = harness.decisions.writes.len();
         let mode = harness.driver.state().ledger().settings().mode;
         harness.run_timers_before(time);
+        // A timer that decides nothing moves the engine's time too.
+        harness.now = time;
         assert!(mode >= Mode::Approve || harness.decisions.writes.len() == writes_before, "a write in mode {mode}");
 
         if is_possible(&harness, &step) {
