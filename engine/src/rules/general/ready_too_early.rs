@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::breach::{self, Breach};
 use super::{excuses, family};
-use crate::object::untyped::{field, items, status_of};
+use crate::object::untyped::{items, status_of};
 use crate::rules::framework::{Context, SeenEvent, Verdict};
 use crate::views::Stage;
 use crate::{HealthStatus, Object, ObjectKey, RuleInfo, Span, State, Time};
@@ -63,13 +63,10 @@ fn has_turned_ready(object: &Object, previous: Option<&Object>) -> bool {
         && previous.is_none_or(|old| Claim::made_by(old).is_none())
 }
 
-/// A part can be recorded after the claim, and says that it is not ready only once it has a status.
+/// The rule does not record its read of the parts that are in order, so it must hear of each that comes to be suspect.
 fn route(state: &State, event: &SeenEvent, _: &dyn Fn(&ObjectKey) -> bool) -> Vec<ObjectKey> {
     let part = &event.object;
-    let is_first_status =
-        |old: &Object| field::<Value>(old, &["status"]).is_none_or(|it| it.as_object().is_none_or(|it| it.len() < 2));
-    if !part.scan().has_custom_owner || event.change.removes() || !event.previous.as_deref().is_none_or(is_first_status)
-    {
+    if !part.scan().has_custom_owner || event.change.removes() || !has_never_been_ready(part) || !is_unready(part) {
         return Vec::new();
     }
     family::owners(state, part).into_iter().map(|owner| owner.key().clone()).collect()
