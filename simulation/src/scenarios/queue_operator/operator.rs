@@ -47,13 +47,13 @@ pub fn reconcile(server: &mut ApiServer, name: &str, bug: Option<Bug>, owns_poli
     write_status(server, name, &queue, bug);
 }
 
-/// After a restart the operator rewrites each policy. That also ends a finding which rests on a chance precedent, as
+/// After a restart the operator annotates each child. That also ends a finding which rests on a chance precedent, as
 /// when an edit of the description was once followed by an unrelated write.
 pub fn restart(server: &mut ApiServer) {
     let stamp = json!({"metadata": {"annotations": {"operator-started-at": server.now()}}});
-    for policy in NAMES.map(objects::policy) {
-        if !server.get(&policy.key).is_null() {
-            server.apply_tracked(MANAGER, &policy, stamp.clone());
+    for child in NAMES.into_iter().flat_map(|name| [objects::policy(name), objects::deployment(name)]) {
+        if !server.get(&child.key).is_null() {
+            server.apply_tracked(MANAGER, &child, stamp.clone());
         }
     }
 }
