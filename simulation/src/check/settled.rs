@@ -81,7 +81,11 @@ fn rule_has_settled(rule: &str, faulty: &[String], ledger: &Ledger, history: &Hi
 
     for finding in ledger.findings().filter(|finding| finding.rule == rule) {
         let has_fault = faulty.iter().any(|subject| finding.subject.key.name == *subject);
-        require!("settles", has_fault, "a finding outlives its fault: {finding:?}");
+        // A late watch can hide the moment between the end of one reinstall and the next upgrade getting stuck. The
+        // finding about the first then names the newer version, and rightly lasts for as long as that is stuck.
+        let awaits_faulty_subject = finding.reason == "RemedyUnfinished"
+            && faulty.iter().any(|subject| finding.message.contains(&format!("{subject} has not succeeded")));
+        require!("settles", has_fault || awaits_faulty_subject, "a finding outlives its fault: {finding:?}");
     }
     Ok(())
 }
