@@ -113,7 +113,7 @@ impl Decider<'_> {
             return Subject::Suspended;
         }
         // A custom rule can be edited to have subjects of another kind.
-        if rule.program.is_some() && rule.subject_kinds().all(|kind| *kind != id.subject.kind) {
+        if rule.program.is_some_and(|program| !program.has_subjects_of(&id.subject.kind)) {
             return Subject::Gone("the rule was changed");
         }
         let Some(object) = object else { return Subject::Gone("the subject was deleted") };

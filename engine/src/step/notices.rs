@@ -68,7 +68,9 @@ impl Decider<'_> {
     fn coverage_changed(&mut self, kind: &Kind) {
         let objects = self.state.select(&Query::all(kind.clone(), None));
         for rule in self.state.ledger.settings.all_rules() {
-            if rule.is_for_any_kind() {
+            if rule.program.is_some_and(|program| program.looks_up(kind)) {
+                self.scheduler.mark_rule_dirty(self.state, rule);
+            } else if rule.is_for_any_kind() {
                 self.scheduler.mark_candidates_dirty(self.state, rule, objects.iter().copied());
             } else if rule.needs.iter().any(|need| need.kind == *kind) {
                 self.scheduler.mark_rule_dirty(self.state, rule);

@@ -197,6 +197,6 @@ impl Scheduler {
 /// Whether the case's rule was removed, or was given subjects of another kind.
 fn is_leftover(id: &CaseId, settings: &Settings) -> bool {
     let has_other_subjects =
-        |rule: &RuleInfo| rule.program.is_some() && rule.subject_kinds().all(|kind| *kind != id.subject.kind);
+        |rule: &RuleInfo| rule.program.is_some_and(|program| !program.has_subjects_of(&id.subject.kind));
     settings.rule_named(&id.rule).is_none_or(has_other_subjects)
 }

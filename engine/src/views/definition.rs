@@ -12,7 +12,7 @@ use crate::{Kind, Object, ObjectKey, Query, Span, State, Time};
 
 pub(super) const POD: Kind = Kind::fixed("", "Pod");
 
-pub(super) struct Definition {
+pub(crate) struct Definition {
     pub columns: &'static [Column],
     pub kind: fn() -> Kind,
     /// Whether objects of a kind can have rows.
@@ -47,7 +47,7 @@ pub(super) fn coverage_query(kind: &Kind) -> Query {
 }
 
 /// The subject of one row, and a [`Reader`] for all else that the row depends on.
-pub(super) struct RowContext<'a> {
+pub(crate) struct RowContext<'a> {
     reader: Reader<'a>,
     pub key: &'a ObjectKey,
     /// Whether another row asked for this one with [`RowContext::request`].
@@ -58,7 +58,7 @@ pub(super) struct RowContext<'a> {
 }
 
 /// What a row depends on, besides its subject.
-pub(super) struct RowInputs {
+pub(crate) struct RowInputs {
     pub reads: Reads,
     /// The first time at which the row can change with no event.
     pub due: Option<Time>,

@@ -9,8 +9,8 @@
 //! the object. To add a view, write a file with its [`Definition`], and name it in [`View`].
 
 mod components;
-mod definition;
-mod health;
+pub(crate) mod definition;
+pub(crate) mod health;
 mod mirrors;
 mod nodes;
 mod operators;

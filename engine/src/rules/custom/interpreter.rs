@@ -5,11 +5,14 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use cel::{Context, Env, ExecutionError, Value};
+use cel::extractors::Arguments;
+use cel::{Context, ExecutionError, Value};
 
 use super::expression::Expression;
+use super::health::Judgements;
+use super::library::{self, ENVIRONMENT, Failure};
 use super::values;
 use crate::Time;
 
@@ -17,6 +20,8 @@ use crate::Time;
 pub(super) const CHARGE_VALUE: &str = "@cost";
 /// An internal function that charges for iterating over its first argument, at the cost per item in its second.
 pub(super) const CHARGE_RANGE: &str = "@range";
+/// An internal function that calls the function of the library which its first argument names.
+pub(super) const CALL_LIBRARY: &str = "@call";
 /// `passed(timestamp)` is the only way for an expression to read the clock.
 pub(super) const PASSED: &str = "passed";
 
@@ -24,18 +29,19 @@ pub(super) const PASSED: &str = "passed";
 const BUDGET: i64 = 500_000;
 const MAX_ERROR_CHARS: usize = 200;
 
-pub(super) static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
-    let mut environment = Env::stdlib().with_optional_support(true);
-    environment.add_extension(cel::extensions::strings).expect("the standard library leaves these names free");
-    Arc::new(environment)
-});
-
 pub(super) struct Interpreter {
     context: Context<'static, 'static>,
+    runtime: Arc<Runtime>,
+}
+
+/// What the functions share while expressions run.
+pub(super) struct Runtime {
     now: Time,
-    budget_left: Arc<AtomicI64>,
+    budget_left: AtomicI64,
     /// The arguments of every call to `passed`.
-    times_checked: Arc<Mutex<Vec<Time>>>,
+    times_checked: Mutex<Vec<Time>>,
+    /// What `health` returns.
+    pub health: OnceLock<Judgements>,
 }
 
 /// Why an expression has no value.
@@ -48,59 +54,89 @@ pub(super) enum RunError {
 /// The payload that unwinds an expression which has used up the budget.
 struct OverBudget;
 
-/// Unwinds if the budget is used up. An error would not do, because CEL's `||` and `exists` ignore errors and go on.
-fn charge(budget_left: &AtomicI64, units: i64) {
-    if budget_left.fetch_sub(units, Ordering::Relaxed) < units {
-        resume_unwind(Box::new(OverBudget));
+impl Runtime {
+    /// Unwinds if the budget is used up. An error would not do, because CEL's `||` and `exists` ignore errors and go on.
+    pub fn charge(&self, units: i64) {
+        let left = self.budget_left.load(Ordering::Relaxed);
+        self.budget_left.store(left.saturating_sub(units), Ordering::Relaxed);
+        if left < units {
+            resume_unwind(Box::new(OverBudget));
+        }
+    }
+
+    fn charge_value(&self, value: Value) -> Result<Value, ExecutionError> {
+        self.charge(values::cost(&value));
+        Ok(value)
+    }
+
+    fn charge_range(&self, value: Value, cost_per_item: i64) -> Result<Value, ExecutionError> {
+        self.charge(values::cost(&value));
+        let range = values::in_stable_order(value);
+        if let Value::List(items) = &range {
+            self.charge(items.len() as i64 * cost_per_item);
+        }
+        Ok(range)
+    }
+
+    fn passed(&self, time: Value) -> Result<Value, ExecutionError> {
+        let Value::Timestamp(time) = time else {
+            return Err(ExecutionError::function_error(PASSED, "it takes a timestamp"));
+        };
+        let time = Time::from_micros(time.timestamp_micros());
+        self.times_checked.lock().unwrap_or_else(PoisonError::into_inner).push(time);
+        Ok(Value::Bool(time <= self.now))
+    }
+
+    fn call_library(&self, arguments: &[Value]) -> Result<Value, ExecutionError> {
+        let [Value::String(name), values @ ..] = arguments else {
+            return Err(ExecutionError::missing_argument_or_target());
+        };
+        let function = library::function_named(name).ok_or(ExecutionError::UndeclaredReference(name.clone()))?;
+        (function.run)(self, values).map_err(|failure| {
+            let message = match failure {
+                Failure::Invalid(message) => message,
+                Failure::WrongType => format!("a value has the wrong type for {}", function.usage),
+            };
+            ExecutionError::function_error(CALL_LIBRARY, message)
+        })
     }
 }
 
 impl Interpreter {
     pub fn new(now: Time) -> Interpreter {
-        let mut interpreter =
-            Interpreter { context: Context::empty(), now, budget_left: Arc::default(), times_checked: Arc::default() };
+        let runtime =
+            Runtime { now, budget_left: AtomicI64::new(0), times_checked: Mutex::default(), health: OnceLock::new() };
+        let mut interpreter = Interpreter { context: Context::empty(), runtime: Arc::new(runtime) };
         interpreter.reset();
         interpreter
     }
 
     /// Removes the variables and refills the budget.
     pub fn reset(&mut self) {
-        self.budget_left.store(BUDGET, Ordering::Relaxed);
+        self.runtime.budget_left.store(BUDGET, Ordering::Relaxed);
 
-        let budget_left = self.budget_left.clone();
-        let charge_value = move |value: Value| -> Result<Value, ExecutionError> {
-            charge(&budget_left, values::cost(&value));
-            Ok(value)
-        };
-
-        let budget_left = self.budget_left.clone();
-        let charge_range = move |value: Value, cost_per_item: i64| -> Result<Value, ExecutionError> {
-            charge(&budget_left, values::cost(&value));
-            let range = values::in_stable_order(value);
-            if let Value::List(items) = &range {
-                charge(&budget_left, items.len() as i64 * cost_per_item);
-            }
-            Ok(range)
-        };
-
-        let now = self.now;
-        let times_checked = self.times_checked.clone();
-        let passed = move |time: Value| -> Result<Value, ExecutionError> {
-            let Value::Timestamp(time) = time else {
-                return Err(ExecutionError::function_error(PASSED, "it takes a timestamp"));
-            };
-            let time = Time::from_micros(time.timestamp_micros());
-            times_checked.lock().unwrap_or_else(PoisonError::into_inner).push(time);
-            Ok(Value::Bool(time <= now))
-        };
+        let runtime = self.runtime.clone();
+        let charge_value = move |value: Value| runtime.charge_value(value);
+        let runtime = self.runtime.clone();
+        let charge_range = move |value: Value, cost_per_item: i64| runtime.charge_range(value, cost_per_item);
+        let runtime = self.runtime.clone();
+        let passed = move |time: Value| runtime.passed(time);
+        let runtime = self.runtime.clone();
+        let call_library = move |Arguments(arguments): Arguments| runtime.call_library(&arguments);
 
         self.context = Context::with_env(ENVIRONMENT.clone());
         let added = [
             self.context.add_function(CHARGE_VALUE, charge_value),
             self.context.add_function(CHARGE_RANGE, charge_range),
             self.context.add_function(PASSED, passed),
+            self.context.add_function(CALL_LIBRARY, call_library),
         ];
         debug_assert!(added.iter().all(Result::is_ok));
+    }
+
+    /// Gives `health` its answers. They stay through a reset.
+    pub fn set_health(&self, judgements: Judgements) {
+        self.runtime.health.get_or_init(|| judgements);
     }
 
     pub fn set_variable(&mut self, name: &str, value: Value) {
@@ -110,12 +146,12 @@ impl Interpreter {
     pub fn run(&self, expression: &Expression) -> Result<Value, RunError> {
         let run = || {
             let value = self.context.resolve(&expression.tree)?;
-            charge(&self.budget_left, values::cost(&value));
+            self.runtime.charge(values::cost(&value));
             Ok(value)
         };
         match catch_unwind(AssertUnwindSafe(run)) {
             Ok(Ok(value)) => Ok(value),
-            Ok(Err(ExecutionError::UndeclaredReference(name))) if expression.names.contains(name.as_str()) => {
+            Ok(Err(ExecutionError::UndeclaredReference(name))) if expression.inputs.names.contains(name.as_str()) => {
                 Err(RunError::UnsetVariable)
             }
             Ok(Err(error)) => Err(RunError::Failed(describe(&error))),
@@ -128,13 +164,18 @@ impl Interpreter {
 
     /// The times that expressions gave to `passed`. The subject must be evaluated again at those still to come.
     pub fn take_times_checked(&self) -> Vec<Time> {
-        std::mem::take(&mut self.times_checked.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.runtime.times_checked.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
 fn describe(error: &ExecutionError) -> String {
     if let ExecutionError::NoSuchKey(key) = error {
         return format!("there is no field `{key}`; test with has(), or write .?{key}");
+    }
+    if let ExecutionError::FunctionError { function, message } = error
+        && function == CALL_LIBRARY
+    {
+        return message.chars().take(MAX_ERROR_CHARS).collect();
     }
     // A map is printed in hash order, which differs between runs, so the message stops before one.
     let text = error.to_string();

@@ -8,7 +8,12 @@ mod compile;
 mod definition;
 mod evaluate;
 mod expression;
+mod fix;
+mod health;
 mod interpreter;
+mod last_change;
+mod library;
+mod related;
 mod scope;
 mod values;
 
@@ -23,7 +28,7 @@ pub(crate) use expression::Expression;
 pub(crate) use scope::{Evaluate, ObjectScope};
 use serde::{Deserialize, Serialize};
 
-use crate::{Kind, Need, Right, RuleInfo, Severity, Span, Verb};
+use crate::{Kind, Need, Right, RuleInfo, Severity, Span};
 
 /// The version of every custom rule. It is raised when the same text could give other decisions. The log does not
 /// record it, so the engine's version must be raised with it.
@@ -47,9 +52,13 @@ impl CustomRule {
         self.info
     }
 
-    /// The first reason why the rule does not compile.
+    /// The first reason why the rule does not compile, or else the first literal that can only fail, such as a pattern
+    /// that is not a regular expression.
     pub fn mistake(&self) -> Option<&RuleMistake> {
-        self.program.compiled.as_ref().err()
+        match &self.program.compiled {
+            Ok(compiled) => compiled.bad_literal.as_ref(),
+            Err(mistake) => Some(mistake),
+        }
     }
 }
 
@@ -88,6 +97,18 @@ pub(crate) struct Program {
 }
 
 impl Program {
+    pub fn has_subjects_of(&self, kind: &Kind) -> bool {
+        self.definition.subject.includes_kind(kind)
+    }
+
+    /// Whether a verdict on any subject may change once objects of this kind are known, or no longer are.
+    pub fn looks_up(&self, kind: &Kind) -> bool {
+        self.compiled.as_ref().is_ok_and(|compiled| {
+            compiled.related.iter().any(|entry| entry.kind == *kind)
+                || compiled.inputs.needs_health && health::ABSENCE_MATTERS.contains(kind)
+        })
+    }
+
     fn info(&'static self) -> RuleInfo {
         let definition = &self.definition;
         RuleInfo {
@@ -99,7 +120,9 @@ impl Program {
             needs: self.needs().leak(),
             rights: self.rights().leak(),
             evaluate: evaluate::evaluate,
-            reads_changes: self.compiled.as_ref().is_ok_and(|compiled| compiled.reads_previous),
+            // A prefilter cannot see the definition, so `evaluate` picks the subjects.
+            prefilter: definition.subject.is_any_kind().then_some(|_, _| true),
+            reads_changes: self.compiled.as_ref().is_ok_and(|compiled| !compiled.names_of_previous.is_empty()),
             program: Some(self),
             ..RuleInfo::DEFAULT
         }
@@ -116,7 +139,10 @@ impl Program {
 
         let subject = &self.definition.subject;
         let namespace = subject.namespace.as_deref();
-        let mut needs = vec![Need { is_subject: true, namespace, ..need(&subject.api_version, &subject.kind) }];
+        let mut needs = Vec::new();
+        if !subject.is_any_kind() {
+            needs.push(Need { is_subject: true, namespace, ..need(&subject.api_version, &subject.kind) });
+        }
         for related in self.definition.related.values() {
             let by_label = related.labels.is_some() || related.owned;
             needs.push(Need { by_label, ..need(&related.api_version, &related.kind) });
@@ -124,17 +150,8 @@ impl Program {
         needs
     }
 
-    /// A custom rule can only patch its subject.
     fn rights(&'static self) -> Vec<Right> {
-        let Some(fix) = &self.definition.fix else { return Vec::new() };
-        let subject = &self.definition.subject;
-        vec![Right {
-            kind: Kind::of(&subject.api_version, &subject.kind),
-            verb: Verb::Patch,
-            is_to_status: fix.subresource.is_some(),
-            namespace: subject.namespace.as_deref(),
-            name: subject.name.as_deref(),
-            named_by: None,
-        }]
+        let Ok(compiled) = &self.compiled else { return Vec::new() };
+        compiled.fix.iter().map(|fix| fix.right(&self.definition.subject, &compiled.related)).collect()
     }
 }

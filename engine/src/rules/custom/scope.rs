@@ -3,8 +3,8 @@
 use cel::Value;
 use serde_json::Value as Json;
 
-use super::compile::{OBJECT, Template, TemplatePart};
-use super::expression::Expression;
+use super::compile::{Template, TemplatePart};
+use super::expression::{Expression, OBJECT};
 use super::interpreter::{Interpreter, RunError};
 use super::values::{from_json, json_of, to_json};
 use crate::object::untyped::as_text;

@@ -35,7 +35,7 @@ use super::definition::{Definition, RowContext};
 use super::{StateSummary, View, ViewRows};
 use crate::{Kind, Object, State, Time};
 
-pub(super) static VIEW: Definition = Definition {
+pub(crate) static VIEW: Definition = Definition {
     columns: &["namespace", "kind", "name", "state", "reason", "message"],
     is_subject: |_| true,
     reads: |_| true,
@@ -70,7 +70,7 @@ pub fn symptoms_of(object: &Object, now: Time) -> Option<Vec<Symptom>> {
 }
 
 /// Whether objects of this kind can have a health at all. A ConfigMap has none, unless the settings give it a check.
-pub(super) fn is_judged(kind: &Kind, state: &State) -> bool {
+pub(crate) fn is_judged(kind: &Kind, state: &State) -> bool {
     kinds::judge_of(kind).is_some() || state.ledger().settings().health.cover(kind)
 }
 
