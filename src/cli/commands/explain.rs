@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::cli::args::Output;
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::recording::{AuditLogArgs, RecordingArgs};
-use crate::render::page::explanation::{self, changes_of, evidence_of, rule_of};
+use crate::render::page::explanation::{self, changes_of, definition_of, evidence_of, rule_of};
 use crate::render::terminal::Screen;
 use crate::render::{decisions, json};
 
@@ -51,7 +51,7 @@ fn to_json(explained: &Explanation) -> Value {
 
     let rule = rule_of(explained);
     let started = explained.started.as_ref();
-    json!({
+    let mut explanation = json!({
         "finding": explained.finding.as_ref().map(json::finding),
         "commands": Vec::from_iter(commands),
         "began": Vec::from_iter(began),
@@ -63,5 +63,9 @@ fn to_json(explained: &Explanation) -> Value {
             "program": started.map(|started| &started.program),
         },
         "settings": explained.settings,
-    })
+    });
+    if let Some(definition) = definition_of(explained) {
+        explanation["rule"]["definition"] = definition;
+    }
+    explanation
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use driftlog_engine::{Command, Evidence, FieldChange, Finding, Noise, ObjectKey, Query, Remedy, Time};
 use driftlog_replay::{Explanation, ReplayResult};
+use serde_json::{Value, json};
 
 use super::Page;
 use crate::render::changes;
 use crate::render::decisions::{self, Step};
-use crate::render::text::age;
+use crate::render::text::{age, plain};
 
 /// How many objects of an explanation get a lane at the top of the timeline.
 const MAX_OBJECTS: usize = 24;
@@ -27,6 +28,9 @@ pub fn page(explained: &Explanation, result: &ReplayResult, limit: usize) -> Pag
         add_evidence(&mut page, explained, evidence, limit);
     }
     page.field("Rule", describe_rule(explained));
+    if let Some(definition) = definition_of(explained) {
+        add_expressions(&mut page, &definition, !explained.remedies.is_empty());
+    }
 
     for remedy in &explained.remedies {
         page.blank();
@@ -57,6 +61,12 @@ pub fn rule_of(explained: &Explanation) -> &str {
         Some(finding) => &finding.rule,
         None => explained.remedies.first().map_or("", |remedy| &remedy.rule),
     }
+}
+
+/// Returns the text of a custom rule as it was in the settings at that time, or `None` for a built-in rule.
+pub fn definition_of(explained: &Explanation) -> Option<Value> {
+    let mut rules = explained.settings.custom_rules.iter();
+    rules.find(|rule| rule.info().name == rule_of(explained)).map(|rule| json!(rule))
 }
 
 /// Returns the evidence of the last remedy, or else of the finding.
@@ -178,6 +188,37 @@ fn describe_rule(explained: &Explanation) -> String {
         text += &format!(", grace {}", settings.grace_of(info));
     }
     text
+}
+
+/// Adds the expressions with which a custom rule decided.
+fn add_expressions(page: &mut Page, definition: &Value, has_remedy: bool) {
+    let mut add_lines = |label: &str, lines: Vec<String>| {
+        for (index, line) in lines.iter().enumerate() {
+            page.field(if index == 0 { label } else { "" }, line.trim_end());
+        }
+    };
+    let entry = |(key, value): (&String, &Value)| format!("{key}: {}", plain(value).trim_end());
+    let entries = |value: &Value, skipped: &[&str]| {
+        let fields = value.as_object().into_iter().flatten();
+        Vec::from_iter(fields.filter(|(key, _)| !skipped.contains(&key.as_str())).map(entry))
+    };
+
+    let relation = |(name, related): (&String, &Value)| {
+        let lookup = entries(related, &["apiVersion", "kind"]).join(", ");
+        format!("{name} = {} ({lookup})", plain(&related["kind"]))
+    };
+    add_lines("Related", definition["related"].as_object().into_iter().flatten().map(relation).collect());
+
+    let variable = |variable: &Value| format!("{} = {}", plain(&variable["name"]), plain(&variable["expression"]));
+    add_lines("Variables", definition["variables"].as_array().into_iter().flatten().map(variable).collect());
+
+    add_lines("When", vec![plain(&definition["when"])]);
+    if let Some(reason) = definition["reason"].as_str().filter(|reason| reason.contains("{{")) {
+        add_lines("Reason", vec![reason.into()]);
+    }
+    if has_remedy {
+        add_lines("Fix", entries(&definition["fix"], &["summary", "needsApproval"]));
+    }
 }
 
 fn add_omitted(page: &mut Page, total: usize, limit: usize) {

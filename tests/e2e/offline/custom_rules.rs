@@ -8,7 +8,7 @@ use super::{Sandbox, items, scenarios_folder};
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/rules");
 
 /// Writes a rule on Widgets as `mine.yaml`. `rest` is the YAML after its name, subject and grace.
-fn rule(sandbox: &Sandbox, rest: &str) {
+pub(super) fn rule(sandbox: &Sandbox, rest: &str) {
     sandbox.write(
         "mine.yaml",
         format!("name: mine\nsubject: {{apiVersion: example.com/v1, kind: Widget}}\ngrace: 0s\n{rest}"),
@@ -16,7 +16,7 @@ fn rule(sandbox: &Sandbox, rest: &str) {
 }
 
 /// Replays the stream with such a rule, and returns the findings that opened.
-fn messages(stream: &mut Stream, rest: &str) -> Vec<String> {
+pub(super) fn messages(stream: &mut Stream, rest: &str) -> Vec<String> {
     let sandbox = Sandbox::new();
     stream.write(&sandbox);
     rule(&sandbox, rest);
@@ -25,7 +25,7 @@ fn messages(stream: &mut Stream, rest: &str) -> Vec<String> {
 
 #[test]
 fn the_examples_pass_their_tests() {
-    assert!(Sandbox::new().output(&format!("rules test {EXAMPLES}")).ends_with("3 of 3 tests passed.\n"));
+    assert!(Sandbox::new().output(&format!("rules test {EXAMPLES}")).ends_with("5 of 5 tests passed.\n"));
 }
 
 #[test]
@@ -48,6 +48,62 @@ fn the_swift_example_proposes_what_the_built_in_rule_does() {
         proposed += of("swift-endpoint").len();
     }
     assert!(proposed > 0);
+}
+
+#[test]
+fn the_hypershift_examples_find_and_first_propose_what_the_built_in_rules_do() {
+    let sandbox = Sandbox::new();
+    for (prefix, example, built_in) in
+        [("/mirrors-", "stale-mirrors", "mirror-overrides"), ("/node-", "unlabelled-node", "request-serving-nodes")]
+    {
+        let scenarios = std::fs::read_dir(scenarios_folder()).unwrap().map(|entry| entry.unwrap().path());
+        let scenarios = scenarios.map(|path| path.display().to_string());
+        let mut proposed = 0;
+        for capture in scenarios.filter(|path| path.contains(prefix) && path.ends_with(".jsonl")) {
+            let line = format!("replay {capture} --rules {EXAMPLES}/{example}.yaml --until 2026-12-01T00:00:00Z");
+            let report = sandbox.json(&line);
+            let findings = |rule: &str| {
+                let own = items(&report["findings"]).iter().filter(|it| it["rule"] == rule);
+                Vec::from_iter(own.map(|it| json!([it["subject"], it["reason"], it["openedAt"], it["resolvedAt"]])))
+            };
+            // The restart of the operator's Deployment is the second remedy.
+            let commands = |rule: &str| {
+                let own = items(&report["commands"]).iter().filter(|it| it["rule"] == rule);
+                let first = own.filter(|it| it["target"]["kind"] != "Deployment");
+                Vec::from_iter(first.map(|it| json!([it["decidedAt"], it["target"], it["body"]])))
+            };
+            assert_eq!(findings(example), findings(built_in), "{capture}");
+            assert_eq!(commands(example), commands(built_in), "{capture}");
+            proposed += commands(example).len();
+        }
+        assert!(proposed >= 2, "{example}");
+    }
+}
+
+#[test]
+fn explain_shows_the_expressions_that_were_in_force_and_not_todays() {
+    let sandbox = Sandbox::new();
+    let mut stream = Stream::default();
+    stream.put(0, "Widget a", json!({"spec": {"size": 0}})).put(5, "Widget a", json!({"spec": {"size": 9}}));
+    stream.write(&sandbox);
+    let rest = "variables: [{name: limit, expression: 2 - 1}]\nmessage: m\nfix: {summary: s, patch: \"{'spec': {'size': 1}}\"}";
+    rule(&sandbox, &format!("when: object.spec.size < variables.limit\n{rest}"));
+    sandbox.output("import stream.jsonl --store earlier --rules mine.yaml");
+    Stream::default().put(10, "Widget b", json!({"spec": {"size": 50}})).write(&sandbox);
+    rule(&sandbox, &format!("when: object.spec.size > 40\n{rest}"));
+    sandbox.output("import stream.jsonl --store later --rules mine.yaml");
+    // An export has the settings, so this capture changes the rule half way.
+    sandbox.write("both.jsonl", sandbox.output("export --store earlier") + &sandbox.output("export --store later"));
+
+    let findings = sandbox.json("findings --all -f both.jsonl");
+    let explain = |name: &str| {
+        let finding = items(&findings["findings"]).iter().find(|it| it["subject"]["name"] == name).unwrap();
+        format!("explain {} -f both.jsonl", finding["id"].as_str().unwrap())
+    };
+    let printed = Vec::from_iter(sandbox.output(&explain("a")).split_whitespace()).join(" ");
+    let expected = "Variables limit = 2 - 1 When object.spec.size < variables.limit Fix patch: {'spec': {'size': 1}}";
+    assert!(printed.contains(expected), "{printed}");
+    assert_eq!(sandbox.json(&explain("b"))["rule"]["definition"]["when"], "object.spec.size > 40");
 }
 
 #[test]
