@@ -14,6 +14,7 @@ mod permissions;
 mod recording;
 mod resource_names;
 mod review;
+mod rule_drafts;
 mod rule_tests;
 mod runtime;
 mod stores;

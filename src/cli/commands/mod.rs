@@ -83,7 +83,7 @@ pub enum Command {
     Verify(verify::Args),
     /// Show what other settings would have found and proposed
     Backtest(backtest::Args),
-    /// List the rules, or test them against captures
+    /// List the rules, start one from a finding, or test them against captures
     #[command(subcommand)]
     Rules(rules::Command),
     /// Show the daemon's mode, watches, gaps, waiting approvals and disk use
@@ -119,7 +119,7 @@ impl Command {
             Command::Doctor(args) => return args.run(global, screen),
             Command::Findings(args) => return args.run(global, screen),
             Command::Replay(args) => return args.run(global, screen),
-            Command::Rules(command) => return command.run(screen),
+            Command::Rules(command) => return command.run(global, screen),
             Command::Verify(args) => return args.run(global, screen),
 
             Command::Approve(args) => args.run(global, screen)?,

@@ -1,13 +1,16 @@
-//! `rules list` and `rules test`.
+//! `rules list`, `rules new` and `rules test`.
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use driftlog_engine::{Name, RuleInfo, rule_named};
 use serde_json::json;
 
 use crate::cli::args::{ConfigArgs, Output};
 use crate::cli::exit::Verdict;
+use crate::cli::global_args::GlobalArgs;
+use crate::cli::recording::RecordingArgs;
+use crate::cli::rule_drafts::Draft;
 use crate::cli::rule_tests::RuleTest;
 use crate::render::terminal::{Screen, Table, Tone};
 use crate::render::text::count;
@@ -16,13 +19,16 @@ use crate::render::text::count;
 pub enum Command {
     /// List the built-in rules and your own. This also checks yours for mistakes
     List(ListArgs),
+    /// Start a rule from a finding: write the rule, a capture of the incident and a test, ready to edit
+    New(NewArgs),
     /// Replay captures, and compare what a rule decides with their .expect.json files
     Test(TestArgs),
 }
 
 impl Command {
-    pub fn run(self, screen: &mut Screen) -> Result<Verdict> {
+    pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
         match self {
+            Command::New(args) => args.run(global, screen).map(|()| Verdict::Pass),
             Command::List(args) => args.run(screen).map(|()| Verdict::Pass),
             Command::Test(args) => args.run(screen),
         }
@@ -72,6 +78,39 @@ impl ListArgs {
 
 fn subject_kinds(rule: &RuleInfo) -> Vec<Name> {
     rule.subject_kinds().map(|kind| kind.name.clone()).collect()
+}
+
+#[derive(clap::Args)]
+pub struct NewArgs {
+    /// The id of a finding, of any rule. Its first few characters are enough
+    finding: String,
+    /// The name of the rule and of its files [default: the subject's kind and the finding's reason]
+    #[arg(long)]
+    name: Option<String>,
+    /// The folder for the three files. It is created if it is missing, and no file in it is replaced
+    #[arg(long, value_name = "DIR", default_value = "rules")]
+    out: PathBuf,
+    #[command(flatten)]
+    recording: RecordingArgs,
+}
+
+impl NewArgs {
+    fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
+        // The recording is read several times, which a capture from a pipe would not allow.
+        let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let (store, _) = self.recording.open(global)?.as_store(scratch.path())?;
+        let draft = Draft::of_finding(&store.into(), &self.finding, self.name, scratch.path())?;
+        let [rule, capture, test] = draft.save(&self.out)?;
+
+        screen.field("Rule", &rule.display().to_string());
+        screen.field("Capture", &format!("{}, with {}", capture.display(), count(draft.events, "event")));
+        screen.field("Test", &test.display().to_string());
+        screen.field("When", &draft.when);
+        screen.blank();
+        screen.prose(&draft.assessment);
+        screen.prose(&format!("Edit the rule, and check it with `driftlog rules test {}`.", self.out.display()));
+        Ok(())
+    }
 }
 
 #[derive(clap::Args)]

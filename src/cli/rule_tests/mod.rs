@@ -17,7 +17,7 @@ use super::config::{self, Loader, TextFile};
 use super::recording::RecordingArgs;
 use crate::render::terminal::{captures, inform};
 
-const EXPECTATION_SUFFIX: &str = ".expect.json";
+pub const EXPECTATION_SUFFIX: &str = ".expect.json";
 /// The empty suffix comes last, and matches a folder such as a must-gather.
 const CAPTURE_SUFFIXES: [&str; 6] = [".jsonl", ".jsonl.zst", ".jsonl.gz", ".json", ".tar.gz", ""];
 
@@ -75,6 +75,28 @@ impl RuleTest {
         Ok(())
     }
 
+    /// Returns the text of an expectation file that says what the rule decides by each of these moments. Each moment
+    /// comes with the reason for checking it.
+    pub fn expectation_at(&self, settings: &Settings, rule: &str, moments: &[(Time, &str)]) -> Result<String> {
+        let mut checks = Vec::new();
+        for (until, why) in moments {
+            let mut check = Check::describing(&self.replay(settings, rule, Some(*until))?);
+            check.until = Some(*until);
+            check.why = why.to_string();
+            checks.push(check);
+        }
+        Ok(serde_json::to_string_pretty(&Expectation { rule: rule.into(), checks })? + "\n")
+    }
+
+    /// Opens the capture, to run the rules of these settings over it.
+    pub fn recording(&self, settings: &Settings) -> Result<Recording> {
+        let mut candidates = CAPTURE_SUFFIXES.iter().map(|suffix| PathBuf::from(format!("{}{suffix}", self.name)));
+        let capture = candidates.find(|path| path.exists());
+        let mut args = RecordingArgs::default();
+        args.files.push(capture.with_context(|| format!("there is no capture {}.jsonl", self.name))?);
+        Ok(args.captures(Some(settings))?.0.into())
+    }
+
     fn expectation_file(&self) -> String {
         format!("{}{EXPECTATION_SUFFIX}", self.name)
     }
@@ -93,13 +115,7 @@ impl RuleTest {
     }
 
     fn replay(&self, settings: &Settings, rule: &str, until: Option<Time>) -> Result<Outcome> {
-        let mut candidates = CAPTURE_SUFFIXES.iter().map(|suffix| PathBuf::from(format!("{}{suffix}", self.name)));
-        let capture = candidates.find(|path| path.exists());
-        let mut args = RecordingArgs::default();
-        args.files.push(capture.with_context(|| format!("there is no capture {}.jsonl", self.name))?);
-        let recording = Recording::from(args.captures(Some(settings))?.0);
-
-        let (outcome, result) = Outcome::of(&recording, Scan::default().until(until), rule)?;
+        let (outcome, result) = Outcome::of(&self.recording(settings)?, Scan::default().until(until), rule)?;
         let problems: Vec<String> = result.summary.iter().flat_map(captures::problems).collect();
         ensure!(problems.is_empty(), "a test needs a capture that can be read in full: {}", problems.join("; "));
         Ok(outcome)

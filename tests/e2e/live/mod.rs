@@ -10,6 +10,7 @@ mod clocks;
 mod compaction;
 mod crashes;
 mod credential_plugins;
+mod custom_rules;
 mod deployment;
 mod disk;
 mod every_kind;

@@ -16,6 +16,8 @@ mod redaction;
 mod related;
 mod removed_crds;
 mod reports;
+mod rule_drafts;
+mod rule_language;
 mod scenarios;
 mod serve;
 mod spellings;

@@ -27,7 +27,8 @@ impl Stream {
     pub fn event_at_second(&mut self, second: u32, change: &str, what: &str, fields: Value) -> &mut Stream {
         let (kind, name) = what.split_once(' ').unwrap();
         let api_version = match kind {
-            "Node" | "Pod" | "ConfigMap" => "v1",
+            "Node" | "Pod" | "ConfigMap" | "Service" => "v1",
+            "EndpointSlice" => "discovery.k8s.io/v1",
             "Lease" => "coordination.k8s.io/v1",
             _ => "example.com/v1",
         };

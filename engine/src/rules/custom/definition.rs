@@ -45,6 +45,9 @@ pub(crate) struct Subject {
     pub name: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "crate::settings::not_null")]
     pub selector: Option<Selector>,
+    /// Objects that are being deleted are subjects too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub include_terminating: bool,
 }
 
 impl Subject {

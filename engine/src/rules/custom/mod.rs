@@ -123,6 +123,7 @@ impl Program {
             // A prefilter cannot see the definition, so `evaluate` picks the subjects.
             prefilter: definition.subject.is_any_kind().then_some(|_, _| true),
             reads_changes: self.compiled.as_ref().is_ok_and(|compiled| !compiled.names_of_previous.is_empty()),
+            evaluates_terminating: definition.subject.include_terminating,
             program: Some(self),
             ..RuleInfo::DEFAULT
         }
