@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use driftlog_engine::{
-    Command, Decision, Finding, FindingState, Input, Kind, Name, Object, ObjectKey, Span, State, Time, Verb,
+    Command, Decision, Finding, FindingState, Input, Kind, Name, Object, ObjectKey, PastEvent, Span, State, Time, Verb,
 };
 use driftlog_replay::{Recording, ReplayStep, Scan, explain};
 
@@ -50,7 +50,8 @@ impl Incident {
             FindingState::Pending => recorded_at.max(finding.since + grace.unwrap_or(Span::ZERO)),
             _ => recorded_at,
         };
-        let start = finding.since - LEAD_TIME - (open_at - finding.since);
+        let first_sign = events_of_fault(&finding).map(|event| event.time).fold(finding.since, Time::min);
+        let start = first_sign - LEAD_TIME - (open_at - finding.since);
         let start = earlier_ended_at.map_or(start, |ended_at| start.max(ended_at));
         let resolved_at = latest.resolved_at.filter(|time| open_at < *time && *time <= open_at + MAX_FOLLOW_UP);
 
@@ -116,6 +117,7 @@ impl Incident {
         let is_relevant = *key == subject.key
             || evidence.queries.iter().any(|query| query.kind == key.kind && (may_be_owned || query.matches_key(key)))
             || evidence.objects.iter().any(|cited| cited.object.key == *key)
+            || events_of_fault(&self.finding).any(|event| event.object == *key)
             || may_be_owned && is_owned_by(object, &subject.uid);
         if is_relevant {
             self.events.push(ObjectEvent { time, is_removal, object: object.clone() });
@@ -165,6 +167,11 @@ impl Incident {
         }
         objects
     }
+}
+
+/// The earlier events that the finding cites, apart from those on other occasions from which its rule learned.
+pub fn events_of_fault(finding: &Finding) -> impl Iterator<Item = &PastEvent> {
+    finding.evidence.history.iter().filter(|event| !event.is_precedent)
 }
 
 pub fn is_owned_by(object: &Object, uid: &str) -> bool {

@@ -58,12 +58,13 @@ impl Draft {
         std::fs::write(format!("{}.jsonl", trial.name), &capture).context("cannot write a temporary file")?;
 
         let text = RuleText { incident: &incident, relations: &relations };
-        let (guess, fit) = trial::best_of(guesses::about(&incident, &relations), &text, &trial)?;
-        let assessment = fit.describe(&guess, &incident);
-        let rule = text.with_advice(&name, &guess, &assessment);
+        let guesses = guesses::about(&incident, &relations);
+        let (guess, fit) = trial::best_of(&guesses, &text, &trial)?;
+        let assessment = fit.describe(guess, &incident);
+        let rule = text.with_advice(&name, guess, &assessment);
         let settings = trial::settings_with(vec![rule_text::parse(&rule)?]);
         let test = trial.expectation_at(&settings, &name, &moments_to_check(&incident, fit))?;
-        Ok(Draft { name, rule, capture, test, events: incident.events.len(), when: guess.when, assessment })
+        Ok(Draft { name, rule, capture, test, events: incident.events.len(), when: guess.when.clone(), assessment })
     }
 
     /// Writes the rule, the capture and the test, and returns their paths. It writes none if one of them exists.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use driftlog_engine::{Kind, Name, Object, ObjectKey, Query};
 use serde_json::{Value, json};
 
-use super::incident::{Incident, Objects, is_owned_by};
+use super::incident::{Incident, Objects, events_of_fault, is_owned_by};
 
 /// A draft with more entries than this would be hard to read.
 const MAX_RELATIONS: usize = 8;
@@ -83,10 +83,11 @@ pub fn of_incident(incident: &Incident) -> Vec<Relation> {
         ObjectKey::new(query.kind.clone(), &part(&query.namespace), &part(&query.name))
     });
     let cited = evidence.objects.iter().map(|cited| cited.object.key.clone());
+    let earlier = events_of_fault(&incident.finding).map(|event| event.object.clone());
     // Evidence cannot cite a child that is gone.
     let removals = incident.events_until(incident.open_at).filter(|event| event.is_removal);
     let lost = removals.filter(|event| is_owned_by(&event.object, subject.uid())).map(|it| it.object.key().clone());
-    builder.add_objects(asked_for.chain(cited).chain(lost).collect(), &at_fault);
+    builder.add_objects(asked_for.chain(cited).chain(earlier).chain(lost).collect(), &at_fault);
     builder.relations
 }
 
@@ -118,16 +119,22 @@ impl Builder<'_> {
     /// Adds the objects that no relation selects yet, by the most general link that each has to the subject.
     fn add_objects(&mut self, keys: BTreeSet<ObjectKey>, at_fault: &Objects) {
         let mut unlinked: BTreeMap<(Kind, Name), Vec<Name>> = BTreeMap::new();
-        for key in keys {
+        for key in keys.iter().cloned() {
             let is_selected = at_fault.contains_key(&key) && self.relations.iter().any(|it| it.members.contains(&key));
             if is_selected || key.name.is_empty() || key == *self.subject.key() {
                 continue;
             }
             let last_version = self.incident.events_until(self.incident.open_at).rfind(|it| *it.object.key() == key);
             let link = last_version.and_then(|event| self.link_to(&event.object));
-            // A list cannot say which of its items is missing, unless their names are generated anyway.
-            let is_missing = !at_fault.contains_key(&key) && !last_version.is_some_and(|it| is_generated(&it.object));
-            match link.filter(|_| !is_missing) {
+
+            // An entry of its own can say that the object is missing, and when its fields changed. But it needs a
+            // name that lasts.
+            let has_lasting_name = !last_version.is_some_and(|it| is_generated(&it.object));
+            let is_only_one = keys.iter().filter(|other| other.kind == key.kind).count() == 1;
+            let is_named_after_subject = key.name.contains(self.subject.key().name.as_str());
+            let goes_by_name =
+                has_lasting_name && (!at_fault.contains_key(&key) || is_only_one && is_named_after_subject);
+            match link.filter(|_| !goes_by_name) {
                 Some(lookup) => self.add(&key.kind, &key.namespace, lookup),
                 None => unlinked.entry((key.kind, key.namespace)).or_default().push(key.name),
             }

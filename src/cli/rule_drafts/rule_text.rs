@@ -1,7 +1,7 @@
 //! Writes a drafted rule as YAML, with comments that tell its author what to do next.
 
 use anyhow::{Result, bail};
-use driftlog_engine::{Command, CustomRule, KnownKind};
+use driftlog_engine::{Command, CustomRule, Finding, KnownKind};
 use serde_json::{Value, json};
 
 use super::cel;
@@ -44,13 +44,13 @@ impl RuleText<'_> {
             comment(&format!("Drafted from finding {} of {}, on {}:", finding.id, finding.rule, finding.subject.key)),
             comment(&finding.message),
             entry("name", name),
-            entry("summary", &format!("{} on a {kind}", finding.reason)),
+            entry("summary", &format!("the fault {} on the kind {kind}", finding.reason)),
             comment(&format!("To judge every {kind}, keep only `apiVersion` and `kind`, and try `driftlog backtest`.")),
             self.subject(),
             self.related(),
             comment(assessment),
             self.judgement(guess),
-            entry("advice", &finding.advice),
+            entry("advice", &advice_of(finding)),
             comment("A remedy to start from. If you remove the # signs, add its write to the test's `commands`."),
             self.fix(guess).lines().map(|line| format!("# {line}\n")).collect(),
         ]
@@ -165,6 +165,12 @@ impl RuleText<'_> {
             patch: cel::literal(&body),
         })
     }
+}
+
+/// The finding's advice, without any sentence on dismissing an expectation, which a custom rule does not have.
+fn advice_of(finding: &Finding) -> String {
+    let sentences = finding.advice.split_inclusive(". ").filter(|sentence| !sentence.contains("driftlog dismiss"));
+    String::from_iter(sentences).trim_end().into()
 }
 
 /// A line `key: text`. The text is quoted unless YAML surely reads it as it stands.

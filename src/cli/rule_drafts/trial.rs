@@ -9,6 +9,9 @@ use super::incident::Incident;
 use super::rule_text::{self, RuleText};
 use crate::cli::rule_tests::RuleTest;
 
+/// A replay takes time for each guess, and an early one often fits so well that the others need not be tried.
+const GUESSES_PER_ROUND: usize = 6;
+
 /// How a guess that reports the fault behaves at other times. The fields are in the order of their weight.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Fit {
@@ -21,7 +24,24 @@ pub struct Fit {
 }
 
 /// Of the guesses that fit equally well, it takes the first.
-pub fn best_of(guesses: Vec<Guess>, text: &RuleText, capture: &RuleTest) -> Result<(Guess, Fit)> {
+pub fn best_of<'a>(guesses: &'a [Guess], text: &RuleText, capture: &RuleTest) -> Result<(&'a Guess, Fit)> {
+    let perfect = Fit { begins_in_capture: true, clears: text.incident.resolved_at.is_some(), is_quiet_before: true };
+    let mut best: Option<(&Guess, Fit)> = None;
+    for round in guesses.chunks(GUESSES_PER_ROUND) {
+        for (guess, fit) in try_out(round, text, capture)? {
+            if best.is_none_or(|(_, best_fit)| fit > best_fit) {
+                best = Some((guess, fit));
+            }
+        }
+        if best.is_some_and(|(_, fit)| fit == perfect) {
+            break;
+        }
+    }
+    best.with_context(|| format!("no rule could be run on {}", text.incident.subject()))
+}
+
+/// Replays the capture once, and returns the guesses that report the fault.
+fn try_out<'a>(guesses: &'a [Guess], text: &RuleText, capture: &RuleTest) -> Result<Vec<(&'a Guess, Fit)>> {
     let name_of = |index: usize| format!("guess{index}");
     // A guess can be refused, for example if a field's path is too deep for an expression.
     let rules = guesses.iter().enumerate().map(|(index, guess)| rule_text::parse(&text.bare(&name_of(index), guess)));
@@ -34,12 +54,11 @@ pub fn best_of(guesses: Vec<Guess>, text: &RuleText, capture: &RuleTest) -> Resu
     })?;
 
     let findings = report.findings();
-    let fitting = guesses.into_iter().enumerate().filter_map(|(index, guess)| {
+    let fitting = guesses.iter().enumerate().filter_map(|(index, guess)| {
         let own = findings.iter().copied().filter(|finding| finding.rule == name_of(index));
         Some((guess, Fit::of(&Vec::from_iter(own), text.incident)?))
     });
-    let best = fitting.rev().max_by_key(|(_, fit)| *fit);
-    best.with_context(|| format!("no rule could be run on {}", text.incident.subject()))
+    Ok(fitting.collect())
 }
 
 pub fn settings_with(rules: Vec<CustomRule>) -> Settings {

@@ -104,6 +104,21 @@ when: \"!p[0].spec.containers[0].args[0].endsWith(object.spec.log)\"";
 }
 
 #[test]
+fn a_change_that_reached_no_child_is_told_by_the_times() {
+    let mut stream = Stream::default();
+    stream.put(0, "Widget a", json!({"spec": {"fast": false}})).put(20, "Widget a", json!({"spec": {"fast": true}}));
+    stream.put(0, "Shelf of-a", child(json!({"spec": {"mode": 1}}))).put(
+        40,
+        "Shelf of-a",
+        child(json!({"spec": {"mode": 2}})),
+    );
+    let original = "related: {s: {apiVersion: example.com/v1, kind: Shelf, name: \"'of-a'\"}}
+when: object.spec.fast && s.spec.mode == 1";
+    let when = "lastChange(shelf.spec).time < lastChange(object.spec.fast).time";
+    assert_has(&draft_after(&mut stream, original, "2m"), &["'of-' + object.metadata.name", when, QUIET_AND_CLEARS]);
+}
+
+#[test]
 fn a_deleted_child_is_found_although_the_evidence_cannot_cite_it() {
     let mut stream = Stream::default();
     stream.put(0, "Widget a", json!({})).put(0, "ConfigMap a-config", child(json!({})));

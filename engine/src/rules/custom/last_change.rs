@@ -15,6 +15,7 @@ use serde_json::Value as Json;
 
 use super::values::json_of;
 use crate::object::diff::Segment;
+use crate::redact::without_hashes;
 use crate::rules::framework::Context;
 use crate::{Id, Name, Object, Time};
 
@@ -42,15 +43,25 @@ type Owners = BTreeMap<Name, Option<Time>>;
 /// What is known of one field.
 #[derive(Serialize, Deserialize)]
 struct FieldHistory {
-    /// The uid of the object. It is empty while a related object does not exist.
-    uid: Name,
-    hash: Id,
-    owners: Owners,
+    latest: FieldState,
     changed_at: Time,
     /// It is empty if the writer is not known.
     changed_by: Name,
     /// The rule saw the change. If not, `changed_at` is the latest time at which it can have happened.
     is_observed: bool,
+}
+
+/// One field in one version of an object.
+#[derive(Serialize, Deserialize)]
+struct FieldState {
+    /// The uid of the object. It is empty while a related object does not exist.
+    uid: Name,
+    hash: Id,
+    is_scalar: bool,
+    owners: Owners,
+    /// The object's resourceVersion, if the value is redacted. For every field, it would change the note too often.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    redacted_in: Option<Name>,
 }
 
 impl TrackedField {
@@ -110,8 +121,8 @@ pub(super) fn update<'a>(
     let mut histories = BTreeMap::new();
     let mut results = Vec::new();
     for field in fields {
-        let history =
-            FieldHistory::next(noted.remove(&field.to_string()), field, object_named(&field.object), cx.now());
+        let latest = FieldState::of(field, object_named(&field.object));
+        let history = FieldHistory::next(noted.remove(&field.to_string()), latest, cx.now());
         results.push((field.variable(), history.result()));
         histories.insert(field.to_string(), history);
     }
@@ -119,31 +130,52 @@ pub(super) fn update<'a>(
     results
 }
 
-impl FieldHistory {
-    /// `earlier` is what the last evaluation knew.
-    fn next(earlier: Option<FieldHistory>, field: &TrackedField, object: Option<&Object>, now: Time) -> FieldHistory {
+impl FieldState {
+    fn of(field: &TrackedField, object: Option<&Object>) -> FieldState {
         let json = object.map(json_of).unwrap_or_default();
         let value = field.value_in(&json);
-        let uid = Name::from(object.map_or("", Object::uid));
-        let hash = Id::of([value.to_string().as_str()]);
-        let owners = object.filter(|_| !value.is_null()).map(|object| field.owners_in(object)).unwrap_or_default();
-
-        let Some(earlier) = earlier.filter(|earlier| earlier.uid == uid) else {
-            let changed_at = owners.values().flatten().max().map_or(now, |latest| now.min(*latest));
-            let changed_by = only(owners.keys());
-            return FieldHistory { uid, hash, owners, changed_at, changed_by, is_observed: false };
-        };
-        if earlier.hash == hash {
-            return FieldHistory { owners, ..earlier };
+        let text = value.to_string();
+        FieldState {
+            uid: object.map_or("", Object::uid).into(),
+            hash: Id::of([text.as_str()]),
+            is_scalar: !value.is_object() && !value.is_array(),
+            owners: object.filter(|_| !value.is_null()).map(|object| field.owners_in(object)).unwrap_or_default(),
+            redacted_in: object.filter(|_| without_hashes(&text) != text).map(|it| it.resource_version().into()),
         }
+    }
 
-        // Whoever sets a value becomes its only owner. A map or a list may also have lost a part, which leaves no
-        // trace, so there the writer must be an owner whose entry shows a new write.
-        let is_scalar = !value.is_object() && !value.is_array();
-        let may_have_written =
-            |manager: &&Name| is_scalar && owners.len() == 1 || earlier.owners.get(*manager) != owners.get(*manager);
-        let changed_by = only(owners.keys().filter(may_have_written));
-        FieldHistory { uid, hash, owners, changed_at: now, changed_by, is_observed: true }
+    /// A new redaction key or setting changes the recorded value although nobody wrote it.
+    fn has_same_value(&self, later: &FieldState) -> bool {
+        let is_only_redacted_differently = match (&self.redacted_in, &later.redacted_in) {
+            (None, None) => false,
+            (Some(version), Some(later_version)) => version == later_version && !version.is_empty(),
+            _ => self.owners == later.owners && !self.owners.is_empty(),
+        };
+        self.hash == later.hash || is_only_redacted_differently
+    }
+
+    /// Whoever sets a value becomes its only owner. A map or a list may also have lost a part, which leaves no trace,
+    /// so there the writer must be an owner whose entry shows a new write.
+    fn writer_since(&self, earlier: &FieldState) -> Name {
+        let is_taken_over = self.is_scalar && self.owners.len() == 1;
+        let has_written = |manager: &&Name| earlier.owners.get(*manager) != self.owners.get(*manager);
+        only(self.owners.keys().filter(|manager| is_taken_over || has_written(manager)))
+    }
+}
+
+impl FieldHistory {
+    /// `earlier` is what the last evaluation knew.
+    fn next(earlier: Option<FieldHistory>, latest: FieldState, now: Time) -> FieldHistory {
+        let Some(earlier) = earlier.filter(|earlier| earlier.latest.uid == latest.uid) else {
+            let changed_at = latest.owners.values().flatten().max().map_or(now, |last_write| now.min(*last_write));
+            let changed_by = only(latest.owners.keys());
+            return FieldHistory { latest, changed_at, changed_by, is_observed: false };
+        };
+        if earlier.latest.has_same_value(&latest) {
+            return FieldHistory { latest, ..earlier };
+        }
+        let changed_by = latest.writer_since(&earlier.latest);
+        FieldHistory { latest, changed_at: now, changed_by, is_observed: true }
     }
 
     fn result(&self) -> Value {
@@ -161,5 +193,27 @@ fn only<'a>(managers: impl Iterator<Item = &'a Name>) -> Name {
     match Vec::from_iter(managers)[..] {
         [manager] => manager.clone(),
         _ => Name::default(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::Redactor;
+
+    #[test]
+    fn a_new_redaction_key_is_no_change_of_a_secret_but_a_new_value_is() {
+        let field = TrackedField { object: "object".into(), path: vec![PathStep::Key("data".into())] };
+        let state = |key: u8, version: &str, password: &str| {
+            let metadata = json!({"name": "s", "uid": "u", "resourceVersion": version});
+            let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {"p": password}});
+            FieldState::of(&field, Some(&Redactor::new([key; 32]).object(secret.to_string().as_bytes()).unwrap()))
+        };
+        let first = state(1, "1", "b2xk");
+        let rekeyed = state(2, "1", "b2xk");
+        assert!(first.hash != rekeyed.hash && first.has_same_value(&rekeyed));
+        assert!(!first.has_same_value(&state(1, "2", "bmV3")));
     }
 }

@@ -70,6 +70,26 @@ fn left_behind(change: &FieldChange, party: &Party, field: &Field, value: &Value
     Some(Guess { fix, ..Guess::general(change.party.test(&party.test(&differs)), message) })
 }
 
+/// A field of the subject's spec changed, and a related object has not changed since.
+pub fn without_effect(changes: &[FieldChange], parties: &[Party]) -> Vec<Guess> {
+    let mut guesses = Vec::new();
+    for change in changes.iter().filter(|change| change.party.relation.is_none() && change.field.is_in("spec")) {
+        let cause = format!("lastChange({})", change.field.tracked("object"));
+        for party in parties.iter().filter(|party| party.relation.is_some() && !party.is_in_list()) {
+            let has_section = |section: &&str| party.values.keys().any(|field| field.is_in(section));
+            let Some(section) = ["spec", "data"].into_iter().find(has_section) else { continue };
+            let effect = format!("lastChange({}.{section})", party.variable());
+            let field = without_placeholders(&change.field.to_string());
+            let kind = &party.object.key().kind.name;
+            guesses.push(Guess::general(
+                format!("{cause}.observed && {effect}.time < {cause}.time"),
+                format!("{field} changed at {{{{ {cause}.time }}}}, and its {kind} has not changed since"),
+            ));
+        }
+    }
+    guesses
+}
+
 /// The data of a ConfigMap or a Secret changed, and pods are older than that change.
 pub fn older_than_configuration(changes: &[FieldChange], relations: &[Relation]) -> Vec<Guess> {
     let mut guesses = Vec::new();
@@ -125,6 +145,10 @@ pub fn new_values(changes: &[FieldChange], incident: &Incident) -> Vec<Guess> {
     let guess = |change: &FieldChange| {
         let (operator, value) = if change.to.is_null() { ("!=", &change.from) } else { ("==", &change.to) };
         let text = plain(value);
+        // An absent field reads as the empty string, so one that comes or goes with that value shows no change.
+        if text.is_empty() && (change.from.is_null() || change.to.is_null()) {
+            return None;
+        }
         // A time or a redacted value would never be seen again.
         if text.len() > MAX_LITERAL_BYTES || text.parse::<Time>().is_ok() || text.contains("[redacted") {
             return None;

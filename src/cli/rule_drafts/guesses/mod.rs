@@ -5,7 +5,7 @@ mod states;
 
 use std::collections::BTreeMap;
 
-use driftlog_engine::{Object, Time};
+use driftlog_engine::{Finding, Object, Time};
 use serde_json::Value;
 
 use super::fields::{Field, values_of};
@@ -95,12 +95,21 @@ struct FieldChange<'a> {
     times: Vec<Time>,
 }
 
+impl FieldChange<'_> {
+    /// Whether the finding's message speaks of this field of the subject, or of the list that holds it.
+    fn is_named_in(&self, finding: &Finding) -> bool {
+        self.party.relation.is_none() && finding.message.contains(self.field.tracked("").trim_start_matches('.'))
+    }
+}
+
 /// The guesses, with those first that say most about a fault.
 pub fn about(incident: &Incident, relations: &[Relation]) -> Vec<Guess> {
     let parties = parties_of(incident, relations);
     let mut changes = Vec::from_iter(parties.iter().flat_map(|party| changes_of(party, incident)));
     let distance = |time: &Time| (*time - incident.began_at).micros().abs();
-    changes.sort_by_key(|change| (change.times.last().map(distance), change.field.is_in("status")));
+    changes.sort_by_key(|change| {
+        (!change.is_named_in(&incident.finding), change.times.last().map(distance), change.field.is_in("status"))
+    });
 
     let sorts = [
         states::deletion(&parties),
@@ -108,6 +117,7 @@ pub fn about(incident: &Incident, relations: &[Relation]) -> Vec<Guess> {
         states::lost_objects(incident, relations),
         changes::older_than_configuration(&changes, relations),
         changes::rewrites(&changes, incident),
+        changes::without_effect(&changes, &parties),
         states::ready_before_parts(&parties, relations),
         states::status_differs(&parties),
         states::generation_behind(),

@@ -89,7 +89,7 @@ pub fn ready_before_parts(parties: &[Party], relations: &[Relation]) -> Vec<Gues
         format!("object.?status.?conditions.orValue([]).exists(it, it.type == '{condition}' && it.status == 'True')");
     let guess = |relation: &Relation| {
         let when = format!("{says_ready} && {}", any_with_health(relation, "!= 'healthy'"));
-        Guess::general(when, format!("it says {condition}, but a {} is not healthy", relation.kind.name))
+        Guess::general(when, format!("it says {condition}, but a related {} is not healthy", relation.kind.name))
     };
     let has_status = |relation: &&Relation| {
         let mut members = parties.iter().filter(|party| party.relation.is_some_and(|own| own.name == relation.name));
@@ -121,7 +121,7 @@ pub fn unhealthy(relations: &[Relation]) -> Vec<Guess> {
         "it is {{ health(object).status }}: {{ health(object).state }} {{ health(object).message }}".into(),
     );
     let of_relation = |relation: &Relation| {
-        Guess::general(any_with_health(relation, IS_UNWELL), format!("a {} is not healthy", relation.kind.name))
+        Guess::general(any_with_health(relation, IS_UNWELL), format!("a related {} is not healthy", relation.kind.name))
     };
     [of_subject].into_iter().chain(relations.iter().map(of_relation)).collect()
 }
