@@ -102,13 +102,13 @@ impl NewArgs {
         let draft = Draft::of_finding(&store.into(), &self.finding, self.name, scratch.path())?;
         let [rule, capture, test] = draft.save(&self.out)?;
 
-        screen.field("Rule", &rule.display().to_string());
-        screen.field("Capture", &format!("{}, with {}", capture.display(), count(draft.events, "event")));
-        screen.field("Test", &test.display().to_string());
+        screen.field("Rule", rule.display());
+        screen.field("Capture", format_args!("{}, with {}", capture.display(), count(draft.events, "event")));
+        screen.field("Test", test.display());
         screen.field("When", &draft.when);
         screen.blank();
         screen.prose(&draft.assessment);
-        screen.prose(&format!("Edit the rule, and check it with `driftlog rules test {}`.", self.out.display()));
+        screen.prose(format_args!("Edit the rule, and check it with `driftlog rules test {}`.", self.out.display()));
         Ok(())
     }
 }

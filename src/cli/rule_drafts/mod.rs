@@ -96,12 +96,13 @@ fn default_name(finding: &Finding) -> String {
     let kind = finding.subject.key.kind.name.to_lowercase();
     let kind = String::from_iter(kind.chars().filter(char::is_ascii_alphanumeric));
     let mut name = format!("{kind}-");
-    let mut follows_lower_case = false;
-    for letter in finding.reason.chars().filter(char::is_ascii_alphanumeric) {
-        if letter.is_ascii_uppercase() && follows_lower_case {
+    let letters = Vec::from_iter(finding.reason.chars().filter(char::is_ascii_alphanumeric));
+    let is_lower_case = |index: usize| letters.get(index).is_some_and(char::is_ascii_lowercase);
+    for (index, letter) in letters.iter().enumerate() {
+        // An abbreviation stays one word, as in `crd-update-refused`.
+        if index > 0 && letter.is_ascii_uppercase() && (is_lower_case(index - 1) || is_lower_case(index + 1)) {
             name.push('-');
         }
-        follows_lower_case = letter.is_ascii_lowercase();
         name.push(letter.to_ascii_lowercase());
     }
     if name == finding.rule || rule_named(&name).is_some() { format!("my-{name}") } else { name }

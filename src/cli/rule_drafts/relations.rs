@@ -220,8 +220,9 @@ fn metadata_of(object: &Object) -> Value {
     object.value().map(|mut value| value["metadata"].take()).unwrap_or_default()
 }
 
+/// Whether a replacement of the object is likely to have another name.
 fn is_generated(object: &Object) -> bool {
-    metadata_of(object)["generateName"].is_string()
+    object.key().kind.name == "Pod" || metadata_of(object)["generateName"].is_string()
 }
 
 fn has_labels(object: &Object, labels: &BTreeMap<String, String>) -> bool {
