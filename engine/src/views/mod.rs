@@ -9,9 +9,9 @@
 //! the object. To add a view, write a file with its [`Definition`], and name it in [`View`].
 
 mod components;
-mod definition;
+pub(crate) mod definition;
 mod expectations;
-mod health;
+pub(crate) mod health;
 mod mirrors;
 mod nodes;
 mod operators;
