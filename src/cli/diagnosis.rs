@@ -48,6 +48,12 @@ impl Diagnosis {
 
     pub fn print(&self, screen: &mut Screen) {
         terminal::decisions::print_skipped_rules(screen, &self.blind_spots);
+        if self.as_of.is_snapshot {
+            screen.field(
+                "One moment",
+                "a snapshot cannot show an ignored change, a deleted child, old configuration or a hot loop",
+            );
+        }
         screen.blank();
 
         let findings = self.report.findings();

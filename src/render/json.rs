@@ -1,6 +1,6 @@
 //! Builds the JSON that `-o json` prints. Programs depend on it, so a field may be added but never renamed or removed.
 
-use driftlog_engine::{Command, Evidence, FieldChange, Finding, ObjectKey, ObjectRef, Remedy, Skipped};
+use driftlog_engine::{Command, Evidence, FieldChange, Finding, ObjectKey, ObjectRef, PastEvent, Remedy, Skipped};
 use driftlog_replay::{ReplayResult, Revision};
 use serde_json::{Value, json};
 
@@ -56,6 +56,13 @@ fn version(object: &ObjectRef) -> Value {
 
 fn evidence(evidence: &Evidence) -> Vec<Value> {
     evidence.objects.iter().map(|cited| merge(version(&cited.object), json!({"seq": cited.seq}))).collect()
+}
+
+pub fn past_event(PastEvent { seq, time, object, what, is_precedent, .. }: &PastEvent) -> Value {
+    let namespace = Some(&object.namespace).filter(|namespace| !namespace.is_empty());
+    let object =
+        json!({"group": object.kind.group, "kind": object.kind.name, "namespace": namespace, "name": object.name});
+    json!({"seq": seq, "time": time, "object": object, "what": what, "precedent": is_precedent})
 }
 
 pub fn finding(finding: &Finding) -> Value {

@@ -104,12 +104,16 @@ impl Settings {
 
     /// The built-in rules, then the custom rules.
     pub fn all_rules(&self) -> impl Iterator<Item = &'static RuleInfo> {
-        crate::rules().chain(self.custom_rules.iter().map(CustomRule::info))
+        let custom = self.custom_rules.iter().map(CustomRule::info);
+        let others = custom.clone();
+        // A custom rule may have the name of a general one, and then takes its place.
+        crate::rules().filter(move |rule| others.clone().all(|other| other.name != rule.name)).chain(custom)
     }
 
     /// The built-in or custom rule with this name.
     pub fn rule_named(&self, name: &str) -> Option<&'static RuleInfo> {
-        self.all_rules().find(|rule| rule.name == name)
+        let custom = self.custom_rules.iter().map(CustomRule::info).find(|rule| rule.name == name);
+        custom.or_else(|| crate::rule_named(name))
     }
 
     /// The mode of a rule. A custom rule writes only if it has a mode of its own, so that adding a rule file never

@@ -8,11 +8,11 @@ use crate::{Kind, Name, Object, ObjectKey, is_manual_tool};
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Tie {
     /// It has an owner with this uid.
-    OwnedBy(Name),
+    Owner(Name),
     /// It has no owner, and this field manager writes it.
-    WrittenBy(Name),
+    Writer(Name),
     /// It is a custom resource, and this field manager writes its status.
-    ReconciledBy(Name),
+    Controller(Name),
 }
 
 impl Tie {
@@ -23,14 +23,12 @@ impl Tie {
         let mut ties = Vec::new();
         if scan.owners_hash.is_none() && *kind != Kind::POD {
             let writers = object.writers().map(|(manager, _)| manager).filter(|manager| !is_manual_tool(manager));
-            ties.extend(writers.map(|manager| Tie::WrittenBy(manager.into())));
+            ties.extend(writers.map(|manager| Tie::Writer(manager.into())));
         } else if *kind != Kind::POD || scan.has_custom_owner {
             let owners = object.owner_references().into_iter().filter(|owner| !owner.uid.is_empty());
-            ties.extend(owners.map(|owner| Tie::OwnedBy(owner.uid)));
+            ties.extend(owners.map(|owner| Tie::Owner(owner.uid)));
         }
-        ties.extend(
-            object.status_writer().filter(|_| kind.is_custom()).map(|manager| Tie::ReconciledBy(manager.into())),
-        );
+        ties.extend(object.status_writer().filter(|_| kind.is_custom()).map(|manager| Tie::Controller(manager.into())));
         ties
     }
 }

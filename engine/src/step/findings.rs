@@ -20,8 +20,10 @@ impl Decider<'_> {
             self.end_finding(id, case, "the subject was replaced", None);
         }
         let Some(fault) = evaluation.fault.take() else {
-            if case.finding.is_some() {
-                let evidence = evaluation.reads.evidence(self.state);
+            if let Some(finding) = &case.finding {
+                let mut evidence = evaluation.reads.evidence(self.state);
+                // The rule has dropped its notes by now, and `explain` must still say what the finding rested on.
+                Arc::make_mut(&mut evidence).history.clone_from(&finding.evidence.history);
                 self.end_finding(id, case, "the fault cleared", Some(evidence));
             }
             return;

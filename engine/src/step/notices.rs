@@ -67,7 +67,7 @@ impl Decider<'_> {
 
     /// What a general rule is waiting for may have happened unseen.
     fn signal_gap(&mut self) {
-        for id in self.state.ledger.cases.keys().filter(|id| general::has_rule(&id.rule)) {
+        for id in self.state.ledger.cases.keys().filter(|id| general::has_rule(&self.state.ledger.settings, &id.rule)) {
             self.scheduler.signal_gap(id);
         }
     }

@@ -59,7 +59,9 @@ impl Overlaps {
 /// The OpenShift rules report one fault of several objects, such as a Subscription and its ClusterServiceVersions, so
 /// all that they cite counts. A finding that only informs is no report of a fault.
 fn reported_objects(finding: Option<&Finding>) -> BTreeSet<&ObjectKey> {
-    let Some(finding) = finding.filter(|it| !general::has_rule(&it.rule) && it.severity > Severity::Info) else {
+    let Some(finding) =
+        finding.filter(|it| !general::RULES.iter().any(|rule| rule.name == it.rule) && it.severity > Severity::Info)
+    else {
         return BTreeSet::new();
     };
     let cited = finding.evidence.objects.iter().filter(|_| openshift::has_rule(&finding.rule));
@@ -76,8 +78,9 @@ impl Decider<'_> {
             return;
         }
 
-        let is_repeat = general::yields_to_specific_rules(&id.rule) && self.overlaps.reported.contains_key(&id.subject);
-        let is_folded = !is_repeat && evaluation.fault.is_some() && self.overlaps.backlogs.folds(id);
+        let is_repeat = general::yields_to_specific_rules(&self.state.ledger.settings, &id.rule)
+            && self.overlaps.reported.contains_key(&id.subject);
+        let is_folded = !is_repeat && evaluation.fault.is_some() && self.overlaps.backlogs.folds(self.state, id);
         match evaluation.subject.reference().filter(|_| is_folded) {
             Some(subject) => backlog::fold(case, subject, self.now),
             None => backlog::unfold(case),

@@ -15,6 +15,12 @@ cases:
     - *start
     - {at: 1m, times: 300, every: 100ms, patch: {db: {by: db-operator, status.attempts: "%%"}}, findings: [db open RewrittenInALoop]}
 
+  a custom rule that has this name takes its place:
+    - <<: *start
+      settings:
+        customRules: [{name: hot-loop, subject: {apiVersion: example.com/v1, kind: Database}, when: "true", message: mine, grace: 1s}]
+    - {at: 1m, times: 20, every: 2s, patch: *new-time, findings: [{rule: hot-loop, state: open, message: mine}]}
+
   a timer is no loop:
     - *start
     - {at: 1m, times: 100, every: 10s, patch: *new-time, findings: []}

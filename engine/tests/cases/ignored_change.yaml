@@ -60,7 +60,7 @@ cases:
           history: 7
     - {at: 30m, patch: {db-set: {by: db-operator, annotations: {hash: late}}}}
     - at: 2h
-      findings: [db resolved NoChildWritten]
+      findings: [{is: db resolved NoChildWritten, history: 7}]
       views: {expectations: [{about: spec.tuning, state: Expected, met: 3, unmet: 0, broken: 1, within: 1s}]}
   a dismissed expectation ends its finding and raises no other:
     - *start
@@ -136,6 +136,10 @@ cases:
   the same amount in another unit is no change:
     - {sight: *watched, put: {db: {by: kubectl, spec.timeout: 60s}, db-set: {by: db-operator, owner: db, annotations: {timeout: 60s}}}}
     - {at: 5m, patch: {db: {by: kubectl, spec.timeout: 1m}}}
+    - *quiet
+  the same quantity in another unit is no change:
+    - {sight: *watched, put: {db: {by: kubectl, spec.resources.memory: 1Gi}, db-set: {by: db-operator, owner: db, annotations: {memory: 1Gi}}}}
+    - {at: 5m, patch: {db: {by: kubectl, spec.resources.memory: 1024Mi}}}
     - *quiet
   a value that the spec still has elsewhere proves nothing:
     - {sight: *watched, put: {db: {by: kubectl, spec.backup.image: "db:1.0-stable"}, db-set: {by: db-operator, owner: db}}}

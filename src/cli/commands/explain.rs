@@ -49,6 +49,8 @@ fn to_json(explained: &Explanation) -> Value {
     let evidence =
         cited.map(|cited| json!({"seq": cited.seq, "time": cited.time, "object": cited.object.value().ok()}));
 
+    let history = explained.finding.iter().flat_map(|finding| &finding.evidence.history);
+
     let rule = rule_of(explained);
     let started = explained.started.as_ref();
     let mut explanation = json!({
@@ -56,6 +58,7 @@ fn to_json(explained: &Explanation) -> Value {
         "commands": Vec::from_iter(commands),
         "began": Vec::from_iter(began),
         "evidence": Vec::from_iter(evidence),
+        "history": Vec::from_iter(history.map(json::past_event)),
         "queries": evidence_of(explained).map(|evidence| &evidence.queries),
         "rule": {
             "name": rule,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use driftlog_engine::{Name, RuleInfo, rule_named};
+use driftlog_engine::{Name, RuleInfo};
 use serde_json::json;
 
 use crate::cli::args::{ConfigArgs, Output};
@@ -50,7 +50,7 @@ impl ListArgs {
             let rules = settings.all_rules().map(|rule| {
                 json!({
                     "name": rule.name,
-                    "builtIn": rule_named(rule.name).is_some(),
+                    "builtIn": rule.is_built_in(),
                     "mode": settings.mode_of(rule.name),
                     "grace": settings.grace_of(rule),
                     "severity": rule.severity,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::{Command, Evidence, FieldChange, Finding, Noise, ObjectKey, Query, Remedy, Time};
+use driftlog_engine::{Command, Evidence, FieldChange, Finding, Noise, ObjectKey, PastEvent, Query, Remedy, Time};
 use driftlog_replay::{Explanation, ReplayResult};
 use serde_json::{Value, json};
 
@@ -23,7 +23,13 @@ pub fn page(explained: &Explanation, result: &ReplayResult, limit: usize) -> Pag
         page.heading(format_args!("Routine upkeep of {}; no fault was found", remedy.subject.key));
     }
 
-    add_trigger(&mut page, explained, result, limit);
+    let history = explained.finding.iter().flat_map(|finding| &finding.evidence.history);
+    let (precedents, beginning): (Vec<_>, Vec<_>) = history.partition(|event| event.is_precedent);
+    if beginning.is_empty() {
+        add_trigger(&mut page, explained, result, limit);
+    }
+    add_past_events(&mut page, "Began with", &beginning, limit);
+    add_past_events(&mut page, "Precedents", &precedents, limit);
     if let Some(evidence) = evidence_of(explained) {
         add_evidence(&mut page, explained, evidence, limit);
     }
@@ -124,6 +130,16 @@ fn add_trigger(page: &mut Page, explained: &Explanation, result: &ReplayResult, 
         add_omitted(page, fields.len(), limit);
     }
     add_omitted(page, explained.began.len(), limit);
+}
+
+/// Adds the earlier events that a general rule had kept. They can be listed even if their records have expired.
+fn add_past_events(page: &mut Page, label: &str, events: &[&PastEvent], limit: usize) {
+    for (index, PastEvent { seq, time, object, what, .. }) in events.iter().take(limit).enumerate() {
+        let text = format!("{object} at {}: {what} (record {seq})", time.whole_seconds());
+        page.field(if index == 0 { label } else { "" }, text);
+        page.link(object, *time);
+    }
+    add_omitted(page, events.len(), limit);
 }
 
 /// Says why no change is shown for a fault that the rule first saw at `since`.

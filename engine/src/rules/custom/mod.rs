@@ -12,7 +12,7 @@ mod fix;
 mod health;
 mod interpreter;
 mod last_change;
-mod library;
+pub(crate) mod library;
 mod related;
 mod scope;
 mod values;

@@ -77,6 +77,11 @@ impl RuleInfo {
         self.prefilter.is_some()
     }
 
+    /// Whether it comes with driftlog. Otherwise a user wrote it.
+    pub fn is_built_in(&self) -> bool {
+        self.program.is_none()
+    }
+
     /// The kinds of the objects that it evaluates. There are none for a rule that [is for any
     /// kind](Self::is_for_any_kind).
     pub fn subject_kinds(&self) -> impl Iterator<Item = &Kind> {

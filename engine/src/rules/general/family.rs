@@ -28,7 +28,7 @@ fn object_of(version: &Version) -> &Object {
 
 /// The objects that name the subject as an owner. It is `None` if there are too many.
 pub(super) fn owned<'a>(state: &'a State, subject: &Object) -> Option<Vec<&'a Object>> {
-    let owned = Vec::from_iter(state.tied(Tie::OwnedBy(subject.uid().into()), None).take(MAX_CHILDREN + 1));
+    let owned = Vec::from_iter(state.tied(Tie::Owner(subject.uid().into()), None).take(MAX_CHILDREN + 1));
     (owned.len() <= MAX_CHILDREN).then(|| owned.into_iter().map(object_of).collect())
 }
 
@@ -45,7 +45,7 @@ pub(super) fn children<'a>(state: &'a State, subject: &Object) -> Option<Vec<&'a
 
 /// Whether the subject's controller has written anything that could turn out to be its child.
 pub(super) fn may_have_children(state: &State, subject: &Object) -> bool {
-    state.tied(Tie::OwnedBy(subject.uid().into()), None).next().is_some()
+    state.tied(Tie::Owner(subject.uid().into()), None).next().is_some()
         || unowned_by_same_controller(state, subject).next().is_some()
 }
 
@@ -53,7 +53,7 @@ fn unowned_by_same_controller<'a>(state: &'a State, subject: &Object) -> impl It
     let key = subject.key();
     let controller = subject.status_writer().filter(|_| key.kind.is_custom());
     let namespace = Some(key.namespace.as_str()).filter(|namespace| !namespace.is_empty());
-    let written = controller.into_iter().flat_map(move |name| state.tied(Tie::WrittenBy(name.into()), namespace));
+    let written = controller.into_iter().flat_map(move |name| state.tied(Tie::Writer(name.into()), namespace));
     written.take(MAX_CHILDREN).map(object_of).filter(|other| other.key().kind != key.kind)
 }
 
@@ -81,7 +81,7 @@ pub(super) fn possible_parents<'a>(state: &'a State, child: &Object) -> Vec<&'a 
     let writers = BTreeSet::from_iter(child.writers().map(|(manager, _)| manager));
     let reconciled = writers
         .into_iter()
-        .flat_map(|writer| reach.iter().flat_map(move |within| state.tied(Tie::ReconciledBy(writer.into()), *within)));
+        .flat_map(|writer| reach.iter().flat_map(move |within| state.tied(Tie::Controller(writer.into()), *within)));
     let mut parents = Vec::from_iter(reconciled.take(MAX_POSSIBLE_PARENTS + 1).map(object_of));
     if parents.len() > MAX_POSSIBLE_PARENTS {
         parents.clear();

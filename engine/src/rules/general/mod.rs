@@ -23,9 +23,9 @@ mod stuck_progressing;
 
 pub(crate) use silent_controller::backlog;
 
-use crate::RuleInfo;
 use crate::record::lesson::Topic;
 use crate::state::Expectations;
+use crate::{RuleInfo, Settings};
 
 /// The rules of this folder, in the order in which they are listed to users.
 pub(crate) static RULES: &[&RuleInfo] = &[
@@ -38,15 +38,20 @@ pub(crate) static RULES: &[&RuleInfo] = &[
     &silent_controller::RULE,
 ];
 
-/// Whether the rule with this name is one of these.
-pub(crate) fn has_rule(name: &str) -> bool {
-    RULES.iter().any(|rule| rule.name == name)
+/// Whether the rule is one of these.
+pub(crate) fn has(rule: &RuleInfo) -> bool {
+    RULES.iter().any(|general| std::ptr::eq(*general, rule))
+}
+
+/// Whether this name stands for one of these rules, and not for a custom rule that has taken it.
+pub(crate) fn has_rule(settings: &Settings, name: &str) -> bool {
+    settings.rule_named(name).is_some_and(has)
 }
 
 /// Whether the rule stays quiet about an object that a specific rule reports. The finding of a silent controller is
 /// about more than its subject, so it does not.
-pub(crate) fn yields_to_specific_rules(name: &str) -> bool {
-    has_rule(name) && name != silent_controller::RULE.name
+pub(crate) fn yields_to_specific_rules(settings: &Settings, name: &str) -> bool {
+    has_rule(settings, name) && name != silent_controller::RULE.name
 }
 
 /// Whether the precedents on this topic are enough for a finding, with no other evidence.

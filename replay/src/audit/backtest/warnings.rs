@@ -104,7 +104,7 @@ impl WarningCollector {
 
     fn is_under_test(&self, rule: &RuleInfo, recorded: &Settings) -> bool {
         let mode = self.tested.mode_of(rule.name);
-        let is_custom = driftlog_engine::rule_named(rule.name).is_none();
+        let is_custom = !rule.is_built_in();
         let differs = mode != recorded.mode_of(rule.name) || self.tested.rule(rule.name) != recorded.rule(rule.name);
         mode != Mode::Off && (is_custom || differs)
     }

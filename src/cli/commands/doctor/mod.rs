@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::Result;
 use driftlog_adapters::{Bucket, Connection, Permission};
 use driftlog_daemon::describe_modes;
-use driftlog_engine::{Mode, Settings, Span, WatchList, rule_named};
+use driftlog_engine::{Mode, Settings, Span, WatchList};
 use driftlog_store::Store;
 use serde::Serialize;
 use serde_json::json;
@@ -115,7 +115,7 @@ impl Checklist {
         let mut applicable = settings.clone();
         let mut idle_rules = Vec::new();
         for rule in settings.all_rules().filter(|rule| settings.mode_of(rule.name) != Mode::Off) {
-            let is_built_in = rule_named(rule.name).is_some();
+            let is_built_in = rule.is_built_in();
             let mut has_subjects = rule.is_for_any_kind();
             for kind in rule.needs.iter().map(|need| &need.kind) {
                 let Some(plural) = connection.plural_of(kind).await? else {

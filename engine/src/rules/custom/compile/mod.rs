@@ -7,6 +7,7 @@ use super::definition::{self, Definition};
 use super::expression::{Expression, ExpressionError, Inputs, Names, OBJECT, OLD_OBJECT, PREVIOUS, Stage};
 use super::fix::Fix;
 use super::related::{self, Related};
+use crate::rules::general;
 
 /// The most variables and related objects that one rule can declare.
 const MAX_DECLARED: usize = 32;
@@ -57,7 +58,9 @@ pub(crate) enum TemplatePart {
 }
 
 pub(super) fn compile(rule: &Definition) -> Result<Compiled, RuleMistake> {
-    require(crate::rule_named(rule.name.as_str()).is_none(), &["name"], "a built-in rule has this name")?;
+    // Users could take the names of the general rules before those existed, and their stores hold such rules.
+    let is_taken = crate::rule_named(rule.name.as_str()).is_some_and(|built_in| !general::has(built_in));
+    require(!is_taken, &["name"], "a built-in rule has this name")?;
     check_subject(&rule.subject)?;
 
     let mut compiler = Compiler::for_object();

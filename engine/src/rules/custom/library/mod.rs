@@ -19,7 +19,7 @@ use std::sync::{Arc, LazyLock};
 use cel::{DeclarationError, Env, Value};
 pub(super) use missing::{why_no_function, why_no_name};
 pub(super) use patterns::{PATTERN_COST, parse_pattern};
-pub(super) use quantity::Quantity;
+pub(crate) use quantity::Quantity;
 pub(super) use versions::Semver;
 
 use super::health;

@@ -138,6 +138,12 @@ fn follow(cx: &Context, before: &Object, after: &Object, followed: &mut Vec<Pend
     let mut teaches = is_one_field && !is_crowded && Stage::of(before).is_at_rest();
     followed.iter_mut().for_each(|change| change.teaches = false);
 
+    // For Kubernetes' own controllers one write answers every value, so following one of them is enough.
+    if !after.key().kind.is_custom() {
+        edits.sort_by_key(|edit| !edit.old.iter().any(|old| old.is_distinctive()));
+        followed.retain(|change| edits.iter().skip(1).all(|edit| edit.path != change.edit.path));
+        edits.truncate(1);
+    }
     let has_children = family::may_have_children(cx.state, after);
     let early_answer = early_answer(cx, after);
     for edit in edits {
@@ -211,7 +217,7 @@ impl Pending {
             children.iter().any(|child| is_left_behind(child))
                 && !children.iter().any(|child| evidence::has_new_value(child, &self.edit))
         };
-        !self.is_mirrored_in_status && !(may_be_partial && is_partial())
+        !(self.is_mirrored_in_status || may_be_partial && is_partial())
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::super::leaves::Leaf;
+use crate::rules::custom::library::Quantity;
 use crate::{Name, Span, shortened};
 
 /// Too many fields have these names for a match of the name to mean anything.
@@ -44,9 +45,13 @@ impl Needle {
             || leaf.key() == self.key && self.means_the_same_as(&Needle { key: self.key.clone(), text })
     }
 
-    /// Whether the two are one amount in different units, such as `60s` and `1m`.
+    /// Whether the two are one amount in different units, such as `60s` and `1m`, or `1` and `1000m`.
     pub fn means_the_same_as(&self, other: &Needle) -> bool {
-        self.text.parse::<Span>().is_ok_and(|span| other.text.parse() == Ok(span))
+        let quantities = Quantity::parse(&self.text).and_then(|own| Ok((own, Quantity::parse(&other.text)?)));
+        // The versions 1.1 and 1.10 would be equal as quantities, so at least one must have a unit.
+        let has_unit = [self, other].iter().any(|it| it.text.ends_with(char::is_alphabetic));
+        has_unit && quantities.is_ok_and(|(own, other)| own.compare(&other).is_eq())
+            || self.text.parse::<Span>().is_ok_and(|span| other.text.parse() == Ok(span))
     }
 
     /// Where the value stands in `text` as a whole word: `1.2` is in `app:1.2`, and not in `1.2.3` or in `11.2`.

@@ -9,7 +9,7 @@ use super::super::{ignored_change, missing_child, stuck_progressing};
 use super::{MIN_WAITING, RULE};
 use crate::rules::kubernetes::stale_generation;
 use crate::state::Case;
-use crate::{CaseId, FindingState, Name, Object, ObjectKey, ObjectRef, State, Time};
+use crate::{CaseId, FindingState, Name, Object, ObjectKey, ObjectRef, RuleInfo, State, Time};
 
 /// The note that names the field manager which a case waits for, where the subject's status does not.
 pub(crate) const CONTROLLER_NOTE: &str = "controller";
@@ -83,8 +83,9 @@ impl Backlogs {
     }
 
     /// Whether the finding of a silent controller takes the place of this case's.
-    pub fn folds(&self, id: &CaseId) -> bool {
+    pub fn folds(&self, state: &State, id: &CaseId) -> bool {
         waiting_rules().contains(&id.rule.as_str())
+            && state.ledger.settings.rule_named(&id.rule).is_some_and(RuleInfo::is_built_in)
             && self.controller_awaited_by(&id.subject).is_some_and(|it| self.is_silent(it))
     }
 

@@ -46,7 +46,7 @@ struct Report {
 /// A new status goes to the findings that call a controller silent.
 fn route(state: &State, event: &SeenEvent, _: &dyn Fn(&ObjectKey) -> bool) -> Vec<ObjectKey> {
     let written_at = event.object.status_written_at();
-    if !event.updated_from().is_some_and(|old| old.status_written_at() < written_at) {
+    if event.updated_from().is_none_or(|old| old.status_written_at() >= written_at) {
         return Vec::new();
     }
     let first = CaseId::new(NAME, &ObjectKey::new(Kind::fixed("", ""), "", ""));
