@@ -1,14 +1,15 @@
 //! Finds a child that was deleted and has not come back, or that all of its owner's peers have and the owner lacks.
 
+mod last_edit;
 mod peers;
 mod role;
 mod switches;
 mod wanted;
 
+use last_edit::{CLEANUP, LastEdit, QUICK_ANSWER, answer_time};
 use peers::{Peers, Usual};
 use role::role_of;
 use serde::{Deserialize, Serialize};
-use switches::Settings;
 use wanted::Wanted;
 
 use super::breach::{self, Breach};
@@ -31,26 +32,10 @@ pub(super) static RULE: RuleInfo = RuleInfo {
 };
 
 const MISSING_NOTE: &str = "missing";
-const EDIT_NOTE: &str = "edit";
 const MAX_FOLLOWED: usize = 16;
-/// An operator may remove a child this long after an edit turned it off.
-const CLEANUP: Span = Span::minutes(10);
-/// A deletion this soon after any edit is the answer to it. The shorter time is for a controller known to be quick.
-const ANSWER: Span = Span::minutes(2);
-const QUICK_ANSWER: Span = Span::seconds(3);
 /// With fewer peers than this, a child that they all have may be chance.
 const MIN_PEERS: usize = 3;
 const NAMESPACE: Kind = Kind::fixed("", "Namespace");
-
-/// The subject's latest edit, which is kept for as long as it can explain a deletion.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct LastEdit {
-    at: Time,
-    /// When an edit last removed a setting or moved a switch.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    turned_off_at: Option<Time>,
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -91,7 +76,10 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     if cx.follows_gap() && !cx.has_open_finding() {
         missing.clear();
     }
-    let last_edit = track_edits(cx, subject, &mut missing);
+    let last_edit = LastEdit::track(cx, subject);
+    if let Some(edit) = last_edit.as_ref().filter(|edit| edit.at == cx.now()) {
+        missing.retain(|child| is_still_wanted_after(cx, edit, child));
+    }
     for event in cx.routed() {
         match event.change {
             Change::Deleted if missing.len() < MAX_FOLLOWED => {
@@ -123,28 +111,14 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     Some(breach::fault_of(cx, overdue, &advice)?.report_only())
 }
 
-/// Keeps the note on the last edit. An edit also ends the wait for each child that it may have made unwanted.
-fn track_edits(cx: &Context, subject: &Object, missing: &mut Vec<Missing>) -> Option<LastEdit> {
-    let mut last: Option<LastEdit> = cx.load(EDIT_NOTE);
-    let edits =
-        cx.changes().filter(|[before, after]| after.key().kind.is_custom() && !before.differs_only_in_status(after));
-    for [before, after] in edits.filter(|_| family::may_have_children(cx.state, subject)) {
-        let is_pause_switched = excuses::is_paused(cx, before) != excuses::is_paused(cx, after);
-        let turns_off = !is_pause_switched && Settings::of(after).may_turn_off(&[Settings::of(before)]);
-        let turned_off_at = if turns_off { Some(cx.now()) } else { last.and_then(|last| last.turned_off_at) };
-        last = Some(LastEdit { at: cx.now(), turned_off_at });
-    }
-    if last.as_ref().is_some_and(|last| last.at == cx.now()) {
-        let turns_off = last.as_ref().is_some_and(|last| last.turned_off_at == Some(cx.now()));
+/// An edit ends the wait for each child that it may have made unwanted.
+fn is_still_wanted_after(cx: &Context, edit: &LastEdit, child: &Missing) -> bool {
+    let turns_off = edit.turned_off_at == Some(edit.at);
+    match &child.step {
+        Step::Overdue(wanted, _) => wanted.is_by_reference() || !turns_off,
         // Each kind has a watch of its own, so a deletion can be recorded just before the edit that caused it.
-        missing.retain(|child| match &child.step {
-            Step::Overdue(wanted, _) => wanted.is_by_reference() || !turns_off,
-            Step::Waiting { .. } => !turns_off && cx.now() > child.deletion.time + QUICK_ANSWER,
-        });
+        Step::Waiting { .. } => !turns_off && cx.now() > child.deletion.time + QUICK_ANSWER,
     }
-    let last = last.filter(|last| !cx.has_passed(last.at + CLEANUP));
-    cx.store(EDIT_NOTE, last.as_ref());
-    last
 }
 
 /// Begins to wait for a deleted child, unless there is an ordinary reason for its deletion.
@@ -176,13 +150,6 @@ fn follow(cx: &Context, subject: &Object, event: &SeenEvent, last_edit: Option<&
     let may_be_turned_off = turned_off_at.is_some_and(|time| began_at <= time + CLEANUP && !is_kept_after(time));
     let step = Step::Waiting { until: cx.now() + breach::patience(cx, slowest), ran_pods, may_be_turned_off };
     Some(Missing { deletion: event.moment(cx.now()), step })
-}
-
-/// How long after an edit the subject's controller may still be answering it.
-fn answer_time(cx: &Context, subject: &Object) -> Span {
-    let learned = cx.state.ledger.expectations.of_kind(super::ignored_change::RULE.name, &subject.key().kind);
-    let slowest = learned.filter(|(_, it)| it.met > 0).map(|(_, it)| it.slowest).max();
-    slowest.map_or(ANSWER, |slowest| slowest.times(3).max(QUICK_ANSWER))
 }
 
 /// A child can also be replaced under a new generated name. Only one that comes back in time under its own is a lesson.

@@ -2,16 +2,18 @@
 //!
 //! Kubernetes' own kinds have deadlines of their own, which the health view reports.
 
+mod no_status;
+
+use no_status::{judge_lack_of_status, lacks_status};
 use serde::{Deserialize, Serialize};
 
 use super::breach::{self, Breach, precedents};
-use super::{backlog, excuses, family};
-use crate::object::json::Json;
+use super::{excuses, family};
 use crate::record::lesson::{Moment, Observed, Precedent};
 use crate::rules::framework::{Context, Fault, Verdict};
 use crate::rules::openshift::facts;
 use crate::views::Stage;
-use crate::{HealthStatus, Object, Query, RuleInfo, Span, Symptom, Time, shortened};
+use crate::{HealthStatus, Object, RuleInfo, Span, Symptom, Time, shortened};
 
 pub(super) static RULE: RuleInfo = RuleInfo {
     name: "stuck-progressing",
@@ -26,9 +28,7 @@ pub(super) static RULE: RuleInfo = RuleInfo {
 };
 
 const PROGRESS: &str = "progress";
-const FIRST_STATUS: &str = "first status";
 const EPISODE_NOTE: &str = "episode";
-const NO_STATUS_NOTE: &str = "no-status";
 
 /// An object is stuck once it has taken this many times as long as the slowest of its kind.
 const FACTOR: i64 = 10;
@@ -36,8 +36,6 @@ const FACTOR: i64 = 10;
 const FACTOR_FOR_FEW: i64 = 100;
 /// An advance is recorded at most this often, since some operators report every percent.
 const ADVANCE_STEP: Span = Span::minutes(1);
-const MIN_PEERS: usize = 3;
-const MAX_PEERS: usize = 100;
 const MAX_SHOWN_CHARS: usize = 200;
 
 /// The time from when an object began to progress until it is healthy.
@@ -57,10 +55,6 @@ struct Episode {
 
 fn is_progressing(stage: &Stage) -> bool {
     stage.status == HealthStatus::Progressing && !stage.is_open_ended
-}
-
-fn lacks_status(object: &Object) -> bool {
-    object.root().get("status").into_iter().flat_map(Json::fields).next().is_none() && family::has_spec(object)
 }
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
@@ -166,54 +160,4 @@ fn has_advancing_part(cx: &Context, subject: &Object) -> bool {
 fn describe(Symptom { state, reason, message, .. }: &Symptom) -> String {
     let parts = [state, reason, message].into_iter().filter(|part| !part.is_empty());
     Vec::from_iter(parts.map(|part| part.trim_end_matches('.'))).join(": ")
-}
-
-/// Many kinds never have a status, so its lack is a fault only if most objects of the kind have one.
-fn judge_lack_of_status(cx: &Context, subject: &Object) -> Option<Fault> {
-    if !lacks_status(subject) || excuses::is_paused(cx, subject) {
-        cx.remove_note(NO_STATUS_NOTE);
-        cx.remove_note(backlog::CONTROLLER_NOTE);
-        return None;
-    }
-    let mut breach: Option<Breach> = cx.load(NO_STATUS_NOTE);
-    if breach.is_none() && excuses::is_time_to_compare(cx, subject, breach::patience(cx, Span::ZERO)) {
-        breach = compare_with_peers(cx, subject);
-        cx.store(NO_STATUS_NOTE, breach.as_ref());
-    }
-    let controller = cx.note(subject, backlog::CONTROLLER_NOTE);
-    let advice = format!(
-        "Check that its controller watches this namespace and class. {}",
-        breach::read_the_log_of(controller.as_deref())
-    );
-    breach::fault_of(cx, breach.iter(), &advice)
-}
-
-fn compare_with_peers(cx: &Context, subject: &Object) -> Option<Breach> {
-    let created_at = subject.created_at()?;
-    let of_kind = cx.state.select_first(&Query::all(subject.key().kind.clone(), None), MAX_PEERS);
-    let (without, with): (Vec<&Object>, Vec<&Object>) =
-        of_kind.iter().map(|it| &*it.object).partition(|it| lacks_status(it));
-    // Those that came after the newest one with a status may all wait for one controller that has stopped.
-    let newest_with = with.iter().filter_map(|peer| peer.created_at()).max();
-    let passed_over =
-        without.iter().filter(|peer| peer.key() != subject.key() && peer.created_at() < newest_with).count();
-    let is_served_elsewhere = subject.root().get("spec").into_iter().flat_map(Json::fields).any(|(name, value)| {
-        let has_same = |peer: &&Object| {
-            peer.root().get("spec").and_then(|spec| spec.get(&name)).is_some_and(|it| it.is_identical(value))
-        };
-        (name.ends_with("ClassName") || name.ends_with("Class") || name == "controllerName")
-            && !with.iter().any(has_same)
-    });
-    // A controller that makes children and writes no status has still seen it.
-    let has_children = family::owned(cx.state, subject).is_none_or(|children| !children.is_empty());
-    if with.len() < MIN_PEERS || passed_over * 10 > with.len() || is_served_elsewhere || has_children {
-        return None;
-    }
-
-    if let Some(controller) = with.iter().find_map(|peer| peer.status_writer()) {
-        cx.set_note(backlog::CONTROLLER_NOTE, controller);
-    }
-    let message =
-        format!("It was created at {created_at} and has no status. {} others of this kind have one.", with.len());
-    Some(Breach::new(cx, FIRST_STATUS, "NoStatus", message).since(created_at.min(cx.now())))
 }
