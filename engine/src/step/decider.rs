@@ -67,10 +67,14 @@ impl<'a> Decider<'a> {
     pub fn evaluate_rules_and_update_findings(&mut self) -> BTreeMap<CaseId, Evaluation> {
         let mut evaluations = BTreeMap::new();
         while self.has_dirty_cases() {
-            for (id, mut evaluation) in self.evaluate_dirty_cases() {
+            let evaluated = self.evaluate_dirty_cases();
+            // These are looked up before any finding of this round changes. Otherwise a case that is not dirty, which
+            // only a rebuilt engine evaluates, would yield to a finding that the next round takes back.
+            let overlaps = Vec::from_iter(evaluated.keys().map(|id| self.overlaps.of(self.state, id)));
+            for ((id, mut evaluation), overlap) in evaluated.into_iter().zip(overlaps) {
                 let mut case = self.load_case(&id);
                 self.detect_late_deletes(&mut case);
-                self.yield_to_other_findings(&id, &mut case, &mut evaluation);
+                self.yield_to_other_findings(&id, overlap, &mut case, &mut evaluation);
                 let is_kept_by_remedy = self.follow_goal(&id, &mut case, &mut evaluation);
                 if !is_kept_by_remedy {
                     self.update_finding(&id, &mut case, &mut evaluation);

@@ -22,6 +22,14 @@ pub(super) struct Overlaps {
     pub backlogs: Backlogs,
 }
 
+/// Which other finding would report a case's fault.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Overlap {
+    None,
+    SpecificRule,
+    SilentController,
+}
+
 impl Overlaps {
     pub fn new(state: &State) -> Overlaps {
         let mut overlaps = Overlaps::default();
@@ -32,6 +40,17 @@ impl Overlaps {
             overlaps.backlogs.case_changed(state, id);
         }
         overlaps
+    }
+
+    pub fn of(&self, state: &State, id: &CaseId) -> Overlap {
+        let yields = general::yields_to_specific_rules(&state.ledger.settings, &id.rule);
+        if yields && self.reported.contains_key(&id.subject) {
+            Overlap::SpecificRule
+        } else if self.backlogs.folds(state, id) {
+            Overlap::SilentController
+        } else {
+            Overlap::None
+        }
     }
 
     /// Follows the change of a finding. Returns the objects that have gained their first report or lost their last.
@@ -70,7 +89,13 @@ fn reported_objects(finding: Option<&Finding>) -> BTreeSet<&ObjectKey> {
 
 impl Decider<'_> {
     /// Takes the fault out of an evaluation, and ends the case's finding, if another finding reports the same.
-    pub fn yield_to_other_findings(&mut self, id: &CaseId, case: &mut Case, evaluation: &mut Evaluation) {
+    pub fn yield_to_other_findings(
+        &mut self,
+        id: &CaseId,
+        overlap: Overlap,
+        case: &mut Case,
+        evaluation: &mut Evaluation,
+    ) {
         if !evaluation.subject.was_evaluated() {
             if evaluation.subject.is_gone() {
                 backlog::unfold(case);
@@ -78,14 +103,12 @@ impl Decider<'_> {
             return;
         }
 
-        let is_repeat = general::yields_to_specific_rules(&self.state.ledger.settings, &id.rule)
-            && self.overlaps.reported.contains_key(&id.subject);
-        let is_folded = !is_repeat && evaluation.fault.is_some() && self.overlaps.backlogs.folds(self.state, id);
+        let is_folded = overlap == Overlap::SilentController && evaluation.fault.is_some();
         match evaluation.subject.reference().filter(|_| is_folded) {
             Some(subject) => backlog::fold(case, subject, self.now),
             None => backlog::unfold(case),
         }
-        if evaluation.fault.is_none() || !is_repeat && !is_folded {
+        if evaluation.fault.is_none() || overlap == Overlap::None {
             return;
         }
 
