@@ -167,8 +167,6 @@ impl Decider<'_> {
             reads.queries.clear();
         }
 
-        // This comes before the notes are saved. Whether their change evaluates this case again must not depend on
-        // what it read in an earlier batch, which an engine that was rebuilt from a checkpoint does not know.
         self.scheduler.set_reads(id, &reads);
         if reads.unreadable.is_empty() {
             let old = case.map(|case| &case.memory).filter(|old| old.uid == subject.uid());
