@@ -38,7 +38,7 @@ fn the_finding_on_the_unknown_kind_quotes_what_was_learned_from_earlier_changes(
     let sandbox = Sandbox::new();
     sandbox.output("demo");
     let report = sandbox.json("findings --all --rule ignored-change");
-    let [finding] = &items(&report["findings"])[..] else { panic!("{report}") };
+    let [finding] = items(&report["findings"]) else { panic!("{report}") };
     assert_eq!(finding["subject"]["kind"], "Cache");
     let message = finding["message"].as_str().unwrap();
     assert!(message.contains("StatefulSet sessions still has registry.example.com/cache:7.3"), "{message}");
