@@ -6,8 +6,8 @@ mod index_keys;
 mod leases;
 mod ledger;
 mod objects;
-mod parentage;
 mod position;
+mod ties;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -19,8 +19,8 @@ pub(crate) use ledger::{Case, RECENT_WRITES, RecentWrite};
 pub use ledger::{Ledger, Pause};
 use objects::Objects;
 pub use objects::Version;
-pub(crate) use parentage::Tie;
 pub use position::WatchPosition;
+pub(crate) use ties::Tie;
 
 use crate::{Batch, Change, Entry, Event, Input, Kind, Mode, Object, ObjectKey, Query, Scope, Skipped, Time};
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use super::IndexKey;
-use super::parentage::{Parentage, Tie};
+use super::ties::{Tie, TieIndex, Ties};
 use crate::{Kind, Name, Object, ObjectKey, Query};
 
 /// One version of an object, with its position in the log.
@@ -38,8 +38,9 @@ impl PartialEq for KindObjects {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Objects {
     by_kind: BTreeMap<Kind, KindObjects>,
-    /// Like the index of a kind, this is built when it is first needed.
-    parentage: OnceLock<Parentage>,
+    /// Like the index of a kind, each of these is built when it is first needed.
+    children: OnceLock<TieIndex>,
+    workloads: OnceLock<TieIndex>,
 }
 
 impl PartialEq for Objects {
@@ -118,7 +119,7 @@ impl Objects {
             of_kind.count += 1;
         }
         of_kind.reindex(previous.as_ref(), Some(&object));
-        self.update_parentage(previous.as_ref(), Some(&object));
+        self.update_ties(previous.as_ref(), Some(&object));
         previous
     }
 
@@ -136,19 +137,23 @@ impl Objects {
         if of_kind.versions.is_empty() {
             self.by_kind.remove(&key.kind);
         }
-        self.update_parentage(previous.as_ref(), None);
+        self.update_ties(previous.as_ref(), None);
         previous
     }
 
-    fn update_parentage(&mut self, old: Option<&Version>, new: Option<&Object>) {
-        if let Some(parentage) = self.parentage.get_mut() {
-            parentage.update(old.map(|version| &*version.object), new);
+    fn update_ties(&mut self, old: Option<&Version>, new: Option<&Object>) {
+        for index in [&mut self.children, &mut self.workloads].into_iter().filter_map(OnceLock::get_mut) {
+            index.update(old.map(|version| &*version.object), new);
         }
     }
 
     pub(super) fn tied(&self, tie: Tie, namespace: Option<Name>) -> impl Iterator<Item = &Version> {
-        let parentage = self.parentage.get_or_init(|| Parentage::of(self.iter().map(|version| &*version.object)));
-        parentage.keys(tie, namespace).filter_map(|key| self.get(&key))
+        let (index, ties) = match tie {
+            Tie::Uses(..) => (&self.workloads, Ties::OfWorkloads),
+            _ => (&self.children, Ties::OfChildren),
+        };
+        let index = index.get_or_init(|| TieIndex::of(ties, self.iter().map(|version| &*version.object)));
+        index.keys(tie, namespace).filter_map(|key| self.get(&key))
     }
 
     pub(super) fn with_name_prefix<'a>(&'a self, prefix: &ObjectKey) -> impl Iterator<Item = &'a Version> {

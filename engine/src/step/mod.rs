@@ -38,7 +38,7 @@ use crate::rules::framework::SeenEvent;
 use crate::{Batch, CaseId, Entry, Id, Name, Notice, Skipped, State, Time};
 
 /// The version of the engine's own logic. It is raised whenever the same inputs and rules could give other decisions.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 
 /// Runs the rules and the guardrails on batches of inputs. [`Driver`] adds sequence numbers and timers.
 pub struct Engine {

@@ -107,6 +107,39 @@ cases:
     - *new-image
     - {at: 1h, findings: [{rule: new-image}]}
 
+  one workload is updated and another is forgotten:
+    - *start
+    - {at: 1s, put: {db-worker: {like: db-set, by: db-operator, owner: db}}}
+    - {at: 5m, patch: {<<: *answer, db: {by: kubectl, spec.image: "db:2.0-stable"}}}
+    - {at: 20m, findings: [{is: db open OldValueInChild, message: [StatefulSet db-worker]}]}
+  a word that was ignored once does not undo what was learned:
+    - *start
+    - *three-answered
+    - {at: 5m, patch: {db: {by: kubectl, spec.tuning: Trace}}}
+    - {at: 1h, findings: [], views: {expectations: [{met: 3, unmet: 0}]}}
+
+  a finished run keeps the values that it ran with:
+    - {sight: *watched, put: {db: {by: kubectl}, db-run: {like: db, by: db-operator, owner: db, status.phase: Completed}}}
+    - *new-image
+    - *quiet
+  a template is for new children:
+    - sight: *watched
+      put: {db: {by: kubectl, spec.template.size: m5.xlarge}, db-shard: {like: db, by: db-operator, owner: db, spec.size: m5.xlarge}}
+    - {at: 5m, patch: {db: {by: kubectl, spec.template.size: m6.xlarge}}}
+    - *quiet
+  a range of versions may allow the old one:
+    - {sight: *watched, put: {db: {by: kubectl, spec.version: 6.5.4, status.version: 6.5.4}}}
+    - {at: 5m, patch: {db: {by: kubectl, spec.version: 6.5.x}}}
+    - *quiet
+  a history keeps a value that was removed:
+    - {sight: *watched, put: {db: {by: kubectl, spec.hosts: [a.example.com], status.history: [{hosts: [a.example.com]}]}}}
+    - {at: 5m, patch: {db: {by: kubectl, spec.hosts: []}}}
+    - *quiet
+  another part of a list's items has no precedent:
+    - {sight: *watched, put: {db: {by: kubectl, spec.triggers: [{name: t, limit: 0, query: q0}]}, db-set: {by: db-operator, owner: db}}}
+    - {at: 1m, times: 3, every: 10s, patch: {db: {by: kubectl, spec.triggers.0.limit: "%%"}, db-set: {by: db-operator, annotations: {hash: "h%"}}}}
+    - {at: 5m, patch: {db: {by: kubectl, spec.triggers.0.query: q1}}}
+    - *quiet
   a change that is taken back clears:
     - *start
     - *new-image

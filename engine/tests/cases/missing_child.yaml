@@ -30,6 +30,10 @@ cases:
     - {at: 5m, delete: [db-service]}
     - {at: 20m, findings: [{is: db open ChildNotReplaced, message: [StatefulSet db-set still refers to it.]}]}
     - {at: 21m, patch: {db-set: {by: db-operator, spec.serviceName: other}}, findings: [db resolved ChildNotReplaced]}
+  a part that was made with its owner is wanted:
+    - *start
+    - {at: 5m, delete: [db-service]}
+    - {at: 20m, findings: [{is: db open ChildNotReplaced, message: [It was made with its owner]}]}
   a child that has come back before is wanted:
     - *start
     - {at: 5m, delete: [db-service]}
@@ -55,9 +59,23 @@ cases:
     - *peers
     - {at: 10m, put: {db: {by: kubectl, conditions: {Ready: true}}, db-set: {by: db-operator, owner: db}, other: *service}}
     - *quiet
+  a numbered child is one of any number:
+    - {sight: *watched, times: 3, put: {"p%": {like: db, by: kubectl}, "p%-2": {like: db-service, by: db-operator, owner: "p%"}}}
+    - {at: 10m, put: {db: {by: kubectl, conditions: {Ready: true}}, db-set: {by: db-operator, owner: db}}}
+    - *quiet
+  another class explains what an owner lacks:
+    - *peers
+    - {at: 10m, put: {db: {by: kubectl, spec.databaseClassName: small, conditions: {Ready: true}}, db-set: {by: db-operator, owner: db}}}
+    - *quiet
+  a child that goes as its owner reports news raises nothing:
+    - *start
+    - {at: 5m, patch: {db: {by: db-operator, conditions: {Ready: true}}}}
+    - {at: 5m10s, delete: [db-service]}
+    - *quiet
   a child with no sign of being wanted raises nothing:
     - *start
-    - {at: 5m, delete: [db-service]}
+    - {at: 3m, put: {db-extra: *service}}
+    - {at: 5m, delete: [db-extra]}
     - *quiet
   a deletion that answers an edit raises nothing:
     - *start

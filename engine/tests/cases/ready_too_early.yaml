@@ -22,10 +22,20 @@ cases:
     - {at: 7s, patch: {db-set: {by: manager, status: {replicas: 1}}}}
     - {at: 10m, findings: [db open PartNeverReady]}
 
+  a part whose status changes while it stays unready has never been ready:
+    - *start
+    - {at: 30s, patch: {db-set: {by: manager, status.currentReplicas: 2}}}
+    - {at: 40s, patch: {db: {by: db-operator, status.phase: Ready}}}
+    - {at: 10m, findings: [db open PartNeverReady]}
+
+  a revision that a later one has replaced raises nothing:
+    - {sight: *watched, put: {db: {by: kubectl}, db-set-1: *starting}}
+    - {at: 1m, put: {db-set-2: {like: db-set, by: db-operator, owner: db}}, patch: {db: {by: db-operator, conditions: {Ready: {status: true, lastTransitionTime: +1m}}}}}
+    - *quiet
   a part that starts within the grace period raises nothing:
     - *start
     - *claim
-    - {at: 2m, patch: {db-set: {by: manager, status.readyReplicas: 2}}}
+    - {at: 1m, patch: {db-set: {by: manager, status.readyReplicas: 2}}}
     - *quiet
   a part that fails later has been ready:
     - {sight: *watched, put: {db: {by: kubectl}, db-set: {by: db-operator, owner: db}}}

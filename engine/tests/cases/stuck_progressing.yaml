@@ -34,12 +34,18 @@ cases:
     - *start
     - *begin
     - *end
-    - {at: 10m, times: 20, every: 10m, patch: {db: {by: db-operator, status.phase: Upgrading, status.message: "% of 20 shards"}}, findings: []}
+    - {at: 10m, times: 20, every: 10m, patch: {db: {by: db-operator, status.phase: Upgrading, status.shardsDone: "%%"}}, findings: []}
   an object whose Job is running is only slow:
     - *start
     - *begin
     - *end
     - {<<: *again, put: {db-job: {by: db-operator, owner: db, status: {active: 1, startTime: +10m}}}}
+    - *quiet
+  how long one run took to complete says nothing of the next:
+    - *start
+    - *begin
+    - {at: 1m4s, patch: {db: {by: db-operator, status.phase: Completed}}}
+    - *again
     - *quiet
   a paused object raises nothing:
     - *start

@@ -8,6 +8,7 @@
 use std::collections::BTreeSet;
 
 use crate::object::json::Json;
+use crate::object::untyped::field;
 use crate::rules::framework::SeenEvent;
 use crate::state::Tie;
 use crate::{Change, Kind, Object, ObjectKey, Span, State, Version, owners_of, pod_template_pointer};
@@ -36,17 +37,23 @@ pub(super) fn owned<'a>(state: &'a State, subject: &Object) -> Option<Vec<&'a Ob
 pub(super) fn children<'a>(state: &'a State, subject: &Object) -> Option<Vec<&'a Object>> {
     let mut children = owned(state, subject)?;
     let mut unowned = unowned_by_same_controller(state, subject).peekable();
-    if unowned.peek().is_some() {
+    if unowned.peek().is_some_and(|child| !possible_parents(state, child).is_empty()) && has_spec(subject) {
         let link = Link::to(state, subject);
-        children.extend(unowned.filter(|child| link.holds_for(child) && linked_parent(state, child).is_some()));
+        let is_linked =
+            |child: &&Object| linked_parent(state, child).is_some_and(|parent| parent.key() == subject.key());
+        children.extend(unowned.filter(|child| link.holds_for(child)).filter(is_linked));
     }
     Some(children)
 }
 
-/// Whether the subject's controller has written anything that could turn out to be its child.
+/// The first objects that the subject owns, and those that its controller has written and that could be its children.
+pub(super) fn possible_children<'a>(state: &'a State, subject: &Object) -> impl Iterator<Item = &'a Object> {
+    let owned = state.tied(Tie::Owner(subject.uid().into()), None).take(MAX_CHILDREN).map(object_of);
+    owned.chain(unowned_by_same_controller(state, subject))
+}
+
 pub(super) fn may_have_children(state: &State, subject: &Object) -> bool {
-    state.tied(Tie::Owner(subject.uid().into()), None).next().is_some()
-        || unowned_by_same_controller(state, subject).next().is_some()
+    possible_children(state, subject).next().is_some()
 }
 
 fn unowned_by_same_controller<'a>(state: &'a State, subject: &Object) -> impl Iterator<Item = &'a Object> {
@@ -98,7 +105,7 @@ pub(super) fn parents<'a>(state: &'a State, child: &Object) -> Vec<&'a Object> {
 /// Of several objects that were created together, only one whose change the child has answered counts.
 fn linked_parent<'a>(state: &'a State, child: &Object) -> Option<&'a Object> {
     let mut linked = possible_parents(state, child);
-    linked.retain(|parent| has_spec(parent) && Link::to(state, parent).holds_for(child));
+    linked.retain(|parent| Link::to(state, parent).holds_for(child) && has_spec(parent));
     if linked.len() > 1 {
         linked.retain(|parent| Link::to(state, parent).answers.contains(child.key()));
     }
@@ -133,10 +140,13 @@ impl<'a> Link<'a> {
     }
 
     fn holds_for(&self, child: &Object) -> bool {
-        let created = self.parent.created_at().zip(child.created_at());
-        self.answers.contains(child.key())
-            || created.is_some_and(|(parent, child)| (parent..=parent + CREATED_TOGETHER).contains(&child))
+        self.answers.contains(child.key()) || is_created_with(self.parent, child)
     }
+}
+
+pub(super) fn is_created_with(parent: &Object, child: &Object) -> bool {
+    let created = parent.created_at().zip(child.created_at());
+    created.is_some_and(|(parent, child)| (parent..=parent + CREATED_TOGETHER).contains(&child))
 }
 
 /// Whether the event created or deleted an object, or changed more of it than its status.
@@ -150,10 +160,23 @@ pub(super) fn is_workload(kind: &Kind) -> bool {
     pod_template_pointer(kind) == Some("/spec/template") && kind.name != "Job"
 }
 
+/// Whether the object is a workload that wants at least one pod.
+pub(super) fn runs_pods(object: &Object) -> bool {
+    is_workload(&object.key().kind) && field::<u64>(object, &["spec", "replicas"]) != Some(0)
+}
+
+/// A quick test, which may also pass two versions with the same spec.
+pub(super) fn may_differ_in_spec(before: &Object, after: &Object) -> bool {
+    match (before.scan().generation, after.scan().generation) {
+        (Some(old), Some(new)) => old != new,
+        _ => before.root().get("spec").zip(after.root().get("spec")).is_some_and(|(old, new)| !old.is_identical(new)),
+    }
+}
+
 /// Whether objects of this kind run once and are then history.
 pub(super) fn runs_once(object: &Object) -> bool {
     let kind = &object.key().kind;
-    let restart_policy = || crate::object::untyped::field::<String>(object, &["spec", "restartPolicy"]);
+    let restart_policy = || field::<String>(object, &["spec", "restartPolicy"]);
     kind.group == "batch" && kind.name == "Job"
         || *kind == Kind::POD && restart_policy().is_some_and(|it| it != "Always")
 }

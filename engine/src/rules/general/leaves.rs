@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::object::untyped::as_text;
+use crate::{Id, Time};
 
 pub(super) struct Leaf<'a> {
     /// The keys from the root down to the value. Positions in lists are left out.
@@ -48,4 +49,14 @@ fn collect<'a>(value: &'a Value, keys: &mut Vec<&'a str>, label: &'a str, leaves
         }
         _ => leaves.push(Leaf { keys: keys.clone(), value, label }),
     }
+}
+
+/// A hash of the content that ignores times and the order of lists.
+pub(super) fn timeless_hash(value: &Value) -> Id {
+    let is_time = |value: &Value| value.as_str().is_some_and(|text| text.parse::<Time>().is_ok());
+    // An operator that counts its own writes in `observedGeneration` has not changed anything by that.
+    let kept = leaves_of(value).into_iter().filter(|leaf| !is_time(leaf.value) && leaf.key() != "observedGeneration");
+    let mut lines = Vec::from_iter(kept.map(|leaf| format!("{}={}", leaf.keys.join("."), leaf.value)));
+    lines.sort();
+    Id::of(lines.iter().map(String::as_str))
 }

@@ -2,7 +2,7 @@
 
 use super::sign::{Assessment, HealthStatus, Symptom};
 use super::status::Subject;
-use super::{assess, convention};
+use super::{assess, convention, health_kinds};
 use crate::views::definition::RowContext;
 use crate::{Object, State, Time};
 
@@ -21,7 +21,9 @@ impl Stage {
         let no_other_objects = State::default();
         let cx = RowContext::new(&no_other_objects, object.key(), Time::MIN, false);
         let subject = Subject::new(&cx, object);
-        let has_ended = convention::has_ended_well(&subject.status);
+        // A kind that driftlog knows can use these words for running, as a ClusterServiceVersion uses `Succeeded`.
+        let has_ended =
+            convention::has_ended_well(&subject.status) && health_kinds().all(|kind| kind != object.key().kind);
         // A copy only repeats the status of its original.
         let is_copy = |it: &Assessment| it.part_of.as_ref().is_some_and(|whole| whole.kind == object.key().kind);
         match assess(&subject).0.filter(|it| !is_copy(it)) {

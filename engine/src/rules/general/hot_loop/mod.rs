@@ -73,8 +73,8 @@ fn may_begin_loop(before: &Object, after: &Object) -> bool {
     let period = |time: Time| time.micros() / 1_000_000 / SAMPLE_SECONDS;
     let is_sampled = match written_at(before).zip(written_at(after)) {
         Some((old, new)) => period(old) != period(new) && new <= old + MAX_INTERVAL,
-        // Without managedFields there are no times, but a write of only a time leaves the size as it was.
-        None => kind.is_custom() && before.size() == after.size(),
+        // A capture without managedFields has no such times. A write of only a time leaves the size as it was.
+        None => kind.is_custom() || before.size().abs_diff(after.size()) <= 1,
     };
     is_sampled && (kind.is_custom() || !ALWAYS_CHANGING.contains(&kind.name.as_str()) && !has_new_spec(before, after))
 }
@@ -138,7 +138,7 @@ fn count(cx: &Context, mut run: Run, before: &Object, after: &Object) -> Option<
     }
     let is_same_writer = after.last_writer() == run.writer.as_deref();
     let rewrite = Rewrite::between(before, after).filter(|_| is_same_writer && is_quick(before, after))?;
-    let is_repeat = rewrite.is_idle() || run.contents.contains(&rewrite.contents[1]);
+    let is_repeat = rewrite.is_idle() || rewrite.is_only_annotations() || run.contents.contains(&rewrite.contents[1]);
     if !is_repeat && !rewrite.is_small() && run.writes > 0 || is_at_work(cx, after) {
         return None;
     }
@@ -173,7 +173,7 @@ fn count(cx: &Context, mut run: Run, before: &Object, after: &Object) -> Option<
 fn is_at_work(cx: &Context, object: &Object) -> bool {
     let is_changing = |child: &Object| child.status_written_at().is_some_and(|time| cx.now() <= time + MAX_INTERVAL);
     Stage::of(object).status == HealthStatus::Progressing
-        || family::children(cx.state, object).is_none_or(|children| children.into_iter().any(is_changing))
+        || family::possible_children(cx.state, object).any(is_changing)
 }
 
 /// Once a loop is reported, its writes are noted only often enough to keep the finding open.

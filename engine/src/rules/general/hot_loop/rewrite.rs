@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::super::leaves::leaves_of;
-use crate::{Id, Noise, Object, Time, differences};
+use super::super::leaves::timeless_hash;
+use crate::{Id, Noise, Object, differences};
 
 /// A write that changes more fields than this reports real work.
 const MAX_FIELDS: usize = 3;
@@ -23,14 +23,19 @@ impl Rewrite {
         let paths = Vec::from_iter(differences(&old, &new, Noise::Shown).into_iter().map(|change| change.path));
         let is_heartbeat =
             |path: &String| ["heartbeat", "renew", "leader"].iter().any(|it| path.to_lowercase().contains(it));
-        let is_same_spec = hash_of(&old["spec"]) == hash_of(&new["spec"]);
+        let is_same_spec = timeless_hash(&old["spec"]) == timeless_hash(&new["spec"]);
         (is_same_spec && !paths.iter().any(is_heartbeat))
-            .then(|| Rewrite { contents: [hash_of(&old), hash_of(&new)], paths })
+            .then(|| Rewrite { contents: [timeless_hash(&old), timeless_hash(&new)], paths })
     }
 
     /// Whether it changed nothing but times and the order of lists.
     pub fn is_idle(&self) -> bool {
         self.contents[0] == self.contents[1]
+    }
+
+    /// Whether it changed nothing but annotations, which report no work.
+    pub fn is_only_annotations(&self) -> bool {
+        self.paths.iter().all(|path| path.starts_with("metadata.annotations"))
     }
 
     pub fn is_small(&self) -> bool {
@@ -42,13 +47,4 @@ fn content_of(object: &Object) -> Option<Value> {
     let mut value = object.plain_value().ok()?;
     value.get_mut("metadata")?.as_object_mut()?.retain(|name, _| name != "resourceVersion" && name != "generation");
     Some(value)
-}
-
-fn hash_of(value: &Value) -> Id {
-    let is_time = |value: &Value| value.as_str().is_some_and(|text| text.parse::<Time>().is_ok());
-    // An operator that counts its own writes in `observedGeneration` has not changed anything by that.
-    let kept = leaves_of(value).into_iter().filter(|leaf| !is_time(leaf.value) && leaf.key() != "observedGeneration");
-    let mut lines = Vec::from_iter(kept.map(|leaf| format!("{}={}", leaf.keys.join("."), leaf.value)));
-    lines.sort();
-    Id::of(lines.iter().map(String::as_str))
 }

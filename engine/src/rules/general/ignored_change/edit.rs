@@ -18,7 +18,7 @@ const OPEN_MAPS: [&str; 4] = ["labels", "annotations", "selector", "resources"];
 pub(super) struct Edit {
     /// The exact place: `spec.containers[name=web].image`.
     pub path: String,
-    /// The field that lessons are about, which ends at the first list: `spec.containers`.
+    /// The field that lessons are about, with no positions in lists: `spec.containers[].image`.
     pub field: Name,
     /// Hashes of the whole old and new value, which tell when a change is taken back.
     pub hashes: [Id; 2],
@@ -27,10 +27,18 @@ pub(super) struct Edit {
     pub old: Vec<Needle>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub new: Option<Needle>,
-    /// The two values may mean the same to the operator. One is a default that the spec does not show, or they are
-    /// words from a list, such as the log levels `Trace` and `TraceAll`.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub may_be_equivalent: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Doubt>,
+}
+
+/// Why the old and the new value may mean the same to the operator.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Doubt {
+    /// They are words from a list, such as the log levels `Trace` and `TraceAll`.
+    Synonym,
+    /// One may imply the other. It is a default that the spec does not show, or a range such as `6.5.x`.
+    Implied,
 }
 
 impl Edit {
@@ -39,27 +47,29 @@ impl Edit {
     }
 
     fn new(Difference { path, from, to }: Difference) -> Option<Edit> {
-        let keys = Vec::from_iter(path.iter().map_while(key_of));
-        let is_open_map = |key: &&str| OPEN_MAPS.iter().any(|ending| key.to_lowercase().ends_with(ending));
-        let depth = keys.iter().position(is_open_map).map_or(keys.len(), |at| at + 1);
-        let is_entry = depth < path.len() || from.iter().chain(&to).any(Value::is_array);
-        let involves_default = !is_entry && (from.is_none() || to.is_none());
+        let is_open_map = |key: &str| OPEN_MAPS.iter().any(|ending| key.to_lowercase().ends_with(ending));
+        let open_map = path.iter().position(|segment| key_of(segment).is_some_and(is_open_map));
+        let is_entry = open_map.is_some_and(|at| at + 1 < path.len())
+            || path.last().is_some_and(|last| key_of(last).is_none())
+            || from.iter().chain(&to).any(Value::is_array);
+        let is_range = to.as_ref().and_then(Value::as_str).is_some_and(is_version_range);
+        let is_implied = is_range || !is_entry && (from.is_none() || to.is_none());
 
         let key = path.iter().rev().find_map(key_of).unwrap_or_default();
         let [from, to] = [from, to].map(Option::unwrap_or_default);
-        let is_choice = !is_entry && to.as_str().is_some_and(|word| word.chars().all(char::is_alphabetic));
+        let is_choice = open_map.is_none() && to.as_str().is_some_and(|word| word.chars().all(char::is_alphabetic));
         let old = most_telling(key, &from, &to);
         let new = most_telling(key, &to, &from);
         let is_respelled = old.as_ref().zip(new.as_ref()).is_some_and(|(old, new)| old.means_the_same_as(new));
         let is_only_reordered = old.is_none() && new.is_none() && texts(&from) == texts(&to);
         (!is_respelled && !is_only_reordered).then(|| Edit {
             path: field_path(&path),
-            field: field_path(&path[..depth]).into(),
+            field: field_of(&path[..open_map.map_or(path.len(), |at| at + 1)]),
             hashes: [&from, &to].map(|value| Id::of([value.to_string().as_str()])),
-            // A value that is cleared may equal the default, and then rightly stays in the children.
-            old: Vec::from_iter(old.filter(|_| !involves_default)),
+            // An old value that the new one implies rightly stays in the children.
+            old: Vec::from_iter(old.filter(|_| !is_implied)),
             new,
-            may_be_equivalent: involves_default || is_choice,
+            doubt: is_implied.then_some(Doubt::Implied).or(is_choice.then_some(Doubt::Synonym)),
         })
     }
 
@@ -70,7 +80,7 @@ impl Edit {
             return None;
         }
         self.hashes[0] = original;
-        self.may_be_equivalent |= earlier.may_be_equivalent;
+        self.doubt = self.doubt.max(earlier.doubt);
         // The children have either the first value or the one that was last replaced.
         self.old.extend(earlier.old.into_iter().last().filter(|old| Some(old) != self.new.as_ref()));
         Some(self)
@@ -85,6 +95,17 @@ impl Edit {
             (None, None) => format!("{} changed", self.path),
         }
     }
+}
+
+/// A list is one field with its whole items, and the same part of all its items is another.
+fn field_of(path: &[Segment]) -> Name {
+    let end = path.iter().rposition(|segment| key_of(segment).is_some()).map_or(0, |at| at + 1);
+    let unnamed = |segment| if key_of(segment).is_some() { segment.clone() } else { Segment::Item(String::new()) };
+    field_path(&Vec::from_iter(path[..end].iter().map(unnamed))).into()
+}
+
+fn is_version_range(text: &str) -> bool {
+    text.starts_with(['~', '^', '<', '>']) || text.ends_with(".x") || text.ends_with('*')
 }
 
 fn key_of<'a>(segment: &'a Segment) -> Option<&'a str> {

@@ -6,13 +6,17 @@ use serde_json::Value;
 use super::super::breach::{Breach, precedents};
 use super::super::leaves::leaves_of;
 use super::super::{excuses, family};
-use super::edit::Edit;
+use super::edit::{Doubt, Edit};
 use super::pending::Pending;
 use super::search::Needle;
 use super::{is_always_answered, pod_settings};
 use crate::object::untyped::status_of;
 use crate::rules::framework::Context;
+use crate::views::Stage;
 use crate::{Object, ObjectKey};
+
+/// After this many changes with an effect, the words of a field are taken to differ in meaning.
+const PRECEDENTS_FOR_A_WORD: u32 = 5;
 
 /// What shows that a change was ignored. The fault lasts for as long as this does.
 #[derive(Serialize, Deserialize)]
@@ -34,6 +38,9 @@ pub(super) fn old_value_in_status<'e>(subject: &Object, edit: &'e Edit) -> Optio
     let mut leaves = leaves_of(&status);
     leaves.retain(|leaf| !leaf.keys.iter().any(|key| key.ends_with("onditions") || key.ends_with("essage")));
     let has_new = edit.new.as_ref().is_some_and(|new| leaves.iter().any(|leaf| new.may_be_in(leaf)));
+    // These parts tell of the past, or of a cloud service that may apply a change in its own time.
+    let is_no_mirror = |key: &&str| key.ends_with("istory") || key.starts_with("previous") || *key == "atProvider";
+    leaves.retain(|leaf| !leaf.keys.iter().any(is_no_mirror));
     let is_mirrored = |old: &&Needle| leaves.iter().any(|leaf| old.is_copied_in(leaf));
     edit.old.iter().filter(|_| !has_new).filter(is_mirrored).find(|old| has_left(subject, old))
 }
@@ -86,13 +93,23 @@ fn in_children(cx: &Context, subject: &Object, children: &[&Object], change: &Pe
     let edit = &change.edit;
     let is_autoscaled = |child: &&Object| edit.path.ends_with("eplicas") && excuses::is_autoscaled(cx, child.key());
     let is_left_alone = |child: &&Object| is_autoscaled(child) || excuses::is_paused(cx, child);
-    if children.iter().any(|child| is_left_alone(child) || has_new_value(child, edit)) {
+    if children.iter().any(is_left_alone) {
         return None;
     }
+    let is_new_value_elsewhere = children.iter().any(|child| has_new_value(child, edit));
 
     let learned = cx.expectation(&edit.field);
     let has_never_had_effect = learned.is_some_and(|it| it.met == 0 && it.unmet > 0);
-    let holder = children.iter().find_map(|child| {
+    // An object that is made from a template keeps it. Only workloads are known to be updated from theirs.
+    let is_for_new_children = edit.field.to_lowercase().contains("template") && learned.is_none_or(|it| it.met == 0);
+    let holders = children.iter().filter(|child| {
+        let is_exempt =
+            is_for_new_children && subject.key().kind.is_custom() && !family::is_workload(&child.key().kind);
+        !is_exempt
+            && !is_kept_as_it_was(subject, child)
+            && (!is_new_value_elsewhere || is_left_out(subject, child, edit))
+    });
+    let holder = holders.into_iter().find_map(|child| {
         let old = old_value_in(child, edit).filter(|old| has_left(subject, old))?;
         // A short value can be there by chance, which a write that left it there makes likely.
         let is_proof = old.is_distinctive() || !change.is_answered && !has_never_had_effect;
@@ -102,7 +119,7 @@ fn in_children(cx: &Context, subject: &Object, children: &[&Object], change: &Pe
         let name = family::name_within(subject, child);
         return Some((Sign::OldValueInChild(child.clone()), format!("{name} still has {old}.")));
     }
-    if change.is_answered {
+    if change.is_answered || is_new_value_elsewhere {
         return None;
     }
 
@@ -117,10 +134,37 @@ fn in_children(cx: &Context, subject: &Object, children: &[&Object], change: &Pe
     Some((Sign::NoWrite(child.clone()), format!("{name} {lack}.")))
 }
 
+/// Whether an operator keeps this child with its old values on purpose: a finished run, an old revision, or a volume.
+fn is_kept_as_it_was(subject: &Object, child: &Object) -> bool {
+    let is_record = match child.key().kind.name.as_str() {
+        "PersistentVolumeClaim" | "ControllerRevision" => true,
+        "ReplicaSet" | "ReplicationController" => !family::runs_pods(child),
+        _ => {
+            child.key().kind.is_custom() && !matches!(Stage::of(child), stage if stage.is_at_rest() && !stage.has_ended)
+        }
+    };
+    is_record && subject.key().kind.is_custom()
+}
+
+/// Whether this workload runs with an unusual old value and lacks the new one, whatever its siblings have. An operator
+/// can update one of its workloads and forget another.
+pub(super) fn is_left_out(subject: &Object, child: &Object, edit: &Edit) -> bool {
+    let is_revision = child.key().kind.name.starts_with("Replica");
+    subject.key().kind.is_custom()
+        && !is_revision
+        && family::runs_pods(child)
+        && old_value_in(child, edit).is_some_and(Needle::is_distinctive)
+        && !has_new_value(child, edit)
+}
+
 /// A child of the kind that has always been written after a change of this field.
 fn usual_target<'a>(cx: &Context, children: &[&'a Object], edit: &Edit) -> Option<&'a ObjectKey> {
     let is_expected = is_always_answered(&cx.state.ledger.expectations, &cx.topic(&edit.field));
-    let learned = cx.expectation(&edit.field).filter(|_| is_expected && !edit.may_be_equivalent)?;
+    let learned = cx.expectation(&edit.field).filter(|learned| match edit.doubt {
+        None => is_expected,
+        Some(Doubt::Synonym) => is_expected && learned.met >= PRECEDENTS_FOR_A_WORD,
+        Some(Doubt::Implied) => false,
+    })?;
     let written = &learned.precedents.back()?.effect.object;
     let of_kind = children.iter().map(|child| child.key()).filter(|child| child.kind == written.kind);
     // Among several of that kind, the name that ends most like the precedent's is the likely one.

@@ -41,11 +41,18 @@ const SEPARATION: Span = Span::seconds(3);
 /// The spec of a Job or a Pod describes one run. An autoscaler writes to what it does not own.
 fn has_new_spec(object: &Object, previous: Option<&Object>) -> bool {
     let kind = &object.key().kind;
-    previous.is_some_and(|previous| previous.scan().generation != object.scan().generation)
-        && (kind.is_custom() || kind.group == "apps" && kind.name != "ReplicaSet")
+    (kind.is_custom() || kind.group == "apps" && kind.name != "ReplicaSet")
+        && previous.is_some_and(|previous| family::may_differ_in_spec(previous, object))
 }
 
 fn route(state: &State, event: &SeenEvent, is_followed: &dyn Fn(&ObjectKey) -> bool) -> Vec<ObjectKey> {
+    // Most events only report a status, which the scans show without finding any parent.
+    let has_same_stamps =
+        |old: &Object| old.written_at() == event.object.written_at() && !family::may_differ_in_spec(old, &event.object);
+    let is_stamped = event.object.scan().generation.is_some() && event.object.written_at().is_some();
+    if is_stamped && event.updated_from().is_some_and(|old| has_same_stamps(old)) {
+        return Vec::new();
+    }
     let parents = family::possible_parents(state, &event.object);
     let followed = Vec::from_iter(parents.into_iter().map(Object::key).filter(|key| is_followed(key)).cloned());
     if !followed.is_empty() && family::is_write(event) { followed } else { Vec::new() }
@@ -79,8 +86,7 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
         return None;
     }
 
-    let is_paused = excuses::is_paused(cx, subject);
-    followed.retain_mut(|change| advance(cx, subject, change, is_paused));
+    followed.retain_mut(|change| advance(cx, subject, change));
     cx.store(NOTE, Some(&followed).filter(|followed| !followed.is_empty()));
     report(cx, subject, &followed).map(Fault::report_only)
 }
@@ -89,7 +95,8 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
 fn follow(cx: &Context, before: &Object, after: &Object, followed: &mut Vec<Pending>) {
     let mut edits = Edit::all_between(before, after);
     edits.retain(|edit| !edit.path.ends_with("eplicas") || !excuses::is_autoscaled(cx, after.key()));
-    let is_pause_switched = || excuses::is_paused(cx, before) != excuses::is_paused(cx, after);
+    let may_be_pause = after.key().kind.is_custom() || edits.iter().any(|edit| edit.path == "spec.paused");
+    let is_pause_switched = || may_be_pause && excuses::is_paused(cx, before) != excuses::is_paused(cx, after);
     let is_seen_live = excuses::is_seen_live(cx, after.key());
     if edits.is_empty() || !is_seen_live || is_by_own_controller(before, after) || is_pause_switched() {
         followed.retain(|change| edits.iter().all(|edit| edit.path != change.edit.path));
@@ -97,6 +104,12 @@ fn follow(cx: &Context, before: &Object, after: &Object, followed: &mut Vec<Pend
     }
 
     let is_crowded = followed.iter().any(|change| !change.is_answered && cx.now() < change.cause.time + SEPARATION);
+    // Every part of a workload's template leads to the same write.
+    for edit in
+        edits.iter_mut().filter(|edit| !after.key().kind.is_custom() && edit.field.starts_with("spec.template."))
+    {
+        edit.field = "spec.template".into();
+    }
     let is_one_field = edits.iter().all(|edit| edit.field == edits[0].field);
     let mut teaches = is_one_field && !is_crowded && Stage::of(before).is_at_rest();
     followed.iter_mut().for_each(|change| change.teaches = false);
@@ -144,7 +157,7 @@ fn is_by_own_controller(before: &Object, after: &Object) -> bool {
 /// Each kind has a watch of its own, so the answer to a change can be recorded before the change is.
 fn early_answer<'a>(cx: &Context<'a>, subject: &Object) -> Option<&'a Object> {
     let changed_at = subject.written_at().unwrap_or(cx.now());
-    family::children(cx.state, subject)?.into_iter().find(|child| {
+    family::possible_children(cx.state, subject).find(|child| {
         compare_versions(child.resource_version(), subject.resource_version()).is_some_and(|order| order.is_gt())
             && child.written_at().is_some_and(|time| time >= changed_at.whole_seconds())
     })

@@ -76,15 +76,16 @@ impl Pending {
         let may_be_partial = subject.key().kind.is_custom() && self.edit.old.iter().any(|old| old.is_distinctive());
         let is_partial = || {
             let children = family::children(cx.state, subject).unwrap_or_default();
-            children.iter().any(|child| is_left_behind(child))
-                && !children.iter().any(|child| evidence::has_new_value(child, &self.edit))
+            let has_arrived = || children.iter().any(|child| evidence::has_new_value(child, &self.edit));
+            let mut holders = children.iter().filter(|child| is_left_behind(child));
+            holders.any(|child| evidence::is_left_out(subject, child, &self.edit) || !has_arrived())
         };
         !(self.is_mirrored_in_status || may_be_partial && is_partial())
     }
 }
 
 /// Takes one change as far as this batch allows. Returns whether it must still be followed.
-pub(super) fn advance(cx: &Context, subject: &Object, change: &mut Pending, is_paused: bool) -> bool {
+pub(super) fn advance(cx: &Context, subject: &Object, change: &mut Pending) -> bool {
     let was_mirrored = change.is_mirrored_in_status;
     change.is_mirrored_in_status &= evidence::old_value_in_status(subject, &change.edit).is_some();
     let answers = Vec::from_iter(cx.routed().iter().filter(|event| event.seq > change.cause.seq));
@@ -107,7 +108,7 @@ pub(super) fn advance(cx: &Context, subject: &Object, change: &mut Pending, is_p
     }
 
     match change.step {
-        _ if is_paused => {
+        _ if excuses::is_paused(cx, subject) => {
             change.step = Step::Paused;
             change.teaches = false;
         }
@@ -128,7 +129,11 @@ pub(super) fn advance(cx: &Context, subject: &Object, change: &mut Pending, is_p
         Step::Unexpected if !change.teaches => false,
         Step::Unexpected if cx.has_passed(change.cause.time + cx.grace()) => {
             // A controller that has not even seen the change says nothing about the field.
-            if subject.scan().max_lag <= 0 && excuses::was_followed_since(cx, subject.key(), change.cause.time) {
+            let is_seen =
+                subject.scan().max_lag <= 0 && excuses::was_followed_since(cx, subject.key(), change.cause.time);
+            // Two values that may mean the same do not disprove what other values have shown.
+            let has_had_effect = cx.expectation(&change.edit.field).is_some_and(|learned| learned.met > 0);
+            if is_seen && !(has_had_effect && change.edit.doubt.is_some()) {
                 cx.learn(&change.edit.field, Observed::Unmet);
             }
             false
@@ -179,7 +184,10 @@ fn is_still_ignored(cx: &Context, sign: &Sign, change: &Pending, answers: &[&See
         }
         Sign::OldValueInChild(child) => {
             let is_in = |child| evidence::old_value_in(child, &change.edit).is_some();
-            let is_new = |event: &&SeenEvent| evidence::has_new_value(&event.object, &change.edit);
+            let is_new = |event: &&SeenEvent| {
+                let is_it_or_successor = event.object.key() == child || event.change == Change::Added;
+                is_it_or_successor && evidence::has_new_value(&event.object, &change.edit)
+            };
             cx.object(child).is_some_and(is_in) && !answers.iter().any(is_new)
         }
     }

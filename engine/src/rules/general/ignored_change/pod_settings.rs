@@ -29,7 +29,7 @@ pub(super) fn child_meant<'a>(subject: &Object, children: &[&'a Object], edit: &
     // An explicit `false` is the default of every switch in a pod's spec.
     edit.new.as_ref().filter(|new| new.text != "false")?;
     let intent = subject.intent();
-    let keys = Vec::from_iter(edit.field.split('.'));
+    let keys = Vec::from_iter(edit.field.split(['.', '[']));
     let child = match template_around(&intent, &keys) {
         Some(template) => children.iter().find(|child| has_containers_of(child, template)),
         None if is_pod_setting(&intent, &keys) => children.iter().find(|child| family::is_workload(&child.key().kind)),

@@ -68,6 +68,10 @@ impl Needle {
     /// Whether the key's name is the leaf's key, or ends its label or the text before the value.
     fn is_named(&self, leaf: &Leaf, text_before: &str) -> bool {
         let name = letters(&self.key);
+        let is_image_tag = leaf.key() == "image" && (text_before.ends_with(':') || text_before.ends_with(":v"));
+        if is_image_tag && (name.ends_with("version") || name.ends_with("tag")) {
+            return true;
+        }
         let ends_with_name = |text: &str| !name.is_empty() && letters(text).ends_with(&name);
         if text_before.is_empty() {
             leaf.key() == self.key || ends_with_name(leaf.label)
@@ -117,6 +121,7 @@ mod tests {
             ("version", "1.2.3", json!({"image": "app:1.2.30"}), false),
             ("version", "1.2.3", json!({"address": "10.1.2.3"}), false),
             ("tag", "build-100", json!({"image": "app:build-100"}), true),
+            ("version", "1.4", json!({"image": "redis:1.4"}), true),
             ("name", "web", json!({"name": "web"}), false),
         ];
         for (key, text, object, is_copied) in cases {

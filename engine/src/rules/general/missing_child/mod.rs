@@ -48,13 +48,12 @@ struct Missing {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 enum Step {
-    Waiting { until: Time, ran_pods: bool, may_be_turned_off: bool },
+    Waiting { until: Time, ran_pods: bool, is_original: bool, may_be_turned_off: bool },
     Overdue(Wanted, Breach),
 }
 
 fn is_new_or_edited(object: &Object, previous: Option<&Object>) -> bool {
-    let is_edited =
-        |old: &Object| old.scan().generation != object.scan().generation || old.written_at() != object.written_at();
+    let is_edited = |old: &Object| family::may_differ_in_spec(old, object) || old.written_at() != object.written_at();
     object.key().kind.is_custom() && previous.is_none_or(is_edited)
 }
 
@@ -124,7 +123,7 @@ fn is_still_wanted_after(cx: &Context, edit: &LastEdit, child: &Missing) -> bool
 /// Begins to wait for a deleted child, unless there is an ordinary reason for its deletion.
 fn follow(cx: &Context, subject: &Object, event: &SeenEvent, last_edit: Option<&LastEdit>) -> Option<Missing> {
     let child = &*event.object;
-    let ran_pods = wanted::runs_pods(child);
+    let ran_pods = family::runs_pods(child);
     // Kubernetes' own controllers prune their old revisions.
     if family::runs_once(child) || !subject.key().kind.is_custom() && !ran_pods {
         return None;
@@ -132,8 +131,8 @@ fn follow(cx: &Context, subject: &Object, event: &SeenEvent, last_edit: Option<&
 
     let began_at = child.deleted_at().map_or(cx.now(), |time| time.min(cx.now()));
     // A numbered child goes when its owner is scaled down, which can take a long drain.
-    let is_numbered = child.key().name.ends_with(|c: char| c.is_ascii_digit());
-    let answer_time = if is_numbered { CLEANUP } else { answer_time(cx, subject) };
+    let role = role_of(subject.key(), child.key());
+    let answer_time = if role::is_numbered(&role) { CLEANUP } else { answer_time(cx, subject) };
     let is_answer = last_edit.is_some_and(|edit| began_at <= edit.at + answer_time) || cx.now() > began_at + CLEANUP;
     let stage = Stage::of(subject);
     let has_just_noticed =
@@ -143,12 +142,14 @@ fn follow(cx: &Context, subject: &Object, event: &SeenEvent, last_edit: Option<&
         return None;
     }
 
-    let slowest = cx.expectation(&role_of(subject.key(), child.key())).map_or(Span::ZERO, |learned| learned.slowest);
+    let slowest = cx.expectation(&role).map_or(Span::ZERO, |learned| learned.slowest);
     // A workload that was updated after the edit, and left running, was still wanted then.
     let is_kept_after = |time: Time| ran_pods && child.written_at() >= Some(time.whole_seconds());
     let turned_off_at = last_edit.and_then(|edit| edit.turned_off_at);
     let may_be_turned_off = turned_off_at.is_some_and(|time| began_at <= time + CLEANUP && !is_kept_after(time));
-    let step = Step::Waiting { until: cx.now() + breach::patience(cx, slowest), ran_pods, may_be_turned_off };
+    let is_original = subject.key().kind.is_custom() && wanted::is_original_part(subject, child, &role, cx.now());
+    let step =
+        Step::Waiting { until: cx.now() + breach::patience(cx, slowest), ran_pods, is_original, may_be_turned_off };
     Some(Missing { deletion: event.moment(cx.now()), step })
 }
 
@@ -174,7 +175,7 @@ fn advance(cx: &Context, subject: &Object, missing: &mut Missing) -> bool {
     if cx.object(child).is_some() {
         return false;
     }
-    if let Step::Waiting { until, ran_pods, may_be_turned_off } = missing.step {
+    if let Step::Waiting { until, ran_pods, is_original, may_be_turned_off } = missing.step {
         if !cx.has_passed(until) {
             return true;
         }
@@ -184,7 +185,8 @@ fn advance(cx: &Context, subject: &Object, missing: &mut Missing) -> bool {
         };
         let is_superseded = siblings.iter().any(|sibling| is_newer_version(sibling, &missing.deletion));
         let by_habit = || {
-            Wanted::by_habit(cx, subject, &siblings, &role, ran_pods).filter(|_| !may_be_turned_off && !is_superseded)
+            let wanted = Wanted::by_habit(cx, subject, &siblings, &role, ran_pods);
+            wanted.or(is_original.then_some(Wanted::OriginalPart)).filter(|_| !may_be_turned_off && !is_superseded)
         };
         let Some(wanted) = Wanted::by_reference(subject, &siblings, child).or_else(by_habit) else { return false };
 
@@ -205,7 +207,7 @@ fn advance(cx: &Context, subject: &Object, missing: &mut Missing) -> bool {
 fn is_newer_version(sibling: &Object, deletion: &Moment) -> bool {
     is_successor(&deletion.object, sibling.key())
         && sibling.created_at().is_some_and(|time| time + CLEANUP >= deletion.time)
-        && (!family::is_workload(&sibling.key().kind) || wanted::runs_pods(sibling))
+        && (!family::is_workload(&sibling.key().kind) || family::runs_pods(sibling))
 }
 
 /// Nothing can be created in a namespace that is being deleted, and an owner that has ended or is off wants nothing.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::super::{excuses, family};
-use super::role::{key_for, role_of};
+use super::role::{is_numbered, key_for, role_of};
 use super::switches::Settings;
 use crate::rules::framework::Context;
 use crate::views::Stage;
@@ -49,7 +49,7 @@ impl<'a> Peers<'a> {
     }
 
     pub fn all_have(&self, role: &str) -> bool {
-        self.0.iter().all(|(_, roles)| roles.contains_key(role))
+        !is_numbered(role) && self.0.iter().all(|(_, roles)| roles.contains_key(role))
     }
 
     /// Whether the subject's spec differs from theirs in a way that may call for fewer children.

@@ -23,3 +23,12 @@ pub(super) fn key_for(parent: &ObjectKey, role: &str, peer: &ObjectKey, example:
     let namespace = if example.namespace == peer.namespace { &parent.namespace } else { &example.namespace };
     ObjectKey::new(example.kind.clone(), namespace, &name)
 }
+
+pub(super) fn is_named_after_parent(role: &str) -> bool {
+    role.contains(PARENT)
+}
+
+/// Whether it is one of a series, such as a replica or a revision, of which a parent can have any number.
+pub(super) fn is_numbered(role: &str) -> bool {
+    role.ends_with(|c: char| c.is_ascii_digit())
+}

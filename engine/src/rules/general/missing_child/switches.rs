@@ -10,6 +10,10 @@ use crate::Object;
 /// Values that turn a part off, or say that it is provided elsewhere.
 const OFF: [&str; 9] = ["0", "none", "off", "disabled", "removed", "external", "never", "stopped", "unmanaged"];
 
+/// The endings of the names of settings that choose how something is made.
+const VARIANTS: [&str; 9] =
+    ["type", "mode", "kind", "strategy", "provider", "state", "class", "classname", "compositionref.name"];
+
 /// The values in an object's spec and annotations, by path. All items of a list have the same path.
 pub(super) struct Settings(BTreeMap<String, Vec<Value>>);
 
@@ -39,7 +43,7 @@ impl Settings {
 fn is_switch(path: &str, value: &Value) -> bool {
     let text = crate::object::untyped::as_text(value).to_lowercase();
     let name = path.to_lowercase();
-    let picks_variant = ["type", "mode", "kind", "strategy", "provider", "state"].iter().any(|it| name.ends_with(it));
+    let picks_variant = VARIANTS.iter().any(|it| name.ends_with(it));
     let names_replacement = ["existing", "external", "secretname", "secretref"].iter().any(|it| name.contains(it));
     ["true", "false", "on"].contains(&text.as_str())
         || OFF.contains(&text.as_str())

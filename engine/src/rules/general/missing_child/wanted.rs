@@ -1,18 +1,23 @@
 //! Looks for a sign that an owner still wants a child that was deleted. A watch does not say who deleted it, and
 //! operators remove their own children all the time, so there is no finding without such a sign.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::super::breach::precedents;
 use super::super::family;
-use super::super::leaves::leaves_of;
+use super::super::leaves::{Leaf, leaves_of};
 use super::peers::Peers;
+use super::role;
 use crate::object::untyped::{field, status_of};
 use crate::rules::framework::Context;
-use crate::{Object, ObjectKey, references_of};
+use crate::{Object, ObjectKey, Span, Time, references_of};
 
 /// With fewer peers than this, what they all have says too little, even about a child that the subject has had.
 const MIN_PEERS: usize = 2;
+/// An operator that removes a child of its own accord reports something within this time before.
+const QUIET: Span = Span::minutes(1);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,6 +30,8 @@ pub(super) enum Wanted {
     AlwaysReplaced,
     /// This many other objects of the owner's kind have one, which is all of them.
     AllPeersHave(usize),
+    /// See [`is_original_part`].
+    OriginalPart,
 }
 
 impl Wanted {
@@ -43,7 +50,7 @@ impl Wanted {
         role: &str,
         ran_pods: bool,
     ) -> Option<Wanted> {
-        if ran_pods && !siblings.iter().any(|sibling| runs_pods(sibling)) {
+        if ran_pods && !siblings.iter().any(|sibling| family::runs_pods(sibling)) {
             return Some(Wanted::OnlyWorkload);
         }
         if !subject.key().kind.is_custom() {
@@ -77,6 +84,9 @@ impl Wanted {
             Wanted::NamedInStatus => Some("The status still names it.".into()),
             Wanted::OnlyWorkload => Some("Nothing else runs its pods.".into()),
             Wanted::AlwaysReplaced => None,
+            Wanted::OriginalPart => {
+                Some("It was made with its owner, which has not changed since before the deletion.".into())
+            }
             Wanted::AllPeersHave(count) => {
                 Some(format!("All {count} others of this kind that were compared have one."))
             }
@@ -87,13 +97,8 @@ impl Wanted {
     }
 }
 
-/// Whether the object is a workload that wants at least one pod.
-pub(super) fn runs_pods(object: &Object) -> bool {
-    family::is_workload(&object.key().kind) && field::<u64>(object, &["spec", "replicas"]) != Some(0)
-}
-
 fn needs(user: &Object, child: &ObjectKey) -> bool {
-    let is_idle = family::is_workload(&user.key().kind) && !runs_pods(user);
+    let is_idle = family::is_workload(&user.key().kind) && !family::runs_pods(user);
     let is_serving = child.kind.name == "Service" && field(user, &["spec", "serviceName"]) == Some(child.name.clone());
     let is_needed = || references_of(user).iter().any(|it| it.target == *child && !it.is_optional && !it.is_guess);
     !is_idle && user.deleted_at().is_none() && (is_serving || is_needed())
@@ -105,12 +110,28 @@ fn is_named_in_status(subject: &Object, child: &ObjectKey) -> bool {
     let leaves = leaves_of(&status);
     let kind = child.kind.name.to_lowercase();
     let is_kind = |text: &str| text.eq_ignore_ascii_case(&kind) || text == child.kind.plural();
+    let holder_of = |leaf: &Leaf| leaf.keys[..leaf.keys.len().saturating_sub(1)].join(".");
+    let give_kind =
+        BTreeSet::from_iter(leaves.iter().filter(|it| it.value.as_str().is_some_and(is_kind)).map(holder_of));
     leaves.iter().filter(|leaf| *leaf.value == child.name.as_str()).any(|name| {
-        let holder = &name.keys[..name.keys.len().saturating_sub(1)];
         let path = name.keys.join(".").to_lowercase();
         let is_past = ["last", "previous", "history", "old"].iter().any(|word| path.contains(word));
-        let gives_kind =
-            || leaves.iter().any(|it| it.keys.starts_with(holder) && it.value.as_str().is_some_and(is_kind));
-        !is_past && (path.contains(&kind) || gives_kind())
+        !is_past && (path.contains(&kind) || give_kind.contains(&holder_of(name)))
     })
+}
+
+/// Whether this is a lasting part that was made with its owner and named after it, and the owner has had no news that
+/// could be the end of a need for it.
+pub(super) fn is_original_part(subject: &Object, child: &Object, role: &str, now: Time) -> bool {
+    let kind = &child.key().kind;
+    let is_lasting_kind = family::is_workload(kind) || ["Service", "ConfigMap"].contains(&kind.name.as_str());
+    let is_temporary =
+        ["init", "bootstrap", "temp", "tmp", "migrat", "canary", "preview"].iter().any(|word| role.contains(word));
+    let is_quiet = subject.last_written_at().max(child.created_at()).is_some_and(|time| time + QUIET <= now);
+    is_lasting_kind
+        && role::is_named_after_parent(role)
+        && !role::is_numbered(role)
+        && !is_temporary
+        && family::is_created_with(subject, child)
+        && is_quiet
 }

@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use backlog::{CONTROLLER_NOTE, Controller};
 use serde::{Deserialize, Serialize};
 
+use crate::object::untyped::status_of;
 use crate::rules::framework::{Context, Fault, SeenEvent, Verdict};
 use crate::{CaseId, Kind, Object, ObjectKey, Query, RuleInfo, Severity, Span, State, Time};
 
@@ -43,15 +44,18 @@ struct Report {
     objects: Vec<ObjectKey>,
 }
 
-/// A new status goes to the findings that call a controller silent.
+/// A new status goes to the cases that speak for a controller. There are few of those, and usually none.
 fn route(state: &State, event: &SeenEvent, _: &dyn Fn(&ObjectKey) -> bool) -> Vec<ObjectKey> {
-    let written_at = event.object.status_written_at();
-    if event.updated_from().is_none_or(|old| old.status_written_at() >= written_at) {
+    let first = CaseId::new(NAME, &ObjectKey::new(Kind::fixed("", ""), "", ""));
+    let mut cases = state.ledger.cases.range(first..).map(|(id, _)| id).take_while(|id| id.rule == NAME).peekable();
+    let has_new_status = |old: &Object| match event.object.last_writer() {
+        Some(_) => old.status_written_at() < event.object.status_written_at(),
+        None => status_of(old) != status_of(&event.object),
+    };
+    if cases.peek().is_none() || !event.updated_from().is_some_and(|old| has_new_status(old)) {
         return Vec::new();
     }
-    let first = CaseId::new(NAME, &ObjectKey::new(Kind::fixed("", ""), "", ""));
-    let cases = state.ledger.cases.range(first..).take_while(|(id, _)| id.rule == NAME);
-    cases.filter(|(_, case)| case.finding.is_some()).map(|(id, _)| id.subject.clone()).collect()
+    cases.map(|id| id.subject.clone()).collect()
 }
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
@@ -63,7 +67,10 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     }
     cx.store(CONTROLLER_NOTE, Some(&controller));
 
-    if cx.routed().iter().any(|event| is_written_by(&event.object, &controller)) {
+    // A busy controller is heard all the time, which is worth a record only if it passes over an object that waits.
+    let is_any_waiting =
+        cx.backlogs.waiting_after(&controller, cx.load(HEARD_NOTE).unwrap_or(Time::MIN)).next().is_some();
+    if is_any_waiting && cx.routed().iter().any(|event| is_written_by(&event.object, &controller)) {
         cx.store(HEARD_NOTE, Some(&cx.now()));
     }
     let mut report: Option<Report> = cx.load(REPORT_NOTE);
@@ -85,7 +92,7 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
 }
 
 fn is_written_by(object: &Object, controller: &Controller) -> bool {
-    object.status_writer().is_some_and(|manager| Controller::of(manager, object) == *controller)
+    Controller::behind(object).as_ref() == Some(controller)
 }
 
 /// The first objects that have waited since the controller was last heard, if there are enough and for long enough.
@@ -118,7 +125,11 @@ fn describe(cx: &Context, controller: &Controller, waiting: &[&(Time, ObjectKey)
     let since = waiting[0].0;
 
     let Controller { manager, group } = controller;
-    let name = if group.is_empty() { manager.to_string() } else { format!("{manager}, the controller of {group},") };
+    let name = match (manager.as_str(), group.as_str()) {
+        (manager, "") => manager.into(),
+        ("", group) => format!("The controller of {group}"),
+        (manager, group) => format!("{manager}, the controller of {group},"),
+    };
     let message = format!(
         "{name} has written no status since {}. {count} objects wait for it, first {names}.{}",
         since.whole_seconds(),

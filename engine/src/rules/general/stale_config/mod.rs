@@ -16,7 +16,8 @@ use crate::object::untyped::{field, status_of};
 use crate::record::lesson::Moment;
 use crate::redact::versions_to_compare;
 use crate::rules::framework::{Context, Fault, Plan, Right, SeenEvent, Step, Verdict, join_limited};
-use crate::{CaseId, Id, Impact, Kind, Name, Object, ObjectKey, Query, RuleInfo, Span, State, Time, Verb};
+use crate::state::Tie;
+use crate::{CaseId, Id, Impact, Kind, Name, Object, ObjectKey, RuleInfo, Span, State, Time, Verb};
 
 pub(super) static RULE: RuleInfo = RuleInfo {
     name: NAME,
@@ -73,7 +74,7 @@ impl Source {
     }
 }
 
-/// A change of a source goes to the workloads that have its name. A pod goes to the workloads that have old pods.
+/// A change of a source goes to the workloads that name it. A pod goes to the workloads that have old pods.
 fn route(state: &State, event: &SeenEvent, _: &dyn Fn(&ObjectKey) -> bool) -> Vec<ObjectKey> {
     let key = event.object.key();
     if key.kind == Kind::POD {
@@ -92,9 +93,8 @@ fn route(state: &State, event: &SeenEvent, _: &dyn Fn(&ObjectKey) -> bool) -> Ve
     if !event.updated_from().is_some_and(|old| is_source && data_of(old) != data_of(&event.object)) {
         return Vec::new();
     }
-    let name = memchr::memmem::Finder::new(key.name.as_bytes());
-    let workloads = WORKLOADS.into_iter().flat_map(|kind| state.select(&Query::all(kind, Some(&key.namespace))));
-    workloads.filter(|it| name.find(it.object.json()).is_some()).map(|it| it.object.key().clone()).collect()
+    let readers = state.tied(Tie::Uses(key.kind.clone(), key.name.clone()), Some(&key.namespace));
+    readers.map(|version| version.object.key().clone()).collect()
 }
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {

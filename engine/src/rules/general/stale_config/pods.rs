@@ -60,6 +60,9 @@ fn missed_change<'s>(pod: &Object, uses: &[Use], source: &'s Source) -> Option<&
     let status = status_of(pod);
     let containers = items(&status["containerStatuses"]).chain(items(&status["initContainerStatuses"]));
     let users = containers.filter(|container| uses.iter().any(|it| container["name"] == it.container));
-    let mut started = users.filter_map(|container| container["state"]["running"]["startedAt"].as_str()?.parse().ok());
+    let of_containers = users.map(|container| &container["state"]["running"]["startedAt"]);
+    let of_pod =
+        (status["containerStatuses"].is_null() && status["phase"] == "Running").then_some(&status["startTime"]);
+    let mut started = of_containers.chain(of_pod).filter_map(|time| time.as_str()?.parse().ok());
     started.find_map(|time| source.missed_since(time)).filter(|_| pod.deleted_at().is_none())
 }

@@ -8,7 +8,9 @@ use no_status::{judge_lack_of_status, lacks_status};
 use serde::{Deserialize, Serialize};
 
 use super::breach::{self, Breach, precedents};
+use super::leaves::timeless_hash;
 use super::{excuses, family};
+use crate::object::untyped::status_of;
 use crate::record::lesson::{Moment, Observed, Precedent};
 use crate::rules::framework::{Context, Fault, Verdict};
 use crate::rules::openshift::facts;
@@ -53,8 +55,10 @@ struct Episode {
     breach: Option<Breach>,
 }
 
+/// A controller that has not seen the newest spec has not begun, which `stale-generation` reports.
 fn is_progressing(stage: &Stage) -> bool {
-    stage.status == HealthStatus::Progressing && !stage.is_open_ended
+    let is_only_behind = stage.symptoms.iter().all(|symptom| symptom.state.starts_with("observedGeneration="));
+    stage.status == HealthStatus::Progressing && !stage.is_open_ended && !is_only_behind
 }
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
@@ -78,7 +82,8 @@ fn follow_episode(cx: &Context, subject: &Object) -> Option<Episode> {
         HealthStatus::Progressing if !stage.is_open_ended => {}
         status => {
             let is_fair = episode.teaches && excuses::is_timed_fairly(cx, subject.key(), episode.start.time);
-            if status == HealthStatus::Healthy && is_fair {
+            // How long a backup or a workflow takes to complete depends on its work, and says nothing of the next.
+            if status == HealthStatus::Healthy && is_fair && !stage.has_ended {
                 let precedent = Precedent { cause: episode.start, effect: cx.moment_of(subject) };
                 cx.learn(PROGRESS, Observed::Met(Box::new(precedent)));
             }
@@ -86,14 +91,14 @@ fn follow_episode(cx: &Context, subject: &Object) -> Option<Episode> {
         }
     }
 
-    let has_advanced = || cx.changes().any(|[before, _]| is_news(&Stage::of(before), &stage));
+    let has_advanced = || cx.changes().any(|[before, _]| is_news(before, subject));
     if cx.now() >= episode.advanced_at + ADVANCE_STEP.min(cx.grace()) && has_advanced() {
         episode.advanced_at = cx.now();
         episode.due = cx.now() + cx.grace();
         episode.breach = None;
     }
     // An object that is failing says so itself, so it is judged only if it progresses again.
-    if episode.breach.is_none() && stage.status == HealthStatus::Progressing && cx.has_passed(episode.due) {
+    if episode.breach.is_none() && is_progressing(&stage) && cx.has_passed(episode.due) {
         judge(cx, subject, &stage, &mut episode);
     }
     Some(episode)
@@ -107,9 +112,9 @@ fn begin(cx: &Context, subject: &Object, stage: &Stage) -> Episode {
 }
 
 /// Going back and forth between progress and failure is a retry, and no advance.
-fn is_news(before: &Stage, after: &Stage) -> bool {
-    let texts = |stage: &Stage| Vec::from_iter(stage.symptoms.iter().map(describe));
-    is_progressing(before) && is_progressing(after) && texts(before) != texts(after)
+fn is_news(before: &Object, after: &Object) -> bool {
+    let [old, new] = [before, after].map(|version| timeless_hash(&status_of(version)));
+    old != new && [before, after].into_iter().all(|version| is_progressing(&Stage::of(version)))
 }
 
 /// Either finds the episode too long, or says when to look again.

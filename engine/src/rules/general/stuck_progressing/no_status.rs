@@ -8,6 +8,8 @@ use crate::{Object, Query, Span};
 
 const FIRST_STATUS: &str = "first status";
 const NO_STATUS_NOTE: &str = "no-status";
+/// The endings of the names of fields that can give an object to another controller, or to none.
+const CHOICES_OF_CONTROLLER: [&str; 6] = ["class", "classname", "controllername", "type", "mode", "provider"];
 const MIN_PEERS: usize = 3;
 const MAX_PEERS: usize = 100;
 
@@ -48,8 +50,7 @@ fn compare_with_peers(cx: &Context, subject: &Object) -> Option<Breach> {
         let has_same = |peer: &&Object| {
             peer.root().get("spec").and_then(|spec| spec.get(&name)).is_some_and(|it| it.is_identical(value))
         };
-        (name.ends_with("ClassName") || name.ends_with("Class") || name == "controllerName")
-            && !with.iter().any(has_same)
+        CHOICES_OF_CONTROLLER.iter().any(|ending| name.to_lowercase().ends_with(ending)) && !with.iter().any(has_same)
     });
     // A controller that makes children and writes no status has still seen it.
     let has_children = family::owned(cx.state, subject).is_none_or(|children| !children.is_empty());

@@ -66,9 +66,10 @@ fn is_subsequence(part: &[Value], whole: &[Value]) -> bool {
     part.iter().all(|item| rest.any(|candidate| candidate == item))
 }
 
-/// The kubelet and the node controller take turns writing these statuses whenever a node drops out.
+/// The kubelet and the node controller take turns writing these statuses whenever a node drops out. Admission
+/// raises the usage of a quota for each new pod, and the quota controller lowers it for each that goes.
 pub(super) fn has_shared_status(object: &Object) -> bool {
-    matches!(object.key().kind.name.as_str(), "Node" | "Pod")
+    matches!(object.key().kind.name.as_str(), "Node" | "Pod" | "ResourceQuota" | "ClusterResourceQuota")
 }
 
 /// The changes that may be part of a fight. It leaves out a writer's changes to its own fields, and changes to the

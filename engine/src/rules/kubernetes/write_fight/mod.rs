@@ -12,7 +12,7 @@ use crate::{Object, RuleInfo, Time};
 
 pub(crate) static RULE: RuleInfo = RuleInfo {
     name: "write-fight",
-    version: 2,
+    version: 3,
     summary: "two writers keep flipping one field between two values",
     evaluate,
     prefilter: Some(may_be_fought_over),
