@@ -53,6 +53,14 @@ rules:
   - deployments
   verbs:
   - delete
+  - patch
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  - statefulsets
+  verbs:
+  - patch
 - apiGroups:
   - authentication.k8s.io
   resources:
@@ -141,35 +149,6 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: RELEASE-NAME
-subjects:
-- kind: ServiceAccount
-  name: RELEASE-NAME
-  namespace: RELEASE-NAMESPACE
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: RELEASE-NAME
-  namespace: hypershift
-rules:
-- apiGroups:
-  - apps
-  resourceNames:
-  - operator
-  resources:
-  - deployments
-  verbs:
-  - patch
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: RELEASE-NAME
-  namespace: hypershift
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
   name: RELEASE-NAME
 subjects:
 - kind: ServiceAccount

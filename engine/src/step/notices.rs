@@ -2,6 +2,7 @@
 //! or the API server's answer to a request.
 
 use super::decider::Decider;
+use super::overlap::Overlaps;
 use crate::guardrails::{budget, fight};
 use crate::rules::framework::SeenEvent;
 use crate::rules::general;
@@ -47,7 +48,12 @@ impl Decider<'_> {
             Notice::Answer { remedy, command, answer } => self.record_answer(remedy, *command, answer),
             Notice::Reading(response) => self.accept_read_response(response),
             Notice::Order(order) => self.handle_order(order),
-            Notice::Carried(_) => self.scheduler.mark_all_dirty(self.state),
+            Notice::Carried(_) => {
+                // These findings came into the ledger without passing through a case's evaluation.
+                *self.overlaps = Overlaps::new(self.state);
+                self.mark_backlogs_dirty();
+                self.scheduler.mark_all_dirty(self.state);
+            }
             Notice::Lease(_) | Notice::RecordsLost { .. } => self.mark_remedies_dirty(),
             Notice::ClockOffset { .. } => self.clock_offset_changed(),
             Notice::Lapsed { lease, .. } => self.lease_lapsed(lease),

@@ -157,6 +157,11 @@ cases:
     - *three-answered
     - {at: 5m, times: 3, every: 20m, patch: {db: {by: kubectl, spec.note: "ticket-100%"}}}
     - *quiet
+  a person's write to a child is no precedent:
+    - *start
+    - {at: 1m, times: 3, every: 10s, patch: {db: {by: kubectl, spec.tuning: "t%"}, db-set: {by: kubectl-edit, annotations: {hash: "h%"}}}}
+    - *new-tuning
+    - *quiet
   another word from a list may mean the same:
     - *start
     - {at: 1m, times: 3, every: 10s, patch: {db: {by: kubectl, spec.tuning: "t%"}, db-set: {by: db-operator, annotations: {hash: "h%"}}}}

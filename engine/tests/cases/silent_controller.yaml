@@ -27,10 +27,6 @@ cases:
         "p%": {by: db-operator, status.observedGeneration: 2}
         "p%-set": {by: db-operator, spec.template.spec.containers.0.image: "db:2.0-stable"}
     - {at: 2h, findings: [p1 resolved ControllerNotAnswering]}
-  without managedFields the controller is known by its API group:
-    - {sight: {Database: listed}, times: 4, put: {"p%": {like: db, metadata.generation: 1, status.observedGeneration: 1}}}
-    - {at: 5m, times: 4, every: 1s, patch: {"p%": {metadata.generation: 2}}}
-    - {at: 1h, findings: [{is: p1 open ControllerNotAnswering, message: [The controller of example.com]}]}
 
   a controller that answers another object is not silent:
     - *start

@@ -15,7 +15,7 @@ cases:
     - at: 20m
       findings:
         - is: db-set open PodsHaveOldConfig
-          message: ["ConfigMap db-settings changed at 2026-03-02T09:05:00Z.", Pod db-set-0 started before, through env]
+          message: ["ConfigMap db-settings changed at 2026-03-02T09:05:00Z.", Pod db-set-0 started before, env is read only]
           history: [{what: its data changed}]
       commands: [{is: patch db-set awaiting-approval, impact: disruptive}]
       writes: 0
@@ -32,7 +32,7 @@ cases:
         db-set-0: *pod
         db-settings: {by: kubectl}
     - *edit
-    - {at: 20m, findings: [{is: db-set open PodsHaveOldConfig, message: [through subPath]}]}
+    - {at: 20m, findings: [{is: db-set open PodsHaveOldConfig, message: [subPath is read only]}]}
   no restart is proposed where pods are replaced by hand:
     - *by-env
     - {at: 1s, patch: {db-set: {spec.updateStrategy.type: OnDelete}}}

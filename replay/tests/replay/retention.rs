@@ -231,7 +231,7 @@ fn tampering_is_not_mistaken_for_expiry() {
     type Tamper = fn(&Path, &[PathBuf], &[PathBuf]);
     fn reword(file: &Path) {
         let json = String::from_utf8(zstd::decode_all(&fs::read(file).unwrap()[..]).unwrap()).unwrap();
-        fs::write(file, zstd::encode_all(json.replace("observe", "enforce").as_bytes(), 1).unwrap()).unwrap();
+        fs::write(file, zstd::encode_all(json.replace("\"observe\"", "\"enforce\"").as_bytes(), 1).unwrap()).unwrap();
     }
     let cases: [(&str, Tamper); 8] = [
         ("missing", |_, segments, _| fs::remove_file(&segments[0]).unwrap()),

@@ -25,10 +25,14 @@ impl SegmentedStore {
 }
 
 fn forge_message(entries: &mut [Entry]) -> u64 {
-    let entry = entries.iter_mut().find(|entry| !entry.decisions.is_empty()).unwrap();
-    let Decision::Finding(finding) = &mut entry.decisions[0] else { panic!("a finding comes first") };
+    let mut numbered = entries.iter_mut().flat_map(|entry| (entry.batch.end()..).zip(&mut entry.decisions));
+    let first_finding = numbered.find_map(|(seq, decision)| match decision {
+        Decision::Finding(finding) => Some((seq, finding)),
+        _ => None,
+    });
+    let (seq, finding) = first_finding.unwrap();
     finding.message = "all is well".into();
-    entry.batch.end()
+    seq
 }
 
 #[test]

@@ -116,7 +116,8 @@ fn after_a_kill_the_rows_in_sled_are_those_of_the_log() {
         assert!(answers_as_the_log(&driftlog, *view, "sled"), "{view}");
         let (answer, _) = ask(&driftlog, &[view.as_str()]);
         let rows = if *view == View::Health { &answer["failing"] } else { &answer["rows"] };
-        assert_ne!(*rows, json!([]), "{view} was compared while it was empty");
+        // No operator runs here to learn from. The simulation compares that view while it has rows.
+        assert!(*rows != json!([]) || *view == View::Expectations, "{view} was compared while it was empty");
     }
 }
 

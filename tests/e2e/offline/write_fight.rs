@@ -71,7 +71,13 @@ fn what_happens_by_design_is_no_fight() {
     turns("Widget twice", 2, [(written("argo", json!(0)), 1), (written("hpa", json!(1)), 1)]);
     turns("Widget alone", 50, [(written("hpa", json!(0)), 1), (written("hpa", json!(1)), 1)]);
     turns("Lease leader", 50, [(written("one", json!(0)), 1), (written("other", json!(1)), 1)]);
-    turns("Widget flapping", 50, [(json!({"status": {"ready": true}}), 1), (json!({"status": {"ready": false}}), 1)]);
+    turns("Widget flapping", 50, [(json!({"status": {"ready": false}}), 1), (json!({"status": {"ready": true}}), 1)]);
+    let usage = |manager: &str, pods: u32| {
+        let mut owners = managed_fields(manager, json!({"f:status": {"f:used": {"f:pods": {}}}}));
+        owners[0]["subresource"] = json!("status");
+        (json!({"metadata": {"managedFields": owners}, "status": {"used": {"pods": pods.to_string()}}}), 1)
+    };
+    turns("ResourceQuota compute", 50, [usage("kube-apiserver", 11), usage("kube-controller-manager", 10)]);
     turns("Node cordoned", 50, [(json!({"spec": {"unschedulable": true}}), 1), (json!({"spec": {}}), 1)]);
     for turn in 0..50 {
         let writer = ["argo", "hpa"][turn as usize % 2];

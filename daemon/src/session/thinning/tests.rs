@@ -318,7 +318,8 @@ fn a_fight_stays_open_while_its_object_is_coalesced() {
         let level = ["low", "high"][second % 2];
         let object = daemon.object(CONFIG_MAP, "fought-over", "data", json!({"level": level}));
         daemon.modify(object);
-        findings.extend(daemon.session.state().ledger().findings().map(|finding| finding.id.clone()));
+        let fights = daemon.session.state().ledger().findings().filter(|finding| finding.rule == "write-fight");
+        findings.extend(fights.map(|finding| finding.id.clone()));
     }
     assert!(daemon.take().len() < 200);
     assert!(findings.len() > 1750 && findings.iter().all(|id| *id == findings[0]), "{}", findings.len());

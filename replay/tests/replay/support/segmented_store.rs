@@ -14,7 +14,7 @@ pub fn filler(hour: &str, minutes: Range<u64>) -> String {
     let event = |minute| {
         let mut rng = fastrand::Rng::with_seed(minute);
         let text: String = std::iter::repeat_with(|| rng.alphabetic()).take(3000).collect();
-        format!("\n<{hour}:{minute} MODIFIED Widget w {minute} status.text={text}>")
+        format!("\n<{hour}:{minute} MODIFIED Widget w {minute} spec.text={text}>")
     };
     minutes.map(event).collect()
 }

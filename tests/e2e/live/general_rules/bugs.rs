@@ -68,7 +68,7 @@ pub fn new_settings_do_not_reach_the_pods(shop: &Shop) {
     shop.operator.introduce(Bug::ReadsSettingsOnce);
     shop.set_workers("sessions", "3");
     let pod = format!("Pod {} started before that", shop.pods_of("sessions")[0]);
-    let phrases = ["ConfigMap sessions-settings changed", &pod, "through env"];
+    let phrases = ["ConfigMap sessions-settings changed", &pod, "env is read only"];
     let finding = expect_finding(&driftlog, "stale-config", "Deployment sessions", &phrases);
 
     shop.operator.mend();

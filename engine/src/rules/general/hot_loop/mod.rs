@@ -47,6 +47,7 @@ const MAX_CONTENTS: usize = 4;
 /// Counting a write adds a record, so counting begins only at the first write after each multiple of this many seconds.
 /// A loop reaches one soon, and most bursts of ordinary work do not.
 const SAMPLE_SECONDS: i64 = 10;
+const MAX_GROWTH: usize = 16;
 /// These kinds change all the time by design.
 const ALWAYS_CHANGING: [&str; 6] = ["Event", "Lease", "Endpoints", "EndpointSlice", "Pod", "Node"];
 
@@ -73,8 +74,8 @@ fn may_begin_loop(before: &Object, after: &Object) -> bool {
     let period = |time: Time| time.micros() / 1_000_000 / SAMPLE_SECONDS;
     let is_sampled = match written_at(before).zip(written_at(after)) {
         Some((old, new)) => period(old) != period(new) && new <= old + MAX_INTERVAL,
-        // A capture without managedFields has no such times. A write of only a time leaves the size as it was.
-        None => kind.is_custom() || before.size().abs_diff(after.size()) <= 1,
+        // A capture without managedFields has no such times. The writes of a loop leave the size nearly as it was.
+        None => before.size().abs_diff(after.size()) <= MAX_GROWTH,
     };
     is_sampled && (kind.is_custom() || !ALWAYS_CHANGING.contains(&kind.name.as_str()) && !has_new_spec(before, after))
 }

@@ -11,7 +11,7 @@ mod search;
 
 use edit::Edit;
 use evidence::Sign;
-use pending::{Pending, Step, advance, first_wait};
+use pending::{Pending, Step, advance, first_wait, is_by_person};
 
 use super::{breach, excuses, family};
 use crate::object::compare_versions;
@@ -37,6 +37,8 @@ const NOTE: &str = "changes";
 const MAX_FOLLOWED: usize = 8;
 /// A write cannot be told apart as the answer to one of two changes that are closer than this.
 const SEPARATION: Span = Span::seconds(3);
+/// A single write that came later than this may have had another cause.
+const PROMPT: Span = Span::seconds(5);
 
 /// The spec of a Job or a Pod describes one run. An autoscaler writes to what it does not own.
 fn has_new_spec(object: &Object, previous: Option<&Object>) -> bool {
@@ -60,7 +62,7 @@ fn route(state: &State, event: &SeenEvent, is_followed: &dyn Fn(&ObjectKey) -> b
 
 /// Whether a write to a child has followed this field often enough to be expected.
 ///
-/// Three times are enough, and so is one if the controller has answered every change of every field of that kind. A
+/// Three times are enough, and so is one prompt answer if the controller has answered every change of every field of that kind. A
 /// field that has once had no effect depends on something else, so it takes a long run.
 pub(super) fn is_always_answered(expectations: &Expectations, topic: &Topic) -> bool {
     let Some(field) = expectations.get(topic) else { return false };
@@ -68,7 +70,10 @@ pub(super) fn is_always_answered(expectations: &Expectations, topic: &Topic) -> 
     let answers_everything =
         || of_kind().all(|it| it.unmet == 0) && of_kind().map(|it| u64::from(it.met)).sum::<u64>() >= 5;
     match field.unmet {
-        0 => field.met >= 3 || field.met >= 1 && topic.kind.is_custom() && answers_everything(),
+        0 => {
+            field.met >= 3
+                || field.met >= 1 && field.slowest <= PROMPT && topic.kind.is_custom() && answers_everything()
+        }
         _ => field.met >= 20,
     }
 }
@@ -112,7 +117,7 @@ fn follow(cx: &Context, before: &Object, after: &Object, followed: &mut Vec<Pend
     }
     let is_one_field = edits.iter().all(|edit| edit.field == edits[0].field);
     let mut teaches = is_one_field && !is_crowded && Stage::of(before).is_at_rest();
-    followed.iter_mut().for_each(|change| change.teaches = false);
+    followed.iter_mut().for_each(|change| change.stop_teaching(cx, before));
 
     // For Kubernetes' own controllers one write answers every value, so following one of them is enough.
     if !after.key().kind.is_custom() {
@@ -137,7 +142,7 @@ fn follow(cx: &Context, before: &Object, after: &Object, followed: &mut Vec<Pend
         let teaches = std::mem::take(&mut teaches) && has_children;
         let mut change =
             Pending { edit, cause: cx.moment_of(after), teaches, is_answered: false, is_mirrored_in_status, step };
-        early_answer.iter().for_each(|child| change.answer(cx, Some(cx.moment_of(child))));
+        early_answer.iter().for_each(|child| change.answer(cx, (!is_by_person(child)).then(|| cx.moment_of(child))));
         followed.push(change);
     }
 }

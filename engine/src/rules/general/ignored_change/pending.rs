@@ -9,7 +9,7 @@ use super::evidence::{self, Sign};
 use crate::record::lesson::{Moment, Observed, Precedent};
 use crate::rules::framework::{Context, SeenEvent};
 use crate::views::Stage;
-use crate::{Change, Object, Span, Time};
+use crate::{Change, Object, Span, Time, is_manual_tool};
 
 /// A change is given up if its object has not come to rest in this time.
 const MAX_WAIT: Span = Span::days(1);
@@ -68,6 +68,18 @@ impl Pending {
         self.is_answered = true;
     }
 
+    /// Takes no later write as the answer. If the wait was over already, the lesson is that the change had no effect.
+    pub fn stop_teaching(&mut self, cx: &Context, subject: &Object) {
+        // A controller that has not even seen the change says nothing about the field.
+        let is_seen = subject.scan().max_lag <= 0 && excuses::was_followed_since(cx, subject.key(), self.cause.time);
+        // Two values that may mean the same do not disprove what other values have shown.
+        let has_had_effect = cx.expectation(&self.edit.field).is_some_and(|learned| learned.met > 0);
+        let is_telling = is_seen && !(has_had_effect && self.edit.doubt.is_some());
+        if std::mem::take(&mut self.teaches) && matches!(self.step, Step::Unexpected) && is_telling {
+            cx.learn(&self.edit.field, Observed::Unmet);
+        }
+    }
+
     /// Whether there is nothing left to see once a child has been written. An operator can update one part of a child
     /// and forget another, so an unusual old value is still looked for. Kubernetes keeps old revisions on purpose.
     fn is_complete(&self, cx: &Context, subject: &Object) -> bool {
@@ -90,7 +102,7 @@ pub(super) fn advance(cx: &Context, subject: &Object, change: &mut Pending) -> b
     change.is_mirrored_in_status &= evidence::old_value_in_status(subject, &change.edit).is_some();
     let answers = Vec::from_iter(cx.routed().iter().filter(|event| event.seq > change.cause.seq));
     for event in &answers {
-        change.answer(cx, (!event.change.removes()).then(|| event.moment(cx.now())));
+        change.answer(cx, (!event.change.removes() && !is_by_person(&event.object)).then(|| event.moment(cx.now())));
     }
     if change.is_answered {
         // A number in a status counts what exists, which is not up to the operator once it has told the child.
@@ -128,14 +140,7 @@ pub(super) fn advance(cx: &Context, subject: &Object, change: &mut Pending) -> b
         Step::Waiting { until, .. } => !cx.has_passed(until),
         Step::Unexpected if !change.teaches => false,
         Step::Unexpected if cx.has_passed(change.cause.time + cx.grace()) => {
-            // A controller that has not even seen the change says nothing about the field.
-            let is_seen =
-                subject.scan().max_lag <= 0 && excuses::was_followed_since(cx, subject.key(), change.cause.time);
-            // Two values that may mean the same do not disprove what other values have shown.
-            let has_had_effect = cx.expectation(&change.edit.field).is_some_and(|learned| learned.met > 0);
-            if is_seen && !(has_had_effect && change.edit.doubt.is_some()) {
-                cx.learn(&change.edit.field, Observed::Unmet);
-            }
+            change.stop_teaching(cx, subject);
             false
         }
         Step::Ignored(Sign::OldValueInChild(ref child) | Sign::NoWrite(ref child), _) => cx.object(child).is_some(),
@@ -169,6 +174,11 @@ fn judge(cx: &Context, subject: &Object, change: &mut Pending, put_off_at: Optio
         }
         None => Step::Unexpected,
     })
+}
+
+/// What a person does to a child says nothing about its operator.
+pub(super) fn is_by_person(child: &Object) -> bool {
+    child.last_writer().is_some_and(is_manual_tool)
 }
 
 /// This finds a write whose event the rule did not get, because the subject's watch was down.

@@ -23,7 +23,7 @@ fn waiting_rules() -> [&'static str; 4] {
     [stale_generation::RULE.name, ignored_change::RULE.name, missing_child::RULE.name, stuck_progressing::RULE.name]
 }
 
-/// A field manager, and its API group if its name is a default one. A capture without managedFields gives no name.
+/// A field manager, and its API group if its name is a default one.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(super) struct Controller {
     pub manager: Name,
@@ -34,16 +34,11 @@ pub(super) struct Controller {
 impl Controller {
     /// The controller that writes the object's status.
     pub fn behind(object: &Object) -> Option<Controller> {
-        let unnamed = object.last_writer().is_none().then_some("");
-        object.status_writer().or(unnamed).map(|manager| Controller::of(manager, object))
+        object.status_writer().map(|manager| Controller::of(manager, object))
     }
 
     fn of(manager: &str, object: &Object) -> Controller {
-        let group = if manager.is_empty() || DEFAULT_NAMES.contains(&manager) {
-            object.key().kind.group.clone()
-        } else {
-            Name::default()
-        };
+        let group = if DEFAULT_NAMES.contains(&manager) { object.key().kind.group.clone() } else { Name::default() };
         Controller { manager: manager.into(), group }
     }
 }
@@ -178,7 +173,7 @@ fn wait_of(state: &State, key: &ObjectKey) -> Option<(Controller, Time)> {
         let named = case.memory.notes.get(CONTROLLER_NOTE).map(|manager| Controller::of(manager, object));
         let controller = named.or_else(|| Controller::behind(object))?;
         let is_stuck = case.finding.as_ref().is_some_and(|finding| finding.reason == "ProgressingTooLong");
-        let is_unanswered = !has_answered && !is_stuck && !controller.manager.is_empty();
+        let is_unanswered = !has_answered && !is_stuck;
         (id.rule == stale_generation::RULE.name || is_unanswered).then_some((since, controller))
     });
     waits.min().map(|(since, controller)| (controller, since))

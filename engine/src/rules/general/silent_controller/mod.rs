@@ -10,7 +10,6 @@ use std::collections::BTreeSet;
 use backlog::{CONTROLLER_NOTE, Controller};
 use serde::{Deserialize, Serialize};
 
-use crate::object::untyped::status_of;
 use crate::rules::framework::{Context, Fault, SeenEvent, Verdict};
 use crate::{CaseId, Kind, Object, ObjectKey, Query, RuleInfo, Severity, Span, State, Time};
 
@@ -48,10 +47,7 @@ struct Report {
 fn route(state: &State, event: &SeenEvent, _: &dyn Fn(&ObjectKey) -> bool) -> Vec<ObjectKey> {
     let first = CaseId::new(NAME, &ObjectKey::new(Kind::fixed("", ""), "", ""));
     let mut cases = state.ledger.cases.range(first..).map(|(id, _)| id).take_while(|id| id.rule == NAME).peekable();
-    let has_new_status = |old: &Object| match event.object.last_writer() {
-        Some(_) => old.status_written_at() < event.object.status_written_at(),
-        None => status_of(old) != status_of(&event.object),
-    };
+    let has_new_status = |old: &Object| old.status_written_at() < event.object.status_written_at();
     if cases.peek().is_none() || !event.updated_from().is_some_and(|old| has_new_status(old)) {
         return Vec::new();
     }
@@ -125,13 +121,9 @@ fn describe(cx: &Context, controller: &Controller, waiting: &[&(Time, ObjectKey)
     let since = waiting[0].0;
 
     let Controller { manager, group } = controller;
-    let name = match (manager.as_str(), group.as_str()) {
-        (manager, "") => manager.into(),
-        ("", group) => format!("The controller of {group}"),
-        (manager, group) => format!("{manager}, the controller of {group},"),
-    };
+    let name = if group.is_empty() { manager.to_string() } else { format!("{manager}, the controller of {group},") };
     let message = format!(
-        "{name} has written no status since {}. {count} objects wait for it, first {names}.{}",
+        "{name} has written no status since {}. {count} objects wait for it, among them {names}.{}",
         since.whole_seconds(),
         report.whereabouts
     );

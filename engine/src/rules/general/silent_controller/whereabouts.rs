@@ -10,7 +10,7 @@ const MAX_PODS: usize = 3;
 
 /// Sentences about the Lease and the pods, as they are now. It is empty if the recording shows neither.
 pub(super) fn describe(cx: &Context, controller: &Controller) -> (String, Vec<ObjectKey>) {
-    let lease = lease_of(cx, controller).filter(|_| !controller.manager.is_empty());
+    let lease = lease_of(cx, controller);
     let holder = lease.and_then(|lease| field::<Name>(lease, &["spec", "holderIdentity"])).filter(|it| !it.is_empty());
     let pods = pods_of(cx, controller, lease, holder.as_deref());
 

@@ -40,7 +40,7 @@ pub(super) fn describe_stale_pods(cx: &Context, workload: &Object, spec: &Value,
     let pods = if stale.len() == 1 { format!("Pod {names} started") } else { format!("Pods {names} started") };
     let (kind, name, through) = (&key.kind.name, &key.name, uses[0].through);
     Some(format!(
-        "{kind} {name} changed at {}. {pods} before that, and read it once through {through}.",
+        "{kind} {name} changed at {}. {pods} before that, and {through} is read only at a start.",
         missed.written_at
     ))
 }

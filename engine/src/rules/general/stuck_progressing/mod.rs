@@ -131,7 +131,7 @@ fn judge(cx: &Context, subject: &Object, stage: &Stage, episode: &mut Episode) {
     match learned.zip(limit).filter(|_| !is_excused) {
         Some((learned, limit)) if limit <= cx.now() => {
             let symptom = stage.symptoms.first().map(describe).unwrap_or_default();
-            let usual = precedents(learned.met, "episode", "of this kind ended", learned.within());
+            let usual = precedents(learned.met, "episode", "ended", learned.within());
             let began_at = episode.start.time.whole_seconds();
             let message = format!(
                 "It has been progressing since {began_at}, and stays at {}. {usual}",
