@@ -13,8 +13,10 @@ use crate::support::Folder;
 pub fn filler(hour: &str, minutes: Range<u64>) -> String {
     let event = |minute| {
         let mut rng = fastrand::Rng::with_seed(minute);
-        let text: String = std::iter::repeat_with(|| rng.alphabetic()).take(3000).collect();
-        format!("\n<{hour}:{minute} MODIFIED Widget w {minute} spec.text={text}>")
+        // Versions of one size could be a hot loop, on which that rule would keep notes.
+        let length = 3000 + 50 * (minute as usize % 2);
+        let text: String = std::iter::repeat_with(|| rng.alphabetic()).take(length).collect();
+        format!("\n<{hour}:{minute} MODIFIED Widget w {minute} status.text={text}>")
     };
     minutes.map(event).collect()
 }
