@@ -7,8 +7,8 @@ use crate::traffic::{self, Shape};
 
 pub const USUAL: Shape = Shape { clusters: 14, workers: 0, pods: 1000, events: 75_000, percent_read: 40 };
 
-/// The rules for any cluster, three of which look at every event.
-const GENERAL_RULES: [&str; 4] = ["stale-generation", "write-fight", "node-labels-lost", "stuck-deletion"];
+/// How many of the built-in rules, from the first, are for OpenShift. Most of the others look at every event.
+const OPENSHIFT_RULES: usize = 5;
 
 pub fn run(work: &Path, capture: Option<&Path>) {
     let zstd = |line: &str| once(&mut command("zstd", work, line));
@@ -39,21 +39,22 @@ pub fn run(work: &Path, capture: Option<&Path>) {
     );
 
     let (object, moment) = busiest_object(work);
-    let off = GENERAL_RULES.map(|rule| format!("{rule}: {{mode: 'off'}}")).join(", ");
+    let others = driftlog_engine::rules().skip(OPENSHIFT_RULES);
+    let off = Vec::from_iter(others.map(|rule| format!("{}: {{mode: 'off'}}", rule.name))).join(", ");
     std::fs::write(work.join("five.yaml"), format!("rules: {{{off}}}")).unwrap();
     let history = format!("history {object}");
     let get = format!("get {object} --at {moment} -o json");
     let why = format!("why {object}");
     let lines = ["replay --config five.yaml", "replay", &history, &get, "verify", &why];
-    let [mut five, mut nine, mut history, mut get, mut verify, mut why] =
+    let [mut five, mut all, mut history, mut get, mut verify, mut why] =
         lines.map(|line| move || once(&mut driftlog(work, &format!("{line} --store store"))));
     let decompress = &mut || zstd("-dc -f --long=27 capture.zst");
     let [decompressed, times @ ..] =
-        in_turns([decompress, &mut five, &mut nine, &mut history, &mut get, &mut verify, &mut why]);
+        in_turns([decompress, &mut five, &mut all, &mut history, &mut get, &mut verify, &mut why]);
 
     let targets = [
         ("`replay` of the store, five rules", 1.0),
-        ("`replay` of the store, all nine rules", 3.0),
+        ("`replay` of the store, all rules", 3.0),
         ("`history` of one object", 0.25),
         ("`get --at` of one object", 0.25),
         ("`verify`", 2.0),

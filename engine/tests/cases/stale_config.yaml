@@ -61,6 +61,17 @@ cases:
     - *edit
     - {at: 6m, patch: {db-set: {status.updatedReplicas: 1}}}
     - *quiet
+  a workload whose owner is paused raises nothing until the pause ends:
+    - sight: *watched
+      put:
+        db: {spec.paused: true}
+        db-set: {owner: db, spec.template.spec.containers.0.env: *variable}
+        db-set-0: *pod
+        db-settings: {by: kubectl}
+    - *edit
+    - *quiet
+    - {at: 3h, patch: {db: {spec.paused: false}}}
+    - {at: 4h, findings: [db-set open PodsHaveOldConfig]}
   a source that was deleted makes a restart harmful:
     - *by-env
     - *edit

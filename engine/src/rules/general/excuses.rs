@@ -18,7 +18,9 @@ pub(super) fn is_paused(cx: &Context, object: &Object) -> bool {
 
 /// Some operators stop work on all that a paused object owns.
 pub(super) fn has_paused_owner(cx: &Context, object: &Object) -> bool {
-    family::owners(cx.state, object).into_iter().any(|owner| is_paused(cx, owner))
+    // Only an owner that is recorded counts as read. The server could never confirm the absence of one that is not.
+    let mut owners = family::owners(cx.state, object).into_iter().filter_map(|owner| cx.object(owner.key()));
+    owners.any(|owner| is_paused(cx, owner))
 }
 
 /// Whether a HorizontalPodAutoscaler sets the replicas of this object.

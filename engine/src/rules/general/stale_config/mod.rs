@@ -115,7 +115,8 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
     let pods = ObjectKey::new(Kind::POD, &subject.key().namespace, "");
     let changed_at = sources.iter().flat_map(|source| &source.changes).map(|change| change.event.time).max()?;
     let is_certain = cx.has_open_finding() || excuses::is_current_since(cx, &pods, changed_at);
-    if sentences.is_empty() || !is_certain || excuses::is_paused(cx, subject) {
+    if sentences.is_empty() || !is_certain || excuses::is_paused(cx, subject) || excuses::has_paused_owner(cx, subject)
+    {
         return None;
     }
     cx.cite(sources.iter().flat_map(|source| &source.changes).map(|change| change.event.cited("its data changed")));

@@ -125,6 +125,7 @@ fn judge(cx: &Context, subject: &Object, stage: &Stage, episode: &mut Episode) {
     // Everything in an OpenShift cluster waits for something else during an upgrade, which the health view follows.
     let is_excused = facts::is_upgrading(cx.state)
         || excuses::is_paused(cx, subject)
+        || excuses::has_paused_owner(cx, subject)
         || !excuses::is_current_since(cx, subject.key(), episode.advanced_at)
         || has_advancing_part(cx, subject);
 
