@@ -70,9 +70,10 @@ pub(crate) use text::serde_as_text;
 pub use text::{ParseError, shortened};
 pub use time::{Span, Time, parse_duration};
 pub use views::{
-    BlockingBudget, Column, Health, HealthBasis, HealthChecks, HealthStatus, LaggingPool, Owner, Reference, Relation,
-    Rollout, Row, RowChange, StateSummary, Symptom, UnhealthyResource, Upgrade, View, ViewRows, ViewTracker,
-    WarningEvent, health, health_kinds, owners_of, pod_selector_of, pod_template_pointer, references_of, symptoms_of,
+    BlockingBudget, Column, Health, HealthBasis, HealthChecks, HealthStatus, HealthTracker, LaggingPool, ObjectHealth,
+    Owner, Reference, Relation, Rollout, Row, RowChange, StateSummary, Symptom, UnhealthyResource, Upgrade, View,
+    ViewRows, ViewTracker, WarningEvent, health, health_kinds, owners_of, pod_selector_of, pod_template_pointer,
+    references_of, symptoms_of,
 };
 
 /// A string that is cheap to clone, for names.

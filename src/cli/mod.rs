@@ -1,7 +1,6 @@
 //! The command line. `commands` has one file for each subcommand, and the other modules hold what those share.
 
 mod args;
-mod blind_spots;
 mod commands;
 mod config;
 mod diagnosis;

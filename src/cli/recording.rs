@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use driftlog_engine::{Coverage, Kind, Redactor, Settings, Time, WatchStatus};
+use driftlog_engine::{Kind, Redactor, Settings, Time, WatchStatus};
 use driftlog_replay::{Captures, Options, Recording, ReplayResult, Scan, import};
 use driftlog_store::Store;
 use globset::{Glob, GlobSet, GlobSetBuilder};
@@ -14,8 +14,10 @@ use super::args::ConfigArgs;
 use super::global_args::GlobalArgs;
 use super::warnings::warn_and_keep;
 use super::{stores, time_arg};
+use crate::analysis::Source;
 use crate::render::decisions::AsOf;
 use crate::render::terminal::captures;
+use crate::render::text::shell_quoted;
 
 /// The flags that choose captures, and say how to read them.
 #[derive(Default, clap::Args)]
@@ -57,6 +59,8 @@ pub struct OpenRecording {
     progress: ProgressBar,
     /// What could not be read of the audit logs.
     audit_problems: Vec<String>,
+    included_files: Option<String>,
+    flags: String,
 }
 
 impl RecordingArgs {
@@ -99,12 +103,7 @@ impl RecordingArgs {
             [only] if stores::is_store(only) => stores::open(only)?,
             _ => {
                 let (captures, progress) = self.captures(settings.as_ref())?;
-                return Ok(OpenRecording {
-                    recording: captures.into(),
-                    settings,
-                    progress,
-                    audit_problems: Vec::new(),
-                });
+                return Ok(self.opened(captures.into(), settings, progress, global));
             }
         };
         let recording = Recording::from(store);
@@ -114,7 +113,32 @@ impl RecordingArgs {
             let state = recording.state(Scan::state_at(None).kinds(|_| false))?.state;
             settings = Some(config_files.settings_or(state.ledger().settings().clone())?);
         }
-        Ok(OpenRecording { recording, settings, progress: ProgressBar::hidden(), audit_problems: Vec::new() })
+        Ok(self.opened(recording, settings, ProgressBar::hidden(), global))
+    }
+
+    fn opened(
+        &self,
+        recording: Recording,
+        settings: Option<Settings>,
+        progress: ProgressBar,
+        global: &GlobalArgs,
+    ) -> OpenRecording {
+        let flags = self.source_flags(global);
+        OpenRecording {
+            recording,
+            settings,
+            progress,
+            audit_problems: Vec::new(),
+            included_files: self.filter(),
+            flags,
+        }
+    }
+
+    /// The flags that make another subcommand read the same recording, each with a space before it.
+    pub fn source_flags(&self, global: &GlobalArgs) -> String {
+        let files = self.files.iter().map(|file| ("-f", file));
+        let flags = files.chain(global.store.iter().map(|store| ("--store", store)));
+        flags.map(|(flag, path)| format!(" {flag} {}", shell_quoted(&path.to_string_lossy()))).collect()
     }
 
     /// Prepares to read the captures. The progress bar shows only on a terminal, and clears itself when it is dropped.
@@ -167,21 +191,31 @@ impl OpenRecording {
         if let Recording::Captures(captures) = self.recording.source() { Some(captures) } else { None }
     }
 
-    /// Returns a store, for a subcommand that reads the recording many times. Captures are imported into `scratch`.
+    /// Prepares for a subcommand that reads the recording many times. Captures are imported into `scratch`.
     ///
-    /// Also prints and returns warnings about the parts of the captures that could not be read.
-    pub fn as_store(&self, scratch: &Path) -> Result<(Store, Vec<String>)> {
-        let Recording::Captures(sources) = &self.recording else {
-            return Ok((self.store().cloned().context("this kind of recording has no store")?, Vec::new()));
+    /// Also prints warnings about the parts of the captures that could not be read.
+    pub fn as_source(&self, scratch: &Path) -> Result<Source> {
+        let (store, summary) = match self.captures() {
+            None => (self.store().cloned().context("this kind of recording has no store")?, None),
+            Some(captures) => {
+                let dir = scratch.join("store");
+                let redaction = self.settings.as_ref().map(|settings| settings.redact.clone()).unwrap_or_default();
+                let imported = import(captures.clone(), &dir, self.settings.clone(), redaction)?;
+                self.progress.finish_and_clear();
+                (Store::open(&dir)?, Some(imported.summary))
+            }
         };
-        let dir = scratch.join("store");
-        let redaction = self.settings.as_ref().map(|settings| settings.redact.clone()).unwrap_or_default();
-        let imported = import((**sources).clone(), &dir, self.settings.clone(), redaction)?;
-        self.progress.finish_and_clear();
-
         let mut warnings = Vec::new();
-        warn_and_keep(&mut warnings, captures::problems(&imported.summary));
-        Ok((Store::open(&dir)?, warnings))
+        warn_and_keep(&mut warnings, summary.iter().flat_map(captures::problems));
+        Ok(Source {
+            recording: store.clone().into(),
+            store,
+            captures: self.captures().cloned(),
+            summary,
+            warnings,
+            included_files: self.included_files.clone(),
+            flags: self.flags.clone(),
+        })
     }
 
     /// Prints and returns warnings about what could not be read, and about relevant kinds that may be out of date.
@@ -213,13 +247,7 @@ impl OpenRecording {
 
 /// Returns the moment that an answer is for: the one that was asked for, or else the end of the recording.
 pub fn as_of(result: &ReplayResult) -> AsOf {
-    let is_final_snapshot =
-        |coverage: &Coverage| coverage.status == WatchStatus::Captured && Some(coverage.since) == result.last;
-    let is_snapshot = match &result.summary {
-        Some(summary) => summary.ends_in_snapshot(),
-        None => result.state.ledger().coverage().any(|(_, coverage)| is_final_snapshot(coverage)),
-    };
-    AsOf { time: result.until.or(result.last).unwrap_or_else(time_arg::now), is_snapshot }
+    AsOf { time: result.until.or(result.last).unwrap_or_else(time_arg::now), is_snapshot: result.ends_in_snapshot() }
 }
 
 /// Whether a watch of the kind was forbidden, or went down while the recording went on.

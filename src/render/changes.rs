@@ -97,7 +97,7 @@ pub fn name_writer(user: Option<&str>, managers: &[String]) -> String {
 /// Returns the sign of a changed field (`+`, `-` or `~`), and text such as `spec.replicas: 1 -> 3`.
 pub fn line(FieldChange { path, from, to, .. }: &FieldChange, length: Length) -> (char, String) {
     let (sign, values) = match (from, to) {
-        (Some(from), Some(to)) => ('~', before_and_after(from, to, length)),
+        (Some(from), Some(to)) => ('~', before_and_after(from, to, length).join(" -> ")),
         (None, Some(to)) => ('+', excerpt(&to.to_string(), 0, length)),
         (from, None) => ('-', excerpt(&json!(from).to_string(), 0, length)),
     };
@@ -113,13 +113,21 @@ pub fn phrase(field: &FieldChange) -> String {
     }
 }
 
-/// Returns `from -> to`. Two long values are cut around the place where they first differ.
-fn before_and_after(from: &Value, to: &Value, length: Length) -> String {
+/// The old and the new value of a field, as [`Length::Brief`] cuts them.
+pub fn brief_values(field: &FieldChange) -> [Option<String>; 2] {
+    match (&field.from, &field.to) {
+        (Some(from), Some(to)) => before_and_after(from, to, Length::Brief).map(Some),
+        (from, to) => [from, to].map(|value| value.as_ref().map(|it| excerpt(&it.to_string(), 0, Length::Brief))),
+    }
+}
+
+/// Two long values are cut around the place where they first differ.
+fn before_and_after(from: &Value, to: &Value, length: Length) -> [String; 2] {
     let from = from.to_string();
     let to = to.to_string();
     let common = from.chars().zip(to.chars()).take_while(|(a, b)| a == b).count();
     let start = if common > MAX_VALUE_CHARS / 2 { common - MAX_VALUE_CHARS / 4 } else { 0 };
-    format!("{} -> {}", excerpt(&from, start, length), excerpt(&to, start, length))
+    [excerpt(&from, start, length), excerpt(&to, start, length)]
 }
 
 /// Cuts a long text to the part from character `start` on, with `…` for what is left out.

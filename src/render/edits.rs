@@ -32,7 +32,7 @@ pub fn when_and_who(edit: &Edit) -> String {
 }
 
 /// Only `why` gives such a change: that of a node which stopped being ready.
-fn is_of_status(edit: &Edit) -> bool {
+pub fn is_of_status(edit: &Edit) -> bool {
     edit.fields.first().is_some_and(|field| field.path.starts_with("status"))
 }
 

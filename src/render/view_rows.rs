@@ -58,17 +58,23 @@ pub fn is_in(row: &Value, namespace: Option<&str>) -> bool {
 }
 
 /// A sentence to show in place of a table that has no rows.
-pub fn why_empty(view: View, state: &State, now: Time) -> String {
+pub fn why_empty(view: View, state: &State, now: Time, namespace: Option<&str>) -> String {
     let now = now.whole_seconds();
+    let namespace = namespace.filter(|_| view.columns().contains(&"namespace"));
+    let place = namespace.map(|name| format!(" in the namespace {name}")).unwrap_or_default();
     if view == View::Relations {
-        return format!("No recorded object refers to another as of {now}.");
+        return format!("No recorded object{place} refers to another as of {now}.");
     }
     if view == View::Expectations {
         return format!(
-            "Nothing has been learned as of {now}. The general rules learn from changes that they see answered."
+            "Nothing has been learned{place} as of {now}. The general rules learn from changes that they see answered."
         );
     }
     let is_recorded = state.ledger().coverage().any(|(scope, coverage)| scope.kind == view.kind() && coverage.known);
-    let why = if is_recorded { "" } else { ": that kind was not recorded" };
-    format!("No {} as of {now}{why}.", view.kind())
+    let why = match namespace {
+        _ if !is_recorded => ": that kind was not recorded",
+        Some(_) if !state.ledger().knows(&view.kind(), namespace) => ": that kind was not recorded there",
+        _ => "",
+    };
+    format!("No {}{place} as of {now}{why}.", view.kind())
 }

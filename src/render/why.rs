@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use driftlog_engine::{ObjectKey, Time, shortened};
-use driftlog_replay::{Cause, Confidence, Link, MissingObject, SubjectState, Undo, Why};
+use driftlog_replay::{Cause, Confidence, Crash, Link, MissingObject, SubjectState, Undo, UnrelatedEdit, Why};
 use serde_json::{Value, json};
 
 use super::changes;
+use super::decisions::colon_and;
 use super::edits;
 use super::health::{event_json, symptom_json};
 use super::json::{key, merge};
@@ -96,6 +97,27 @@ pub fn likely_cause(cause: &Cause) -> String {
     let field = cause.edit.fields.first().map(changes::phrase);
     let field = field.map(|text| format!(" ({})", shortened(&text, MAX_FIELD_CHARS)));
     format!("{adjective} cause: {}{}", edits::sentence(&cause.edit), field.unwrap_or_default())
+}
+
+/// Says that no cause was found for a failure that began at `began`. `history_since` is `None` for a single snapshot.
+pub fn no_cause(began: Option<Time>, history_since: Option<Time>) -> String {
+    let basis = match history_since {
+        Some(since) if began.is_some_and(|began| began < since) => {
+            format!("It began before the history does, at {}.", since.whole_seconds())
+        }
+        Some(since) => format!("The history begins at {}.", since.whole_seconds()),
+        None => "A single snapshot shows no change but a workload's rollouts.".into(),
+    };
+    format!("No recorded change explains this. {basis}")
+}
+
+pub fn crash(Crash { pod, container, exit_code, message, .. }: &Crash) -> String {
+    format!("container {container} of {pod}, with code {exit_code}{}", colon_and(&shortened(message, 1000)))
+}
+
+pub fn unrelated(UnrelatedEdit { edit, reason, .. }: &UnrelatedEdit) -> String {
+    let field = edit.fields.first().map(|field| format!(" ({})", shortened(&changes::phrase(field), 100)));
+    format!("{}{}{}", edits::sentence(edit), field.unwrap_or_default(), colon_and(reason))
 }
 
 pub fn link(Link { from, relation, to, note, .. }: &Link) -> String {

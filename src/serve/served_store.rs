@@ -5,20 +5,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 use driftlog_engine::Time;
-use driftlog_replay::{Captures, Recording, ReplayResult, Scan};
-use driftlog_store::Store;
+use driftlog_replay::{ReplayResult, Scan};
+
+use crate::analysis::Source;
 
 const CACHED_STATES: usize = 3;
 
 pub struct ServedStore {
-    pub recording: Recording,
-    store: Store,
-    /// The captures that the store was imported from, if any. They also hold the logs of containers.
-    pub captures: Option<Captures>,
+    pub source: Arc<Source>,
     /// The moment to show when a request names none. `None` is the end of the recording.
     pub default_time: Option<Time>,
-    /// What the import could not read.
-    pub import_warnings: Vec<String>,
     /// The most recent comes first.
     cache: Mutex<VecDeque<CachedState>>,
 }
@@ -41,19 +37,13 @@ impl CachedState {
 }
 
 impl ServedStore {
-    pub fn new(
-        store: Store,
-        captures: Option<Captures>,
-        default_time: Option<Time>,
-        import_warnings: Vec<String>,
-    ) -> ServedStore {
-        let recording = store.clone().into();
-        ServedStore { recording, store, captures, default_time, import_warnings, cache: Mutex::default() }
+    pub fn new(source: Source, default_time: Option<Time>) -> ServedStore {
+        ServedStore { source: source.into(), default_time, cache: Mutex::default() }
     }
 
     /// The size of the log in bytes. It changes whenever a daemon appends, so it shows when to read again.
     pub fn log_size(&self) -> u64 {
-        self.store.disk_use()[0]
+        self.source.store.disk_use()[0]
     }
 
     /// Returns the state at a moment or, for `None`, at the end of the recording.
@@ -65,7 +55,7 @@ impl ServedStore {
             return Ok(cached.result.clone());
         }
 
-        let result = Arc::new(self.recording.state(Scan::state_at(at))?);
+        let result = Arc::new(self.source.recording.state(Scan::state_at(at))?);
         cache.retain(|cached| cached.at != at);
         cache.truncate(CACHED_STATES - 1);
         cache.push_front(CachedState { at, log_size, result: result.clone() });

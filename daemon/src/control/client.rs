@@ -11,8 +11,8 @@ use driftlog_store::StoredView;
 use super::{Receipt, Request, TIMEOUT, socket_path, with_socket_address};
 use crate::Error;
 
-/// After this much silence, the caller is better off computing the view from the log.
-const VIEW_TIMEOUT: Duration = Duration::from_secs(3);
+/// After this much silence, a caller that only reads is better off without the daemon's answer.
+const READ_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Sends a request to the daemon that records into `store_dir`, and waits for its reply.
 ///
@@ -21,13 +21,20 @@ pub fn send(store_dir: &Path, request: &Request) -> Result<Option<Receipt>, Erro
     Ok(call(store_dir, request, TIMEOUT)?.map(|reply| reply.receipt))
 }
 
+/// Asks the daemon that records into `store_dir` how it is doing.
+///
+/// Returns `None` if no daemon is running on that store. It is an error if the daemon stays silent for three seconds.
+pub fn probe(store_dir: &Path) -> Result<Option<Receipt>, Error> {
+    Ok(call(store_dir, &Request::default(), READ_TIMEOUT)?.map(|reply| reply.receipt))
+}
+
 /// Asks the daemon that records into `store_dir` for the rows of a view, as it last saved them.
 ///
 /// Returns `None` if no daemon is running on that store. It is an error if the daemon has no rows, is too old to have
 /// any, or stays silent for three seconds. The same rows can then be computed from the log.
 pub fn read_view(store_dir: &Path, view: View) -> Result<Option<StoredView>, Error> {
     let request = Request { view: Some(view), ..Request::default() };
-    let Some(reply) = call(store_dir, &request, VIEW_TIMEOUT)? else { return Ok(None) };
+    let Some(reply) = call(store_dir, &request, READ_TIMEOUT)? else { return Ok(None) };
     if reply.receipt.body_bytes.is_none() {
         return Err(Error::Refused("the daemon is an older driftlog, which stores no views".into()));
     }

@@ -17,7 +17,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use client::{read_view, send};
+pub use client::{probe, read_view, send};
 pub use protocol::{Health, Receipt, Request};
 
 /// How long either side waits for one exchange. It is longer than a token review may take by default.

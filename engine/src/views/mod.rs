@@ -26,8 +26,8 @@ mod tracker;
 use definition::Definition;
 pub(crate) use health::Stage;
 pub use health::{
-    BlockingBudget, Health, HealthBasis, HealthChecks, HealthStatus, LaggingPool, Rollout, Symptom, UnhealthyResource,
-    Upgrade, WarningEvent, health, health_kinds, symptoms_of,
+    BlockingBudget, Health, HealthBasis, HealthChecks, HealthStatus, HealthTracker, LaggingPool, ObjectHealth, Rollout,
+    Symptom, UnhealthyResource, Upgrade, WarningEvent, health, health_kinds, symptoms_of,
 };
 pub use relations::{Owner, Reference, Relation, owners_of, pod_selector_of, pod_template_pointer, references_of};
 pub use rows::{Row, ViewRows};

@@ -58,6 +58,11 @@ impl Row {
         u64::from_le_bytes(*hash.as_bytes().first_chunk().expect("a hash has 32 bytes"))
     }
 
+    /// The value as the view computed it, before it is made into fields.
+    pub(super) fn stored<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_value(self.contents().value).ok()
+    }
+
     fn contents(&self) -> Contents {
         serde_json::from_slice(&self.0).unwrap_or_else(|error| Contents {
             value: Value::Null,
@@ -115,12 +120,12 @@ impl ViewRows {
     /// The fields of every row, ordered by namespace, and a line for each object that could not be read.
     pub fn table(&self) -> (Vec<Value>, Vec<String>) {
         let mut table = Vec::with_capacity(self.rows.len());
-        let unreadable = self.visit(|fields| table.push(fields));
+        let unreadable = self.visit(|_, fields| table.push(fields));
         (table, unreadable)
     }
 
-    /// Like [`ViewRows::table`], but hands over one row at a time, which is quicker than keeping them all.
-    pub fn visit(&self, mut each: impl FnMut(Value)) -> Vec<String> {
+    /// Like [`ViewRows::table`], but hands over one row at a time, with the key of its subject.
+    pub fn visit(&self, mut each: impl FnMut(&ObjectKey, Value)) -> Vec<String> {
         let mut ordered: Vec<_> = self.iter().collect();
         ordered.sort_by_key(|(key, _)| &key.namespace);
 
@@ -129,7 +134,7 @@ impl ViewRows {
             let contents = row.contents();
             unreadable.extend(contents.unreadable);
             if let Some(fields) = self.display(key, contents.value) {
-                each(fields);
+                each(key, fields);
             }
         }
         unreadable.into_iter().collect()
@@ -137,7 +142,7 @@ impl ViewRows {
 
     /// The values as the view computed them, before they are made into fields.
     pub(super) fn stored<T: DeserializeOwned>(&self) -> impl Iterator<Item = (&ObjectKey, T)> {
-        self.iter().filter_map(|(key, row)| Some((key, serde_json::from_value(row.contents().value).ok()?)))
+        self.iter().filter_map(|(key, row)| Some((key, row.stored()?)))
     }
 
     fn display(&self, key: &ObjectKey, value: Value) -> Option<Value> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use driftlog_engine::{Decision, Entry, Evidence, Finding, Id, Input, Remedy, Settings, Started, State};
+use driftlog_engine::{Decision, Entry, Evidence, Finding, Id, Input, Query, Remedy, Settings, Started, State};
 
 use crate::query::history::attribution::WriteIndex;
 use crate::query::history::revision::RevisionTracker;
@@ -24,6 +24,8 @@ pub struct Explanation {
     pub settings: Settings,
     /// The versions of driftlog and of its rules at that time.
     pub started: Option<Started>,
+    /// The lookups of the evidence for which the kind was not recorded in full. That they found nothing proves nothing.
+    pub unrecorded: Vec<Query>,
 }
 
 #[derive(Default)]
@@ -35,6 +37,7 @@ struct Collector {
     cited: BTreeMap<u64, Revision>,
     /// The settings and versions for each finding and remedy that was asked for.
     context: HashMap<Id, (Settings, Option<Started>)>,
+    unrecorded: Vec<Query>,
     writes: WriteIndex,
 }
 
@@ -68,7 +71,8 @@ pub fn explain(recording: &Recording, id: &str) -> Result<(Explanation, ReplayRe
     for revision in began.iter_mut().chain(collector.cited.values_mut()) {
         collector.writes.attribute(std::slice::from_mut(revision));
     }
-    Ok((Explanation { finding, remedies, began, cited: collector.cited, settings, started }, result))
+    let Collector { cited, unrecorded, .. } = collector;
+    Ok((Explanation { finding, remedies, began, cited, settings, started, unrecorded }, result))
 }
 
 fn unique<'a>(asked: &str, matching: BTreeSet<&'a Id>) -> Result<&'a Id> {
@@ -142,6 +146,12 @@ impl Collector {
 
     fn keep_evidence(&mut self, id: &Id, evidence: &Evidence, state: &State) {
         self.context.entry(id.clone()).or_insert_with(|| context(state));
+        for query in &evidence.queries {
+            let is_recorded = state.ledger().knows(&query.kind, query.namespace.as_deref());
+            if !is_recorded && !self.unrecorded.contains(query) {
+                self.unrecorded.push(query.clone());
+            }
+        }
         for cited in &evidence.objects {
             if let Some(version) = self.tracker.latest.get(&cited.object.key).filter(|known| known.seq == cited.seq) {
                 self.cited.insert(version.seq, version.clone());
@@ -155,7 +165,7 @@ fn context(state: &State) -> (Settings, Option<Started>) {
 }
 
 /// Whether the rule read this version, or one of its queries would have returned the version that this one replaced.
-fn is_evidence(evidence: &Evidence, revision: &Revision) -> bool {
+pub(crate) fn is_evidence(evidence: &Evidence, revision: &Revision) -> bool {
     let was_selected = |previous| evidence.queries.iter().any(|query| query.matches(previous));
     evidence.objects.iter().any(|cited| cited.seq == revision.seq)
         || revision.previous.as_deref().is_some_and(was_selected)

@@ -100,7 +100,7 @@ impl Args {
     }
 
     /// Whether a change is an answer depends on objects of other kinds, so only the namespace narrows the feed.
-    fn feed(&self, since: Option<Time>) -> EditFeed<'_> {
+    fn feed(&self, since: Option<Time>) -> EditFeed<impl Fn(&Object) -> bool> {
         let is_wanted =
             |object: &Object| object.key().namespace.is_empty() || self.namespace.includes(&object.key().namespace);
         // Routine work is only counted, unless a filter must see its writer or its kind.

@@ -9,13 +9,14 @@ use driftlog_engine::{Driver, Settings, State, Time, health};
 use driftlog_replay::{Investigator, Past, ReplayStep, Report};
 use serde_json::json;
 
+use crate::analysis::blind_rules;
 use crate::cli::args::{ConfigArgs, Namespaces, Output, as_in_kubectl};
 use crate::cli::config::Loader;
 use crate::cli::diagnosis::{Diagnosis, FailureThresholds};
 use crate::cli::exit::Verdict;
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::live::{self, LiveLook};
-use crate::cli::{blind_spots, time_arg};
+use crate::cli::time_arg;
 use crate::render::decisions::AsOf;
 use crate::render::health::OtherTrouble;
 use crate::render::json::{self, Totals};
@@ -70,7 +71,7 @@ fn diagnose(settings: &Settings, observations: Vec<Observation>, now: Time) -> D
     let causes = Investigator::new(&past, driver.state(), &health, now).likely_causes(&health);
     Diagnosis {
         report,
-        blind_spots: blind_spots::worth_showing(&skipped, driver.state()),
+        blind_spots: blind_rules::worth_showing(&skipped, driver.state()),
         skipped,
         health,
         causes,

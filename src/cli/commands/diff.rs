@@ -1,8 +1,8 @@
 //! `diff`: shows which objects differ between two moments, and in which fields.
 
 use anyhow::{Result, ensure};
-use driftlog_engine::{FieldChange, Kind, KindName, Noise, Object, ObjectKey, Span, State, Time, differences};
-use driftlog_replay::{NetChange, ReplayResult, Scan, changes_between};
+use driftlog_engine::{Kind, KindName, Noise, Object, State, Time};
+use driftlog_replay::{ReplayResult, Scan, changes_between};
 use serde_json::{Value, json};
 
 use crate::cli::args::{LabelFilter, NamespaceFilter, Output};
@@ -12,6 +12,7 @@ use crate::cli::resource_names::{self, resource};
 use crate::cli::time_arg;
 use crate::cli::warnings::{redaction_key, unrecorded, warn_and_keep};
 use crate::render::changes::Length;
+use crate::render::net_change::ObjectDiff;
 use crate::render::terminal::{self, Screen, Tone, inform};
 use crate::render::text::count;
 use crate::render::{edits, json};
@@ -19,8 +20,6 @@ use crate::render::{edits, json};
 /// How many changed fields and writes are printed for each object, when there are several objects. JSON has them all.
 const MAX_LISTED: usize = 12;
 const MAX_WRITES: usize = 3;
-/// A `creationTimestamp` is rounded to seconds and comes from another machine's clock, so it may be this far off.
-const CREATION_TOLERANCE: Span = Span::seconds(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,15 +46,6 @@ pub struct Args {
     recording: RecordingArgs,
     #[command(flatten)]
     audit: AuditLogArgs,
-}
-
-/// One object that differs between the two moments.
-struct ObjectDiff<'a> {
-    key: &'a ObjectKey,
-    /// A word such as `added` or `modified`.
-    change: &'static str,
-    net: &'a NetChange,
-    fields: Vec<FieldChange>,
 }
 
 impl Args {
@@ -99,7 +89,8 @@ impl Args {
 
         let shows_events = self.all || kind_name.is_some();
         let candidates = changed.iter().filter(|(key, _)| shows_events || key.kind.name != "Event");
-        let diffs: Vec<ObjectDiff> = candidates.filter_map(|(key, net)| self.compare(key, net)).collect();
+        let noise = if self.all { Noise::Shown } else { Noise::Hidden };
+        let diffs = Vec::from_iter(candidates.filter_map(|(key, net)| ObjectDiff::of(key, net, self.from, noise)));
         let hidden = changed.len() - diffs.len();
         let fields = diffs.iter().flat_map(|diff| &diff.fields);
         warn_and_keep(&mut warnings, redaction_key::for_changes(opened.store(), fields)?);
@@ -166,28 +157,6 @@ impl Args {
             warnings.push(format!("{} were not yet recorded at {from}, so changes may be missing", resource(kind)));
         }
         Ok(warnings)
-    }
-
-    /// Returns `None` if the object differs only in heartbeats and bookkeeping, and `--all` was not given.
-    fn compare<'a>(&self, key: &'a ObjectKey, net: &'a NetChange) -> Option<ObjectDiff<'a>> {
-        let mut fields = Vec::new();
-        let change = match (&net.before, &net.after) {
-            (None, None) => "came-and-went",
-            (Some(_), None) => "deleted",
-            (None, Some(after)) => {
-                let existed_before = after.created_at().is_some_and(|created| created + CREATION_TOLERANCE < self.from);
-                if existed_before { "first-seen" } else { "added" }
-            }
-            (Some(before), Some(after)) => {
-                let noise = if self.all { Noise::Shown } else { Noise::Hidden };
-                fields = differences(&before.value().ok()?, &after.value().ok()?, noise);
-                if fields.is_empty() && !self.all {
-                    return None;
-                }
-                if before.uid() == after.uid() { "modified" } else { "recreated" }
-            }
-        };
-        Some(ObjectDiff { key, change, net, fields })
     }
 
     fn print(&self, screen: &mut Screen, diffs: &[ObjectDiff], hidden: usize, to: Time) {

@@ -7,8 +7,8 @@ use driftlog_engine::health;
 use driftlog_replay::{CauseFinder, Report, Scan};
 use serde_json::json;
 
+use crate::analysis::blind_rules;
 use crate::cli::args::{Output, RunUntil};
-use crate::cli::blind_spots;
 use crate::cli::diagnosis::{Diagnosis, FailureThresholds};
 use crate::cli::exit::Verdict;
 use crate::cli::global_args::GlobalArgs;
@@ -53,7 +53,7 @@ impl Args {
         let diagnosis = Diagnosis {
             report,
             skipped: result.skipped.clone(),
-            blind_spots: blind_spots::worth_showing(&result.skipped, &result.state),
+            blind_spots: blind_rules::worth_showing(&result.skipped, &result.state),
             causes: finder.finish(&result, &health, as_of.time)?,
             health,
             other_trouble: OtherTrouble::of(&result, as_of, None),

@@ -2,26 +2,30 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use driftlog_replay::{Chart, Recording};
+use driftlog_replay::Chart;
 
-use crate::cli::args::Period;
+use crate::analysis::{Filter, Moment, Source};
+use crate::cli::args::{NamespaceFilter, Period};
 use crate::cli::global_args::GlobalArgs;
-use crate::cli::recording::RecordingArgs;
+use crate::cli::recording::{OpenRecording, RecordingArgs};
 use crate::cli::stores;
 use crate::export::private_file;
 use crate::render::lanes::{Range, Ranges};
-use crate::render::report::{Format, IncidentReport};
+use crate::render::report::{Basis, Format, IncidentReport};
 use crate::render::terminal::{Screen, inform};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The id of a finding or a corrective command [default: report on a period]
-    #[arg(conflicts_with_all = ["since", "until"])]
+    #[arg(conflicts_with_all = ["since", "until", "namespace"])]
     id: Option<String>,
     #[command(flatten)]
     period: Period,
+    #[command(flatten)]
+    namespace: NamespaceFilter,
     /// The output format
     #[arg(short, long, value_enum, default_value = "html")]
     output: Format,
@@ -36,19 +40,15 @@ impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
         let scratch = stores::temporary_folder()?;
         let opened = self.recording.open(global)?;
-        let (store, mut warnings) = opened.as_store(scratch.path())?;
-        let recording = Recording::from(store);
+        let source = Arc::new(opened.as_source(scratch.path())?);
+        let (chart, warnings) = self.read_chart(&source, &opened)?;
 
-        let mut chart = match self.period.since {
-            Some(since) => Chart::after(&recording, since)?,
-            None => Chart::default(),
-        };
-        let result = chart.extend(&recording, self.period.until)?;
-        warnings.extend(opened.warnings(&result, |_| true));
-
+        let basis = Basis { source: &source, chart: &chart, warnings: &warnings };
         let report = match &self.id {
-            Some(id) => IncidentReport::of_id(&chart, &recording, id, &warnings)?,
-            None => IncidentReport::of_range(&chart, &recording, self.range(&chart)?, &warnings)?,
+            Some(id) => IncidentReport::of_id(basis, id)?,
+            None => {
+                IncidentReport::of_range(basis, self.range(&chart)?, &Filter::new(self.namespace.name(), None, ""))?
+            }
         };
         let text = report.render(self.output);
 
@@ -63,10 +63,27 @@ impl Args {
         Ok(())
     }
 
+    /// Also returns the warnings about what could not be read.
+    fn read_chart(&self, source: &Arc<Source>, opened: &OpenRecording) -> Result<(Chart, Vec<String>)> {
+        let mut chart = match self.period.since {
+            Some(since) => Chart::after(&source.recording, since)?,
+            None => Chart::default(),
+        };
+        let mut result = chart.extend(&source.recording, self.period.until)?;
+        // A period before the recording is drawn from what the first state proves about it.
+        if let Some(until) = self.period.until.filter(|_| chart.span().is_none()) {
+            result = chart.extend(&source.recording, Moment::read(source, until, None)?.inferred_from)?;
+        }
+        let mut warnings = source.warnings.clone();
+        warnings.extend(opened.warnings(&result, |_| true));
+        Ok((chart, warnings))
+    }
+
     fn range(&self, chart: &Chart) -> Result<Range> {
-        let default = Ranges::of(chart).context("nothing was recorded by then")?.initial;
-        let from = self.period.since.unwrap_or(default.from);
-        let to = self.period.until.unwrap_or(default.to);
+        let Ranges { whole, initial } = Ranges::of(chart).context("nothing was recorded by then")?;
+        let to = self.period.until.unwrap_or(initial.to);
+        ensure!(to >= whole.from, "nothing was recorded by then, and no object is older than {}", whole.from);
+        let from = self.period.since.unwrap_or(if initial.from < to { initial.from } else { whole.from });
         ensure!(from < to, "the period is empty: it begins at {from} and ends at {to}");
         Ok(Range { from, to })
     }

@@ -98,7 +98,7 @@ impl NewArgs {
     fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
         // The recording is read several times, which a capture from a pipe would not allow.
         let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
-        let (store, _) = self.recording.open(global)?.as_store(scratch.path())?;
+        let store = self.recording.open(global)?.as_source(scratch.path())?.store;
         let draft = Draft::of_finding(&store.into(), &self.finding, self.name, scratch.path())?;
         let [rule, capture, test] = draft.save(&self.out)?;
 

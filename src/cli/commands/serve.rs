@@ -7,7 +7,6 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use driftlog_adapters::server::{Access, Certificate, Server};
 use driftlog_engine::Time;
-use driftlog_replay::Recording;
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -132,14 +131,10 @@ impl Args {
     }
 
     async fn open_store(&self, opened: OpenRecording, scratch: &Path) -> Result<ServedStore> {
-        let captures = match &opened.recording {
-            Recording::Captures(captures) => Some((**captures).clone()),
-            _ => None,
-        };
         // The import runs on another thread, so that Ctrl-C can end a long one and still remove its store.
         let scratch = scratch.to_owned();
-        let (store, import_warnings) = tokio::task::spawn_blocking(move || opened.as_store(&scratch)).await??;
-        Ok(ServedStore::new(store, captures, self.at, import_warnings))
+        let source = tokio::task::spawn_blocking(move || opened.as_source(&scratch)).await??;
+        Ok(ServedStore::new(source, self.at))
     }
 
     /// Returns the address for URLs. A server that listens on every address is named by the first `--allow-host`.

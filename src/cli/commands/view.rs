@@ -89,7 +89,7 @@ impl Args {
 
         let mut table = Table::new(view_rows::titles(view));
         let mut has_rows = false;
-        let unreadable = rows.visit(|row| {
+        let unreadable = rows.visit(|_, row| {
             if is_asked_for(&row) {
                 table.row(view_rows::cells(view, &row));
                 has_rows = true;
@@ -99,7 +99,7 @@ impl Args {
         if has_rows {
             table.print(screen);
         } else if unrecorded.is_none() {
-            inform(view_rows::why_empty(view, &result.state, now));
+            inform(view_rows::why_empty(view, &result.state, now, self.namespace.name()));
         }
         Ok(())
     }

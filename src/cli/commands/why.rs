@@ -22,7 +22,6 @@ use crate::cli::{live, time_arg, views};
 use crate::render::health::{self as health_text, OtherTrouble};
 use crate::render::terminal::why::Context;
 use crate::render::terminal::{self, Screen, inform, warn};
-use crate::render::text::shell_quoted;
 use crate::render::{json, why};
 
 /// Without a name, at most this many failures are looked into.
@@ -88,7 +87,7 @@ impl Args {
         let context = Context {
             now,
             history_since: past.recorded_since().filter(|since| Some(*since) < result.last),
-            source_flags: &self.source_flags(global),
+            source_flags: &self.recording.source_flags(global),
             open_findings: &Vec::from_iter(result.state.ledger().findings().filter(is_open)),
         };
 
@@ -242,12 +241,6 @@ impl Args {
     fn asks_for(&self, kind: Option<&Kind>, resource: &UnhealthyResource) -> bool {
         let mut objects = resource.symptoms.iter().map(|(key, _)| key).chain([&resource.owner]);
         self.namespace.includes(&resource.owner.namespace) && objects.any(|key| kind.is_none_or(|it| key.kind == *it))
-    }
-
-    fn source_flags(&self, global: &GlobalArgs) -> String {
-        let files = self.recording.files.iter().map(|file| ("-f", file));
-        let flags = files.chain(global.store.iter().map(|store| ("--store", store)));
-        flags.map(|(flag, path)| format!(" {flag} {}", shell_quoted(&path.to_string_lossy()))).collect()
     }
 }
 

@@ -157,7 +157,7 @@ impl Printer {
     fn warn(&mut self, result: &ReplayResult, rows: &ViewRows, namespace: Option<&str>) {
         let mut warnings: BTreeSet<String> = result.damage_warnings().collect();
         warnings.extend(result.caveats(|kind| self.view.reads(kind)));
-        warnings.extend(rows.visit(drop));
+        warnings.extend(rows.visit(|_, _| {}));
         let unrecorded = unrecorded::objects(&self.view.kind(), namespace, &result.state);
         warnings.extend(unrecorded.map(|what| format!("{what}, so some may be missing")));
 

@@ -10,7 +10,7 @@ use driftlog_replay::{Alert, ReplayResult};
 use indicatif::HumanCount;
 pub use json::{event_json, json, symptom_json};
 pub use order::{Failure, worst_first};
-pub use resource::{details, event_lines, one_line, symptom_lines, title};
+pub use resource::{describe, details, event_lines, one_line, symptom_lines, title};
 pub use upgrade::{upgrade_fields, upgrade_title};
 
 use super::decisions::AsOf;
@@ -64,14 +64,22 @@ pub fn basis_fields(health: &Health) -> Vec<(&'static str, String)> {
     let statuses = HealthStatus::ALL.iter().filter_map(|status| Some((status, basis.objects.get(status)?)));
     let statuses =
         statuses.filter(|(_, number)| **number > 0).map(|(status, number)| format!("{} {status}", HumanCount(*number)));
+    let mut fields =
+        vec![("Objects", Vec::from_iter(statuses).join(", ")), ("Checked", most_numerous(&health.checked))];
+    fields.retain(|(_, text)| !text.is_empty());
+    fields.extend(limit_fields(health));
+    fields
+}
+
+/// Labelled lines that say what the report could not judge.
+pub fn limit_fields(health: &Health) -> Vec<(&'static str, String)> {
+    let basis = &health.basis;
     let unseen = health.unseen.iter().map(ToString::to_string);
     let first_error = basis.check_errors.first().map(|first| match basis.check_errors.len() {
         1 => first.clone(),
         all => format!("{first} (and on {} more)", all - 1),
     });
     let fields = [
-        ("Objects", Vec::from_iter(statuses).join(", ")),
-        ("Checked", most_numerous(&health.checked)),
         ("Not judged", most_numerous(&basis.not_judged)),
         ("Not checked", names(unseen)),
         ("Unrecorded", basis.not_recorded.join(", ")),

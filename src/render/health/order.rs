@@ -24,10 +24,14 @@ pub struct Failure<'a> {
 }
 
 /// `failing` has the oldest first, which stays the order among equals.
-pub fn worst_first<'a>(failing: &'a [UnhealthyResource], causes: &'a LikelyCauses) -> Vec<Failure<'a>> {
+pub fn worst_first<'a>(
+    failing: impl IntoIterator<Item = &'a UnhealthyResource>,
+    causes: &'a LikelyCauses,
+) -> Vec<Failure<'a>> {
+    let failing = Vec::from_iter(failing);
     let shown: BTreeSet<&ObjectKey> = failing.iter().map(|resource| &resource.owner).collect();
     let has_shown_cause = |resource: &&UnhealthyResource| resource.cause.as_ref().is_some_and(|it| shown.contains(it));
-    let (effects, others): (Vec<_>, Vec<_>) = failing.iter().partition(has_shown_cause);
+    let (effects, others): (Vec<_>, Vec<_>) = failing.into_iter().partition(has_shown_cause);
 
     let mut failures: Vec<Failure> = Vec::new();
     let mut index_by_words = BTreeMap::new();

@@ -86,7 +86,7 @@ fn group_alike(symptoms: &[(ObjectKey, Symptom)]) -> Vec<(&(ObjectKey, Symptom),
     groups
 }
 
-fn describe(symptom: &Symptom, max_chars: usize) -> String {
+pub fn describe(symptom: &Symptom, max_chars: usize) -> String {
     let mut text = shortened(&symptom.state, MAX_BRIEF_CHARS);
     if !symptom.reason.is_empty() {
         text += &format!(" ({})", shortened(&symptom.reason, MAX_BRIEF_CHARS));

@@ -8,7 +8,7 @@ use super::range::Range;
 use crate::render::text::{age, count, printable};
 
 /// Marks that fall within this many pixels are drawn as one.
-const PIXELS_PER_MARK: i64 = 7;
+const PIXELS_PER_MARK: i64 = 8;
 
 #[derive(Serialize)]
 pub struct LaneDrawing {
@@ -17,6 +17,9 @@ pub struct LaneDrawing {
     pub name: String,
     /// The object's kind and namespace, such as `Pod in shop`.
     pub place: String,
+    pub kind: String,
+    /// How many of its owners stand above it.
+    pub depth: usize,
     /// Later shapes are drawn over earlier ones.
     pub shapes: Vec<Shape>,
 }
@@ -32,11 +35,14 @@ pub struct Shape {
     pub title: String,
     /// The id of the finding or the remedy that a click on the shape explains.
     pub story: Option<String>,
+    /// For a write, the id of its remedy.
+    pub command: Option<String>,
 }
 
 impl Shape {
     fn new(class: String, from: Time, to: Option<Time>, title: &str) -> Shape {
-        Shape { class, from: from.micros(), to: to.map(Time::micros), title: printable(title).into(), story: None }
+        let title = printable(title).into();
+        Shape { class, from: from.micros(), to: to.map(Time::micros), title, story: None, command: None }
     }
 }
 
@@ -69,7 +75,7 @@ pub(super) struct Canvas {
 }
 
 impl Canvas {
-    pub fn draw(&self, key: &ObjectKey, lane: &Lane, decisions: &Decisions) -> LaneDrawing {
+    pub fn draw(&self, key: &ObjectKey, lane: &Lane, decisions: &Decisions, depth: usize) -> LaneDrawing {
         let (before, rest) = lane.marks().split_at(lane.marks().partition_point(|mark| mark.time < self.range.from));
         let within = &rest[..rest.partition_point(|mark| mark.time <= self.range.to)];
         let status_at_start = before.iter().rfind(|mark| mark.standing.is_some());
@@ -83,7 +89,14 @@ impl Canvas {
 
         let kind = &key.kind.name;
         let place = if key.namespace.is_empty() { kind.to_string() } else { format!("{kind} in {}", key.namespace) };
-        LaneDrawing { id: lane_id(key), name: printable(&key.name).into(), place: printable(&place).into(), shapes }
+        LaneDrawing {
+            id: lane_id(key),
+            name: printable(&key.name).into(),
+            place: printable(&place).into(),
+            kind: printable(kind).into(),
+            depth,
+            shapes,
+        }
     }
 
     fn micros_per_pixel(&self) -> i64 {
@@ -157,16 +170,21 @@ impl Canvas {
         }
         let class = if first_sent.is_some() { "command sent" } else { "command" };
         let shape = Shape::new(class.into(), time, None, &format!("{} ({})", remedy.summary, remedy.state()));
-        Some(Shape { story: Some(remedy.id.to_string()), ..shape })
+        let story = remedy.finding.as_ref().unwrap_or(&remedy.id);
+        Some(Shape { story: Some(story.to_string()), command: Some(remedy.id.to_string()), ..shape })
     }
 }
 
 /// Draws several marks that are close together as the most important of them.
 fn merged_mark(marks: &[Mark]) -> Option<Shape> {
-    let mark = marks.iter().rev().max_by_key(|mark| mark.kind)?;
+    let mark = marks.iter().rev().max_by_key(|mark| (mark.kind, !mark.is_status_only))?;
     let kind = serialized_name(mark.kind);
 
-    let what = if mark.kind == MarkKind::Seen { "recorded" } else { &kind };
+    let what = match mark.kind {
+        MarkKind::Seen => "recorded",
+        MarkKind::Changed if mark.is_status_only => "status changed",
+        _ => &kind,
+    };
     let mut title = format!("{} {what}", mark.time.whole_seconds());
     if mark.is_inferred {
         title += " (inferred)";
@@ -177,7 +195,8 @@ fn merged_mark(marks: &[Mark]) -> Option<Shape> {
     if marks.len() > 1 {
         title += &format!("; {} near it", count(marks.len() - 1, "other"));
     }
-    Some(Shape::new(format!("mark {kind}"), mark.time, None, &title))
+    let class = format!("mark {kind}{}", if mark.is_status_only { " status" } else { "" });
+    Some(Shape::new(class, mark.time, None, &title))
 }
 
 /// Returns an enum's variant as JSON spells it, which is also its CSS class.

@@ -15,6 +15,11 @@ pub struct Range {
 }
 
 impl Range {
+    /// The two ends as the web page takes them.
+    pub fn micros(self) -> [i64; 2] {
+        [self.from.micros(), self.to.micros()]
+    }
+
     /// Adds an eighth of the length on each side, but does not end after `limit`.
     pub fn with_margins(self, limit: Time) -> Range {
         let margin = Span::from_micros((self.to - self.from).micros() / 8).max(MIN_MARGIN);

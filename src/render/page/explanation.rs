@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::{Command, Evidence, FieldChange, Finding, Noise, ObjectKey, PastEvent, Query, Remedy, Time};
+use driftlog_engine::{Command, Evidence, FieldChange, Finding, Noise, ObjectKey, PastEvent, Query, Time};
 use driftlog_replay::{Explanation, ReplayResult};
 use serde_json::{Value, json};
 
 use super::Page;
 use crate::render::changes;
-use crate::render::decisions::{self, Step};
+use crate::render::decisions;
 use crate::render::text::{age, plain};
 
 /// How many objects of an explanation get a lane at the top of the timeline.
@@ -23,24 +23,17 @@ pub fn page(explained: &Explanation, result: &ReplayResult, limit: usize) -> Pag
         page.heading(format_args!("Routine upkeep of {}; no fault was found", remedy.subject.key));
     }
 
-    let history = explained.finding.iter().flat_map(|finding| &finding.evidence.history);
-    let (precedents, beginning): (Vec<_>, Vec<_>) = history.partition(|event| event.is_precedent);
+    let beginning = past_events(explained, false);
     if beginning.is_empty() {
         add_trigger(&mut page, explained, result, limit);
     }
     add_past_events(&mut page, "Began with", &beginning, limit);
-    add_past_events(&mut page, "Precedents", &precedents, limit);
-    if let Some(evidence) = evidence_of(explained) {
-        add_evidence(&mut page, explained, evidence, limit);
-    }
-    page.field("Rule", describe_rule(explained));
-    if let Some(definition) = definition_of(explained) {
-        add_expressions(&mut page, &definition, !explained.remedies.is_empty());
-    }
+    page.append(grounds(explained, limit));
 
     for remedy in &explained.remedies {
         page.blank();
-        add_remedy(&mut page, explained, remedy, limit);
+        page.heading(format_args!("Corrective command {}: {} ({})", remedy.id, remedy.summary, remedy.state()));
+        page.append(super::remedy::page(remedy, |command| changes_of(explained, command), limit));
     }
 
     if let Some(finding) = &explained.finding {
@@ -51,12 +44,33 @@ pub fn page(explained: &Explanation, result: &ReplayResult, limit: usize) -> Pag
     page
 }
 
+/// The part that says on what the decision rests: the precedents, the evidence and the rule.
+pub fn grounds(explained: &Explanation, limit: usize) -> Page {
+    let mut page = Page::default();
+    add_past_events(&mut page, "Precedents", &past_events(explained, true), limit);
+    if let Some(evidence) = evidence_of(explained) {
+        add_evidence(&mut page, explained, evidence, limit);
+    }
+    page.field("Rule", describe_rule(explained));
+    if let Some(definition) = definition_of(explained) {
+        add_expressions(&mut page, &definition, !explained.remedies.is_empty());
+    }
+    page
+}
+
+/// The earlier events that a general rule had kept: either those from which it learned, or those of this fault.
+pub fn past_events(explained: &Explanation, are_precedents: bool) -> Vec<&PastEvent> {
+    let history = explained.finding.iter().flat_map(|finding| &finding.evidence.history);
+    history.filter(|event| event.is_precedent == are_precedents).collect()
+}
+
 /// Returns each object once: the subject, then those whose change was the trigger, then those cited as evidence.
 pub fn objects_of(explained: &Explanation) -> Vec<ObjectKey> {
     let of_finding = explained.finding.iter().map(|finding| &finding.subject.key);
     let of_remedies = explained.remedies.iter().map(|remedy| &remedy.subject.key);
     let revisions = explained.began.iter().chain(explained.cited.values());
-    let keys = of_finding.chain(of_remedies).chain(revisions.map(|revision| revision.object.key()));
+    let earlier = past_events(explained, false).into_iter().map(|event| &event.object);
+    let keys = of_finding.chain(of_remedies).chain(earlier).chain(revisions.map(|revision| revision.object.key()));
 
     let mut seen = BTreeSet::new();
     keys.filter(|key| seen.insert(*key)).take(MAX_OBJECTS).cloned().collect()
@@ -143,7 +157,7 @@ fn add_past_events(page: &mut Page, label: &str, events: &[&PastEvent], limit: u
 }
 
 /// Says why no change is shown for a fault that the rule first saw at `since`.
-fn why_no_trigger(since: Time, result: &ReplayResult) -> String {
+pub fn why_no_trigger(since: Time, result: &ReplayResult) -> String {
     let time = since.whole_seconds();
     if result.state.ledger().expired().is_some_and(|expired| since <= expired.until) {
         format!("Unknown. The events from around {time} have expired.")
@@ -171,9 +185,11 @@ fn add_evidence(page: &mut Page, explained: &Explanation, evidence: &Evidence, l
     add_omitted(page, evidence.objects.len(), limit);
 
     let unanswered = evidence.queries.iter().filter(|query| !has_match(query, evidence, explained));
-    let unanswered: Vec<String> = unanswered.map(ToString::to_string).collect();
-    if !unanswered.is_empty() {
-        page.field("Not found", unanswered.join("; "));
+    let (unrecorded, absent): (Vec<_>, Vec<_>) = unanswered.partition(|query| explained.unrecorded.contains(query));
+    for (label, queries) in [("Not found", absent), ("Unrecorded", unrecorded)] {
+        if !queries.is_empty() {
+            page.field(label, Vec::from_iter(queries.iter().map(ToString::to_string)).join("; "));
+        }
     }
 }
 
@@ -208,11 +224,7 @@ fn describe_rule(explained: &Explanation) -> String {
 
 /// Adds the expressions with which a custom rule decided.
 fn add_expressions(page: &mut Page, definition: &Value, has_remedy: bool) {
-    let mut add_lines = |label: &str, lines: Vec<String>| {
-        for (index, line) in lines.iter().enumerate() {
-            page.field(if index == 0 { label } else { "" }, line.trim_end());
-        }
-    };
+    let mut add_lines = |label: &str, lines: Vec<String>| page.fields(label, lines.iter().map(|line| line.trim_end()));
     let entry = |(key, value): (&String, &Value)| format!("{key}: {}", plain(value).trim_end());
     let entries = |value: &Value, skipped: &[&str]| {
         let fields = value.as_object().into_iter().flatten();
@@ -240,51 +252,5 @@ fn add_expressions(page: &mut Page, definition: &Value, has_remedy: bool) {
 fn add_omitted(page: &mut Page, total: usize, limit: usize) {
     if total > limit {
         page.field("", format_args!("and {} more; `explain -o json` has them all", total - limit));
-    }
-}
-
-fn add_remedy(page: &mut Page, explained: &Explanation, remedy: &Remedy, limit: usize) {
-    page.heading(format_args!("Corrective command {}: {} ({})", remedy.id, remedy.summary, remedy.state()));
-    page.field("Decided", format_args!("{}, impact {}", remedy.decided_at.whole_seconds(), remedy.impact));
-    for warning in &remedy.warnings {
-        page.field("Warning", warning);
-    }
-    if let Some(review) = &remedy.review {
-        page.field("Review", decisions::review(review));
-    }
-    if let Some(attempt) = remedy.commands.first().and_then(|command| command.attempts.last()) {
-        for (index, check) in attempt.checks.iter().enumerate() {
-            page.field(if index == 0 { "Guardrails" } else { "" }, format_args!("{}: {}", check.guard, check.verdict));
-        }
-    }
-
-    for step in decisions::steps(remedy) {
-        add_step(page, explained, step, limit);
-    }
-    if let Some(goal) = &remedy.goal {
-        page.field("Goal", decisions::goal(goal));
-    }
-}
-
-fn add_step(page: &mut Page, explained: &Explanation, step: Step, limit: usize) {
-    let command = step.command();
-    page.field(&step.label(), command);
-    page.changes(&changes_of(explained, command));
-
-    let omitted = command.attempts.len().saturating_sub(limit);
-    if omitted > 0 {
-        page.field("", format_args!("{omitted} earlier attempts; `explain -o json` has them all"));
-    }
-    for attempt in &command.attempts[omitted..] {
-        let audit_id = attempt.answer.as_ref().and_then(|answer| answer.audit_id.as_ref());
-        let audit_id = audit_id.map(|id| format!(", Audit-Id {id}")).unwrap_or_default();
-        page.field("", format_args!("sent {}: {attempt}{audit_id}", attempt.at.whole_seconds()));
-    }
-
-    if let Some(at) = command.effect_seen_at {
-        page.field("", format_args!("took effect by {}", at.whole_seconds()));
-    }
-    if let Some(hold) = step.hold() {
-        page.field("", hold);
     }
 }

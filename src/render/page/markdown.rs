@@ -17,7 +17,7 @@ pub fn render(title: &str, page: &Page) -> String {
                 let lines: Vec<String> = lines(changes).map(|(sign, text)| format!("{sign} {text}")).collect();
                 fenced("diff", &lines.join("\n"))
             }
-            Block::Table { columns, rows } => table(columns, rows),
+            Block::Table { columns, rows, .. } => table(columns, rows),
             Block::Listing { title, text } => format!("{}:\n\n{}", escaped(title), fenced("yaml", text)),
         };
 

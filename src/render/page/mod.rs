@@ -6,14 +6,18 @@ pub mod explanation;
 pub mod html;
 pub mod markdown;
 pub mod object;
+pub mod remedy;
 pub mod views;
+pub mod why;
 
 use std::fmt::Display;
 
 use driftlog_engine::{FieldChange, ObjectKey, Time};
 use serde::Serialize;
+use serde_json::json;
 
 use super::changes::{self, Length};
+use super::diff::Diff;
 use super::lanes::lane_id;
 use super::terminal::{self, FIELD_DETAIL_INDENT, Screen, Table};
 use super::text::printable;
@@ -39,14 +43,17 @@ enum Block {
         link: Option<Link>,
     },
     Changes {
-        #[serde(serialize_with = "as_lines")]
+        #[serde(flatten, serialize_with = "as_lines_and_diff")]
         changes: Vec<FieldChange>,
     },
     Table {
         columns: Vec<String>,
         rows: Vec<Vec<String>>,
+        /// The object that each row is about.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        links: Vec<Option<Link>>,
     },
-    /// Preformatted text, such as an object's YAML. HTML shows it collapsed.
+    /// Preformatted text, such as an object's YAML.
     Listing {
         title: String,
         text: String,
@@ -60,6 +67,12 @@ struct Link {
     at: i64,
 }
 
+impl Link {
+    fn new(key: &ObjectKey, at: Time) -> Link {
+        Link { object: lane_id(key), at: at.micros() }
+    }
+}
+
 /// Makes each line printable, and keeps the line breaks.
 fn printable_lines(text: impl Display) -> String {
     text.to_string().lines().map(printable).collect::<Vec<_>>().join("\n")
@@ -70,8 +83,8 @@ fn lines(all: &[FieldChange]) -> impl Iterator<Item = (char, String)> {
     all.iter().map(|change| changes::line(change, Length::Full)).map(|(sign, text)| (sign, printable_lines(text)))
 }
 
-fn as_lines<S: serde::Serializer>(changes: &[FieldChange], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(lines(changes))
+fn as_lines_and_diff<S: serde::Serializer>(changes: &[FieldChange], serializer: S) -> Result<S::Ok, S::Error> {
+    json!({"changes": Vec::from_iter(lines(changes)), "diff": Diff::of_fields(changes)}).serialize(serializer)
 }
 
 impl Page {
@@ -91,10 +104,17 @@ impl Page {
         self.blocks.push(Block::Field { label: label.into(), text: printable_lines(text), link: None });
     }
 
+    /// Adds a field for each line. Only the first has the label.
+    pub fn fields(&mut self, label: &str, lines: impl IntoIterator<Item = impl Display>) {
+        for (index, line) in lines.into_iter().enumerate() {
+            self.field(if index == 0 { label } else { "" }, line);
+        }
+    }
+
     /// Turns the last field into a link to an object. Only the timeline shows links.
     pub fn link(&mut self, key: &ObjectKey, at: Time) {
         if let Some(Block::Field { link, .. }) = self.blocks.last_mut() {
-            *link = Some(Link { object: lane_id(key), at: at.micros() });
+            *link = Some(Link::new(key, at));
         }
     }
 
@@ -108,7 +128,22 @@ impl Page {
         self.blocks.push(Block::Table {
             columns: columns.into_iter().map(printable_lines).collect(),
             rows: rows.map(|row| row.iter().map(|cell| printable(cell).into()).collect()).collect(),
+            links: Vec::new(),
         });
+    }
+
+    /// A table in which each row may be about an object at the moment `at`.
+    pub fn linked_table(
+        &mut self,
+        columns: impl IntoIterator<Item = impl Display>,
+        rows: impl Iterator<Item = (Option<ObjectKey>, Vec<String>)>,
+        at: Time,
+    ) {
+        let (objects, rows): (Vec<_>, Vec<_>) = rows.unzip();
+        self.table(columns, rows.into_iter());
+        if let Some(Block::Table { links, .. }) = self.blocks.last_mut() {
+            *links = objects.iter().map(|key| Some(Link::new(key.as_ref()?, at))).collect();
+        }
     }
 
     pub fn listing(&mut self, title: impl Display, text: &str) {
@@ -129,7 +164,7 @@ impl Page {
                 Block::Changes { changes } => {
                     terminal::changes::print(screen, FIELD_DETAIL_INDENT, changes, Length::Brief)
                 }
-                Block::Table { columns, rows } => {
+                Block::Table { columns, rows, .. } => {
                     let mut table = Table::new(columns);
                     for row in rows {
                         table.row(row);

@@ -1,82 +1,124 @@
 //! A view at one moment, as a page.
 
-use driftlog_engine::{Health, State, Time, View, ViewRows, WatchStatus};
-use driftlog_replay::LikelyCauses;
+use anyhow::Result;
+use driftlog_engine::{ObjectKey, Time, UnhealthyResource, View, ViewRows};
+use serde_json::Value;
 
 use super::Page;
-use crate::render::health::{self, Failure, OtherTrouble};
+use crate::analysis::{Filter, Moment};
+use crate::render::health::{self, Failure};
+use crate::render::text::count;
 use crate::render::view_rows::{cells, is_in, titles, why_empty};
+use crate::render::{alerts, verdict};
 
-const MAX_ROWS: usize = 500;
+const MAX_FAILURES: usize = 500;
 
-pub fn of_view(view: View, state: &State, now: Time, namespace: Option<&str>) -> Page {
-    if view == View::Health {
-        return of_health(state, now, namespace);
-    }
-    let (mut rows, unreadable) = ViewRows::compute(view, state, now).table();
-    rows.retain(|row| is_in(row, namespace));
+/// Returns the page with up to `limit` rows from `offset` on, and how many rows there are in all.
+pub fn of_view(view: View, moment: &Moment, filter: &Filter, offset: usize, limit: usize) -> (Page, usize) {
+    let state = moment.state();
+    let namespace = filter.namespace.as_deref();
+    // A view that has no namespace column, such as that of the nodes, is about the whole cluster.
+    let mut words = filter.clone();
+    words.namespace = None;
+
+    let mut rows = Vec::new();
+    let mut all = 0;
+    let unreadable = ViewRows::compute(view, state, moment.state_time()).visit(|key, row| {
+        if is_in(&row, namespace) && moment.had_begun(state.get(key).and_then(|version| version.object.created_at())) {
+            all += 1;
+            let cells = Vec::from_iter(cells(view, &row).map(String::from));
+            if words.accepts(key, cells.iter().map(String::as_str)) {
+                rows.push((key.clone(), cells));
+            }
+        }
+    });
 
     let mut page = Page::default();
     for problem in unreadable {
         page.prose(format_args!("Warning: {problem}"));
     }
-    if rows.is_empty() {
-        page.prose(why_empty(view, state, now));
-        return page;
+    let total = rows.len();
+    if total == 0 {
+        page.prose(match words.describe().filter(|_| all > 0) {
+            Some(words) => format!("None of the {} passes the filter on {words}.", count(all, "row")),
+            None => why_empty(view, state, moment.time, namespace),
+        });
+        return (page, 0);
     }
-    page.table(titles(view), rows.iter().take(MAX_ROWS).map(|row| cells(view, row).map(String::from).collect()));
-    add_count_of_omitted(&mut page, rows.len());
-    page
+
+    let inferred_title = moment.inferred_from.map(|_| "AT THIS MOMENT".to_owned());
+    let shown = rows.into_iter().skip(offset).take(limit).map(|(key, mut cells)| {
+        if moment.inferred_from.is_some() {
+            cells.insert(0, how_it_was(&key, moment));
+        }
+        (state.get(&key).map(|_| key), cells)
+    });
+    page.linked_table(inferred_title.into_iter().chain(titles(view)), shown, moment.time);
+    (page, total)
 }
 
-pub fn of_health(state: &State, now: Time, namespace: Option<&str>) -> Page {
-    let mut report = driftlog_engine::health(state, now);
-    namespace.into_iter().for_each(|namespace| report.retain_namespace(namespace));
-    of_health_report(&report, &LikelyCauses::new(), state, now)
+/// Says whether a row that was captured later may also have been so at the moment.
+fn how_it_was(key: &ObjectKey, moment: &Moment) -> String {
+    let value = moment.state().get(key).and_then(|version| version.object.value().ok()).unwrap_or_default();
+    let times = |list: &Value, field: &str| -> Vec<Time> {
+        list.as_array().into_iter().flatten().filter_map(|item| item[field].as_str()?.parse().ok()).collect()
+    };
+    let writes = times(&value["metadata"]["managedFields"], "time");
+    let transitions = times(&value["status"]["conditions"], "lastTransitionTime");
+    match writes.into_iter().chain(transitions).filter(|time| *time > moment.time).min() {
+        Some(time) => format!("existed; changed later, at {}", time.whole_seconds()),
+        None => "existed; no later change shows".into(),
+    }
 }
 
-pub fn of_health_report(report: &Health, causes: &LikelyCauses, state: &State, now: Time) -> Page {
+pub fn of_health(moment: &Moment, filter: &Filter) -> Result<Page> {
+    let report = moment.health();
+    let now = moment.time;
+    let passes = |resource: &&UnhealthyResource| filter.accepts_failure(resource);
+    let failing = Vec::from_iter(report.ailments.iter().filter(passes));
+
     let mut page = Page::default();
-    let is_capture = state.ledger().coverage().any(|(_, coverage)| coverage.status == WatchStatus::Captured);
-    let other = OtherTrouble { counts_pending_findings: is_capture, has_urgent_alert: false };
-    page.prose(format_args!("Health: {}.", health::headline(report, other)));
-    for upgrade in report.upgrades.iter().take(MAX_ROWS) {
+    page.prose(format_args!("Health: {}.", verdict::of_health(moment, filter, failing.len())));
+    for upgrade in report.upgrades.iter().filter(|upgrade| filter.accepts(&upgrade.cluster, [])) {
         page.prose(health::upgrade_title(upgrade, now));
         health::upgrade_fields(upgrade).into_iter().for_each(|(label, text)| page.field(label, text));
         page.blank();
     }
 
-    let failures = health::worst_first(&report.ailments, causes);
-    for failure in failures.iter().take(MAX_ROWS) {
+    let failures = health::worst_first(failing, moment.causes()?);
+    for failure in failures.iter().take(MAX_FAILURES) {
         add_failure(&mut page, failure, now);
     }
-    add_count_of_omitted(&mut page, failures.len());
+    if failures.len() > MAX_FAILURES {
+        let omitted = failures.len() - MAX_FAILURES;
+        page.prose(format_args!("{omitted} more are left out; choose a namespace, or use `driftlog view`."));
+    }
     for (label, resources) in [("Progressing", &report.progressing), ("Suspended", &report.suspended)] {
-        if !resources.is_empty() {
-            page.field(label, health::names(resources.iter().map(|resource| resource.owner.to_string())));
-        }
+        let names = health::names(resources.iter().filter(passes).map(|resource| resource.owner.to_string()));
+        page.fields(label, (!names.is_empty()).then_some(names));
     }
-    health::basis_fields(report).into_iter().for_each(|(label, text)| page.field(label, text));
-    if is_capture {
-        page.field("Not read", "alerts; `driftlog replay` of the capture shows any that it has");
+    if let Some(snapshot) = moment.alerts() {
+        let firing = Vec::from_iter(snapshot.in_namespace(filter.namespace.as_deref()));
+        page.fields("Alerts", alerts::group_by_name(&firing).iter().map(|group| alerts::describe(group, now)));
     }
-    page
+    if moment.inferred_from.is_none() {
+        page.fields("Objects", health::basis_fields(report).into_iter().find(|it| it.0 == "Objects").map(|it| it.1));
+    }
+    Ok(page)
 }
 
 fn add_failure(page: &mut Page, failure: &Failure, now: Time) {
     let resource = failure.resource;
     page.field("Failing", health::title(resource, now));
     page.link(&resource.owner, now);
-    health::details(failure, now).into_iter().for_each(|line| page.field("", line));
-    if let Some(rollout) = &resource.rollout {
-        page.field("", format_args!("revision {} differs from {} in:", rollout.revision, rollout.previous));
-        page.changes(&rollout.changes);
+    page.fields("", health::details(failure, now));
+    match (failure.likely_cause, &resource.rollout) {
+        (Some(cause), _) => page.changes(&cause.edit.fields),
+        (None, Some(rollout)) => {
+            page.field("", format_args!("revision {} differs from {} in:", rollout.revision, rollout.previous));
+            page.changes(&rollout.changes);
+        }
+        (None, None) => {}
     }
     page.blank();
-}
-
-fn add_count_of_omitted(page: &mut Page, total: usize) {
-    if total > MAX_ROWS {
-        page.prose(format_args!("{} more are left out; choose a namespace, or use `driftlog view`.", total - MAX_ROWS));
-    }
 }

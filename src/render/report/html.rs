@@ -6,13 +6,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::IncidentReport;
 use crate::render::lanes::{self, LEGEND, Range};
 use crate::render::page;
-use crate::render::text::printable;
+use crate::render::text::{count, printable};
 
-const STYLE: &str = "body { max-width: 1120px; margin: 24px auto; padding: 0 20px; print-color-adjust: exact }
-h1 { font-size: 20px; overflow-wrap: anywhere }
-figure { margin: 16px 0 20px }
-.ends { display: flex; justify-content: space-between; margin: 0 14px 4px 308px; color: var(--faint); font-size: 12px }
-.legend { margin-top: 8px }";
+const STYLE: &str = include_str!("report.css");
 
 pub(super) fn render(report: &IncidentReport) -> String {
     let document = html! {
@@ -23,7 +19,7 @@ pub(super) fn render(report: &IncidentReport) -> String {
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 meta name="viewport" content="width=device-width";
                 title { (report.title) }
-                style { (PreEscaped(page::html::STYLE)) (PreEscaped(lanes::STYLE)) (PreEscaped(STYLE)) }
+                style { (PreEscaped(page::html::THEME)) (PreEscaped(page::html::STYLE)) (PreEscaped(lanes::STYLE)) (PreEscaped(STYLE)) }
             }
             body.page {
                 h1 { (report.title) }
@@ -42,9 +38,9 @@ fn figure(report: &IncidentReport) -> Markup {
     html! {
         figure {
             div.ends { span { (range.from.whole_seconds()) } span { (range.to.whole_seconds()) } }
-            @for lane in &report.lanes {
-                div.lane {
-                    div.name { (lane.name) small { (lane.place) } }
+            @for lane in &report.lanes.lanes {
+                div.lane.owned[lane.depth > 0] style=(format!("--depth:{}", lane.depth)) {
+                    div.name { b { (lane.name) } " " small { (lane.place) } }
                     div.track {
                         @for shape in &lane.shapes {
                             div class=(shape.class) title=(shape.title) style=(position(range, shape.from, shape.to)) {}
@@ -57,7 +53,12 @@ fn figure(report: &IncidentReport) -> Markup {
                     }
                 }
             }
-            figcaption.legend { @for (class, meaning) in LEGEND { span { i class=(class) {} (meaning) } } }
+            figcaption {
+                div.legend { @for (class, meaning) in LEGEND { span { i class=(class) {} (meaning) } } }
+                @if report.lanes.total > report.lanes.lanes.len() {
+                    p { "Of " (count(report.lanes.total, "object")) ", these " (report.lanes.lanes.len()) " matter most." }
+                }
+            }
         }
     }
 }

@@ -1,18 +1,23 @@
-//! One finding or one period, as a document to attach to a ticket or to paste into a post-mortem.
+//! One finding, one failing object or one period, as a document to attach to a ticket or to paste into a post-mortem.
 
 mod html;
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::Result;
-use driftlog_engine::{Finding, Time};
-use driftlog_replay::{CauseFinder, Chart, Gap, Recording, Scan, explain};
+use driftlog_engine::{Finding, ObjectKey, Span, State};
+use driftlog_replay::{Chart, Gap, explain};
 
 use super::decisions;
-use super::lanes::{self, LaneDrawing, LaneFilter, Range};
-use super::page::{Page, explanation, markdown, object, views};
+use super::lanes::{self, DrawnLanes, Focus, Range, Selection, Window};
+use super::page::{Page, explanation, markdown, object, views, why};
 use super::text::{count, printable};
+use crate::analysis::{Filter, Moment, Source, limits};
 
+/// A failure's cause is looked for in the period and this long before it.
+const CAUSE_LOOKBACK: Span = Span::days(1);
 /// The width of a lane in pixels.
 const LANE_WIDTH: u32 = 800;
 const MAX_LANES: usize = 40;
@@ -34,61 +39,78 @@ pub struct IncidentReport {
     title: String,
     range: Range,
     preface: Page,
-    lanes: Vec<LaneDrawing>,
+    lanes: DrawnLanes,
     gaps: Vec<Gap>,
     body: Page,
 }
 
+/// The recording that a report is of.
+#[derive(Clone, Copy)]
+pub struct Basis<'a> {
+    pub source: &'a Arc<Source>,
+    pub chart: &'a Chart,
+    /// What could not be read.
+    pub warnings: &'a [String],
+}
+
 impl IncidentReport {
     /// Builds the report for the finding or the corrective command with this id.
-    pub fn of_id(chart: &Chart, recording: &Recording, id: &str, warnings: &[String]) -> Result<IncidentReport> {
-        let (explained, result) = explain(recording, id)?;
-        let (first, last) = chart.span().unwrap_or((Time::MIN, Time::MIN));
-        let (title, range) = if let Some(finding) = &explained.finding {
-            let range = Range { from: finding.since, to: finding.resolved_at.unwrap_or(last) };
-            (format!("{} on {}", finding.reason, finding.subject.key), range)
-        } else if let Some(remedy) = explained.remedies.first() {
-            (format!("Upkeep of {}", remedy.subject.key), Range { from: remedy.decided_at, to: remedy.decided_at })
-        } else {
-            (String::new(), Range { from: first, to: last })
+    pub fn of_id(basis: Basis, id: &str) -> Result<IncidentReport> {
+        let (explained, result) = explain(&basis.source.recording, id)?;
+        let title = match (&explained.finding, explained.remedies.first()) {
+            (Some(finding), _) => format!("{} on {}", finding.reason, finding.subject.key),
+            (None, remedy) => remedy.map(|remedy| format!("Upkeep of {}", remedy.subject.key)).unwrap_or_default(),
         };
-        let mut report = IncidentReport::new(chart, &title, range.with_margins(last), warnings);
-
-        let filter = LaneFilter { pinned: explanation::objects_of(&explained), ..LaneFilter::default() };
-        report.lanes = lanes::draw(chart, report.range, &filter, LANE_WIDTH, filter.pinned.len()).lanes;
+        let focus = Focus::of_explanation(basis.chart, &explained);
+        let mut report = IncidentReport::new(basis, &result.state, &title, focus.range);
+        report.preface.fields("Warning", basis.warnings);
+        report.draw(basis.chart, &Selection::Only(&focus.objects));
         report.body = explanation::page(&explained, &result, MAX_LISTED);
 
         report.add_section("The evidence, as it was recorded");
         for cited in explained.cited.values().take(MAX_LISTED) {
             let title =
                 format!("{}, version {} (record {})", cited.object.key(), cited.object.resource_version(), cited.seq);
-            report.body.listing(title, &object::yaml(&cited.object).unwrap_or_else(|error| error.to_string()));
+            report.body.listing(title, &object::whole_yaml(&cited.object).unwrap_or_else(|error| error.to_string()));
         }
         Ok(report)
     }
 
-    /// Builds the report for a period.
-    pub fn of_range(chart: &Chart, recording: &Recording, range: Range, warnings: &[String]) -> Result<IncidentReport> {
+    /// Builds the report that says why an object is failing at a moment.
+    pub fn of_object(basis: Basis, moment: &Moment, subject: &ObjectKey) -> Result<IncidentReport> {
+        let answer = moment.why(subject)?;
+        let focus = Focus::of_why(basis.chart, &answer, moment.time);
+        let title = format!("{subject} at {}", moment.time.whole_seconds());
+        let mut report = IncidentReport::new(basis, moment.state(), &title, focus.range);
+        report.preface.fields("Inferred", moment.inference_notice());
+        report.draw(basis.chart, &Selection::Only(&focus.objects));
+        report.body = why::page(&answer, moment.time, moment.recorded_since()?, &|words| format!("driftlog {words}"));
+        report.add_limits(basis, moment);
+        Ok(report)
+    }
+
+    /// Builds the report for a period, with only what passes the filter.
+    pub fn of_range(basis: Basis, range: Range, filter: &Filter) -> Result<IncidentReport> {
+        let moment = Moment::read(basis.source, range.to, Some(range.from - CAUSE_LOOKBACK))?;
         let title = format!("From {} to {}", range.from.whole_seconds(), range.to.whole_seconds());
-        let mut report = IncidentReport::new(chart, &title, range, warnings);
+        let mut report = IncidentReport::new(basis, moment.state(), &title, range);
+        report.preface.fields("Filter", filter.describe().map(|scope| format!("only {scope}")));
+        report.draw(basis.chart, &Selection::Filtered { filter, pinned: &[] });
 
-        let drawn = lanes::draw(chart, range, &LaneFilter::default(), LANE_WIDTH, MAX_LANES);
-        let objects =
-            format!("{}, of which the timeline draws the {} that matter most", drawn.total, drawn.lanes.len());
-        report.preface.field("Objects", objects);
-        report.lanes = drawn.lanes;
+        let inferred = if moment.inferred_from.is_some() { ", inferred" } else { "" };
+        report.body.heading(format_args!("Failing at {}{inferred}", range.to.whole_seconds()));
+        report.body.append(views::of_health(&moment, filter)?);
 
-        let mut findings = chart.report().findings();
-        findings.retain(|finding| range.overlaps(finding.since, finding.resolved_at));
+        let mut findings = basis.chart.report().findings();
+        findings
+            .retain(|finding| range.overlaps(finding.since, finding.resolved_at) && filter.accepts_finding(finding));
         report.add_findings(&findings);
-        report.add_commands(chart);
-
-        report.add_section(&format!("Failing at {}", range.to.whole_seconds()));
-        report.body.append(health_at(recording, range.to)?);
+        report.add_commands(basis.chart, &findings, filter);
+        report.add_limits(basis, &moment);
 
         findings.sort_by_key(|finding| Reverse(finding.severity));
         for finding in findings.iter().take(MAX_EXPLAINED) {
-            let (explained, result) = explain(recording, finding.id.as_str())?;
+            let (explained, result) = explain(&basis.source.recording, finding.id.as_str())?;
             report.body.blank();
             report.body.append(explanation::page(&explained, &result, MAX_LISTED));
         }
@@ -100,11 +122,13 @@ impl IncidentReport {
         Ok(report)
     }
 
-    fn new(chart: &Chart, title: &str, range: Range, warnings: &[String]) -> IncidentReport {
+    fn new(Basis { source, chart, .. }: Basis, state: &State, title: &str, range: Range) -> IncidentReport {
         let mut gaps = chart.gaps();
         gaps.retain(|gap| range.overlaps(gap.from, gap.to));
 
         let mut preface = Page::default();
+        preface.field("Cluster", source.cluster(state).unwrap_or("not named in the recording".into()));
+        preface.field(source.noun(), source.name());
         preface.field("Period", format_args!("{} to {}", range.from.whole_seconds(), range.to.whole_seconds()));
         preface.field("Made by", concat!("driftlog ", env!("CARGO_PKG_VERSION")));
         if lanes::is_snapshot(chart) {
@@ -115,16 +139,20 @@ impl IncidentReport {
             let end = gap.to.map_or("the end".into(), |to| to.whole_seconds().to_string());
             preface.field("Not recorded", format_args!("{} to {end}: {}", gap.from.whole_seconds(), gap.reason));
         }
-        for warning in warnings {
-            preface.field("Warning", warning);
-        }
-        IncidentReport {
-            title: printable(title).into(),
-            range,
-            preface,
-            lanes: Vec::new(),
-            gaps,
-            body: Page::default(),
+        let title = printable(title).into();
+        IncidentReport { title, range, preface, lanes: DrawnLanes::default(), gaps, body: Page::default() }
+    }
+
+    fn draw(&mut self, chart: &Chart, selection: &Selection) {
+        self.lanes =
+            lanes::draw(chart, self.range, selection, Window { offset: 0, limit: MAX_LANES, width: LANE_WIDTH });
+    }
+
+    fn add_limits(&mut self, basis: Basis, moment: &Moment) {
+        let limits = limits::at(moment, basis.chart, basis.warnings);
+        if !limits.is_empty() {
+            self.add_section("What driftlog could not see");
+            limits.into_iter().for_each(|limit| self.body.field(limit.label, limit.text));
         }
     }
 
@@ -147,9 +175,14 @@ impl IncidentReport {
         self.add_table("finding", &["ID", "SEVERITY", "REASON", "SUBJECT", "SINCE", "UNTIL"], rows.collect());
     }
 
-    fn add_commands(&mut self, chart: &Chart) {
+    fn add_commands(&mut self, chart: &Chart, findings: &[&Finding], filter: &Filter) {
+        let listed: HashSet<_> = findings.iter().map(|finding| &finding.id).collect();
         let mut remedies = chart.report().remedies();
-        remedies.retain(|remedy| self.range.contains(remedy.decided_at));
+        remedies.retain(|remedy| {
+            let is_of_listed = remedy.finding.as_ref().is_some_and(|id| listed.contains(id));
+            let passes = is_of_listed || filter.accepts(&remedy.subject.key, [remedy.id.as_str(), &remedy.rule]);
+            passes && self.range.contains(remedy.decided_at)
+        });
         let rows = remedies.into_iter().flat_map(decisions::steps).map(|step| {
             vec![
                 step.id(),
@@ -189,15 +222,4 @@ impl IncidentReport {
             }
         }
     }
-}
-
-fn health_at(recording: &Recording, time: Time) -> Result<Page> {
-    let mut finder = CauseFinder::new(recording);
-    let result = recording.read(Scan::state_at(Some(time)), |step| {
-        finder.apply(step);
-        Ok(())
-    })?;
-    let health = driftlog_engine::health(&result.state, time);
-    let causes = finder.finish(&result, &health, time)?;
-    Ok(views::of_health_report(&health, &causes, &result.state, time))
 }

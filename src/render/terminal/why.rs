@@ -4,7 +4,7 @@ use driftlog_engine::{Finding, ObjectKey, Time, shortened};
 use driftlog_replay::{Cause, Crash, SubjectState, Why};
 
 use super::{FIELD_DETAIL_INDENT, Screen, Tone, changes, program};
-use crate::render::changes::{Length, phrase};
+use crate::render::changes::Length;
 use crate::render::why::{self, Group};
 use crate::render::{edits, health};
 
@@ -62,15 +62,11 @@ pub fn print(screen: &mut Screen, answer: &Why, context: &Context) {
         print_cause(screen, if index == 0 { "Cause" } else { "Or else" }, cause);
     }
     if answer.causes.is_empty() && !is_well {
-        screen.field("Cause", no_cause(answer, context));
+        screen.field("Cause", why::no_cause(answer.since, context.history_since));
     }
     let is_cause = |object: &ObjectKey| answer.causes.iter().any(|cause| cause.edit.object == *object);
     screen.fields("Missing", answer.missing.iter().filter(|it| !is_cause(&it.object)).map(why::missing));
-    let others = answer.unrelated.iter().map(|other| {
-        let field = other.edit.fields.first().map(|field| format!(" ({})", shortened(&phrase(field), 100)));
-        let reason = if other.reason.is_empty() { String::new() } else { format!(": {}", other.reason) };
-        format!("{}{}{reason}", edits::sentence(&other.edit), field.unwrap_or_default())
-    });
+    let others = answer.unrelated.iter().map(why::unrelated);
     screen.fields(if is_well { "Changed" } else { "Not causes" }, others);
     if !answer.unrecorded.is_empty() {
         screen.field("Unrecorded", health::names(answer.unrecorded.iter().map(|kind| kind.name.to_string())));
@@ -78,24 +74,8 @@ pub fn print(screen: &mut Screen, answer: &Why, context: &Context) {
     print_advice(screen, answer, context);
 }
 
-fn no_cause(answer: &Why, context: &Context) -> String {
-    let basis = match context.history_since {
-        Some(since) if answer.since.is_some_and(|began| began < since) => {
-            format!("It began before the history does, at {}.", since.whole_seconds())
-        }
-        Some(since) => format!("The history begins at {}.", since.whole_seconds()),
-        None => "A single snapshot shows no change but a workload's rollouts.".into(),
-    };
-    format!("No recorded change explains this. {basis}")
-}
-
 fn print_crash(screen: &mut Screen, crash: &Crash) {
-    let message =
-        if crash.message.is_empty() { String::new() } else { format!(": {}", shortened(&crash.message, 1000)) };
-    screen.field(
-        "Last exit",
-        format_args!("container {} of {}, with code {}{message}", crash.container, crash.pod, crash.exit_code),
-    );
+    screen.field("Last exit", why::crash(crash));
     screen.fields("Its log", crash.log.iter().map(|line| shortened(line, MAX_LINE_CHARS)));
 }
 

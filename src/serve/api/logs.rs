@@ -10,7 +10,7 @@ use crate::render::text::{plain, printable};
 use crate::serve::served_store::{ServedStore, moment_of};
 
 pub fn answer(store: &ServedStore, result: &ReplayResult, pod: &Object, request: &Request) -> ApiResult {
-    let Some(captures) = &store.captures else {
+    let Some(captures) = &store.source.captures else {
         return Err(Status::bad_request("a store holds no container logs; `serve -f CAPTURE` has those of a capture"));
     };
 

@@ -59,7 +59,7 @@ impl Watch {
             size_read = Some(size);
 
             let kind = self.filter.kind.clone();
-            tail.read(&self.store.recording, Scan::default().kinds(move |other| *other == kind), |step| {
+            tail.read(&self.store.source.recording, Scan::default().kinds(move |other| *other == kind), |step| {
                 let ReplayStep::Entry(entry, _) = step else { return Ok(()) };
                 for event in entry.batch.inputs.iter().filter_map(|input| input.as_event()) {
                     if let Some(event_type) =

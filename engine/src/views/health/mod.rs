@@ -19,6 +19,7 @@ mod sign;
 mod stage;
 mod status;
 mod superseded;
+mod tracker;
 mod upgrade;
 mod workload;
 
@@ -31,6 +32,7 @@ use sign::Assessment;
 pub use sign::{HealthStatus, Symptom};
 pub(crate) use stage::Stage;
 use status::Subject;
+pub use tracker::{HealthTracker, ObjectHealth};
 pub use upgrade::{BlockingBudget, LaggingPool, Upgrade};
 
 use super::definition::{Definition, RowContext};

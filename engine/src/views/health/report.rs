@@ -57,7 +57,7 @@ impl Health {
 
         for same_kind in without_status.chunk_by(|(one, _), (next, _)| one.kind == next.kind) {
             let kind = &same_kind[0].0.kind;
-            if tally.judged(kind) >= 2 * same_kind.len() as u64 {
+            if expects_status(tally.judged(kind), same_kind.len() as u64) {
                 unhealthy.extend(same_kind.iter().map(|(key, since)| (*key, never_reconciled(key, *since))));
             } else {
                 same_kind.iter().for_each(|_| tally.add_unknown(kind));
@@ -108,23 +108,36 @@ impl Health {
 
 /// A workload that is only short of pods is progressing while those pods are still starting.
 fn excuse_starting_pods(parts: &mut Parts, now: Time) {
+    if is_only_starting(parts.iter().map(|(key, part)| (*key, part)), now) {
+        let failing = parts.iter_mut().filter(|(_, part)| part.status == HealthStatus::Failing);
+        failing.for_each(|(_, part)| part.status = HealthStatus::Progressing);
+    }
+}
+
+pub(super) fn is_only_starting<'a>(
+    mut parts: impl Iterator<Item = (&'a ObjectKey, &'a Unhealthy)> + Clone,
+    now: Time,
+) -> bool {
     let is_shortage = |symptom: &Symptom| {
         let is_count = ["NotReady", "InsufficientPods"].contains(&symptom.state.as_str());
         let is_recent = symptom.since.is_none_or(|since| now - since < POD_GRACE);
         (is_count || symptom.reason == "MinimumReplicasUnavailable") && is_recent
     };
-    let progressing = parts.iter().filter(|(key, part)| key.kind == POD && part.status == HealthStatus::Progressing);
-    let starting = progressing.filter(|(_, pod)| pod.symptoms.iter().all(|it| it.state != "Terminating")).count();
-    let are_all_starting = starting > 0 && parts.iter().all(|(_, part)| part.unready_pods <= starting as u64);
-    let failing = parts.iter_mut().map(|(_, part)| part).filter(|part| part.status == HealthStatus::Failing);
-    let failing = Vec::from_iter(failing);
-    if are_all_starting && failing.iter().flat_map(|part| &part.symptoms).all(is_shortage) {
-        failing.into_iter().for_each(|part| part.status = HealthStatus::Progressing);
+    let failing = parts.clone().filter(|(_, part)| part.status == HealthStatus::Failing);
+    if !failing.flat_map(|(_, part)| &part.symptoms).all(is_shortage) {
+        return false;
     }
+    let progressing = parts.clone().filter(|(key, part)| key.kind == POD && part.status == HealthStatus::Progressing);
+    let starting = progressing.filter(|(_, pod)| pod.symptoms.iter().all(|it| it.state != "Terminating")).count();
+    starting > 0 && parts.all(|(_, part)| part.unready_pods <= starting as u64)
 }
 
 /// Many kinds never have a status. Its absence is a failure only if at least half of the kind's objects have one.
-fn never_reconciled(key: &ObjectKey, since: Time) -> Unhealthy {
+pub(super) fn expects_status(judged: u64, without_status: u64) -> bool {
+    judged >= 2 * without_status
+}
+
+pub(super) fn never_reconciled(key: &ObjectKey, since: Time) -> Unhealthy {
     let message = format!("no operator has written its status, though other {} have one", key.kind.plural());
     Unhealthy {
         status: HealthStatus::Failing,

@@ -11,7 +11,7 @@ use crate::{ObjectKey, Span, Time};
 /// How long an object may be progressing, unless its kind has a limit of its own.
 pub(super) const PROGRESS_LIMIT: Span = Span::minutes(120);
 /// An object keeps at most this many symptoms. A status can list a failure for each of a thousand nodes.
-const MAX_SYMPTOMS: usize = 20;
+pub(super) const MAX_SYMPTOMS: usize = 20;
 
 string_enum! {
     /// How an object is doing.

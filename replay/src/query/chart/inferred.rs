@@ -2,77 +2,54 @@
 //!
 //! For a single snapshot, these are the only marks there are.
 
-use driftlog_engine::{Kind, Object, ObjectKey, Span, Symptom, Time, owners_of};
-use serde_json::Value;
+use driftlog_engine::{HealthStatus, Kind, Object, ObjectHealth, ObjectKey, Span, Time};
 
-use super::{Mark, MarkKind, ObjectStatus, describe, note};
+use super::lane::{Mark, MarkKind, ObjectStatus, describe, note, note_up_to};
 use crate::query::fields::{items, time, trimmed};
 
 /// A timestamp this recent counts as the present: timestamps have whole seconds, and a watch takes a moment to deliver.
 const DELIVERY_DELAY: Span = Span::seconds(5);
+/// An Event's message has up to 1,024 bytes, and the cause of an error often comes last.
+const MAX_EVENT_LENGTH: usize = 1200;
 
-#[derive(Default)]
-pub(super) struct InferredPast {
-    /// The object was created just before it was first recorded.
-    pub is_new: bool,
-    pub marks: Vec<(ObjectKey, Mark)>,
+/// Whether the object was created just before it was first recorded, at `seen`.
+pub(super) fn is_new(object: &Object, seen: Time) -> bool {
+    object.created_at().is_some_and(|created| seen - created <= DELIVERY_DELAY)
 }
 
-pub(super) fn from_object(object: &Object, symptoms: &[Symptom], seen: Time) -> InferredPast {
-    let Ok(value) = object.value() else { return InferredPast::default() };
-    let key = object.key();
-    let created = object.created_at();
-    let mut past =
-        InferredPast { is_new: created.is_some_and(|created| seen - created <= DELIVERY_DELAY), marks: Vec::new() };
-    let rollout = rollout(object, &value);
-    if let Some((owner, note)) = rollout.clone().filter(|_| past.is_new) {
-        let mark = Mark { time: seen, kind: MarkKind::Rollout, standing: None, is_inferred: false, note: Some(note) };
-        past.marks.push((owner, mark));
-    }
+/// The mark at which a failure began, if its symptoms put that before `seen`.
+pub(super) fn onset(health: &ObjectHealth, seen: Time) -> Option<Mark> {
+    let dated = health.symptoms.iter().filter_map(|symptom| Some((symptom.since?, symptom)));
+    let (since, oldest) = dated.min_by_key(|(since, _)| *since)?;
+    let mark = Mark::inferred(since, MarkKind::Condition, Some(describe(oldest))).with_status(ObjectStatus::Failing);
+    (health.status == HealthStatus::Failing && seen - since > DELIVERY_DELAY).then_some(mark)
+}
 
-    let mut infer = |key: &ObjectKey, time: Option<Time>, kind, standing, note| {
-        if let Some(time) = time.filter(|time| seen - *time > DELIVERY_DELAY) {
-            past.marks.push((key.clone(), Mark { time, kind, standing, is_inferred: true, note }));
-        }
-    };
-    infer(key, created, MarkKind::Created, Some(ObjectStatus::Present), None);
-    if let Some((owner, note)) = rollout {
-        infer(&owner, created, MarkKind::Rollout, None, Some(note));
-    }
+pub(super) fn from_object(object: &Object, health: Option<&ObjectHealth>, seen: Time) -> Vec<(ObjectKey, Mark)> {
+    let Ok(value) = object.value() else { return Vec::new() };
+    let onset = health.and_then(|health| onset(health, seen));
+    let created = object.created_at().map(|time| Mark::inferred(time, MarkKind::Created, None));
+    let mut marks = Vec::from_iter(created.map(|mark| mark.with_status(ObjectStatus::Present)));
 
-    let oldest = symptoms.iter().filter(|symptom| symptom.since.is_some()).min_by_key(|symptom| symptom.since);
     for condition in items(&value["status"]["conditions"]) {
         let state = format!("{}={}", trimmed(&condition["type"]), trimmed(&condition["status"]));
-        if oldest.is_none_or(|symptom| symptom.state != state) {
-            let note = note(&[&state, trimmed(&condition["reason"]), trimmed(&condition["message"])]);
-            infer(key, time(&condition["lastTransitionTime"]), MarkKind::Condition, None, Some(note));
+        let note = Some(note(&[&state, trimmed(&condition["reason"]), trimmed(&condition["message"])]));
+        if onset.as_ref().is_none_or(|onset| onset.note != note) {
+            let changed_at = time(&condition["lastTransitionTime"]);
+            marks.extend(changed_at.map(|time| Mark::inferred(time, MarkKind::Condition, note)));
         }
     }
-    if let Some(symptom) = oldest {
-        infer(key, symptom.since, MarkKind::Condition, Some(ObjectStatus::Failing), Some(describe(symptom)));
-    }
+    marks.extend(onset);
 
     for container in items(&value["status"]["containerStatuses"]) {
         let ended = &container["lastState"]["terminated"];
         let title = format!("container {} ended with code {}", trimmed(&container["name"]), ended["exitCode"]);
         let kind = if ended["exitCode"] == 0 { MarkKind::Event } else { MarkKind::Warning };
-        infer(key, time(&ended["finishedAt"]), kind, None, Some(note(&[&title, trimmed(&ended["reason"])])));
+        let note = Some(note(&[&title, trimmed(&ended["reason"])]));
+        marks.extend(time(&ended["finishedAt"]).map(|time| Mark::inferred(time, kind, note)));
     }
-    past
-}
-
-/// If the object is a Deployment's ReplicaSet: that Deployment, and a note on the rollout that created the ReplicaSet.
-fn rollout(object: &Object, value: &Value) -> Option<(ObjectKey, Box<str>)> {
-    let key = object.key();
-    if key.kind.name != "ReplicaSet" {
-        return None;
-    }
-    let owner = owners_of(object).into_iter().find(|owner| owner.key.kind.name == "Deployment")?;
-    let revision = trimmed(&value["metadata"]["annotations"]["deployment.kubernetes.io/revision"]);
-    let images: Vec<&str> =
-        items(&value["spec"]["template"]["spec"]["containers"]).map(|container| trimmed(&container["image"])).collect();
-    let title = format!("ReplicaSet {}, revision {revision}", key.name);
-    Some((owner.key, note(&[&title, &images.join(", ")])))
+    let earlier = marks.into_iter().filter(|mark| seen - mark.time > DELIVERY_DELAY);
+    earlier.map(|mark| (object.key().clone(), mark)).collect()
 }
 
 /// The marks for a Kubernetes Event, which go on the lane of the object that it is about.
@@ -88,9 +65,8 @@ pub(super) fn from_event(object: &Object, seen: Time) -> Vec<(ObjectKey, Mark)> 
     let kind_of_object = Kind::of(trimmed(&involved["apiVersion"]), trimmed(&involved["kind"]));
     let key = ObjectKey::new(kind_of_object, trimmed(&involved["namespace"]), trimmed(&involved["name"]));
     let kind = if event["type"] == "Warning" { MarkKind::Warning } else { MarkKind::Event };
-    let note = note(&[trimmed(&event["reason"]), trimmed(either("message", "note"))]);
-    let mark =
-        |time, is_inferred| (key.clone(), Mark { time, kind, standing: None, is_inferred, note: Some(note.clone()) });
+    let note = note_up_to(MAX_EVENT_LENGTH, &[trimmed(&event["reason"]), trimmed(either("message", "note"))]);
+    let mark = |time, is_inferred| (key.clone(), Mark { is_inferred, ..Mark::new(time, kind, Some(note.clone())) });
 
     let first = time(either("firstTimestamp", "eventTime"));
     let last = time(&event["series"]["lastObservedTime"]).or(time(either("lastTimestamp", "deprecatedLastTimestamp")));

@@ -1,89 +1,37 @@
 //! The data behind the timeline view: a lane for each object, with a mark for everything that happened to it.
 
 mod inferred;
+mod lane;
+mod rollouts;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use driftlog_engine::{Change, Event, Kind, Object, ObjectKey, Symptom, Time, differs_only_in_redaction, symptoms_of};
-use serde::Serialize;
+use driftlog_engine::{
+    Change, Decision, Entry, HealthTracker, Id, Kind, Object, ObjectHealth, ObjectKey, State, Time,
+    differs_only_in_redaction, owners_of,
+};
+use lane::describe;
+pub use lane::{Lane, Mark, MarkKind, ObjectStatus};
+use rollouts::Rollouts;
 
-use crate::{Gap, GapFinder, Recording, ReplayResult, ReplayStep, Report, Result, Scan, Tail};
+use crate::audit::explain::is_evidence;
+use crate::{Gap, GapFinder, Recording, ReplayResult, ReplayStep, Report, Result, Revision, Scan, Tail};
 
-const MAX_NOTE_LENGTH: usize = 300;
+/// How many of the changes that began a finding are kept.
+const MAX_TRIGGERS: usize = 3;
 
 /// A recording arranged for drawing. Start with the default or with [`Chart::after`], and call [`Chart::extend`].
 #[derive(Default)]
 pub struct Chart {
     lanes: BTreeMap<ObjectKey, Lane>,
+    health: Option<HealthTracker>,
+    rollouts: Rollouts,
     report: Report,
+    triggers: HashMap<Id, Vec<Revision>>,
     gaps: GapFinder,
     tail: Tail,
     span: Option<(Time, Time)>,
-}
-
-/// The row of one object in a [`Chart`].
-#[derive(Debug, Default)]
-pub struct Lane {
-    marks: Vec<Mark>,
-    has_failed: bool,
-    has_warnings: bool,
-    /// `None` while the object does not exist.
-    latest: Option<Arc<Object>>,
-}
-
-/// One point on a [`Lane`].
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Mark {
-    /// When it happened.
-    pub time: Time,
-    /// What happened.
-    pub kind: MarkKind,
-    /// The object's status from here on. `None` means that it is unchanged.
-    pub standing: Option<ObjectStatus>,
-    /// The time comes from a timestamp inside an object, rather than from an event that was recorded then.
-    pub is_inferred: bool,
-    /// A short description, such as the reason and message of a condition.
-    pub note: Option<Box<str>>,
-}
-
-/// What a [`Mark`] stands for, from least to most important. Where marks overlap, draw the greatest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum MarkKind {
-    /// The object entered or left the recording, without being changed itself.
-    Seen,
-    /// A normal Kubernetes Event about the object, or a container that exited successfully.
-    Event,
-    /// A condition changed its status.
-    Condition,
-    /// The object was modified.
-    Changed,
-    /// The object was created.
-    Created,
-    /// A Deployment got a new ReplicaSet.
-    Rollout,
-    /// The object was deleted.
-    Deleted,
-    /// A Kubernetes Event of type Warning about the object, or a container that failed.
-    Warning,
-}
-
-/// Whether an object exists and is healthy.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum ObjectStatus {
-    /// It does not exist, or is not recorded any more.
-    Gone,
-    /// It exists, and driftlog does not check the health of its kind.
-    Present,
-    /// It exists and has no symptoms.
-    Healthy,
-    /// It has at least one symptom.
-    Failing,
 }
 
 impl Chart {
@@ -100,12 +48,25 @@ impl Chart {
 
     /// Adds what has been recorded since the last call, up to `until`.
     pub fn extend(&mut self, recording: &Recording, until: Option<Time>) -> Result<ReplayResult> {
+        self.extend_visiting(recording, until, |_| {})
+    }
+
+    /// Like [`Chart::extend`], and shows each new step to `visit`, so that others need not read the recording again.
+    pub fn extend_visiting(
+        &mut self,
+        recording: &Recording,
+        until: Option<Time>,
+        mut visit: impl FnMut(ReplayStep),
+    ) -> Result<ReplayResult> {
         let mut tail = self.tail;
         let result = tail.read(recording, Scan::default().until(until), |step| {
             self.apply(step);
+            visit(step);
             Ok(())
         });
         self.tail = tail;
+        let reuses = self.rollouts.date_reuses(&self.lanes);
+        self.add_marks(reuses);
         result
     }
 
@@ -129,73 +90,143 @@ impl Chart {
         self.gaps.clone().finish()
     }
 
+    /// The first few changes after which the rule of a finding saw its fault. An object's first sighting is no change.
+    pub fn triggers(&self, finding: &Id) -> &[Revision] {
+        self.triggers.get(finding).map_or(&[], Vec::as_slice)
+    }
+
     fn apply(&mut self, step: ReplayStep) {
         self.report.apply(step);
         self.gaps.apply(step);
         match step {
-            ReplayStep::Start(state, _) if state.objects().next().is_some() => {
-                self.extend_span(state.time());
-                for version in state.objects() {
-                    self.add_version(&version.object, MarkKind::Seen, state.time());
-                }
-            }
-            ReplayStep::Entry(entry, _) => {
-                self.extend_span(entry.batch.time);
-                for event in entry.batch.inputs.iter().filter_map(|input| input.as_event()) {
-                    self.add_event(event, entry.batch.time);
-                }
-            }
+            ReplayStep::Start(state, _) if state.objects().next().is_some() => self.start_from(state),
+            ReplayStep::Entry(entry, state) => self.add_entry(entry, state),
             _ => {}
         }
+    }
+
+    fn start_from(&mut self, state: &State) {
+        self.extend_span(state.time());
+        let changed = self.health.insert(HealthTracker::new(state)).update(state);
+        for version in state.objects() {
+            self.add_version(&version.object, MarkKind::Seen, state);
+        }
+        changed.iter().for_each(|key| self.follow_health(key, state));
+    }
+
+    fn add_entry(&mut self, entry: &Entry, state: &State) {
+        self.extend_span(entry.batch.time);
+        self.keep_triggers(entry);
+        let health = self.health.get_or_insert_with(|| HealthTracker::new(state));
+        health.apply(entry);
+        let changed = health.update(state);
+
+        for event in entry.batch.inputs.iter().filter_map(|input| input.as_event()) {
+            if event.change.removes() {
+                self.add_removal(event.object.key(), event.change, entry.batch.time);
+            } else {
+                self.add_version(&event.object, MarkKind::Changed, state);
+            }
+        }
+        changed.iter().for_each(|key| self.follow_health(key, state));
     }
 
     fn extend_span(&mut self, time: Time) {
         self.span = Some((self.span.map_or(time, |(first, _)| first), time));
     }
 
-    fn add_event(&mut self, event: &Event, time: Time) {
-        let key = event.object.key();
-        if !event.change.removes() {
-            return self.add_version(&event.object, MarkKind::Changed, time);
-        }
-        if !is_event(&key.kind) {
-            let kind = if event.change == Change::Forgotten { MarkKind::Seen } else { MarkKind::Deleted };
-            let lane = self.lane(key);
-            lane.latest = None;
-            lane.add(Mark { time, kind, standing: Some(ObjectStatus::Gone), is_inferred: false, note: None });
+    /// This runs before the entry's events reach the lanes, which therefore still have the previous versions.
+    fn keep_triggers(&mut self, entry: &Entry) {
+        for decision in &entry.decisions {
+            match decision {
+                Decision::Finding(finding) if !self.triggers.contains_key(&finding.id) => {
+                    let events = entry.batch.numbered().filter_map(|(seq, input)| Some((seq, input.as_event()?)));
+                    let read = events.filter(|(_, event)| {
+                        finding.evidence.queries.iter().any(|query| query.matches_key(event.object.key()))
+                    });
+                    let revisions = read.map(|(seq, event)| {
+                        let mut revision = Revision::new(entry.batch.time, seq, event);
+                        revision.previous = self.lanes.get(event.object.key()).and_then(|lane| lane.latest.clone());
+                        revision
+                    });
+                    let triggers = revisions.filter(|it| is_evidence(&finding.evidence, it) && !it.is_first_seen());
+                    self.triggers.insert(finding.id.clone(), triggers.take(MAX_TRIGGERS).collect());
+                }
+                Decision::Dropped { finding, .. } => _ = self.triggers.remove(finding),
+                _ => {}
+            }
         }
     }
 
-    fn add_version(&mut self, object: &Arc<Object>, mut kind: MarkKind, time: Time) {
+    fn add_removal(&mut self, key: &ObjectKey, change: Change, time: Time) {
+        if !is_event(&key.kind) {
+            let kind = if change == Change::Forgotten { MarkKind::Seen } else { MarkKind::Deleted };
+            self.rollouts.forget(key);
+            let lane = self.lane(key);
+            lane.latest = None;
+            lane.add(Mark::new(time, kind, None).with_status(ObjectStatus::Gone));
+        }
+    }
+
+    fn add_version(&mut self, object: &Arc<Object>, kind: MarkKind, state: &State) {
         let key = object.key();
+        let time = state.time();
         if is_event(&key.kind) {
             return self.add_marks(inferred::from_event(object, time));
         }
 
-        let symptoms = symptoms_of(object, time);
-        if let Some(previous) = self.lane(key).latest.replace(object.clone()) {
-            if differs_only_in_redaction(&previous, object) {
-                kind = MarkKind::Seen;
-            }
-        } else {
-            let past = inferred::from_object(object, symptoms.as_deref().unwrap_or_default(), time);
-            kind = if past.is_new { MarkKind::Created } else { MarkKind::Seen };
-            let has_history = self.lane(key).marks.iter().any(|mark| mark.standing.is_some());
-            // If an earlier object with this name was recorded, inferred marks could contradict its real ones.
-            if !has_history {
-                self.add_marks(past.marks);
+        let health = self.health_of(key, state);
+        let mut mark = health_mark(time, kind, health.as_ref());
+        let previous = self.lane(key).latest.replace(object.clone());
+        match &previous {
+            Some(previous) if differs_only_in_redaction(previous, object) => mark.kind = MarkKind::Seen,
+            Some(previous) => mark.is_status_only = previous.differs_only_in_status(object),
+            None => {
+                mark.kind = if inferred::is_new(object, time) { MarkKind::Created } else { MarkKind::Seen };
+                // If an earlier object with this name was recorded, inferred marks could contradict its real ones.
+                if !self.lane(key).marks().iter().any(|mark| mark.standing == Some(ObjectStatus::Gone)) {
+                    self.add_marks(inferred::from_object(object, health.as_ref(), time));
+                }
             }
         }
 
-        let (standing, note) = match symptoms.as_deref() {
-            None => (ObjectStatus::Present, None),
-            Some([]) => (ObjectStatus::Healthy, None),
-            Some([first, ..]) => (ObjectStatus::Failing, Some(describe(first))),
-        };
-        self.lane(key).add(Mark { time, kind, standing: Some(standing), is_inferred: false, note });
+        if !mark.is_status_only {
+            self.lane(key).owner = main_owner(object);
+            let rollouts = self.rollouts.apply(object, time);
+            self.add_marks(rollouts);
+        }
+        self.add_health_mark(key, mark, health.as_ref());
     }
 
-    fn add_marks(&mut self, marks: Vec<(ObjectKey, Mark)>) {
+    /// Adds a mark if the object's health changed without a new version of it: through its parts, or as time passed.
+    fn follow_health(&mut self, key: &ObjectKey, state: &State) {
+        let time = state.time();
+        let health = self.health_of(key, state);
+        let status = health.as_ref().map_or(ObjectStatus::Gone, |health| ObjectStatus::of(health.status));
+        let drawn = self.lanes.get(key).and_then(|lane| lane.status_mark(time)?.standing);
+        if is_event(&key.kind) || status == drawn.unwrap_or(ObjectStatus::Gone) {
+            return;
+        }
+
+        // Each kind has a list of its own, so a workload may be recorded before the pods that show its failure.
+        let recorded_since = self.span.map_or(time, |(first, _)| first);
+        let onset = health.as_ref().and_then(|health| inferred::onset(health, recorded_since));
+        self.add_marks(onset.map(|mark| (key.clone(), mark)));
+        let mark = health_mark(time, MarkKind::Condition, health.as_ref()).with_status(status);
+        self.add_health_mark(key, mark, health.as_ref());
+    }
+
+    fn health_of(&self, key: &ObjectKey, state: &State) -> Option<ObjectHealth> {
+        self.health.as_ref()?.health_of(key, state)
+    }
+
+    fn add_health_mark(&mut self, key: &ObjectKey, mark: Mark, health: Option<&ObjectHealth>) {
+        let lane = self.lane(key);
+        lane.has_failed_as_part |= mark.standing == Some(ObjectStatus::Failing) && health.is_some_and(|it| it.is_part);
+        lane.add(mark);
+    }
+
+    fn add_marks(&mut self, marks: impl IntoIterator<Item = (ObjectKey, Mark)>) {
         for (key, mark) in marks {
             self.lane(&key).add(mark);
         }
@@ -206,44 +237,16 @@ impl Chart {
     }
 }
 
-impl Lane {
-    /// The marks, oldest first.
-    pub fn marks(&self) -> &[Mark] {
-        &self.marks
-    }
+fn health_mark(time: Time, kind: MarkKind, health: Option<&ObjectHealth>) -> Mark {
+    let note = health.and_then(|health| health.symptoms.first()).map(describe);
+    let status = health.map_or(ObjectStatus::Present, |health| ObjectStatus::of(health.status));
+    Mark::new(time, kind, note).with_status(status)
+}
 
-    /// Whether the object was failing at any time.
-    pub fn has_failed(&self) -> bool {
-        self.has_failed
-    }
-
-    /// Whether any mark is a [`MarkKind::Warning`].
-    pub fn has_warnings(&self) -> bool {
-        self.has_warnings
-    }
-
-    fn add(&mut self, mark: Mark) {
-        self.has_failed |= mark.standing == Some(ObjectStatus::Failing);
-        self.has_warnings |= mark.kind == MarkKind::Warning;
-        let at = self.marks.partition_point(|earlier| earlier.time <= mark.time);
-        let mut same_time = self.marks[..at].iter().rev().take_while(|earlier| earlier.time == mark.time);
-        // Every version of an Event repeats the time of its first occurrence, which needs only one mark.
-        if !(mark.is_inferred && same_time.any(|earlier| (earlier.kind, &earlier.note) == (mark.kind, &mark.note))) {
-            self.marks.insert(at, mark);
-        }
-    }
+fn main_owner(object: &Object) -> Option<ObjectKey> {
+    owners_of(object).into_iter().min_by_key(|owner| !owner.is_controller).map(|owner| owner.key)
 }
 
 fn is_event(kind: &Kind) -> bool {
     kind.name == "Event" && matches!(kind.group.as_str(), "" | "events.k8s.io")
-}
-
-fn describe(symptom: &Symptom) -> Box<str> {
-    note(&[&symptom.state, &symptom.reason, &symptom.message])
-}
-
-/// Joins the parts that are not empty with colons, and shortens the result.
-fn note(parts: &[&str]) -> Box<str> {
-    let text = parts.iter().filter(|part| !part.is_empty()).copied().collect::<Vec<_>>().join(": ");
-    driftlog_engine::shortened(&text, MAX_NOTE_LENGTH).into()
 }

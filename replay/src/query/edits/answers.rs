@@ -31,7 +31,7 @@ const CONTROLLER_NAMESPACES: [&str; 2] =
     ["system:serviceaccount:kube-system:", "system:serviceaccount:openshift-infra:"];
 
 /// When objects last changed, for as long as something could still be an answer to that.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Prompts {
     of_objects: HashMap<ObjectKey, Vec<Time>>,
     /// The changes of the objects whose status a field manager writes, by that manager.

@@ -16,9 +16,10 @@ const AUDIT_DELAY: Span = Span::seconds(45);
 const MAX_WAITING: usize = 64;
 
 /// Reports the edits in a replay. Each one waits a little, since who made it and why may be recorded after it.
-pub struct EditFeed<'a> {
+#[derive(Clone)]
+pub struct EditFeed<F> {
     since: Option<Time>,
-    is_wanted: Box<dyn Fn(&Object) -> bool + 'a>,
+    is_wanted: F,
     includes_routine: bool,
     recorded_since: Option<Time>,
     next_settling: Time,
@@ -29,18 +30,19 @@ pub struct EditFeed<'a> {
     routine_count: u64,
 }
 
+#[derive(Clone)]
 struct Latest {
     object: Arc<Object>,
     seen_at: Time,
 }
 
-impl<'a> EditFeed<'a> {
+impl<F: Fn(&Object) -> bool> EditFeed<F> {
     /// Reports the edits from `since` on, of the objects that `is_wanted` accepts in their old or their new version.
     /// To tell answers apart, it must accept their owners too.
-    pub fn new(since: Option<Time>, is_wanted: impl Fn(&Object) -> bool + 'a) -> EditFeed<'a> {
+    pub fn new(since: Option<Time>, is_wanted: F) -> EditFeed<F> {
         EditFeed {
             since,
-            is_wanted: Box::new(is_wanted),
+            is_wanted,
             includes_routine: false,
             recorded_since: None,
             next_settling: Time::MIN,
@@ -53,7 +55,7 @@ impl<'a> EditFeed<'a> {
     }
 
     /// Also reports what a workload's controller does to its ReplicaSets and Pods, which is otherwise only counted.
-    pub fn with_routine(self, includes_routine: bool) -> EditFeed<'a> {
+    pub fn with_routine(self, includes_routine: bool) -> EditFeed<F> {
         EditFeed { includes_routine, ..self }
     }
 

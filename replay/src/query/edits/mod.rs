@@ -93,6 +93,11 @@ impl Edit {
         self.user.as_ref().map(Name::to_string).or_else(managers)
     }
 
+    /// The object that was created or deleted. It is `None` for a modification, and for an edit from an [`EditFeed`].
+    pub fn whole_object(&self) -> Option<&Object> {
+        self.before.as_deref().xor(self.after.as_deref())
+    }
+
     /// Whether a person made it, going by the tool or by the user's name.
     pub(crate) fn is_by_person(&self) -> bool {
         self.managers.iter().any(|manager| is_manual_tool(manager))

@@ -16,7 +16,7 @@ const BURST_GAP: Span = Span::seconds(4);
 const CLOCK_SKEW: Span = Span::minutes(60);
 
 /// The audited writes that a replay has come across, by the namespace and the name of their object.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct WriteIndex(HashMap<(Name, Name), Vec<TimedWrite>>);
 
 impl WriteIndex {

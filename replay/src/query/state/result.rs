@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::{CoverageChange, Input, Kind, Notice, Skipped, Span, State, Time, WatchStatus};
+use driftlog_engine::{Coverage, CoverageChange, Input, Kind, Notice, Skipped, Span, State, Time, WatchStatus};
 use driftlog_store::Damage;
 
 use crate::{AlertSnapshot, Summary};
@@ -101,6 +101,15 @@ impl ReplayResult {
     /// Whether nothing was found after `until`, so that the whole recording was read.
     pub(crate) fn is_at_end(&self) -> bool {
         self.next.is_none()
+    }
+
+    /// Whether the state is that of a snapshot, such as a must-gather.
+    pub fn ends_in_snapshot(&self) -> bool {
+        let is_final = |it: &Coverage| it.status == WatchStatus::Captured && Some(it.since) == self.last;
+        match &self.summary {
+            Some(summary) => summary.ends_in_snapshot(),
+            None => self.state.ledger().coverage().any(|(_, coverage)| is_final(coverage)),
+        }
     }
 
     /// The time asked for, or the end of the recording if that comes first.

@@ -38,6 +38,8 @@ pub use likely::{CauseFinder, LikelyCauses};
 pub use past::Past;
 use workload::pods::PodsByWorkload;
 
+use crate::Edit;
+
 /// Owners can form a cycle.
 const MAX_OWNER_DEPTH: usize = 6;
 
@@ -97,6 +99,12 @@ impl<'a> Investigator<'a> {
     /// Says what is wrong with an object, which may have been deleted, and which change began that.
     pub fn why(&self, subject: &ObjectKey) -> Why {
         Inquiry::new(self, subject).conclude()
+    }
+
+    /// The rollouts of a workload from before the recording, as far as its old revisions show them. Oldest first.
+    pub fn earlier_rollouts(&self, workload: &ObjectKey) -> Vec<Edit> {
+        let pods = self.pods_in(&workload.namespace);
+        Inquiry::new(self, workload).inferred_edits(workload, pods.get(workload).map_or(&[], Vec::as_slice))
     }
 
     /// The owners of an object, and their owners, nearest first.

@@ -1,6 +1,6 @@
 //! What a replay showed of each object: its edits, its last version even if it was deleted, and when it was ready.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
@@ -29,6 +29,8 @@ pub struct Past {
     writes: WriteIndex,
     recorded_since: Option<Time>,
     max_unread: usize,
+    /// The objects whose history has been worked out. The next step may outdate it.
+    investigated: RefCell<Vec<ObjectKey>>,
 }
 
 struct Track {
@@ -60,7 +62,7 @@ pub(super) struct History {
 
 impl Past {
     /// Starts an empty history for a replay of this recording.
-    pub(super) fn new(recording: &Recording) -> Past {
+    pub fn new(recording: &Recording) -> Past {
         let is_store = matches!(recording.source(), Recording::Store(_));
         Past { max_unread: if is_store { MAX_UNREAD } else { 0 }, ..Past::default() }
     }
@@ -83,8 +85,11 @@ impl Past {
         past
     }
 
-    /// Takes the next step of the replay.
-    pub(super) fn apply(&mut self, step: ReplayStep) {
+    /// Takes the next step of the replay. More steps may follow after an [`Investigator`](crate::Investigator) has run.
+    pub fn apply(&mut self, step: ReplayStep) {
+        for key in self.investigated.take() {
+            self.tracks.entry(key).and_modify(|track| track.history = OnceCell::new());
+        }
         self.writes.apply(step, |write| !write.is_to_status());
         match step {
             ReplayStep::Start(state, _) => self.start_from(state),
@@ -196,6 +201,7 @@ impl Past {
     pub(super) fn history(&self, key: &ObjectKey) -> Option<&History> {
         let track = self.tracks.get(key)?;
         Some(track.history.get_or_init(|| {
+            self.investigated.borrow_mut().push(key.clone());
             let mut read = track.read.clone();
             track.unread.iter().for_each(|revision| read.add(revision.clone()));
             let (mut revisions, times): (Vec<_>, Vec<_>) = read.revisions.into_iter().unzip();

@@ -1,41 +1,23 @@
-// The keyboard shortcuts, and the dialog that lists them.
+// The keyboard shortcuts, and the dialog that lists them. Keys that scroll are left to the browser outside the lanes.
 
-import { byId, byIdAs, create, replaceChildren } from "./dom.js";
-import { filteredStories, openStory } from "./findings.js";
-import { drawnLanes, scrub } from "./lanes.js";
-import { clampRange, navigate, replaceRoute, zoom } from "./route.js";
+import { byId, byIdAs, h, render } from "./dom.js";
+import { neighbouringProblem } from "./pages/incident.js";
+import { pan, resetZoom, zoom } from "./parts/gestures.js";
+import { closeInspector } from "./parts/inspector.js";
+import { shownRange, stepLane } from "./parts/lanes.js";
+import { moveMoment, navigate } from "./route.js";
 
-/** @typedef {import("./route.js").PageState} PageState */
+/** @import {State} from "./route.js" */
 
 /**
- * @template {{id: string}} Item
- * @param {Item[]} items
- * @param {string | undefined} id
- * @param {number} step
- * @returns {Item | undefined}
+ * `act` gets the index of the key that was pressed. With `within`, the keys work only while the focus is there.
+ * @typedef {{keys: string[], meaning: string, within?: string, act: (state: State, index: number) => void}} Binding
  */
-function neighbour(items, id, step) {
-  const index = items.findIndex((item) => item.id === id);
-  return items[index < 0 ? 0 : index + step];
-}
 
-/** @param {PageState} state @param {number} step @returns {void} */
-function stepStory(state, step) {
-  const story = neighbour(filteredStories(state), state.route.story, step);
-  if (story) openStory(state, story);
-}
-
-/** @param {PageState} state @param {number} step @returns {void} */
-function stepLane({ route }, step) {
-  const lane = neighbour(drawnLanes(), route.object, step);
-  if (lane) replaceRoute({ object: lane.id, tab: "object" });
-}
-
-/** @param {PageState} state @param {number} step @returns {void} */
-function pan({ whole, range: [from, to] }, step) {
-  const shift = (step * (to - from)) / 4;
-  replaceRoute(clampRange(whole, [from + shift, to + shift]));
-}
+/** The keys `,` and `.` cross the range in this many steps. */
+const STEPS_PER_RANGE = 50;
+/** @type {Record<string, string>} */
+const KEY_NAMES = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" };
 
 /**
  * The first key of a pair goes back, and the second goes forward.
@@ -46,62 +28,84 @@ function directionOf(index) {
   return index === 0 ? -1 : 1;
 }
 
-/** @returns {void} */
-export function resetZoom() {
-  navigate({ from: undefined, to: undefined });
+/** @param {string} selector @param {number} index @returns {void} */
+function click(selector, index = 0) {
+  const element = document.querySelectorAll(selector)[index];
+  if (element instanceof HTMLElement) element.click();
 }
 
-/**
- * Each binding has its keys, a description, and an action, which gets the index of the key that was pressed.
- * @type {[string[], string, (scene: PageState, index: number) => void][]}
- */
+/** @param {State} state @param {number} step @returns {void} */
+function stepProblem(state, step) {
+  const address = neighbouringProblem(state, step);
+  if (address) navigate(address);
+}
+
+/** @param {State} state @param {number} step @returns {void} */
+function stepMoment(state, step) {
+  const [from, to] = shownRange(state);
+  moveMoment(state, Math.min(state.at, to) + (step * (to - from)) / STEPS_PER_RANGE);
+}
+
+/** @type {Binding[]} */
 const BINDINGS = [
-  [["k", "j"], "previous, next finding", (state, index) => stepStory(state, directionOf(index))],
-  [["ArrowUp", "ArrowDown"], "previous, next object", (state, index) => stepLane(state, directionOf(index))],
-  [
-    ["ArrowLeft", "ArrowRight"],
-    "the object's previous, next change",
-    (_, index) => document.getElementById(index ? "later" : "earlier")?.click(),
-  ],
-  [
-    [",", "."],
-    "move the moment",
-    (state, index) => scrub(state, state.at + (directionOf(index) * (state.range[1] - state.range[0])) / 50),
-  ],
-  [["-", "+", "="], "zoom out, in", (state, index) => zoom(state, index ? 0.5 : 2, state.at)],
-  [["[", "]"], "move the range", (state, index) => pan(state, directionOf(index))],
-  [["0"], "reset the zoom", resetZoom],
-  [["s", "o"], "the story, the object", (_, index) => navigate({ tab: index ? "object" : "story" })],
-  [
-    ["1", "2", "3", "4", "5", "6", "7"],
-    "the views, in the order of their tabs",
-    (state, index) => navigate({ tab: state.overview.views[index] }),
-  ],
-  [["/"], "filter; Escape leaves the box", () => byId("text").focus()],
-  [["?"], "this list", () => byIdAs("keys", HTMLDialogElement).showModal()],
+  { keys: ["k", "j"], meaning: "previous, next problem", act: (state, key) => stepProblem(state, directionOf(key)) },
+  { keys: ["1", "2", "3", "4", "5"], meaning: "the pages", act: (_, key) => click("#pages a", key) },
+  { keys: ["/"], meaning: "filter", act: () => byId("text").focus() },
+  { keys: [",", "."], meaning: "move the moment", act: (state, key) => stepMoment(state, directionOf(key)) },
+  { keys: ["l"], meaning: "follow the end of the recording", act: () => click("#live") },
+  { keys: ["t"], meaning: "go to the lanes", act: () => document.getElementById("lanes")?.focus() },
+  {
+    keys: ["ArrowUp", "ArrowDown"],
+    meaning: "in the lanes: previous, next object",
+    within: "#lanes",
+    act: (state, key) => stepLane(state, directionOf(key)),
+  },
+  {
+    keys: ["ArrowLeft", "ArrowRight"],
+    meaning: "in the lanes or the inspector: earlier, later change",
+    within: "#lanes, #inspector",
+    act: (_, key) => click(key === 0 ? "#earlier" : "#later"),
+  },
+  { keys: ["-", "+", "="], meaning: "zoom out, in", act: (state, key) => zoom(state, key === 0 ? 2 : 0.5) },
+  { keys: ["[", "]"], meaning: "move the range", act: (state, key) => pan(state, directionOf(key)) },
+  { keys: ["0"], meaning: "reset the zoom", act: resetZoom },
+  { keys: ["Escape"], meaning: "close the inspector, or leave a field", act: closeInspector },
+  { keys: ["?"], meaning: "this list", act: () => click("#help") },
 ];
 
-/** @param {() => PageState} state @returns {void} */
-export function listenToKeys(state) {
-  /** @type {Record<string, string>} */
-  const arrows = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→" };
-  const rows = BINDINGS.map(([keys, meaning]) =>
-    create("tr", {}, create("td", {}, keys.map((key) => arrows[key] ?? key).join("  ")), create("td", {}, meaning)),
-  );
-  replaceChildren(byId("key-list"), rows);
+/** @returns {void} */
+function prepareDialog() {
+  const rows = BINDINGS.map(({ keys, meaning }) => {
+    const caps = keys.map((key) => h("kbd", {}, KEY_NAMES[key] ?? key));
+    return h("tr", {}, h("td", {}, caps), h("td", {}, meaning));
+  });
+  render(byId("key-list"), rows);
 
+  // A click outside the dialog's content has the dialog itself as its target.
+  const dialog = byIdAs("keys", HTMLDialogElement);
+  dialog.addEventListener("click", ({ target }) => {
+    if (target === dialog || target === byId("close-keys")) dialog.close();
+  });
+}
+
+/** @param {() => State | undefined} currentState @returns {void} */
+export function listenToKeys(currentState) {
+  prepareDialog();
   addEventListener("keydown", (event) => {
+    const state = currentState();
+    if (!state || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
     const target = event.target instanceof Element ? event.target : document.body;
-    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-    if (target.id === "text" && ["Escape", "Enter"].includes(event.key)) {
+    if (target.matches("select, input[type=text], input[type=search]")) {
+      if (event.key !== "Escape" && !(event.key === "Enter" && target.id === "text")) return;
       event.preventDefault();
-      byId("lanes").focus();
+      return byId("main").focus({ preventScroll: true });
     }
-    if (target.matches("#text, select") || (target.id === "scrubber" && event.key.startsWith("Arrow"))) return;
-    for (const [keys, , action] of BINDINGS) {
-      if (!keys.includes(event.key)) continue;
-      event.preventDefault();
-      action(state(), keys.indexOf(event.key));
-    }
+
+    const binding = BINDINGS.find(
+      ({ keys, within }) => keys.includes(event.key) && (!within || target.closest(within)),
+    );
+    if (!binding) return;
+    event.preventDefault();
+    binding.act(state, binding.keys.indexOf(event.key));
   });
 }

@@ -1,54 +1,101 @@
-// The route is what the user has selected: a story, an object, a tab, filters, a range and a moment. It is kept in the
-// URL's fragment, so a link shows another person the same page. A `PageState` is the route with its defaults filled in.
+// The route is what the user has chosen. It is kept in the URL's fragment, so a link shows another person the same page.
 
 import { saveToken } from "./api.js";
-import { parseIso, SECOND, toIso } from "./time.js";
+import { parseTime, SECOND, toIso } from "./time.js";
+
+/** @import {Range, Recording} from "./types.js" */
 
 /**
- * @typedef {import("./time.js").Range} Range
- * @typedef {{story?: string, object?: string, tab?: string, namespace?: string, kind?: string, text?: string,
- *   from?: number, to?: number, at?: number}} Route
- * @typedef {{route: Route, overview: import("./api.js").Overview, whole: Range, range: Range, at: number}} PageState
+ * @typedef {object} Route
+ * @property {string=} tab A page, or the name of a view.
+ * @property {string=} story The finding whose incident is shown.
+ * @property {string=} command The corrective command to point out in that incident.
+ * @property {string=} why The failing object whose incident is shown.
+ * @property {number=} asOf The moment at which that object is failing. It stays when `at` moves.
+ * @property {string=} object The object in the inspector.
+ * @property {string=} record The version of it to show, in place of the one at `at`.
+ * @property {string=} pane The inspector's pane.
+ * @property {string=} pod With `container` and `run`, the log to show.
+ * @property {string=} container
+ * @property {string=} run
+ * @property {string=} namespace With `kind` and `text`, the filter.
+ * @property {string=} kind
+ * @property {string=} text
+ * @property {string=} offset How many items of the page's list to pass over.
+ * @property {string=} answers Set if the feed also lists what controllers did in answer.
+ * @property {number=} from With `to`, the range of the lanes, or the two moments that are compared.
+ * @property {number=} to
+ * @property {number=} at The moment. Without it, the page follows the end of the recording.
  */
 
-const TEXT_PARAMETERS = /** @type {const} */ (["story", "object", "tab", "namespace", "kind", "text"]);
-const TIME_PARAMETERS = /** @type {const} */ (["from", "to", "at"]);
-const MIN_RANGE = SECOND / 100;
+/**
+ * The route together with the recording, and with its defaults filled in. `edition` is set while the moment follows
+ * the end of the recording.
+ * @typedef {"overview" | "incident" | "timeline" | "changes" | "compare" | "views"} PageName
+ * @typedef {{route: Route, recording: Recording, page: PageName, whole: Range, opening: Range, at: number,
+ *   edition: string | undefined, filter: Pick<Route, "namespace" | "kind" | "text">}} State
+ */
+
+const TEXT_PARAMETERS = /** @type {const} */ ([
+  "tab",
+  "story",
+  "command",
+  "why",
+  "object",
+  "record",
+  "pane",
+  "pod",
+  "container",
+  "run",
+  "namespace",
+  "kind",
+  "text",
+  "offset",
+  "answers",
+]);
+const TIME_PARAMETERS = /** @type {const} */ (["asOf", "from", "to", "at"]);
+/** Browsers limit how often the URL may change, so it follows a drag or typing after this delay. */
+const URL_DELAY_MS = 150;
 
 /** @type {Route} */
 let route = {};
 /** @type {() => void} */
 let changed = () => {};
-let pendingHashUpdate = 0;
+let pendingUrlUpdate = 0;
 
 /** @param {Route} shown @returns {string} */
-export function toHash(shown) {
+function toHash(shown) {
   const query = new URLSearchParams();
   for (const name of TEXT_PARAMETERS) if (shown[name]) query.set(name, shown[name]);
   for (const name of TIME_PARAMETERS) if (shown[name] !== undefined) query.set(name, toIso(shown[name]));
-  return `#${String(query).replaceAll("%2F", "/").replaceAll("%3A", ":")}`;
+  // A browser scrolls to the top for an empty fragment.
+  return `#${String(query).replaceAll("%2F", "/").replaceAll("%3A", ":") || "/"}`;
 }
 
-/** @returns {void} */
+/** @returns {boolean} Whether the fragment had a token. */
 function readHash() {
-  clearTimeout(pendingHashUpdate);
+  clearTimeout(pendingUrlUpdate);
   const query = new URLSearchParams(location.hash.slice(1));
-  route = {};
-  for (const name of TEXT_PARAMETERS) route[name] = query.get(name) ?? undefined;
-  for (const name of TIME_PARAMETERS) route[name] = parseIso(query.get(name));
   const token = query.get("token");
+  // Someone who follows a link and then pastes the address with the token still wants the link's page.
+  if (!token || query.size > 1) {
+    route = {};
+    for (const name of TEXT_PARAMETERS) route[name] = query.get(name) ?? undefined;
+    for (const name of TIME_PARAMETERS) route[name] = parseTime(query.get(name) ?? "");
+  }
   if (token) {
     saveToken(token);
     history.replaceState(null, "", toHash(route));
   }
+  return Boolean(token);
 }
 
-/** @param {() => void} listener @returns {void} */
-export function onRouteChange(listener) {
-  changed = listener;
+/** @param {() => void} onChange @param {() => void} onToken @returns {void} */
+export function listenToRoute(onChange, onToken) {
+  changed = onChange;
   readHash();
   addEventListener("hashchange", () => {
-    readHash();
+    if (readHash()) onToken();
     changed();
   });
 }
@@ -59,66 +106,79 @@ export function currentRoute() {
 }
 
 /**
- * Changes the route, as a step that the Back button undoes.
+ * The address of this page with some choices changed.
  * @param {Route} change
+ * @returns {string}
+ */
+export function href(change) {
+  return toHash({ ...route, ...change });
+}
+
+/**
+ * The address of another page. It keeps the filter and the moment.
+ * @param {Route} page
+ * @returns {string}
+ */
+export function pageHref(page) {
+  const { namespace, kind, text, at } = route;
+  return toHash({ namespace, kind, text, at, ...page });
+}
+
+/**
+ * Goes to an address, as a step that the Back button undoes.
+ * @param {string} address
  * @returns {void}
  */
-export function navigate(change) {
-  clearTimeout(pendingHashUpdate);
+export function navigate(address) {
   history.replaceState(null, "", toHash(route));
-  route = { ...route, ...change };
-  history.pushState(null, "", toHash(route));
+  history.pushState(null, "", address);
+  readHash();
   changed();
 }
 
 /**
- * Changes the route without adding to the history. The URL follows after a delay, because browsers limit how often it
- * may change.
+ * Changes the route without adding to the history.
  * @param {Route} change
  * @returns {void}
  */
 export function replaceRoute(change) {
   route = { ...route, ...change };
-  clearTimeout(pendingHashUpdate);
-  pendingHashUpdate = setTimeout(() => history.replaceState(null, "", toHash(route)), 150);
+  clearTimeout(pendingUrlUpdate);
+  pendingUrlUpdate = setTimeout(() => history.replaceState(null, "", toHash(route)), URL_DELAY_MS);
   changed();
 }
 
-/** @param {import("./api.js").Overview} overview @returns {PageState} */
-export function stateOf(overview) {
-  const whole = overview.whole ?? [0, SECOND];
-  const opening = overview.opening ?? whole;
-  // Without an end, the range follows the recording as it grows.
-  const from = route.from ?? opening[0];
-  const to = route.to ?? opening[1];
-  return { route, overview, whole, range: from < to ? [from, to] : opening, at: route.at ?? overview.at ?? whole[1] };
+/** @param {Recording} recording @returns {PageName} */
+function pageName({ views }) {
+  const { tab = "", story, why } = route;
+  if (tab === "timeline" || tab === "changes" || tab === "compare") return tab;
+  if (views.includes(tab)) return "views";
+  return story || why ? "incident" : "overview";
+}
+
+/** @param {Recording} recording @returns {State} */
+export function stateOf(recording) {
+  const whole = recording.whole ?? [0, SECOND];
+  const { namespace, kind, text } = route;
+  return {
+    route,
+    recording,
+    page: pageName(recording),
+    whole,
+    opening: recording.opening ?? whole,
+    at: Math.min(route.at ?? whole[1], whole[1]),
+    edition: route.at === undefined || route.at >= whole[1] ? recording.edition : undefined,
+    filter: { namespace, kind, text },
+  };
 }
 
 /**
- * Returns the nearest range of the wanted length that lies inside the recording.
- * @param {Range} whole
- * @param {Range} wanted
- * @returns {Route}
+ * Moves the moment. At the end of the recording, the page follows that end again.
+ * @param {State} state
+ * @param {number} time
+ * @returns {void}
  */
-export function clampRange([first, last], [from, to]) {
-  const span = Math.round(Math.min(Math.max(to - from, MIN_RANGE), last - first));
-  const start = Math.round(Math.min(Math.max(from, first), last - span));
-  return { from: start, to: start + span < last ? start + span : undefined };
-}
-
-/** @param {PageState} state @param {number} factor @param {number} centre @returns {void} */
-export function zoom({ whole, range: [from, to] }, factor, centre) {
-  const fixed = Math.min(Math.max(centre, from), to);
-  replaceRoute(clampRange(whole, [fixed - (fixed - from) * factor, fixed + (to - fixed) * factor]));
-}
-
-/**
- * Selects the moment `at`, and centres the range on it if it lies outside.
- * @param {PageState} state
- * @param {number} at
- * @returns {Route}
- */
-export function reveal({ whole, range: [from, to] }, at) {
-  if (at >= from && at <= to) return { at };
-  return { at, ...clampRange(whole, [at - (to - from) / 2, at + (to - from) / 2]) };
+export function moveMoment({ whole }, time) {
+  const at = time < whole[1] ? Math.round(Math.max(time, whole[0])) : undefined;
+  replaceRoute({ at, record: undefined, offset: undefined });
 }

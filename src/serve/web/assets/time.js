@@ -1,6 +1,6 @@
 // Formats and parses times. A time is a number of microseconds since 1970, and is shown in UTC.
 
-/** @typedef {[number, number]} Range */
+/** @import {Range} from "./types.js" */
 
 export const SECOND = 1e6;
 const DAY = 86400 * SECOND;
@@ -18,16 +18,31 @@ export function toIso(time) {
   return `${new Date(seconds * 1000).toISOString().slice(0, 19)}${fraction && `.${fraction}`}Z`;
 }
 
-/** @param {string | null} text @returns {number | undefined} */
-export function parseIso(text) {
-  const [, whole, fraction = ""] = /^([\d-]{10}T[\d:]{8})(?:\.(\d{1,6}))?Z$/.exec(text ?? "") ?? [];
-  const time = Date.parse(`${whole}Z`) * 1000 + Number(fraction.padEnd(6, "0"));
+/**
+ * Reads a time in the form of `toIso` or of `formatTime`. The seconds may be left out.
+ * @param {string} text
+ * @returns {number | undefined}
+ */
+export function parseTime(text) {
+  const form = /^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d(?::\d\d)?)(?:\.(\d{1,6}))?Z?$/;
+  const [, day, clock, fraction = ""] = form.exec(text.trim()) ?? [];
+  const time = Date.parse(`${day}T${clock}Z`) * 1000 + Number(fraction.padEnd(6, "0"));
   return Number.isSafeInteger(time) ? time : undefined;
 }
 
 /** @param {number} time @returns {string} */
 export function formatTime(time) {
   return toIso(time).slice(0, 19).replace("T", " ");
+}
+
+/**
+ * Leaves out the date if it is that of `reference`.
+ * @param {number} time
+ * @param {number} reference
+ * @returns {string}
+ */
+export function formatShortTime(time, reference) {
+  return formatTime(time).slice(Math.floor(time / DAY) === Math.floor(reference / DAY) ? 11 : 0);
 }
 
 /** @param {number} span @returns {string} */

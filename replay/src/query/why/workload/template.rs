@@ -107,7 +107,7 @@ impl Inquiry<'_, '_> {
     }
 
     /// The differences between the revisions that a workload had before the recording began, oldest first.
-    fn inferred_edits(&self, workload: &ObjectKey, pods: &[Pod]) -> Vec<Edit> {
+    pub(in crate::query::why) fn inferred_edits(&self, workload: &ObjectKey, pods: &[Pod]) -> Vec<Edit> {
         let recorded_since = self.past.recorded_since().unwrap_or(Time::MAX);
         let first_edit = self.past.edits(workload).iter().find_map(|edit| edit.before.as_ref());
         let Some(oldest) = first_edit.or(self.past.last_version(workload)) else { return Vec::new() };

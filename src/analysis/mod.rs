@@ -1,0 +1,12 @@
+//! What the web page and the reports both need to know of a recording: where it is from, how the cluster was doing at
+//! one moment, and what could not be seen.
+
+pub mod blind_rules;
+mod filter;
+pub mod limits;
+mod moment;
+mod source;
+
+pub use filter::Filter;
+pub use moment::Moment;
+pub use source::Source;

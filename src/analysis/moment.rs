@@ -1,0 +1,197 @@
+//! The cluster at one moment: its objects, its health and the causes of its failures. Each is worked out once.
+//!
+//! A moment before the recording is inferred from the first state that was recorded, as when someone goes back in a
+//! must-gather. That state proves that an object existed since its creation, and that a symptom held since it began.
+
+use std::cell::{Cell, OnceCell};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use driftlog_engine::{Health, ObjectKey, Span, State, Time, health};
+use driftlog_replay::{AlertSnapshot, Investigator, LikelyCauses, Past, ReplayResult, Scan, Why};
+
+use super::Source;
+
+/// A daemon has listed every kind this long after it first started.
+const FIRST_LISTING: Span = Span::minutes(1);
+/// Each log is a search through the captures, so only the first few crashes have theirs quoted.
+const MAX_LOG_SEARCHES: usize = 6;
+
+pub struct Moment {
+    pub time: Time,
+    /// For a moment before the recording, this is the time of the state that it is inferred from.
+    pub inferred_from: Option<Time>,
+    pub result: ReplayResult,
+    source: Arc<Source>,
+    /// Changes before this time are not looked at for a cause.
+    history_since: Option<Time>,
+    health: OnceCell<Health>,
+    past: OnceCell<Past>,
+    causes: OnceCell<LikelyCauses>,
+}
+
+impl Moment {
+    pub fn read(source: &Arc<Source>, time: Time, history_since: Option<Time>) -> Result<Moment> {
+        let mut result = source.recording.state(Scan::state_at(Some(time)))?;
+        let mut inferred_from = None;
+        if result.last.is_none() {
+            let first = result.first.context("nothing has been recorded yet")?;
+            let listed = if source.is_live() { first + FIRST_LISTING } else { first };
+            result = source.recording.state(Scan::state_at(Some(listed)))?;
+            inferred_from = result.last;
+        }
+        Ok(Moment { inferred_from, history_since, ..Moment::new(source, time, result) })
+    }
+
+    /// The end of a replay whose steps `past` has been given.
+    pub fn at_end(source: &Arc<Source>, result: ReplayResult, past: Past) -> Moment {
+        Moment { past: past.into(), ..Moment::new(source, result.last.unwrap_or(Time::MIN), result) }
+    }
+
+    fn new(source: &Arc<Source>, time: Time, mut result: ReplayResult) -> Moment {
+        result.summary.clone_from(&source.summary);
+        Moment {
+            time,
+            inferred_from: None,
+            result,
+            source: source.clone(),
+            history_since: None,
+            health: OnceCell::new(),
+            past: OnceCell::new(),
+            causes: OnceCell::new(),
+        }
+    }
+
+    /// The history, for a replay that goes on from this moment.
+    pub fn past_mut(&mut self) -> Option<&mut Past> {
+        self.past.get_mut()
+    }
+
+    /// Moves on to the end of such a replay.
+    pub fn move_to_end(&mut self, result: ReplayResult) {
+        *self = Moment {
+            past: std::mem::take(&mut self.past),
+            ..Moment::new(&self.source, result.last.unwrap_or(self.time), result)
+        };
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    pub fn state(&self) -> &State {
+        &self.result.state
+    }
+
+    /// The time at which the objects of [`Moment::state`] are judged.
+    pub fn state_time(&self) -> Time {
+        self.inferred_from.unwrap_or(self.time)
+    }
+
+    /// The alerts that a capture shows as firing, without those that began after this moment.
+    pub fn alerts(&self) -> Option<AlertSnapshot> {
+        let mut alerts = self.result.alerts()?.clone();
+        if self.inferred_from.is_some() {
+            alerts.firing.retain(|alert| self.had_begun(alert.since));
+            alerts.is_complete = false;
+        }
+        Some(alerts)
+    }
+
+    /// Whether something that the state dates to `since` was so at this moment.
+    pub fn had_begun(&self, since: Option<Time>) -> bool {
+        self.inferred_from.is_none() || since.is_some_and(|since| since <= self.time)
+    }
+
+    pub fn health(&self) -> &Health {
+        self.health.get_or_init(|| {
+            let mut health = health(self.state(), self.state_time());
+            health.basis.filters.extend(self.source.included_files.clone());
+            if self.inferred_from.is_some() {
+                self.remove_later_trouble(&mut health);
+            }
+            health
+        })
+    }
+
+    fn remove_later_trouble(&self, health: &mut Health) {
+        for resources in [&mut health.ailments, &mut health.progressing, &mut health.suspended] {
+            resources.retain(|resource| self.had_begun(resource.since));
+            for resource in resources {
+                resource.symptoms.retain(|(_, symptom)| self.had_begun(symptom.since));
+                resource.events.retain(|event| self.had_begun(event.last_seen));
+                resource.rollout = None;
+            }
+        }
+        // What had not been upgraded by the snapshot had not been earlier either. All else may have come later.
+        health.upgrades.retain(|upgrade| self.had_begun(Some(upgrade.since)));
+        for upgrade in &mut health.upgrades {
+            upgrade.hung = None;
+            upgrade.control_plane_done_at.take_if(|done| *done > self.time);
+            upgrade.lagging_pools.clear();
+            upgrade.cordoned_nodes.clear();
+            upgrade.blocking_budgets.clear();
+        }
+        for resource in &mut health.ailments {
+            resource.symptoms.retain(|(_, symptom)| symptom.state != "UpgradeHung");
+        }
+        health.ailments.retain(|resource| !resource.symptoms.is_empty());
+    }
+
+    pub fn past(&self) -> Result<&Past> {
+        if let Some(past) = self.past.get() {
+            return Ok(past);
+        }
+        let since = self.history_since.filter(|since| *since < self.time);
+        let (past, _) = Past::read(&self.source.recording, since, Some(self.state_time()))?;
+        Ok(self.past.get_or_init(|| past))
+    }
+
+    /// When the history begins, or `None` if there is only one moment.
+    pub fn recorded_since(&self) -> Result<Option<Time>> {
+        Ok(self.past()?.recorded_since().filter(|since| Some(*since) < self.result.last))
+    }
+
+    pub fn investigator(&self) -> Result<Investigator<'_>> {
+        Ok(Investigator::new(self.past()?, self.state(), self.health(), self.state_time()))
+    }
+
+    /// The best cause of each failure that has one.
+    pub fn causes(&self) -> Result<&LikelyCauses> {
+        if let Some(causes) = self.causes.get() {
+            return Ok(causes);
+        }
+        let health = self.health();
+        let mut causes =
+            if health.ailments.is_empty() { LikelyCauses::new() } else { self.investigator()?.likely_causes(health) };
+        causes.retain(|_, cause| self.had_begun(Some(cause.edit.time)));
+        Ok(self.causes.get_or_init(|| causes))
+    }
+
+    /// The answer of `why`, with the logs of crashed containers if a capture has them.
+    pub fn why(&self, subject: &ObjectKey) -> Result<Why> {
+        let searches = Cell::new(0);
+        let investigator = self.investigator()?.with_logs(|pod, container, is_previous| {
+            let may_search = searches.replace(searches.get() + 1) < MAX_LOG_SEARCHES && self.inferred_from.is_none();
+            let captures = self.source.captures.as_ref().filter(|_| may_search)?;
+            captures.log(&pod.namespace, &pod.name, container, is_previous).ok()?
+        });
+        let mut why = investigator.why(subject);
+        why.causes.retain(|cause| self.had_begun(Some(cause.edit.time)));
+        why.symptoms.retain(|(_, symptom)| self.had_begun(symptom.since));
+        why.events.retain(|event| self.had_begun(event.last_seen));
+        why.crashes.retain(|_| self.inferred_from.is_none());
+        why.since.take_if(|since| !self.had_begun(Some(*since)));
+        Ok(why)
+    }
+
+    /// A sentence that says that this moment is inferred, if it is.
+    pub fn inference_notice(&self) -> Option<String> {
+        let basis = self.inferred_from?.whole_seconds();
+        Some(format!(
+            "Nothing was recorded at {}. This is inferred from the state at {basis}: the objects that had been \
+             created, and the symptoms that had begun. Objects and failures that were gone by then do not show.",
+            self.time.whole_seconds()
+        ))
+    }
+}

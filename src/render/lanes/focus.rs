@@ -1,0 +1,76 @@
+//! Chooses the objects and the range of time that show one incident.
+
+use std::collections::BTreeSet;
+
+use driftlog_engine::{ObjectKey, Time};
+use driftlog_replay::{Chart, Explanation, MarkKind, Why};
+
+use super::owners::ancestors;
+use super::range::Range;
+use crate::render::page::explanation;
+
+const MAX_OBJECTS: usize = 24;
+
+pub struct Focus {
+    /// The subject comes first.
+    pub objects: Vec<ObjectKey>,
+    pub range: Range,
+}
+
+impl Focus {
+    /// For a finding, or for a remedy that needed none.
+    pub fn of_explanation(chart: &Chart, explained: &Explanation) -> Focus {
+        let objects = with_owners(chart, &explanation::objects_of(explained));
+        let end = recording_end(chart);
+        let range = match (&explained.finding, explained.remedies.first()) {
+            (Some(finding), _) => {
+                let precedents = finding.evidence.history.iter().filter(|event| !event.is_precedent);
+                let from = precedents.map(|event| event.time).fold(finding.since, Time::min);
+                match finding.resolved_at {
+                    Some(to) => Range { from, to },
+                    None => until_quiet(chart, &objects, from, end),
+                }
+            }
+            (None, remedy) => {
+                let time = remedy.map_or(end, |remedy| remedy.decided_at);
+                Range { from: time, to: time }
+            }
+        };
+        Focus { objects, range: range.with_margins(end) }
+    }
+
+    /// For the answer of `why` at the moment `now`.
+    pub fn of_why(chart: &Chart, why: &Why, now: Time) -> Focus {
+        let causes = why.causes.iter().map(|cause| &cause.edit.object);
+        let chain = why.chain.iter().map(|link| &link.to);
+        let symptoms = why.symptoms.iter().map(|(key, _)| key);
+        let named = Vec::from_iter([&why.subject].into_iter().chain(causes).chain(chain).chain(symptoms).cloned());
+        let objects = with_owners(chart, &named);
+
+        let beginnings = why.causes.iter().map(|cause| cause.edit.time).chain(why.since);
+        let from = beginnings.min().or(chart.span().map(|(first, _)| first)).unwrap_or(now).min(now);
+        let range = until_quiet(chart, &objects, from, now);
+        Focus { objects, range: range.with_margins(recording_end(chart)) }
+    }
+}
+
+fn recording_end(chart: &Chart) -> Time {
+    chart.span().map_or(Time::MIN, |(_, last)| last)
+}
+
+/// The first few objects, each followed by its owners.
+fn with_owners(chart: &Chart, objects: &[ObjectKey]) -> Vec<ObjectKey> {
+    let all = objects.iter().flat_map(|key| [key].into_iter().chain(ancestors(chart, key)));
+    let mut seen = BTreeSet::new();
+    all.filter(|key| seen.insert(*key)).take(MAX_OBJECTS).cloned().collect()
+}
+
+/// The range from `from` to `now`, unless the objects were quiet for most of it. It then ends with their last mark, so
+/// that a minute of events is not lost in a month of the same failure.
+fn until_quiet(chart: &Chart, objects: &[ObjectKey], from: Time, now: Time) -> Range {
+    let marks = objects.iter().filter_map(|key| chart.lanes().get(key)).flat_map(|lane| lane.marks());
+    let times = marks.filter(|mark| mark.kind != MarkKind::Seen && mark.time <= now).map(|mark| mark.time);
+    let last = times.fold(from, Time::max);
+    let is_mostly_quiet = (now - last).micros() > 2 * (last - from).micros();
+    Range { from, to: if is_mostly_quiet { last } else { now } }
+}

@@ -1,0 +1,53 @@
+//! The answer of `why`, as a page.
+
+use driftlog_engine::{Time, shortened};
+use driftlog_replay::{SubjectState, Why};
+
+use super::Page;
+use crate::render::{edits, health, why};
+
+const MAX_LOG_LINE_CHARS: usize = 400;
+
+/// The whole answer. `history_since` is `None` for a single snapshot, and `driftlog` gives a command line of ours.
+pub fn page(answer: &Why, now: Time, history_since: Option<Time>, driftlog: &dyn Fn(&str) -> String) -> Page {
+    let mut page = Page::default();
+    page.heading(why::title(answer, now));
+    page.fields("Symptoms", health::symptom_lines(&answer.subject, &answer.symptoms));
+    for crash in &answer.crashes {
+        page.field("Last exit", why::crash(crash));
+        page.fields("Its log", crash.log.iter().map(|line| shortened(line, MAX_LOG_LINE_CHARS)));
+    }
+    page.fields("Chain", answer.chain.iter().map(why::link));
+
+    for (index, cause) in answer.causes.iter().enumerate() {
+        page.field(if index == 0 { "Cause" } else { "Or else" }, edits::sentence(&cause.edit));
+        page.changes(&cause.edit.fields);
+        page.field("Effect", &cause.link);
+        page.field("Certainty", format_args!("{}: {}", why::confidence(cause), cause.reason));
+    }
+    if answer.causes.is_empty() && answer.state != SubjectState::NotFailing {
+        page.field("Cause", why::no_cause(answer.since, history_since));
+    }
+    page.append(circumstances(answer, now));
+    match answer.causes.first().and_then(|cause| why::undo(cause, driftlog)) {
+        Some((advice, command)) => page.fields("What to do", [advice.to_owned()].into_iter().chain(command)),
+        None => page.fields("What to do", &answer.advice),
+    }
+    page
+}
+
+/// What else was found around the failure: Events, missing objects, changes that are not its cause, and blind spots.
+pub fn circumstances(answer: &Why, now: Time) -> Page {
+    let mut page = Page::default();
+    page.fields("Events", health::event_lines(&answer.subject, &answer.events, now));
+    page.fields("Missing", answer.missing.iter().map(why::missing));
+    let label = if answer.state == SubjectState::NotFailing { "Changed" } else { "Not causes" };
+    for (index, other) in answer.unrelated.iter().enumerate() {
+        page.field(if index == 0 { label } else { "" }, why::unrelated(other));
+        page.link(&other.edit.object, other.edit.time);
+    }
+    if !answer.unrecorded.is_empty() {
+        page.field("Unrecorded", health::names(answer.unrecorded.iter().map(|kind| kind.name.to_string())));
+    }
+    page
+}

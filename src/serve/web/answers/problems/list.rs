@@ -1,0 +1,210 @@
+//! Puts failures and findings into one list, worst first, and gives each its likely cause.
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use driftlog_engine::{Finding, ObjectKey, Remedy, Severity, Span, Time, shortened};
+use driftlog_replay::{Cause, Confidence, Lane, Mark, ObjectStatus};
+use serde_json::{Value, json};
+
+use crate::analysis::{Filter, Moment};
+use crate::render::decisions::AsOf;
+use crate::render::health::{self, Failure};
+use crate::render::json::merge;
+use crate::render::text::printable;
+use crate::serve::web::index::Index;
+use crate::serve::web::summaries::{ChangeSummary, name};
+
+const MAX_SUMMARY_CHARS: usize = 280;
+const MAX_OTHERS: usize = 6;
+const MAX_TRIGGERS: usize = 2;
+
+pub enum Problem<'a> {
+    Failure(Failure<'a>),
+    /// A finding, and its state at the moment.
+    Finding(&'a Finding, &'static str),
+    /// An object that has failed, with the first mark of its last failure and the time at which that ended.
+    Recovered(&'a ObjectKey, &'a Mark, Time),
+    /// A remedy that needed no finding, such as setting a condition that a rule maintains.
+    Upkeep(&'a Remedy),
+}
+
+pub struct Problems<'a> {
+    /// Those that pass the filter. The current ones come first.
+    pub all: Vec<Problem<'a>>,
+    /// How many failing objects pass the filter. Several may share one entry of the list.
+    pub failing: usize,
+    /// How many failing objects and unresolved findings the filter hides.
+    pub hidden: usize,
+}
+
+impl<'a> Problems<'a> {
+    pub fn at(index: &'a Index, moment: &'a Moment, filter: &Filter) -> Result<Problems<'a>> {
+        let now = moment.time;
+        let ailments = &moment.health().ailments;
+        let passing = Vec::from_iter(ailments.iter().filter(|resource| filter.accepts_failure(resource)));
+        let failing = passing.len();
+        let mut hidden = ailments.len() - failing;
+        let mut all = Vec::from_iter(health::worst_first(passing, moment.causes()?).into_iter().map(Problem::Failure));
+
+        for finding in index.chart.report().findings().into_iter().filter(|finding| finding.since <= now) {
+            let problem = Problem::Finding(finding, state_at(finding, moment));
+            if filter.accepts_finding(finding) {
+                all.push(problem);
+            } else if problem.is_current() {
+                hidden += 1;
+            }
+        }
+        for (key, lane) in
+            index.chart.lanes().iter().filter(|(_, lane)| lane.has_failed() && !lane.has_failed_as_part())
+        {
+            let ended = last_ended_failure(lane, now).filter(|(mark, _)| filter.accepts(key, mark.note.as_deref()));
+            all.extend(ended.map(|(mark, until)| Problem::Recovered(key, mark, until)));
+        }
+        let upkeep = index.chart.report().remedies().into_iter().filter(|remedy| {
+            let texts = [remedy.id.as_str(), &remedy.rule, &remedy.summary];
+            remedy.finding.is_none() && remedy.decided_at <= now && filter.accepts(&remedy.subject.key, texts)
+        });
+        all.extend(upkeep.map(Problem::Upkeep));
+
+        all.sort_by_key(Problem::rank);
+        Ok(Problems { all, failing, hidden })
+    }
+}
+
+/// A finding is kept as it was last, so its state at an earlier moment follows from its times.
+fn state_at(finding: &Finding, moment: &Moment) -> &'static str {
+    let as_of = AsOf { time: moment.time, is_snapshot: moment.result.ends_in_snapshot() };
+    let has_come = |time: Option<Time>| time.is_some_and(|time| time <= moment.time);
+    if moment.inferred_from.is_some() {
+        "inferred"
+    } else if has_come(finding.resolved_at) {
+        "resolved"
+    } else if as_of.is_silenced(finding) {
+        "silenced"
+    } else if has_come(finding.opened_at) {
+        "open"
+    } else if as_of.is_snapshot {
+        "present at capture"
+    } else {
+        "pending"
+    }
+}
+
+/// The first mark of the object's last failure and the time at which that ended, unless it is still failing at `now`.
+fn last_ended_failure(lane: &Lane, now: Time) -> Option<(&Mark, Time)> {
+    let statuses = Vec::from_iter(lane.marks().iter().filter(|mark| mark.time <= now && mark.standing.is_some()));
+    let is_failing = |mark: &&Mark| mark.standing == Some(ObjectStatus::Failing);
+    let last = statuses.iter().rposition(is_failing)?;
+    let first = statuses[..last].iter().rposition(|mark| !is_failing(mark)).map_or(0, |healthy| healthy + 1);
+    let until = statuses.get(last + 1)?.time;
+    (statuses[first].time < until).then_some((statuses[first], until))
+}
+
+impl Problem<'_> {
+    pub fn is_current(&self) -> bool {
+        matches!(self, Problem::Failure(_)) || matches!(self, Problem::Finding(_, state) if *state != "resolved")
+    }
+
+    /// The lowest comes first. Failures keep the order that they have, and what is over has the latest first.
+    fn rank(&self) -> (u8, Reverse<Severity>, Reverse<Option<Time>>) {
+        let (group, severity, ended) = match self {
+            Problem::Finding(finding, "resolved") => (4, finding.severity, finding.resolved_at),
+            Problem::Finding(finding, "pending" | "silenced") => (3, finding.severity, None),
+            Problem::Finding(finding, _) if finding.severity == Severity::Critical => (0, finding.severity, None),
+            Problem::Failure(_) => (1, Severity::Warning, None),
+            Problem::Finding(finding, _) => (2, finding.severity, None),
+            Problem::Recovered(_, _, until) => (5, Severity::Warning, Some(*until)),
+            Problem::Upkeep(remedy) => (6, Severity::Info, Some(remedy.decided_at)),
+        };
+        (group, Reverse(severity), Reverse(ended))
+    }
+
+    pub fn json(&self, index: &Index, moment: &Moment) -> Result<Value> {
+        let own = match self {
+            Problem::Failure(failure) => failure_json(failure),
+            Problem::Finding(finding, state) => finding_json(finding, state, index, moment)?,
+            Problem::Recovered(key, mark, until) => json!({
+                "object": name(key),
+                "severity": "failing",
+                "state": "ended",
+                "summary": brief(mark.note.as_deref().unwrap_or_default()),
+                "since": mark.time.micros(),
+                "until": until.micros(),
+                "asOf": (*until - Span::from_micros(1)).micros(),
+            }),
+            Problem::Upkeep(remedy) => json!({
+                "story": remedy.id,
+                "title": "Routine upkeep",
+                "object": name(&remedy.subject.key),
+                "severity": "upkeep",
+                "state": remedy.state(),
+                "summary": brief(&remedy.summary),
+                "since": remedy.decided_at.micros(),
+                "until": remedy.decided_at.micros(),
+            }),
+        };
+        Ok(merge(own, json!({"isCurrent": self.is_current()})))
+    }
+}
+
+fn failure_json(failure: &Failure) -> Value {
+    let resource = failure.resource;
+    // A workload says only that it lacks pods, and a pod says why.
+    let of_part = resource.symptoms.iter().find(|(key, _)| key.kind.name == "Pod");
+    let symptom =
+        of_part.or(resource.symptoms.first()).map(|(_, symptom)| health::describe(symptom, MAX_SUMMARY_CHARS));
+    let others = |keys: &[&ObjectKey]| json!({"names": Vec::from_iter(keys.iter().take(MAX_OTHERS).map(|key| name(key))), "total": keys.len()});
+    json!({
+        "object": name(&resource.owner),
+        "severity": "failing",
+        "state": "failing",
+        "summary": printable(&symptom.unwrap_or_default()),
+        "since": resource.since.map(Time::micros),
+        "alike": others(&failure.alike),
+        "affected": others(&failure.affected),
+        "cause": failure.likely_cause.map(cause_json),
+    })
+}
+
+fn finding_json(finding: &Finding, state: &str, index: &Index, moment: &Moment) -> Result<Value> {
+    let triggers = triggers_of(finding, index);
+    let cause = if triggers.is_empty() {
+        moment.causes()?.get(&finding.subject.key).filter(|_| state != "resolved").map(cause_json)
+    } else {
+        Some(json!({"label": "Began with", "changes": triggers}))
+    };
+    Ok(json!({
+        "story": finding.id,
+        "title": printable(&finding.reason),
+        "object": name(&finding.subject.key),
+        "severity": finding.severity,
+        "state": state,
+        "summary": brief(&finding.message),
+        "since": finding.since.micros(),
+        "until": finding.resolved_at.filter(|_| state == "resolved").map(Time::micros),
+        "cause": cause,
+    }))
+}
+
+/// The changes with which a finding began. The feed's form of one is preferred, since it may name the user.
+fn triggers_of(finding: &Finding, index: &Index) -> Vec<ChangeSummary> {
+    let kept = finding.evidence.history.iter().filter(|event| !event.is_precedent).take(MAX_TRIGGERS);
+    let in_feed = |time, record| index.feed.find(time, record).cloned();
+    let kept =
+        Vec::from_iter(kept.map(|it| in_feed(it.time, it.seq).unwrap_or_else(|| ChangeSummary::of_past_event(it))));
+    if !kept.is_empty() {
+        return kept;
+    }
+    let seen = index.chart.triggers(&finding.id).iter().take(MAX_TRIGGERS);
+    seen.map(|it| in_feed(it.time, it.seq).unwrap_or_else(|| ChangeSummary::of_revision(it))).collect()
+}
+
+fn cause_json(cause: &Cause) -> Value {
+    let label = if cause.confidence == Confidence::Low { "Possible cause" } else { "Likely cause" };
+    json!({"label": label, "changes": [ChangeSummary::of_edit(&cause.edit)]})
+}
+
+fn brief(text: &str) -> String {
+    printable(&shortened(text, MAX_SUMMARY_CHARS)).into()
+}

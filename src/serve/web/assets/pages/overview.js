@@ -1,0 +1,209 @@
+// The first page: what is failing and what was found, the latest changes, and what driftlog could not see.
+
+import { h } from "../dom.js";
+import { changeFields, changeItem, changeSentence, changeTime } from "../parts/change.js";
+import { commandCard } from "../parts/command.js";
+import { count, labelled, pager, section, statusIcon, whenLoaded } from "../parts/common.js";
+import { nameList, pathOf, placeOf, withLinks } from "../parts/links.js";
+import { load } from "../resources.js";
+import { pageHref } from "../route.js";
+import { formatDuration, formatShortTime, formatTime } from "../time.js";
+import { noChanges } from "./changes.js";
+
+/** @import {Content, View} from "../dom.js" */
+/** @import {Resource} from "../resources.js" */
+/** @import {State} from "../route.js" */
+/** @import {Names, Problem, Problems} from "../types.js" */
+
+const LATEST_CHANGES = 6;
+
+/** @param {State} state @returns {Resource<Problems>} */
+export function loadProblems({ route, page, filter, edition }) {
+  const offset = page === "overview" ? route.offset : undefined;
+  return load("problems", { ...filter, at: route.at, offset }, { edition });
+}
+
+/**
+ * The address of a problem's incident. `asOf` is the moment of the list that it is in, unless that is the latest.
+ * @param {Problem} problem
+ * @param {number | undefined} asOf
+ * @returns {string}
+ */
+export function incidentHref({ story, object, asOf: lastFailing }, asOf) {
+  return pageHref(story ? { story } : { why: object.id, asOf: lastFailing ?? asOf });
+}
+
+/** @param {{state: string, severity: string}} problem @returns {string} */
+export function iconOf({ state, severity }) {
+  return ["resolved", "ended"].includes(state) ? "resolved" : severity;
+}
+
+/** @param {State} state @param {string} label @param {Names | undefined} others @returns {Content} */
+function othersLine({ route }, label, others) {
+  if (!others?.total) return null;
+  const links = nameList(others, (object) =>
+    h("a", { key: object.id, href: pageHref({ why: object.id, asOf: route.at }) }, pathOf(object)),
+  );
+  return h("p", { class: "others faint" }, `${label}: `, links);
+}
+
+/** @param {Problem} problem @param {number} now @returns {Content} */
+function causeBox({ cause, isCurrent, story }, now) {
+  if (!cause) return isCurrent && !story && h("p", { class: "faint" }, "No recorded change explains it.");
+  const changes = cause.changes.map((change) =>
+    h("div", {}, h("div", {}, changeSentence(change), " ", changeTime(change, now)), changeFields(change, 1)),
+  );
+  return h("div", { class: "lead" }, h("span", { class: "title" }, cause.label), h("div", {}, changes));
+}
+
+/** @param {Problem} problem @param {number} now @returns {string} */
+function period({ since, until }, now) {
+  if (since === null) return "";
+  const start = formatShortTime(since, now);
+  if (until === since) return start;
+  return until ? `${start}, for ${formatDuration(until - since)}` : `for ${formatDuration(now - since)}`;
+}
+
+/** @param {State} state @param {Problem} problem @param {number} now @returns {View} */
+function problemItem(state, problem, now) {
+  const { object, title, since } = problem;
+  const about = title ? `${object.kind} ${pathOf(object)}` : placeOf(object);
+  const label = problem.story && problem.isCurrent ? `${problem.severity}, ${problem.state}` : problem.state;
+  const heading = h(
+    "div",
+    { class: "row" },
+    h(
+      "h3",
+      {},
+      h("a", { href: incidentHref(problem, state.route.at) }, title ?? object.name),
+      " ",
+      h("small", {}, withLinks(about, title ? [object] : [])),
+    ),
+    h("time", { title: since && `Since ${formatTime(since)} UTC` }, period(problem, now)),
+    h("span", { class: `chip ${iconOf(problem)}` }, label),
+  );
+  return h(
+    "li",
+    { class: "problem", key: problem.story ?? object.id },
+    statusIcon(iconOf(problem)),
+    h(
+      "div",
+      {},
+      heading,
+      h("p", { class: "summary" }, problem.summary),
+      othersLine(state, "Failing in the same way", problem.alike),
+      othersLine(state, "Failing with the node", problem.affected),
+      causeBox(problem, now),
+    ),
+  );
+}
+
+/** @param {State} state @param {Problems} answer @returns {Content} */
+function problemLists(state, answer) {
+  const { problems, current, total, at } = answer;
+  /** @param {string} id @param {string} title @param {boolean} isCurrent @returns {View | false} */
+  const list = (id, title, isCurrent) => {
+    const items = problems.filter((it) => it.isCurrent === isCurrent).map((it) => problemItem(state, it, at));
+    return items.length > 0 && section(id, title, h("ol", { class: "list card" }, items));
+  };
+  return [
+    list("current", "Failing and found, worst first", true),
+    list("earlier-problems", `Earlier: ${(total - current).toLocaleString("en")} that ended`, false),
+    pager(answer),
+  ];
+}
+
+/** @param {State} state @param {Problems} answer @returns {Content} */
+function waitingCommands(state, { waiting, waitingTotal }) {
+  if (waitingTotal === 0) return null;
+  const cards = waiting.map((command) => commandCard(state, command, [command.subject]));
+  const rest = waitingTotal > waiting.length && "Use the filter, or `driftlog status`, to see the others.";
+  return section(
+    "waiting",
+    `${count(waitingTotal, "command")} waiting for a person`,
+    cards,
+    rest && h("p", { class: "faint" }, rest),
+  );
+}
+
+/** @param {Problems} answer @returns {Content} */
+function upgradesAndAlerts({ upgrades, alerts }) {
+  const cards = upgrades.map(({ title, fields }) =>
+    h("div", { class: "card padded" }, h("h3", {}, title), labelled(fields)),
+  );
+  return [
+    upgrades.length > 0 && section("upgrades", "Upgrades", cards),
+    alerts.length > 0 &&
+      section("alerts", "Alerts in the capture", h("div", { class: "card padded" }, labelled(alerts))),
+  ];
+}
+
+/** @param {State} state @returns {View} */
+function latestChanges(state) {
+  const { filter, route, edition, at } = state;
+  const feed = load("changes", { ...filter, at: route.at, limit: LATEST_CHANGES }, { subject: "latest", edition });
+  const list = whenLoaded(feed, ({ changes, total }) => {
+    if (total === 0) return h("p", { class: "card padded faint" }, noChanges(state));
+    const all = h(
+      "li",
+      { class: "more" },
+      h("a", { href: pageHref({ tab: "changes" }) }, `All ${count(total, "change")}`),
+    );
+    const items = changes.map((change) => changeItem(change, at, 1));
+    return h("ol", { class: "list card compact" }, items, total > changes.length && all);
+  });
+  return section("latest", "Latest changes", list);
+}
+
+/** @param {Problems} answer @returns {View} */
+function blindSpots({ limits }) {
+  const none = h("p", { class: "faint" }, "No gap and no missing kind is known.");
+  return section(
+    "unseen",
+    "What driftlog could not see",
+    h("div", { class: "card padded" }, limits.length > 0 ? labelled(limits) : none),
+  );
+}
+
+/** @param {State} state @param {Problems} answer @returns {View} */
+function headline({ recording, whole, edition }, { headline: { tone, title, notes }, at }) {
+  const isStale = edition !== undefined && !["none", "recording"].includes(recording.daemon.state);
+  const when = at < whole[1] ? `, ${formatDuration(whole[1] - at)} before the end` : isStale ? ", the last record" : "";
+  const source = [recording.name, recording.cluster].filter(Boolean).join(" · ");
+  return h(
+    "div",
+    { id: "headline", class: "hero" },
+    statusIcon(isStale && tone === "healthy" ? "unknown" : tone),
+    h(
+      "div",
+      {},
+      h("h1", {}, isStale ? `When last recorded: ${title.charAt(0).toLowerCase()}${title.slice(1)}` : title),
+      h("p", { class: "faint" }, `As of ${formatTime(at)} UTC${when} · ${source}`),
+      notes.map((note) => h("p", { class: "note" }, note)),
+    ),
+  );
+}
+
+/** @param {State} state @returns {Content} */
+export function overviewPage(state) {
+  return whenLoaded(loadProblems(state), (answer) => [
+    headline(state, answer),
+    h(
+      "div",
+      {
+        class:
+          answer.total + answer.waitingTotal + answer.upgrades.length + answer.alerts.length > 0
+            ? "columns"
+            : "columns quiet",
+      },
+      h(
+        "div",
+        { class: "wide" },
+        waitingCommands(state, answer),
+        problemLists(state, answer),
+        upgradesAndAlerts(answer),
+      ),
+      h("div", { class: "narrow" }, latestChanges(state), blindSpots(answer)),
+    ),
+  ]);
+}

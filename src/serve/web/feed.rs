@@ -1,0 +1,62 @@
+//! Keeps a short form of every change, for the page's feed of changes.
+
+use driftlog_engine::{Object, Span, Time};
+use driftlog_replay::{Chart, EditFeed, MarkKind, ReplayStep};
+
+use super::summaries::ChangeSummary;
+
+/// An audit event that names a change's user comes well within this time.
+const WRITE_MEMORY: Span = Span::minutes(60);
+
+pub struct Feed {
+    edits: EditFeed<fn(&Object) -> bool>,
+    /// Oldest first.
+    changes: Vec<ChangeSummary>,
+    /// The changes for which a user or a prompt may still be recorded, and the rollouts from before the recording. They
+    /// are worked out anew after each read.
+    provisional: Vec<ChangeSummary>,
+}
+
+impl Feed {
+    pub fn new() -> Feed {
+        Feed { edits: EditFeed::new(None, |_| true), changes: Vec::new(), provisional: Vec::new() }
+    }
+
+    pub fn apply(&mut self, step: ReplayStep) {
+        self.edits.apply(step, &mut |edit| self.changes.push(ChangeSummary::of_edit(&edit)));
+    }
+
+    /// Call this when all that the log holds has been applied, to this feed and to the chart.
+    pub fn finish_reading(&mut self, chart: &Chart) {
+        self.provisional.clear();
+        self.edits.clone().settle(Time::MAX, &mut |edit| self.provisional.push(ChangeSummary::of_edit(&edit)));
+        for (key, lane) in chart.lanes().iter().filter(|(key, _)| key.kind.name == "Deployment") {
+            let rollouts = lane.marks().iter().filter(|mark| mark.is_inferred && mark.kind == MarkKind::Rollout);
+            self.provisional.extend(rollouts.map(|mark| ChangeSummary::of_inferred_rollout(key, mark)));
+        }
+        self.changes.sort_by_key(ChangeSummary::order);
+        if let Some((_, last)) = chart.span() {
+            self.edits.forget_writes_before(last - WRITE_MEMORY);
+        }
+    }
+
+    /// Every change, newest first.
+    pub fn newest_first(&self) -> Vec<&ChangeSummary> {
+        let mut all = Vec::from_iter(self.changes.iter().chain(&self.provisional));
+        all.sort_by_key(|change| change.order());
+        all.reverse();
+        all
+    }
+
+    /// The change that was recorded at this time, in the record with this number.
+    pub fn find(&self, time: Time, record: u64) -> Option<&ChangeSummary> {
+        let from_then_on = &self.changes[self.changes.partition_point(|change| change.time < time.micros())..];
+        let at_that_time = from_then_on.iter().take_while(|change| change.time == time.micros());
+        at_that_time.chain(&self.provisional).find(|change| change.record == Some(record))
+    }
+
+    /// How many routine changes of ReplicaSets and Pods are left out.
+    pub fn routine_count(&self) -> u64 {
+        self.edits.routine_count()
+    }
+}
