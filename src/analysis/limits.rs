@@ -31,9 +31,6 @@ pub fn at(moment: &Moment, chart: &Chart, warnings: &[String]) -> Vec<Limit> {
 
     let caveats = caveats(moment).into_iter().filter(|caveat| !warnings.contains(caveat));
     warnings.iter().cloned().chain(caveats).for_each(|text| add("Warning", text));
-    if let Some(notice) = moment.inference_notice() {
-        add("Inferred", notice);
-    }
     for Skipped { rule, needs, .. } in blind_rules(moment) {
         add("Blind rule", format!("{rule} has no data for {}", needs.join(", ")));
     }

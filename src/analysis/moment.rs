@@ -83,7 +83,7 @@ impl Moment {
         &self.result.state
     }
 
-    /// The time at which the objects of [`Moment::state`] are judged.
+    /// The time of [`Moment::state`].
     pub fn state_time(&self) -> Time {
         self.inferred_from.unwrap_or(self.time)
     }
@@ -105,7 +105,7 @@ impl Moment {
 
     pub fn health(&self) -> &Health {
         self.health.get_or_init(|| {
-            let mut health = health(self.state(), self.state_time());
+            let mut health = health(self.state(), self.time);
             health.basis.filters.extend(self.source.included_files.clone());
             if self.inferred_from.is_some() {
                 self.remove_later_trouble(&mut health);
@@ -126,16 +126,11 @@ impl Moment {
         // What had not been upgraded by the snapshot had not been earlier either. All else may have come later.
         health.upgrades.retain(|upgrade| self.had_begun(Some(upgrade.since)));
         for upgrade in &mut health.upgrades {
-            upgrade.hung = None;
             upgrade.control_plane_done_at.take_if(|done| *done > self.time);
             upgrade.lagging_pools.clear();
             upgrade.cordoned_nodes.clear();
             upgrade.blocking_budgets.clear();
         }
-        for resource in &mut health.ailments {
-            resource.symptoms.retain(|(_, symptom)| symptom.state != "UpgradeHung");
-        }
-        health.ailments.retain(|resource| !resource.symptoms.is_empty());
     }
 
     pub fn past(&self) -> Result<&Past> {
@@ -190,7 +185,8 @@ impl Moment {
         let basis = self.inferred_from?.whole_seconds();
         Some(format!(
             "Nothing was recorded at {}. This is inferred from the state at {basis}: the objects that had been \
-             created, and the symptoms that had begun. Objects and failures that were gone by then do not show.",
+             created, and the symptoms that had begun. Values and messages are those of that later state, and what \
+             was gone by then does not show.",
             self.time.whole_seconds()
         ))
     }

@@ -38,7 +38,7 @@ mod wait;
 
 pub use api::Api;
 pub use audit::AuditEvent;
-pub use browser::Browser;
+pub use browser::{Browser, BrowserKind};
 pub use control_loop::ControlLoop;
 pub use control_plane::ControlPlane;
 pub use daemon::Daemon;

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use drawing::{Canvas, Decisions};
 pub use drawing::{LaneDrawing, lane_id, lane_key};
-use driftlog_engine::ObjectKey;
+use driftlog_engine::{ObjectKey, Time};
 use driftlog_replay::{Chart, Lane, MarkKind, ObjectStatus};
 pub use focus::Focus;
 pub use range::{Range, Ranges, is_snapshot};
@@ -161,6 +161,7 @@ fn under_owners(chart: &Chart, listed: &[&ObjectKey]) -> Vec<(usize, usize)> {
 /// The order in which lanes are listed.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Relevance {
+    IsFailing,
     HasFindings,
     HasRemedies,
     HasFailed,
@@ -170,7 +171,9 @@ enum Relevance {
 
 impl Relevance {
     fn of(lane: &Lane, decisions: &Decisions) -> Relevance {
-        if !decisions.findings.is_empty() {
+        if lane.status_mark(Time::MAX).is_some_and(|mark| mark.standing == Some(ObjectStatus::Failing)) {
+            Relevance::IsFailing
+        } else if !decisions.findings.is_empty() {
             Relevance::HasFindings
         } else if !decisions.remedies.is_empty() {
             Relevance::HasRemedies

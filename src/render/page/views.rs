@@ -22,27 +22,35 @@ pub fn of_view(view: View, moment: &Moment, filter: &Filter, offset: usize, limi
     words.namespace = None;
 
     let mut rows = Vec::new();
-    let mut all = 0;
+    let mut created_later = 0;
+    let mut filtered_out = 0;
     let unreadable = ViewRows::compute(view, state, moment.state_time()).visit(|key, row| {
-        if is_in(&row, namespace) && moment.had_begun(state.get(key).and_then(|version| version.object.created_at())) {
-            all += 1;
-            let cells = Vec::from_iter(cells(view, &row).map(String::from));
-            if words.accepts(key, cells.iter().map(String::as_str)) {
-                rows.push((key.clone(), cells));
-            }
+        if !is_in(&row, namespace) {
+            return;
+        }
+        let cells = Vec::from_iter(cells(view, &row).map(String::from));
+        if !moment.had_begun(state.get(key).and_then(|version| version.object.created_at())) {
+            created_later += 1;
+        } else if words.accepts(key, cells.iter().map(String::as_str)) {
+            rows.push((key.clone(), cells));
+        } else {
+            filtered_out += 1;
         }
     });
 
     let mut page = Page::default();
-    for problem in unreadable {
-        page.prose(format_args!("Warning: {problem}"));
+    page.fields("Warning", unreadable);
+    if created_later > 0 {
+        page.field("Left out", format_args!("{}, not known to have been created yet", count(created_later, "row")));
+    }
+    if filtered_out > 0 {
+        page.field("Left out", format_args!("{}, by the filter", count(filtered_out, "row")));
     }
     let total = rows.len();
+    if total + created_later + filtered_out == 0 {
+        page.prose(why_empty(view, state, moment.time, namespace));
+    }
     if total == 0 {
-        page.prose(match words.describe().filter(|_| all > 0) {
-            Some(words) => format!("None of the {} passes the filter on {words}.", count(all, "row")),
-            None => why_empty(view, state, moment.time, namespace),
-        });
         return (page, 0);
     }
 

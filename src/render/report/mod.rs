@@ -82,9 +82,11 @@ impl IncidentReport {
         let focus = Focus::of_why(basis.chart, &answer, moment.time);
         let title = format!("{subject} at {}", moment.time.whole_seconds());
         let mut report = IncidentReport::new(basis, moment.state(), &title, focus.range);
-        report.preface.fields("Inferred", moment.inference_notice());
         report.draw(basis.chart, &Selection::Only(&focus.objects));
-        report.body = why::page(&answer, moment.time, moment.recorded_since()?, &|words| format!("driftlog {words}"));
+        report.body.fields("Inferred", moment.inference_notice());
+        report
+            .body
+            .append(why::page(&answer, moment.time, moment.recorded_since()?, &|words| format!("driftlog {words}")));
         report.add_limits(basis, moment);
         Ok(report)
     }
@@ -99,6 +101,7 @@ impl IncidentReport {
 
         let inferred = if moment.inferred_from.is_some() { ", inferred" } else { "" };
         report.body.heading(format_args!("Failing at {}{inferred}", range.to.whole_seconds()));
+        report.body.fields("Inferred", moment.inference_notice());
         report.body.append(views::of_health(&moment, filter)?);
 
         let mut findings = basis.chart.report().findings();

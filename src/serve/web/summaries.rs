@@ -11,6 +11,7 @@ use crate::render::edits;
 use crate::render::lanes::lane_id;
 use crate::render::text::printable;
 
+const MAX_NAMES: usize = 12;
 const MAX_FIELDS: usize = 3;
 /// How much of a change's fields a search looks through.
 const MAX_SEARCHED_CHARS: usize = 2000;
@@ -22,6 +23,11 @@ pub fn name(key: &ObjectKey) -> Value {
         "namespace": printable(&key.namespace),
         "name": printable(&key.name),
     })
+}
+
+/// The first few names of a list, and its length.
+pub fn names(keys: &[&ObjectKey]) -> Value {
+    json!({"names": Vec::from_iter(keys.iter().take(MAX_NAMES).map(|key| name(key))), "total": keys.len()})
 }
 
 fn as_name<S: Serializer>(key: &ObjectKey, serializer: S) -> Result<S::Ok, S::Error> {

@@ -29,6 +29,7 @@ mod network;
 mod notifications;
 mod observe;
 mod olm_races;
+mod page;
 mod reinstall;
 mod reload;
 mod remedies;

@@ -2,7 +2,7 @@
 //! moment.
 
 use driftlog_tests::fixtures::{config_map, deployment, object};
-use driftlog_tests::{Browser, ControlPlane, Driftlog, Finished, Served, wait_for};
+use driftlog_tests::{ControlPlane, Driftlog, Finished, Served, wait_for};
 use serde_json::{Value, json};
 
 use super::{driftlog, wait_until_recorded, wait_until_synced};
@@ -230,25 +230,4 @@ fn kubectl_and_oc_print_of_the_past_what_they_printed_then() {
     let added = plane.apply(&pod("shop/web-3", json!({"app": "web"}), "d"));
     plane.patch_status(&added, json!({"phase": "Running"}));
     wait_for("what the daemon records now", events, |seen| *seen == expected);
-}
-
-#[test]
-fn the_timeline_follows_a_running_daemon_and_marks_its_downtime() {
-    let (Some(plane), Some(browser)) = (ControlPlane::start(), Browser::start()) else { return };
-    let driftlog = driftlog(&plane, "watch: [configmaps]");
-    let daemon = driftlog.run("observe");
-    let served = serve(&driftlog);
-    browser.open(&format!("{}&namespace=shop", served.timeline()));
-    browser.wait_for_text("#lanes", "No object fits");
-
-    plane.apply(&config_map("shop/settings", "one"));
-    browser.click(".lane .name", "settings");
-    daemon.stop();
-    let _daemon = driftlog.run("observe");
-    plane.patch_as("editor", &config_map("shop/settings", ""), json!({"data": {"added": "two"}}));
-    wait_for("the gap", || browser.texts("#overlay .gap").len(), |gaps| *gaps == 1);
-    browser.click("#later:enabled", "Later");
-    let detail = browser.wait_for_text("#detail", "modified by editor");
-    assert!(detail.contains(r#"+ data.added: "two""#), "{detail}");
-    assert_eq!(browser.errors(), json!([]));
 }

@@ -2,10 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use driftlog_tests::Browser;
-use serde_json::json;
-
-use super::timeline::{MARKUP, sandbox_with_snapshot};
+use super::page::captures::{self, MARKUP};
 use super::{Sandbox, items};
 
 #[test]
@@ -37,17 +34,33 @@ fn a_report_explains_a_finding_with_its_evidence_or_a_period_with_its_findings()
 }
 
 #[test]
-fn a_report_loads_nothing_and_keeps_markup_as_text() {
-    let sandbox = sandbox_with_snapshot();
-    let markdown = sandbox.output("report -f all.json --captured-at 2026-03-02T10:00:00Z -o markdown");
-    assert!(markdown.contains(r"\<img src=x onerror=alert(1)\>\<script\>"), "{markdown}");
+fn markdown_names_its_cluster_and_capture_keeps_markup_as_text_and_speaks_of_no_timeline() {
+    let sandbox = Sandbox::new();
+    let markdown = sandbox.output(&format!("report {} -o markdown", captures::snapshot(&sandbox)));
+    assert!(markdown.contains("- **Cluster:** cluster ID c-1\n- **Capture:** all.json\n"), "{markdown}");
+    assert!(markdown.contains(r"\<img src=x onerror=alert(1)\>\<script\>") && !markdown.contains(MARKUP), "{markdown}");
+    assert!(!markdown.to_lowercase().contains("timeline"), "{markdown}");
+}
 
-    let Some(browser) = Browser::start() else { return };
-    sandbox.output("report -f all.json --captured-at 2026-03-02T10:00:00Z --out report.html");
-    browser.open(&format!("file://{}", sandbox.path("report.html").display()));
-    browser.wait_for_text("body", MARKUP);
-    browser.wait_for_text("body", "This is one snapshot");
-    assert_eq!(browser.texts(".lane .band.failing.inferred").len(), 1);
-    assert_eq!(browser.texts("script, link, [src], [href], [onclick]").len(), 0);
-    assert_eq!(browser.errors(), json!([]));
+#[test]
+fn a_period_before_a_snapshot_has_only_what_had_begun_by_then() {
+    let sandbox = Sandbox::new();
+    let source = captures::snapshot(&sandbox);
+    let until = |time: &str| sandbox.run(&format!("report {source} --until 2026-03-02T{time}:00Z -o markdown"));
+
+    let during = until("09:40").stdout;
+    assert!(during.contains("## Failing at 2026-03-02T09:40:00Z, inferred\n"), "{during}");
+    assert!(during.contains("at least 1 failing") && during.contains("Deployment shop/web"), "{during}");
+    assert!(!during.contains("Node late"), "{during}");
+    let before = until("09:20").stdout;
+    assert!(before.contains("Health: unknown") && !before.contains("Deployment shop/web"), "{before}");
+    assert!(until("06:00").stderr.contains("no object is older than 2026-03-02T08:00:00Z"));
+}
+
+#[test]
+fn a_report_of_one_namespace_says_what_it_hides() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.output(&format!("report {} -n other -o markdown", captures::snapshot(&sandbox)));
+    assert!(report.contains("- **Filter:** only the namespace other\n"), "{report}");
+    assert!(report.contains("the filter hides 2 failures") && !report.contains("shop/web"), "{report}");
 }

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use driftlog_tests::{Served, get};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Sandbox;
 
@@ -75,6 +75,16 @@ fn the_timeline_answers_only_its_own_host_with_its_own_token() {
     }
     for path in ["lanes?from=2&to=1&width=1&limit=1", "view?name=nodes&at=9223372036854775807", "object?id=x&at=1"] {
         assert_eq!(status(&format!("api/{path}"), &[("authorization", &bearer)]), 400, "{path}");
+    }
+    for (path, fields) in [
+        ("overview", &["edition", "whole", "opening", "at", "isSnapshot", "canGrow", "stories", "gaps", "legend"][..]),
+        ("lanes?from=1&to=2&width=1&limit=1&pin=/Pod/shop/web", &["lanes", "total"]),
+        ("object?id=/Pod/shop/web&at=1", &["page", "earlier", "later"]),
+        ("view?name=nodes&at=1", &["page"]),
+    ] {
+        let (_, answer) = get(&format!("{base}api/{path}"), &[("authorization", &bearer)]);
+        let answer: Value = serde_json::from_str(&answer).unwrap();
+        assert!(fields.iter().all(|field| answer.get(field).is_some()), "{path} lacks a released field: {answer}");
     }
     assert_eq!(sandbox.path("config").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }

@@ -6,12 +6,17 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::run;
+use super::{conda, run};
 
 /// Debian's Alertmanager reads its templates from this folder, and has no flag to change that.
 const TEMPLATES: &[u8] = b"/usr/share/prometheus/alertmanager";
 /// A path of the same length that is relative to the working folder.
 const RELATIVE_TEMPLATES: &[u8] = b"usr//share/prometheus/alertmanager";
+/// The lines of a launcher that let its program find the unpacked libraries.
+const USE_LIBRARIES: &str = r#"for folder in "$root"/lib/*-linux-gnu "$root"/usr/lib/*-linux-gnu "$root"/usr/lib/*-linux-gnu/pulseaudio; do
+  export LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+done
+"#;
 
 pub(super) fn install_alertmanager(dir: &Path) -> Result<(), String> {
     let root = unpack(dir, &["prometheus-alertmanager"])?;
@@ -30,17 +35,30 @@ pub(super) fn install_promtool(dir: &Path) -> Result<(), String> {
     write_launcher(dir, "promtool", r#"exec "$root/usr/bin/promtool" "$@""#)
 }
 
-pub(super) fn install_chromium(dir: &Path) -> Result<(), String> {
-    let root = unpack(dir, &["chromium", "chromium-driver", "fonts-dejavu-core"])?;
-    let fonts = r#"<fontconfig><dir prefix="relative">usr/share/fonts</dir><cachedir prefix="xdg">fontconfig</cachedir></fontconfig>"#;
-    fs::write(root.join("fonts.conf"), fonts).map_err(|error| error.to_string())?;
+pub(super) fn install_pdftotext(dir: &Path) -> Result<(), String> {
+    unpack(dir, &["poppler-utils"])?;
+    write_launcher(dir, "pdftotext", &format!(r#"{USE_LIBRARIES}exec "$root/usr/bin/pdftotext" "$@""#))
+}
 
-    let script = r#"for folder in "$root"/lib/*-linux-gnu "$root"/usr/lib/*-linux-gnu "$root"/usr/lib/*-linux-gnu/pulseaudio; do
-  LD_LIBRARY_PATH=$folder${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-done
-export LD_LIBRARY_PATH FONTCONFIG_FILE="$root/fonts.conf" PATH="$root/usr/lib/chromium:$PATH"
-exec "$root/usr/lib/chromium/chromedriver" "$@""#;
-    write_launcher(dir, "chromedriver", script)
+/// It gets the fonts that the page prefers, for the screenshots.
+pub(super) fn install_chromium(dir: &Path) -> Result<(), String> {
+    let fonts = ["fonts-dejavu-core", "fonts-inter", "fonts-jetbrains-mono"];
+    unpack(dir, &[&["chromium", "chromium-driver"], &fonts[..]].concat())?;
+    write_browser_launcher(dir, "chromedriver", r#"PATH="$root/usr/lib/chromium:$PATH" exec chromedriver "$@""#)
+}
+
+/// It gets only DejaVu, which is wide, so the tests also see the page with a fallback font. Debian lacks geckodriver.
+pub(super) fn install_firefox(dir: &Path) -> Result<(), String> {
+    let root = unpack(dir, &["firefox-esr", "fonts-dejavu-core"])?;
+    conda::install(&root.join("driver"), &["geckodriver"])?;
+    let script = r#"exec "$root/driver/bin/geckodriver" --binary "$root/usr/lib/firefox-esr/firefox-esr" "$@""#;
+    write_browser_launcher(dir, "geckodriver", script)
+}
+
+fn write_browser_launcher(dir: &Path, program: &str, script: &str) -> Result<(), String> {
+    let fonts = r#"<fontconfig><dir prefix="relative">usr/share/fonts</dir><cachedir prefix="relative">font-cache</cachedir></fontconfig>"#;
+    fs::write(dir.join("root/fonts.conf"), fonts).map_err(|error| error.to_string())?;
+    write_launcher(dir, program, &format!("{USE_LIBRARIES}export FONTCONFIG_FILE=\"$root/fonts.conf\"\n{script}"))
 }
 
 /// Downloads the packages and those that they need and the system lacks, and returns the folder with their files.

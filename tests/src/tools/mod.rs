@@ -48,7 +48,9 @@ const BUNDLES: &[Bundle] = &[
         programs: &["prometheus-alertmanager"],
         install: debian::install_alertmanager,
     },
-    Bundle { folder: "driftlog-tests/chromium", programs: &["chromedriver"], install: debian::install_chromium },
+    Bundle { folder: "driftlog-tests/chromedriver", programs: &["chromedriver"], install: debian::install_chromium },
+    Bundle { folder: "driftlog-tests/geckodriver", programs: &["geckodriver"], install: debian::install_firefox },
+    Bundle { folder: "driftlog-tests/pdftotext", programs: &["pdftotext"], install: debian::install_pdftotext },
 ];
 
 /// Why each bundle could not be installed, so that one run does not try again for every test.

@@ -15,10 +15,9 @@ use crate::render::net_change::ObjectDiff;
 use crate::render::text::printable;
 use crate::serve::web::Timeline;
 use crate::serve::web::parameters::Parameters;
-use crate::serve::web::summaries::name;
+use crate::serve::web::summaries::{name, names};
 
 const PAGE_LENGTH: usize = 20;
-const MAX_NAMES: usize = 20;
 const MAX_WRITES: usize = 3;
 /// A page has many diffs, so each is cut sooner than one that stands alone.
 const MAX_DIFF_LINES: usize = 40;
@@ -104,6 +103,5 @@ fn health_changes(chart: &Chart, range: Range, filter: &Filter) -> Value {
             _ => {}
         }
     }
-    let names = |keys: Vec<&ObjectKey>| json!({"names": Vec::from_iter(keys.iter().take(MAX_NAMES).map(|key| name(key))), "total": keys.len()});
-    json!({"began": names(began), "ended": names(ended)})
+    json!({"began": names(&began), "ended": names(&ended)})
 }

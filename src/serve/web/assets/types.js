@@ -55,7 +55,7 @@
  * @typedef {{id: string, story: string, subject: Name, summary: string, state: string, page: Page,
  *   orders: {approve: string, reject: string} | null}} Command
  * @typedef {Paged & {at: number, headline: {tone: string, title: string, notes: string[]}, problems: Problem[],
- *   current: number, waiting: Command[], waitingTotal: number, alerts: Labelled[], limits: Labelled[],
+ *   current: number, progressing: Names, waiting: Command[], waitingTotal: number, alerts: Labelled[], limits: Labelled[],
  *   upgrades: {object: Name, title: string, fields: Labelled[]}[]}} Problems
  */
 

@@ -13,11 +13,12 @@ use crate::render::health::{self, Failure};
 use crate::render::json::merge;
 use crate::render::text::printable;
 use crate::serve::web::index::Index;
-use crate::serve::web::summaries::{ChangeSummary, name};
+use crate::serve::web::summaries::{ChangeSummary, name, names};
 
 const MAX_SUMMARY_CHARS: usize = 280;
-const MAX_OTHERS: usize = 6;
 const MAX_TRIGGERS: usize = 2;
+/// A new workload is unavailable for a moment before it has pods. The lanes show that, and this list does not.
+const SHORTEST_ENDED_FAILURE: Span = Span::seconds(10);
 
 pub enum Problem<'a> {
     Failure(Failure<'a>),
@@ -98,7 +99,7 @@ fn last_ended_failure(lane: &Lane, now: Time) -> Option<(&Mark, Time)> {
     let last = statuses.iter().rposition(is_failing)?;
     let first = statuses[..last].iter().rposition(|mark| !is_failing(mark)).map_or(0, |healthy| healthy + 1);
     let until = statuses.get(last + 1)?.time;
-    (statuses[first].time < until).then_some((statuses[first], until))
+    (until - statuses[first].time >= SHORTEST_ENDED_FAILURE).then_some((statuses[first], until))
 }
 
 impl Problem<'_> {
@@ -122,7 +123,7 @@ impl Problem<'_> {
 
     pub fn json(&self, index: &Index, moment: &Moment) -> Result<Value> {
         let own = match self {
-            Problem::Failure(failure) => failure_json(failure),
+            Problem::Failure(failure) => failure_json(failure, moment),
             Problem::Finding(finding, state) => finding_json(finding, state, index, moment)?,
             Problem::Recovered(key, mark, until) => json!({
                 "object": name(key),
@@ -148,21 +149,20 @@ impl Problem<'_> {
     }
 }
 
-fn failure_json(failure: &Failure) -> Value {
+fn failure_json(failure: &Failure, moment: &Moment) -> Value {
     let resource = failure.resource;
     // A workload says only that it lacks pods, and a pod says why.
     let of_part = resource.symptoms.iter().find(|(key, _)| key.kind.name == "Pod");
     let symptom =
         of_part.or(resource.symptoms.first()).map(|(_, symptom)| health::describe(symptom, MAX_SUMMARY_CHARS));
-    let others = |keys: &[&ObjectKey]| json!({"names": Vec::from_iter(keys.iter().take(MAX_OTHERS).map(|key| name(key))), "total": keys.len()});
     json!({
         "object": name(&resource.owner),
         "severity": "failing",
-        "state": "failing",
+        "state": if moment.inferred_from.is_some() { "inferred" } else { "failing" },
         "summary": printable(&symptom.unwrap_or_default()),
         "since": resource.since.map(Time::micros),
-        "alike": others(&failure.alike),
-        "affected": others(&failure.affected),
+        "alike": names(&failure.alike),
+        "affected": names(&failure.affected),
         "cause": failure.likely_cause.map(cause_json),
     })
 }

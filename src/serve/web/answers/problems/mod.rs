@@ -17,7 +17,7 @@ use crate::render::{alerts, changes, health};
 use crate::serve::web::Timeline;
 use crate::serve::web::index::Index;
 use crate::serve::web::parameters::Parameters;
-use crate::serve::web::summaries::name;
+use crate::serve::web::summaries::{name, names};
 
 /// How many problems one answer describes. The page asks again for the next ones.
 const PAGE_LENGTH: usize = 40;
@@ -47,6 +47,7 @@ pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
             "current": problems.all.iter().filter(|problem| problem.is_current()).count(),
             "waiting": Vec::from_iter(cards),
             "waitingTotal": waiting.len(),
+            "progressing": progressing(moment, &filter),
             "upgrades": upgrades(moment, &filter),
             "alerts": firing_alerts(moment, &filter),
             "limits": unseen(index, moment),
@@ -63,6 +64,11 @@ fn waiting_remedies<'a>(moment: &'a Moment, filter: &Filter) -> Vec<&'a Remedy> 
             || filter.accepts(&remedy.subject.key, [remedy.id.as_str(), &remedy.rule, &remedy.summary])
     };
     ledger.remedies().filter(|remedy| remedy.awaits_person() && passes(remedy)).collect()
+}
+
+fn progressing(moment: &Moment, filter: &Filter) -> Value {
+    let passing = moment.health().progressing.iter().filter(|resource| filter.accepts_failure(resource));
+    names(&Vec::from_iter(passing.map(|resource| &resource.owner)))
 }
 
 fn upgrades(moment: &Moment, filter: &Filter) -> Vec<Value> {

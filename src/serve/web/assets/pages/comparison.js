@@ -3,9 +3,9 @@
 import { h } from "../dom.js";
 import { diffView } from "../parts/blocks.js";
 import { count, field, pager, section, timeField, whenLoaded } from "../parts/common.js";
-import { nameList, objectLink, pathOf } from "../parts/links.js";
+import { incidentLinks, objectLink } from "../parts/links.js";
 import { load } from "../resources.js";
-import { pageHref, replaceRoute } from "../route.js";
+import { replaceRoute } from "../route.js";
 import { formatDuration, formatTime } from "../time.js";
 
 /** @import {Content, View} from "../dom.js" */
@@ -25,10 +25,7 @@ function objectItem({ object, change, writes, diff }, at) {
 
 /** @param {string} label @param {Names} objects @param {number} asOf @returns {View | false} */
 function healthLine(label, objects, asOf) {
-  const links = nameList(objects, (object) =>
-    h("a", { key: object.id, href: pageHref({ why: object.id, asOf }) }, `${object.kind} ${pathOf(object)}`),
-  );
-  return objects.total > 0 && field(label, links);
+  return objects.total > 0 && field(label, incidentLinks(objects, asOf));
 }
 
 /** @param {Comparison} answer @param {number} from @param {number} to @returns {Content} */

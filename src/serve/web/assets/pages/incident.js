@@ -93,7 +93,7 @@ function heading(state, incident) {
 }
 
 /** @param {Cause} cause @param {Incident} incident @returns {View} */
-function causeCard({ change, diff, effect, certainty, through = [], undo }, { objects }) {
+function causeCard({ change, diff, effect, certainty, through = [] }, { objects }) {
   return h(
     "article",
     { class: "cause card", key: change.record ?? change.time },
@@ -102,26 +102,30 @@ function causeCard({ change, diff, effect, certainty, through = [], undo }, { ob
     through.map((step) => field("Through", changeSentence(step))),
     effect && field("Effect", withLinks(effect, objects)),
     certainty && field("Certainty", certainty),
-    undo && field("What to do", [undo.text, undo.command && commandLine(undo.command)]),
   );
+}
+
+/** @param {Incident} incident @returns {View | false} */
+function adviceSection({ causes, advice, objects, until }) {
+  const undo = causes[0]?.undo;
+  const lines = undo ? [undo.text] : advice;
+  const content = lines.map((line) => h("p", {}, withLinks(line, objects)));
+  const card = h("div", { class: "card padded" }, content, undo?.command && commandLine(undo.command));
+  return lines.length > 0 && section("advice", until ? "Advice at the time" : "What to do", card);
 }
 
 /** @param {Incident} incident @returns {Content} */
 function causeSections(incident) {
-  const { causes, noCause, advice, objects } = incident;
-  const sections = [...Map.groupBy(causes, (cause) => cause.label)].map(([label, alike], index) =>
-    section(
-      index === 0 ? "cause" : "other-causes",
-      label,
-      alike.map((cause) => causeCard(cause, incident)),
-    ),
-  );
-  const lines = advice.map((line) => h("p", {}, withLinks(line, objects)));
+  const { causes, noCause, crashes = [] } = incident;
+  const [best, ...others] = [...Map.groupBy(causes, (cause) => cause.label)].map(([label, alike], index) => {
+    const cards = alike.map((cause) => causeCard(cause, incident));
+    return section(index === 0 ? "cause" : "other-causes", label, cards);
+  });
   return [
-    sections[0] ?? (noCause && section("cause", "Cause", h("p", { class: "card padded" }, noCause))),
-    ...(incident.crashes ?? []).map(crashSection),
-    ...sections.slice(1),
-    !causes[0]?.undo && lines.length > 0 && section("advice", "What to do", h("div", { class: "card padded" }, lines)),
+    best ?? (noCause && section("cause", "Cause", h("p", { class: "card padded" }, noCause))),
+    ...crashes.filter(({ message, log }) => message || log.length > 0).map(crashSection),
+    adviceSection(incident),
+    ...others,
   ];
 }
 
@@ -130,10 +134,7 @@ function crashSection({ pod, container, exitCode, message, log }, index) {
   const wholeLog = href(inspecting(pod.id, { pane: "logs", container }));
   const sentence = h("p", {}, `Container ${container} of `, objectLink(pod), ` exited with code ${exitCode}.`);
   const lines = [message, ...log].filter(Boolean);
-  const content = [
-    h("div", { class: "row" }, sentence, h("a", { href: wholeLog }, "Whole log")),
-    lines.length > 0 && logView(lines),
-  ];
+  const content = [h("div", { class: "row" }, sentence, h("a", { href: wholeLog }, "Whole log")), logView(lines)];
   return section(`crash-${index}`, "Last exit", h("div", { class: "crash card padded" }, content));
 }
 

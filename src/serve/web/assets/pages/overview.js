@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { changeFields, changeItem, changeSentence, changeTime } from "../parts/change.js";
 import { commandCard } from "../parts/command.js";
 import { count, labelled, pager, section, statusIcon, whenLoaded } from "../parts/common.js";
-import { nameList, pathOf, placeOf, withLinks } from "../parts/links.js";
+import { incidentLinks, pathOf, withLinks } from "../parts/links.js";
 import { load } from "../resources.js";
 import { pageHref } from "../route.js";
 import { formatDuration, formatShortTime, formatTime } from "../time.js";
@@ -40,11 +40,7 @@ export function iconOf({ state, severity }) {
 
 /** @param {State} state @param {string} label @param {Names | undefined} others @returns {Content} */
 function othersLine({ route }, label, others) {
-  if (!others?.total) return null;
-  const links = nameList(others, (object) =>
-    h("a", { key: object.id, href: pageHref({ why: object.id, asOf: route.at }) }, pathOf(object)),
-  );
-  return h("p", { class: "others faint" }, `${label}: `, links);
+  return others?.total ? h("p", { class: "others faint" }, `${label}: `, incidentLinks(others, route.at)) : null;
 }
 
 /** @param {Problem} problem @param {number} now @returns {Content} */
@@ -67,7 +63,7 @@ function period({ since, until }, now) {
 /** @param {State} state @param {Problem} problem @param {number} now @returns {View} */
 function problemItem(state, problem, now) {
   const { object, title, since } = problem;
-  const about = title ? `${object.kind} ${pathOf(object)}` : placeOf(object);
+  const about = title ? `${object.kind} ${pathOf(object)}` : object.kind;
   const label = problem.story && problem.isCurrent ? `${problem.severity}, ${problem.state}` : problem.state;
   const heading = h(
     "div",
@@ -75,7 +71,7 @@ function problemItem(state, problem, now) {
     h(
       "h3",
       {},
-      h("a", { href: incidentHref(problem, state.route.at) }, title ?? object.name),
+      h("a", { href: incidentHref(problem, state.route.at) }, title ?? pathOf(object)),
       " ",
       h("small", {}, withLinks(about, title ? [object] : [])),
     ),
@@ -98,9 +94,13 @@ function problemItem(state, problem, now) {
   );
 }
 
-/** @param {State} state @param {Problems} answer @returns {Content} */
-function problemLists(state, answer) {
-  const { problems, current, total, at } = answer;
+/**
+ * The list of the current problems, and that of the ones that have ended.
+ * @param {State} state
+ * @param {Problems} answer
+ * @returns {(View | false)[]}
+ */
+function problemLists(state, { problems, current, total, at }) {
   /** @param {string} id @param {string} title @param {boolean} isCurrent @returns {View | false} */
   const list = (id, title, isCurrent) => {
     const items = problems.filter((it) => it.isCurrent === isCurrent).map((it) => problemItem(state, it, at));
@@ -109,7 +109,6 @@ function problemLists(state, answer) {
   return [
     list("current", "Failing and found, worst first", true),
     list("earlier-problems", `Earlier: ${(total - current).toLocaleString("en")} that ended`, false),
-    pager(answer),
   ];
 }
 
@@ -126,13 +125,20 @@ function waitingCommands(state, { waiting, waitingTotal }) {
   );
 }
 
-/** @param {Problems} answer @returns {Content} */
-function upgradesAndAlerts({ upgrades, alerts }) {
+/**
+ * What is going on that is neither a failure nor a finding.
+ * @param {State} state
+ * @param {Problems} answer
+ * @returns {(View | false)[]}
+ */
+function circumstances(state, { upgrades, alerts, progressing }) {
+  const moving = h("div", { class: "card padded" }, incidentLinks(progressing, state.route.at));
   const cards = upgrades.map(({ title, fields }) =>
     h("div", { class: "card padded" }, h("h3", {}, title), labelled(fields)),
   );
   return [
     upgrades.length > 0 && section("upgrades", "Upgrades", cards),
+    progressing.total > 0 && section("progressing", "Progressing", moving),
     alerts.length > 0 &&
       section("alerts", "Alerts in the capture", h("div", { class: "card padded" }, labelled(alerts))),
   ];
@@ -184,26 +190,26 @@ function headline({ recording, whole, edition }, { headline: { tone, title, note
   );
 }
 
+/** @param {State} state @param {Problems} answer @returns {Content} */
+function overview(state, answer) {
+  const [current, earlier] = problemLists(state, answer);
+  const wide = h(
+    "div",
+    { class: "wide" },
+    current,
+    waitingCommands(state, answer),
+    circumstances(state, answer),
+    earlier,
+    pager(answer),
+  );
+  const narrow = h("div", { class: "narrow" }, latestChanges(state), blindSpots(answer));
+  return [
+    headline(state, answer),
+    h("div", { class: wide.children.length > 0 ? "columns" : "columns quiet" }, wide, narrow),
+  ];
+}
+
 /** @param {State} state @returns {Content} */
 export function overviewPage(state) {
-  return whenLoaded(loadProblems(state), (answer) => [
-    headline(state, answer),
-    h(
-      "div",
-      {
-        class:
-          answer.total + answer.waitingTotal + answer.upgrades.length + answer.alerts.length > 0
-            ? "columns"
-            : "columns quiet",
-      },
-      h(
-        "div",
-        { class: "wide" },
-        waitingCommands(state, answer),
-        problemLists(state, answer),
-        upgradesAndAlerts(answer),
-      ),
-      h("div", { class: "narrow" }, latestChanges(state), blindSpots(answer)),
-    ),
-  ]);
+  return whenLoaded(loadProblems(state), (answer) => overview(state, answer));
 }

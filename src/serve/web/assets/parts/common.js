@@ -1,12 +1,15 @@
 // Small pieces that several pages use.
 
 import { enteredValue, h } from "../dom.js";
-import { href } from "../route.js";
+import { href, moveMoment } from "../route.js";
 import { formatTime, parseTime } from "../time.js";
 
 /** @import {Content, View} from "../dom.js" */
 /** @import {Resource} from "../resources.js" */
-/** @import {Labelled, Paged} from "../types.js" */
+/** @import {State} from "../route.js" */
+/** @import {Labelled, Paged, Range} from "../types.js" */
+
+const SLIDER_STEPS = 1000;
 
 /** @param {number} number @param {string} noun @returns {string} */
 export function count(number, noun) {
@@ -50,7 +53,7 @@ export function field(label, text) {
  * @returns {Content}
  */
 export function whenLoaded({ answer, error }, draw) {
-  const message = error && h("p", { class: "notice error", role: "alert" }, capitalized(error));
+  const message = error && h("p", { class: "notice error", role: "alert" }, error);
   if (!answer) return message || h("p", { class: "placeholder" }, "Loading…");
   return /** @type {Content} */ ([message, draw(answer)].flat(3));
 }
@@ -109,4 +112,27 @@ export function timeField(id, label, time, onChange) {
   const typing = document.activeElement?.id === id ? document.activeElement.getAttribute("data-shown") : null;
   const value = typing ?? formatTime(time);
   return h("input", { id, class: "time", type: "text", "aria-label": label, value, "data-shown": value, onchange });
+}
+
+/**
+ * A slider that moves the moment within a range.
+ * @param {string} id
+ * @param {State} state
+ * @param {Range} range
+ * @returns {View}
+ */
+export function slider(id, state, [from, to]) {
+  /** @param {Event} event @returns {void} */
+  const oninput = (event) => moveMoment(state, from + ((to - from) * Number(enteredValue(event))) / SLIDER_STEPS);
+  return h("input", {
+    id,
+    class: "slider",
+    type: "range",
+    max: SLIDER_STEPS,
+    value: Math.round(((state.at - from) / (to - from)) * SLIDER_STEPS),
+    "aria-label": "Moment",
+    "aria-valuetext": formatTime(state.at),
+    title: `${formatTime(from)} to ${formatTime(to)}`,
+    oninput,
+  });
 }

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { lastAnswer, load } from "../resources.js";
 import { href, replaceRoute } from "../route.js";
 import { formatTime, ticks } from "../time.js";
-import { count, whenLoaded } from "./common.js";
+import { count, slider, whenLoaded } from "./common.js";
 import { onPress, onWheel, resetZoom, zoom } from "./gestures.js";
 import { inspecting } from "./links.js";
 
@@ -110,7 +110,7 @@ function axis(state, range) {
     "div",
     { class: "axis" },
     h("div", { class: "zoom" }, buttons),
-    h("div", { id: "ticks", class: "track" }, labels),
+    h("div", { id: "ticks", class: "track" }, labels, slider("lane-slider", state, range)),
   );
 }
 

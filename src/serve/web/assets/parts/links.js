@@ -1,7 +1,7 @@
-// Links to objects. Each opens the inspector beside the page.
+// Links to objects. Most open the inspector beside the page.
 
 import { h } from "../dom.js";
-import { href } from "../route.js";
+import { href, pageHref } from "../route.js";
 
 /** @import {Content, View} from "../dom.js" */
 /** @import {Route} from "../route.js" */
@@ -50,9 +50,17 @@ export function objectLink(object, choices = {}) {
   return h("span", { class: "object" }, kind, linkTo(object.id, pathOf(object), choices));
 }
 
-/** @param {Names} objects @param {(object: Name) => View} link @returns {(View | string)[]} */
-export function nameList({ names, total }, link) {
-  const links = names.flatMap((object, index) => (index > 0 ? [", ", link(object)] : [link(object)]));
+/**
+ * Links to the incident of each object.
+ * @param {Names} objects
+ * @param {number | undefined} asOf
+ * @returns {(View | string)[]}
+ */
+export function incidentLinks({ names, total }, asOf) {
+  const links = names.flatMap((object, index) => [
+    `${index > 0 ? ", " : ""}${object.kind === names[index - 1]?.kind ? "" : `${object.kind} `}`,
+    h("a", { key: object.id, href: pageHref({ why: object.id, asOf }) }, pathOf(object)),
+  ]);
   return total > names.length ? [...links, ` and ${total - names.length} more`] : links;
 }
 

@@ -2,13 +2,10 @@
 
 import { enteredValue, h } from "../dom.js";
 import { href, moveMoment, navigate, pageHref, replaceRoute } from "../route.js";
-import { formatTime } from "../time.js";
-import { timeField } from "./common.js";
+import { slider, timeField } from "./common.js";
 
 /** @import {View} from "../dom.js" */
 /** @import {Route, State} from "../route.js" */
-
-const SLIDER_STEPS = 1000;
 
 /**
  * An incident is never filtered, so a new filter leads from it to the overview.
@@ -46,24 +43,6 @@ function activityChart(slices) {
 }
 
 /** @param {State} state @returns {View} */
-function slider(state) {
-  const [from, to] = state.opening;
-  /** @param {Event} event @returns {void} */
-  const oninput = (event) => moveMoment(state, from + ((to - from) * Number(enteredValue(event))) / SLIDER_STEPS);
-  const input = h("input", {
-    id: "slider",
-    type: "range",
-    max: SLIDER_STEPS,
-    value: Math.round(((state.at - from) / (to - from)) * SLIDER_STEPS),
-    "aria-label": "Moment",
-    "aria-valuetext": formatTime(state.at),
-    title: `${formatTime(from)} to ${formatTime(to)}`,
-    oninput,
-  });
-  return h("div", { id: "scrubber" }, activityChart(state.recording.activity ?? []), input);
-}
-
-/** @param {State} state @returns {View} */
 function liveButton({ route, recording, edition }) {
   const isFollowing = edition !== undefined && route.record === undefined && route.asOf === undefined;
   const onclick = () => navigate(href({ at: undefined, asOf: undefined, record: undefined, to: undefined }));
@@ -90,7 +69,7 @@ export function toolbar(state) {
     search,
     filterMenu(state, "namespace", recording.namespaces),
     filterMenu(state, "kind", recording.kinds),
-    slider(state),
+    h("div", { id: "scrubber" }, activityChart(recording.activity ?? []), slider("slider", state, state.opening)),
     timeField("moment", "Moment, in UTC", state.at, (time) => moveMoment(state, time)),
     h("span", { class: "faint" }, "UTC"),
     liveButton(state),

@@ -1,0 +1,81 @@
+//! What stays on the screen as someone filters, moves the moment or loses the server, and the dialog for the token.
+
+use driftlog_tests::{Browser, wait_for};
+use serde_json::json;
+
+use super::{Sandbox, assert_shows, lane, open_demo, wait_for_lanes};
+
+in_each_browser!(an_incident_keeps_its_lanes_and_its_story, the_token_can_be_given_in_either_way);
+
+const NODE_LANES: [&str; 4] = ["east", "serving-b", "serving-c", "serving-a"];
+
+fn an_incident_keeps_its_lanes_and_its_story(browser: &Browser) {
+    let sandbox = Sandbox::new();
+    let served = open_demo(browser, &sandbox);
+    let findings = sandbox.json("findings --all --rule request-serving-nodes --store store");
+    let id = findings["findings"][0]["id"].as_str().unwrap();
+
+    for filter in [format!("text={id}"), "text=NodeUnlabelled".into(), "namespace=clusters".into()] {
+        browser.open(&format!("{}&{filter}&tab=timeline", served.timeline()));
+        let has_all = |names: &Vec<String>| NODE_LANES.iter().all(|lane| names.iter().any(|name| name == lane));
+        let names = wait_for("the finding's lanes", || browser.texts(".lane .name b"), has_all);
+        assert!(!names.contains(&"sessions".into()), "{names:?}");
+        browser.click("#pages a", "Overview");
+        browser.click(".problem h3 a", "NodeUnlabelled");
+        wait_for_lanes(browser, &NODE_LANES);
+    }
+
+    let story = assert_shows(browser, "#cause", &["machine-controller"]);
+    for slider in ["#slider", "#lane-slider"] {
+        let before = browser.eval("moment.value");
+        browser.click_at(browser.point_in(slider, 0.5));
+        wait_for("another moment", || browser.eval("moment.value"), |now| *now != before);
+        assert_eq!(browser.wait_for_text("#cause", "machine-controller"), story);
+    }
+    assert_eq!(browser.texts("#overlay .cursor").len(), 1);
+
+    browser.click(&format!("{} .command.sent", lane("/Node//serving-c")), "");
+    assert_shows(browser, ".remedy[aria-current]", &["Label and taint it"]);
+    assert_shows(browser, "h1", &["NodeUnlabelled"]);
+    assert!(browser.eval("location.hash").as_str().unwrap().contains(&format!("story={id}")));
+    browser.eval("history.back()");
+    browser.wait_until("!document.querySelector('.remedy[aria-current]')");
+    assert_eq!(browser.errors(), json!([]));
+
+    browser.click("#pages a", "Views");
+    browser.click("#views a", "Nodes");
+    assert_shows(browser, "#view", &["serving-a"]);
+    served.stop();
+    browser.click("#views a", "Mirrors");
+    assert_eq!(browser.wait_for_text("#view", "does not answer"), "driftlog serve does not answer.");
+    assert_shows(browser, "#recorder", &["No connection"]);
+}
+
+fn the_token_can_be_given_in_either_way(browser: &Browser) {
+    let sandbox = Sandbox::new();
+    let served = open_demo(browser, &sandbox);
+    browser.click(".problem h3 a", "StatusStale");
+    assert_shows(browser, "h1", &["StatusStale"]);
+    let link = browser.eval("location.href").as_str().unwrap().to_owned();
+    assert!(!link.contains("token"), "{link}");
+    let follow_without_token = || {
+        browser.eval("localStorage.clear()");
+        browser.open(&link);
+        assert_shows(browser, "dialog[open]", &["needs its token"]);
+        assert_eq!(browser.texts("#login-error"), [""]);
+    };
+    let wait_for_the_links_page = || {
+        assert_shows(browser, "h1", &["StatusStale"]);
+        assert_eq!(browser.texts("dialog[open]").len(), 0);
+    };
+
+    follow_without_token();
+    browser.enter_address(served.timeline());
+    wait_for_the_links_page();
+
+    follow_without_token();
+    browser.fill("#token", "wröng");
+    assert_shows(browser, "#login-error", &["That token was not accepted"]);
+    browser.fill("#token", served.timeline());
+    wait_for_the_links_page();
+}
