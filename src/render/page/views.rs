@@ -41,7 +41,10 @@ pub fn of_view(view: View, moment: &Moment, filter: &Filter, offset: usize, limi
     let mut page = Page::default();
     page.fields("Warning", unreadable);
     if created_later > 0 {
-        page.field("Left out", format_args!("{}, not known to have been created yet", count(created_later, "row")));
+        page.field(
+            "Left out",
+            format_args!("{} of objects that were created later, or do not say when", count(created_later, "row")),
+        );
     }
     if filtered_out > 0 {
         page.field("Left out", format_args!("{}, by the filter", count(filtered_out, "row")));

@@ -1,9 +1,10 @@
 //! The web page of `serve` beside a running daemon, in real browsers.
 
 use driftlog_tests::fixtures::{deployment, registry};
-use driftlog_tests::{Browser, ControlPlane, Served, wait_for};
+use driftlog_tests::{Browser, ControlPlane, wait_for};
 use serde_json::json;
 
+use super::serve::serve;
 use super::{SHORT_GRACES, driftlog};
 
 in_each_browser!(the_page_follows_the_daemon_and_says_when_it_has_died);
@@ -15,7 +16,7 @@ fn the_page_follows_the_daemon_and_says_when_it_has_died(browser: &Browser) {
     let web = plane.apply(&deployment("shop/web", json!([])));
     let driftlog = driftlog(&plane, &format!("{SHORT_GRACES}watch: [deployments.apps]"));
     let daemon = driftlog.run("approve");
-    let served = Served::start(driftlog.command(&["serve"]));
+    let served = serve(&driftlog);
     browser.open(served.timeline());
     browser.wait_for_text("#recorder", "Recording");
 

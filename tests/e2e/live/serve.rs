@@ -176,7 +176,7 @@ fn without_ages(finished: Finished) -> (bool, Vec<String>) {
     (finished.code == Some(0), finished.stdout.lines().chain(errors).map(line).collect())
 }
 
-fn serve(driftlog: &Driftlog) -> Served {
+pub fn serve(driftlog: &Driftlog) -> Served {
     let mut command = driftlog.command(&["serve"]);
     command.env("DRIFTLOG_STORE", driftlog.store());
     Served::start(command)

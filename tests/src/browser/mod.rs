@@ -100,8 +100,10 @@ impl Browser {
     /// Clicks the first element of the selector that holds `text`, once there is one.
     #[track_caller]
     pub fn click(&self, selector: &str, text: &str) {
-        let script =
-            "return [...document.querySelectorAll(arguments[0])].find(it => it.innerText.includes(arguments[1]))";
+        // WebDriver's own scrolling could leave the element under a bar that is fixed to the window.
+        let script = "const found = [...document.querySelectorAll(arguments[0])].find(it => it.innerText.includes(arguments[1]));
+            found?.scrollIntoView({block: 'nearest'});
+            return found";
         let attempt = || {
             let found = self.execute("execute/sync", json!({"script": script, "args": [selector, text]}));
             let id = found.as_object()?.values().next()?.as_str()?;

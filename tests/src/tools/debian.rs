@@ -51,7 +51,9 @@ pub(super) fn install_chromium(dir: &Path) -> Result<(), String> {
 pub(super) fn install_firefox(dir: &Path) -> Result<(), String> {
     let root = unpack(dir, &["firefox-esr", "fonts-dejavu-core"])?;
     conda::install(&root.join("driver"), &["geckodriver"])?;
-    let script = r#"exec "$root/driver/bin/geckodriver" --binary "$root/usr/lib/firefox-esr/firefox-esr" "$@""#;
+    // Firefox's sandbox lets a page read fonts only in the system's folders and in XDG_DATA_DIRS.
+    let script = r#"export XDG_DATA_DIRS="$root/usr/share"
+exec "$root/driver/bin/geckodriver" --binary "$root/usr/lib/firefox-esr/firefox-esr" "$@""#;
     write_browser_launcher(dir, "geckodriver", script)
 }
 
@@ -92,7 +94,7 @@ fn write_launcher(dir: &Path, program: &str, script: &str) -> Result<(), String>
     let write = || {
         let path = dir.join("bin").join(program);
         fs::create_dir_all(dir.join("bin"))?;
-        fs::write(&path, format!("#!/bin/sh\nroot=$(dirname \"$0\")/../root\n{script}\n"))?;
+        fs::write(&path, format!("#!/bin/sh\nroot=$(cd \"$(dirname \"$0\")/../root\" && pwd)\n{script}\n"))?;
         fs::set_permissions(path, fs::Permissions::from_mode(0o755))
     };
     write().map_err(|error| error.to_string())

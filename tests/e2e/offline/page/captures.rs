@@ -141,6 +141,15 @@ pub fn crowded_rollout(sandbox: &Sandbox) -> String {
     "-f stream.jsonl".into()
 }
 
+/// A Subscription that OLM cannot resolve, and nothing else.
+pub fn lone_subscription(sandbox: &Sandbox) -> String {
+    let spec = json!({"name": "operator", "channel": "stable", "source": "catalog", "sourceNamespace": "market"});
+    let fields = json!({"spec": spec, "status": condition("ResolutionFailed", "True", "09:00", "no operators found")});
+    let subscription = created("08:00", "operators.coreos.com/v1alpha1", "Subscription", "ops/operator", fields);
+    sandbox.write("subscription.json", subscription.to_string());
+    format!("-f subscription.json {CAPTURED_AT}")
+}
+
 /// A name of 200 characters at which no line may break.
 pub fn long_name() -> String {
     format!("{}end", "w".repeat(197))

@@ -28,11 +28,10 @@ fn no_all_clear_is_false(browser: &Browser) {
     browser.click("#views a", "Operators");
     assert_shows(browser, "#view", &["No ClusterServiceVersion", "in the namespace other", "not recorded"]);
 
-    // The rule looks for a ConfigMap and for Deployments, and this recording has neither kind.
-    let sandbox = Sandbox::with_scenario("node-replaced");
-    let _served = open(browser, &sandbox, "-f incident.jsonl");
-    browser.click(".problem h3 a", "NodeUnlabelled");
-    let grounds = assert_shows(browser, "#grounds", &["Unrecorded", "ConfigMap"]);
+    // The rule looks for the Subscription's CatalogSource, and this capture has no object of that kind.
+    let _served = open(browser, &sandbox, &captures::lone_subscription(&sandbox));
+    browser.click(".problem:has(small a) h3 a", "");
+    let grounds = assert_shows(browser, "#grounds", &["Unrecorded", "CatalogSource catalog"]);
     assert!(!grounds.contains("Not found"), "{grounds}");
     assert_eq!(browser.errors(), json!([]));
 }
@@ -52,7 +51,7 @@ fn an_earlier_moment_of_a_snapshot_is_inferred(browser: &Browser) {
 
     browser.click("#pages a", "Views");
     browser.click("#views a", "Nodes");
-    assert_shows(browser, "#view", &["early", "Inferred", "existed; no later change shows", "1 row, not known to"]);
+    assert_shows(browser, "#view", &["early", "Inferred", "existed; no later change shows", "1 row of objects"]);
     browser.fill("#moment", "2026-03-02 09:46");
     assert_shows(browser, "#view", &["existed; changed later, at 2026-03-02T09:50:00Z"]);
     browser.fill("#moment", "2026-03-02 09:20");
@@ -85,8 +84,10 @@ fn upstream_snapshots(browser: &Browser, sandbox: &Sandbox) {
 
     let upgrade = format!("{upgrades} --include *4.14.1-*");
     let served = open(browser, sandbox, &upgrade);
-    browser.open(&format!("{}&tab=nodes&at=2023-11-03T17:00:00Z", served.timeline()));
-    assert_shows(browser, "#view", &["ip-10-0-12-74.ec2.internal", "Inferred"]);
+    browser.open(&format!("{}&at=2023-11-03T17:00:00Z", served.timeline()));
+    assert_shows(browser, "#current", &["etcd", "inferred"]);
+    browser.open(&format!("{}&tab=nodes&at=2024-02-07T16:20:00Z", served.timeline()));
+    assert_shows(browser, "#view", &["ip-10-0-20-162", "Inferred"]);
     assert_eq!(browser.texts("#view tbody tr").len(), 6);
     let period = "--since 2023-11-03T16:00:00Z --until 2023-11-03T18:00:00Z";
     assert!(sandbox.output(&format!("report {upgrade} {period} -o markdown")).contains("ClusterOperator etcd"));

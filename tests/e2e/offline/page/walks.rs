@@ -91,7 +91,7 @@ fn an_edited_config_map(browser: &Browser) {
 
     browser.click("#pages a", "Changes");
     browser.fill("#text", "pool_size edit shop");
-    assert_shows(browser, "#headline", &["1 change up to"]);
+    assert_shows(browser, "#headline", &["2 changes up to"]);
     browser.click("#feed a", "shop/web-settings");
     assert_shows(browser, "#detail", &["modified by kubectl-edit", "record 425"]);
 

@@ -124,7 +124,6 @@ function causeSections(incident) {
   return [
     best ?? (noCause && section("cause", "Cause", h("p", { class: "card padded" }, noCause))),
     ...crashes.filter(({ message, log }) => message || log.length > 0).map(crashSection),
-    adviceSection(incident),
     ...others,
   ];
 }
@@ -159,7 +158,7 @@ function incidentView(state, incident) {
       "div",
       { class: "columns" },
       h("div", { class: "wide" }, isWaiting && commandSection, causeSections(incident)),
-      h("div", { class: "narrow" }, section("chain", "Chain", graphView(incident.graph)), relatedFindings(incident)),
+      h("div", { class: "narrow" }, section("chain", "Chain", graphView(incident.graph)), adviceSection(incident), relatedFindings(incident)),
     ),
     section("incident-lanes", "Timeline", lanesPanel(state, incident)),
     h(
