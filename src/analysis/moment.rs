@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use driftlog_engine::{Health, ObjectKey, Span, State, Time, health};
-use driftlog_replay::{AlertSnapshot, Investigator, LikelyCauses, Past, ReplayResult, Scan, Why};
+use driftlog_replay::{AlertSnapshot, Investigator, LikelyCauses, Past, ReplayResult, Scan, Tail, Why};
 
 use super::Source;
 
@@ -26,7 +26,8 @@ pub struct Moment {
     /// Changes before this time are not looked at for a cause.
     history_since: Option<Time>,
     health: OnceCell<Health>,
-    past: OnceCell<Past>,
+    /// The history, and how far it has been read.
+    past: OnceCell<(Past, Tail)>,
     causes: OnceCell<LikelyCauses>,
 }
 
@@ -43,9 +44,9 @@ impl Moment {
         Ok(Moment { inferred_from, history_since, ..Moment::new(source, time, result) })
     }
 
-    /// The end of a replay whose steps `past` has been given.
-    pub fn at_end(source: &Arc<Source>, result: ReplayResult, past: Past) -> Moment {
-        Moment { past: past.into(), ..Moment::new(source, result.last.unwrap_or(Time::MIN), result) }
+    /// The moment before anything is recorded, from which [`Moment::move_to_end`] follows a recording.
+    pub fn at_start(source: &Arc<Source>, history_since: Option<Time>) -> Moment {
+        Moment { history_since, ..Moment::new(source, Time::MIN, ReplayResult::at_end(State::default())) }
     }
 
     fn new(source: &Arc<Source>, time: Time, mut result: ReplayResult) -> Moment {
@@ -62,17 +63,15 @@ impl Moment {
         }
     }
 
-    /// The history, for a replay that goes on from this moment.
-    pub fn past_mut(&mut self) -> Option<&mut Past> {
-        self.past.get_mut()
-    }
-
-    /// Moves on to the end of such a replay.
-    pub fn move_to_end(&mut self, result: ReplayResult) {
-        *self = Moment {
-            past: std::mem::take(&mut self.past),
-            ..Moment::new(&self.source, result.last.unwrap_or(self.time), result)
-        };
+    /// Moves on to the end of a later replay. If the history has been read, only what is new of it is read again.
+    pub fn move_to_end(&mut self, result: ReplayResult) -> Result<()> {
+        let past = self.past.take();
+        let time = result.last.unwrap_or(self.time);
+        *self = Moment { history_since: self.history_since, ..Moment::new(&self.source, time, result) };
+        if let Some((past, tail)) = past {
+            self.past = self.read_past(past, tail)?.into();
+        }
+        Ok(())
     }
 
     pub fn source(&self) -> &Source {
@@ -133,13 +132,22 @@ impl Moment {
         }
     }
 
-    pub fn past(&self) -> Result<&Past> {
-        if let Some(past) = self.past.get() {
+    fn past(&self) -> Result<&Past> {
+        if let Some((past, _)) = self.past.get() {
             return Ok(past);
         }
+        let read = self.read_past(Past::new(&self.source.recording), Tail::default())?;
+        Ok(&self.past.get_or_init(|| read).0)
+    }
+
+    fn read_past(&self, mut past: Past, mut tail: Tail) -> Result<(Past, Tail)> {
         let since = self.history_since.filter(|since| *since < self.time);
-        let (past, _) = Past::read(&self.source.recording, since, Some(self.state_time()))?;
-        Ok(self.past.get_or_init(|| past))
+        let scan = since.into_iter().fold(Scan::default().until(Some(self.state_time())), Scan::after);
+        tail.read(&self.source.recording, scan, |step| {
+            past.apply(step);
+            Ok(())
+        })?;
+        Ok((past, tail))
     }
 
     /// When the history begins, or `None` if there is only one moment.

@@ -68,6 +68,11 @@ impl Object {
         fields(self.json()).find(|field| *field.name == *name.as_bytes()).map(|field| Json::Text(field.value))
     }
 
+    /// The value of one annotation.
+    pub fn annotation(&self, name: &str) -> Option<String> {
+        self.metadata_field("annotations")?.get(name)?.parse()
+    }
+
     /// The object's `creationTimestamp`.
     pub fn created_at(&self) -> Option<Time> {
         self.metadata_field("creationTimestamp")?.parse()

@@ -5,6 +5,7 @@
 
 mod backtest;
 mod cases;
+mod chart;
 mod edits;
 mod explain;
 mod export;

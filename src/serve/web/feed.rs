@@ -1,7 +1,8 @@
 //! Keeps a short form of every change, for the page's feed of changes.
 
+use anyhow::Result;
 use driftlog_engine::{Object, Span, Time};
-use driftlog_replay::{Chart, EditFeed, MarkKind, ReplayStep};
+use driftlog_replay::{Chart, EditFeed, MarkKind, Recording, Scan, Tail};
 
 use super::summaries::ChangeSummary;
 
@@ -10,6 +11,8 @@ const WRITE_MEMORY: Span = Span::minutes(60);
 
 pub struct Feed {
     edits: EditFeed<fn(&Object) -> bool>,
+    scan: Scan,
+    tail: Tail,
     /// Oldest first.
     changes: Vec<ChangeSummary>,
     /// The changes for which a user or a prompt may still be recorded, and the rollouts from before the recording. They
@@ -18,25 +21,36 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn new() -> Feed {
-        Feed { edits: EditFeed::new(None, |_| true), changes: Vec::new(), provisional: Vec::new() }
+    pub fn new(since: Option<Time>) -> Feed {
+        Feed {
+            edits: EditFeed::new(since, |_| true),
+            scan: since.into_iter().fold(Scan::default(), Scan::after),
+            tail: Tail::default(),
+            changes: Vec::new(),
+            provisional: Vec::new(),
+        }
     }
 
-    pub fn apply(&mut self, step: ReplayStep) {
-        self.edits.apply(step, &mut |edit| self.changes.push(ChangeSummary::of_edit(&edit)));
-    }
-
-    /// Call this when all that the log holds has been applied, to this feed and to the chart.
-    pub fn finish_reading(&mut self, chart: &Chart) {
+    /// Adds what has been recorded since the last call.
+    pub fn read_on(&mut self, recording: &Recording) -> Result<()> {
+        let result = self.tail.read(recording, self.scan.clone(), |step| {
+            self.edits.apply(step, &mut |edit| self.changes.push(ChangeSummary::of_edit(&edit)));
+            Ok(())
+        })?;
+        self.changes.sort_by_key(ChangeSummary::order);
         self.provisional.clear();
         self.edits.clone().settle(Time::MAX, &mut |edit| self.provisional.push(ChangeSummary::of_edit(&edit)));
+        if let Some(last) = result.last {
+            self.edits.forget_writes_before(last - WRITE_MEMORY);
+        }
+        Ok(())
+    }
+
+    /// Call this after each read. A snapshot shows no other change than these.
+    pub fn add_earlier_rollouts(&mut self, chart: &Chart) {
         for (key, lane) in chart.lanes().iter().filter(|(key, _)| key.kind.name == "Deployment") {
             let rollouts = lane.marks().iter().filter(|mark| mark.is_inferred && mark.kind == MarkKind::Rollout);
             self.provisional.extend(rollouts.map(|mark| ChangeSummary::of_inferred_rollout(key, mark)));
-        }
-        self.changes.sort_by_key(ChangeSummary::order);
-        if let Some((_, last)) = chart.span() {
-            self.edits.forget_writes_before(last - WRITE_MEMORY);
         }
     }
 

@@ -1,10 +1,10 @@
-//! What the web page's server keeps of a recording. It reads each record once, also while a daemon appends.
+//! What the web page's server keeps of a recording. While a daemon appends, it adds only the new records.
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use driftlog_engine::{State, Time};
-use driftlog_replay::{Chart, Past, ReplayResult, ReplayStep, Scan};
+use driftlog_engine::Time;
+use driftlog_replay::Chart;
 
 use super::feed::Feed;
 use crate::analysis::{Moment, Source};
@@ -27,23 +27,15 @@ pub struct Index {
 impl Index {
     /// An index that has read nothing but the state at `since`.
     pub fn new(source: &Arc<Source>, since: Option<Time>) -> Result<Index> {
-        let mut chart = Chart::default();
-        let mut feed = Feed::new();
-        let mut past = Past::new(&source.recording);
-        if let Some(since) = since {
-            chart = Chart::after(&source.recording, since)?;
-            let state = source.recording.state(Scan::state_at(Some(since)))?.state;
-            feed.apply(ReplayStep::Start(&state, 0));
-            past.apply(ReplayStep::Start(&state, 0));
-        }
+        let chart = since.map(|since| Chart::after(&source.recording, since)).transpose()?;
         Ok(Index {
             source: source.clone(),
-            chart,
-            feed,
+            chart: chart.unwrap_or_default(),
+            feed: Feed::new(since),
             warnings: source.warnings.clone(),
             log_size: None,
             since,
-            latest: Moment::at_end(source, ReplayResult::at_end(State::default()), past),
+            latest: Moment::at_start(source, since),
             earlier: None,
         })
     }
@@ -53,17 +45,20 @@ impl Index {
         if self.log_size == Some(log_size) {
             return Ok(());
         }
-        let result = self.chart.extend_visiting(&self.source.recording, None, |step| {
-            self.feed.apply(step);
-            self.latest.past_mut().into_iter().for_each(|past| past.apply(step));
+        // Each of the two looks at every event, so they read on a core each.
+        let recording = &self.source.recording;
+        let result = std::thread::scope(|scope| {
+            let feeding = scope.spawn(|| self.feed.read_on(recording));
+            let result = self.chart.extend(recording, None)?;
+            feeding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| result)
         })?;
-        self.feed.finish_reading(&self.chart);
+        self.feed.add_earlier_rollouts(&self.chart);
         for warning in result.damage_warnings() {
             if !self.warnings.contains(&warning) {
                 self.warnings.push(warning);
             }
         }
-        self.latest.move_to_end(result);
+        self.latest.move_to_end(result)?;
         self.log_size = Some(log_size);
         Ok(())
     }

@@ -48,20 +48,9 @@ impl Chart {
 
     /// Adds what has been recorded since the last call, up to `until`.
     pub fn extend(&mut self, recording: &Recording, until: Option<Time>) -> Result<ReplayResult> {
-        self.extend_visiting(recording, until, |_| {})
-    }
-
-    /// Like [`Chart::extend`], and shows each new step to `visit`, so that others need not read the recording again.
-    pub fn extend_visiting(
-        &mut self,
-        recording: &Recording,
-        until: Option<Time>,
-        mut visit: impl FnMut(ReplayStep),
-    ) -> Result<ReplayResult> {
         let mut tail = self.tail;
         let result = tail.read(recording, Scan::default().until(until), |step| {
             self.apply(step);
-            visit(step);
             Ok(())
         });
         self.tail = tail;
@@ -192,9 +181,9 @@ impl Chart {
 
         if !mark.is_status_only {
             self.lane(key).owner = main_owner(object);
-            let rollouts = self.rollouts.apply(object, time);
-            self.add_marks(rollouts);
         }
+        let rollout = self.rollouts.apply(object, time);
+        self.add_marks(rollout);
         self.add_health_mark(key, mark, health.as_ref());
     }
 

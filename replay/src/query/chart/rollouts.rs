@@ -34,10 +34,15 @@ impl Rollouts {
         if object.key().kind.name != "ReplicaSet" {
             return None;
         }
+        let revision = revision_of(object);
+        let previous = self.revisions.insert(object.key().clone(), revision);
+        if previous == Some(revision) {
+            return None;
+        }
+
         let deployment = owners_of(object).into_iter().find(|owner| owner.key.kind.name == "Deployment")?.key;
         let set = ReplicaSet::of(object)?;
-        let mark = match self.revisions.insert(set.key.clone(), set.revision) {
-            Some(previous) if previous == set.revision => return None,
+        let mark = match previous {
             None if !is_new(object, time) => {
                 let created = Mark::inferred(set.created_at?, MarkKind::Rollout, Some(set.note(set.first_revision)));
                 self.old_sets.entry(deployment.clone()).or_default().push(set);
@@ -75,15 +80,14 @@ impl Rollouts {
 impl ReplicaSet {
     fn of(object: &Object) -> Option<ReplicaSet> {
         let value = object.value().ok()?;
-        let annotation = |name: &str| trimmed(&value["metadata"]["annotations"][name]);
-        let revision = annotation("deployment.kubernetes.io/revision").parse().unwrap_or_default();
-        let earlier = annotation("deployment.kubernetes.io/revision-history").split(',');
+        let revision = revision_of(object);
+        let earlier = object.annotation("deployment.kubernetes.io/revision-history").unwrap_or_default();
         let images = items(&value["spec"]["template"]["spec"]["containers"]).map(|it| trimmed(&it["image"]));
         Some(ReplicaSet {
             key: object.key().clone(),
             created_at: object.created_at(),
             revision,
-            first_revision: earlier.filter_map(|number| number.parse().ok()).min().unwrap_or(revision),
+            first_revision: earlier.split(',').filter_map(|number| number.parse().ok()).min().unwrap_or(revision),
             images: Vec::from_iter(images).join(", "),
         })
     }
@@ -91,6 +95,10 @@ impl ReplicaSet {
     fn note(&self, revision: u64) -> Box<str> {
         note(&[&format!("ReplicaSet {}, revision {revision}", self.key.name), &self.images])
     }
+}
+
+fn revision_of(set: &Object) -> u64 {
+    set.annotation("deployment.kubernetes.io/revision").and_then(|number| number.parse().ok()).unwrap_or_default()
 }
 
 /// When the oldest of the pods that a ReplicaSet had before the recording was created.
