@@ -29,14 +29,16 @@ const BLOCK_ON_PURPOSE: &str = "(() => { for (const end = performance.now() + 30
 
 type Interaction = (&'static str, fn(&Browser));
 
-const INTERACTIONS: [Interaction; 17] = [
+const INTERACTIONS: [Interaction; 19] = [
     ("open the timeline", |browser| browser.click("#pages a", "Timeline")),
     ("click a rollout", |browser| browser.click_at(browser.point_in(".lane .mark.rollout", 0.5))),
     ("show its YAML", |browser| browser.click("#inspector a", "YAML")),
     ("show its Events", |browser| browser.click("#inspector a", "Events")),
     ("open its incident", |browser| browser.click("#investigate", "")),
     ("go back", |browser| drop(browser.eval("history.back()"))),
-    ("zoom", |browser| browser.press("\u{e00c}l++--0")),
+    ("close the inspector", |browser| browser.press("\u{e00c}l")),
+    ("zoom in", |browser| browser.press("+")),
+    ("zoom out", |browser| browser.press("-")),
     ("scroll a screen", |browser| browser.press("\u{e00f}")),
     ("scroll to the last lane", |browser| browser.press("\u{e010}")),
     ("type a filter", |browser| browser.fill("#text", "kube-apiserver")),

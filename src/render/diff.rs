@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
 
-use super::text::printable;
+use super::text::{printable, yaml};
 
 /// How many unchanged lines stand on each side of a change within a long value.
 const CONTEXT_LINES: usize = 3;
@@ -117,10 +117,6 @@ fn split_path(path: &str) -> (&str, Option<&str>) {
 
 fn entry(name: Option<&str>, value: &Value) -> String {
     yaml(&name.map_or_else(|| json!([value]), |name| json!({name: value})))
-}
-
-fn yaml(value: &Value) -> String {
-    serde_saphyr::to_string(value).unwrap_or_else(|_| format!("{value}\n"))
 }
 
 #[cfg(test)]

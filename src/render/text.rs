@@ -54,6 +54,12 @@ pub fn plain(value: &Value) -> String {
     }
 }
 
+/// YAML for a page. Long lines are not folded, since the page wraps them to its own width.
+pub fn yaml(value: &Value) -> String {
+    let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX };
+    serde_saphyr::to_string_with_options(value, options).unwrap_or_else(|_| format!("{value}\n"))
+}
+
 /// Quotes a word for a POSIX shell, if it needs that.
 pub fn shell_quoted(word: &str) -> String {
     let is_bare = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-:=@".contains(c));

@@ -3,6 +3,7 @@
 //! This file chooses the lanes and their order, and `drawing` turns one lane into shapes.
 
 mod drawing;
+pub mod failures;
 mod focus;
 pub mod owners;
 mod range;
@@ -81,7 +82,9 @@ pub fn draw(chart: &Chart, range: Range, selection: &Selection, window: Window) 
     selected.sort_by_cached_key(|&(key, lane)| {
         let pin = pinned.iter().position(|pinned| pinned == key).unwrap_or(usize::MAX);
         let never_changed = lane.marks().iter().all(|mark| mark.is_inferred || mark.kind == MarkKind::Seen);
-        (pin, Relevance::of(lane, decisions_on(key)), never_changed, &key.namespace, &key.kind.name, &key.name)
+        // The generated names of ReplicaSets and pods say nothing, so they stand in the order of their creation.
+        let began = lane.owner().and(lane.marks().first()).map(|mark| mark.time);
+        (pin, Relevance::of(lane, decisions_on(key)), never_changed, &key.namespace, &key.kind.name, began, &key.name)
     });
     let rows = under_owners(chart, &Vec::from_iter(selected.iter().map(|(key, _)| *key)));
 
@@ -171,7 +174,7 @@ enum Relevance {
 
 impl Relevance {
     fn of(lane: &Lane, decisions: &Decisions) -> Relevance {
-        if lane.status_mark(Time::MAX).is_some_and(|mark| mark.standing == Some(ObjectStatus::Failing)) {
+        if failures::is_failing(lane, Time::MAX) {
             Relevance::IsFailing
         } else if !decisions.findings.is_empty() {
             Relevance::HasFindings

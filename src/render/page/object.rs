@@ -1,11 +1,11 @@
 //! The page for one object at one moment: what last happened to it, who did that, and its YAML.
 
 use anyhow::Result;
-use driftlog_engine::{KindName, Noise, Object, ObjectKey, Span, Time};
+use driftlog_engine::{KindName, Noise, Object, ObjectKey, Span, Time, shortened};
 use driftlog_replay::{Edit, Mark, MarkKind, ObjectStatus, Recording, Revision, history};
 
 use super::Page;
-use crate::render::text::count;
+use crate::render::text::{self, count};
 use crate::render::{changes, edits};
 
 /// How many marks, and how many versions, are shown for one moment.
@@ -166,13 +166,13 @@ fn add_revision(page: &mut Page, label: &str, revision: &Revision) {
 
 /// Returns the object as YAML, without its managedFields.
 pub fn whole_yaml(object: &Object) -> Result<String> {
-    Ok(serde_saphyr::to_string(&object.plain_value()?)?)
+    Ok(text::yaml(&object.plain_value()?))
 }
 
 /// A browser stalls while it lays out megabytes of text, so this cuts a huge object and says so.
 fn yaml(object: &Object) -> Result<String> {
     let whole = whole_yaml(object)?;
-    let kept = whole.lines().take(MAX_YAML_LINES).map(|line| driftlog_engine::shortened(line, MAX_YAML_LINE_CHARS));
+    let kept = whole.lines().take(MAX_YAML_LINES).map(|line| shortened(line, MAX_YAML_LINE_CHARS));
     let omitted = whole.lines().count().checked_sub(MAX_YAML_LINES).filter(|lines| *lines > 0);
     let notice = omitted.map(|lines| format!("# {} left out; `driftlog get -o yaml` has all", count(lines, "line")));
     Ok(Vec::from_iter(kept.chain(notice)).join("\n"))

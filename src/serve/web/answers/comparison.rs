@@ -4,13 +4,13 @@ use std::sync::PoisonError;
 
 use anyhow::Result;
 use driftlog_engine::{Noise, Object, ObjectKey, Time};
-use driftlog_replay::{Chart, NetChange, ObjectStatus, changes_between};
+use driftlog_replay::{Chart, NetChange, changes_between};
 use serde_json::{Value, json};
 
 use crate::analysis::{Filter, Source};
 use crate::render::diff::Diff;
 use crate::render::edits;
-use crate::render::lanes::Range;
+use crate::render::lanes::{Range, failures};
 use crate::render::net_change::ObjectDiff;
 use crate::render::text::printable;
 use crate::serve::web::Timeline;
@@ -94,10 +94,8 @@ fn object_json(ObjectDiff { key, change, net, fields }: ObjectDiff) -> Value {
 fn health_changes(chart: &Chart, range: Range, filter: &Filter) -> Value {
     let mut began = Vec::new();
     let mut ended = Vec::new();
-    let failed = chart.lanes().iter().filter(|(_, lane)| lane.has_failed() && !lane.has_failed_as_part());
-    for (key, lane) in failed.filter(|(key, _)| filter.accepts(key, [])) {
-        let is_failing = |time| lane.status_mark(time).is_some_and(|mark| mark.standing == Some(ObjectStatus::Failing));
-        match (is_failing(range.from), is_failing(range.to)) {
+    for (key, lane) in failures::failed_lanes(chart).filter(|(key, _)| filter.accepts(key, [])) {
+        match (failures::is_failing(lane, range.from), failures::is_failing(lane, range.to)) {
             (false, true) => began.push(key),
             (true, false) => ended.push(key),
             _ => {}

@@ -1,11 +1,10 @@
 //! The log of one container among the pods of an object, from a capture that has logs.
 
 use anyhow::Result;
-use driftlog_engine::{ObjectKey, shortened};
-use driftlog_replay::ObjectStatus;
+use driftlog_engine::{ObjectKey, Time, shortened};
 use serde_json::{Value, json};
 
-use crate::render::lanes::{lane_id, owners};
+use crate::render::lanes::{failures, lane_id, owners};
 use crate::render::text::{plain, printable, shell_quoted};
 use crate::serve::web::Timeline;
 use crate::serve::web::index::Index;
@@ -64,10 +63,7 @@ pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
 fn pods_of(index: &Index, head: &ObjectKey) -> Vec<ObjectKey> {
     let is_live_pod = |key: &&ObjectKey| key.kind.name == "Pod" && index.latest.state().get(key).is_some();
     let mut pods = Vec::from_iter(owners::family(&index.chart, head).filter(is_live_pod));
-    pods.sort_by_key(|pod| {
-        let status = index.chart.lanes().get(pod).and_then(|lane| lane.status_mark(index.latest.time)?.standing);
-        status != Some(ObjectStatus::Failing)
-    });
+    pods.sort_by_key(|pod| !index.chart.lanes().get(pod).is_some_and(|lane| failures::is_failing(lane, Time::MAX)));
     pods.into_iter().take(MAX_PODS).cloned().collect()
 }
 

@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use driftlog_daemon::control::{self, Health};
 use driftlog_engine::{Time, View};
-use driftlog_replay::ObjectStatus;
 use serde_json::{Value, json};
 
 use crate::analysis::Source;
-use crate::render::lanes::{LEGEND, Range, Ranges, is_snapshot};
+use crate::render::lanes::{LEGEND, Range, Ranges, failures, is_snapshot};
 use crate::render::text::printable;
 use crate::serve::web::Timeline;
 use crate::serve::web::index::Index;
@@ -89,13 +88,8 @@ fn activity(index: &Index, range: Range) -> Vec<(u32, bool)> {
     for finding in index.chart.report().findings() {
         mark_trouble(finding.since, finding.resolved_at);
     }
-    for lane in index.chart.lanes().values().filter(|lane| lane.has_failed()) {
-        let mut statuses = lane.marks().iter().filter(|mark| mark.standing.is_some()).peekable();
-        while let Some(mark) = statuses.next() {
-            if mark.standing == Some(ObjectStatus::Failing) {
-                mark_trouble(mark.time, statuses.peek().map(|next| next.time));
-            }
-        }
+    for (first, end) in failures::failed_lanes(&index.chart).flat_map(|(_, lane)| failures::periods(lane)) {
+        mark_trouble(first.time, end);
     }
     slices
 }

@@ -4,21 +4,20 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 use driftlog_engine::{Finding, ObjectKey, Remedy, Severity, Span, Time, shortened};
-use driftlog_replay::{Cause, Confidence, Lane, Mark, ObjectStatus};
+use driftlog_replay::{Cause, Confidence, Mark};
 use serde_json::{Value, json};
 
 use crate::analysis::{Filter, Moment};
 use crate::render::decisions::AsOf;
 use crate::render::health::{self, Failure};
 use crate::render::json::merge;
+use crate::render::lanes::failures;
 use crate::render::text::printable;
 use crate::serve::web::index::Index;
 use crate::serve::web::summaries::{ChangeSummary, name, names};
 
 const MAX_SUMMARY_CHARS: usize = 280;
 const MAX_TRIGGERS: usize = 2;
-/// A new workload is unavailable for a moment before it has pods. The lanes show that, and this list does not.
-const SHORTEST_ENDED_FAILURE: Span = Span::seconds(10);
 
 pub enum Problem<'a> {
     Failure(Failure<'a>),
@@ -56,11 +55,13 @@ impl<'a> Problems<'a> {
                 hidden += 1;
             }
         }
-        for (key, lane) in
-            index.chart.lanes().iter().filter(|(_, lane)| lane.has_failed() && !lane.has_failed_as_part())
-        {
-            let ended = last_ended_failure(lane, now).filter(|(mark, _)| filter.accepts(key, mark.note.as_deref()));
-            all.extend(ended.map(|(mark, until)| Problem::Recovered(key, mark, until)));
+        for (key, lane) in failures::failed_lanes(&index.chart) {
+            if let Some((mark, Some(until))) = failures::periods(lane).into_iter().rfind(|(mark, _)| mark.time <= now)
+                && until <= now
+                && filter.accepts(key, mark.note.as_deref())
+            {
+                all.push(Problem::Recovered(key, mark, until));
+            }
         }
         let upkeep = index.chart.report().remedies().into_iter().filter(|remedy| {
             let texts = [remedy.id.as_str(), &remedy.rule, &remedy.summary];
@@ -90,16 +91,6 @@ fn state_at(finding: &Finding, moment: &Moment) -> &'static str {
     } else {
         "pending"
     }
-}
-
-/// The first mark of the object's last failure and the time at which that ended, unless it is still failing at `now`.
-fn last_ended_failure(lane: &Lane, now: Time) -> Option<(&Mark, Time)> {
-    let statuses = Vec::from_iter(lane.marks().iter().filter(|mark| mark.time <= now && mark.standing.is_some()));
-    let is_failing = |mark: &&Mark| mark.standing == Some(ObjectStatus::Failing);
-    let last = statuses.iter().rposition(is_failing)?;
-    let first = statuses[..last].iter().rposition(|mark| !is_failing(mark)).map_or(0, |healthy| healthy + 1);
-    let until = statuses.get(last + 1)?.time;
-    (until - statuses[first].time >= SHORTEST_ENDED_FAILURE).then_some((statuses[first], until))
 }
 
 impl Problem<'_> {

@@ -158,7 +158,13 @@ function incidentView(state, incident) {
       "div",
       { class: "columns" },
       h("div", { class: "wide" }, isWaiting && commandSection, causeSections(incident)),
-      h("div", { class: "narrow" }, section("chain", "Chain", graphView(incident.graph)), adviceSection(incident), relatedFindings(incident)),
+      h(
+        "div",
+        { class: "narrow" },
+        section("chain", "Chain", graphView(incident.graph)),
+        adviceSection(incident),
+        relatedFindings(incident),
+      ),
     ),
     section("incident-lanes", "Timeline", lanesPanel(state, incident)),
     h(

@@ -15,7 +15,7 @@ import { noChanges } from "./changes.js";
 /** @import {State} from "../route.js" */
 /** @import {Names, Problem, Problems} from "../types.js" */
 
-const LATEST_CHANGES = 6;
+const LATEST_CHANGES = 5;
 
 /** @param {State} state @returns {Resource<Problems>} */
 export function loadProblems({ route, page, filter, edition }) {
