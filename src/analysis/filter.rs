@@ -1,6 +1,11 @@
 //! The namespace, the kind and the words to which a page or a report is narrowed.
 
-use driftlog_engine::{Finding, ObjectKey, UnhealthyResource};
+use std::collections::HashSet;
+
+use driftlog_engine::{Finding, Id, ObjectKey, Remedy, UnhealthyResource};
+use driftlog_replay::Cause;
+
+use crate::render::{changes, edits};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Filter {
@@ -46,10 +51,23 @@ impl Filter {
         self.accepts(&finding.subject.key, [finding.id.as_str(), &finding.reason, &finding.rule, &finding.message])
     }
 
-    /// A failure passes if its workload does, or one of the parts that fail.
-    pub fn accepts_failure(&self, failure: &UnhealthyResource) -> bool {
+    /// A remedy passes by itself, or with its finding. `findings` are those that pass.
+    pub fn accepts_remedy(&self, remedy: &Remedy, findings: &HashSet<&Id>) -> bool {
+        remedy.finding.as_ref().is_some_and(|id| findings.contains(id))
+            || self.accepts(&remedy.subject.key, [remedy.id.as_str(), &remedy.rule, &remedy.summary])
+    }
+
+    /// A failure passes if its workload does, or one of the parts that fail. The words may also be those of its cause.
+    pub fn accepts_failure(&self, failure: &UnhealthyResource, cause: Option<&Cause>) -> bool {
+        let of_cause = Vec::from_iter(
+            cause
+                .filter(|_| !self.words.is_empty())
+                .into_iter()
+                .flat_map(|cause| cause.edit.fields.iter().map(changes::phrase).chain([edits::sentence(&cause.edit)])),
+        );
         let symptoms = failure.symptoms.iter().map(|(_, symptom)| symptom);
         let texts = symptoms.flat_map(|symptom| [&*symptom.state, &symptom.reason, &symptom.message]);
+        let texts = texts.chain(of_cause.iter().map(String::as_str));
         let mut objects = failure.symptoms.iter().map(|(key, _)| key).chain([&failure.owner]);
         objects.any(|key| self.accepts(key, texts.clone()))
     }

@@ -5,8 +5,8 @@ use driftlog_replay::Chart;
 use serde::Serialize;
 
 use super::{Moment, blind_rules};
-use crate::render::health;
 use crate::render::text::{count, printable};
+use crate::render::{health, lanes};
 
 #[derive(Serialize)]
 pub struct Limit {
@@ -34,7 +34,7 @@ pub fn at(moment: &Moment, chart: &Chart, warnings: &[String]) -> Vec<Limit> {
     for Skipped { rule, needs, .. } in blind_rules(moment) {
         add("Blind rule", format!("{rule} has no data for {}", needs.join(", ")));
     }
-    if chart.span().is_some_and(|(first, last)| first == last) {
+    if lanes::is_snapshot(chart) {
         let text = "A snapshot cannot show an ignored change, a deleted child, old configuration or a hot loop.";
         add("One moment", text.into());
     }

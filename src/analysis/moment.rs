@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use driftlog_engine::{Health, ObjectKey, Span, State, Time, health};
-use driftlog_replay::{AlertSnapshot, Investigator, LikelyCauses, Past, ReplayResult, Scan, Tail, Why};
+use driftlog_replay::{Alert, AlertSnapshot, Cause, Investigator, LikelyCauses, Past, ReplayResult, Scan, Tail, Why};
 
 use super::Source;
 
@@ -159,6 +159,15 @@ impl Moment {
         Ok(Investigator::new(self.past()?, self.state(), self.health(), self.state_time()))
     }
 
+    /// The best cause of one failure. [`Moment::causes`] looks into only the oldest of very many failures.
+    pub fn cause_of(&self, failing: &ObjectKey) -> Result<Option<Cause>> {
+        if let Some(cause) = self.causes()?.get(failing) {
+            return Ok(Some(cause.clone()));
+        }
+        let best = self.investigator()?.why(failing).causes.into_iter().next();
+        Ok(best.filter(|cause| self.had_begun(Some(cause.edit.time))))
+    }
+
     /// The best cause of each failure that has one.
     pub fn causes(&self) -> Result<&LikelyCauses> {
         if let Some(causes) = self.causes.get() {
@@ -183,9 +192,19 @@ impl Moment {
         why.causes.retain(|cause| self.had_begun(Some(cause.edit.time)));
         why.symptoms.retain(|(_, symptom)| self.had_begun(symptom.since));
         why.events.retain(|event| self.had_begun(event.last_seen));
+        why.unrelated.retain(|other| self.had_begun(Some(other.edit.time)));
         why.crashes.retain(|_| self.inferred_from.is_none());
         why.since.take_if(|since| !self.had_begun(Some(*since)));
         Ok(why)
+    }
+
+    /// Whether an answer of [`Moment::why`] rests on nothing: a later state has no symptom that dates back to here.
+    pub fn cannot_tell(&self, why: &Why) -> bool {
+        self.inferred_from.is_some() && why.symptoms.is_empty()
+    }
+
+    pub fn has_urgent_alert(&self) -> bool {
+        self.alerts().is_some_and(|alerts| alerts.firing.iter().any(Alert::is_urgent))
     }
 
     /// A sentence that says that this moment is inferred, if it is.

@@ -1,8 +1,8 @@
 //! Turns changed fields into a diff of YAML, with the words that differ marked. The web page and reports draw it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use driftlog_engine::{FieldChange, Object, shortened};
+use driftlog_engine::{FieldChange, Object};
 use serde::Serialize;
 use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
@@ -12,9 +12,11 @@ use super::text::{printable, yaml};
 /// How many unchanged lines stand on each side of a change within a long value.
 const CONTEXT_LINES: usize = 3;
 const MAX_LINES: usize = 300;
-const MAX_LINE_CHARS: usize = 2000;
-/// After this long the search for the shortest diff of one value ends, and a longer one is taken.
-const TIME_LIMIT: Duration = Duration::from_millis(100);
+/// A longer line, such as minified JSON, is compared in parts, so that its change is not lost in it.
+const MAX_LINE_BYTES: usize = 2000;
+const PART_CHARS: usize = 120;
+/// After this long the search for the shortest diff ends, and a longer one is taken.
+const TIME_LIMIT: Duration = Duration::from_millis(500);
 
 #[derive(Default, Serialize)]
 pub struct Diff {
@@ -41,10 +43,11 @@ pub struct Line {
 impl Diff {
     pub fn of_fields(fields: &[FieldChange]) -> Diff {
         let mut diff = Diff::default();
+        let deadline = Instant::now() + TIME_LIMIT;
         for field in fields {
             let (parent, name) = split_path(&field.path);
             let text = |value: &Option<Value>| value.as_ref().map(|value| entry(name, value)).unwrap_or_default();
-            diff.add(parent, &text(&field.from), &text(&field.to));
+            diff.add(parent, &text(&field.from), &text(&field.to), deadline);
         }
         diff.cut(MAX_LINES)
     }
@@ -52,12 +55,9 @@ impl Diff {
     /// All that an object's author wrote, as added lines or as removed ones.
     pub fn of_object(object: &Object, is_removed: bool) -> Diff {
         let text = yaml(&object.intent());
+        let [before, after] = if is_removed { [&text, ""] } else { ["", &text] };
         let mut diff = Diff::default();
-        if is_removed {
-            diff.add("", &text, "")
-        } else {
-            diff.add("", "", &text)
-        }
+        diff.add("", before, after, Instant::now() + TIME_LIMIT);
         diff.cut(MAX_LINES)
     }
 
@@ -72,8 +72,9 @@ impl Diff {
         self
     }
 
-    fn add(&mut self, path: &str, before: &str, after: &str) {
-        let compared = TextDiff::configure().timeout(TIME_LIMIT).diff_lines(before, after);
+    fn add(&mut self, path: &str, before: &str, after: &str, deadline: Instant) {
+        let [before, after] = [before, after].map(with_long_lines_split);
+        let compared = TextDiff::configure().deadline(deadline).diff_lines(&before, &after);
         for (index, group) in compared.grouped_ops(CONTEXT_LINES).iter().enumerate() {
             // The first line names the field, so it is kept above a change that lies deep in the value.
             if index == 0 && group[0].old_range().start > 0 {
@@ -82,7 +83,9 @@ impl Diff {
             if index > 0 || group[0].old_range().start > 1 {
                 self.push(path, '…', []);
             }
-            for change in group.iter().flat_map(|operation| compared.iter_inline_changes(operation)) {
+            for change in
+                group.iter().flat_map(|operation| compared.iter_inline_changes_deadline(operation, Some(deadline)))
+            {
                 let sign = match change.tag() {
                     ChangeTag::Delete => '-',
                     ChangeTag::Insert => '+',
@@ -94,7 +97,7 @@ impl Diff {
     }
 
     fn push(&mut self, path: &str, sign: char, pieces: impl IntoIterator<Item = (bool, String)>) {
-        let shown = |text: &str| shortened(&printable(text.trim_end_matches('\n')), MAX_LINE_CHARS);
+        let shown = |text: &str| printable(text.trim_end_matches('\n')).into_owned();
         let line = Line { sign, pieces: pieces.into_iter().map(|(differs, text)| (differs, shown(&text))).collect() };
         let path = printable(path);
         match self.hunks.last_mut().filter(|hunk| hunk.path == path) {
@@ -102,6 +105,23 @@ impl Diff {
             None => self.hunks.push(Hunk { path: path.into(), lines: vec![line] }),
         }
     }
+}
+
+/// Splits after commas first, so that the parts after an insertion are the same on both sides.
+fn with_long_lines_split(text: &str) -> String {
+    let mut split = String::new();
+    for line in text.lines() {
+        if line.len() <= MAX_LINE_BYTES {
+            split.extend([line, "\n"]);
+            continue;
+        }
+        for clause in line.split_inclusive(',') {
+            for part in Vec::from_iter(clause.chars()).chunks(PART_CHARS) {
+                split.extend(part.iter().chain(&['\n']));
+            }
+        }
+    }
+    split
 }
 
 /// Splits a field path into its parent and its last name. An item of a list has no name.
@@ -151,6 +171,14 @@ mod tests {
         let expected = "@ data\n conf: |\n…\n   line 17\n   line 18\n   line 19\n-  line «80»\n+  line «8080»\n   line 21\n   \
                         line 22\n   line 23\n";
         assert_eq!(printed(json!({"data": {"conf": file(80)}}), json!({"data": {"conf": file(8080)}})), expected);
+    }
+
+    #[test]
+    fn a_change_deep_in_one_long_line_is_shown() {
+        let minified =
+            |port: u32| json!(Vec::from_iter((0..2000).map(|n| if n == 1500 { port } else { n }))).to_string();
+        let diff = printed(json!({"conf": minified(80)}), json!({"conf": minified(8080)}));
+        assert!(diff.contains("\n 1499,\n-80,\n+8080,\n") && diff.len() < 200, "{diff}");
     }
 
     #[test]

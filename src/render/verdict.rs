@@ -17,7 +17,7 @@ pub fn of_health(moment: &Moment, filter: &Filter, failing: usize) -> String {
         Some(scope) if failing == 0 => format!("no failure shows under the filter on {scope}{elsewhere}"),
         Some(scope) => format!("{failing} failing under the filter on {scope}{elsewhere}"),
         None => {
-            let has_urgent_alert = moment.alerts().is_some_and(|it| it.firing.iter().any(|alert| alert.is_urgent()));
+            let has_urgent_alert = moment.has_urgent_alert();
             let counts_pending_findings = moment.result.ends_in_snapshot();
             health::headline(report, OtherTrouble { counts_pending_findings, has_urgent_alert })
         }

@@ -80,7 +80,7 @@ impl Args {
     }
 
     fn range(&self, chart: &Chart) -> Result<Range> {
-        let Ranges { whole, initial } = Ranges::of(chart).context("nothing was recorded by then")?;
+        let Ranges { whole, initial, .. } = Ranges::of(chart).context("nothing was recorded by then")?;
         let to = self.period.until.unwrap_or(initial.to);
         ensure!(to >= whole.from, "nothing was recorded by then, and no object is older than {}", whole.from);
         let from = self.period.since.unwrap_or(if initial.from < to { initial.from } else { whole.from });

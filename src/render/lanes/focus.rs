@@ -9,7 +9,7 @@ use super::owners::ancestors;
 use super::range::Range;
 use crate::render::page::explanation;
 
-const MAX_OBJECTS: usize = 24;
+const MAX_OBJECTS: usize = 14;
 
 pub struct Focus {
     /// The subject comes first.
@@ -24,8 +24,8 @@ impl Focus {
         let end = recording_end(chart);
         let range = match (&explained.finding, explained.remedies.first()) {
             (Some(finding), _) => {
-                let precedents = finding.evidence.history.iter().filter(|event| !event.is_precedent);
-                let from = precedents.map(|event| event.time).fold(finding.since, Time::min);
+                let beginning = explanation::past_events(explained, false).into_iter();
+                let from = beginning.map(|event| event.time).fold(finding.since, Time::min);
                 match finding.resolved_at {
                     Some(to) => Range { from, to },
                     None => until_quiet(chart, &objects, from, end),
@@ -65,12 +65,10 @@ fn with_owners(chart: &Chart, objects: &[ObjectKey]) -> Vec<ObjectKey> {
     all.filter(|key| seen.insert(*key)).take(MAX_OBJECTS).cloned().collect()
 }
 
-/// The range from `from` to `now`, unless the objects were quiet for most of it. It then ends with their last mark, so
-/// that a minute of events is not lost in a month of the same failure.
+/// The range from `from` to `now` or, if the objects were quiet for most of that, to their last mark.
 fn until_quiet(chart: &Chart, objects: &[ObjectKey], from: Time, now: Time) -> Range {
     let marks = objects.iter().filter_map(|key| chart.lanes().get(key)).flat_map(|lane| lane.marks());
     let times = marks.filter(|mark| mark.kind != MarkKind::Seen && mark.time <= now).map(|mark| mark.time);
     let last = times.fold(from, Time::max);
-    let is_mostly_quiet = (now - last).micros() > 2 * (last - from).micros();
-    Range { from, to: if is_mostly_quiet { last } else { now } }
+    Range { from, to: now }.without_quiet_end(last)
 }

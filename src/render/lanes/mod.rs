@@ -109,7 +109,13 @@ fn filtered<'a>(
         let passes = || evidence.contains(key) && filter.has_kind_of(key) || filter.accepts(key, notes);
         pinned.contains(key) || exists_in_range(lane, range) && passes()
     };
-    chart.lanes().iter().filter(|(key, lane)| is_selected(key, lane)).collect()
+    let mut selected = BTreeMap::from_iter(chart.lanes().iter().filter(|(key, lane)| is_selected(key, lane)));
+
+    // A pod that passes by its words still stands under its Deployment.
+    let owners = HashSet::<_>::from_iter(selected.keys().flat_map(|key| owners::ancestors(chart, key)));
+    let owners = owners.into_iter().filter(|key| filter.has_kind_of(key) && filter.has_namespace_of(key));
+    selected.extend(owners.filter_map(|key| chart.lanes().get_key_value(key)));
+    selected.into_iter().collect()
 }
 
 /// The objects of the findings that pass the filter. They may have other names, and be in other namespaces.

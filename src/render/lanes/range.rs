@@ -26,6 +26,13 @@ impl Range {
         Range { from: self.from - margin, to: (self.to + margin).min(limit) }
     }
 
+    /// Ends the range with its last event if most of it lies after that, so that a minute of events is not lost in a
+    /// month of the same failure.
+    pub fn without_quiet_end(self, last_event: Time) -> Range {
+        let is_mostly_quiet = (self.to - last_event).micros() > 2 * (last_event - self.from).micros();
+        Range { to: if is_mostly_quiet { last_event } else { self.to }, ..self }
+    }
+
     pub fn contains(self, time: Time) -> bool {
         self.from <= time && time <= self.to
     }
@@ -41,6 +48,8 @@ pub struct Ranges {
     pub whole: Range,
     /// What is shown first: the recorded period or, for a snapshot, the time since its first failure or warning.
     pub initial: Range,
+    /// The part of that which the lanes show first. Of a snapshot, it leaves out a long time without new trouble.
+    pub fitted: Range,
 }
 
 impl Ranges {
@@ -51,17 +60,23 @@ impl Ranges {
         let first_marks = chart.lanes().values().filter_map(|lane| lane.marks().first());
         let whole = Range { from: first_marks.map(|mark| mark.time).fold(recorded_from, Time::min), to: last };
         if !is_snapshot(chart) {
-            return Some(Ranges { whole, initial: Range { from: recorded_from, to: last } });
+            let initial = Range { from: recorded_from, to: last };
+            return Some(Ranges { whole, initial, fitted: initial });
         }
 
         let inferred = chart.lanes().values().flat_map(Lane::marks).filter(|mark| mark.is_inferred);
         let problems =
             inferred.filter(|mark| mark.kind == MarkKind::Warning || mark.standing == Some(ObjectStatus::Failing));
-        let from = match problems.map(|mark| mark.time).min() {
-            Some(from) => Range { from, to: last }.with_margins(last).from.max(whole.from),
-            None => whole.from,
+        let times = problems.map(|mark| mark.time);
+        let Some((from, latest)) = times.clone().min().zip(times.max()) else {
+            return Some(Ranges { whole, initial: whole, fitted: whole });
         };
-        Some(Ranges { whole, initial: Range { from, to: last } })
+        let troubled = Range { from, to: last };
+        let [initial, fitted] = [troubled, troubled.without_quiet_end(latest)].map(|range| {
+            let range = range.with_margins(last);
+            Range { from: range.from.max(whole.from), ..range }
+        });
+        Some(Ranges { whole, initial, fitted })
     }
 }
 

@@ -161,8 +161,8 @@ pub fn why_no_trigger(since: Time, result: &ReplayResult) -> String {
     let time = since.whole_seconds();
     if result.state.ledger().expired().is_some_and(|expired| since <= expired.until) {
         format!("Unknown. The events from around {time} have expired.")
-    } else if result.first.is_some_and(|first| first.whole_seconds() == time) {
-        format!("No change triggered this. It was already so when recording began at {time}.")
+    } else if let Some(first) = result.first.map(Time::whole_seconds).filter(|first| time <= *first) {
+        format!("No change triggered this. It was already so when recording began at {first}.")
     } else {
         format!(
             "No recorded change triggered this. The rule saw it at {time}, when a kind that it reads was listed, the \

@@ -85,7 +85,8 @@ fn how_it_was(key: &ObjectKey, moment: &Moment) -> String {
 pub fn of_health(moment: &Moment, filter: &Filter) -> Result<Page> {
     let report = moment.health();
     let now = moment.time;
-    let passes = |resource: &&UnhealthyResource| filter.accepts_failure(resource);
+    let causes = moment.causes()?;
+    let passes = |resource: &&UnhealthyResource| filter.accepts_failure(resource, causes.get(&resource.owner));
     let failing = Vec::from_iter(report.ailments.iter().filter(passes));
 
     let mut page = Page::default();
@@ -96,7 +97,7 @@ pub fn of_health(moment: &Moment, filter: &Filter) -> Result<Page> {
         page.blank();
     }
 
-    let failures = health::worst_first(failing, moment.causes()?);
+    let failures = health::worst_first(failing, causes);
     for failure in failures.iter().take(MAX_FAILURES) {
         add_failure(&mut page, failure, now);
     }

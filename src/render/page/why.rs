@@ -1,16 +1,25 @@
 //! The answer of `why`, as a page.
 
+use anyhow::Result;
 use driftlog_engine::{Time, shortened};
 use driftlog_replay::{SubjectState, Why};
 
 use super::Page;
+use crate::analysis::Moment;
 use crate::render::{edits, health, why};
 
 const MAX_LOG_LINE_CHARS: usize = 400;
 
-/// The whole answer. `history_since` is `None` for a single snapshot, and `driftlog` gives a command line of ours.
-pub fn page(answer: &Why, now: Time, history_since: Option<Time>, driftlog: &dyn Fn(&str) -> String) -> Page {
+/// The whole answer for one moment.
+pub fn page(answer: &Why, moment: &Moment) -> Result<Page> {
+    let now = moment.time;
     let mut page = Page::default();
+    page.fields("Inferred", moment.inference_notice());
+    if moment.cannot_tell(answer) {
+        page.heading(format_args!("The health of {} at this moment is unknown", answer.subject));
+        return Ok(page);
+    }
+
     page.heading(why::title(answer, now));
     page.fields("Symptoms", health::symptom_lines(&answer.subject, &answer.symptoms));
     for crash in &answer.crashes {
@@ -26,14 +35,14 @@ pub fn page(answer: &Why, now: Time, history_since: Option<Time>, driftlog: &dyn
         page.field("Certainty", format_args!("{}: {}", why::confidence(cause), cause.reason));
     }
     if answer.causes.is_empty() && answer.state != SubjectState::NotFailing {
-        page.field("Cause", why::no_cause(answer.since, history_since));
+        page.field("Cause", why::no_cause(answer.since, moment.recorded_since()?));
     }
     page.append(circumstances(answer, now));
-    match answer.causes.first().and_then(|cause| why::undo(cause, driftlog)) {
+    match answer.causes.first().and_then(|cause| why::undo(cause, &|words| format!("driftlog {words}"))) {
         Some((advice, command)) => page.fields("What to do", [advice.to_owned()].into_iter().chain(command)),
         None => page.fields("What to do", &answer.advice),
     }
-    page
+    Ok(page)
 }
 
 /// What else was found around the failure: Events, missing objects, changes that are not its cause, and blind spots.
@@ -47,7 +56,8 @@ pub fn circumstances(answer: &Why, now: Time) -> Page {
         page.link(&other.edit.object, other.edit.time);
     }
     if !answer.unrecorded.is_empty() {
-        page.field("Unrecorded", health::names(answer.unrecorded.iter().map(|kind| kind.name.to_string())));
+        let kinds = health::names(answer.unrecorded.iter().map(|kind| kind.name.to_string()));
+        page.field("Unrecorded", format_args!("{kinds}, in whole or in part"));
     }
     page
 }

@@ -1,5 +1,6 @@
 //! One finding, one failing object or one period, as a document to attach to a ticket or to paste into a post-mortem.
 
+mod changes;
 mod html;
 
 use std::cmp::Reverse;
@@ -83,10 +84,7 @@ impl IncidentReport {
         let title = format!("{subject} at {}", moment.time.whole_seconds());
         let mut report = IncidentReport::new(basis, moment.state(), &title, focus.range);
         report.draw(basis.chart, &Selection::Only(&focus.objects));
-        report.body.fields("Inferred", moment.inference_notice());
-        report
-            .body
-            .append(why::page(&answer, moment.time, moment.recorded_since()?, &|words| format!("driftlog {words}")));
+        report.body = why::page(&answer, moment)?;
         report.add_limits(basis, moment);
         Ok(report)
     }
@@ -100,15 +98,20 @@ impl IncidentReport {
         report.draw(basis.chart, &Selection::Filtered { filter, pinned: &[] });
 
         let inferred = if moment.inferred_from.is_some() { ", inferred" } else { "" };
-        report.body.heading(format_args!("Failing at {}{inferred}", range.to.whole_seconds()));
-        report.body.fields("Inferred", moment.inference_notice());
-        report.body.append(views::of_health(&moment, filter)?);
+        report.preface.blank();
+        report.preface.heading(format_args!("Failing at {}{inferred}", range.to.whole_seconds()));
+        report.preface.fields("Inferred", moment.inference_notice());
+        report.preface.append(views::of_health(&moment, filter)?);
 
         let mut findings = basis.chart.report().findings();
         findings
             .retain(|finding| range.overlaps(finding.since, finding.resolved_at) && filter.accepts_finding(finding));
         report.add_findings(&findings);
         report.add_commands(basis.chart, &findings, filter);
+        if !lanes::is_snapshot(basis.chart) {
+            report.body.blank();
+            report.body.append(changes::page(&basis.source.recording, range, filter)?);
+        }
         report.add_limits(basis, &moment);
 
         findings.sort_by_key(|finding| Reverse(finding.severity));
@@ -181,11 +184,7 @@ impl IncidentReport {
     fn add_commands(&mut self, chart: &Chart, findings: &[&Finding], filter: &Filter) {
         let listed: HashSet<_> = findings.iter().map(|finding| &finding.id).collect();
         let mut remedies = chart.report().remedies();
-        remedies.retain(|remedy| {
-            let is_of_listed = remedy.finding.as_ref().is_some_and(|id| listed.contains(id));
-            let passes = is_of_listed || filter.accepts(&remedy.subject.key, [remedy.id.as_str(), &remedy.rule]);
-            passes && self.range.contains(remedy.decided_at)
-        });
+        remedies.retain(|remedy| filter.accepts_remedy(remedy, &listed) && self.range.contains(remedy.decided_at));
         let rows = remedies.into_iter().flat_map(decisions::steps).map(|step| {
             vec![
                 step.id(),

@@ -5,6 +5,7 @@ use driftlog_engine::{Object, Span, Time};
 use driftlog_replay::{Chart, EditFeed, MarkKind, Recording, Scan, Tail};
 
 use super::summaries::ChangeSummary;
+use crate::analysis::Moment;
 
 /// An audit event that names a change's user comes well within this time.
 const WRITE_MEMORY: Span = Span::minutes(60);
@@ -15,9 +16,9 @@ pub struct Feed {
     tail: Tail,
     /// Oldest first.
     changes: Vec<ChangeSummary>,
-    /// The changes for which a user or a prompt may still be recorded, and the rollouts from before the recording. They
-    /// are worked out anew after each read.
+    /// The changes for which a user or a prompt may still be recorded. They are worked out anew after each read.
     provisional: Vec<ChangeSummary>,
+    earlier_rollouts: Vec<ChangeSummary>,
 }
 
 impl Feed {
@@ -28,6 +29,7 @@ impl Feed {
             tail: Tail::default(),
             changes: Vec::new(),
             provisional: Vec::new(),
+            earlier_rollouts: Vec::new(),
         }
     }
 
@@ -46,17 +48,30 @@ impl Feed {
         Ok(())
     }
 
-    /// Call this after each read. A snapshot shows no other change than these.
-    pub fn add_earlier_rollouts(&mut self, chart: &Chart) {
-        for (key, lane) in chart.lanes().iter().filter(|(key, _)| key.kind.name == "Deployment") {
-            let rollouts = lane.marks().iter().filter(|mark| mark.is_inferred && mark.kind == MarkKind::Rollout);
-            self.provisional.extend(rollouts.map(|mark| ChangeSummary::of_inferred_rollout(key, mark)));
+    /// Adds the rollouts from before the recording, which are the only changes that a snapshot shows.
+    pub fn add_earlier_rollouts(&mut self, chart: &Chart, latest: &Moment) -> Result<()> {
+        let deployments = chart.lanes().iter().filter(|(key, _)| key.kind.name == "Deployment");
+        let marks = deployments.flat_map(|(key, lane)| lane.marks().iter().map(move |mark| (key, mark)));
+        let rollouts = Vec::from_iter(marks.filter(|(_, mark)| mark.is_inferred && mark.kind == MarkKind::Rollout));
+        if rollouts.len() == self.earlier_rollouts.len() {
+            return Ok(());
         }
+
+        let investigator = latest.investigator()?;
+        self.earlier_rollouts.clear();
+        for of_one in rollouts.chunk_by(|(one, _), (next, _)| one == next) {
+            let edits = if of_one.len() > 1 { investigator.earlier_rollouts(of_one[0].0) } else { Vec::new() };
+            self.earlier_rollouts.extend(of_one.iter().map(|(key, mark)| {
+                let edit = edits.iter().find(|edit| edit.time == mark.time);
+                edit.map_or_else(|| ChangeSummary::of_inferred_rollout(key, mark), ChangeSummary::of_edit)
+            }));
+        }
+        Ok(())
     }
 
     /// Every change, newest first.
     pub fn newest_first(&self) -> Vec<&ChangeSummary> {
-        let mut all = Vec::from_iter(self.changes.iter().chain(&self.provisional));
+        let mut all = Vec::from_iter(self.earlier_rollouts.iter().chain(&self.changes).chain(&self.provisional));
         all.sort_by_key(|change| change.order());
         all.reverse();
         all

@@ -52,13 +52,13 @@ impl Index {
             let result = self.chart.extend(recording, None)?;
             feeding.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|()| result)
         })?;
-        self.feed.add_earlier_rollouts(&self.chart);
         for warning in result.damage_warnings() {
             if !self.warnings.contains(&warning) {
                 self.warnings.push(warning);
             }
         }
         self.latest.move_to_end(result)?;
+        self.feed.add_earlier_rollouts(&self.chart, &self.latest)?;
         self.log_size = Some(log_size);
         Ok(())
     }

@@ -25,7 +25,7 @@ fn the_page_follows_the_daemon_and_says_when_it_has_died(browser: &Browser) {
     browser.wait_for_text("#waiting .line[data-sign='-']", registry::OLD_URL);
     let line = browser.texts("#waiting .shell code").remove(0);
     let words = Vec::from_iter(line.split(' '));
-    assert_eq!(words[..2], ["driftlog", "approve"]);
+    assert_eq!(words, ["driftlog", "approve", words[2], "--store", driftlog.store().to_str().unwrap()]);
     driftlog.output(&[words[1], words[2], "--kubeconfig", "absent", "--as", "ann"]);
     browser.wait_for_text("#earlier-problems", "StatusStale");
     assert_eq!(browser.texts("#waiting").len(), 0);

@@ -26,6 +26,7 @@ fn a_report_explains_a_finding_with_its_evidence_or_a_period_with_its_findings()
     let to = finding["resolvedAt"].as_str().unwrap();
     let period = sandbox.output(&format!("report --since {from} --until {to} --store store -o markdown"));
     assert!(period.contains("## 1 finding\n") && period.contains(&format!("| {id} | critical |")), "{period}");
+    assert!(period.contains("| Node serving-c | added by machine-controller |"), "{period}");
     assert!(sandbox.output("report --store store -o markdown").contains("## 6 findings\n"));
 
     sandbox.write("report.html", "readable by all");

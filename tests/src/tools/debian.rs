@@ -58,7 +58,7 @@ exec "$root/driver/bin/geckodriver" --binary "$root/usr/lib/firefox-esr/firefox-
 }
 
 fn write_browser_launcher(dir: &Path, program: &str, script: &str) -> Result<(), String> {
-    let fonts = r#"<fontconfig><dir prefix="relative">usr/share/fonts</dir><cachedir prefix="relative">font-cache</cachedir></fontconfig>"#;
+    let fonts = r#"<fontconfig><dir prefix="relative">usr/share/fonts</dir><cachedir prefix="xdg">fontconfig</cachedir></fontconfig>"#;
     fs::write(dir.join("root/fonts.conf"), fonts).map_err(|error| error.to_string())?;
     write_launcher(dir, program, &format!("{USE_LIBRARIES}export FONTCONFIG_FILE=\"$root/fonts.conf\"\n{script}"))
 }

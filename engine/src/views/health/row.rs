@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::events::{self, WarningEvent};
-use super::sign::{Assessment, HealthStatus, PROGRESS_LIMIT, Symptom};
+use super::sign::{Assessment, HealthStatus, PROGRESS_LIMIT, Symptom, UPGRADE_HUNG};
 use super::status::{Subject, field};
 use super::superseded::is_superseded;
 use super::upgrade::{self, Upgrade};
@@ -84,7 +84,7 @@ fn judge(subject: &Subject, row: &mut HealthRow) {
 
 fn add_upgrade(assessment: &mut Assessment, upgrade: &Upgrade) {
     let (state, status) = if upgrade.hung.is_some() {
-        ("UpgradeHung", HealthStatus::Failing)
+        (UPGRADE_HUNG, HealthStatus::Failing)
     } else {
         ("Upgrading", HealthStatus::Progressing)
     };

@@ -12,6 +12,10 @@ use crate::{ObjectKey, Span, Time};
 pub(super) const PROGRESS_LIMIT: Span = Span::minutes(120);
 /// An object keeps at most this many symptoms. A status can list a failure for each of a thousand nodes.
 pub(super) const MAX_SYMPTOMS: usize = 20;
+/// This stands in the state of a symptom that has become a failure by lasting, before the limit that it has passed.
+const OVERDUE: &str = " for over ";
+/// The state of the symptom of an upgrade that is stuck.
+pub(super) const UPGRADE_HUNG: &str = "UpgradeHung";
 
 string_enum! {
     /// How an object is doing.
@@ -44,6 +48,13 @@ pub struct Symptom {
 }
 
 impl Symptom {
+    /// When it became a failure. That is later than [`Symptom::since`] for work that has gone on for too long.
+    pub fn failing_since(&self) -> Option<Time> {
+        let limit = self.state.rsplit_once(OVERDUE).and_then(|(_, limit)| limit.parse().ok());
+        // A hung upgrade is dated by its start, which says nothing of when it got stuck.
+        self.since.filter(|_| self.state != UPGRADE_HUNG).map(|since| since + limit.unwrap_or(Span::ZERO))
+    }
+
     pub(super) fn new(state: impl Into<String>, message: impl Into<String>, since: Option<Time>) -> Symptom {
         Symptom { state: state.into(), reason: String::new(), message: message.into(), since }
     }
@@ -145,7 +156,7 @@ impl Assessment {
                 && cx.has_lasted(since, limit)
             {
                 status = HealthStatus::Failing;
-                symptom.state += &format!(" for over {limit}");
+                symptom.state += &format!("{OVERDUE}{limit}");
             }
         }
         let is_open_ended = at_work.iter().all(|(_, limit)| limit.is_none());

@@ -19,7 +19,7 @@ pub(super) fn is_new(object: &Object, seen: Time) -> bool {
 
 /// The mark at which a failure began, if its symptoms put that before `seen`.
 pub(super) fn onset(health: &ObjectHealth, seen: Time) -> Option<Mark> {
-    let dated = health.symptoms.iter().filter_map(|symptom| Some((symptom.since?, symptom)));
+    let dated = health.symptoms.iter().filter_map(|symptom| Some((symptom.failing_since()?, symptom)));
     let (since, oldest) = dated.min_by_key(|(since, _)| *since)?;
     let mark = Mark::inferred(since, MarkKind::Condition, Some(describe(oldest))).with_status(ObjectStatus::Failing);
     (health.status == HealthStatus::Failing && seen - since > DELIVERY_DELAY).then_some(mark)

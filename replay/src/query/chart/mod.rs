@@ -124,27 +124,29 @@ impl Chart {
         self.span = Some((self.span.map_or(time, |(first, _)| first), time));
     }
 
-    /// This runs before the entry's events reach the lanes, which therefore still have the previous versions.
     fn keep_triggers(&mut self, entry: &Entry) {
+        let mut changes = None;
         for decision in &entry.decisions {
             match decision {
                 Decision::Finding(finding) if !self.triggers.contains_key(&finding.id) => {
-                    let events = entry.batch.numbered().filter_map(|(seq, input)| Some((seq, input.as_event()?)));
-                    let read = events.filter(|(_, event)| {
-                        finding.evidence.queries.iter().any(|query| query.matches_key(event.object.key()))
-                    });
-                    let revisions = read.map(|(seq, event)| {
-                        let mut revision = Revision::new(entry.batch.time, seq, event);
-                        revision.previous = self.lanes.get(event.object.key()).and_then(|lane| lane.latest.clone());
-                        revision
-                    });
-                    let triggers = revisions.filter(|it| is_evidence(&finding.evidence, it) && !it.is_first_seen());
-                    self.triggers.insert(finding.id.clone(), triggers.take(MAX_TRIGGERS).collect());
+                    let changes = changes.get_or_insert_with(|| self.changes_in(entry));
+                    let read = changes.iter().filter(|revision| is_evidence(&finding.evidence, revision));
+                    self.triggers.insert(finding.id.clone(), read.take(MAX_TRIGGERS).cloned().collect());
                 }
                 Decision::Dropped { finding, .. } => _ = self.triggers.remove(finding),
                 _ => {}
             }
         }
+    }
+
+    /// This must run before the entry's events reach the lanes, while those still have the previous versions.
+    fn changes_in(&self, entry: &Entry) -> Vec<Revision> {
+        let revisions = entry.batch.numbered().filter_map(|(seq, input)| {
+            let mut revision = Revision::new(entry.batch.time, seq, input.as_event()?);
+            revision.previous = self.lanes.get(revision.object.key()).and_then(|lane| lane.latest.clone());
+            Some(revision)
+        });
+        revisions.filter(|revision| !revision.is_first_seen()).collect()
     }
 
     fn add_removal(&mut self, key: &ObjectKey, change: Change, time: Time) {

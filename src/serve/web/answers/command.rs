@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 use super::finding::MAX_LISTED;
 use crate::analysis::Source;
 use crate::render::page::remedy;
-use crate::render::text::printable;
+use crate::render::text::{printable, shell_quoted};
 use crate::serve::web::summaries::name;
 
 pub fn json(remedy: &Remedy, source: &Source, changes_of: impl Fn(&Command) -> Vec<FieldChange>) -> Value {
-    let order = |verb: &str| format!("driftlog {verb} {}{}", remedy.id, printable(&source.flags));
+    let folder = std::path::absolute(source.store.dir()).unwrap_or(source.store.dir().into());
+    let store = shell_quoted(&folder.to_string_lossy());
+    let order = |verb: &str| format!("driftlog {verb} {} --store {}", remedy.id, printable(&store));
     let orders = (remedy.awaits_person() && source.is_live())
         .then(|| json!({"approve": order("approve"), "reject": order("reject")}));
     json!({

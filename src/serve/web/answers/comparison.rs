@@ -4,7 +4,7 @@ use std::sync::PoisonError;
 
 use anyhow::Result;
 use driftlog_engine::{Noise, Object, ObjectKey, Time};
-use driftlog_replay::{Chart, NetChange, changes_between};
+use driftlog_replay::{Chart, Lane, Mark, MarkKind, NetChange, changes_between};
 use serde_json::{Value, json};
 
 use crate::analysis::{Filter, Source};
@@ -25,7 +25,7 @@ const MAX_DIFF_LINES: usize = 40;
 /// The objects that differ between two moments. It is kept, so that paging and filtering need not read the log again.
 pub struct Comparison {
     moments: [i64; 2],
-    /// Those that someone edited come first.
+    /// Those that someone edited come first, and among them those that have a diff.
     objects: Vec<(ObjectKey, NetChange)>,
     /// How many objects were created and deleted again in between.
     transient: usize,
@@ -42,7 +42,9 @@ impl Comparison {
             transient += usize::from(change == Some("came-and-went"));
             change.is_some_and(|change| !["came-and-went", "first-seen"].contains(&change))
         });
-        objects.sort_by_key(|(_, net)| (net.edits.iter().all(|edit| edit.is_answer), net.edits.is_empty()));
+        objects.sort_by_key(|(_, net)| {
+            (net.edits.iter().all(|edit| edit.is_answer), net.before.is_none(), net.edits.is_empty())
+        });
         Ok(Comparison { moments: range.micros(), objects, transient })
     }
 }
@@ -51,10 +53,12 @@ pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
     let mut range = asked.range()?;
     let filter = asked.filter();
     let offset = asked.offset()?;
-    let (health, start) = site.with_index(|index| {
+    let (health, created, start) = site.with_index(|index| {
         // What lies beyond the last record may still change, and so must not be kept.
         range.to = range.to.min(index.latest.time).max(range.from);
-        Ok((health_changes(&index.chart, range, &filter), index.chart.span().map(|(first, _)| first)))
+        let chart = &index.chart;
+        let start = chart.span().map(|(first, _)| first);
+        Ok((health_changes(chart, range, &filter), created_before_recording(chart, range, &filter), start))
     })?;
 
     let mut kept = site.last_comparison.lock().unwrap_or_else(PoisonError::into_inner);
@@ -76,6 +80,7 @@ pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
         "total": passing.len(),
         "transient": comparison.transient,
         "health": health,
+        "created": created,
         "recordedSince": start.filter(|start| range.from < *start).map(Time::micros),
     }))
 }
@@ -94,12 +99,29 @@ fn object_json(ObjectDiff { key, change, net, fields }: ObjectDiff) -> Value {
 fn health_changes(chart: &Chart, range: Range, filter: &Filter) -> Value {
     let mut began = Vec::new();
     let mut ended = Vec::new();
+    let is_unrecorded = chart.span().is_some_and(|(first, _)| range.from < first);
     for (key, lane) in failures::failed_lanes(chart).filter(|(key, _)| filter.accepts(key, [])) {
         match (failures::is_failing(lane, range.from), failures::is_failing(lane, range.to)) {
+            (false, true) if is_unrecorded && fails_since_unknown_time(lane, range.to) => {}
             (false, true) => began.push(key),
             (true, false) => ended.push(key),
             _ => {}
         }
     }
     json!({"began": names(&began), "ended": names(&ended)})
+}
+
+/// Whether the object was failing when it was first recorded, does not say since when, and has been failing up to `time`.
+fn fails_since_unknown_time(lane: &Lane, time: Time) -> bool {
+    let onset = failures::periods(lane).into_iter().rfind(|(first, _)| first.time <= time);
+    let first_seen = lane.marks().iter().find(|mark| !mark.is_inferred);
+    onset.zip(first_seen).is_some_and(|((onset, _), seen)| onset.time == seen.time)
+}
+
+/// The objects whose `creationTimestamp` lies in a range that ends before the recording begins.
+fn created_before_recording(chart: &Chart, range: Range, filter: &Filter) -> Value {
+    let is_unrecorded = chart.span().is_some_and(|(first, _)| range.to < first);
+    let is_creation = |mark: &Mark| mark.kind == MarkKind::Created && range.contains(mark.time);
+    let created = chart.lanes().iter().filter(|(_, lane)| is_unrecorded && lane.marks().iter().any(is_creation));
+    names(&Vec::from_iter(created.map(|(key, _)| key).filter(|key| filter.accepts(key, []))))
 }

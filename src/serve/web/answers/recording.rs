@@ -41,6 +41,8 @@ pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
             "daemon": {"state": state, "cause": printable(&cause)},
             "whole": ranges.as_ref().map(|ranges| ranges.whole.micros()),
             "opening": ranges.as_ref().map(|ranges| ranges.initial.micros()),
+            "fitted": ranges.as_ref().map(|ranges| ranges.fitted.micros()),
+            "since": index.since.map(Time::micros),
             "start": chart.span().map(|(first, _)| first.micros()),
             "activity": ranges.as_ref().map(|ranges| activity(index, ranges.initial)),
             "at": site.store.default_time.map(Time::micros),

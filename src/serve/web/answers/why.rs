@@ -24,7 +24,8 @@ pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
         let answer = moment.why(&subject)?;
         let state = state_of(&answer, moment);
         let focus = Focus::of_why(&index.chart, &answer, moment.time);
-        let lacks_cause = answer.causes.is_empty() && answer.state != SubjectState::NotFailing;
+        let lacks_cause =
+            answer.causes.is_empty() && answer.state != SubjectState::NotFailing && !moment.cannot_tell(&answer);
         let no_cause = why::no_cause(answer.since, moment.recorded_since()?);
         let lines = |lines: Vec<String>| Vec::from_iter(lines.iter().map(|line| printable(line).into_owned()));
         Ok(json!({
@@ -50,7 +51,7 @@ pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
 
 fn state_of(answer: &Why, moment: &Moment) -> &'static str {
     match answer.state {
-        _ if moment.inferred_from.is_some() && answer.symptoms.is_empty() => "unknown",
+        _ if moment.cannot_tell(answer) => "unknown",
         SubjectState::Deleted => "deleted",
         SubjectState::Failing => "failing",
         SubjectState::Progressing => "progressing",
@@ -107,7 +108,7 @@ fn finding_json(finding: &Finding) -> Value {
 fn graph(answer: &Why) -> Graph<'_> {
     let mut graph = Graph::new(&answer.subject);
     for link in &answer.chain {
-        graph.link(&link.from, link.relation, &link.to, link.note.trim_start_matches("which "));
+        graph.link(&link.from, link.relation, &link.to, &link.note);
     }
     if let Some(cause) = answer.causes.first() {
         let note = if edits::is_of_status(&cause.edit) { "changed its status" } else { edits::verb(&cause.edit) };

@@ -39,6 +39,8 @@ let failure = "";
 let isDrawingScheduled = false;
 let drawnPage = "";
 let drawnCommand = "";
+/** The last page that was not an incident, and how far it was scrolled. */
+let lastList = { page: "", scrolled: 0 };
 
 /** @returns {State | undefined} */
 function currentState() {
@@ -58,6 +60,7 @@ function draw() {
   const state = currentState();
   const { tab, story, why, offset } = currentRoute();
   const page = JSON.stringify([state?.page, state?.page === "incident" ? [story, why] : tab]);
+  if (!document.getElementById("incident")) lastList = { page: drawnPage, scrolled: scrollY };
   const isRecorded = state?.recording.whole;
   render(
     byId("app"),
@@ -76,13 +79,14 @@ function draw() {
 
 /**
  * A new page starts at its top and has the focus, so that the next key scrolls it or goes to its first link.
+ * The list from which someone went to an incident is where they left it.
  * @param {string} page
  * @returns {void}
  */
 function followPage(page) {
   if (page === drawnPage) return;
   drawnPage = page;
-  scrollTo(0, 0);
+  scrollTo(0, page === lastList.page ? lastList.scrolled : 0);
   if (!document.activeElement?.closest("#toolbar")) byId("main").focus({ preventScroll: true });
 }
 

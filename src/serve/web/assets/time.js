@@ -47,7 +47,7 @@ export function formatShortTime(time, reference) {
 
 /** @param {number} span @returns {string} */
 export function formatDuration(span) {
-  const seconds = Math.round(span / SECOND);
+  const seconds = Math.max(Math.round(span / SECOND), 0);
   if (seconds < 120) return `${seconds}s`;
   if (seconds < 7200) return `${Math.round(seconds / 60)}m`;
   return seconds < 172800 ? `${Math.round(seconds / 3600)}h` : `${Math.round(seconds / 86400)}d`;

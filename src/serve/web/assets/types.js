@@ -13,13 +13,14 @@
 
 /**
  * The recording as a whole. `edition` changes whenever the log grows or the daemon's state changes. `whole` is the
- * range of all that is known or inferred, `opening` the range to show first, and `start` the time of the first record.
- * `at` is the moment from `serve --at`. `activity` has, for each slice of `opening`, the number of changes and whether
+ * range of all that is known or inferred, `opening` that of the slider, and `fitted` that of the lanes. `start` is the
+ * time of the first record, and `at` and `since` come from the flags of `serve`.
+ * `activity` has, for each slice of `opening`, the number of changes and whether
  * anything was wrong.
  * @typedef {{from: number, to: number | null, reason: string}} Gap
  * @typedef {{state: "none" | "stopped" | "starting" | "failing" | "recording" | "unknown", cause: string}} Daemon
  * @typedef {{edition: string, name: string, cluster: string | null, daemon: Daemon, whole: Range | null,
- *   opening: Range | null, start: number | null, activity: [number, boolean][] | null, at: number | null,
+ *   opening: Range | null, fitted: Range | null, since: number | null, start: number | null, activity: [number, boolean][] | null, at: number | null,
  *   isSnapshot: boolean, warnings: string[], gaps: Gap[], namespaces: string[], kinds: string[], views: string[],
  *   legend: [string, string][]}} Recording
  */
@@ -43,7 +44,7 @@
  *   writer: string | null, isAnswer: boolean, fields: Field[], moreFields: number, note: string | null}} Change
  * @typedef {Paged & {changes: Change[], hiddenAnswers: number, routine: number}} Changes
  * @typedef {{object: Name, change: string, writes: string[], diff: Diff}} ObjectDiff
- * @typedef {Paged & {objects: ObjectDiff[], transient: number, health: {began: Names, ended: Names},
+ * @typedef {Paged & {objects: ObjectDiff[], transient: number, health: {began: Names, ended: Names}, created: Names,
  *   recordedSince: number | null}} Comparison
  */
 
@@ -54,7 +55,7 @@
  *   cause?: {label: string, changes: Change[]} | null}} Problem
  * @typedef {{id: string, story: string, subject: Name, summary: string, state: string, page: Page,
  *   orders: {approve: string, reject: string} | null}} Command
- * @typedef {Paged & {at: number, headline: {tone: string, title: string, notes: string[]}, problems: Problem[],
+ * @typedef {Paged & {at: number, headline: {tone: string, title: string, notes: string[], isStale: boolean}, problems: Problem[],
  *   current: number, progressing: Names, waiting: Command[], waitingTotal: number, alerts: Labelled[], limits: Labelled[],
  *   upgrades: {object: Name, title: string, fields: Labelled[]}[]}} Problems
  */

@@ -58,6 +58,11 @@ fn an_earlier_moment_of_a_snapshot_is_inferred(browser: &Browser) {
     browser.click("#pages a", "Overview");
     assert_shows(browser, "#headline", &["Health at this moment is unknown"]);
 
+    browser.click("#pages a", "Compare");
+    browser.fill("#to", "2026-03-02 09:46");
+    assert_shows(browser, "#created", &["Node late", "ReplicaSet shop/web-2"]);
+    assert_eq!(browser.texts("#health-changes a"), ["shop/web"]);
+
     browser.click("#pages a", "Timeline");
     for (mark, words) in
         [("rollout", "web-2, revision 2"), ("warning", "Failed: <img"), ("condition", "Available=False")]
@@ -86,6 +91,10 @@ fn upstream_snapshots(browser: &Browser, sandbox: &Sandbox) {
     let served = open(browser, sandbox, &upgrade);
     browser.open(&format!("{}&at=2023-11-03T17:00:00Z", served.timeline()));
     assert_shows(browser, "#current", &["etcd", "inferred"]);
+    // It becomes a failure only after four hours of progress, in its lane as in the overview.
+    browser.click("#progressing a", "machine-config");
+    assert_shows(browser, "#headline .chip", &["progressing"]);
+    assert_eq!(browser.texts("#chain .node:first-child .icon.failing").len(), 0);
     browser.open(&format!("{}&tab=nodes&at=2024-02-07T16:20:00Z", served.timeline()));
     assert_shows(browser, "#view", &["ip-10-0-20-162", "Inferred"]);
     assert_eq!(browser.texts("#view tbody tr").len(), 6);

@@ -3,7 +3,7 @@
 use driftlog_tests::{Browser, wait_for};
 use serde_json::json;
 
-use super::{Sandbox, assert_shows, lane, open_demo, wait_for_lanes};
+use super::{Sandbox, assert_shows, lane, open, open_demo, wait_for_lanes};
 
 in_each_browser!(an_incident_keeps_its_lanes_and_its_story, the_token_can_be_given_in_either_way);
 
@@ -42,6 +42,12 @@ fn an_incident_keeps_its_lanes_and_its_story(browser: &Browser) {
     browser.wait_until("!document.querySelector('.remedy[aria-current]')");
     assert_eq!(browser.errors(), json!([]));
 
+    browser.open(served.timeline());
+    browser.click(".problem h3 a", "OverridesStale");
+    assert_shows(browser, "h1", &["OverridesStale"]);
+    browser.eval("history.back()");
+    browser.wait_until("Boolean(document.querySelector('#earlier-problems')) && scrollY > 0");
+
     browser.click("#pages a", "Views");
     browser.click("#views a", "Nodes");
     assert_shows(browser, "#view", &["serving-a"]);
@@ -49,6 +55,11 @@ fn an_incident_keeps_its_lanes_and_its_story(browser: &Browser) {
     browser.click("#views a", "Mirrors");
     assert_eq!(browser.wait_for_text("#view", "does not answer"), "driftlog serve does not answer.");
     assert_shows(browser, "#recorder", &["No connection"]);
+
+    // What was open at a moment is listed even if `--since` has left that moment out.
+    let [since, at] = ["resolvedAt", "since"].map(|field| findings["findings"][0][field].as_str().unwrap());
+    let _served = open(browser, &sandbox, &format!("--store store --since {since} --at {at}"));
+    assert_shows(browser, "#current", &["NodeUnlabelled"]);
 }
 
 fn the_token_can_be_given_in_either_way(browser: &Browser) {

@@ -61,6 +61,10 @@ fn a_crash_with_its_log_line(browser: &Browser) {
 
         browser.click("#shortcuts a", "Logs");
         assert_shows(browser, "#detail .log", &[&error]);
+
+        browser.fill("#text", &format!("{verb}-junk kubectl-edit"));
+        assert_shows(browser, "#current", &[name]);
+        assert_shows(browser, "#latest", &["modified by kubectl-edit", time]);
         assert_eq!(browser.errors(), json!([]));
     }
 }

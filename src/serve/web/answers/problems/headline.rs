@@ -25,7 +25,8 @@ pub fn json(problems: &Problems, index: &Index, moment: &Moment, filter: &Filter
     };
 
     let mut notes = Vec::from_iter(moment.inference_notice());
-    notes.extend(limits::caveats(moment).iter().map(|caveat| format!("{}.", capitalized(caveat))));
+    let caveats = limits::caveats(moment);
+    notes.extend(caveats.iter().map(|caveat| format!("{}.", capitalized(caveat))));
     if let Some(scope) = filter.describe() {
         let hidden =
             if problems.hidden > 0 { format!(" It hides {}.", count(problems.hidden, "problem")) } else { "".into() };
@@ -44,15 +45,14 @@ pub fn json(problems: &Problems, index: &Index, moment: &Moment, filter: &Filter
         && health.unseen.is_empty()
         && health.basis.check_errors.is_empty()
         && health.basis.not_recorded.is_empty();
-    let has_urgent_alert = moment.alerts().is_some_and(|it| it.firing.iter().any(|alert| alert.is_urgent()));
-    let tone = if !trouble.is_empty() || has_urgent_alert && filter.is_empty() {
+    let tone = if !trouble.is_empty() || moment.has_urgent_alert() && filter.is_empty() {
         "failing"
     } else if is_all_seen {
         "healthy"
     } else {
         "unknown"
     };
-    json!({"tone": tone, "title": printable(&title), "notes": Vec::from_iter(notes.iter().map(|note| printable(note)))})
+    json!({"tone": tone, "isStale": !caveats.is_empty(), "title": printable(&title), "notes": Vec::from_iter(notes.iter().map(|note| printable(note)))})
 }
 
 fn capitalized(text: &str) -> String {

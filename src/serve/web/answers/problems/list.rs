@@ -1,6 +1,7 @@
 //! Puts failures and findings into one list, worst first, and gives each its likely cause.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use anyhow::Result;
 use driftlog_engine::{Finding, ObjectKey, Remedy, Severity, Span, Time, shortened};
@@ -42,12 +43,17 @@ impl<'a> Problems<'a> {
     pub fn at(index: &'a Index, moment: &'a Moment, filter: &Filter) -> Result<Problems<'a>> {
         let now = moment.time;
         let ailments = &moment.health().ailments;
-        let passing = Vec::from_iter(ailments.iter().filter(|resource| filter.accepts_failure(resource)));
+        let causes = moment.causes()?;
+        let passing = Vec::from_iter(ailments.iter().filter(|it| filter.accepts_failure(it, causes.get(&it.owner))));
         let failing = passing.len();
         let mut hidden = ailments.len() - failing;
-        let mut all = Vec::from_iter(health::worst_first(passing, moment.causes()?).into_iter().map(Problem::Failure));
+        let mut all = Vec::from_iter(health::worst_first(passing, causes).into_iter().map(Problem::Failure));
 
-        for finding in index.chart.report().findings().into_iter().filter(|finding| finding.since <= now) {
+        // The chart lacks the findings that ended before `--since`, but the state has those of its own moment.
+        let is_left_out = index.since.is_some_and(|since| now < since);
+        let findings =
+            if is_left_out { moment.state().ledger().findings().collect() } else { index.chart.report().findings() };
+        for finding in findings.into_iter().filter(|finding| finding.since <= now) {
             let problem = Problem::Finding(finding, state_at(finding, moment));
             if filter.accepts_finding(finding) {
                 all.push(problem);
@@ -63,11 +69,9 @@ impl<'a> Problems<'a> {
                 all.push(Problem::Recovered(key, mark, until));
             }
         }
-        let upkeep = index.chart.report().remedies().into_iter().filter(|remedy| {
-            let texts = [remedy.id.as_str(), &remedy.rule, &remedy.summary];
-            remedy.finding.is_none() && remedy.decided_at <= now && filter.accepts(&remedy.subject.key, texts)
-        });
-        all.extend(upkeep.map(Problem::Upkeep));
+        let upkeep =
+            index.chart.report().remedies().into_iter().filter(|it| it.finding.is_none() && it.decided_at <= now);
+        all.extend(upkeep.filter(|remedy| filter.accepts_remedy(remedy, &HashSet::new())).map(Problem::Upkeep));
 
         all.sort_by_key(Problem::rank);
         Ok(Problems { all, failing, hidden })
@@ -114,7 +118,7 @@ impl Problem<'_> {
 
     pub fn json(&self, index: &Index, moment: &Moment) -> Result<Value> {
         let own = match self {
-            Problem::Failure(failure) => failure_json(failure, moment),
+            Problem::Failure(failure) => failure_json(failure, moment)?,
             Problem::Finding(finding, state) => finding_json(finding, state, index, moment)?,
             Problem::Recovered(key, mark, until) => json!({
                 "object": name(key),
@@ -140,13 +144,13 @@ impl Problem<'_> {
     }
 }
 
-fn failure_json(failure: &Failure, moment: &Moment) -> Value {
+fn failure_json(failure: &Failure, moment: &Moment) -> Result<Value> {
     let resource = failure.resource;
     // A workload says only that it lacks pods, and a pod says why.
     let of_part = resource.symptoms.iter().find(|(key, _)| key.kind.name == "Pod");
     let symptom =
         of_part.or(resource.symptoms.first()).map(|(_, symptom)| health::describe(symptom, MAX_SUMMARY_CHARS));
-    json!({
+    Ok(json!({
         "object": name(&resource.owner),
         "severity": "failing",
         "state": if moment.inferred_from.is_some() { "inferred" } else { "failing" },
@@ -154,8 +158,8 @@ fn failure_json(failure: &Failure, moment: &Moment) -> Value {
         "since": resource.since.map(Time::micros),
         "alike": names(&failure.alike),
         "affected": names(&failure.affected),
-        "cause": failure.likely_cause.map(cause_json),
-    })
+        "cause": moment.cause_of(&resource.owner)?.as_ref().map(cause_json),
+    }))
 }
 
 fn finding_json(finding: &Finding, state: &str, index: &Index, moment: &Moment) -> Result<Value> {

@@ -59,15 +59,13 @@ fn waiting_remedies<'a>(moment: &'a Moment, filter: &Filter) -> Vec<&'a Remedy> 
     let ledger = moment.state().ledger();
     let passing = ledger.findings().filter(|finding| filter.accepts_finding(finding));
     let passing: HashSet<_> = passing.map(|finding| &finding.id).collect();
-    let passes = |remedy: &Remedy| {
-        remedy.finding.as_ref().is_some_and(|id| passing.contains(id))
-            || filter.accepts(&remedy.subject.key, [remedy.id.as_str(), &remedy.rule, &remedy.summary])
-    };
-    ledger.remedies().filter(|remedy| remedy.awaits_person() && passes(remedy)).collect()
+    let waiting =
+        ledger.remedies().filter(|remedy| remedy.awaits_person() && moment.had_begun(Some(remedy.decided_at)));
+    waiting.filter(|remedy| filter.accepts_remedy(remedy, &passing)).collect()
 }
 
 fn progressing(moment: &Moment, filter: &Filter) -> Value {
-    let passing = moment.health().progressing.iter().filter(|resource| filter.accepts_failure(resource));
+    let passing = moment.health().progressing.iter().filter(|resource| filter.accepts_failure(resource, None));
     names(&Vec::from_iter(passing.map(|resource| &resource.owner)))
 }
 

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { changeItem } from "../parts/change.js";
-import { count, pager, whenLoaded } from "../parts/common.js";
+import { count, pager, sinceNotice, whenLoaded } from "../parts/common.js";
 import { load } from "../resources.js";
 import { replaceRoute } from "../route.js";
 import { formatTime } from "../time.js";
@@ -20,6 +20,7 @@ const FIELDS_SHOWN = 3;
  * @returns {string}
  */
 export function noChanges({ filter, recording, at }) {
+  if (recording.since !== null && at < recording.since) return "serve --since leaves out the changes of this time.";
   if (Object.values(filter).some(Boolean)) return "No recorded change passes the filter.";
   if (recording.isSnapshot)
     return "A snapshot shows no change but the rollouts of Deployments, and this one shows none.";
@@ -49,6 +50,7 @@ function feed(state, answer) {
       h("p", { class: "faint" }, `${count(total, "change")} up to ${formatTime(state.at)} UTC, newest first`),
       answersSwitch(state, answer),
     ),
+    sinceNotice(state),
     state.recording.isSnapshot && h("p", { class: "note" }, inferred),
     total > 0 ? h("ol", { id: "feed", class: "list card" }, items) : h("p", { class: "placeholder" }, noChanges(state)),
     pager(answer),

@@ -30,7 +30,7 @@ function healthLine(label, objects, asOf) {
 
 /** @param {Comparison} answer @param {number} from @param {number} to @returns {Content} */
 function differences(answer, from, to) {
-  const { health, objects, total, transient, recordedSince } = answer;
+  const { health, created, objects, total, transient, recordedSince } = answer;
   const lines = [healthLine("Began to fail", health.began, to), healthLine("Ended", health.ended, from)];
   const unrecorded =
     recordedSince !== null &&
@@ -41,11 +41,14 @@ function differences(answer, from, to) {
   return [
     unrecorded && h("p", { class: "note" }, unrecorded),
     lines.some(Boolean) && section("health-changes", "Health", h("div", { class: "card padded" }, lines)),
-    section(
-      "differences",
-      `${count(total, "object")} that changed, edited ones first`,
-      total > 0 ? h("ol", { class: "list card" }, items) : none,
-    ),
+    created.total > 0 &&
+      section("created", "Created in between", h("p", { class: "card padded" }, incidentLinks(created, to))),
+    (total > 0 || created.total === 0) &&
+      section(
+        "differences",
+        `${count(total, "object")} that changed, edited ones first`,
+        total > 0 ? h("ol", { class: "list card" }, items) : none,
+      ),
     pager(answer),
     transient > 0 && h("p", { class: "faint" }, `In between, ${count(transient, "other object")} came and went.`),
   ];

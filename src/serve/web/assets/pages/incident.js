@@ -63,6 +63,18 @@ function period({ since, until, at }, end) {
   return `${until ? "From" : "Since"} ${formatTime(since)} UTC, for ${formatDuration((until ?? at ?? end) - since)}${asOf}`;
 }
 
+/**
+ * An incident stays as it is while the slider moves. For a failing object, this offers to ask again about that moment.
+ * @param {State} state
+ * @param {Incident} incident
+ * @returns {View | false}
+ */
+function otherMoment({ route }, { at }) {
+  if (at === undefined || route.at === undefined || route.at === at) return false;
+  const link = h("a", { href: href({ asOf: route.at }) }, `Ask about ${formatTime(route.at)} instead.`);
+  return h("p", { class: "faint" }, `This is how it was at ${formatTime(at)}. `, link);
+}
+
 /** @param {State} state @param {Incident} incident @returns {View} */
 function heading(state, incident) {
   const { subject, title, story, severity, objects } = incident;
@@ -88,6 +100,7 @@ function heading(state, incident) {
       h("p", { class: "faint" }, chip, ` ${period(incident, state.whole[1])}`, story && ` · ${story}`),
       incident.summary.map((line) => h("p", { class: "summary" }, withLinks(line, objects))),
       incident.notices?.map((notice) => h("p", { class: "note" }, capitalized(notice))),
+      otherMoment(state, incident),
     ),
   );
 }

@@ -172,9 +172,11 @@ function blindSpots({ limits }) {
 }
 
 /** @param {State} state @param {Problems} answer @returns {View} */
-function headline({ recording, whole, edition }, { headline: { tone, title, notes }, at }) {
-  const isStale = edition !== undefined && !["none", "recording"].includes(recording.daemon.state);
-  const when = at < whole[1] ? `, ${formatDuration(whole[1] - at)} before the end` : isStale ? ", the last record" : "";
+function headline({ recording, whole, edition }, { headline: verdict, at }) {
+  const { tone, title, notes } = verdict;
+  const hasStopped = edition !== undefined && !["none", "recording"].includes(recording.daemon.state);
+  const isStale = hasStopped || verdict.isStale;
+  const when = at < whole[1] ? `, ${formatDuration(whole[1] - at)} before the end` : "";
   const source = [recording.name, recording.cluster].filter(Boolean).join(" · ");
   return h(
     "div",

@@ -1,7 +1,7 @@
 // The page with a lane for every object that passes the filter.
 
 import { h } from "../dom.js";
-import { count } from "../parts/common.js";
+import { count, sinceNotice } from "../parts/common.js";
 import { lanesPanel } from "../parts/lanes.js";
 import { lastAnswer } from "../resources.js";
 
@@ -24,6 +24,7 @@ export function timelinePage(state) {
         total === undefined ? " " : `${count(total, "object")} under their owners, those in trouble first`,
       ),
     ),
+    sinceNotice(state),
     state.recording.isSnapshot && h("p", { class: "note" }, inferred),
     panel,
   ];

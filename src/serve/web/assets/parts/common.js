@@ -136,3 +136,14 @@ export function slider(id, state, [from, to]) {
     oninput,
   });
 }
+
+/**
+ * Says that `serve --since` leaves something out, if it does.
+ * @param {State} state
+ * @returns {View | false}
+ */
+export function sinceNotice({ recording: { since } }) {
+  return (
+    since !== null && h("p", { class: "note" }, `serve --since leaves out the events before ${formatTime(since)} UTC.`)
+  );
+}

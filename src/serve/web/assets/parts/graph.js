@@ -13,7 +13,7 @@ function box({ object, status, note, isCause }) {
     "div",
     { class: isCause ? "node cause" : "node" },
     statusIcon(status),
-    h("div", {}, linkTo(object.id, object.name), h("small", {}, [placeOf(object), note].filter(Boolean).join(" · "))),
+    h("div", {}, linkTo(object.id, object.name), h("small", {}, [placeOf(object), note].filter(Boolean).join(", "))),
     isCause && h("span", { class: "chip cause" }, "cause"),
   );
 }

@@ -28,9 +28,9 @@ let scrolledTo = "";
  * @param {State} state
  * @returns {Range}
  */
-export function shownRange({ route, page, opening }) {
+export function shownRange({ route, page, opening, recording }) {
   const incident = page === "incident" ? lastAnswer(route.story ? "finding" : "why") : undefined;
-  const fitted = incident?.range ?? opening;
+  const fitted = incident?.range ?? recording.fitted ?? opening;
   const from = route.from ?? fitted[0];
   const to = route.to ?? (route.from === undefined ? fitted[1] : opening[1]);
   return from < to ? [from, to] : fitted;

@@ -43,8 +43,9 @@ function activityChart(slices) {
 }
 
 /** @param {State} state @returns {View} */
-function liveButton({ route, recording, edition }) {
-  const isFollowing = edition !== undefined && route.record === undefined && route.asOf === undefined;
+function liveButton({ route, recording, edition, whole }) {
+  const isHeld = route.record !== undefined || route.asOf !== undefined || (route.to ?? whole[1]) < whole[1];
+  const isFollowing = edition !== undefined && !isHeld;
   const onclick = () => navigate(href({ at: undefined, asOf: undefined, record: undefined, to: undefined }));
   const text = recording.daemon.state === "recording" ? "Live" : "Latest";
   const title = "Follow the end of the recording";
