@@ -178,7 +178,7 @@ mod tests {
         let minified =
             |port: u32| json!(Vec::from_iter((0..2000).map(|n| if n == 1500 { port } else { n }))).to_string();
         let diff = printed(json!({"conf": minified(80)}), json!({"conf": minified(8080)}));
-        assert!(diff.contains("\n 1499,\n-80,\n+8080,\n") && diff.len() < 200, "{diff}");
+        assert!(diff.contains("\n 1499,\n-«80,»\n+«8080,»\n") && diff.len() < 200, "{diff}");
     }
 
     #[test]

@@ -8,7 +8,7 @@ const SHORTEST: Span = Span::seconds(10);
 
 /// The lanes of the objects that a health report has listed as failing. Their pods and other parts are left out.
 pub fn failed_lanes(chart: &Chart) -> impl Iterator<Item = (&ObjectKey, &Lane)> {
-    chart.lanes().iter().filter(|(_, lane)| lane.has_failed() && !lane.has_failed_as_part())
+    chart.lanes().iter().filter(|(_, lane)| lane.has_failed() && lane.failed_under().is_none())
 }
 
 pub fn is_failing(lane: &Lane, time: Time) -> bool {

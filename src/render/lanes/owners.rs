@@ -6,12 +6,15 @@ use driftlog_replay::Chart;
 /// Owners can form a cycle.
 const MAX_DEPTH: usize = 8;
 
-/// The object's owner, if that has a lane.
+/// The object's owner, if that has a lane, or else the workload under which it has failed.
 pub fn owner<'a>(chart: &'a Chart, key: &ObjectKey) -> Option<&'a ObjectKey> {
-    let named = chart.lanes().get(key)?.owner()?;
+    let lane = chart.lanes().get(key)?;
+    let named = lane.owner()?;
     // A reference does not say whether its custom kind is cluster-scoped.
     let outside = || chart.lanes().get_key_value(&ObjectKey { namespace: Name::default(), ..named.clone() });
-    chart.lanes().get_key_value(named).or_else(outside).map(|(owner, _)| owner)
+    // A capture may have a failing pod and lack its ReplicaSet.
+    let workload = || chart.lanes().get_key_value(lane.failed_under()?);
+    chart.lanes().get_key_value(named).or_else(outside).or_else(workload).map(|(owner, _)| owner)
 }
 
 /// The object's owner, the owner of that, and so on.

@@ -113,7 +113,8 @@ pub fn of_health(moment: &Moment, filter: &Filter) -> Result<Page> {
         let firing = Vec::from_iter(snapshot.in_namespace(filter.namespace.as_deref()));
         page.fields("Alerts", alerts::group_by_name(&firing).iter().map(|group| alerts::describe(group, now)));
     }
-    if moment.inferred_from.is_none() {
+    // The counts are of the whole cluster, in the state that was recorded.
+    if moment.inferred_from.is_none() && filter.is_empty() {
         page.fields("Objects", health::basis_fields(report).into_iter().find(|it| it.0 == "Objects").map(|it| it.1));
     }
     Ok(page)

@@ -39,6 +39,8 @@ fn the_page_follows_the_daemon_and_says_when_it_has_died(browser: &Browser) {
     browser.wait_for_text("#detail", "name: web");
     browser.eval("document.querySelector('#inspector .tabs a').focus()");
     let first_end = browser.eval("slider.title");
+    // The page shows whole seconds, so the change must come in a later one.
+    browser.wait_until("Date.now() > Date.parse(`${moment.value.replace(' ', 'T')}Z`) + 1000");
     scale(2);
     wait_for_replicas(2);
     assert_eq!(is_live(), true);

@@ -162,7 +162,12 @@ impl Browser {
     /// Returns the exceptions and Content Security Policy violations of the page, and in Chromium its failed requests.
     pub fn errors(&self) -> Value {
         match self.kind {
-            BrowserKind::Chromium => self.execute("se/log", json!({"type": "browser"})),
+            BrowserKind::Chromium => {
+                // A page goes on polling for a moment after a test has stopped its server.
+                let log = self.execute("se/log", json!({"type": "browser"}));
+                let entries = log.as_array().into_iter().flatten();
+                entries.filter(|entry| !entry.to_string().contains("net::ERR_CONNECTION")).cloned().collect()
+            }
             BrowserKind::Firefox => self.eval("window.caught"),
         }
     }

@@ -18,8 +18,8 @@ pub struct ObjectHealth {
     pub status: HealthStatus,
     /// The symptoms that give it that status, its own first.
     pub symptoms: Vec<Symptom>,
-    /// Whether a report lists it under another object, as it lists a pod under its Deployment.
-    pub is_part: bool,
+    /// The other object that a report lists it under, such as the Deployment of a pod.
+    pub part_of: Option<ObjectKey>,
 }
 
 /// Keeps the rows of the `health` view current, and judges single objects by them.
@@ -135,7 +135,7 @@ impl HealthTracker {
         Some(ObjectHealth {
             status: if is_excused { HealthStatus::Progressing } else { worst },
             symptoms: symptoms.take(MAX_SYMPTOMS).cloned().collect(),
-            is_part,
+            part_of: is_part.then(|| workload.clone()),
         })
     }
 
@@ -150,6 +150,6 @@ impl HealthTracker {
             None if !is_unknown => (HealthStatus::Healthy, Vec::new()),
             _ => (HealthStatus::Unknown, Vec::new()),
         };
-        ObjectHealth { status, symptoms, is_part: false }
+        ObjectHealth { status, symptoms, part_of: None }
     }
 }

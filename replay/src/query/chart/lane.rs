@@ -13,7 +13,7 @@ pub struct Lane {
     marks: Vec<Mark>,
     has_failed: bool,
     has_warnings: bool,
-    pub(super) has_failed_as_part: bool,
+    pub(super) failed_under: Option<ObjectKey>,
     pub(super) owner: Option<ObjectKey>,
     /// `None` while the object does not exist.
     pub(super) latest: Option<Arc<Object>>,
@@ -98,9 +98,9 @@ impl Lane {
         self.owner.as_ref()
     }
 
-    /// Whether a health report listed its failure under another object, as it lists a pod's under its Deployment.
-    pub fn has_failed_as_part(&self) -> bool {
-        self.has_failed_as_part
+    /// The other object that a health report listed its failure under, such as the Deployment of a pod.
+    pub fn failed_under(&self) -> Option<&ObjectKey> {
+        self.failed_under.as_ref()
     }
 
     /// The last mark up to `time` that gives the object's status.

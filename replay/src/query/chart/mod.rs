@@ -213,7 +213,9 @@ impl Chart {
 
     fn add_health_mark(&mut self, key: &ObjectKey, mark: Mark, health: Option<&ObjectHealth>) {
         let lane = self.lane(key);
-        lane.has_failed_as_part |= mark.standing == Some(ObjectStatus::Failing) && health.is_some_and(|it| it.is_part);
+        if mark.standing == Some(ObjectStatus::Failing) {
+            lane.failed_under = health.and_then(|health| health.part_of.clone());
+        }
         lane.add(mark);
     }
 

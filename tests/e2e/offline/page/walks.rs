@@ -71,7 +71,7 @@ fn a_crash_with_its_log_line(browser: &Browser) {
 
 fn an_edited_config_map(browser: &Browser) {
     let sandbox = Sandbox::new();
-    browser.resize(1440, 1010);
+    browser.resize(1440, 960);
     let outages = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/incidents/outages.jsonl.zst");
     let _served = open(browser, &sandbox, &format!("-f {}", outages.display()));
     assert_shows(browser, "#current", &["ConfigMap shop/web-settings modified by kubectl-edit"]);

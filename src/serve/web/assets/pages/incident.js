@@ -137,6 +137,7 @@ function causeSections(incident) {
   return [
     best ?? (noCause && section("cause", "Cause", h("p", { class: "card padded" }, noCause))),
     ...crashes.filter(({ message, log }) => message || log.length > 0).map(crashSection),
+    adviceSection(incident),
     ...others,
   ];
 }
@@ -158,34 +159,34 @@ function relatedFindings({ findings = [] }) {
   return items.length > 0 && section("findings", "Findings in this chain", h("div", { class: "card padded" }, items));
 }
 
+/** @param {Incident} incident @returns {View | false} */
+function groundsSection({ details, objects, story }) {
+  const card = h("div", { class: "card padded" }, pageView(details, objects));
+  return details.blocks.length > 0 && section("grounds", story ? "Evidence" : "Also found", card);
+}
+
 /** @param {State} state @param {Incident} incident @returns {Content} */
 function incidentView(state, incident) {
-  const { commands = [], details, objects, story } = incident;
+  const { commands = [], causes, objects } = incident;
   const cards = commands.map((command) => commandCard(state, command, objects));
   const commandSection = cards.length > 0 && section("commands", "Corrective commands", cards);
+  const grounds = groundsSection(incident);
+
+  // A command that waits needs the reader first, and without a cause the evidence is the best that there is.
   const isWaiting = commands.some((command) => command.orders);
-  const grounds = details.blocks.length > 0 && h("div", { class: "card padded" }, pageView(details, objects));
+  const hasCause = causes.length > 0;
+  const wide = h("div", { class: "wide" }, isWaiting && commandSection, causeSections(incident), !hasCause && grounds);
+  const narrow = h(
+    "div",
+    { class: "narrow" },
+    section("chain", "Chain", graphView(incident.graph)),
+    relatedFindings(incident),
+  );
   return [
     heading(state, incident),
-    h(
-      "div",
-      { class: "columns" },
-      h("div", { class: "wide" }, isWaiting && commandSection, causeSections(incident)),
-      h(
-        "div",
-        { class: "narrow" },
-        section("chain", "Chain", graphView(incident.graph)),
-        adviceSection(incident),
-        relatedFindings(incident),
-      ),
-    ),
+    h("div", { class: "columns" }, wide, narrow),
     section("incident-lanes", "Timeline", lanesPanel(state, incident)),
-    h(
-      "div",
-      { class: "halves" },
-      !isWaiting && commandSection,
-      grounds && section("grounds", story ? "Evidence" : "Also found", grounds),
-    ),
+    h("div", { class: "halves" }, !isWaiting && commandSection, hasCause && grounds),
   ];
 }
 
