@@ -21,7 +21,9 @@ pub fn render(page: &Page) -> Markup {
                 Block::Changes { changes } => (diff(&Diff::of_fields(changes))),
                 Block::Table { columns, rows, .. } => table {
                     thead { tr { @for column in columns { th { (column) } } } }
-                    tbody { @for row in rows { tr { @for cell in row { td.short[cell.len() <= MAX_UNBROKEN] { (cell) } } } } }
+                    tbody {
+                        @for row in rows { tr { @for cell in row { td.short[cell.len() <= MAX_UNBROKEN] { (cell) } } } }
+                    }
                 },
                 // A browser prints nothing of an element that is closed.
                 Block::Listing { title, text } => details open { summary { (title) } pre { (text) } },
@@ -38,7 +40,9 @@ fn diff(diff: &Diff) -> Markup {
                 @for line in &hunk.lines {
                     div.line data-sign=(line.sign) {
                         span.sign { (line.sign) }
-                        span { @for (differs, text) in &line.pieces { @if *differs { mark { (text) } } @else { (text) } } }
+                        span {
+                            @for (differs, text) in &line.pieces { @if *differs { mark { (text) } } @else { (text) } }
+                        }
                     }
                 }
             }

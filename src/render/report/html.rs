@@ -19,7 +19,7 @@ pub(super) fn render(report: &IncidentReport) -> String {
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 meta name="viewport" content="width=device-width";
                 title { (report.title) }
-                style { (PreEscaped(page::html::THEME)) (PreEscaped(page::html::STYLE)) (PreEscaped(lanes::STYLE)) (PreEscaped(STYLE)) }
+                style { (PreEscaped([page::html::THEME, page::html::STYLE, lanes::STYLE, STYLE].concat())) }
             }
             body.page {
                 h1 { (report.title) }
@@ -55,8 +55,9 @@ fn figure(report: &IncidentReport) -> Markup {
             }
             figcaption {
                 div.legend { @for (class, meaning) in LEGEND { span { i class=(class) {} (meaning) } } }
-                @if report.lanes.total > report.lanes.lanes.len() {
-                    p { "Of " (count(report.lanes.total, "object")) ", these " (report.lanes.lanes.len()) " matter most." }
+                @let drawn = report.lanes.lanes.len();
+                @if report.lanes.total > drawn {
+                    p { "Of " (count(report.lanes.total, "object")) ", these " (drawn) " matter most." }
                 }
             }
         }

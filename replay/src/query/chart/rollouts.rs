@@ -59,7 +59,7 @@ impl Rollouts {
 
     /// Returns a mark for each Deployment that, before the recording, last went back to an old ReplicaSet.
     ///
-    /// Its oldest pod gives the time. If that pod is older than another ReplicaSet, it ran throughout and dates nothing.
+    /// Its oldest pod gives the time. A pod that is older than another ReplicaSet ran throughout, and gives none.
     pub fn date_reuses(&mut self, lanes: &BTreeMap<ObjectKey, Lane>) -> Vec<(ObjectKey, Mark)> {
         let mut marks = Vec::new();
         self.old_sets.retain(|deployment, sets| {

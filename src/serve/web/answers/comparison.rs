@@ -111,7 +111,7 @@ fn health_changes(chart: &Chart, range: Range, filter: &Filter) -> Value {
     json!({"began": names(&began), "ended": names(&ended)})
 }
 
-/// Whether the object was failing when it was first recorded, does not say since when, and has been failing up to `time`.
+/// Whether its failure at `time` was already there when it was first recorded, and does not say since when.
 fn fails_since_unknown_time(lane: &Lane, time: Time) -> bool {
     let onset = failures::periods(lane).into_iter().rfind(|(first, _)| first.time <= time);
     let first_seen = lane.marks().iter().find(|mark| !mark.is_inferred);

@@ -1,4 +1,4 @@
-//! The Kubernetes Events about an object and about all that it owns, including those that the cluster has since dropped.
+//! The Events about an object and about all that it owns, including those that the cluster has since dropped.
 
 use std::cmp::Reverse;
 

@@ -33,10 +33,11 @@ pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
         .remedies
         .iter()
         .map(|remedy| command::json(remedy, source, |command| explanation::changes_of(&explained, command)));
+    let causes = triggers.iter().map(|(summary, diff)| json!({"label": "Began with", "change": summary, "diff": diff}));
     let body = json!({
         "subject": name(subject),
         "since": since.micros(),
-        "causes": Vec::from_iter(triggers.iter().map(|(summary, diff)| json!({"label": "Began with", "change": summary, "diff": diff}))),
+        "causes": Vec::from_iter(causes),
         "noCause": triggers.is_empty().then(|| explanation::why_no_trigger(since, &result)),
         "commands": Vec::from_iter(commands),
         "details": explanation::grounds(&explained, MAX_LISTED),

@@ -1,4 +1,4 @@
-// The entry point. It polls the recording, and draws the whole page again whenever that, the route or an answer changes.
+// The entry point. It polls the recording, and draws the page whenever that, the route or an answer changes.
 
 import { messageOf, request, Unauthorized, Unreachable } from "./api.js";
 import { byId, h, render } from "./dom.js";

@@ -56,7 +56,13 @@ export function load(endpoint, parameters, { subject = "", edition }) {
   return slot;
 }
 
-/** @param {Slot} slot @param {string} endpoint @param {Parameters} parameters @param {string=} edition @returns {Promise<void>} */
+/**
+ * @param {Slot} slot
+ * @param {string} endpoint
+ * @param {Parameters} parameters
+ * @param {string=} edition
+ * @returns {Promise<void>}
+ */
 async function fetchInto(slot, endpoint, parameters, edition) {
   const query = JSON.stringify(parameters);
   const began = performance.now();

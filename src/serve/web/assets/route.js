@@ -1,4 +1,4 @@
-// The route is what the user has chosen. It is kept in the URL's fragment, so a link shows another person the same page.
+// The route is what the user has chosen. It is kept in the URL's fragment, so a link shows others the same page.
 
 import { saveToken } from "./api.js";
 import { parseTime, SECOND, toIso } from "./time.js";

@@ -20,9 +20,9 @@
  * @typedef {{from: number, to: number | null, reason: string}} Gap
  * @typedef {{state: "none" | "stopped" | "starting" | "failing" | "recording" | "unknown", cause: string}} Daemon
  * @typedef {{edition: string, name: string, cluster: string | null, daemon: Daemon, whole: Range | null,
- *   opening: Range | null, fitted: Range | null, since: number | null, start: number | null, activity: [number, boolean][] | null, at: number | null,
- *   isSnapshot: boolean, warnings: string[], gaps: Gap[], namespaces: string[], kinds: string[], views: string[],
- *   legend: [string, string][]}} Recording
+ *   opening: Range | null, fitted: Range | null, start: number | null, since: number | null, at: number | null,
+ *   activity: [number, boolean][] | null, isSnapshot: boolean, warnings: string[], gaps: Gap[], namespaces: string[],
+ *   kinds: string[], views: string[], legend: [string, string][]}} Recording
  */
 
 /**
@@ -55,8 +55,9 @@
  *   cause?: {label: string, changes: Change[]} | null}} Problem
  * @typedef {{id: string, story: string, subject: Name, summary: string, state: string, page: Page,
  *   orders: {approve: string, reject: string} | null}} Command
- * @typedef {Paged & {at: number, headline: {tone: string, title: string, notes: string[], isStale: boolean}, problems: Problem[],
- *   current: number, progressing: Names, waiting: Command[], waitingTotal: number, alerts: Labelled[], limits: Labelled[],
+ * @typedef {{tone: string, title: string, notes: string[], isStale: boolean}} Headline
+ * @typedef {Paged & {at: number, headline: Headline, problems: Problem[], current: number, progressing: Names,
+ *   waiting: Command[], waitingTotal: number, alerts: Labelled[], limits: Labelled[],
  *   upgrades: {object: Name, title: string, fields: Labelled[]}[]}} Problems
  */
 

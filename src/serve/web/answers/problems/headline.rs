@@ -52,7 +52,8 @@ pub fn json(problems: &Problems, index: &Index, moment: &Moment, filter: &Filter
     } else {
         "unknown"
     };
-    json!({"tone": tone, "isStale": !caveats.is_empty(), "title": printable(&title), "notes": Vec::from_iter(notes.iter().map(|note| printable(note)))})
+    let notes = Vec::from_iter(notes.iter().map(|note| printable(note)));
+    json!({"tone": tone, "isStale": !caveats.is_empty(), "title": printable(&title), "notes": notes})
 }
 
 fn capitalized(text: &str) -> String {

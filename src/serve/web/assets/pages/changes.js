@@ -40,7 +40,7 @@ function answersSwitch({ route }, { hiddenAnswers }) {
 function feed(state, answer) {
   const { changes, total, routine } = answer;
   const inferred = "This is one snapshot. It shows only rollouts, which are inferred from ReplicaSets.";
-  const leftOut = `The feed leaves out changes of status, and ${count(routine, "routine change")} of ReplicaSets and Pods.`;
+  const leftOut = `Left out are changes of status, and ${count(routine, "routine change")} of ReplicaSets and Pods.`;
   const items = changes.map((change) => changeItem(change, 0, FIELDS_SHOWN));
   return [
     h(

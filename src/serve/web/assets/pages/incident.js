@@ -9,10 +9,10 @@ import { graphView } from "../parts/graph.js";
 import { lanesPanel } from "../parts/lanes.js";
 import { inspecting, linkTo, objectLink, pathOf, withLinks } from "../parts/links.js";
 import { logView } from "../parts/logs.js";
+import { iconOf, incidentHref, loadProblems } from "../parts/problems.js";
 import { lastAnswer, load } from "../resources.js";
 import { href, pageHref } from "../route.js";
 import { formatDuration, formatTime } from "../time.js";
-import { iconOf, incidentHref, loadProblems } from "./overview.js";
 
 /** @import {Content, View} from "../dom.js" */
 /** @import {Resource} from "../resources.js" */
@@ -60,7 +60,8 @@ function period({ since, until, at }, end) {
   if (since === null) return at ? `As of ${formatTime(at)} UTC` : "";
   if (until === since) return `At ${formatTime(since)} UTC`;
   const asOf = at && at < end ? `, as of ${formatTime(at)}` : "";
-  return `${until ? "From" : "Since"} ${formatTime(since)} UTC, for ${formatDuration((until ?? at ?? end) - since)}${asOf}`;
+  const length = formatDuration((until ?? at ?? end) - since);
+  return `${until ? "From" : "Since"} ${formatTime(since)} UTC, for ${length}${asOf}`;
 }
 
 /**
