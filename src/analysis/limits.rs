@@ -1,22 +1,17 @@
 //! Lists what driftlog could not see at a moment, so that finding nothing is never taken for more than it is.
 
-use driftlog_engine::{Skipped, Time};
+use driftlog_engine::Time;
 use driftlog_replay::Chart;
 use serde::Serialize;
 
-use super::{Moment, blind_rules};
+use super::Moment;
 use crate::render::text::{count, printable};
-use crate::render::{health, lanes};
+use crate::render::{decisions, health, lanes};
 
 #[derive(Serialize)]
 pub struct Limit {
     pub label: &'static str,
     pub text: String,
-}
-
-/// The rules that lacked data, apart from those for a platform that the cluster does not have.
-pub fn blind_rules(moment: &Moment) -> Vec<Skipped> {
-    blind_rules::worth_showing(&moment.state().skipped(), moment.state())
 }
 
 /// Warnings that the state of a moment may be out of date.
@@ -31,8 +26,8 @@ pub fn at(moment: &Moment, chart: &Chart, warnings: &[String]) -> Vec<Limit> {
 
     let caveats = caveats(moment).into_iter().filter(|caveat| !warnings.contains(caveat));
     warnings.iter().cloned().chain(caveats).for_each(|text| add("Warning", text));
-    for Skipped { rule, needs, .. } in blind_rules(moment) {
-        add("Blind rule", format!("{rule} has no data for {}", needs.join(", ")));
+    for skipped in moment.blind_rules() {
+        add("Blind rule", decisions::missing_data(skipped));
     }
     if lanes::is_snapshot(chart) {
         let text = "A snapshot cannot show an ignored change, a deleted child, old configuration or a hot loop.";

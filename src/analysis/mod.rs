@@ -2,11 +2,13 @@
 //! one moment, and what could not be seen.
 
 pub mod blind_rules;
+mod crash_logs;
 mod filter;
 pub mod limits;
 mod moment;
 mod source;
 
+pub use crash_logs::CrashLogs;
 pub use filter::Filter;
 pub use moment::Moment;
 pub use source::Source;

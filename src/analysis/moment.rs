@@ -3,19 +3,17 @@
 //! A moment before the recording is inferred from the first state that was recorded, as when someone goes back in a
 //! must-gather. That state proves that an object existed since its creation, and that a symptom held since it began.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use driftlog_engine::{Health, ObjectKey, Span, State, Time, health};
+use driftlog_engine::{Health, ObjectKey, Skipped, Span, State, Time, health};
 use driftlog_replay::{Alert, AlertSnapshot, Cause, Investigator, LikelyCauses, Past, ReplayResult, Scan, Tail, Why};
 
-use super::Source;
+use super::{CrashLogs, Source, blind_rules};
 
 /// A daemon has listed every kind this long after it first started.
 const FIRST_LISTING: Span = Span::minutes(1);
-/// Each log is a search through the captures, so only the first few crashes have theirs quoted.
-const MAX_LOG_SEARCHES: usize = 6;
 
 pub struct Moment {
     pub time: Time,
@@ -26,6 +24,7 @@ pub struct Moment {
     /// Changes before this time are not looked at for a cause.
     history_since: Option<Time>,
     health: OnceCell<Health>,
+    blind_rules: OnceCell<Vec<Skipped>>,
     /// The history, and how far it has been read.
     past: OnceCell<(Past, Tail)>,
     causes: OnceCell<LikelyCauses>,
@@ -58,6 +57,7 @@ impl Moment {
             source: source.clone(),
             history_since: None,
             health: OnceCell::new(),
+            blind_rules: OnceCell::new(),
             past: OnceCell::new(),
             causes: OnceCell::new(),
         }
@@ -132,6 +132,11 @@ impl Moment {
         }
     }
 
+    /// The rules that lacked data, apart from those for a platform that the cluster does not have.
+    pub fn blind_rules(&self) -> &[Skipped] {
+        self.blind_rules.get_or_init(|| blind_rules::worth_showing(&self.state().skipped(), self.state()))
+    }
+
     fn past(&self) -> Result<&Past> {
         if let Some((past, _)) = self.past.get() {
             return Ok(past);
@@ -182,12 +187,10 @@ impl Moment {
 
     /// The answer of `why`, with the logs of crashed containers if a capture has them.
     pub fn why(&self, subject: &ObjectKey) -> Result<Why> {
-        let searches = Cell::new(0);
-        let investigator = self.investigator()?.with_logs(|pod, container, is_previous| {
-            let may_search = searches.replace(searches.get() + 1) < MAX_LOG_SEARCHES && self.inferred_from.is_none();
-            let captures = self.source.captures.as_ref().filter(|_| may_search)?;
-            captures.log(&pod.namespace, &pod.name, container, is_previous).ok()?
-        });
+        let logs = CrashLogs::new(self.source.captures.as_ref().filter(|_| self.inferred_from.is_none()));
+        let investigator = self
+            .investigator()?
+            .with_logs(|pod, container, is_previous| logs.read(pod, container, is_previous).ok()?);
         let mut why = investigator.why(subject);
         why.causes.retain(|cause| self.had_begun(Some(cause.edit.time)));
         why.symptoms.retain(|(_, symptom)| self.had_begun(symptom.since));

@@ -1,6 +1,6 @@
 //! Phrases for what the engine decided: findings, and the corrective commands of their remedies.
 
-use driftlog_engine::{Command, Finding, FindingState, Goal, GoalState, Hold, Remedy, Review, Time};
+use driftlog_engine::{Command, Finding, FindingState, Goal, GoalState, Hold, Remedy, Review, Skipped, Time};
 
 /// The moment for which findings are shown.
 #[derive(Clone, Copy)]
@@ -93,4 +93,9 @@ pub fn review(review: &Review) -> String {
 /// Returns `: reason` to append to a sentence, or nothing if the reason is empty.
 pub fn colon_and(reason: &str) -> String {
     if reason.is_empty() { String::new() } else { format!(": {reason}") }
+}
+
+/// Names a rule that could not run in full, and the kinds that it lacked.
+pub fn missing_data(skipped: &Skipped) -> String {
+    format!("{} has no data for {}", skipped.rule, skipped.needs.join(", "))
 }

@@ -32,8 +32,13 @@ pub fn when_and_who(edit: &Edit) -> String {
 }
 
 /// Only `why` gives such a change: that of a node which stopped being ready.
-pub fn is_of_status(edit: &Edit) -> bool {
+fn is_of_status(edit: &Edit) -> bool {
     edit.fields.first().is_some_and(|field| field.path.starts_with("status"))
+}
+
+/// The [`verb`], or `changed its status` for a change that nobody made on purpose.
+pub fn action(edit: &Edit) -> &'static str {
+    if is_of_status(edit) { "changed its status" } else { verb(edit) }
 }
 
 /// For example, `ConfigMap shop/settings was modified at 2026-03-01T09:00:00Z by kubectl-edit`.

@@ -59,10 +59,7 @@ fn evidence(evidence: &Evidence) -> Vec<Value> {
 }
 
 pub fn past_event(PastEvent { seq, time, object, what, is_precedent, .. }: &PastEvent) -> Value {
-    let namespace = Some(&object.namespace).filter(|namespace| !namespace.is_empty());
-    let object =
-        json!({"group": object.kind.group, "kind": object.kind.name, "namespace": namespace, "name": object.name});
-    json!({"seq": seq, "time": time, "object": object, "what": what, "precedent": is_precedent})
+    json!({"seq": seq, "time": time, "object": key(object), "what": what, "precedent": is_precedent})
 }
 
 pub fn finding(finding: &Finding) -> Value {

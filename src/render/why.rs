@@ -14,6 +14,7 @@ use super::json::{key, merge};
 use super::text::{age, printable_json, shell_quoted};
 
 const MAX_FIELD_CHARS: usize = 140;
+const MAX_LOG_LINE_CHARS: usize = 400;
 
 /// Failures that have one cause, that name one missing object, or that have neither and fail in the same words.
 pub struct Group<'a> {
@@ -83,20 +84,30 @@ pub fn title(why: &Why, now: Time) -> String {
     format!("{} {state}{}", why.subject, since.unwrap_or_default())
 }
 
-pub fn confidence(cause: &Cause) -> &'static str {
-    match cause.confidence {
+/// Whether the object is the subject of the answer, or one that its chain leads to.
+pub fn is_in_chain(why: &Why, object: &ObjectKey) -> bool {
+    *object == why.subject || why.chain.iter().any(|link| link.to == *object)
+}
+
+/// How sure the cause is, and for what reason.
+pub fn certainty(cause: &Cause) -> String {
+    let confidence = match cause.confidence {
         Confidence::High => "high",
         Confidence::Medium => "medium",
         _ => "low",
-    }
+    };
+    format!("{confidence}: {}", cause.reason)
+}
+
+pub fn cause_label(cause: &Cause) -> &'static str {
+    if cause.confidence == Confidence::Low { "Possible cause" } else { "Likely cause" }
 }
 
 /// The one line under a failure in a health report.
 pub fn likely_cause(cause: &Cause) -> String {
-    let adjective = if cause.confidence == Confidence::Low { "Possible" } else { "Likely" };
     let field = cause.edit.fields.first().map(changes::phrase);
     let field = field.map(|text| format!(" ({})", shortened(&text, MAX_FIELD_CHARS)));
-    format!("{adjective} cause: {}{}", edits::sentence(&cause.edit), field.unwrap_or_default())
+    format!("{}: {}{}", cause_label(cause), edits::sentence(&cause.edit), field.unwrap_or_default())
 }
 
 /// Says that no cause was found for a failure that began at `began`. `history_since` is `None` for a single snapshot.
@@ -113,6 +124,10 @@ pub fn no_cause(began: Option<Time>, history_since: Option<Time>) -> String {
 
 pub fn crash(Crash { pod, container, exit_code, message, .. }: &Crash) -> String {
     format!("container {container} of {pod}, with code {exit_code}{}", colon_and(&shortened(message, 1000)))
+}
+
+pub fn log_lines(crash: &Crash) -> impl Iterator<Item = String> {
+    crash.log.iter().map(|line| shortened(line, MAX_LOG_LINE_CHARS))
 }
 
 pub fn unrelated(UnrelatedEdit { edit, reason, .. }: &UnrelatedEdit) -> String {

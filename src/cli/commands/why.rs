@@ -1,6 +1,5 @@
 //! `why`: says why an object is failing, or everything that is, and which change began it.
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 
@@ -12,6 +11,7 @@ use driftlog_engine::{
 use driftlog_replay::{Captures, Investigator, LikelyCauses, Past, ReplayResult, Scan};
 use serde_json::{Value, json};
 
+use crate::analysis::CrashLogs;
 use crate::cli::args::{At, NamespaceFilter, Output};
 use crate::cli::config::Loader;
 use crate::cli::global_args::GlobalArgs;
@@ -26,8 +26,6 @@ use crate::render::{json, why};
 
 /// Without a name, at most this many failures are looked into.
 const MAX_FAILURES: usize = 200;
-/// Each log is a search through the captures, so only the first few crashes have theirs quoted.
-const MAX_LOG_SEARCHES: usize = 6;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,11 +75,10 @@ impl Args {
 
         let Knowledge { past, result, health, captures, .. } = knowledge;
         let now = as_of(result).time;
-        let searches = Cell::new(0);
+        let logs = CrashLogs::new(captures.as_ref());
         let investigator =
             Investigator::new(past, &result.state, health, now).with_logs(|pod, container, is_previous| {
-                let captures = captures.as_ref().filter(|_| searches.replace(searches.get() + 1) < MAX_LOG_SEARCHES)?;
-                captures.log(&pod.namespace, &pod.name, container, is_previous).inspect_err(|error| warn(error)).ok()?
+                logs.read(pod, container, is_previous).inspect_err(|error| warn(error)).ok()?
             });
         let is_open = |finding: &&Finding| finding.state == FindingState::Open;
         let context = Context {

@@ -1,14 +1,12 @@
 //! The answer of `why`, as a page.
 
 use anyhow::Result;
-use driftlog_engine::{Time, shortened};
+use driftlog_engine::Time;
 use driftlog_replay::{SubjectState, Why};
 
 use super::Page;
 use crate::analysis::Moment;
 use crate::render::{edits, health, why};
-
-const MAX_LOG_LINE_CHARS: usize = 400;
 
 /// The whole answer for one moment.
 pub fn page(answer: &Why, moment: &Moment) -> Result<Page> {
@@ -24,7 +22,7 @@ pub fn page(answer: &Why, moment: &Moment) -> Result<Page> {
     page.fields("Symptoms", health::symptom_lines(&answer.subject, &answer.symptoms));
     for crash in &answer.crashes {
         page.field("Last exit", why::crash(crash));
-        page.fields("Its log", crash.log.iter().map(|line| shortened(line, MAX_LOG_LINE_CHARS)));
+        page.fields("Its log", why::log_lines(crash));
     }
     page.fields("Chain", answer.chain.iter().map(why::link));
 
@@ -32,7 +30,7 @@ pub fn page(answer: &Why, moment: &Moment) -> Result<Page> {
         page.field(if index == 0 { "Cause" } else { "Or else" }, edits::sentence(&cause.edit));
         page.changes(&cause.edit.fields);
         page.field("Effect", &cause.link);
-        page.field("Certainty", format_args!("{}: {}", why::confidence(cause), cause.reason));
+        page.field("Certainty", why::certainty(cause));
     }
     if answer.causes.is_empty() && answer.state != SubjectState::NotFailing {
         page.field("Cause", why::no_cause(answer.since, moment.recorded_since()?));

@@ -120,6 +120,5 @@ fn tone_of(state: CommandState) -> Tone {
 
 /// Prints the rules that could not run in full, each with the kinds that it lacked.
 pub fn print_skipped_rules(screen: &mut Screen, skipped: &[Skipped]) {
-    let describe = |skipped: &Skipped| format!("{} has no data for {}", skipped.rule, skipped.needs.join(", "));
-    screen.fields("Blind spots", skipped.iter().map(describe));
+    screen.fields("Blind spots", skipped.iter().map(decisions::missing_data));
 }

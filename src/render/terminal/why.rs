@@ -1,6 +1,6 @@
 //! Prints the answer of `why`: the symptoms, the chain, the causes, and last what to do.
 
-use driftlog_engine::{Finding, ObjectKey, Time, shortened};
+use driftlog_engine::{Finding, ObjectKey, Time};
 use driftlog_replay::{Cause, Crash, SubjectState, Why};
 
 use super::{FIELD_DETAIL_INDENT, Screen, Tone, changes, program};
@@ -12,7 +12,6 @@ use crate::render::{edits, health};
 const MAX_EXPLAINED: usize = 8;
 const MAX_FIELDS: usize = 8;
 const MAX_LINKS: usize = 12;
-const MAX_LINE_CHARS: usize = 400;
 
 /// What the answers have in common.
 pub struct Context<'a> {
@@ -51,10 +50,7 @@ pub fn print(screen: &mut Screen, answer: &Why, context: &Context) {
     screen.fields("Symptoms", health::symptom_lines(&answer.subject, &answer.symptoms));
     screen.fields("Events", health::event_lines(&answer.subject, &answer.events, context.now));
     answer.crashes.iter().for_each(|crash| print_crash(screen, crash));
-    let is_in_chain = |finding: &&&Finding| {
-        finding.subject.key == answer.subject || answer.chain.iter().any(|link| link.to == finding.subject.key)
-    };
-    let findings = context.open_findings.iter().filter(is_in_chain);
+    let findings = context.open_findings.iter().filter(|finding| why::is_in_chain(answer, &finding.subject.key));
     screen.fields("Findings", findings.map(|it| format!("{} on {}: {}", it.id, it.subject.key, it.message)));
     screen.fields("Chain", answer.chain.iter().take(MAX_LINKS).map(why::link));
 
@@ -76,7 +72,7 @@ pub fn print(screen: &mut Screen, answer: &Why, context: &Context) {
 
 fn print_crash(screen: &mut Screen, crash: &Crash) {
     screen.field("Last exit", why::crash(crash));
-    screen.fields("Its log", crash.log.iter().map(|line| shortened(line, MAX_LINE_CHARS)));
+    screen.fields("Its log", why::log_lines(crash));
 }
 
 fn print_cause(screen: &mut Screen, label: &str, cause: &Cause) {
@@ -91,7 +87,7 @@ fn print_cause(screen: &mut Screen, label: &str, cause: &Cause) {
         screen.indented(FIELD_DETAIL_INDENT, format_args!("and {} more in -o json", fields.len() - MAX_FIELDS));
     }
     screen.field("  Effect", &cause.link);
-    screen.field("  Certainty", format_args!("{}: {}", why::confidence(cause), cause.reason));
+    screen.field("  Certainty", why::certainty(cause));
 }
 
 fn print_advice(screen: &mut Screen, answer: &Why, context: &Context) {

@@ -69,9 +69,13 @@ impl Feed {
         Ok(())
     }
 
+    pub fn unsorted(&self) -> impl Iterator<Item = &ChangeSummary> {
+        self.earlier_rollouts.iter().chain(&self.changes).chain(&self.provisional)
+    }
+
     /// Every change, newest first.
     pub fn newest_first(&self) -> Vec<&ChangeSummary> {
-        let mut all = Vec::from_iter(self.earlier_rollouts.iter().chain(&self.changes).chain(&self.provisional));
+        let mut all = Vec::from_iter(self.unsorted());
         all.sort_by_key(|change| change.order());
         all.reverse();
         all

@@ -77,8 +77,7 @@ impl ChangeSummary {
     }
 
     pub fn of_edit(edit: &Edit) -> ChangeSummary {
-        let verb = if edits::is_of_status(edit) { "changed its status" } else { edits::verb(edit) };
-        let mut summary = ChangeSummary::new(&edit.object, verb, edit.time, edit.seq);
+        let mut summary = ChangeSummary::new(&edit.object, edits::action(edit), edit.time, edit.seq);
         summary.is_time_exact &= edit.change != Change::Vanished;
         summary.is_answer = edit.is_answer;
         summary.with_writer(edit.user.as_deref(), &edit.managers).with_fields(&edit.fields)

@@ -191,11 +191,14 @@ impl Chart {
 
     /// Adds a mark if the object's health changed without a new version of it: through its parts, or as time passed.
     fn follow_health(&mut self, key: &ObjectKey, state: &State) {
+        if is_event(&key.kind) {
+            return;
+        }
         let time = state.time();
         let health = self.health_of(key, state);
         let status = health.as_ref().map_or(ObjectStatus::Gone, |health| ObjectStatus::of(health.status));
         let drawn = self.lanes.get(key).and_then(|lane| lane.status_mark(time)?.standing);
-        if is_event(&key.kind) || status == drawn.unwrap_or(ObjectStatus::Gone) {
+        if status == drawn.unwrap_or(ObjectStatus::Gone) {
             return;
         }
 

@@ -77,7 +77,7 @@ fn activity(index: &Index, range: Range) -> Vec<(u32, bool)> {
     let [from, to] = range.micros();
     let slice_of = |time: i64| (((time - from) as f64 / (to - from) as f64 * SLICES as f64) as usize).min(SLICES - 1);
     let mut slices = vec![(0, false); SLICES];
-    for change in index.feed.newest_first().into_iter().filter(|change| change.time >= from && !change.is_answer) {
+    for change in index.feed.unsorted().filter(|change| change.time >= from && !change.is_answer) {
         slices[slice_of(change.time)].0 += 1;
     }
 

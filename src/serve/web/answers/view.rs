@@ -22,13 +22,14 @@ pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
         page.fields("Inferred", moment.inference_notice());
         page.fields("Warning", limits::caveats(moment));
         let (content, total) = match view {
-            View::Health => (views::of_health(moment, &filter)?, 0),
+            View::Health => {
+                let mut content = views::of_health(moment, &filter)?;
+                health::limit_fields(moment.health()).into_iter().for_each(|(label, text)| content.field(label, text));
+                (content, 0)
+            }
             view => views::of_view(view, moment, &filter, offset, limit),
         };
         page.append(content);
-        if view == View::Health {
-            health::limit_fields(moment.health()).into_iter().for_each(|(label, text)| page.field(label, text));
-        }
         Ok(json!({"page": page, "offset": offset, "limit": limit, "total": total}))
     })
 }

@@ -1,8 +1,8 @@
 //! The incident of one failing object, from the answer of `why`.
 
 use anyhow::{Result, ensure};
-use driftlog_engine::{Finding, Time, shortened};
-use driftlog_replay::{Cause, Confidence, Crash, SubjectState, Why};
+use driftlog_engine::{Finding, Time};
+use driftlog_replay::{Cause, Crash, SubjectState, Why};
 use serde_json::{Value, json};
 
 use super::graph::Graph;
@@ -14,8 +14,6 @@ use crate::render::{edits, health, page, why};
 use crate::serve::web::Timeline;
 use crate::serve::web::parameters::{BadRequest, Parameters};
 use crate::serve::web::summaries::{ChangeSummary, name};
-
-const MAX_LOG_LINE_CHARS: usize = 400;
 
 pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
     let subject = asked.object("id")?;
@@ -61,11 +59,7 @@ fn state_of(answer: &Why, moment: &Moment) -> &'static str {
 }
 
 fn cause_json(cause: &Cause, rank: usize, moment: &Moment) -> Value {
-    let label = match cause.confidence {
-        _ if rank > 0 => "Or else",
-        Confidence::Low => "Possible cause",
-        _ => "Likely cause",
-    };
+    let label = if rank == 0 { why::cause_label(cause) } else { "Or else" };
     let diff = match cause.edit.whole_object() {
         Some(object) if cause.edit.fields.is_empty() => Diff::of_object(object, cause.edit.change.removes()),
         _ => Diff::of_fields(&cause.edit.fields),
@@ -76,14 +70,14 @@ fn cause_json(cause: &Cause, rank: usize, moment: &Moment) -> Value {
         "change": ChangeSummary::of_edit(&cause.edit),
         "diff": diff,
         "effect": printable(&cause.link),
-        "certainty": printable(&format!("{}: {}", why::confidence(cause), cause.reason)),
+        "certainty": printable(&why::certainty(cause)),
         "through": Vec::from_iter(cause.through.iter().map(ChangeSummary::of_edit)),
         "undo": undo.map(|(text, command)| json!({"text": text, "command": command.as_deref().map(printable)})),
     })
 }
 
 fn crash_json(crash: &Crash) -> Value {
-    let log = crash.log.iter().map(|line| printable(&shortened(line, MAX_LOG_LINE_CHARS)).into_owned());
+    let log = why::log_lines(crash).map(|line| printable(&line).into_owned());
     json!({
         "pod": name(&crash.pod),
         "container": printable(&crash.container),
@@ -95,9 +89,9 @@ fn crash_json(crash: &Crash) -> Value {
 
 fn related_findings<'a>(answer: &'a Why, moment: &'a Moment) -> impl Iterator<Item = &'a Finding> {
     moment.state().ledger().findings().filter(|finding| {
-        let key = &finding.subject.key;
-        let is_in_chain = *key == answer.subject || answer.chain.iter().any(|link| link.to == *key);
-        is_in_chain && finding.resolved_at.is_none() && moment.had_begun(Some(finding.since))
+        why::is_in_chain(answer, &finding.subject.key)
+            && finding.resolved_at.is_none()
+            && moment.had_begun(Some(finding.since))
     })
 }
 
@@ -111,8 +105,7 @@ fn graph(answer: &Why) -> Graph<'_> {
         graph.link(&link.from, link.relation, &link.to, &link.note);
     }
     if let Some(cause) = answer.causes.first() {
-        let note = if edits::is_of_status(&cause.edit) { "changed its status" } else { edits::verb(&cause.edit) };
-        graph.add_cause("failed after", &cause.edit.object, note);
+        graph.add_cause("failed after", &cause.edit.object, edits::action(&cause.edit));
     }
     graph
 }

@@ -10,7 +10,7 @@ use crate::serve::web::index::Index;
 
 pub fn json(problems: &Problems, index: &Index, moment: &Moment, filter: &Filter) -> Value {
     let findings = problems.all.iter().filter(|it| it.is_current() && matches!(it, Problem::Finding(..))).count();
-    let blind_rules = limits::blind_rules(moment).len();
+    let blind_rules = moment.blind_rules().len();
     let is_inferred = moment.inferred_from.is_some();
 
     let failing = (problems.failing > 0).then(|| format!("{} failing", count(problems.failing, "object")));

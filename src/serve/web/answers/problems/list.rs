@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use driftlog_engine::{Finding, ObjectKey, Remedy, Severity, Span, Time, shortened};
-use driftlog_replay::{Cause, Confidence, Mark};
+use driftlog_replay::{Cause, Mark};
 use serde_json::{Value, json};
 
 use crate::analysis::{Filter, Moment};
@@ -14,6 +14,7 @@ use crate::render::health::{self, Failure};
 use crate::render::json::merge;
 use crate::render::lanes::failures;
 use crate::render::text::printable;
+use crate::render::why;
 use crate::serve::web::index::Index;
 use crate::serve::web::summaries::{ChangeSummary, name, names};
 
@@ -196,8 +197,7 @@ fn triggers_of(finding: &Finding, index: &Index) -> Vec<ChangeSummary> {
 }
 
 fn cause_json(cause: &Cause) -> Value {
-    let label = if cause.confidence == Confidence::Low { "Possible cause" } else { "Likely cause" };
-    json!({"label": label, "changes": [ChangeSummary::of_edit(&cause.edit)]})
+    json!({"label": why::cause_label(cause), "changes": [ChangeSummary::of_edit(&cause.edit)]})
 }
 
 fn brief(text: &str) -> String {

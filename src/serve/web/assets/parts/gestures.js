@@ -71,9 +71,9 @@ function shapeAt(lane, range, target, x) {
   const hit = lane.shapes[Number(target.dataset.shape)];
   if (hit && !target.matches(".band")) return hit;
   const time = timeAt(range, x);
-  const near = lane.shapes.filter(
-    ({ from, to }) => to === null && timeAt(range, x - SNAP_PIXELS) <= from && from <= timeAt(range, x + SNAP_PIXELS),
-  );
+  const earliest = timeAt(range, x - SNAP_PIXELS);
+  const latest = timeAt(range, x + SNAP_PIXELS);
+  const near = lane.shapes.filter(({ from, to }) => to === null && earliest <= from && from <= latest);
   return near.sort((one, other) => Math.abs(one.from - time) - Math.abs(other.from - time))[0];
 }
 
