@@ -144,7 +144,11 @@ export function navigate(address) {
 export function replaceRoute(change) {
   route = { ...route, ...change };
   clearTimeout(pendingUrlUpdate);
-  pendingUrlUpdate = setTimeout(() => history.replaceState(null, "", toHash(route)), URL_DELAY_MS);
+  const { hash } = location;
+  pendingUrlUpdate = setTimeout(() => {
+    // A link or the Back button changes the address some time before `hashchange` fires, and must not be undone.
+    if (location.hash === hash) history.replaceState(null, "", toHash(route));
+  }, URL_DELAY_MS);
   changed();
 }
 

@@ -5,7 +5,11 @@ use serde_json::json;
 
 use super::{Sandbox, assert_shows, lane, open, open_demo, wait_for_lanes};
 
-in_each_browser!(an_incident_keeps_its_lanes_and_its_story, the_token_can_be_given_in_either_way);
+in_each_browser!(
+    an_incident_keeps_its_lanes_and_its_story,
+    the_token_can_be_given_in_either_way,
+    a_late_update_of_the_url_does_not_undo_a_link
+);
 
 const NODE_LANES: [&str; 4] = ["east", "serving-b", "serving-c", "serving-a"];
 
@@ -89,4 +93,27 @@ fn the_token_can_be_given_in_either_way(browser: &Browser) {
     assert_shows(browser, "#login-error", &["That token was not accepted"]);
     browser.fill("#token", served.timeline());
     wait_for_the_links_page();
+}
+
+fn a_late_update_of_the_url_does_not_undo_a_link(browser: &Browser) {
+    let sandbox = Sandbox::new();
+    let _served = open_demo(browser, &sandbox);
+    browser.wait_until("Boolean(document.querySelector('#slider'))");
+
+    // The timer that the slider sets is made to fire after the address has changed, and before `hashchange` does.
+    let timers = browser.eval(
+        "(() => {
+            const { setTimeout } = window;
+            const due = [];
+            window.setTimeout = (callback) => void due.push(callback);
+            document.querySelector('#slider').dispatchEvent(new Event('input'));
+            window.setTimeout = setTimeout;
+            location.hash = 'tab=changes';
+            due.forEach((callback) => callback());
+            return due.length;
+        })()",
+    );
+    assert_eq!(timers, 1);
+    assert_eq!(browser.eval("location.hash"), "#tab=changes");
+    assert_shows(browser, "#pages [aria-current]", &["Changes"]);
 }
