@@ -11,7 +11,8 @@
 //!                       └─ try_lease: one attempt of a LeaseElector               ─▶ Lease
 //! ```
 //!
-//! [`server`] answers HTTP requests, a [`Bucket`] holds the archive, and an [`Endpoint`] receives notifications.
+//! [`server`] answers HTTP requests, a [`RemoteDaemon`] sends them to a daemon, a [`Bucket`] holds the archive, and
+//! an [`Endpoint`] receives notifications.
 //!
 //! # Example
 //!
@@ -62,6 +63,7 @@ mod deprecated;
 mod http;
 mod kubernetes;
 mod notifications;
+mod remote;
 mod s3;
 
 #[allow(deprecated)]
@@ -70,12 +72,13 @@ pub use kubernetes::connection::{ClockReading, Connection};
 pub use kubernetes::discovery::{Catalog, ServedKind};
 pub use kubernetes::error::Error;
 pub use kubernetes::kubeconfig::{Target, token_for};
-pub use kubernetes::lease::{LeaseDeadline, LeaseElector, LeaseFailure, LeaseName, LeaseRequest, LeaseStep};
+pub use kubernetes::lease::{LeaseDeadline, LeaseElector, LeaseFailure, LeaseName, LeaseRequest, LeaseStep, Replica};
 pub use kubernetes::observation::{Delivery, MAX_DELIVERIES, Observation};
 pub use kubernetes::plan::Plan;
-pub use kubernetes::reviews::Permission;
+pub use kubernetes::reviews::{AccessVerdict, Permission, User};
 pub use kubernetes::watch::{VersionInventory, Watches};
 pub use notifications::{Endpoint, PostError};
+pub use remote::{DAEMON_HEADER, MOMENT_HEADER, Peer, RELAYED_HEADER, RemoteDaemon, RemoteReply, TOKEN_HEADER};
 pub use s3::Bucket;
 
 pub use self::http::server;

@@ -49,5 +49,8 @@ pub use session::{
     DecisionLine, Effect, Event, Orders, PauseGuard, PendingPauses, PendingWrite, RecordedClock, Session, SessionError,
     SessionOptions, Tone, snapshot_inputs, watch_plan,
 };
-pub use shell::{AuditOptions, AuditParser, AuditWebhook, ConfigLoader, ConfigRead, Daemon, DaemonOptions};
+pub use shell::{
+    AuditOptions, AuditParser, AuditWebhook, ConfigLoader, ConfigRead, Daemon, DaemonOptions, Gateway, Refusal,
+    ServeOptions,
+};
 pub use text::describe_modes;

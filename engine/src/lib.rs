@@ -50,6 +50,7 @@ mod step;
 mod text;
 mod time;
 mod views;
+mod visibility;
 
 #[allow(deprecated)]
 pub use deprecated::{Carried, Cited, Listed, Position, Reading, Sight, Wrote};
@@ -75,6 +76,7 @@ pub use views::{
     ViewRows, ViewTracker, WarningEvent, health, health_kinds, owners_of, pod_selector_of, pod_template_pointer,
     references_of, symptoms_of,
 };
+pub use visibility::{NamespaceVisibility, Visibility, VisibilityFilter};
 
 /// A string that is cheap to clone, for names.
 pub type Name = smol_str::SmolStr;

@@ -20,6 +20,9 @@ pub enum Error {
         /// The error of the operating system or the bucket.
         source: io::Error,
     },
+    /// The reader may see only a part of the store, and asked for what needs all of it.
+    #[error("only someone who may read everything in the cluster can do this")]
+    Restricted,
     /// Another writer holds the store's lock.
     #[error("the store {} is in use by another driftlog{holder}; stop that one or choose another --store", dir.display())]
     Locked {

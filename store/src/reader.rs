@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use driftlog_engine::{Expiry, Time};
+use driftlog_engine::{Expiry, Time, Visibility};
 
 use crate::archive::{PROGRESS_FILE, Progress};
 use crate::disk::{DiskPath, NumberedFile};
@@ -19,6 +19,7 @@ use crate::{Cursor, Disk, Head, Manifest, Result, Selection};
 pub struct Store {
     pub(crate) dir: DiskPath,
     pub(crate) manifest: Manifest,
+    pub(crate) visibility: Option<Arc<Visibility>>,
 }
 
 /// A segment that will not change again.
@@ -42,7 +43,18 @@ impl Store {
     /// Opens the store in a folder of another disk, such as a simulated one.
     pub fn open_on(disk: Arc<dyn Disk>, dir: &Path) -> Result<Store> {
         let dir = DiskPath { disk, path: dir.into() };
-        Ok(Store { manifest: Manifest::read(&dir)?, dir })
+        Ok(Store { manifest: Manifest::read(&dir)?, dir, visibility: None })
+    }
+
+    /// The same store for one person. [`Store::read`] leaves out what they may not see. What cannot be filtered, such
+    /// as the stored rows of the views, is then unavailable.
+    pub fn restricted_to(self, visibility: Arc<Visibility>) -> Store {
+        Store { visibility: Some(visibility), ..self }
+    }
+
+    /// What this reader may see, if that is not everything.
+    pub fn visibility(&self) -> Option<&Visibility> {
+        self.visibility.as_deref()
     }
 
     /// Starts reading the log. The cursor reads the segments that exist at this moment.

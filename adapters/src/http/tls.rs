@@ -16,6 +16,11 @@ pub(crate) fn provider() -> Arc<CryptoProvider> {
     Arc::new(provider)
 }
 
+/// Identifies one certificate.
+pub(crate) fn fingerprint(certificate: &CertificateDer) -> String {
+    blake3::hash(certificate).to_hex().to_string()
+}
+
 /// The certificate authorities to trust in addition to those that the platform's verifier finds.
 ///
 /// Given `SSL_CERT_FILE`, that verifier reads nothing else on Linux, and ignores the file on macOS. As in Go, the file

@@ -1,6 +1,6 @@
-//! Questions about the cluster as a whole: its uid, whether its API server is ready, and whether it has a namespace.
+//! Questions about the cluster as a whole: its uid, whether its API server is ready, and which namespaces it has.
 
-use driftlog_engine::{Kind, ObjectKey, Query};
+use driftlog_engine::{Kind, Name, ObjectKey, Query, Time};
 use serde_json::Value;
 
 use super::connection::JSON;
@@ -52,14 +52,34 @@ impl Connection {
 
     /// Whether the cluster has this namespace. It needs the right to list namespaces, which the default watches have.
     pub async fn has_namespace(&self, name: &str) -> Result<bool, Error> {
-        let namespaces = Resource {
-            kind: Kind::of("v1", "Namespace"),
-            api_version: "v1".into(),
-            plural: "namespaces".into(),
-            namespaced: false,
-        };
+        let namespaces = namespace_resource();
         let query = Query::one(&ObjectKey::new(namespaces.kind.clone(), "", name));
         let (_, found) = self.list_metadata(&namespaces, &query).await?;
         Ok(!found.is_empty())
+    }
+
+    /// Every namespace with the time of its creation, or `None` if this client may not list them.
+    pub async fn namespaces(&self) -> Result<Option<Vec<(Name, Option<Time>)>>, Error> {
+        let namespaces = namespace_resource();
+        let query = Query::all(namespaces.kind.clone(), None);
+        let item = |json: &[u8]| {
+            let metadata = &self.parse::<Value>("a namespace", json)?["metadata"];
+            let created_at = metadata["creationTimestamp"].as_str().and_then(|time| time.parse().ok());
+            Ok((metadata["name"].as_str().unwrap_or_default().into(), created_at))
+        };
+        match self.list(&namespaces, &query, JSON, |body| self.json_page(&query, body, item)).await {
+            Ok((_, all)) => Ok(Some(all)),
+            Err(error) if error.code() == Some(403) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+fn namespace_resource() -> Resource {
+    Resource {
+        kind: Kind::of("v1", "Namespace"),
+        api_version: "v1".into(),
+        plural: "namespaces".into(),
+        namespaced: false,
     }
 }

@@ -1,9 +1,12 @@
-//! Asks the API server what this client may do (SelfSubjectAccessReview) and whose a token is (TokenReview).
+//! Asks the API server what this client may do (SelfSubjectAccessReview), whose a token is (TokenReview), and what
+//! that user may do (SubjectAccessReview).
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
 use http::{Method, Request};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::connection::JSON;
@@ -28,23 +31,71 @@ pub struct Permission {
     pub verb: &'static str,
 }
 
+impl Permission {
+    fn attributes(&self) -> Value {
+        let Permission { namespace, group, resource, name, verb } = self;
+        let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
+        json!({
+            "namespace": namespace, "group": group, "resource": resource, "subresource": subresource,
+            "name": name, "verb": verb,
+        })
+    }
+}
+
+/// Someone whose token the cluster has accepted.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct User {
+    /// The user name.
+    #[serde(rename = "username")]
+    pub name: String,
+    uid: String,
+    groups: Vec<String>,
+    /// What else an authorizer may look at, such as the scopes of an OpenShift token.
+    extra: BTreeMap<String, Vec<String>>,
+}
+
+/// The cluster's answer to whether a user has a permission.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct AccessVerdict {
+    /// Whether they have it.
+    pub allowed: bool,
+    /// The authorizer's reason, such as the binding that grants it. It may be empty.
+    pub reason: String,
+}
+
 impl Connection {
     /// Whether the server grants this client a permission, as `kubectl auth can-i` would say.
     pub async fn is_allowed(&self, permission: &Permission) -> Result<bool, Error> {
-        let Permission { namespace, group, resource, name, verb } = permission;
-        let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-        let attributes = json!({
-            "namespace": namespace, "group": group, "resource": resource, "subresource": subresource,
-            "name": name, "verb": verb,
-        });
-        let review = json!({"spec": {"resourceAttributes": attributes}});
+        let review = json!({"spec": {"resourceAttributes": permission.attributes()}});
         let answer =
             self.send_json(Method::POST, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review).await?;
         Ok(answer["status"]["allowed"] == true)
     }
 
+    /// Whether the server grants another user a permission.
+    pub async fn review_access(&self, user: &User, permission: &Permission) -> Result<AccessVerdict, Error> {
+        let User { name, uid, groups, extra } = user;
+        let attributes = permission.attributes();
+        let spec =
+            json!({"user": name, "uid": uid, "groups": groups, "extra": extra, "resourceAttributes": attributes});
+        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
+        let answer =
+            self.send_json(Method::POST, "/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await?;
+        AccessVerdict::deserialize(&answer["status"])
+            .map_err(|_| self.malformed("the access review has no verdict".into()))
+    }
+
     /// The name of the user whom a bearer token belongs to, or `None` if the cluster does not accept the token.
     pub async fn review_token(&self, token: &str) -> Result<Option<String>, Error> {
+        Ok(self.authenticate(token).await?.map(|user| user.name))
+    }
+
+    /// The user whom a bearer token belongs to, or `None` if the cluster does not accept the token.
+    pub async fn authenticate(&self, token: &str) -> Result<Option<User>, Error> {
         if token.is_empty() {
             return Ok(None);
         }
@@ -61,6 +112,10 @@ impl Connection {
         })?;
         let review: Value = self.parse("the token review", &self.collect(body).await?)?;
         let status = &review["status"];
-        Ok(status["user"]["username"].as_str().filter(|_| status["authenticated"] == true).map(String::from))
+        if status["authenticated"] != true {
+            return Ok(None);
+        }
+        let user = User::deserialize(&status["user"]).ok().filter(|user| !user.name.is_empty());
+        user.map(Some).ok_or_else(|| self.malformed("the token review names no user".into()))
     }
 }

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use client::{probe, read_view, send};
-pub use protocol::{Health, Receipt, Request};
+pub use protocol::{Health, Receipt, RefusedConfig, Request};
 
 /// How long either side waits for one exchange. It is longer than a token review may take by default.
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(45);

@@ -37,9 +37,28 @@ pub struct Receipt {
     /// Whether the daemon is recording.
     #[serde(default)]
     pub health: Health,
+    /// Set while the daemon refuses its configuration file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused_config: Option<RefusedConfig>,
+    /// What the person should know about the effect of their orders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// The length of the body that follows the reply's line, if one does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) body_bytes: Option<u64>,
+}
+
+/// A configuration file that the daemon does not use. The log never has this, since the error can quote `redact`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RefusedConfig {
+    /// When the file was first refused.
+    pub since: Time,
+    /// What is wrong with it now.
+    pub error: String,
+    /// Whether the daemon has started on its last good copy, and so sends nothing until the file is mended.
+    #[serde(rename = "onLastGood")]
+    pub is_on_last_good: bool,
 }
 
 /// Whether a daemon is recording.

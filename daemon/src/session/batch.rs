@@ -5,7 +5,7 @@ use driftlog_engine::{Decision, Entry, Notice};
 
 use super::commit::Commit;
 use super::orders::OrderProgress;
-use super::{Effect, Event, PendingWrite, Session, SessionError, inputs, start};
+use super::{Effect, Event, PendingWrite, Session, SessionError, inputs, replica, start};
 
 impl Session {
     /// Records the next batch of events. With no events, it only fires the timers that are due.
@@ -84,6 +84,7 @@ impl Session {
         let mut effects = Vec::new();
         let requests = self.recorder.record(self.clock.now(), std::mem::take(&mut self.batch), |entry| {
             on_entry(entry);
+            self.is_handover_stale |= replica::changes_handover(entry);
             self.commits.note_append(self.clock.steady());
             effects.extend(self.logger.lines_for(entry).into_iter().map(Effect::Log));
             for decision in &entry.decisions {
@@ -96,12 +97,22 @@ impl Session {
             self.commits.note_append(self.clock.steady());
         }
 
+        if requests.iter().any(|request| matches!(request, Decision::Write(_))) {
+            // The recorder has synced the log for these writes.
+            self.offer_handover();
+        }
         for request in requests {
             match request {
                 Decision::Read(read) => effects.push(Effect::Read(read)),
                 Decision::Write(write) => {
                     self.writes_in_flight += 1;
-                    effects.push(Effect::Write(PendingWrite::new(*write, self.lease.deadline(), self.pauses.clone())));
+                    let replica = self.lease.replica().cloned();
+                    effects.push(Effect::Write(PendingWrite::new(
+                        *write,
+                        self.lease.deadline(),
+                        self.pauses.clone(),
+                        replica,
+                    )));
                 }
                 _ => {}
             }

@@ -67,6 +67,8 @@ impl Session {
             Commit::MarkHead | Commit::LogHead => writer.mark_head()?,
         };
 
+        self.offer_handover();
+
         if commit == Commit::LogHead {
             tracing::info!(%head, "keep this head elsewhere to prove the log later with `verify --expect`");
             self.commits.log_head_at = after(self.clock.steady(), LOG_HEAD_EVERY);

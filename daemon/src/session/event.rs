@@ -1,7 +1,9 @@
 //! What a session's driver tells it.
 
 use driftlog_adapters::Observation;
-use driftlog_engine::{Action, Answer, AuditedWrite, Id, Lease, Person, Predecessor, ReadResponse, Settings, Time};
+use driftlog_engine::{
+    Action, Answer, AuditedWrite, Authorization, Id, Lease, Person, Predecessor, ReadResponse, Settings, Time,
+};
 
 /// Something that happened outside the session.
 #[derive(Debug)]
@@ -46,11 +48,13 @@ pub struct Orders {
     pub by: Person,
     /// Why, in the person's words. The session redacts it.
     pub reason: String,
+    /// The cluster's verdict on each action, if it was asked. Without actions, these are refusals to record.
+    pub authorizations: Vec<Authorization>,
 }
 
 impl Orders {
     /// Puts the fields together.
     pub fn new(id: u64, actions: Vec<Action>, by: Person, reason: String) -> Orders {
-        Orders { id, actions, by, reason }
+        Orders { id, actions, by, reason, authorizations: Vec::new() }
     }
 }

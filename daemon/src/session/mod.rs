@@ -15,6 +15,7 @@ mod lease;
 mod orders;
 mod plan;
 mod queue;
+mod replica;
 mod start;
 #[cfg(test)]
 mod tests;
@@ -25,7 +26,7 @@ pub use clock::RecordedClock;
 use commit::{Commit, CommitSchedule};
 use decision_log::DecisionLogger;
 pub use decision_log::{DecisionLine, Tone};
-use driftlog_adapters::{ClockReading, LeaseName};
+use driftlog_adapters::{ClockReading, LeaseName, Replica};
 use driftlog_engine::{Entry, Input, Notice, Redactor, Settings, Span, State};
 use driftlog_store::{Head, Recorder, Recovery, Writer};
 pub use effect::Effect;
@@ -53,6 +54,8 @@ pub struct SessionOptions {
     pub lease_name: Option<LeaseName>,
     /// How long another daemon waits before it takes the Lease over. The default is 30 seconds.
     pub lease_duration: Span,
+    /// Set if the daemon is one of several replicas. It then needs the Lease in every mode, and hands over through it.
+    pub replica: Option<Replica>,
     /// The pauses that the log does not have yet. Keep a clone to add to them.
     pub pauses: PendingPauses,
     /// The clock of this process's previous session, if it had one. With it, recorded time does not jump even if the
@@ -69,6 +72,7 @@ impl SessionOptions {
             settings,
             lease_name: Some(LeaseName::default()),
             lease_duration: DEFAULT_LEASE_DURATION,
+            replica: None,
             pauses: PendingPauses::default(),
             clock: None,
             store_failure: None,
@@ -113,6 +117,8 @@ pub struct Session {
     commits: CommitSchedule,
     logger: DecisionLogger,
     writes_in_flight: usize,
+    /// Whether the handover that was last offered to the other replicas may be out of date.
+    is_handover_stale: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -152,13 +158,13 @@ impl Session {
     ) -> (Session, Vec<Effect>) {
         start::log_recovery(&recovery);
         let batch = start::first_inputs(&options, &recovery);
-        let SessionOptions { settings, lease_name, lease_duration, pauses, clock, .. } = options;
+        let SessionOptions { settings, lease_name, lease_duration, replica, pauses, clock, .. } = options;
 
         let last_recorded = (writer.next_seq() > 1).then(|| recovery.state.time());
         let mut clock = clock.unwrap_or_else(|| RecordedClock::start(last_recorded, now));
         clock.advance(now);
 
-        let mut lease = LeaseTracker::new(lease_name, lease_duration, writer.manifest().id.clone());
+        let mut lease = LeaseTracker::new(lease_name, lease_duration, writer.manifest().id.clone(), replica);
         let effects = Vec::from_iter(lease.apply_settings(&settings, now.steady));
 
         let session = Session {
@@ -177,6 +183,7 @@ impl Session {
             pauses,
             commits: CommitSchedule::new(now.steady),
             writes_in_flight: 0,
+            is_handover_stale: true,
         };
         (session, effects)
     }
@@ -185,7 +192,7 @@ impl Session {
     pub fn push(&mut self, event: Event) {
         match event {
             // The Lease's status skips the queue, because the session may be waiting for it.
-            Event::Lease(status) => self.batch.extend(self.lease.take_status(status)),
+            Event::Lease(status) => self.batch.extend(self.lease.take_status(status, self.recorder.state().ledger())),
             Event::Observed(observation) => {
                 self.handovers.translate(observation, &self.settings, |it| self.queue.push(Event::Observed(it)));
             }

@@ -3,10 +3,13 @@
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
-use driftlog_engine::{Action, Entry, Ledger, Notice, Order};
+use driftlog_engine::{Action, Entry, Finding, Id, Ledger, Notice, Order, StandingSilence, State, Time};
 
 use super::commit::Commit;
 use super::{Effect, Orders, Session, SessionError};
+
+/// Each finding is compared with each standing silence.
+const MAX_SILENCES: usize = 1000;
 
 /// How far the session is with the orders of one request. It takes no other event until it has replied.
 pub(super) enum OrderProgress {
@@ -25,20 +28,32 @@ impl Session {
         let OrderProgress::Taken(orders) = std::mem::replace(&mut self.orders, OrderProgress::Idle) else {
             return Ok(Vec::new());
         };
-        let Orders { id, actions, by, reason } = orders;
+        let Orders { id, actions, by, reason, authorizations } = orders;
 
-        let result = check(&actions, self.state().ledger());
-        if result.is_err() || actions.is_empty() {
+        let result = self.check_orders_reach_holder(&actions).and_then(|()| check(&actions, self.state()));
+        if result.is_err() || actions.is_empty() && authorizations.is_empty() {
             // The caller may read the store next, and must find there what this reply is based on.
             let head = self.commit(Commit::Sync)?;
             return Ok(vec![Effect::Committed(head), Effect::Reply { id, result }]);
         }
 
         let reason = self.redactor.text(&reason).into_owned();
+        let mut authorizations = authorizations.into_iter();
         for action in actions {
+            self.batch.extend(authorizations.next().map(|allowed| Notice::Authorization(allowed).into()));
             let order = Order { action, by: by.clone(), reason: reason.clone() };
             tracing::info!("{}", describe(&order));
             self.batch.push(Notice::Order(order).into());
+        }
+        for refused in authorizations {
+            let order = refused.action.to_string();
+            tracing::warn!(
+                "{} may not {}: it needs {}",
+                refused.by,
+                order.escape_debug(),
+                refused.verdict.escape_debug()
+            );
+            self.batch.push(Notice::Authorization(refused).into());
         }
         self.orders = OrderProgress::Recorded { id };
         self.record(on_entry)
@@ -55,7 +70,13 @@ impl Session {
 }
 
 /// Refuses an order that no longer applies. The cluster may have changed since the person looked at it.
-fn check(actions: &[Action], ledger: &Ledger) -> Result<(), String> {
+fn check(actions: &[Action], state: &State) -> Result<(), String> {
+    let ledger = state.ledger();
+    let now = ledger.time_of_day(state.time());
+    let added = actions.iter().filter(|action| matches!(action, Action::SilenceAll { .. })).count();
+    if added > 0 && ledger.silences(now).count() + added > MAX_SILENCES {
+        return Err(format!("at most {MAX_SILENCES} silences can be in force; lift some"));
+    }
     let remedies = LazyCell::new(|| ledger.remedies().map(|remedy| (&remedy.id, remedy)).collect::<HashMap<_, _>>());
     for action in actions {
         match action {
@@ -71,6 +92,8 @@ fn check(actions: &[Action], ledger: &Ledger) -> Result<(), String> {
             Action::Silence { finding: id, .. } if !ledger.findings().any(|finding| finding.id == *id) => {
                 return Err(format!("finding {id} has resolved"));
             }
+            Action::SilenceAll { silence } => check_silence(silence, ledger)?,
+            Action::Unsilence { id } => check_can_be_lifted(id, ledger, now)?,
             Action::Dismiss { expectation: id } | Action::Reinstate { expectation: id }
                 if ledger.expectation_ids().all(|known| known != *id) =>
             {
@@ -82,21 +105,31 @@ fn check(actions: &[Action], ledger: &Ledger) -> Result<(), String> {
     Ok(())
 }
 
-/// Such as `ada (authenticated) pauses every rule: upgrading etcd`.
+fn check_silence(silence: &StandingSilence, ledger: &Ledger) -> Result<(), String> {
+    if let Some((key, mistake)) = silence.mistake() {
+        return Err(if key.is_empty() { mistake.into() } else { format!("{key}: {mistake}") });
+    }
+    if let Some(rule) = silence.rule.as_ref().filter(|rule| ledger.settings().rule_named(rule).is_none()) {
+        return Err(format!("the daemon has no rule {rule:?}"));
+    }
+    if silence.until.is_none() || !silence.reason.is_empty() {
+        return Err("a silence must end, and its reason is that of the order".into());
+    }
+    Ok(())
+}
+
+fn check_can_be_lifted(id: &Id, ledger: &Ledger, now: Time) -> Result<(), String> {
+    let is_silenced_alone = |it: &Finding| it.id == *id && it.silence.as_ref().is_some_and(|it| it.standing.is_none());
+    match ledger.silences(now).find(|(silence, _)| silence.id() == *id) {
+        Some((_, Some(_))) => Ok(()),
+        Some((_, None)) => Err(format!("silence {id} is in the configuration, so remove it there")),
+        None if ledger.findings().any(is_silenced_alone) => Ok(()),
+        None => Err(format!("no silence in force has the id {id}")),
+    }
+}
+
+/// Such as `ada (authenticated) orders it to pause every rule: upgrading etcd`.
 fn describe(Order { action, by, reason }: &Order) -> String {
-    let what = match action {
-        Action::Approve { remedy } => format!("approves command {remedy}"),
-        Action::Reject { remedy } => format!("rejects command {remedy}"),
-        Action::Pause { rule, until } => {
-            let until = until.map(|time| format!(" until {}", time.whole_seconds())).unwrap_or_default();
-            format!("pauses {}{until}", rule.as_deref().unwrap_or("every rule"))
-        }
-        Action::Resume { rule } => format!("resumes {}", rule.as_deref().unwrap_or("every rule")),
-        Action::Silence { finding, until } => format!("silences finding {finding} until {}", until.whole_seconds()),
-        Action::Trust { takeover } => format!("lets enforce mode write without approval again ({takeover})"),
-        Action::Dismiss { expectation } => format!("dismisses expectation {expectation}"),
-        Action::Reinstate { expectation } => format!("takes back the dismissal of expectation {expectation}"),
-        other => format!("orders {other:?}"),
-    };
-    if reason.is_empty() { format!("{by} {what}") } else { format!("{by} {what}: {reason}") }
+    let what = format!("{by} orders it to {action}");
+    if reason.is_empty() { what } else { format!("{what}: {reason}") }
 }

@@ -1,12 +1,17 @@
-//! The last check before a write leaves: does the daemon still hold the Lease, and has anyone just paused the rule?
+//! The last check before a write leaves: does the daemon still hold the Lease, has anyone just paused the rule, and do
+//! the other replicas know of the attempt?
 //!
-//! The engine checks both when it decides to write, but its knowledge can be old by the time the write leaves. The
+//! The engine checks the first two when it decides to write, but its knowledge can be old by the time the write leaves. The
 //! batch may have taken a minute, or the process may have been frozen. Nothing here waits for the session's thread.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use driftlog_adapters::{ClockReading, LeaseDeadline};
+use driftlog_adapters::{ClockReading, LeaseDeadline, Replica};
 use driftlog_engine::{Answer, Name, Outcome, WriteRequest};
+
+/// How long a write waits for the Lease to tell of it.
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A write that the engine has decided on, with all that is needed to check it as it leaves.
 #[derive(Debug)]
@@ -14,11 +19,26 @@ pub struct PendingWrite {
     request: WriteRequest,
     lease: Option<LeaseDeadline>,
     pauses: PendingPauses,
+    /// For a replica, the number of the first handover that has this attempt.
+    handover: Option<(Replica, u64)>,
 }
 
 impl PendingWrite {
-    pub(super) fn new(request: WriteRequest, lease: Option<LeaseDeadline>, pauses: PendingPauses) -> PendingWrite {
-        PendingWrite { request, lease, pauses }
+    pub(super) fn new(
+        request: WriteRequest,
+        lease: Option<LeaseDeadline>,
+        pauses: PendingPauses,
+        replica: Option<Replica>,
+    ) -> PendingWrite {
+        let handover = replica.map(|replica| (replica.clone(), replica.last_offer()));
+        PendingWrite { request, lease, pauses, handover }
+    }
+
+    /// Waits a while for the Lease to tell the other replicas of this attempt. Without replicas it returns at once.
+    pub async fn wait_for_handover(&self) {
+        if let Some((replica, offer)) = &self.handover {
+            replica.wait_until_published(*offer, HANDOVER_TIMEOUT).await;
+        }
     }
 
     /// What to send.
@@ -32,6 +52,8 @@ impl PendingWrite {
             "not sent: the Lease was about to lapse"
         } else if self.pauses.covers(&self.request.case.rule) {
             "not sent: a person had just paused the rule"
+        } else if self.handover.as_ref().is_some_and(|(replica, offer)| !replica.has_published(*offer)) {
+            "not sent: the other replicas could not be told of it"
         } else {
             return None;
         };

@@ -6,6 +6,7 @@ use crossbeam_channel::Sender;
 use driftlog_engine::Settings;
 use tokio::signal::unix::Signal;
 
+use super::health::SharedHealth;
 use super::{ConfigLoader, ConfigRead, Instruction};
 
 /// Polling, unlike inotify on the file, also notices when the kubelet swaps the symbolic link of a ConfigMap volume.
@@ -16,6 +17,7 @@ pub(super) async fn run(
     initial: Settings,
     mut hangups: Signal,
     instructions: Sender<Instruction>,
+    health: SharedHealth,
 ) {
     let Some(mut load) = loader else {
         while hangups.recv().await.is_some() {
@@ -31,7 +33,14 @@ pub(super) async fn run(
         let ConfigRead { settings: read, has_text_changed } = load();
 
         // A file that is being written can be valid and still lack its last lines, so two reads must agree.
-        if is_requested || !has_text_changed && read != last_handled {
+        if has_text_changed && !is_requested {
+            continue;
+        }
+        match &read {
+            Ok(_) => health.accept_config(),
+            Err(error) => health.refuse_config(error.clone(), false),
+        }
+        if is_requested || read != last_handled {
             match &read {
                 Ok(settings) => _ = instructions.send(Instruction::Reload(Box::new(settings.clone()))),
                 Err(error) => tracing::error!("the new configuration is refused, and the old one stays: {error}"),

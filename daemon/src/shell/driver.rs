@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 
 use super::archiver::Archiver;
 use super::lease_task::LeaseTask;
-use super::order_channel::{OrderReply, OrderRequest};
+use super::order_channel::{OrderReply, SessionRequest};
 use super::process::Process;
 use super::{CHANNEL_CAPACITY, Instruction};
 use crate::control::Health;
@@ -91,7 +91,8 @@ fn session_options(process: &Process) -> SessionOptions {
         settings: process.options.settings.clone(),
         lease_name: Some(process.options.lease_name.clone()),
         lease_duration: process.options.lease_duration,
-        pauses: process.pauses.pending(),
+        replica: process.desk.replica.clone(),
+        pauses: process.desk.pauses.pending(),
         clock: process.clock.clone(),
         store_failure,
     }
@@ -137,8 +138,10 @@ impl Driver<'_, '_> {
             recv(orders) -> request => {
                 // Orders are checked against what has been observed so far, so that goes first.
                 self.push_waiting_messages();
-                if let Ok(request) = request {
-                    self.push_orders(request);
+                match request {
+                    Ok(SessionRequest::Orders(orders, reply)) => self.push_orders(orders, reply),
+                    Ok(SessionRequest::Inspect(look)) => look(self.session.state()),
+                    Err(_) => {}
                 }
             },
             recv(messages) -> message => {
@@ -165,10 +168,10 @@ impl Driver<'_, '_> {
         }
     }
 
-    fn push_orders(&mut self, OrderRequest { actions, by, reason, reply }: OrderRequest) {
+    fn push_orders(&mut self, orders: Orders, reply: OrderReply) {
         self.last_order_id += 1;
         self.callers.insert(self.last_order_id, reply);
-        self.session.push(Event::Orders(Orders::new(self.last_order_id, actions, by, reason)));
+        self.session.push(Event::Orders(Orders { id: self.last_order_id, ..orders }));
     }
 
     fn push_waiting_messages(&mut self) {
@@ -191,9 +194,12 @@ impl Driver<'_, '_> {
     }
 
     fn step(&mut self) -> Result<Vec<Effect>, Error> {
-        let Process { daemon, metrics, cluster, options, .. } = &*self.process;
+        let Process { daemon, metrics, cluster, options, notifier, .. } = &mut *self.process;
         let mut has_changed = self.are_gauges_stale;
-        let outcome = self.session.step(daemon.connection.read_clocks(), |entry| has_changed |= metrics.count(entry));
+        let outcome = self.session.step(daemon.connection.read_clocks(), |entry| {
+            has_changed |= metrics.count(entry);
+            notifier.follow(entry);
+        });
         let effects = outcome.map_err(|error| match error {
             SessionError::Store(error) => Error::Store(error),
             SessionError::OtherCluster { uid } => {
@@ -213,7 +219,9 @@ impl Driver<'_, '_> {
                 Effect::Ready => self.process.metrics.set_ready(),
                 Effect::Read(read) => self.send_read(read),
                 Effect::Write(write) => self.send_write(write),
-                Effect::KeepLease(elector) => self.lease = Some(LeaseTask::start(self.process.daemon, elector)),
+                Effect::KeepLease(elector) => {
+                    self.lease = Some(LeaseTask::start(self.process.daemon, elector, self.process.desk.replica.clone()))
+                }
                 Effect::DropLease => self.lease = None,
                 Effect::Committed(_) => {}
                 Effect::Reply { id, result } => {
@@ -225,6 +233,7 @@ impl Driver<'_, '_> {
                 Effect::Log(line) => log(line),
             }
         }
+        self.process.notifier.catch_up(self.session.state());
         Ok(())
     }
 
@@ -276,6 +285,7 @@ impl Driver<'_, '_> {
         let connection = self.process.daemon.connection.clone();
         let redactor = self.session.redactor().clone();
         self.spawn_request(async move {
+            write.wait_for_handover().await;
             let request = write.request();
             let answer = match write.refusal(ClockReading::local()) {
                 Some(refusal) => refusal,

@@ -22,17 +22,10 @@ impl LockedStore {
 
         let runtime = process.daemon.network.handle();
         let _runtime = runtime.enter();
-        let recovered = process.pauses.recover(store_dir, &process.order_sender);
+        let recovered = process.desk.pauses.recover(store_dir, &process.desk.orders);
         recovered.map_err(Error::cannot("read the pauses that the last run left"))?;
 
-        let handler = Handler {
-            connection: process.daemon.connection.clone(),
-            health: process.health.clone(),
-            orders: process.order_sender.clone(),
-            pauses: process.pauses.clone(),
-            views: process.views.clone(),
-            store_dir: store_dir.clone(),
-        };
+        let handler = Handler { desk: process.desk.clone(), views: process.views.clone() };
         let mut control_server = JoinSet::new();
         control_server.spawn(process.daemon.supervision.task("orders", Listener::bind(store_dir)?.serve(handler)));
         Ok(LockedStore { lock, control_server, runtime: runtime.clone() })

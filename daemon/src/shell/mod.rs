@@ -6,16 +6,18 @@
 //! ```text
 //! signals, reloads ─┐
 //! the Lease ────────┤ bounded
-//! control socket ───┤ channels ─▶ driver.rs ─▶ Session ─▶ effects ─▶ watches, reads, writes, notifications
+//! socket, TLS port ─┤ channels ─▶ driver.rs ─▶ Session ─▶ effects ─▶ watches, reads, writes, notifications
 //! audit events ─────┤
 //! watches, answers ─┘
 //! ```
 
+mod access;
 mod archiver;
 mod audit;
 mod config_poller;
 mod control_server;
 mod driver;
+mod gateway;
 mod health;
 mod identify;
 mod lease_task;
@@ -25,25 +27,31 @@ mod network_thread;
 mod notify;
 mod options;
 mod order_channel;
+mod order_desk;
 mod pauses;
 mod process;
 mod signals;
 mod supervision;
+mod tls_port;
 mod view_server;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+pub use access::Refusal;
+use access::Reviewer;
 use audit::AuditInbox;
 use crossbeam_channel::Receiver;
 use driftlog_adapters::server::{Access, Server};
-use driftlog_adapters::{ClockReading, Connection, Target};
+use driftlog_adapters::{ClockReading, Connection, Replica, Target};
 use driftlog_engine::{Settings, Time};
+pub use gateway::Gateway;
 use health::SharedHealth;
 use metrics::{FailingObjects, Metrics, MetricsSite};
 use network_thread::NetworkThread;
 use notify::Notifier;
-pub use options::{AuditOptions, AuditParser, AuditWebhook, ConfigLoader, ConfigRead, DaemonOptions};
+pub use options::{AuditOptions, AuditParser, AuditWebhook, ConfigLoader, ConfigRead, DaemonOptions, ServeOptions};
+use order_desk::OrderDesk;
 use pauses::Pauses;
 use process::Process;
 use supervision::Supervision;
@@ -66,6 +74,7 @@ pub struct Daemon {
     connection: Connection,
     instructions: Receiver<Instruction>,
     supervision: Supervision,
+    health: SharedHealth,
     network: NetworkThread,
 }
 
@@ -80,10 +89,20 @@ impl Daemon {
 
         let runtime = network.handle();
         let hangups = signals::listen(runtime, &supervision, &sender)?;
-        runtime.spawn(supervision.task("reloads", config_poller::run(loader, settings.clone(), hangups, sender)));
+        let health = SharedHealth::default();
+        let reloads = config_poller::run(loader, settings.clone(), hangups, sender, health.clone());
+        runtime.spawn(supervision.task("reloads", reloads));
 
         let connection = runtime.block_on(Connection::begin(target))?;
-        Ok(Daemon { connection, instructions, supervision, network })
+        Ok(Daemon { connection, instructions, supervision, health, network })
+    }
+
+    /// Says that the settings at the start were the last good ones, because the configuration file has this error.
+    pub fn note_last_good_config(&self, error: String) {
+        tracing::error!(
+            "starting on the last good configuration, and sending nothing until the file is mended: {error}"
+        );
+        self.health.refuse_config(error, true);
     }
 
     /// The API server's address, from which the caller can name a store.
@@ -94,7 +113,7 @@ impl Daemon {
     /// Records the cluster until SIGTERM or SIGINT, or until a failure that waiting cannot fix.
     pub fn run(self, mut options: DaemonOptions) -> Result<(), Error> {
         // The probes are answered before anything waits for the cluster, or for a login to it.
-        let health = SharedHealth::default();
+        let health = self.health.clone();
         let metrics = Arc::new(Metrics::default());
         let views = ViewServer::new();
         if let Some(address) = options.listen {
@@ -113,17 +132,27 @@ impl Daemon {
             tracing::info!("stopped");
             return self.supervision.outcome();
         };
-        let notifier = Notifier::start(&self, &options, &cluster, metrics.clone())?;
-        let pauses = Pauses::new(options.settings.clone(), options.unknown_rule);
+        let replica = options.is_replica.then(Replica::default);
+        let notifier = Notifier::start(&self, &options, &cluster, replica.clone(), metrics.clone())?;
         let (order_sender, orders) = order_channel::new(CHANNEL_CAPACITY);
+        let desk = OrderDesk {
+            reviewer: Reviewer::new(self.connection.clone(), metrics.clone()),
+            health: health.clone(),
+            orders: order_sender,
+            pauses: Pauses::new(options.settings.clone(), options.unknown_rule),
+            store_dir: options.store_dir.clone(),
+            replica,
+            authorizes_socket: options.authorizes_orders,
+            recent_refusals: Arc::default(),
+        };
+        let _tls_port = options.serve.take().map(|serve| tls_port::start(&self, serve, desk.clone())).transpose()?;
 
         let process = Process {
             daemon: &self,
             options,
             cluster,
             orders,
-            order_sender,
-            pauses,
+            desk,
             views,
             health,
             metrics,

@@ -1,13 +1,16 @@
 //! What the program that runs a daemon chooses: the flags of `driftlog run`, and a few functions.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use driftlog_adapters::LeaseName;
+use driftlog_adapters::server::Site;
 use driftlog_engine::{AuditedWrite, Finding, Redactor, Settings, Span, Time};
 use driftlog_store::archive::Archive;
 use serde_json::Value;
 
+use crate::Gateway;
 use crate::session::DEFAULT_LEASE_DURATION;
 
 /// Reads the configuration again. The daemon calls it once a second, and on SIGHUP.
@@ -56,6 +59,24 @@ impl AuditWebhook {
     }
 }
 
+/// The TLS port, on which people see the history and give orders.
+#[non_exhaustive]
+pub struct ServeOptions {
+    /// The files with the chain of certificates and with its key, in PEM. Without them, a self-signed one is made.
+    pub certificate_files: Option<(PathBuf, PathBuf)>,
+    /// Where other replicas reach the port. The default is the address that it listens on.
+    pub advertised_ip: Option<IpAddr>,
+    pub(super) address: SocketAddr,
+    pub(super) site: Box<dyn FnOnce(Gateway) -> Arc<dyn Site>>,
+}
+
+impl ServeOptions {
+    /// `site` makes what answers the requests. It must check each of them with the gateway.
+    pub fn new(address: SocketAddr, site: impl FnOnce(Gateway) -> Arc<dyn Site> + 'static) -> ServeOptions {
+        ServeOptions { certificate_files: None, advertised_ip: None, address, site: Box::new(site) }
+    }
+}
+
 /// How a [`Daemon`](crate::Daemon) runs.
 #[non_exhaustive]
 pub struct DaemonOptions {
@@ -67,6 +88,14 @@ pub struct DaemonOptions {
     pub lease_name: LeaseName,
     /// How long another daemon waits before it takes the Lease over.
     pub lease_duration: Span,
+    /// Whether it is one of several replicas, which hand over to each other through the Lease.
+    pub is_replica: bool,
+    /// The TLS port, if there is to be one.
+    pub serve: Option<ServeOptions>,
+    /// Where people reach that port, for the links in notifications.
+    pub external_url: Option<String>,
+    /// Whether orders through the control socket need the cluster's permission, as those on the TLS port do.
+    pub authorizes_orders: bool,
     /// Where to serve `/metrics`, `/healthz` and `/readyz`.
     pub listen: Option<SocketAddr>,
     /// The URL of each Alertmanager replica that gets the open findings as alerts.
@@ -103,6 +132,10 @@ impl DaemonOptions {
             store_dir,
             lease_name: LeaseName::default(),
             lease_duration: DEFAULT_LEASE_DURATION,
+            is_replica: false,
+            serve: None,
+            external_url: None,
+            authorizes_orders: false,
             listen: None,
             alertmanagers: Vec::new(),
             alertmanager_token_file: None,

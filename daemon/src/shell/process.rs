@@ -13,8 +13,8 @@ use super::health::SharedHealth;
 use super::locked_store::LockedStore;
 use super::metrics::Metrics;
 use super::notify::Notifier;
-use super::order_channel::{OrderRequest, OrderSender};
-use super::pauses::Pauses;
+use super::order_channel::{STORE_FAILED, SessionRequest};
+use super::order_desk::OrderDesk;
 use super::view_server::ViewServer;
 use super::{Daemon, DaemonOptions, Instruction, driver, wall_time};
 use crate::control::Health;
@@ -30,9 +30,8 @@ pub(super) struct Process<'a> {
     /// Its settings are the latest that were loaded, which the next session starts with.
     pub options: DaemonOptions,
     pub cluster: Cluster,
-    pub orders: Receiver<OrderRequest>,
-    pub order_sender: OrderSender,
-    pub pauses: Pauses,
+    pub orders: Receiver<SessionRequest>,
+    pub desk: OrderDesk,
     pub views: ViewServer,
     pub health: SharedHealth,
     pub metrics: Arc<Metrics>,
@@ -81,7 +80,7 @@ impl Process<'_> {
     }
 
     pub fn set_settings(&mut self, settings: Settings) {
-        self.pauses.set_settings(settings.clone());
+        self.desk.pauses.set_settings(settings.clone());
         self.options.settings = settings;
     }
 
@@ -130,7 +129,8 @@ impl Process<'_> {
 }
 
 /// A request with no orders still succeeds, since that is how `status` learns of the failure.
-fn refuse(request: OrderRequest) {
-    let refusal = "the daemon's store has failed, so it takes no order and sends nothing; see `driftlog status`";
-    _ = request.reply.send(if request.actions.is_empty() { Ok(()) } else { Err(refusal.into()) });
+fn refuse(request: SessionRequest) {
+    if let SessionRequest::Orders(orders, reply) = request {
+        _ = reply.send(if orders.actions.is_empty() { Ok(()) } else { Err(STORE_FAILED.into()) });
+    }
 }

@@ -16,7 +16,7 @@ pub(super) fn check(write: &PendingWrite) -> GuardResult {
     Ok(Some("not needed".into()))
 }
 
-fn why_needed(write: &PendingWrite) -> Option<&'static str> {
+fn why_needed<'a>(write: &'a PendingWrite) -> Option<&'a str> {
     if write.remedy.needs_approval {
         Some("this remedy needs that in every mode")
     } else if write.mode == Mode::Approve {
@@ -26,6 +26,6 @@ fn why_needed(write: &PendingWrite) -> Option<&'static str> {
     } else if write.ledger().untrusted_loss().is_some() {
         Some("part of the log was lost, and maybe a pause with it; `driftlog resume --enforce` ends this")
     } else {
-        None
+        write.inherited()?.caution.as_deref()
     }
 }

@@ -32,7 +32,12 @@ pub(super) fn counted<'a>(write: &'a PendingWrite) -> Vec<&'a Attempt> {
         let others =
             write.case.remedies.iter().filter(|other| other.finding == remedy.finding && other.id != remedy.id);
         attempts.extend(others.flat_map(|other| &other.commands[0].attempts));
+        attempts.extend(write.inherited().into_iter().flat_map(|inherited| &inherited.attempts));
         attempts.sort_by_key(|attempt| attempt.at);
+        if write.inherited().is_some() {
+            // A daemon that gets the Lease back is handed its own attempts too.
+            attempts.dedup_by_key(|attempt| attempt.at);
+        }
     } else if let Some(last) = attempts.iter().rposition(|attempt| attempt.outcome() == Some(Outcome::Applied)) {
         // Upkeep has no finding whose end would restart the count, so a success does.
         attempts.drain(..=last);

@@ -11,7 +11,9 @@ const MAX_DOUBLINGS: usize = 9;
 
 pub(super) fn check(write: &PendingWrite) -> GuardResult {
     let sent = &write.command().attempts;
-    let Some(last) = sent.last().filter(|last| Some(last.at) >= write.approved_at()) else { return Ok(None) };
+    let inherited = write.inherited().filter(|_| write.is_first_step()).and_then(|it| it.attempts.last());
+    let last = inherited.into_iter().chain(sent.last()).max_by_key(|attempt| attempt.at);
+    let Some(last) = last.filter(|last| Some(last.at) >= write.approved_at()) else { return Ok(None) };
 
     let usual = backoff(write.limits().backoff, attempts::counted(write).len());
     let (wait, why) = match last.outcome() {

@@ -146,11 +146,16 @@ impl BudgetCounters {
         }
     }
 
-    pub(super) fn advance_to(&mut self, now: Time) {
+    /// Stops counting the writes that are a minute old at `now`.
+    pub(super) fn forget_writes(&mut self, now: Time) {
         while let Some(written) = self.recent_writes.pop_front_if(|written| now - written.at >= MINUTE) {
             self.total.written.pop_front();
             self.rule(&written.case.rule).usage.written.pop_front();
         }
+    }
+
+    pub(super) fn advance_to(&mut self, now: Time) {
+        self.forget_writes(now);
         while self.queue.first().is_some_and(|turn| turn.at <= now)
             && let Some(turn) = self.queue.pop_first()
         {

@@ -34,6 +34,7 @@ use breaker::BreakerCounters;
 use budget::BudgetCounters;
 use busy::TargetIndex;
 
+use crate::record::handover::HandedCase;
 use crate::rules::framework::Wait;
 use crate::state::{Case, RecentWrite};
 use crate::{CaseId, Check, Command, Guard, Guardrails, Hold, Impact, Ledger, Mode, Remedy, State, Time};
@@ -138,6 +139,11 @@ impl PendingWrite<'_> {
         self.remedy.impact == Impact::Disruptive
     }
 
+    /// What the last holder of the Lease knew of this fault.
+    fn inherited(&self) -> Option<&HandedCase> {
+        self.ledger().inherited(self.id, self.case, self.remedy)
+    }
+
     fn approved_at(&self) -> Option<Time> {
         self.remedy.approval().map(|review| review.at)
     }
@@ -167,6 +173,14 @@ impl Counters {
     pub fn add_write(&mut self, written: &RecentWrite) {
         self.breaker.add_write(written);
         self.budget.add_write(written);
+    }
+
+    /// Counts the ledger's recent writes anew, after those of another daemon were added to them.
+    pub fn recount_writes(&mut self, ledger: &Ledger) {
+        self.breaker.advance_to(Time::MAX);
+        self.budget.forget_writes(Time::MAX);
+        ledger.writes.iter().for_each(|written| self.add_write(written));
+        self.advance_to(ledger.time);
     }
 
     /// Follows a change to the remedies of one case.

@@ -70,7 +70,7 @@ pub struct Finding {
     pub evidence: Arc<Evidence>,
 }
 
-/// A person's order to silence a finding.
+/// Why a finding is silenced: by an order about it alone, or by a standing silence that it matches.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Silence {
@@ -80,6 +80,19 @@ pub struct Silence {
     pub by: Person,
     /// The reason that the person gave.
     pub reason: String,
+    /// The id of the standing silence, if it is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub standing: Option<Id>,
+    /// Whether it is in the configuration. `by` then names no person, and `until` is [`Time::MAX`] if it has no end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub configured: bool,
+}
+
+impl Silence {
+    /// Who or what has silenced the finding, such as `ada (authenticated)`.
+    pub fn author(&self) -> String {
+        if self.configured { self.by.name.clone() } else { self.by.to_string() }
+    }
 }
 
 /// What a rule looked up, and the object versions that it got.

@@ -7,7 +7,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::state::Expectations;
-use crate::{Answer, CaseId, Finding, Id, Kind, Memory, Name, Object, ObjectKey, Order, Query, Settings, Time};
+use crate::{
+    Answer, Authorization, CaseId, Finding, Handover, Id, Kind, Memory, Name, Object, ObjectKey, Order, Query,
+    Settings, Time,
+};
 
 /// One input of the engine.
 #[derive(Debug, Clone, PartialEq)]
@@ -173,6 +176,15 @@ pub enum Notice {
         write: AuditedWrite,
         /// When the API server finished the request.
         time: Time,
+    },
+    /// The cluster has allowed or refused an order.
+    Authorization(Authorization),
+    /// Another replica, which holds the Lease or held it last, has these orders and attempts.
+    Handover {
+        /// What it has handed over.
+        handover: Box<Handover>,
+        /// Set if this daemon has just taken the Lease from it, to the text of [`Lease::takeover`].
+        takeover: Option<String>,
     },
 }
 
@@ -431,6 +443,12 @@ pub struct Lease {
     pub obstacle: Option<String>,
     /// Says from which store the daemon last took the Lease over, and when.
     pub takeover: Option<String>,
+    /// Whether the daemon shares its orders and attempts with other replicas through the Lease.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_replica: bool,
+    /// What the other holder has left on the Lease. It is recorded as a [`Notice::Handover`], and not here.
+    #[serde(skip)]
+    pub handover: Option<Box<Handover>>,
 }
 
 /// An earlier store of the same cluster, which this store continues.

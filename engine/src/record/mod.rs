@@ -7,10 +7,12 @@ mod decision;
 mod display;
 mod finding;
 mod goal;
+pub(crate) mod handover;
 mod input;
 pub(crate) mod lesson;
 mod order;
 mod remedy;
+pub(crate) mod silence;
 
 use std::fmt;
 
@@ -19,13 +21,15 @@ use serde::{Deserialize, Serialize};
 pub use decision::{Applied, CaseId, Decision, Memory, ReadRequest, WriteRequest};
 pub use finding::{CitedVersion, Evidence, Finding, FindingState, Severity, Silence};
 pub use goal::{Goal, GoalState};
+pub use handover::Handover;
 pub use input::{
     AuditedWrite, Bookmark, CarriedState, Change, CoverageChange, Event, Expiry, Input, Lease, ListedVersion, Listing,
     Notice, Predecessor, ReadResponse, Scope, Started,
 };
 pub use lesson::{Lesson, PastEvent};
-pub use order::{Action, Order, Person};
+pub use order::{Action, Authorization, Order, Person};
 pub use remedy::{Answer, Attempt, Check, Command, CommandState, Guard, Hold, Impact, Outcome, Remedy, Review, Verb};
+pub use silence::StandingSilence;
 
 use crate::{Name, Time};
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Id, Name, Time};
+use crate::{Id, Name, StandingSilence, Time};
 
 /// An instruction from a person to the daemon.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +66,37 @@ pub enum Action {
         /// The id of the expectation.
         expectation: Id,
     },
+    /// Silences every finding that matches, now or later.
+    SilenceAll {
+        /// What to silence, and until when. The order's reason replaces its own.
+        silence: Box<StandingSilence>,
+    },
+    /// Lifts a silence.
+    Unsilence {
+        /// The id of a standing silence, or of a finding that was silenced alone.
+        id: Id,
+    },
+}
+
+/// The cluster's answer to whether a person may give an order. If they may, the order is the next record.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Authorization {
+    /// What was asked for.
+    pub action: Action,
+    /// Who asked.
+    pub by: Person,
+    /// Whether the cluster allowed it.
+    pub allowed: bool,
+    /// The permissions that were checked, with the reason that the cluster gave.
+    pub verdict: String,
+}
+
+impl Authorization {
+    /// Makes an authorization from its fields.
+    pub fn new(action: Action, by: Person, allowed: bool, verdict: String) -> Authorization {
+        Authorization { action, by, allowed, verdict }
+    }
 }
 
 /// The person who gave an order.

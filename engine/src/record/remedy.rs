@@ -374,4 +374,7 @@ pub struct Review {
     pub by: Person,
     /// The reason that the person gave.
     pub reason: String,
+    /// The permissions with which the cluster allowed the order, if it was asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allowed: Option<String>,
 }

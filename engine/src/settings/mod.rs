@@ -24,7 +24,7 @@ pub use watch::WatchList;
 pub use window::Window;
 
 use crate::text::string_enum;
-use crate::{CustomRule, HealthChecks, Object, Redaction, RuleInfo, Span};
+use crate::{CustomRule, HealthChecks, Object, Redaction, RuleInfo, Span, StandingSilence};
 
 string_enum! {
     /// How far a rule may go, from least to most.
@@ -68,6 +68,9 @@ pub struct Settings {
         deserialize_with = "crate::object::typed::null_as_default"
     )]
     pub health: HealthChecks,
+    /// The findings that are silenced for as long as the configuration says so.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::object::typed::null_as_default")]
+    pub silences: Vec<StandingSilence>,
     /// The limits on writes to the cluster.
     #[serde(deserialize_with = "crate::object::typed::null_as_default")]
     pub guardrails: Guardrails,
@@ -89,6 +92,7 @@ impl Default for Settings {
             watch: vec!["*".into()],
             namespaces: Vec::new(),
             health: HealthChecks::default(),
+            silences: Vec::new(),
             guardrails: Guardrails::default(),
             retention: None,
             redact: Redaction::default(),

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Mode, Name, ParseError, Selector, Span, serde_as_text};
+use crate::{Mode, Name, ParseError, Selector, Severity, Span, serde_as_text};
 
 /// The name of a rule: lower-case words joined by dashes, such as `stuck-deletion`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +65,9 @@ pub struct RuleSettings {
     /// The most writes that this rule may send in one minute.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub writes_per_minute: Option<usize>,
+    /// The severity of the rule's findings, in place of the one that the rule gives them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
     /// The value of the parameter `operator`, for a rule that declares it.
     // RELEASED FIELD: version 0.1 made this parameter a public field, so its value has to be stored here. Only
     // `parameter` and `set_parameter` below know that. A new parameter needs no field.
@@ -81,6 +84,7 @@ pub(super) static UNSET: RuleSettings = RuleSettings {
     selector: None,
     grace: None,
     writes_per_minute: None,
+    severity: None,
     operator: None,
     parameters: BTreeMap::new(),
 };
@@ -109,7 +113,7 @@ impl RuleSettings {
 /// [`Settings::first_mistake`](crate::Settings::first_mistake) reports one that is under the wrong rule.
 static KEYS: LazyLock<Vec<&'static str>> = LazyLock::new(|| {
     let parameters: BTreeSet<&str> = crate::rules().flat_map(|rule| rule.parameters).map(|it| it.key).collect();
-    ["mode", "selector", "grace", "writesPerMinute"].into_iter().chain(parameters).collect()
+    ["mode", "selector", "grace", "writesPerMinute", "severity"].into_iter().chain(parameters).collect()
 });
 
 impl<'de> Deserialize<'de> for RuleSettings {
@@ -141,6 +145,7 @@ impl<'de> Visitor<'de> for RuleSettingsVisitor {
                 "selector" => settings.selector = Some(map.next_value()?),
                 "grace" => settings.grace = map.next_value()?,
                 "writesPerMinute" => settings.writes_per_minute = map.next_value()?,
+                "severity" => settings.severity = map.next_value()?,
                 parameter => {
                     if let Some(value) = map.next_value()? {
                         settings.set_parameter(parameter, value);
@@ -207,7 +212,7 @@ mod tests {
     #[test]
     fn an_unknown_key_is_reported_with_its_line_and_the_valid_keys() {
         let error = parse("mode: observe\noprator: a/b\n").unwrap_err();
-        let expected = "unknown field `oprator`, expected one of mode, selector, grace, writesPerMinute, operator";
+        let expected = "unknown field `oprator`, expected one of mode, selector, grace, writesPerMinute, severity, op";
         assert!(error.contains(expected) && error.contains("line 2"), "{error}");
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct Expectation {
 }
 
 /// A person's order not to expect something.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Dismissal {
     pub at: Time,
     pub by: Person,
@@ -123,6 +123,14 @@ impl Expectations {
     pub fn set_dismissal(&mut self, id: &Id, dismissal: Option<Dismissal>) {
         if let Some((_, expectation)) = self.0.iter_mut().find(|(topic, _)| topic.id() == *id) {
             expectation.dismissal = dismissal;
+        }
+    }
+
+    /// Makes these the only dismissed expectations. One that has not been learned is passed over.
+    pub fn replace_dismissals(&mut self, dismissals: &[(Id, Dismissal)]) {
+        let by_id = BTreeMap::from_iter(dismissals.iter().map(|(id, dismissal)| (id, dismissal)));
+        for (topic, expectation) in &mut self.0 {
+            expectation.dismissal = by_id.get(&topic.id()).copied().cloned();
         }
     }
 

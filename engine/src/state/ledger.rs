@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::expectations::{Dismissal, Expectations};
+use super::handover::Inheritance;
+use crate::record::silence::OrderedSilence;
 use crate::{
     Action, CarriedState, CaseId, Coverage, Decision, Expiry, Finding, FindingState, Id, Impact, Kind, Lease, Memory,
-    Name, Notice, ObjectKey, Order, Person, Predecessor, Remedy, Scope, Settings, Span, Started, Time,
+    Name, Notice, ObjectKey, Order, Person, Predecessor, Remedy, Scope, Settings, Span, StandingSilence, Started, Time,
 };
 
 /// How long the ledger remembers a write. The circuit breaker looks back this far, and the budget looks back one
@@ -21,34 +23,38 @@ pub struct Ledger {
     pub(crate) started: Option<Started>,
     pub(crate) settings: Settings,
     #[serde(with = "pairs")]
-    pub(super) coverage: BTreeMap<Scope, Coverage>,
+    pub(crate) coverage: BTreeMap<Scope, Coverage>,
     #[serde(with = "pairs")]
     pub(crate) cases: BTreeMap<CaseId, Case>,
-    pauses: Vec<Pause>,
+    pub(super) pauses: Vec<Pause>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) silences: Vec<OrderedSilence>,
     pub(crate) writes: VecDeque<RecentWrite>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     expired: Option<Expiry>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    lease: Option<Lease>,
+    pub(crate) lease: Option<Lease>,
     /// The takeover of the Lease that a person has accepted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    trusted: Option<String>,
+    pub(crate) trusted: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     predecessor: Option<Predecessor>,
     /// Why records were lost. It is cleared when a person accepts the loss.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    lost: Option<String>,
+    pub(crate) lost: Option<String>,
     /// How many microseconds the wall clock is ahead of recorded time, if they differ.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     clock_offset: Option<i64>,
     /// The Leases that have lapsed, and when each ran out.
     #[serde(default, with = "pairs", skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) lapsed: BTreeMap<ObjectKey, Time>,
+    pub(crate) lapsed: BTreeMap<ObjectKey, Time>,
     /// The kinds that have passed their share of the store, and when.
     #[serde(default, with = "pairs", skip_serializing_if = "BTreeMap::is_empty")]
     over_budget: BTreeMap<Kind, Time>,
     #[serde(default, skip_serializing_if = "Expectations::is_empty")]
     pub(crate) expectations: Expectations,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) inheritance: Option<Inheritance>,
 }
 
 /// The unfinished finding and remedies, and the memory, of one rule on one subject.
@@ -66,7 +72,7 @@ impl Case {
 }
 
 /// A write that was sent within [`RECENT_WRITES`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct RecentWrite {
     pub at: Time,
     pub case: CaseId,
@@ -87,9 +93,24 @@ pub struct Pause {
     pub by: Person,
     /// The reason that the person gave.
     pub reason: String,
+    /// Whether the other replicas have been told of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) shared: bool,
 }
 
 impl Ledger {
+    /// A copy that has only what names no object and no namespace.
+    pub(crate) fn without_names(&self) -> Ledger {
+        Ledger {
+            time: self.time,
+            started: self.started.clone(),
+            pauses: self.pauses.clone(),
+            expired: self.expired.clone(),
+            clock_offset: self.clock_offset,
+            ..Ledger::default()
+        }
+    }
+
     /// A copy that has only the time and the coverage.
     pub(crate) fn coverage_only(&self) -> Ledger {
         Ledger { time: self.time, coverage: self.coverage.clone(), ..Ledger::default() }
@@ -100,8 +121,8 @@ impl Ledger {
         self.lease.as_ref()
     }
 
-    /// A takeover of the Lease that no person has accepted yet. It needs acceptance because this store knows nothing of
-    /// the pauses and attempts in the store that held the Lease before.
+    /// A takeover of the Lease that came without a complete handover, and that no person has accepted yet. This store may
+    /// know nothing of the pauses and attempts in the store that held the Lease before.
     pub fn untrusted_takeover(&self) -> Option<&str> {
         self.lease.as_ref()?.takeover.as_deref().filter(|takeover| Some(*takeover) != self.trusted.as_deref())
     }
@@ -196,8 +217,17 @@ impl Ledger {
                     until: *until,
                     by: by.clone(),
                     reason: reason.clone(),
+                    shared: self.shares_orders(),
                 });
             }
+            Notice::Order(Order { action: Action::SilenceAll { silence }, by, reason }) => {
+                let silence = StandingSilence { reason: reason.clone(), ..(**silence).clone() };
+                self.add_silence(OrderedSilence { silence, by: by.clone(), shared: self.shares_orders() });
+            }
+            Notice::Order(Order { action: Action::Unsilence { id }, .. }) => {
+                self.silences.retain(|ordered| ordered.silence.id() != *id);
+            }
+            Notice::Handover { handover, takeover } => self.apply_handover(handover, takeover.as_ref()),
             Notice::Order(Order { action: Action::Resume { rule }, .. }) => {
                 self.pauses.retain(|pause| rule.is_some() && pause.rule != *rule);
             }
@@ -218,7 +248,12 @@ impl Ledger {
                 self.expectations.set_dismissal(expectation, None);
             }
             Notice::Expired(expiry) => self.expired = Some(expiry.clone()),
-            Notice::Lease(lease) => self.lease = Some(lease.clone()),
+            Notice::Lease(lease) => {
+                self.lease = Some(lease.clone());
+                if self.shares_orders() {
+                    self.mark_orders_shared();
+                }
+            }
             Notice::Order(Order { action: Action::Trust { takeover }, .. }) => {
                 if self.lost.as_ref() == Some(takeover) {
                     self.lost = None;
@@ -232,7 +267,7 @@ impl Ledger {
             Notice::Lapsed { lease, since } => _ = self.lapsed.insert(lease.clone(), *since),
             Notice::KindBudget { kind, is_exceeded: true } => _ = self.over_budget.insert(kind.clone(), self.time),
             Notice::KindBudget { kind, is_exceeded: false } => _ = self.over_budget.remove(kind),
-            Notice::Wrote(_) | Notice::Audited { .. } | Notice::Coalesced { .. } => {}
+            Notice::Wrote(_) | Notice::Audited { .. } | Notice::Coalesced { .. } | Notice::Authorization(_) => {}
             // These reach the ledger through the decisions that they cause.
             Notice::Order(_) | Notice::Answer { .. } | Notice::Reading(_) | Notice::Gap { .. } => {}
         }

@@ -2,18 +2,20 @@
 
 mod coverage;
 mod expectations;
+mod handover;
 mod index_keys;
 mod leases;
 mod ledger;
 mod objects;
 mod position;
+mod silences;
 mod ties;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use coverage::{Coverage, WatchStatus};
-pub(crate) use expectations::{Expectation, Expectations};
+pub(crate) use expectations::{Dismissal, Expectation, Expectations};
 pub(crate) use index_keys::IndexKey;
 pub(crate) use ledger::{Case, RECENT_WRITES, RecentWrite};
 pub use ledger::{Ledger, Pause};

@@ -16,7 +16,7 @@ const MAX_KEPT_CONFLICTS: usize = 10;
 
 impl Decider<'_> {
     pub fn dispatch_remedies(&mut self, id: &CaseId, case: &mut Case, evaluation: &mut Evaluation) {
-        self.expire_silence(case, evaluation);
+        self.update_silence(case, evaluation);
         let wanted = wanted_remedy(case, evaluation);
         let is_active = |remedy: &Remedy| remedy.is_underway() || Some(&remedy.id) == wanted.as_ref();
         let is_suspended = matches!(evaluation.subject, Subject::Suspended);

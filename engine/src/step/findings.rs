@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::REMEDY_UNFINISHED;
 use super::decider::Decider;
 use super::evaluate::{Evaluation, Subject};
 use crate::rules::framework::Fault;
@@ -31,7 +32,8 @@ impl Decider<'_> {
 
         let now = self.now;
         let finding = case.finding.get_or_insert_with(|| new_finding(id, subject.reference(), now));
-        let mut has_changed = describe_fault(finding, &fault, fault.severity.unwrap_or(rule.severity));
+        let configured = self.state.ledger.settings.rule(rule.name).severity;
+        let mut has_changed = describe_fault(finding, &fault, configured.or(fault.severity).unwrap_or(rule.severity));
 
         if finding.state == FindingState::Pending {
             let grace = self.state.ledger.settings.grace_of(rule);
@@ -93,15 +95,20 @@ impl Decider<'_> {
         self.track_changes(id).ended_findings.push(decision);
     }
 
-    /// Removes a silence that has ended, or sets a timer for its end.
-    pub fn expire_silence(&self, case: &mut Case, evaluation: &mut Evaluation) {
+    /// Removes a silence that has ended, applies the standing silences, and sets a timer for the end of the one in force.
+    pub fn update_silence(&self, case: &mut Case, evaluation: &mut Evaluation) {
         let Some(finding) = &mut case.finding else { return };
-        let Some(silence) = &finding.silence else { return };
-        let ends_at = self.state.ledger.recorded_time(silence.until);
-        if ends_at <= self.now {
-            finding.silence = None;
-        } else {
-            evaluation.wake_at(ends_at);
+        let ledger = &self.state.ledger;
+        finding
+            .silence
+            .take_if(|silence| silence.standing.is_some() || ledger.recorded_time(silence.until) <= self.now);
+        // Whoever silenced a kind of fault did not mean a remedy that driftlog has left half done.
+        if finding.silence.is_none() && finding.reason != REMEDY_UNFINISHED {
+            let subject = self.state.get(&finding.subject.key).map(|version| &*version.object);
+            finding.silence = ledger.standing_silence_of(finding, subject);
+        }
+        if let Some(silence) = finding.silence.as_ref().filter(|silence| silence.until < Time::MAX) {
+            evaluation.wake_at(ledger.recorded_time(silence.until));
         }
     }
 }

@@ -15,6 +15,9 @@ use crate::{
     Time,
 };
 
+/// The reason of a finding whose remedy has begun and has not reached its goal.
+pub(crate) const REMEDY_UNFINISHED: &str = "RemedyUnfinished";
+
 /// After a restart or an outage, the watches get this long to show what happened in the meantime.
 const CATCH_UP_TIME: Span = Span::seconds(30);
 
@@ -235,7 +238,7 @@ impl Decider<'_> {
         let applied = remedy.commands.iter().filter(|command| command.state == CommandState::Applied);
         let done = join_limited(applied.map(describe_command), "; ");
         let message = format!("command {} has not reached its goal: {}. Done: {done}", remedy.id, shortfall.missing);
-        let fault = Fault::new("RemedyUnfinished", message, shortfall.advice);
+        let fault = Fault::new(REMEDY_UNFINISHED, message, shortfall.advice);
         self.escalate_finding(id, case, &remedy.subject, &fault, evaluation);
 
         if let Some(recovery) = shortfall.recovery

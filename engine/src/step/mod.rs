@@ -14,6 +14,7 @@ mod driver;
 mod evaluate;
 mod findings;
 mod goals;
+mod handover;
 mod notices;
 mod orders;
 mod overlap;
@@ -30,6 +31,7 @@ use claims::Claims;
 use decider::Decider;
 pub use driver::Driver;
 use foldhash::HashMap;
+pub(crate) use goals::REMEDY_UNFINISHED;
 use overlap::Overlaps;
 use scheduler::Scheduler;
 

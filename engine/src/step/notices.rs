@@ -16,12 +16,13 @@ use crate::{
 impl Decider<'_> {
     /// The state has already been updated with these notices. This changes the cases, or marks them dirty.
     pub fn handle_notices(&mut self, batch: &Batch) {
+        let mut previous = None;
         for notice in batch.inputs.iter().filter_map(Input::as_notice) {
-            self.handle_notice(notice);
+            self.handle_notice(notice, previous.replace(notice));
         }
     }
 
-    fn handle_notice(&mut self, notice: &Notice) {
+    fn handle_notice(&mut self, notice: &Notice, previous: Option<&Notice>) {
         match notice {
             Notice::Started(_) => {
                 self.enable_rules();
@@ -47,7 +48,13 @@ impl Decider<'_> {
             }
             Notice::Answer { remedy, command, answer } => self.record_answer(remedy, *command, answer),
             Notice::Reading(response) => self.accept_read_response(response),
-            Notice::Order(order) => self.handle_order(order),
+            Notice::Order(order) => match previous {
+                Some(Notice::Authorization(it)) if it.allowed && it.action == order.action => {
+                    self.handle_order(order, Some(&it.verdict));
+                }
+                _ => self.handle_order(order, None),
+            },
+            Notice::Handover { handover, .. } => self.handle_handover(handover),
             Notice::Carried(_) => {
                 // These findings came into the ledger without passing through a case's evaluation.
                 *self.overlaps = Overlaps::new(self.state);
@@ -59,7 +66,7 @@ impl Decider<'_> {
             Notice::Lapsed { lease, .. } => self.lease_lapsed(lease),
             Notice::Gap { .. } => self.signal_gap(),
             Notice::Continues(_) | Notice::Wrote(_) | Notice::Audited { .. } | Notice::Expired(_) => {}
-            Notice::KindBudget { .. } | Notice::Coalesced { .. } => {}
+            Notice::KindBudget { .. } | Notice::Coalesced { .. } | Notice::Authorization(_) => {}
         }
     }
 
@@ -104,6 +111,9 @@ impl Decider<'_> {
     /// The time of day has jumped, so the cases that depend on it are evaluated again.
     fn clock_offset_changed(&mut self) {
         self.mark_dirty_where(depends_on_time_of_day);
+        if self.state.ledger.silences(Time::MIN).next().is_some() {
+            self.mark_dirty_where(|case| case.finding.is_some());
+        }
 
         // If the clock went back, a pause that had ended can be in force again, for any remedy.
         let has_timed_pause = self.state.ledger.pauses(Time::from_micros(0)).any(|pause| pause.until.is_some());

@@ -5,15 +5,32 @@ use crate::rules::general;
 use crate::{Action, CommandState, Id, Order, Review, Silence};
 
 impl Decider<'_> {
-    pub fn handle_order(&mut self, order: &Order) {
+    /// `allowed` is the verdict with which the cluster allowed the order, if it was asked.
+    pub fn handle_order(&mut self, order: &Order, allowed: Option<&String>) {
         let Order { action, by, reason } = order;
         match action {
             Action::Approve { remedy } | Action::Reject { remedy } => {
                 let approved = matches!(action, Action::Approve { .. });
-                self.review_remedy(remedy, Review { approved, at: self.now, by: by.clone(), reason: reason.clone() });
+                let allowed = allowed.cloned();
+                self.review_remedy(
+                    remedy,
+                    Review { approved, at: self.now, by: by.clone(), reason: reason.clone(), allowed },
+                );
             }
             Action::Silence { finding, until } => {
-                self.silence_finding(finding, &Silence { until: *until, by: by.clone(), reason: reason.clone() });
+                let silence = Silence {
+                    until: *until,
+                    by: by.clone(),
+                    reason: reason.clone(),
+                    standing: None,
+                    configured: false,
+                };
+                self.set_silence(finding, Some(silence));
+            }
+            Action::SilenceAll { .. } => self.mark_dirty_where(|case| case.finding.is_some()),
+            Action::Unsilence { id } => {
+                self.set_silence(id, None);
+                self.mark_dirty_where(|case| case.finding.as_ref().is_some_and(|finding| finding.silence.is_some()));
             }
             // The ledger has recorded these already. The guardrails only have to look again.
             Action::Pause { rule: Some(rule), .. } | Action::Resume { rule: Some(rule) } => {
@@ -41,11 +58,11 @@ impl Decider<'_> {
         });
     }
 
-    fn silence_finding(&mut self, finding: &Id, silence: &Silence) {
+    fn set_silence(&mut self, finding: &Id, silence: Option<Silence>) {
         for id in self.cases_where(|case| case.finding.as_ref().is_some_and(|found| found.id == *finding)) {
             let mut case = self.load_case(&id);
             if let Some(finding) = &mut case.finding {
-                finding.silence = Some(silence.clone());
+                finding.silence.clone_from(&silence);
             }
             self.save_case(&id, case);
             self.scheduler.mark_dirty(&id);

@@ -70,6 +70,7 @@ fn summarize(store: &Store, since: Option<Time>, until: Option<Time>) -> Result<
         "settingsChanges": Vec::from_iter(settings_changes),
         "starts": actions.starts,
         "orders": actions.orders,
+        "authorizations": actions.authorizations,
         "gaps": Vec::from_iter(gaps.finish().into_iter().filter(|gap| gap.to.is_none_or(is_in_period))),
         "findings": Vec::from_iter(report.findings().into_iter().filter(was_open)),
         "remedies": Vec::from_iter(report.remedies().into_iter().filter(was_active)),
@@ -84,6 +85,8 @@ struct AdminActions {
     settings_changes: Vec<(Time, Settings)>,
     starts: Vec<Value>,
     orders: Vec<Value>,
+    /// The cluster's verdicts on orders, with those that it refused.
+    authorizations: Vec<Value>,
 }
 
 impl AdminActions {
@@ -110,6 +113,9 @@ impl AdminActions {
             }
             Notice::Started(started) if is_in_period => self.starts.push(json!({"at": at, "versions": started})),
             Notice::Order(order) if is_in_period => self.orders.push(json!({"at": at, "order": order})),
+            Notice::Authorization(it) if is_in_period => {
+                self.authorizations.push(json!({"at": at, "authorization": it}))
+            }
             _ => {}
         }
     }

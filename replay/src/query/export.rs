@@ -211,6 +211,7 @@ impl Exporter<'_> {
             | Notice::Reading(_)
             | Notice::Expired(_)
             | Notice::Lease(_)
+            | Notice::Handover { .. }
             | Notice::KindBudget { .. }
             | Notice::Continues(_) => return Ok(()),
             Notice::Lapsed { lease: key, .. } | Notice::Coalesced { object: key, .. } if !self.keeps(key) => {

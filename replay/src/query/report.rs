@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use driftlog_engine::{Decision, Finding, Id, Input, Notice, Remedy};
+use driftlog_engine::{Authorization, Decision, Finding, Id, Input, Notice, Remedy, Time};
 
 use crate::{Recording, ReplayResult, ReplayStep, Result, Scan};
 
@@ -14,6 +14,7 @@ pub struct Report {
     findings: HashMap<Id, (usize, Finding)>,
     remedies: HashMap<Id, (usize, Remedy)>,
     next_order: usize,
+    refused_orders: Vec<(Time, Authorization)>,
 }
 
 impl Report {
@@ -40,10 +41,12 @@ impl Report {
             }
             ReplayStep::Entry(entry, _) => {
                 for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
-                    if let Notice::Carried(carried) = notice {
-                        for finding in &carried.findings {
-                            self.put_finding(finding);
+                    match notice {
+                        Notice::Carried(carried) => carried.findings.iter().for_each(|it| self.put_finding(it)),
+                        Notice::Authorization(it) if !it.allowed => {
+                            self.refused_orders.push((entry.batch.time, it.clone()));
                         }
+                        _ => {}
                     }
                 }
                 for decision in &entry.decisions {
@@ -87,6 +90,11 @@ impl Report {
     /// The findings, in the order in which they first appeared. Those that cleared while still pending are left out.
     pub fn findings(&self) -> Vec<&Finding> {
         in_order(&self.findings)
+    }
+
+    /// The orders that the cluster did not allow, each with its time, oldest first.
+    pub fn refused_orders(&self) -> &[(Time, Authorization)] {
+        &self.refused_orders
     }
 
     /// The remedies, in the order in which they were decided.

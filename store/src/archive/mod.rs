@@ -16,6 +16,6 @@ mod storage;
 mod uploader;
 
 pub(crate) use layout::{PROGRESS_FILE, Progress};
-pub use reader::{Archive, is_url};
+pub use reader::{Archive, ArchivedCluster, is_url};
 pub use storage::ObjectStorage;
 pub use uploader::Uploader;

@@ -1,7 +1,10 @@
 //! Finds a store in an archive and opens it for reading.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+
+use driftlog_engine::Time;
 
 use super::ObjectStorage;
 use super::disk::ArchiveDisk;
@@ -35,8 +38,20 @@ impl Archive {
     pub fn open_store(&self) -> Result<Store> {
         let named = ArchivedStore::new(&self.storage, "");
         let store = if named.progress()?.is_some() { named } else { self.only_store()? };
-        let url = store.url();
-        Store::open_on(Arc::new(ArchiveDisk::new(store)?), &url)
+        open(store)
+    }
+
+    /// For each cluster under the prefix, the store whose last upload ends latest. A cluster has several if it has
+    /// replicas, or if a volume was lost. They are ordered by [`ArchivedCluster::cluster`].
+    pub fn clusters(&self) -> Result<Vec<ArchivedCluster>> {
+        let oldest_first = ArchivedStore::list(&self.storage)?.into_iter();
+        let latest = BTreeMap::from_iter(oldest_first.map(|(store, it)| (it.cluster, (store, it.until))));
+        if latest.is_empty() {
+            return Err(Error::EmptyArchive { url: self.url() });
+        }
+        let opened =
+            latest.into_iter().map(|(cluster, (store, until))| ArchivedCluster { cluster, until, store: open(store) });
+        Ok(opened.collect())
     }
 
     fn only_store(&self) -> Result<ArchivedStore> {
@@ -53,4 +68,21 @@ impl Archive {
         let (only, _) = stores.pop().ok_or_else(|| Error::EmptyArchive { url: self.url() })?;
         Ok(only)
     }
+}
+
+/// The latest that an archive has of one cluster.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ArchivedCluster {
+    /// The uid of the cluster, or its address if the uid is unknown.
+    pub cluster: String,
+    /// When the last uploaded segment ends.
+    pub until: Time,
+    /// The store, or why it cannot be opened. One broken store must not hide the other clusters.
+    pub store: Result<Store>,
+}
+
+fn open(store: ArchivedStore) -> Result<Store> {
+    let url = store.url();
+    Store::open_on(Arc::new(ArchiveDisk::new(store)?), &url)
 }

@@ -61,7 +61,7 @@ impl StoreLock {
         Manifest::for_writing(&dir, origin, cluster.clone())?;
         dir.create_dir()?;
         let guard = lock_file(&dir)?;
-        let store = Store { manifest: Manifest::for_writing(&dir, origin, cluster)?, dir };
+        let store = Store { manifest: Manifest::for_writing(&dir, origin, cluster)?, dir, visibility: None };
 
         recover_replacement(&store.dir)?;
         let key = RedactionKey::load(&store)?;

@@ -56,8 +56,12 @@ struct Totals {
 }
 
 impl Store {
-    /// Adds up the events from `since` on. It passes over damage, which [`Store::read`] reports.
+    /// Adds up the events from `since` on. It passes over damage, which [`Store::read`] reports. A restricted
+    /// store has no costs to show.
     pub fn costs(&self, since: Time) -> Result<Costs> {
+        if self.visibility.is_some() {
+            return Ok(Costs::default());
+        }
         let segments = self.segments()?;
         let mut totals = Totals::default();
         for segment in &segments[last_segment_starting_by(&segments, since)?..] {

@@ -7,6 +7,7 @@ use driftlog_engine::{Entry, State, Time};
 
 use super::header::Header;
 use super::index::Index;
+use super::restriction::Restriction;
 use super::segment_reader::SegmentReader;
 use crate::codec::decoder::Decoded;
 use crate::disk::{DiskPath, NumberedFile};
@@ -67,6 +68,7 @@ pub struct Cursor {
     successor: Option<DiskPath>,
     /// Set if the log ends in a way that a finished import never does.
     early_end: Option<Damage>,
+    restriction: Option<Restriction>,
 }
 
 impl Cursor {
@@ -110,6 +112,7 @@ impl Cursor {
             closed_head: None,
             successor: None,
             early_end: is_emptied.then(|| early_end(&log, 0, "it has no segment")),
+            restriction: store.visibility.clone().map(Restriction::new),
         })
     }
 
@@ -119,8 +122,11 @@ impl Cursor {
     }
 
     /// The number of events read so far, and the number of objects that exist at this point. Both include the objects
-    /// that the selection leaves out.
+    /// that the selection leaves out. For a restricted store they count only what was yielded.
     pub fn counts(&self) -> [u64; 2] {
+        if let Some(restriction) = &self.restriction {
+            return restriction.counts();
+        }
         let Some(reader) = &self.reader else { return self.closed_counts };
         let [earlier_events, _] = self.closed_counts;
         [earlier_events + reader.decoder.events, reader.decoder.live_objects]
@@ -293,7 +299,10 @@ impl Iterator for Cursor {
 
     fn next(&mut self) -> Option<Result<Item>> {
         match self.advance() {
-            Ok(item) => item.map(Ok),
+            Ok(item) => match &mut self.restriction {
+                Some(restriction) => Some(Ok(restriction.apply(item?))),
+                None => item.map(Ok),
+            },
             Err(Error::Damaged(mut damage)) => {
                 damage.after_seq = damage.after_seq.max(self.closed_head.map_or(0, |head| head.seq));
                 damage.is_torn_tail &= self.segments.is_empty();

@@ -22,12 +22,15 @@ impl Store {
         target: &Path,
         describe: impl FnOnce(&Store) -> std::result::Result<Vec<u8>, E>,
     ) -> std::result::Result<Store, E> {
+        if self.visibility.is_some() {
+            return Err(Error::Restricted.into());
+        }
         let target = DiskPath::local(target);
         if target.is_file() || !target.names()?.is_empty() {
             return Err(Error::Occupied(target.path).into());
         }
 
-        let copy = Store { dir: target.clone(), manifest: self.manifest.clone() };
+        let copy = Store { dir: target.clone(), manifest: self.manifest.clone(), visibility: None };
         let fill = || -> std::result::Result<(), E> {
             target.create_dir()?;
             self.copy_period(since.unwrap_or(Time::MIN), until.unwrap_or(Time::MAX), &target)?;

@@ -10,6 +10,7 @@ pub(crate) mod header;
 pub(crate) mod index;
 pub(crate) mod recovery;
 pub(crate) mod replacement;
+mod restriction;
 pub(crate) mod rewrite;
 pub(crate) mod segment_reader;
 pub(crate) mod segment_writer;

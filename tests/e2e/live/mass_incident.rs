@@ -61,6 +61,6 @@ fn writes_stay_within_the_budget_while_recording_and_pausing_keep_working() {
     assert_eq!(plane.writes().len(), writes);
 
     let memory = daemon.peak_memory() >> 20;
-    assert_eq!(lines_with(&daemon.stop(), "pauses stale-value").len(), 1);
+    assert_eq!(lines_with(&daemon.stop(), "pause stale-value").len(), 1);
     eprintln!("{subjects} subjects: writes after {first_writes:.1?}, slowest pause {slowest_pause:.2?}, {memory} MiB");
 }

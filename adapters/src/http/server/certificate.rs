@@ -12,6 +12,7 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 #[derive(Clone)]
 pub struct Certificate {
     pem: String,
+    pub(crate) fingerprint: String,
     pub(super) acceptor: TlsAcceptor,
 }
 
@@ -24,15 +25,16 @@ impl Certificate {
 
     /// Takes a chain of certificates, the server's own first, and the key of that one.
     pub fn from_pem(chain: &str, key: &str) -> io::Result<Certificate> {
-        let certificates: Result<_, _> = CertificateDer::pem_slice_iter(chain.as_bytes()).collect();
+        let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(chain.as_bytes()).collect();
         let certificates = certificates.map_err(io::Error::other)?;
+        let fingerprint = certificates.first().map(crate::http::tls::fingerprint).unwrap_or_default();
         let key = PrivateKeyDer::from_pem_slice(key.as_bytes());
         let key = key.map_err(|error| io::Error::other(format!("its key is not in PEM: {error}")))?;
         let config = ServerConfig::builder_with_provider(crate::http::tls::provider())
             .with_safe_default_protocol_versions()
             .and_then(|config| config.with_no_client_auth().with_single_cert(certificates, key))
             .map_err(io::Error::other)?;
-        Ok(Certificate { pem: chain.into(), acceptor: Arc::new(config).into() })
+        Ok(Certificate { pem: chain.into(), fingerprint, acceptor: Arc::new(config).into() })
     }
 
     /// The certificate in PEM, for a client to trust as its certificate authority.

@@ -1,20 +1,31 @@
 //! The requests that a site gets and the replies that it gives.
 
-use std::convert::Infallible;
+use std::io;
 use std::pin::Pin;
+use std::sync::{Mutex, PoisonError};
 use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
 
 use http::request::Parts;
-use http_body_util::{BodyExt, Either, Full, LengthLimitError, Limited};
-use hyper::body::{Body, Bytes, Frame, Incoming};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use hyper::body::{Body as _, Bytes, Frame, Incoming};
 use percent_encoding::percent_decode_str;
 use tokio::sync::mpsc;
 
 use super::connections::BusyGuard;
 
+pub(crate) type Body = UnsyncBoxBody<Bytes, io::Error>;
+type Condition = Box<dyn Fn() -> bool + Send + Sync>;
+
+/// How often a streamed reply checks the condition of [`Reply::as_long_as`].
+const CHECK_EVERY: Duration = Duration::from_secs(5);
+/// These describe one connection, and not the reply that is passed on.
+const HOP_HEADERS: [&str; 3] = ["connection", "keep-alive", "transfer-encoding"];
+
 /// The method, URL, headers and body of a request.
 pub struct Request {
-    head: Parts,
+    pub(crate) head: Parts,
     segments: Vec<String>,
     query: Vec<(String, String)>,
     body: Vec<u8>,
@@ -55,6 +66,11 @@ impl Request {
         matches!(self.head.method, http::Method::GET | http::Method::HEAD)
     }
 
+    /// The path and the query, as the client sent them.
+    pub fn target(&self) -> &str {
+        self.head.uri.path_and_query().map_or("/", |target| target.as_str())
+    }
+
     /// The decoded segments of the path.
     pub fn path(&self) -> Vec<&str> {
         self.segments.iter().map(String::as_str).collect()
@@ -80,11 +96,13 @@ impl Request {
 pub struct Reply {
     head: http::response::Builder,
     content: Content,
+    condition: Option<Condition>,
 }
 
 enum Content {
     Whole(Vec<u8>),
     Stream(Box<dyn FnOnce(Sink) + Send>),
+    Relayed(Body),
 }
 
 impl Reply {
@@ -98,8 +116,21 @@ impl Reply {
         Reply::of(200, content_type, Content::Stream(Box::new(produce)))
     }
 
+    /// Another server's response, with its status and its headers.
+    pub(crate) fn relayed(response: http::Response<Body>) -> Reply {
+        let (parts, body) = response.into_parts();
+        let headers = parts.headers.iter().filter(|(name, _)| !HOP_HEADERS.contains(&name.as_str()));
+        let head = headers.fold(http::Response::builder(), |head, (name, value)| head.header(name, value));
+        Reply { head: head.status(parts.status), content: Content::Relayed(body), condition: None }
+    }
+
+    /// Closes the [`Sink`] of a streamed reply once `condition` is false. It is checked every few seconds.
+    pub fn as_long_as(self, condition: impl Fn() -> bool + Send + Sync + 'static) -> Reply {
+        Reply { condition: Some(Box::new(condition)), ..self }
+    }
+
     fn of(status: u16, content_type: &str, content: Content) -> Reply {
-        Reply { head: http::Response::builder().status(status), content }
+        Reply { head: http::Response::builder().status(status), content, condition: None }
             .header("content-type", content_type)
             .header("cache-control", "no-store")
             .header("x-content-type-options", "nosniff")
@@ -112,43 +143,63 @@ impl Reply {
     }
 
     /// A streamed body keeps its connection `busy` until it ends.
-    pub(super) fn into_response(self, busy: BusyGuard) -> http::Result<http::Response<Either<Full<Bytes>, Chunks>>> {
-        self.head.body(match self.content {
-            Content::Whole(bytes) => Either::Left(Full::new(bytes.into())),
+    pub(super) fn into_response(self, busy: BusyGuard) -> http::Result<http::Response<Body>> {
+        let body = match self.content {
+            Content::Whole(bytes) => return self.head.body(Full::from(bytes).map_err(io::Error::other).boxed_unsync()),
+            Content::Relayed(body) => body,
             Content::Stream(produce) => {
                 let (sender, receiver) = mpsc::channel(16);
-                tokio::task::spawn_blocking(move || produce(Sink(sender)));
-                Either::Right(Chunks { receiver, _busy: busy })
+                let sink = Sink {
+                    sender,
+                    condition: self.condition,
+                    valid_until: Mutex::new(Some(Instant::now() + CHECK_EVERY)),
+                };
+                tokio::task::spawn_blocking(move || produce(sink));
+                Chunks(receiver).boxed_unsync()
             }
-        })
+        };
+        let keep_busy = move |frame| {
+            let _busy = &busy;
+            frame
+        };
+        self.head.body(body.map_frame(keep_busy).boxed_unsync())
     }
 }
 
 /// Takes the chunks of a streamed reply.
-pub struct Sink(mpsc::Sender<Bytes>);
+pub struct Sink {
+    sender: mpsc::Sender<Bytes>,
+    condition: Option<Condition>,
+    /// When the condition is checked next. `None` once it has been false.
+    valid_until: Mutex<Option<Instant>>,
+}
 
 impl Sink {
-    /// Sends a chunk, and waits if the client is slow. If the client has disconnected, the chunk is dropped.
+    /// Sends a chunk, and waits if the client is slow. If the sink is closed, the chunk is dropped.
     pub fn send(&self, bytes: Vec<u8>) {
-        _ = self.0.blocking_send(bytes.into());
+        if !self.is_closed() {
+            _ = self.sender.blocking_send(bytes.into());
+        }
     }
 
-    /// Whether the client has disconnected.
+    /// Whether the client has disconnected, or the condition of [`Reply::as_long_as`] has been false.
     pub fn is_closed(&self) -> bool {
-        self.0.is_closed()
+        let mut valid_until = self.valid_until.lock().unwrap_or_else(PoisonError::into_inner);
+        if valid_until.is_some_and(|until| until <= Instant::now()) {
+            let holds = self.condition.as_ref().is_none_or(|condition| condition());
+            *valid_until = holds.then(|| Instant::now() + CHECK_EVERY);
+        }
+        valid_until.is_none() || self.sender.is_closed()
     }
 }
 
-pub(super) struct Chunks {
-    receiver: mpsc::Receiver<Bytes>,
-    _busy: BusyGuard,
-}
+struct Chunks(mpsc::Receiver<Bytes>);
 
-impl Body for Chunks {
+impl hyper::body::Body for Chunks {
     type Data = Bytes;
-    type Error = Infallible;
+    type Error = io::Error;
 
-    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        self.receiver.poll_recv(context).map(|chunk| chunk.map(|bytes| Ok(Frame::data(bytes))))
+    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        self.0.poll_recv(context).map(|chunk| chunk.map(|bytes| Ok(Frame::data(bytes))))
     }
 }

@@ -17,16 +17,19 @@ use connections::{Activity, Connections};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+pub(crate) use messages::Body;
 pub use messages::{Reply, Request, Sink};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
 
 /// How long a client has for the TLS handshake, and for the headers and the body of each request.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
-/// How many request bodies are in memory at once.
+/// How many large request bodies are in memory at once.
 const MAX_BODIES: usize = 2;
+/// Every connection may hold a body of this size, so that a slow client of a site with small bodies delays no other.
+const SMALL_BODY_BYTES: usize = 256 << 10;
 
 /// The pages or the API that a [`Server`] serves.
 pub trait Site: Send + Sync + 'static {
@@ -53,7 +56,7 @@ pub trait Site: Send + Sync + 'static {
 pub struct Server {
     listener: std::net::TcpListener,
     address: SocketAddr,
-    certificate: Option<Certificate>,
+    certificate: Option<watch::Receiver<Certificate>>,
 }
 
 impl Server {
@@ -66,7 +69,12 @@ impl Server {
 
     /// Serves HTTPS with this certificate, in place of plain HTTP.
     pub fn with_tls(self, certificate: Certificate) -> Server {
-        Server { certificate: Some(certificate), ..self }
+        self.with_renewed_tls(watch::channel(certificate).1)
+    }
+
+    /// Serves HTTPS, and gives each new connection the certificate that was sent last.
+    pub fn with_renewed_tls(self, certificates: watch::Receiver<Certificate>) -> Server {
+        Server { certificate: Some(certificates), ..self }
     }
 
     /// The address that the server listens on, with the actual port.
@@ -90,7 +98,7 @@ impl Server {
             let access = access.clone();
             let site = site.clone();
             let body_slots = body_slots.clone();
-            let certificate = self.certificate.clone();
+            let certificate = self.certificate.as_ref().map(|latest| latest.borrow().clone());
             connections.wait_for_free_slot().await;
             connections.spawn(|activity| async move {
                 match certificate {
@@ -131,7 +139,8 @@ async fn serve_connection(
                 Err((status, message)) => site.refusal(status, message),
                 Ok(()) if site.max_body_bytes() == 0 => answer(site, request).await,
                 Ok(()) => {
-                    let _slot = body_slots.acquire().await;
+                    let is_large = site.max_body_bytes() > SMALL_BODY_BYTES;
+                    let _slot = if is_large { Some(body_slots.acquire().await) } else { None };
                     match timeout(CLIENT_TIMEOUT, request.read_body(body, site.max_body_bytes())).await {
                         Ok(Ok(())) => answer(site, request).await,
                         Ok(Err((status, message))) => site.refusal(status, &message),

@@ -21,7 +21,7 @@ use tracing::instrument::WithSubscriber;
 
 use self::authenticator::Authenticator;
 pub use self::clock_reading::ClockReading;
-pub(super) use self::errors::failure_text;
+pub(crate) use self::errors::failure_text;
 use self::server_clock::ServerClock;
 use super::discovery::Discovery;
 use crate::http::errors::root_cause;

@@ -3,10 +3,11 @@
 //! It never compares its time with another machine's. Another daemon's Lease has expired once this one has seen it
 //! unchanged for its whole duration. The holder counts its own time from before it sent the last renewal.
 
-use driftlog_engine::{Lease, Span, Time};
+use driftlog_engine::{Handover, Lease, Span, Time};
 use serde_json::{Value, json};
 
-use super::{LeaseDeadline, LeaseName};
+use super::replica::{handover_on, remove_annotations};
+use super::{LeaseDeadline, LeaseName, Replica};
 use crate::ClockReading;
 
 /// This annotation stays on the Lease, so that a daemon that crashes just after a takeover still learns of it.
@@ -58,6 +59,7 @@ pub struct LeaseElector {
     attempt: Attempt,
     rival: Option<RivalLease>,
     status: Lease,
+    replica: Option<Replica>,
 }
 
 /// Which reply the current attempt is waiting for.
@@ -68,6 +70,10 @@ enum Attempt {
     Writing {
         deadline: ClockReading,
         takeover: Option<String>,
+        /// What the last holder has left, until this daemon's own handover replaces it.
+        inherited: Option<Box<Handover>>,
+        /// The number of this daemon's handover, if the write has it.
+        offer: Option<u64>,
     },
 }
 
@@ -82,7 +88,13 @@ impl LeaseElector {
     /// `holder` is the id of this daemon's store. Other daemons wait for `duration` before they take the Lease over.
     pub fn new(name: LeaseName, holder: String, duration: Span, deadline: LeaseDeadline) -> LeaseElector {
         let status = Lease::default();
-        LeaseElector { name, holder, duration, deadline, attempt: Attempt::Reading, rival: None, status }
+        LeaseElector { name, holder, duration, deadline, attempt: Attempt::Reading, rival: None, status, replica: None }
+    }
+
+    /// Makes it exchange handovers with other replicas through the Lease.
+    pub fn for_replica(mut self, replica: Replica) -> LeaseElector {
+        self.status.is_replica = true;
+        LeaseElector { replica: Some(replica), ..self }
     }
 
     /// The Lease that the requests are for.
@@ -115,7 +127,9 @@ impl LeaseElector {
                 let lease = json!({"metadata": {"name": self.name.name}});
                 LeaseStep::Send(LeaseRequest::Create(self.claim(now, lease)))
             }
-            (Attempt::Writing { deadline, takeover }, Ok(_)) => {
+            (Attempt::Writing { deadline, takeover, inherited, offer }, Ok(_)) => {
+                self.status.handover = inherited;
+                self.replica.iter().for_each(|replica| replica.on_claimed(offer));
                 self.deadline.set(Some(deadline));
                 if takeover.is_some() {
                     self.status.takeover = takeover;
@@ -128,9 +142,19 @@ impl LeaseElector {
 
     fn on_found(&mut self, now: ClockReading, mut lease: Value) -> LeaseStep {
         let holder = lease["spec"]["holderIdentity"].as_str().unwrap_or_default().to_owned();
+        // Only a handover that the holder itself has written is complete. The one exception is the handover that this
+        // daemon has inherited, which stays until it has written its own.
+        let handover = handover_on(&lease).filter(|it| it.store() == holder || holder == self.holder);
+        if handover.is_none() || self.replica.is_none() {
+            remove_annotations(&mut lease);
+        }
         if !holder.is_empty() && holder != self.holder {
             if !self.has_expired(now, &lease) {
                 self.deadline.set(None);
+                if let Some(replica) = &self.replica {
+                    replica.on_held_by_other(&lease);
+                    self.status.handover = handover.map(|handover| Box::new(handover.orders_only()));
+                }
                 return self.finish(Some(format!("{} is held by the daemon of store {holder}", self.name)));
             }
             let transitions = lease["spec"]["leaseTransitions"].as_i64().unwrap_or_default();
@@ -167,7 +191,10 @@ impl LeaseElector {
         let steady = Span::from_micros(now.steady.micros().saturating_add(usable.micros()));
         let deadline = ClockReading::new(steady, now.wall + usable, None);
         let takeover = lease["metadata"]["annotations"][TAKEOVER].as_str().map(String::from);
-        self.attempt = Attempt::Writing { deadline, takeover };
+        let last_takeover = takeover.as_ref().or(self.status.takeover.as_ref());
+        let offer = self.replica.as_ref().and_then(|replica| replica.annotate(&mut lease, last_takeover));
+        let inherited = handover_on(&lease).filter(|handover| handover.store() != self.holder).map(Box::new);
+        self.attempt = Attempt::Writing { deadline, takeover, inherited, offer };
         lease
     }
 
@@ -176,6 +203,7 @@ impl LeaseElector {
         if self.deadline.allows_a_write_at(now) {
             return self.finish(None);
         }
+        self.status.handover = None;
         let why = match failure {
             LeaseFailure::Forbidden => "is forbidden; `driftlog rbac` prints the rights for it",
             LeaseFailure::NotFound => "has no namespace to be in",

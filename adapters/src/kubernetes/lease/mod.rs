@@ -5,12 +5,14 @@
 mod deadline;
 mod elector;
 mod name;
+mod replica;
 
 pub use deadline::LeaseDeadline;
 use driftlog_engine::Lease;
 pub use elector::{LeaseElector, LeaseFailure, LeaseRequest, LeaseStep};
 use http::Method;
 pub use name::LeaseName;
+pub use replica::Replica;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 

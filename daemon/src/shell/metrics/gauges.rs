@@ -15,7 +15,7 @@ pub(super) struct StateGauges {
     pub commands_waiting: BTreeMap<Labels, i64>,
     /// By kind, such as `Deployment.apps`.
     pub watches: BTreeMap<String, KindWatches>,
-    /// `None` if no rule may write.
+    /// `None` if the daemon does not need the Lease.
     pub lease_held: Option<bool>,
     pub store_limit_bytes: u64,
 }
@@ -32,14 +32,19 @@ impl StateGauges {
         let ledger = state.ledger();
         let settings = ledger.settings();
         let mut gauges = StateGauges {
-            lease_held: ledger.lease().filter(|_| settings.may_write()).map(|lease| lease.obstacle.is_none()),
+            lease_held: ledger
+                .lease()
+                .filter(|lease| settings.may_write() || lease.is_replica)
+                .map(|lease| lease.obstacle.is_none()),
             store_limit_bytes: settings.retention.clone().unwrap_or_default().size().0,
             ..StateGauges::default()
         };
 
         // A rule with nothing to report shows a zero, rather than no series.
         for rule in settings.all_rules() {
-            gauges.findings.insert(finding_labels(rule.name, rule.severity), 0);
+            gauges
+                .findings
+                .insert(finding_labels(rule.name, settings.rule(rule.name).severity.unwrap_or(rule.severity)), 0);
             gauges.commands_waiting.insert(vec![("rule", rule.name.into())], 0);
         }
         for finding in ledger.findings().filter(|finding| is_alerting(finding, state.time())) {

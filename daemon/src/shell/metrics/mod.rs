@@ -32,6 +32,7 @@ pub(super) struct Metrics {
     commands: Family<Labels, Counter>,
     gaps: Family<Labels, Counter>,
     delivery_failures: Family<Labels, Counter>,
+    refused_requests: Family<Labels, Counter>,
     archive_backlog: Gauge,
     gauges: Mutex<StateGauges>,
     last_count: Mutex<Option<CountTiming>>,
@@ -65,6 +66,10 @@ impl Metrics {
         add(&self.delivery_failures, "target", target, u64::from(!has_worked));
     }
 
+    pub fn count_refusal(&self, reason: &str) {
+        add(&self.refused_requests, "reason", reason, 1);
+    }
+
     /// Adds an entry to the counters. Returns whether it can have changed more than objects, and so the gauges.
     pub fn count(&self, entry: &Entry) -> bool {
         let mut notices = 0;
@@ -86,6 +91,9 @@ impl Metrics {
     fn create_counters(&self) {
         for cause in ["store", "watch"] {
             add(&self.gaps, "cause", cause, 0);
+        }
+        for reason in ["unauthenticated", "forbidden", "review-failed"] {
+            add(&self.refused_requests, "reason", reason, 0);
         }
         for outcome in Outcome::ALL {
             add(&self.commands, "outcome", outcome.as_str(), 0);

@@ -79,6 +79,11 @@ impl MetricsSite {
             "Sealed segments that are not archived yet",
             metrics.archive_backlog.clone(),
         );
+        registry.register(
+            "refused_requests",
+            "Callers who were refused, by the reason",
+            metrics.refused_requests.clone(),
+        );
         self.register_gauges(&mut registry);
 
         let mut text = String::new();
@@ -123,8 +128,13 @@ impl MetricsSite {
         );
         register("watch_up", "Whether a kind is being watched", by_kind(&|watches| watches.are_all_up.into()));
         register("watch_lag_seconds", "Time since a watch's position was last recorded", lags);
-        register("lease_held", "Whether this daemon may write; absent in observe mode", lease_held);
+        register("lease_held", "Whether this daemon holds the Lease; absent if it needs none", lease_held);
         register("recording", "Whether the store takes writes", single(is_recording.into()));
+        register(
+            "config_valid",
+            "Whether the configuration file is in use",
+            single(self.health.refused_config().is_none().into()),
+        );
         register("store_bytes", "The size of the store", single(store_bytes as i64));
         register("store_limit_bytes", "retention.maxSize", single(gauges.store_limit_bytes as i64));
     }

@@ -1,16 +1,17 @@
-//! Sends the open findings to one Alertmanager as alerts, and repeats them so that they keep firing.
+//! Sends the open findings and the waiting commands to one Alertmanager as alerts, and repeats them so that they keep firing.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use driftlog_adapters::PostError;
-use driftlog_engine::{Finding, FindingState, Id, Span, Time};
-use serde_json::{Value, json};
+use driftlog_engine::{Id, Span, Time};
+use serde_json::Value;
 use tokio::sync::mpsc::Receiver;
 use tokio::time::{Instant, timeout_at};
 
+use super::MAX_QUEUED;
+use super::notification::{Notification, Origin};
 use super::sender::NotificationSender;
-use super::{MAX_QUEUED, is_alerting};
 use crate::shell::wall_time;
 
 const REPEAT_EVERY: Duration = Duration::from_secs(60);
@@ -19,18 +20,24 @@ const ALERT_TTL: Span = Span::minutes(5);
 /// Prometheus sends this many at once, so proxies in front of an Alertmanager are set up for it.
 const MAX_BATCH_ALERTS: usize = 64;
 
-pub(super) async fn run(mut sender: NotificationSender, cluster: String, mut findings: Receiver<Finding>) {
-    let mut alerts = Alerts { cluster, ..Alerts::default() };
+pub(super) async fn run(mut sender: NotificationSender, origin: Origin, mut notifications: Receiver<Notification>) {
+    let mut alerts = Alerts {
+        origin,
+        open: BTreeMap::new(),
+        unsent: BTreeSet::new(),
+        ended: VecDeque::new(),
+        rejected: BTreeSet::new(),
+    };
     let mut repeat_at = Instant::now() + REPEAT_EVERY;
     let mut retry_at = None;
     loop {
-        match timeout_at(retry_at.unwrap_or(repeat_at), findings.recv()).await {
+        match timeout_at(retry_at.unwrap_or(repeat_at), notifications.recv()).await {
             Ok(None) => return,
-            Ok(Some(finding)) => alerts.update(finding),
+            Ok(Some(notification)) => alerts.update(notification),
             Err(_due) => {}
         }
-        while let Ok(finding) = findings.try_recv() {
-            alerts.update(finding);
+        while let Ok(notification) = notifications.try_recv() {
+            alerts.update(notification);
         }
 
         if repeat_at <= Instant::now() {
@@ -47,33 +54,33 @@ pub(super) async fn run(mut sender: NotificationSender, cluster: String, mut fin
     }
 }
 
-#[derive(Default)]
 struct Alerts {
-    cluster: String,
-    open: BTreeMap<Id, Finding>,
-    /// The open findings that are due to be sent.
+    origin: Origin,
+    open: BTreeMap<Id, Notification>,
+    /// The open alerts that are due to be sent.
     unsent: BTreeSet<Id>,
-    /// The alerts whose end has not been sent yet, each with its finding as it was last sent.
-    ended: VecDeque<Finding>,
-    /// The open findings whose alert has been rejected, which is logged once.
+    /// The alerts whose end has not been sent yet, each as it was last sent.
+    ended: VecDeque<Notification>,
+    /// The open alerts that have been rejected, which is logged once.
     rejected: BTreeSet<Id>,
 }
 
 impl Alerts {
-    fn update(&mut self, finding: Finding) {
+    fn update(&mut self, new: Notification) {
+        let id = new.id().clone();
         // Its labels identify an alert, so a change of reason or severity ends one alert and begins another.
-        if let Some(old) = self.open.remove(&finding.id)
-            && (self.labels(&old) != self.labels(&finding) || !is_alerting(&finding, wall_time()))
+        if let Some(old) = self.open.remove(&id)
+            && (old.labels(&self.origin) != new.labels(&self.origin) || !new.is_alerting(wall_time()))
         {
             self.ended.push_back(old);
             self.ended.truncate(MAX_QUEUED);
         }
-        if finding.state == FindingState::Open {
-            self.unsent.insert(finding.id.clone());
-            self.open.insert(finding.id.clone(), finding);
+        if new.is_open() {
+            self.unsent.insert(id.clone());
+            self.open.insert(id, new);
         } else {
-            self.unsent.remove(&finding.id);
-            self.rejected.remove(&finding.id);
+            self.unsent.remove(&id);
+            self.rejected.remove(&id);
         }
     }
 
@@ -82,16 +89,15 @@ impl Alerts {
         let now = wall_time();
         // The ended alerts go first, since an alert may have ended and begun again.
         while !self.ended.is_empty() {
-            let batch =
-                Vec::from_iter(self.ended.iter().take(MAX_BATCH_ALERTS).map(|it| (it.id.clone(), self.alert(it, now))));
+            let batch = Vec::from_iter(self.ended.iter().take(MAX_BATCH_ALERTS).map(|it| self.alert(it, now)));
             self.post(sender, &batch).await?;
             self.ended.drain(..batch.len());
         }
 
-        self.unsent.retain(|id| self.open.get(id).is_some_and(|finding| is_alerting(finding, now)));
+        self.unsent.retain(|id| self.open.get(id).is_some_and(|it| it.is_alerting(now)));
         while !self.unsent.is_empty() {
             let firing = self.unsent.iter().take(MAX_BATCH_ALERTS).filter_map(|id| self.open.get(id));
-            let batch = Vec::from_iter(firing.map(|it| (it.id.clone(), self.alert(it, now + ALERT_TTL))));
+            let batch = Vec::from_iter(firing.map(|it| self.alert(it, now + ALERT_TTL)));
             self.post(sender, &batch).await?;
             for (id, _) in &batch {
                 self.unsent.remove(id);
@@ -121,17 +127,7 @@ impl Alerts {
         Ok(())
     }
 
-    fn labels(&self, finding: &Finding) -> Value {
-        let key = &finding.subject.key;
-        json!({
-            "alertname": "DriftlogFinding", "cluster": self.cluster, "rule": finding.rule, "reason": finding.reason,
-            "severity": finding.severity, "kind": key.kind.name, "namespace": key.namespace, "name": key.name,
-        })
-    }
-
-    fn alert(&self, finding: &Finding, end: Time) -> Value {
-        let annotations = json!({"summary": finding.message, "description": finding.advice, "finding": finding.id});
-        let start = finding.opened_at.unwrap_or(finding.since).min(end);
-        json!({"labels": self.labels(finding), "annotations": annotations, "startsAt": start, "endsAt": end})
+    fn alert(&self, notification: &Notification, end: Time) -> (Id, Value) {
+        (notification.id().clone(), notification.alert(&self.origin, end))
     }
 }

@@ -1,9 +1,10 @@
-//! Sends findings to Alertmanager, to a webhook, and to the cluster as Events.
+//! Sends findings and waiting commands to Alertmanager and to a webhook, and findings to the cluster as Events.
 //!
 //! Each target has its own queue and its own task, so a slow one delays neither the session nor the other targets.
 
 mod alertmanager;
 mod events;
+mod notification;
 mod sender;
 mod webhook;
 
@@ -11,8 +12,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use driftlog_engine::{Finding, FindingState, Id, Mode, State, Time};
+use driftlog_adapters::Replica;
+use driftlog_engine::{Decision, Entry, Finding, FindingState, Id, Input, Mode, Notice, State, Time};
 use driftlog_store::Cluster;
+use notification::{Notification, Origin, WaitingCommand};
 use sender::NotificationSender;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 use webhook::Webhook;
@@ -33,11 +36,17 @@ pub(super) fn is_alerting(finding: &Finding, now: Time) -> bool {
 }
 
 pub(super) struct Notifier {
-    /// The open findings, as they were when they were last passed on.
-    open: BTreeMap<Id, Finding>,
-    alertmanagers: Vec<Queue>,
-    webhook: Option<Queue>,
-    events: Queue,
+    /// The open findings, as they were when the webhook and the Events last got them.
+    announced: BTreeMap<Id, Finding>,
+    /// The commands of which people have been told that they wait.
+    waiting: BTreeMap<Id, WaitingCommand>,
+    /// Whether a command or the Lease has changed since `waiting` was brought up to date.
+    have_commands_changed: bool,
+    has_lease_changed: bool,
+    replica: Option<Replica>,
+    alertmanagers: Vec<Queue<Notification>>,
+    webhook: Option<Queue<Notification>>,
+    events: Queue<Finding>,
 }
 
 impl Notifier {
@@ -45,9 +54,12 @@ impl Notifier {
         daemon: &Daemon,
         options: &DaemonOptions,
         cluster: &Cluster,
+        replica: Option<Replica>,
         metrics: Arc<Metrics>,
     ) -> Result<Notifier, Error> {
         let cluster = options.cluster_name.as_ref().or(cluster.uid.as_ref()).unwrap_or(&cluster.server);
+        let url = options.external_url.as_ref().map(|url| url.trim_end_matches('/').to_owned());
+        let origin = Origin { cluster: cluster.clone(), url, finding_json: options.finding_json };
 
         let mut alertmanagers = Vec::new();
         for url in &options.alertmanagers {
@@ -55,7 +67,7 @@ impl Notifier {
             let token_file = options.alertmanager_token_file.clone();
             let sender = NotificationSender::new("alertmanager", &url, token_file, metrics.clone())?;
             let (queue, findings) = Queue::new("alertmanager", MAX_QUEUED, metrics.clone());
-            daemon.spawn("Alertmanager", alertmanager::run(sender, cluster.clone(), findings));
+            daemon.spawn("Alertmanager", alertmanager::run(sender, origin.clone(), findings));
             alertmanagers.push(queue);
         }
 
@@ -63,42 +75,111 @@ impl Notifier {
         if let Some(url) = &options.webhook {
             let sender = NotificationSender::new("webhook", url, None, metrics.clone())?;
             let (queue, findings) = Queue::new("webhook", MAX_QUEUED, metrics.clone());
-            let target = Webhook { sender, cluster: cluster.clone(), finding_json: options.finding_json };
+            let target = Webhook { sender, origin };
             daemon.spawn("the webhook", target.run(findings));
             webhook = Some(queue);
         }
 
         let (events, findings) = Queue::new("events", MAX_QUEUED_EVENTS, metrics.clone());
         daemon.spawn("Events", events::run(daemon.connection.clone(), metrics, findings));
-        Ok(Notifier { open: BTreeMap::new(), alertmanagers, webhook, events })
+        Ok(Notifier {
+            announced: BTreeMap::new(),
+            waiting: BTreeMap::new(),
+            have_commands_changed: true,
+            has_lease_changed: false,
+            replica,
+            alertmanagers,
+            webhook,
+            events,
+        })
     }
 
-    /// Passes on a finding that is in the log. Alertmanager gets every version of it. The webhook and the Events get
-    /// only those in which it opened, resolved, or changed its reason or severity.
+    /// Passes on a finding that is in the log. Alertmanager gets every version of it, and from every replica.
     pub fn notify(&mut self, finding: &Finding, state: &State) {
-        let previous = match finding.state {
-            FindingState::Open => self.open.insert(finding.id.clone(), finding.clone()),
-            FindingState::Resolved => self.open.remove(&finding.id),
-            _ => return,
-        };
-        for alertmanager in &mut self.alertmanagers {
-            alertmanager.push(finding);
+        if finding.state != FindingState::Pending {
+            self.alertmanagers
+                .iter_mut()
+                .for_each(|queue| queue.push(Notification::Finding(Box::new(finding.clone()))));
+            self.announce(finding, state);
         }
+    }
 
-        let is_unchanged = previous.is_some_and(|previous| {
-            previous.state == finding.state
-                && previous.reason == finding.reason
-                && previous.severity == finding.severity
-        });
-        let is_silenced = finding.state == FindingState::Open && !is_alerting(finding, state.time());
-        if is_unchanged || is_silenced {
+    /// The webhook and the Events get a finding when it opens, resolves, or changes its reason or severity. They cannot
+    /// tell that two replicas mean the same fault, so a standby sends them nothing.
+    fn announce(&mut self, finding: &Finding, state: &State) {
+        if self.replica.as_ref().is_some_and(Replica::is_standby) {
+            self.announced.remove(&finding.id);
             return;
         }
-        if let Some(webhook) = &mut self.webhook {
-            webhook.push(finding);
+        let is_news = if finding.state == FindingState::Resolved {
+            let has_standing_silence = finding.silence.as_ref().is_some_and(|silence| silence.standing.is_some());
+            self.announced.remove(&finding.id).is_some() || !has_standing_silence
+        } else {
+            let differs = |old: Finding| old.reason != finding.reason || old.severity != finding.severity;
+            is_alerting(finding, state.time())
+                && self.announced.insert(finding.id.clone(), finding.clone()).is_none_or(differs)
+        };
+        if is_news {
+            self.webhook.iter_mut().for_each(|queue| queue.push(Notification::Finding(Box::new(finding.clone()))));
+            if may_create_event(finding, state) {
+                self.events.push(finding.clone());
+            }
         }
-        if may_create_event(finding, state) {
-            self.events.push(finding);
+    }
+
+    /// Notes whether an entry gives [`Notifier::catch_up`] anything to do.
+    pub fn follow(&mut self, entry: &Entry) {
+        let mut notices = entry.batch.inputs.iter().filter_map(Input::as_notice);
+        self.has_lease_changed |= notices.any(|notice| matches!(notice, Notice::Lease(_)));
+        self.have_commands_changed |= entry.decisions.iter().any(|decision| match decision {
+            Decision::Remedy(remedy) => remedy.awaits_person() != self.waiting.contains_key(&remedy.id),
+            Decision::Retired { remedy, .. } => self.waiting.contains_key(remedy),
+            Decision::Finding(finding) => finding.escalation.is_some() || finding.silence.is_some(),
+            _ => false,
+        });
+    }
+
+    /// Tells of the commands that have begun or ceased to wait, and of the open findings after a takeover.
+    pub fn catch_up(&mut self, state: &State) {
+        let has_lease_changed = std::mem::take(&mut self.has_lease_changed);
+        if has_lease_changed && self.replica.is_some() {
+            let open = state.ledger().findings().filter(|finding| finding.state == FindingState::Open);
+            open.for_each(|finding| self.announce(finding, state));
+        }
+        let has_listener = self.webhook.is_some() || !self.alertmanagers.is_empty();
+        if (std::mem::take(&mut self.have_commands_changed) || has_lease_changed) && has_listener {
+            self.update_waiting(state);
+        }
+    }
+
+    fn update_waiting(&mut self, state: &State) {
+        let ledger = state.ledger();
+        let findings = BTreeMap::from_iter(ledger.findings().map(|finding| (&finding.id, finding)));
+        // An approval helps only on the daemon that holds the Lease.
+        let can_send = ledger.lease().is_none_or(|lease| lease.obstacle.is_none());
+
+        let mut ended = std::mem::take(&mut self.waiting);
+        for remedy in ledger.remedies().filter(|remedy| can_send && remedy.awaits_person()) {
+            let finding = remedy.finding.as_ref().and_then(|id| findings.get(id).copied());
+            if finding.is_some_and(|finding| finding.silence.is_some()) {
+                continue;
+            }
+            let command = ended.remove(&remedy.id).unwrap_or_else(|| {
+                let command = WaitingCommand {
+                    remedy: remedy.clone(),
+                    finding: finding.cloned(),
+                    since: state.time(),
+                    is_waiting: true,
+                };
+                let queues = self.alertmanagers.iter_mut().chain(&mut self.webhook);
+                queues.for_each(|queue| queue.push(Notification::Command(Box::new(command.clone()))));
+                command
+            });
+            self.waiting.insert(remedy.id.clone(), command);
+        }
+        for command in ended.into_values() {
+            let ended = Notification::Command(Box::new(WaitingCommand { is_waiting: false, ..command }));
+            self.alertmanagers.iter_mut().for_each(|queue| queue.push(ended.clone()));
         }
     }
 }
@@ -113,28 +194,28 @@ fn may_create_event(finding: &Finding, state: &State) -> bool {
     mode > Mode::Observe && state.ledger().lease().is_some_and(|lease| lease.obstacle.is_none())
 }
 
-/// The findings that wait for one target. When it is full, new ones are dropped and counted as failures.
-struct Queue {
+/// The messages that wait for one target. When it is full, new ones are dropped and counted as failures.
+struct Queue<T> {
     /// The target's label in the metrics.
     target: &'static str,
-    sender: Sender<Finding>,
+    sender: Sender<T>,
     metrics: Arc<Metrics>,
-    /// A finding was dropped since the queue was last empty. Only the first is logged.
+    /// A message was dropped since the queue was last empty. Only the first is logged.
     has_overflowed: bool,
 }
 
-impl Queue {
-    fn new(target: &'static str, capacity: usize, metrics: Arc<Metrics>) -> (Queue, Receiver<Finding>) {
+impl<T> Queue<T> {
+    fn new(target: &'static str, capacity: usize, metrics: Arc<Metrics>) -> (Queue<T>, Receiver<T>) {
         let (sender, receiver) = mpsc::channel(capacity);
         (Queue { target, sender, metrics, has_overflowed: false }, receiver)
     }
 
-    fn push(&mut self, finding: &Finding) {
+    fn push(&mut self, message: T) {
         let capacity = self.sender.max_capacity();
         if self.sender.capacity() == capacity {
             self.has_overflowed = false;
         }
-        if self.sender.try_send(finding.clone()).is_ok() {
+        if self.sender.try_send(message).is_ok() {
             return;
         }
 

@@ -63,8 +63,8 @@ impl NotificationSender {
         outcome
     }
 
-    pub fn log_dropped(&self, finding: &Id, why: impl std::fmt::Display) {
-        tracing::warn!("{self} did not take a message about finding {finding}, which is passed over: {why}");
+    pub fn log_dropped(&self, id: &Id, why: impl std::fmt::Display) {
+        tracing::warn!("{self} did not take a message about {id}, which is passed over: {why}");
     }
 }
 

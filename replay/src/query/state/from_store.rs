@@ -1,6 +1,6 @@
 //! Replays a store: applies its recorded entries to the state, or runs the rules again over its inputs.
 
-use driftlog_engine::{Mode, Settings};
+use driftlog_engine::{Mode, Settings, Visibility};
 use driftlog_store::{Item, Selection, Store};
 
 use super::read_ahead::{DecodedItem, Parsing, read_ahead};
@@ -17,6 +17,7 @@ pub(super) fn read(store: &Store, scan: Scan, visit: StepVisitor) -> Result<Repl
 
     let mut cursor = store.read(selection_for(&scan))?;
     let mut result = read_ahead(&mut cursor, parsing, |items| fold(items, scan, visit))?;
+    result.restriction = store.visibility().and_then(Visibility::caveat);
     if result.is_at_end() {
         result.damage.extend(cursor.cut_short());
     }

@@ -37,6 +37,8 @@ pub struct ReplayResult {
     /// Why nothing is known of the time between `last` and `next`.
     gap: Option<String>,
     last_is_snapshot: bool,
+    /// Set if the reader may see only a part of the cluster.
+    pub(super) restriction: Option<String>,
 }
 
 impl ReplayResult {
@@ -54,6 +56,7 @@ impl ReplayResult {
             next: None,
             gap: None,
             last_is_snapshot: false,
+            restriction: None,
         }
     }
 
@@ -128,14 +131,15 @@ impl ReplayResult {
     }
 
     /// Warnings that the state may be out of date: the time asked for is outside the recording or in a gap, or one of
-    /// the kinds that `about` accepts was not being watched.
+    /// the kinds that `about` accepts was not being watched. A reader who may see only a part of the cluster is told so.
     pub fn caveats(&self, about: impl Fn(&Kind) -> bool) -> Vec<String> {
         let Some(last) = self.last else {
             let asked = self.until.map_or("the end of the recording".into(), |until| until.to_string());
             let start = self.first.map(|first| format!("{asked} is before the history, which starts at {first}"));
             return vec![start.unwrap_or("nothing has been recorded yet".into())];
         };
-        Vec::from_iter(self.unwatched_warning(about).or_else(|| self.unrecorded_time_warning(last)))
+        let outdated = self.unwatched_warning(about).or_else(|| self.unrecorded_time_warning(last));
+        outdated.into_iter().chain(self.restriction.clone()).collect()
     }
 
     fn unwatched_warning(&self, about: impl Fn(&Kind) -> bool) -> Option<String> {

@@ -50,6 +50,9 @@ impl Store {
     /// This fails while a writer has the store open; ask its [`ViewReader`] then. It also fails for an archive, for a
     /// copy, for another user's store, and for rows that are damaged or behind the log.
     pub fn read_view(&self, view: View) -> Result<StoredView, ViewUnavailable> {
+        if self.visibility.is_some() {
+            return Err(ViewUnavailable("the stored rows are of the whole cluster".into()));
+        }
         let dir = self.dir.disk.rows_folder(&self.dir).ok_or(ViewUnavailable("the store is not a folder".into()))?;
         Ok(self.read_view_in(&dir, view)?)
     }
