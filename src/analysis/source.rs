@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use driftlog_engine::{Kind, ObjectKey, State};
+use driftlog_engine::{Kind, ObjectKey, State, Visibility};
 use driftlog_replay::{Captures, Recording, Summary};
 use driftlog_store::{Origin, Store};
 
@@ -28,9 +28,25 @@ pub struct Source {
     pub included_files: Option<String>,
     /// The flags that make another subcommand read the same recording, each with a space before it.
     pub flags: String,
+    /// Whether it is read on the daemon's TLS port, which also takes orders.
+    pub takes_orders: bool,
 }
 
 impl Source {
+    /// The daemon's own store, as one caller may see it.
+    pub fn of_daemon(store: Store) -> Source {
+        Source {
+            recording: store.clone().into(),
+            captures: None,
+            summary: None,
+            warnings: Vec::from_iter(store.visibility().and_then(Visibility::caveat)),
+            included_files: None,
+            flags: String::new(),
+            takes_orders: true,
+            store,
+        }
+    }
+
     /// Whether a daemon may be adding to it.
     pub fn is_live(&self) -> bool {
         self.store.manifest().origin == Origin::Live

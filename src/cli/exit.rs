@@ -11,6 +11,8 @@ pub enum Verdict {
     Pass,
     /// `--fail-on` was met, or a check, a test or a verification failed.
     Fail,
+    /// A daemon has run it, with this exit code. Any error has been printed.
+    Relayed(u8),
 }
 
 impl Verdict {
@@ -37,6 +39,7 @@ pub fn code(outcome: anyhow::Result<Verdict>) -> ExitCode {
     match outcome {
         Ok(Verdict::Pass) => ExitCode::SUCCESS,
         Ok(Verdict::Fail) => ExitCode::from(1),
+        Ok(Verdict::Relayed(code)) => ExitCode::from(code),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             inform(format_args!("error: {error:#}"));

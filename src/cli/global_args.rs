@@ -1,10 +1,11 @@
 //! The flags that every subcommand takes: which cluster and which store it is about.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use driftlog_adapters::Target;
-use driftlog_engine::Span;
+use driftlog_engine::{Span, Visibility};
 use driftlog_store::{Store, archive};
 
 use super::runtime::block_on;
@@ -18,6 +19,13 @@ pub struct GlobalArgs {
     /// data directory]
     #[arg(long, global = true, value_name = "DIR")]
     pub store: Option<PathBuf>,
+    /// Ask the daemon at this https:// URL, or behind this NAMESPACE/SERVICE [default: $DRIFTLOG_DAEMON, else the
+    /// current cluster's daemon if there is no store]
+    #[arg(long, global = true, value_name = "ADDRESS")]
+    pub daemon: Option<String>,
+    /// A file with the bearer token to show that daemon [default: the kubeconfig's token]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub daemon_token_file: Option<PathBuf>,
     /// The kubeconfig to use [default: $KUBECONFIG, else ~/.kube/config, else the pod's service account]
     #[arg(long, global = true, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -27,6 +35,18 @@ pub struct GlobalArgs {
     /// How long to wait for one answer from the API server [default: 30s]
     #[arg(long, global = true, value_name = "DURATION")]
     request_timeout: Option<Span>,
+    /// Set if a daemon runs this subcommand for someone.
+    #[arg(skip)]
+    pub caller: Option<Caller>,
+}
+
+/// Someone for whom a daemon runs a subcommand.
+pub struct Caller {
+    pub store: PathBuf,
+    /// `None` stands for everything.
+    pub visibility: Option<Arc<Visibility>>,
+    /// The namespace of their kubeconfig context.
+    pub namespace: Option<String>,
 }
 
 impl GlobalArgs {
@@ -43,6 +63,13 @@ impl GlobalArgs {
     pub fn chosen_store(&self) -> Option<PathBuf> {
         let from_environment = || std::env::var_os("DRIFTLOG_STORE").filter(|dir| !dir.is_empty()).map(PathBuf::from);
         self.store.clone().or_else(from_environment)
+    }
+
+    /// The daemon that `--daemon` or the environment names. A flag goes before a variable, and then a store does.
+    pub fn chosen_daemon(&self) -> Result<Option<String>> {
+        ensure!(self.daemon.is_none() || self.store.is_none(), "pass either --daemon or --store, not both");
+        let from_environment = std::env::var("DRIFTLOG_DAEMON").ok().filter(|address| !address.is_empty());
+        Ok(self.daemon.clone().or(from_environment.filter(|_| self.chosen_store().is_none())))
     }
 
     /// Returns the folder to write a store in: the one that the user chose, or else `name` in the data directory.
@@ -66,6 +93,10 @@ impl GlobalArgs {
 
     /// Opens the store to read: the chosen one, else the current cluster's, else the only one if there is no cluster.
     pub fn open_store(&self) -> Result<Store> {
+        if let Some(Caller { store, visibility, .. }) = &self.caller {
+            return Ok(visibility.iter().cloned().fold(Store::open(store)?, Store::restricted_to));
+        }
+        ensure!(self.daemon.is_none(), "this subcommand cannot ask a daemon; give it --store, or a capture");
         if let Some(dir) = self.chosen_store() {
             return stores::open(&dir);
         }
@@ -98,7 +129,7 @@ impl GlobalArgs {
 
     /// Whether the kubeconfig names a cluster of which there is no store, and no other store was chosen.
     pub fn has_only_a_cluster(&self) -> Result<bool> {
-        if self.chosen_store().is_some() {
+        if self.caller.is_some() || self.chosen_store().is_some() {
             return Ok(false);
         }
         let Ok((server, _)) = block_on(self.target().server_and_namespace())? else { return Ok(false) };
@@ -107,6 +138,9 @@ impl GlobalArgs {
 
     /// Returns the namespace that kubectl would use, if its context is for the store's cluster.
     pub fn namespace_for(&self, store: &Store) -> Option<String> {
+        if let Some(caller) = &self.caller {
+            return caller.namespace.clone();
+        }
         let cluster = store.manifest().cluster.as_ref()?;
         let (server, namespace) = block_on(self.target().server_and_namespace()).ok()?.ok()?;
         (server == cluster.server).then_some(namespace)

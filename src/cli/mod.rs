@@ -5,12 +5,14 @@ mod commands;
 mod config;
 mod diagnosis;
 mod exit;
+mod fleet;
 mod global_args;
 mod live;
 mod logging;
 mod orders;
 mod permissions;
 mod recording;
+mod remote;
 mod resource_names;
 mod review;
 mod rule_drafts;
@@ -23,12 +25,14 @@ mod warnings;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 use commands::Command;
-use exit::EnvironmentError;
+use exit::{EnvironmentError, Verdict};
 use global_args::GlobalArgs;
+use remote::invocation::CommandLine;
 
 use crate::render::terminal::Screen;
+use crate::serve::port::protocol::JOB_ARGUMENT;
 
 /// A flight recorder and autopilot for Kubernetes and OpenShift control planes.
 #[derive(Parser)]
@@ -48,14 +52,33 @@ Exit codes: 0 done, 1 --fail-on met or verification failed, 2 bad usage or input
 
 /// Runs the subcommand that the process's arguments name.
 pub fn run() -> ExitCode {
-    let Cli { command, global } = Cli::parse();
-    logging::start(command.log_style());
+    if std::env::args_os().nth(1).is_some_and(|first| first == JOB_ARGUMENT) {
+        return exit::code(remote::job::read().and_then(|cli| cli.run(None)));
+    }
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    exit::code(cli.run(CommandLine::of(&grammar(), &matches)))
+}
 
-    let mut screen = Screen::stdout();
-    let outcome = command.run(&global, &mut screen, Cli::command);
-    let written = screen.finish().map_err(|error| EnvironmentError(format!("cannot write the output: {error}")));
-    exit::code(outcome.and_then(|verdict| {
+/// The description of the whole command line, with the global flags in each subcommand.
+fn grammar() -> clap::Command {
+    let mut grammar = Cli::command();
+    grammar.build();
+    grammar
+}
+
+impl Cli {
+    /// With the `typed` line, the subcommand may be passed to a daemon.
+    fn run(self, typed: Option<CommandLine>) -> anyhow::Result<Verdict> {
+        let Cli { command, global } = self;
+        logging::start(command.log_style());
+
+        let mut screen = Screen::stdout();
+        let from_daemon = typed.map_or(Ok(None), |line| remote::client::run(line, &command, &global, &mut screen));
+        let outcome = from_daemon.transpose().unwrap_or_else(|| command.run(&global, &mut screen, Cli::command));
+        let written = screen.finish().map_err(|error| EnvironmentError(format!("cannot write the output: {error}")));
+        let verdict = outcome?;
         written?;
         Ok(verdict)
-    }))
+    }
 }

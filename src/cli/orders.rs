@@ -1,9 +1,9 @@
-//! Sends an order to a running daemon. `approve`, `reject`, `pause`, `resume` and `silence` each give one.
+//! Sends an order to a running daemon, for `approve`, `pause`, `silence` and their like.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use driftlog_adapters::token_for;
 use driftlog_daemon::control::{self, Receipt, Request};
 use driftlog_engine::{Action, Person, Span, State, Time};
@@ -12,9 +12,11 @@ use driftlog_store::Store;
 
 use super::exit::EnvironmentError;
 use super::global_args::GlobalArgs;
+use super::remote::{Remote, read_token};
 use super::runtime::block_on;
 use super::time_arg;
 use crate::render::terminal::warn;
+use crate::serve::port::protocol::PendingWork;
 
 /// How long a pause waits for a credential plugin. Stopping the writes matters more than proving who stopped them.
 const PAUSE_TOKEN_TIMEOUT: Duration = Duration::from_secs(1);
@@ -54,57 +56,70 @@ impl Deadline {
     }
 }
 
-/// Talks to the daemon that runs on a store, through the socket in the store's folder.
+/// Talks to a daemon: through the socket in its store's folder, or through its TLS port.
 pub struct DaemonClient<'a> {
-    store: Store,
+    route: Route,
     global: &'a GlobalArgs,
+    author: &'a Author,
 }
 
-impl DaemonClient<'_> {
-    pub fn new(global: &GlobalArgs) -> Result<DaemonClient<'_>> {
-        Ok(DaemonClient { store: global.open_store()?, global })
+enum Route {
+    Socket(Store),
+    Port(Box<Remote>),
+}
+
+impl<'a> DaemonClient<'a> {
+    pub fn new(global: &'a GlobalArgs, author: &'a Author) -> Result<DaemonClient<'a>> {
+        let route = match Remote::find(global)? {
+            Some(remote) => Route::Port(Box::new(remote.with_token_file(author.token_file.as_deref()))),
+            None => Route::Socket(global.open_store()?),
+        };
+        Ok(DaemonClient { route, global, author })
     }
 
-    /// Reads the daemon's latest state from its store. Fails at once if no daemon is running.
+    /// The daemon's latest ledger, with at least the objects that its remedies write to. Fails at once if no daemon is
+    /// running.
     pub fn state(&self) -> Result<State> {
-        self.request(&Request::default())?;
-        Ok(Recording::from(self.store.clone()).state(Scan::state_at(None))?.state)
+        match &self.route {
+            Route::Port(remote) => Ok(remote.ask::<PendingWork>("/v1/state", &())?.into()),
+            Route::Socket(store) => {
+                ask_socket(store, &Request::default())?;
+                Ok(Recording::from(store.clone()).state(Scan::state_at(None))?.state)
+            }
+        }
     }
 
     /// Sends an order, and returns the person whom the daemon recorded as its author.
-    pub fn send(&self, actions: Vec<Action>, author: &Author) -> Result<Person> {
-        let token = match &author.token_file {
-            Some(path) => {
-                let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-                Some(text.trim().into())
-            }
-            None => self.kubeconfig_token(&actions)?,
-        };
-        let login = || ["SUDO_USER", "USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
-
+    pub fn send(&self, actions: Vec<Action>) -> Result<Person> {
         let mut request = Request::default();
         request.actions = actions;
-        request.reason = author.reason.clone();
-        request.name = author.name.clone().or_else(login).unwrap_or_default();
-        request.token = token;
-        request.must_authenticate = author.token_file.is_some();
-
-        let receipt = self.request(&request)?;
+        request.reason = self.author.reason.clone();
+        let receipt = match &self.route {
+            Route::Port(remote) => remote.ask("/v1/orders", &request)?,
+            Route::Socket(store) => ask_socket(store, &self.with_identity(request, store)?)?,
+        };
         if let Some(why) = &receipt.unchecked {
             warn(format_args!("the daemon could not check your token: {why}"));
         }
+        receipt.warnings.iter().for_each(warn);
         Ok(receipt.by)
     }
 
-    fn request(&self, request: &Request) -> Result<Receipt> {
-        let dir = self.store.dir();
-        let not_running = || EnvironmentError(format!("no daemon is running on the store {}", dir.display()));
-        Ok(control::send(dir, request)?.ok_or_else(not_running)?)
+    fn with_identity(&self, mut request: Request, store: &Store) -> Result<Request> {
+        let login = || ["SUDO_USER", "USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
+        let token_file = self.author.token_file.as_ref().or(self.global.daemon_token_file.as_ref());
+        request.name = self.author.name.clone().or_else(login).unwrap_or_default();
+        request.must_authenticate = token_file.is_some();
+        request.token = match token_file {
+            Some(path) => Some(read_token(path)?),
+            None => self.kubeconfig_token(store, &request.actions)?,
+        };
+        Ok(request)
     }
 
     /// Returns the user's token for the store's cluster. Only a pause gives up on a slow credential plugin.
-    fn kubeconfig_token(&self, actions: &[Action]) -> Result<Option<String>> {
-        let Some(cluster) = &self.store.manifest().cluster else { return Ok(None) };
+    fn kubeconfig_token(&self, store: &Store, actions: &[Action]) -> Result<Option<String>> {
+        let Some(cluster) = &store.manifest().cluster else { return Ok(None) };
         let is_pause = actions.iter().all(|action| matches!(action, Action::Pause { .. }));
         let timeout = if is_pause { PAUSE_TOKEN_TIMEOUT } else { Duration::MAX };
 
@@ -115,6 +130,11 @@ impl DaemonClient<'_> {
         }
         Ok(token.unwrap_or_default())
     }
+}
+
+fn ask_socket(store: &Store, request: &Request) -> Result<Receipt> {
+    let not_running = || EnvironmentError(format!("no daemon is running on the store {}", store.dir().display()));
+    Ok(control::send(store.dir(), request)?.ok_or_else(not_running)?)
 }
 
 /// Returns the one item whose id starts with `typed`. The id of a step, such as `9fefa4-2`, means its whole remedy.

@@ -116,6 +116,11 @@ impl RecordingArgs {
         Ok(self.opened(recording, settings, ProgressBar::hidden(), global))
     }
 
+    /// Opens one of the stores that `--all-clusters` has found.
+    pub fn open_member(&self, store: Store, global: &GlobalArgs) -> OpenRecording {
+        self.opened(store.into(), None, ProgressBar::hidden(), global)
+    }
+
     fn opened(
         &self,
         recording: Recording,
@@ -138,7 +143,9 @@ impl RecordingArgs {
     pub fn source_flags(&self, global: &GlobalArgs) -> String {
         let files = self.files.iter().map(|file| ("-f", file));
         let flags = files.chain(global.store.iter().map(|store| ("--store", store)));
-        flags.map(|(flag, path)| format!(" {flag} {}", shell_quoted(&path.to_string_lossy()))).collect()
+        let flags = flags.map(|(flag, path)| (flag, path.to_string_lossy()));
+        let flags = flags.chain(global.daemon.iter().map(|address| ("--daemon", address.into())));
+        flags.map(|(flag, value)| format!(" {flag} {}", shell_quoted(&value))).collect()
     }
 
     /// Prepares to read the captures. The progress bar shows only on a terminal, and clears itself when it is dropped.
@@ -215,6 +222,7 @@ impl OpenRecording {
             warnings,
             included_files: self.included_files.clone(),
             flags: self.flags.clone(),
+            takes_orders: false,
         })
     }
 

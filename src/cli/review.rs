@@ -41,7 +41,7 @@ pub enum Answer {
 
 impl ReviewArgs {
     pub fn review(self, answer: Answer, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let daemon = DaemonClient::new(global)?;
+        let daemon = DaemonClient::new(global, &self.author)?;
         let state = daemon.state()?;
         let remedies = self.chosen_remedies(answer, &state)?;
 
@@ -66,7 +66,7 @@ impl ReviewArgs {
             Answer::Approve => Action::Approve { remedy: remedy.id.clone() },
             Answer::Reject => Action::Reject { remedy: remedy.id.clone() },
         });
-        let by = daemon.send(actions.collect(), &self.author)?;
+        let by = daemon.send(actions.collect())?;
         screen.prose(format_args!("{past_tense} {commands}, as {by}."));
         Ok(())
     }

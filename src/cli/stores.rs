@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use driftlog_adapters::Bucket;
-use driftlog_store::Store;
 use driftlog_store::archive::{self, Archive};
+use driftlog_store::{Error, Store};
 use tempfile::TempDir;
 
 use super::exit::EnvironmentError;
@@ -20,7 +20,11 @@ pub fn open(path: &Path) -> Result<Store> {
     }
     let url = path.to_string_lossy();
     let archive = Archive::new(Bucket::open(&url).with_context(|| url.to_string())?);
-    let store = archive.open_store()?;
+    let store = archive.open_store().inspect_err(|error| {
+        if matches!(error, Error::SeveralArchivedStores { .. } | Error::EmptyArchive { .. }) {
+            inform("`findings` and `view health` take --all-clusters, for every cluster under a prefix.");
+        }
+    })?;
     // The URL may name a whole archive that holds just one store.
     if store.dir() != Path::new(&archive.url()) {
         inform(format_args!("Reading the store {}", store.dir().display()));

@@ -1,4 +1,4 @@
-//! Writes a file that only its owner can read, because it holds a token or a cluster's history.
+//! Writes a file that only its owner can read, because it holds a token, a configuration or a cluster's history.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -16,6 +16,8 @@ pub fn write(path: &Path, content: &str) -> Result<()> {
     let write_and_rename = || -> io::Result<()> {
         let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(content.as_bytes())?;
+        // Otherwise a power cut could leave an empty file in place of the old one.
+        file.as_file().sync_all()?;
         file.persist(path)?;
         Ok(())
     };

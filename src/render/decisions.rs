@@ -81,13 +81,17 @@ pub fn resolution(finding: &Finding) -> Option<String> {
 /// Says who silenced a finding and until when, if anyone did.
 pub fn silence(finding: &Finding) -> Option<String> {
     let silence = finding.silence.as_ref()?;
-    Some(format!("Silenced until {} by {}{}", silence.until.whole_seconds(), silence.by, colon_and(&silence.reason)))
+    let end =
+        if silence.until == Time::MAX { String::new() } else { format!(" until {}", silence.until.whole_seconds()) };
+    let id = silence.standing.as_ref().map(|id| format!(" (silence {id})")).unwrap_or_default();
+    Some(format!("Silenced{end} by {}{id}{}", silence.author(), colon_and(&silence.reason)))
 }
 
-/// Says who approved or rejected a remedy.
+/// Says who approved or rejected a remedy, and by which right if the cluster was asked.
 pub fn review(review: &Review) -> String {
     let verdict = if review.approved { "Approved" } else { "Rejected" };
-    format!("{verdict} by {} at {}{}", review.by, review.at.whole_seconds(), colon_and(&review.reason))
+    let allowed = review.allowed.as_ref().map(|it| format!(". The cluster allowed it: {it}")).unwrap_or_default();
+    format!("{verdict} by {} at {}{}{allowed}", review.by, review.at.whole_seconds(), colon_and(&review.reason))
 }
 
 /// Returns `: reason` to append to a sentence, or nothing if the reason is empty.

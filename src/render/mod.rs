@@ -19,6 +19,7 @@ pub mod lanes;
 pub mod net_change;
 pub mod page;
 pub mod report;
+pub mod silences;
 pub mod terminal;
 pub mod text;
 pub mod verdict;

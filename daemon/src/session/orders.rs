@@ -47,12 +47,7 @@ impl Session {
         }
         for refused in authorizations {
             let order = refused.action.to_string();
-            tracing::warn!(
-                "{} may not {}: it needs {}",
-                refused.by,
-                order.escape_debug(),
-                refused.verdict.escape_debug()
-            );
+            tracing::warn!("{} may not {}: it needs {}", refused.by, order.escape_debug(), refused.verdict);
             self.batch.push(Notice::Authorization(refused).into());
         }
         self.orders = OrderProgress::Recorded { id };

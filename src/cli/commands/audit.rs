@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use driftlog_engine::{CommandState, KindName, ObjectKey, Time};
+use driftlog_engine::{Action, Authorization, CommandState, KindName, ObjectKey, Time};
 use driftlog_replay::{ReplayResult, Report, Scan, export_period, verify};
 use driftlog_store::Store;
 use serde_json::json;
@@ -73,9 +73,16 @@ impl Args {
 
         let steps: Vec<Step> =
             remedies.into_iter().flat_map(decisions::steps).filter(|step| self.is_selected(*step)).collect();
+        let refused = self.refused_orders(&report, &steps);
         match self.output {
-            Format::Table if steps.is_empty() => inform("No corrective commands."),
-            Format::Table => terminal::decisions::print_commands(screen, &steps),
+            Format::Table => {
+                if steps.is_empty() {
+                    inform("No corrective commands.");
+                } else {
+                    terminal::decisions::print_commands(screen, &steps);
+                }
+                terminal::decisions::print_refused_orders(screen, &refused);
+            }
             Format::Csv => screen.lines(&csv::commands(&steps)?),
             Format::Json => {
                 let cited: HashSet<_> = steps.iter().filter_map(|step| step.remedy.finding.as_ref()).collect();
@@ -83,10 +90,25 @@ impl Args {
                 findings.retain(|finding| cited.contains(&finding.id));
                 let commands = steps.into_iter().map(json::command).collect();
                 let answer = json::report((&result).into(), &findings, commands, &result.skipped);
+                let refused = refused.iter().map(|(at, order)| json::merge(json!({"at": at}), json!(order)));
+                let answer = json::merge(answer, json!({"refusedOrders": Vec::from_iter(refused)}));
                 screen.json(&json::merge(answer, json::context(&result, &warnings)))?;
             }
         }
         Ok(())
+    }
+
+    /// The orders of the period that the cluster did not allow. A filter keeps those about the listed commands.
+    fn refused_orders<'a>(&self, report: &'a Report, steps: &[Step]) -> Vec<&'a (Time, Authorization)> {
+        let is_filtered =
+            self.rule.is_some() || self.object.is_some() || self.namespace.is_some() || !self.states.is_empty();
+        let listed: HashSet<_> = steps.iter().map(|step| &step.remedy.id).collect();
+        let is_about_listed = |order: &Authorization| match &order.action {
+            Action::Approve { remedy } | Action::Reject { remedy } => listed.contains(remedy),
+            _ => false,
+        };
+        let in_period = report.refused_orders().iter().filter(|(at, _)| Some(*at) >= self.period.since);
+        in_period.filter(|(_, order)| !is_filtered || is_about_listed(order)).collect()
     }
 
     /// Returns a warning if the period starts before the oldest decision that retention has kept.

@@ -20,7 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let daemon = DaemonClient::new(global)?;
+        let daemon = DaemonClient::new(global, &self.author)?;
         let state = daemon.state()?;
         let expectation = find_by_id(&self.id, state.ledger().expectation_ids(), Id::as_str)?.with_context(|| {
             format!(
@@ -33,7 +33,7 @@ impl Args {
         let [rule, about, kind] = ["rule", "about", "kind"].map(|field| row[field].as_str().unwrap_or_default());
 
         let action = if self.undo { Action::Reinstate { expectation } } else { Action::Dismiss { expectation } };
-        let by = daemon.send(vec![action], &self.author)?;
+        let by = daemon.send(vec![action])?;
         let (done, effect) =
             if self.undo { ("Reinstated", "again reports") } else { ("Dismissed", "no longer reports") };
         screen.prose(format_args!("{done} as {by}: {rule} {effect} \"{about}\" of any {kind}."));

@@ -8,6 +8,7 @@ use driftlog_replay::{ReplayResult, Report, Scan};
 
 use crate::cli::args::{At, FailOn, NamespaceFilter, Output, check_rule};
 use crate::cli::exit::Verdict;
+use crate::cli::fleet::{self, Answer, FleetArgs};
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::recording::{OpenRecording, RecordingArgs, as_of};
 use crate::cli::views;
@@ -32,6 +33,8 @@ pub struct Args {
     #[command(flatten)]
     fail_on: FailOn,
     #[command(flatten)]
+    fleet: FleetArgs,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     recording: RecordingArgs,
@@ -39,7 +42,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
-        let opened = self.recording.open(global)?;
+        if self.fleet.all_clusters {
+            let question = |store, screen: &mut _| self.answer(&self.recording.open_member(store, global), screen);
+            return fleet::ask(global, &self.output, screen, question);
+        }
+        self.answer(&self.recording.open(global)?, screen)?.finish(screen)
+    }
+
+    fn answer(&self, opened: &OpenRecording, screen: &mut Screen) -> Result<Answer> {
         // Health needs the objects. A store has it ready, but standard input can be read only once.
         let needs_objects = opened.store().is_none();
         let scan = Scan::default().until(self.at.time).with_expired().kinds(move |_| needs_objects);
@@ -61,20 +71,21 @@ impl Args {
         let mut remedies = report.remedies();
         remedies.retain(|remedy| remedy.finding.as_ref().is_some_and(|id| shown_ids.contains(id)));
         let verdict = Verdict::fail_if(self.fail_on.is_met(&shown, as_of));
+        let mut summary = count(shown.len(), "finding");
 
         if self.output.is_json() {
             let commands = remedies.into_iter().flat_map(json::commands).collect();
             let answer = json::report((&result).into(), &shown, commands, &result.skipped);
-            screen.json(&json::merge(answer, json::context(&result, &warnings)))?;
-            return Ok(verdict);
+            return Ok(Answer { verdict, summary, json: Some(json::merge(answer, json::context(&result, &warnings))) });
         }
 
         if shown.is_empty() {
-            let remark = match self.count_failing(&opened, &result)? {
+            let remark = match self.count_failing(opened, &result)? {
                 0 => String::new(),
                 failing => format!(", but health has {failing} failing; see `view health`"),
             };
             inform(format_args!("No findings as of {}{remark}.", as_of.time.whole_seconds()));
+            summary += &remark;
         } else {
             print_findings(screen, &shown, &remedies, as_of);
             screen.flush();
@@ -86,7 +97,7 @@ impl Args {
             let rules = count(result.skipped.len(), "rule");
             inform(format_args!("{rules} lacked data for some kinds; `status` or `replay` says which."));
         }
-        Ok(verdict)
+        Ok(Answer { verdict, summary, json: None })
     }
 
     fn count_failing(&self, opened: &OpenRecording, result: &ReplayResult) -> Result<usize> {

@@ -28,10 +28,14 @@ mod rules;
 mod run;
 mod serve;
 mod silence;
+mod silences;
 mod status;
+mod unsilence;
 mod verify;
 mod view;
 mod why;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -97,8 +101,12 @@ pub enum Command {
     Pause(pause::Args),
     /// End a pause
     Resume(resume::Args),
-    /// Hide a finding, and write nothing for it, until some time
+    /// Hide a finding, or all that match, and write nothing for them until some time
     Silence(silence::Args),
+    /// List the silences that are in force
+    Silences(silences::Args),
+    /// Lift a silence
+    Unsilence(unsilence::Args),
     /// Stop a general rule from expecting something of a kind, for good
     Dismiss(dismiss::Args),
     /// Print the least RBAC roles that a configuration needs
@@ -112,6 +120,11 @@ pub enum Command {
 impl Command {
     pub fn log_style(&self) -> Style {
         if let Command::Run(args) = self { args.log_format } else { Style::Brief }
+    }
+
+    /// The file that takes the place of standard output, if there is one.
+    pub fn output_file(&self) -> Option<PathBuf> {
+        if let Command::Report(args) = self { args.output_file() } else { None }
     }
 
     /// Runs the subcommand. `grammar` describes the whole command line, for `completions`.
@@ -148,7 +161,9 @@ impl Command {
             Command::Run(args) => args.run(global)?,
             Command::Serve(args) => args.run(global, screen)?,
             Command::Silence(args) => args.run(global, screen)?,
+            Command::Silences(args) => args.run(global, screen)?,
             Command::Status(args) => args.run(global, screen)?,
+            Command::Unsilence(args) => args.run(global, screen)?,
             Command::View(args) => args.run(global, screen)?,
             Command::Why(args) => args.run(global, screen)?,
         }

@@ -23,7 +23,7 @@ impl Args {
         let until = self.deadline.time()?;
         // The daemon checks the rule's name. Checking it here means reading the store, which is slow in a big incident.
         let action = Action::Pause { rule: self.rule.as_deref().map(Into::into), until };
-        let by = DaemonClient::new(global)?.send(vec![action], &self.author)?;
+        let by = DaemonClient::new(global, &self.author)?.send(vec![action])?;
 
         let end = until.map_or("`driftlog resume`".into(), |until| until.whole_seconds().to_string());
         screen.prose(format_args!("Paused {} until {end}, as {by}.", self.rule.as_deref().unwrap_or("every rule")));

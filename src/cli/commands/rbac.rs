@@ -43,7 +43,7 @@ impl Args {
         // With namespaces, the catalog says which of the named kinds are cluster-scoped.
         let needs_catalog = has_patterns || !settings.namespaces.is_empty();
         let catalog = if needs_catalog && !self.offline { ask_for_kinds(global)? } else { None };
-        let mut permissions = permissions::wanted(&settings, &self.setup.lease, catalog.as_ref())?;
+        let mut permissions = permissions::wanted(&settings, &self.setup, catalog.as_ref())?;
         // If the cluster did not answer the first question, it is not asked a second.
         if !self.offline && needs_catalog == catalog.is_some() {
             self.leave_out_absent_namespaces(global, &settings, &mut permissions)?;

@@ -1,11 +1,12 @@
 //! `report`: writes one finding, or one period, as a document.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use driftlog_replay::Chart;
+use tempfile::TempDir;
 
 use crate::analysis::{Filter, Moment, Source};
 use crate::cli::args::{NamespaceFilter, Period};
@@ -38,9 +39,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let scratch = stores::temporary_folder()?;
         let opened = self.recording.open(global)?;
-        let source = Arc::new(opened.as_source(scratch.path())?);
+        // Only captures need a folder, and the daemon's pod has no place for one.
+        let scratch = opened.captures().map(|_| stores::temporary_folder()).transpose()?;
+        let source = Arc::new(opened.as_source(scratch.as_ref().map_or(Path::new(""), TempDir::path))?);
         let (chart, warnings) = self.read_chart(&source, &opened)?;
 
         let basis = Basis { source: &source, chart: &chart, warnings: &warnings };
@@ -52,8 +54,7 @@ impl Args {
         };
         let text = report.render(self.output);
 
-        let is_html_on_terminal = matches!(self.output, Format::Html) && std::io::stdout().is_terminal();
-        match self.out.or(is_html_on_terminal.then(|| "driftlog-report.html".into())) {
+        match self.output_file() {
             Some(path) => {
                 private_file::write(&path, &text)?;
                 inform(format_args!("Wrote {}.", path.display()));
@@ -61,6 +62,12 @@ impl Args {
             None => screen.lines(&text),
         }
         Ok(())
+    }
+
+    /// The file to write in place of standard output.
+    pub fn output_file(&self) -> Option<PathBuf> {
+        let is_html_on_terminal = matches!(self.output, Format::Html) && std::io::stdout().is_terminal();
+        self.out.clone().or(is_html_on_terminal.then(|| "driftlog-report.html".into()))
     }
 
     /// Also returns the warnings about what could not be read.

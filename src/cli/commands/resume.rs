@@ -23,7 +23,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
-        let daemon = DaemonClient::new(global)?;
+        let daemon = DaemonClient::new(global, &self.author)?;
         let state = daemon.state()?;
         let outcome =
             if self.enforce { self.restore_enforce(&daemon, &state) } else { self.end_pause(&daemon, &state) };
@@ -38,7 +38,7 @@ impl Args {
         if actions.is_empty() {
             return Ok("No takeover of the Lease or damage to the log holds enforce mode back.".into());
         }
-        let by = daemon.send(actions, &self.author)?;
+        let by = daemon.send(actions)?;
         Ok(format!("Enforce mode writes without approval again, as {by}."))
     }
 
@@ -58,7 +58,7 @@ impl Args {
             Some(rule) if !paused.contains(&Some(rule)) => return Ok(format!("{rule} is not paused.")),
             _ => {}
         }
-        let by = daemon.send(vec![Action::Resume { rule: rule.map(Into::into) }], &self.author)?;
+        let by = daemon.send(vec![Action::Resume { rule: rule.map(Into::into) }])?;
         Ok(format!("Resumed {}, as {by}.", rule.unwrap_or("every rule")))
     }
 }

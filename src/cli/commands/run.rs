@@ -1,27 +1,33 @@
 //! `driftlog run`: the daemon's flags, and how they become its options.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use driftlog_adapters::Bucket;
-use driftlog_daemon::{AuditOptions, AuditWebhook, ConfigLoader, ConfigRead, Daemon, DaemonOptions};
-use driftlog_engine::{Settings, Span};
+use driftlog_daemon::{AuditOptions, AuditWebhook, Daemon, DaemonOptions, ServeOptions};
+use driftlog_engine::Span;
 use driftlog_store::archive::Archive;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::cli::args::as_in_kubectl;
-use crate::cli::config::{self, Files, Loader};
+use crate::cli::config::{self, Start};
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::logging::Style;
 use crate::cli::permissions::Setup;
+use crate::cli::time_arg;
 use crate::render::json;
+use crate::serve::port::DaemonPort;
 
 #[derive(clap::Args)]
 #[command(mut_arg("namespaces", as_in_kubectl))]
 pub struct Args {
     #[command(flatten)]
     setup: Setup,
+    /// Keep a copy of the configuration here. If the file is broken at a start, record under the copy and send nothing
+    #[arg(long, value_name = "FILE", requires = "config")]
+    last_good_config: Option<PathBuf>,
     /// How long another daemon waits before it takes over this one's Lease
     #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = at_least::<3>)]
     lease_duration: Span,
@@ -51,6 +57,40 @@ pub struct Args {
     pub log_format: Style,
     #[command(flatten)]
     audit: AuditArgs,
+    #[command(flatten)]
+    port: PortArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The TLS port of --serve")]
+struct PortArgs {
+    /// Its certificate, in PEM. A new one is picked up without a restart [default: a self-signed one]
+    #[arg(long, value_name = "FILE", requires_all = ["serve", "serve_key"])]
+    serve_cert: Option<PathBuf>,
+    /// The key of that certificate, in PEM
+    #[arg(long, value_name = "FILE", requires = "serve_cert")]
+    serve_key: Option<PathBuf>,
+    /// How far back its timeline goes. More takes more of the daemon's memory while someone looks
+    #[arg(long, value_name = "DURATION", default_value = "24h")]
+    serve_history: Span,
+    /// Where people open that timeline, for the links in notifications
+    #[arg(long, value_name = "URL", value_parser = web_address)]
+    external_url: Option<String>,
+    /// Where other replicas reach the port [default: the address of --serve]
+    #[arg(long, value_name = "IP", requires = "serve")]
+    advertise_address: Option<IpAddr>,
+}
+
+impl PortArgs {
+    fn options(&self, address: SocketAddr, store_dir: PathBuf) -> ServeOptions {
+        let history = self.serve_history;
+        let mut options = ServeOptions::new(address, move |gateway| {
+            Arc::new(DaemonPort::new(gateway, store_dir, history, time_arg::past))
+        });
+        options.certificate_files = self.serve_cert.clone().zip(self.serve_key.clone());
+        options.advertised_ip = self.advertise_address;
+        options
+    }
 }
 
 #[derive(clap::Args)]
@@ -96,16 +136,18 @@ impl Args {
         let _ = rustix::thread::disable_transparent_huge_pages(true);
         raise_open_file_limit();
 
-        let loader = self.setup.loader();
-        let files = loader.read()?;
-        let settings = files.settings()?;
-        let reloader = loader.file.is_some().then(|| reloader(loader, files, settings.clone()));
+        let Start { settings, refusal, reloader } = config::start(self.setup.loader(), self.last_good_config)?;
         let bucket = self.archive.as_deref().map(Bucket::open).transpose().context("--archive")?;
 
         let daemon = Daemon::connect(&global.target(), &settings, reloader)?;
+        refusal.into_iter().for_each(|mistake| daemon.note_last_good_config(mistake));
         let store_dir = global.store_of_server(daemon.server())?;
 
         let mut options = DaemonOptions::new(settings, store_dir, json::finding, config::unknown_rule);
+        options.serve = self.setup.serve.map(|address| self.port.options(address, options.store_dir.clone()));
+        options.external_url = self.port.external_url;
+        options.authorizes_orders = self.setup.authorize_orders;
+        options.is_replica = self.setup.replica;
         options.lease_name = self.setup.lease;
         options.lease_duration = self.lease_duration;
         options.listen = self.listen;
@@ -126,28 +168,15 @@ fn raise_open_file_limit() {
     _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }
 
-/// Reads the configuration at each call, and parses it only if its text has changed.
-fn reloader(loader: Loader, files: Files, settings: Settings) -> ConfigLoader {
-    let mut last_files = Ok(files);
-    let mut last_settings = Ok(settings);
-    Box::new(move || {
-        let files = loader.read().map_err(|error| format!("{error:#}"));
-        let has_text_changed = files != last_files;
-        if has_text_changed {
-            last_settings = match &files {
-                Ok(files) if files.is_blank() => Err("the file is empty; write `{}` to go back to the defaults".into()),
-                Ok(files) => files.settings().map_err(|error| format!("{error:#}")),
-                Err(error) => Err(error.clone()),
-            };
-            last_files = files;
-        }
-        ConfigRead { settings: last_settings.clone(), has_text_changed }
-    })
-}
-
 /// Parses a duration of at least this many seconds, and at most a week.
 fn at_least<const SECONDS: i64>(text: &str) -> Result<Span, String> {
     let span = text.parse::<Span>().map_err(|error| error.to_string())?;
     let is_in_range = (Span::seconds(SECONDS)..=Span::days(7)).contains(&span);
     if is_in_range { Ok(span) } else { Err(format!("it must be from {SECONDS}s to 7d")) }
+}
+
+fn web_address(text: &str) -> Result<String, &'static str> {
+    let has_host = text.strip_prefix("https://").or(text.strip_prefix("http://")).is_some_and(|rest| !rest.is_empty());
+    let is_plain = !text.contains(|c: char| c.is_whitespace() || matches!(c, '#' | '?'));
+    if has_host && is_plain { Ok(text.into()) } else { Err("write it like https://driftlog.example.com") }
 }

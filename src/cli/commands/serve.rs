@@ -1,24 +1,28 @@
-//! `serve`: serves a recording as a read-only Kubernetes API, and as a timeline in a browser.
+//! `serve`: serves a recording, or a cluster's daemon, as a read-only Kubernetes API and as a timeline in a browser.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use driftlog_adapters::server::{Access, Certificate, Server};
+use anyhow::{Context, Result, ensure};
+use driftlog_adapters::RemoteDaemon;
+use driftlog_adapters::server::{Access, Certificate, Server, Site};
 use driftlog_engine::Time;
 use serde::Serialize;
+use serde::de::IgnoredAny;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::cli::args::Output;
 use crate::cli::exit::EnvironmentError;
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::recording::{OpenRecording, RecordingArgs};
+use crate::cli::remote::Remote;
 use crate::cli::runtime::runtime;
 use crate::cli::{stores, time_arg};
-use crate::render::terminal::{Screen, warn};
+use crate::render::terminal::{Screen, inform, warn};
 use crate::render::text::shell_quoted;
-use crate::serve::{KubernetesApi, ServedStore, Timeline, kubeconfig, moment_of};
+use crate::serve::forwarder::{Forwarder, Part, TokenSource};
+use crate::serve::{KubernetesApi, ServedStore, Timeline, browser, kubeconfig, moment_of};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,6 +47,9 @@ pub struct Args {
     /// Another name or address under which clients reach this machine. Repeatable
     #[arg(long, value_name = "HOST")]
     allow_host: Vec<String>,
+    /// Open the timeline in a browser
+    #[arg(long)]
+    open: bool,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -58,21 +65,37 @@ struct Endpoints {
     timeline: String,
 }
 
+/// What is served.
+enum Backend {
+    Recording(Box<OpenRecording>),
+    Daemon(RemoteDaemon, TokenSource),
+}
+
+struct Sites {
+    api: Arc<dyn Site>,
+    timeline: Arc<dyn Site>,
+    /// The moment that they show unless they are asked for another.
+    at: Time,
+}
+
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
         let api = self.bind(self.api_port)?;
         let web = self.bind(self.port)?;
-        let opened = self.recording.open(global)?;
+        let remote = if self.recording.files.is_empty() { Remote::find(global)? } else { None };
+        let (backend, runtime) = match remote {
+            Some(remote) => (self.forwarding_to(&remote)?, remote.runtime),
+            None => (Backend::Recording(Box::new(self.recording.open(global)?)), runtime()?),
+        };
         let scratch = stores::temporary_folder()?;
 
         // The signals are caught so that the temporary folder is removed on the way out.
-        let runtime = runtime()?;
         let outcome = runtime.block_on(async {
             let mut interrupt = signal(SignalKind::interrupt())?;
             let mut terminate = signal(SignalKind::terminate())?;
             let mut hangup = signal(SignalKind::hangup())?;
             tokio::select! {
-                outcome = self.serve(opened, screen, scratch.path(), api, web) => outcome,
+                outcome = self.serve(backend, screen, scratch.path(), api, web) => outcome,
                 _ = interrupt.recv() => Ok(()),
                 _ = terminate.recv() => Ok(()),
                 _ = hangup.recv() => Ok(()),
@@ -82,6 +105,14 @@ impl Args {
         outcome
     }
 
+    /// Asks the daemon one question first, so that a refusal is an error here and not only on the page.
+    fn forwarding_to(&self, remote: &Remote) -> Result<Backend> {
+        ensure!(self.since.is_none(), "--since does not apply to a daemon, whose --serve-history sets that");
+        remote.ask::<IgnoredAny>("/v1/state", &())?;
+        inform(format_args!("Forwarding to the daemon at {}.", remote.daemon));
+        Ok(Backend::Daemon(remote.daemon.clone(), remote.token_source()))
+    }
+
     fn bind(&self, port: u16) -> Result<Server> {
         let address = SocketAddr::new(self.address, port);
         Server::bind(address).context(EnvironmentError(format!("cannot listen on {address}")))
@@ -89,17 +120,21 @@ impl Args {
 
     async fn serve(
         &self,
-        opened: OpenRecording,
+        backend: Backend,
         screen: &mut Screen,
         scratch: &Path,
         api: Server,
         web: Server,
     ) -> Result<()> {
-        let store = Arc::new(self.open_store(opened, scratch).await?);
-        let at = {
-            let result = store.state_at(self.at)?;
-            result.caveats(|_| false).iter().for_each(warn);
-            moment_of(&result)
+        let mut first_page = String::new();
+        let sites = match backend {
+            Backend::Recording(opened) => self.sites_of(*opened, scratch).await?,
+            Backend::Daemon(daemon, token) => {
+                first_page.extend(self.at.map(|at| format!("&at={at}")));
+                let forwarder = |part| Arc::new(Forwarder { daemon: daemon.clone(), token: token.clone(), part });
+                let at = self.at.unwrap_or_else(time_arg::now);
+                Sites { api: forwarder(Part::Api(self.at)), timeline: forwarder(Part::Timeline), at }
+            }
         };
 
         let mut hosts = ["localhost", "127.0.0.1", "::1"].map(String::from).to_vec();
@@ -112,29 +147,34 @@ impl Args {
 
         let endpoints = Endpoints {
             api: format!("https://{}", self.host_and_port(&api)),
-            at,
+            at: sites.at,
             kubeconfig: self.kubeconfig_out.clone().unwrap_or_else(|| scratch.join("kubeconfig")),
-            timeline: format!("{scheme}://{}/#token={}", self.host_and_port(&web), access.token()),
+            timeline: format!("{scheme}://{}/#token={}{first_page}", self.host_and_port(&web), access.token()),
         };
         kubeconfig::write(&endpoints.kubeconfig, &endpoints.api, certificate.pem(), access.token())?;
         self.print(screen, &endpoints)?;
         screen.flush();
+        if self.open {
+            browser::open(&endpoints.timeline, scratch)?;
+        }
 
-        let kubernetes_api = Arc::new(KubernetesApi::new(store.clone(), time_arg::past));
-        let timeline = Arc::new(Timeline::new(store, self.since));
-        let preloading = timeline.clone();
-        tokio::task::spawn_blocking(move || preloading.preload());
-
-        let api = api.with_tls(certificate).run(access.clone(), kubernetes_api);
-        let Err(error) = tokio::try_join!(api, web.run(access, timeline));
+        let api = api.with_tls(certificate).run(access.clone(), sites.api);
+        let Err(error) = tokio::try_join!(api, web.run(access, sites.timeline));
         Err(error).context(EnvironmentError("the server stopped".into()))
     }
 
-    async fn open_store(&self, opened: OpenRecording, scratch: &Path) -> Result<ServedStore> {
+    async fn sites_of(&self, opened: OpenRecording, scratch: &Path) -> Result<Sites> {
         // The import runs on another thread, so that Ctrl-C can end a long one and still remove its store.
         let scratch = scratch.to_owned();
         let source = tokio::task::spawn_blocking(move || opened.as_source(&scratch)).await??;
-        Ok(ServedStore::new(source, self.at))
+        let store = Arc::new(ServedStore::new(source, self.at));
+        let result = store.state_at(self.at)?;
+        result.caveats(|_| false).iter().for_each(warn);
+
+        let timeline = Arc::new(Timeline::new(store.clone(), self.since));
+        let preloading = timeline.clone();
+        tokio::task::spawn_blocking(move || preloading.preload());
+        Ok(Sites { api: Arc::new(KubernetesApi::new(store, time_arg::past)), timeline, at: moment_of(&result) })
     }
 
     /// Returns the address for URLs. A server that listens on every address is named by the first `--allow-host`.

@@ -41,6 +41,8 @@ impl Args {
             None => global.open_store()?,
         };
 
+        // The chain and the decisions cover every record, so a part of the log cannot be checked.
+        ensure!(store.visibility().is_none(), "only someone who may list every resource can have the daemon verify");
         let verified = verify(&store, self.expect)?;
         let is_ok = verified.failure.is_none();
         if self.output.is_json() {

@@ -2,6 +2,7 @@
 //!
 //! Every subcommand and the daemon's reload go through [`Loader`]. Each mistake is reported with its file and line.
 
+mod reload;
 mod rule_files;
 mod spans;
 mod suggestions;
@@ -11,8 +12,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use driftlog_engine::{Mode, Settings};
-use serde::Deserialize;
+pub use reload::{Start, start};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_saphyr::Spanned;
 use spans::Node;
 pub use text_file::TextFile;
@@ -33,14 +35,16 @@ pub struct Loader {
 /// The text of every file that a [`Loader`] names, read at one moment.
 ///
 /// The daemon compares two of these to notice a change, and then parses exactly the text that it compared.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Files {
     config: Option<TextFile>,
     /// The files that the configuration's `ruleFiles` names.
     listed_rules: Vec<TextFile>,
     /// The files that `--rules` names.
     added_rules: Vec<TextFile>,
+    #[serde(skip)]
     mode: Option<Mode>,
+    #[serde(skip)]
     namespaces: Vec<String>,
 }
 
@@ -68,9 +72,11 @@ impl Loader {
 }
 
 impl Files {
-    /// Whether the configuration file holds only white space, as it does for a moment while an editor saves it.
-    pub fn is_blank(&self) -> bool {
-        self.config.as_ref().is_some_and(|file| file.text.trim().is_empty())
+    /// Also refuses a configuration file of only white space, as it is for a moment while an editor saves it.
+    pub fn settings_for_reload(&self) -> Result<Settings> {
+        let is_blank = self.config.as_ref().is_some_and(|file| file.text.trim().is_empty());
+        ensure!(!is_blank, "the file is empty; write `{{}}` to go back to the defaults");
+        self.settings()
     }
 
     /// Parses and checks the files. Without a configuration file, the settings are the defaults.
@@ -148,6 +154,12 @@ fn parse_config(config: &TextFile, listed_rules: &[TextFile]) -> Result<Settings
             bail!("{}: {message}", at_key(&["rules", &name]));
         }
     }
+    for (index, silence) in settings.silences.iter().enumerate() {
+        let unknown = silence.rule.as_ref().and_then(|rule| unknown_rule(rule, &settings));
+        if let Some((key, message)) = silence.mistake().or(unknown.as_deref().map(|message| ("rule", message))) {
+            bail!("{}: silences: {message}", at_key(&["silences", &index.to_string(), key]));
+        }
+    }
     if let Some((keys, message)) = settings.first_mistake() {
         bail!("{}: {}: {message}", at_key(&keys), keys.join("."));
     }
@@ -209,6 +221,12 @@ mod tests {
             ("watch:\n- '*'\n- !events\n", "in quotes"),
             ("watch: ['*', !events]\n", "in quotes"),
             ("rules: [\n", "c.yaml, line "),
+            ("rules:\n  hot-loop:\n    severity: low\n", "line 3: \"low\" is not one of"),
+            ("silences:\n- rule: hot-loop\n- reason: all\n", "line 3: silences: a silence needs a rule"),
+            ("silences:\n- name: a\n  rule: hot-lop\n", "line 3: silences: unknown rule `hot-lop`; did you mean"),
+            ("silences:\n- name: '*-canary'\n", "line 2: silences: a `*` may stand only at the end"),
+            ("silences:\n- rule: hot-loop\n  namespace:\n", "line 3: this key has no value"),
+            ("silences:\n- namspace: a\n", "line 2: unknown key `namspace`; did you mean `namespace`?"),
             ("ruleFiles:\n- mine.yaml\n- absent.yaml\n", "line 3: ruleFiles: cannot read"),
             ("ruleFiles: [mine.yaml, mine.yaml]\n", "mine.yaml, line 1, column 2: two rules are named `mine`"),
         ]);

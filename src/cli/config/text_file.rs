@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use driftlog_replay::{decode_text, restore_yaml_spaces};
+use serde::{Deserialize, Serialize};
 
 const MAX_BYTES: u64 = 1 << 20;
 
 /// A configuration, a rule file or a test's expectation, with the path to name in errors.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct TextFile {
     pub path: PathBuf,
     /// The content as UTF-8, without a byte-order mark.

@@ -3,6 +3,7 @@
 mod patterns;
 
 use std::collections::BTreeSet;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -27,6 +28,15 @@ pub struct Setup {
     /// The Lease that a daemon must hold to write. Give the same one to all daemons of a cluster
     #[arg(long, value_name = "NAMESPACE/NAME", default_value = "kube-system/driftlog")]
     pub lease: LeaseName,
+    /// Run as one of several replicas, which pass pauses, silences and attempts on through the Lease
+    #[arg(long)]
+    pub replica: bool,
+    /// Serve the timeline, the API of the past and orders over TLS, to those whom the cluster allows
+    #[arg(long, value_name = "IP:PORT")]
+    pub serve: Option<SocketAddr>,
+    /// Take an order through the store's socket only if the cluster allows it, as on the TLS port
+    #[arg(long)]
+    pub authorize_orders: bool,
 }
 
 impl Setup {
@@ -42,15 +52,23 @@ impl Setup {
 
 /// Returns the smallest set of permissions with which the daemon can run under these settings. It can do without the
 /// kinds that only a pattern asks for, so those are not included.
-pub fn needed(settings: &Settings, lease: &LeaseName, catalog: Option<&Catalog>) -> Result<BTreeSet<Permission>> {
+pub fn needed(settings: &Settings, setup: &Setup, catalog: Option<&Catalog>) -> Result<BTreeSet<Permission>> {
     let mut on_objects = to_read(settings)?;
     if settings.may_write() {
         on_objects.extend(for_corrections(settings));
         on_objects.push(cluster_wide("create", "", "events"));
     }
     let mut all = BTreeSet::from_iter(confine(on_objects, settings, catalog)?);
-    if settings.may_write() {
-        all.extend(for_lease(lease));
+    if settings.may_write() || setup.replica {
+        all.extend(for_lease(&setup.lease));
+    }
+    if setup.serve.is_some() || setup.authorize_orders {
+        all.insert(cluster_wide("create", "authentication.k8s.io", "tokenreviews"));
+        all.insert(cluster_wide("create", "authorization.k8s.io", "subjectaccessreviews"));
+    }
+    if setup.serve.is_some() && settings.namespaces.is_empty() {
+        // A caller's rights are reviewed in each namespace.
+        all.insert(cluster_wide("list", "", "namespaces"));
     }
 
     // These two lie outside every recorded namespace, and the daemon runs without them.
@@ -66,10 +84,10 @@ pub fn needed(settings: &Settings, lease: &LeaseName, catalog: Option<&Catalog>)
 }
 
 /// Returns what is [`needed`], and the permissions to record what the patterns in `watch` select.
-pub fn wanted(settings: &Settings, lease: &LeaseName, catalog: Option<&Catalog>) -> Result<BTreeSet<Permission>> {
+pub fn wanted(settings: &Settings, setup: &Setup, catalog: Option<&Catalog>) -> Result<BTreeSet<Permission>> {
     let matched = patterns::resources(&WatchList::new(&settings.watch), catalog, !settings.namespaces.is_empty());
     let to_read = matched.iter().flat_map(|(group, resource)| list_and_watch(group, resource));
-    let mut all = needed(settings, lease, catalog)?;
+    let mut all = needed(settings, setup, catalog)?;
     all.extend(confine(to_read.collect(), settings, catalog)?);
     Ok(without_implied(&all))
 }

@@ -46,6 +46,7 @@ pub fn load_visiting(
 
 /// Fails if the store has no current rows of the view.
 pub fn load_stored(store: &Store, view: View, namespace: Option<&str>) -> Result<LoadedView> {
+    anyhow::ensure!(store.visibility().is_none(), "the stored rows are of the whole cluster");
     // A running daemon holds sled's lock, so it reads the rows for us.
     let (StoredView { rows, summary, .. }, source) = match control::read_view(store.dir(), view)? {
         Some(stored) => (stored, "the daemon"),

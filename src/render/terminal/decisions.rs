@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use driftlog_engine::{CommandState, Finding, GoalState, Guard, Hold, Remedy, Severity, Skipped};
+use driftlog_engine::{Authorization, CommandState, Finding, GoalState, Guard, Hold, Remedy, Severity, Skipped, Time};
 
 use super::{Cell, Screen, Table, Tone};
 use crate::render::decisions::{self, AsOf, Step};
@@ -106,6 +106,20 @@ pub fn print_commands(screen: &mut Screen, steps: &[Step]) {
             table.note(format_args!("Goal {}", decisions::goal(goal)));
         }
     }
+    table.print(screen);
+}
+
+/// Prints nothing if there are none.
+pub fn print_refused_orders(screen: &mut Screen, orders: &[&(Time, Authorization)]) {
+    if orders.is_empty() {
+        return;
+    }
+    let mut table = Table::new(["REFUSED", "ASKED BY", "ORDER"]);
+    for (at, order) in orders {
+        table.row([Cell::from(at.whole_seconds()), Cell::from(&order.by.name), Cell::from(&order.action)]);
+        table.note(format_args!("Not allowed: {}", order.verdict));
+    }
+    screen.blank();
     table.print(screen);
 }
 

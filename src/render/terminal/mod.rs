@@ -14,7 +14,7 @@ pub mod why;
 use std::fmt::Display;
 use std::io::Write;
 
-pub use screen::{FIELD_DETAIL_INDENT, Screen, Tone, json_lines, wants_colour};
+pub use screen::{FIELD_DETAIL_INDENT, Screen, Terminal, Tone, json_lines, wants_colour};
 pub use table::{Cell, Table};
 
 use super::text::{printable, shell_quoted};

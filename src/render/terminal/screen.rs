@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::OnceLock;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::render::text::{controls_terminal, printable, printable_json};
 
@@ -34,6 +35,30 @@ pub fn wants_colour() -> bool {
     std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && std::env::var("TERM").as_deref() != Ok("dumb")
 }
 
+/// The terminal that shows standard output.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Terminal {
+    columns: usize,
+    colour: bool,
+}
+
+static TERMINAL: OnceLock<Option<Terminal>> = OnceLock::new();
+
+impl Terminal {
+    /// `None` for a pipe or a file.
+    pub fn current() -> Option<Terminal> {
+        *TERMINAL.get_or_init(|| {
+            let columns = terminal_size::terminal_size_of(io::stdout()).map_or(MAX_WIDTH, |(width, _)| width.0.into());
+            io::stdout().is_terminal().then(|| Terminal { columns, colour: wants_colour() })
+        })
+    }
+
+    /// Writes for the terminal of someone on another machine. Call it before anything is printed.
+    pub fn assume(terminal: Option<Terminal>) {
+        TERMINAL.get_or_init(|| terminal);
+    }
+}
+
 /// Standard output. Printing never fails: the first error is kept for [`Screen::finish`], and ends all writing.
 pub struct Screen {
     out: BufWriter<io::Stdout>,
@@ -45,13 +70,12 @@ pub struct Screen {
 
 impl Screen {
     pub fn stdout() -> Screen {
-        let is_terminal = io::stdout().is_terminal();
-        let columns = terminal_size::terminal_size_of(io::stdout()).map_or(MAX_WIDTH, |(width, _)| width.0.into());
+        let terminal = Terminal::current();
         Screen {
             out: BufWriter::with_capacity(64 << 10, io::stdout()),
             failure: None,
-            width: is_terminal.then_some(columns.clamp(MIN_WIDTH, MAX_WIDTH)),
-            has_colour: is_terminal && wants_colour(),
+            width: terminal.map(|terminal| terminal.columns.clamp(MIN_WIDTH, MAX_WIDTH)),
+            has_colour: terminal.is_some_and(|terminal| terminal.colour),
         }
     }
 
@@ -71,6 +95,14 @@ impl Screen {
             _ => return text.into(),
         };
         format!("\x1b[{code}m{text}\x1b[0m").into()
+    }
+
+    /// Writes what another driftlog process has made ready for this terminal.
+    pub fn relay(&mut self, text: &str) {
+        if self.failure.is_none() {
+            self.failure = self.out.write_all(text.as_bytes()).err();
+        }
+        self.flush();
     }
 
     pub fn blank(&mut self) {
@@ -189,7 +221,7 @@ impl Screen {
 /// Returns standard output for JSON lines. A pipe or a file gets the bytes unchanged, and a terminal gets them escaped.
 pub fn json_lines() -> Box<dyn Write> {
     let out = BufWriter::with_capacity(256 << 10, io::stdout().lock());
-    if io::stdout().is_terminal() { Box::new(EscapingWriter { out, line: Vec::new() }) } else { Box::new(out) }
+    if Terminal::current().is_some() { Box::new(EscapingWriter { out, line: Vec::new() }) } else { Box::new(out) }
 }
 
 /// Escapes the control characters in JSON lines.

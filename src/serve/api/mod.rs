@@ -14,6 +14,7 @@ use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use discovery::Discovery;
+use driftlog_adapters::MOMENT_HEADER;
 use driftlog_adapters::server::{Reply, Request, Site};
 use driftlog_engine::Time;
 use driftlog_replay::ReplayResult;
@@ -24,7 +25,7 @@ use status::{ApiResult, Status};
 use super::served_store::ServedStore;
 
 /// Parses a time as a person types it, such as `2h ago`.
-type TimeParser = fn(&str) -> Result<Time, String>;
+pub type TimeParser = fn(&str) -> Result<Time, String>;
 
 pub struct KubernetesApi {
     store: Arc<ServedStore>,
@@ -40,12 +41,17 @@ struct CachedDiscovery {
 
 impl Site for KubernetesApi {
     fn answer(&self, request: &Request) -> Reply {
-        self.route(request).unwrap_or_else(|status| status.reply())
+        self.answer_path(request, &request.path())
     }
 
     fn refusal(&self, status: u16, message: &str) -> Reply {
-        Status::new(status, message).reply()
+        refusal(status, message)
     }
+}
+
+/// An error in the form that kubectl shows.
+pub fn refusal(status: u16, message: &str) -> Reply {
+    Status::new(status, message).reply()
 }
 
 impl KubernetesApi {
@@ -53,17 +59,21 @@ impl KubernetesApi {
         KubernetesApi { store, parse_time, cached_discovery: Mutex::default() }
     }
 
-    fn route(&self, request: &Request) -> ApiResult {
+    /// Answers as if the request had this path, for a server that has the API under a prefix.
+    pub fn answer_path(&self, request: &Request, path: &[&str]) -> Reply {
+        self.route(request, path).unwrap_or_else(|status| status.reply())
+    }
+
+    fn route(&self, request: &Request, path: &[&str]) -> ApiResult {
         if !request.is_read() {
             return Err(Status::new(405, "this is driftlog's recording of the past, which is read-only"));
         }
 
-        let path = request.path();
-        let (time_in_path, path) = match path.as_slice() {
+        let (time_in_path, path) = match path {
             ["at", time, rest @ ..] => (Some(*time), rest),
             all => (None, all),
         };
-        let at = self.moment(request.header("impersonate-user").or(time_in_path))?;
+        let at = self.moment(request.header("impersonate-user").or(request.header(MOMENT_HEADER)).or(time_in_path))?;
 
         let (api_version, rest) = match path {
             ["api", "v1", rest @ ..] => ("v1".to_string(), rest),

@@ -36,6 +36,7 @@ const FILES: &[(&str, &str)] = &files![
     "parts/links.js",
     "parts/logs.js",
     "parts/problems.js",
+    "parts/review.js",
     "parts/toolbar.js",
     "resources.js",
     "route.js",

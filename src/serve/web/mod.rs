@@ -39,6 +39,9 @@ impl Site for Timeline {
         if !request.is_read() {
             return self.refusal(405, "the timeline is read-only");
         }
+        if let Some(file) = file(request) {
+            return file;
+        }
         let asked = Parameters(request);
         let outcome = match request.path()[..] {
             ["api", "report"] => {
@@ -47,16 +50,12 @@ impl Site for Timeline {
             ["api", endpoint] => {
                 self.json(endpoint, asked).map(|answer| Reply::new(200, "application/json", answer.to_string()))
             }
-            ref path => match assets::get(&path.join("/")) {
-                Some(file) => Ok(file),
-                None => return self.refusal(404, "no such page"),
-            },
+            _ => return self.refusal(404, "no such page"),
         };
-        let reply = outcome.unwrap_or_else(|error| {
+        with_policies(outcome.unwrap_or_else(|error| {
             let status = if error.is::<BadRequest>() { 400 } else { 500 };
             self.refusal(status, &format!("{error:#}"))
-        });
-        reply.header("content-security-policy", CONTENT_SECURITY_POLICY).header("referrer-policy", "no-referrer")
+        }))
     }
 
     /// The files need no token. They hold nothing of the recording, and the token is in the URL's fragment, which a
@@ -64,6 +63,15 @@ impl Site for Timeline {
     fn is_public(&self, request: &Request) -> bool {
         request.path().first() != Some(&"api")
     }
+}
+
+/// The file of the page that a request asks for, if it asks for one.
+pub fn file(request: &Request) -> Option<Reply> {
+    assets::get(&request.path().join("/")).filter(|_| request.is_read()).map(with_policies)
+}
+
+fn with_policies(reply: Reply) -> Reply {
+    reply.header("content-security-policy", CONTENT_SECURITY_POLICY).header("referrer-policy", "no-referrer")
 }
 
 impl Timeline {

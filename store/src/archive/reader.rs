@@ -46,9 +46,6 @@ impl Archive {
     pub fn clusters(&self) -> Result<Vec<ArchivedCluster>> {
         let oldest_first = ArchivedStore::list(&self.storage)?.into_iter();
         let latest = BTreeMap::from_iter(oldest_first.map(|(store, it)| (it.cluster, (store, it.until))));
-        if latest.is_empty() {
-            return Err(Error::EmptyArchive { url: self.url() });
-        }
         let opened =
             latest.into_iter().map(|(cluster, (store, until))| ArchivedCluster { cluster, until, store: open(store) });
         Ok(opened.collect())

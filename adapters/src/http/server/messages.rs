@@ -94,6 +94,7 @@ impl Request {
 
 /// The response to a request. It tells clients not to cache it.
 pub struct Reply {
+    status: u16,
     head: http::response::Builder,
     content: Content,
     condition: Option<Condition>,
@@ -121,7 +122,7 @@ impl Reply {
         let (parts, body) = response.into_parts();
         let headers = parts.headers.iter().filter(|(name, _)| !HOP_HEADERS.contains(&name.as_str()));
         let head = headers.fold(http::Response::builder(), |head, (name, value)| head.header(name, value));
-        Reply { head: head.status(parts.status), content: Content::Relayed(body), condition: None }
+        Reply { status: parts.status.as_u16(), head, content: Content::Relayed(body), condition: None }
     }
 
     /// Closes the [`Sink`] of a streamed reply once `condition` is false. It is checked every few seconds.
@@ -130,10 +131,15 @@ impl Reply {
     }
 
     fn of(status: u16, content_type: &str, content: Content) -> Reply {
-        Reply { head: http::Response::builder().status(status), content, condition: None }
+        Reply { status, head: http::Response::builder(), content, condition: None }
             .header("content-type", content_type)
             .header("cache-control", "no-store")
             .header("x-content-type-options", "nosniff")
+    }
+
+    /// The HTTP status.
+    pub fn status(&self) -> u16 {
+        self.status
     }
 
     /// Adds a header. Each character that is not printable ASCII becomes `?`.
@@ -144,8 +150,9 @@ impl Reply {
 
     /// A streamed body keeps its connection `busy` until it ends.
     pub(super) fn into_response(self, busy: BusyGuard) -> http::Result<http::Response<Body>> {
+        let head = self.head.status(self.status);
         let body = match self.content {
-            Content::Whole(bytes) => return self.head.body(Full::from(bytes).map_err(io::Error::other).boxed_unsync()),
+            Content::Whole(bytes) => return head.body(Full::from(bytes).map_err(io::Error::other).boxed_unsync()),
             Content::Relayed(body) => body,
             Content::Stream(produce) => {
                 let (sender, receiver) = mpsc::channel(16);
@@ -162,7 +169,7 @@ impl Reply {
             let _busy = &busy;
             frame
         };
-        self.head.body(body.map_frame(keep_busy).boxed_unsync())
+        head.body(body.map_frame(keep_busy).boxed_unsync())
     }
 }
 

@@ -33,34 +33,20 @@ pub struct Args {
     /// Also check that this archive can be listed
     #[arg(long, value_name = "URL", env = "DRIFTLOG_ARCHIVE")]
     archive: Option<String>,
+    /// Check only the configuration and its rule files, which needs no cluster
+    #[arg(long, requires = "config")]
+    offline: bool,
     #[command(flatten)]
     output: Output,
 }
 
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
-        let settings = self.setup.loader().load()?;
         let mut checklist = Checklist::default();
-        let (server, cluster_uid) = block_on(async {
-            let connection = Connection::open(&global.target()).await?;
-            let cluster_uid = connection.identify().await?;
-            checklist.pass("server", format!("{} answers", connection.server()));
-            checklist.check_clock(&connection);
-            let applicable = checklist.check_kinds(&connection, &settings).await?;
-            checklist.check_namespaces(&connection, &settings).await;
-            let catalog = connection.catalog().await?;
-            let needed = permissions::needed(&applicable, &self.setup.lease, Some(&catalog))?;
-            checklist.check_access(&connection, &settings, &needed).await?;
-            checklist.describe_recording(&connection, &settings, &catalog).await?;
-            anyhow::Ok((connection.server().to_owned(), cluster_uid))
-        })??;
-
-        let dir = global.store_of_server(&server)?;
-        if let Some(used) = checklist.check_store(&dir, cluster_uid) {
-            checklist.check_disk(&dir, used, &settings);
-        }
-        if let Some(url) = &self.archive {
-            checklist.check_archive(url);
+        if self.offline {
+            checklist.check_config(&self.setup);
+        } else {
+            self.check_cluster_and_disk(global, &mut checklist)?;
         }
 
         let is_ok = checklist.checks.iter().all(|check| check.ok);
@@ -73,6 +59,32 @@ impl Args {
             }
         }
         Ok(Verdict::fail_if(!is_ok))
+    }
+
+    fn check_cluster_and_disk(&self, global: &GlobalArgs, checklist: &mut Checklist) -> Result<()> {
+        let settings = self.setup.loader().load()?;
+        let (server, cluster_uid) = block_on(async {
+            let connection = Connection::open(&global.target()).await?;
+            let cluster_uid = connection.identify().await?;
+            checklist.pass("server", format!("{} answers", connection.server()));
+            checklist.check_clock(&connection);
+            let applicable = checklist.check_kinds(&connection, &settings).await?;
+            checklist.check_namespaces(&connection, &settings).await;
+            let catalog = connection.catalog().await?;
+            let needed = permissions::needed(&applicable, &self.setup, Some(&catalog))?;
+            checklist.check_access(&connection, &settings, &needed).await?;
+            checklist.describe_recording(&connection, &settings, &catalog).await?;
+            anyhow::Ok((connection.server().to_owned(), cluster_uid))
+        })??;
+
+        let dir = global.store_of_server(&server)?;
+        if let Some(used) = checklist.check_store(&dir, cluster_uid) {
+            checklist.check_disk(&dir, used, &settings);
+        }
+        if let Some(url) = &self.archive {
+            checklist.check_archive(url);
+        }
+        Ok(())
     }
 }
 
@@ -95,6 +107,19 @@ impl Checklist {
 
     fn fail(&mut self, topic: &'static str, message: String) {
         self.checks.push(Check { topic, ok: false, message });
+    }
+
+    /// Judges the file as a running daemon judges a reload.
+    fn check_config(&mut self, setup: &Setup) {
+        match setup.loader().read().and_then(|files| files.settings_for_reload()) {
+            Ok(settings) => {
+                let rules = count(settings.custom_rules.len(), "custom rule");
+                let silences = count(settings.silences.len(), "silence");
+                let contents = format!("{}, {rules}, {silences}", describe_modes(&settings));
+                self.pass("config", format!("a daemon accepts it: {contents}. Kinds and access were not checked"));
+            }
+            Err(error) => self.fail("config", format!("{error:#}")),
+        }
     }
 
     fn check_clock(&mut self, connection: &Connection) {

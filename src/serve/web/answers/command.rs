@@ -12,7 +12,13 @@ use crate::serve::web::summaries::name;
 pub fn json(remedy: &Remedy, source: &Source, changes_of: impl Fn(&Command) -> Vec<FieldChange>) -> Value {
     let folder = std::path::absolute(source.store.dir()).unwrap_or(source.store.dir().into());
     let store = shell_quoted(&folder.to_string_lossy());
-    let order = |verb: &str| format!("driftlog {verb} {} --store {}", remedy.id, printable(&store));
+    let order = |verb: &str| {
+        if source.takes_orders {
+            format!("kubectl driftlog {verb} {}", remedy.id)
+        } else {
+            format!("driftlog {verb} {} --store {}", remedy.id, printable(&store))
+        }
+    };
     let orders = (remedy.awaits_person() && source.is_live())
         .then(|| json!({"approve": order("approve"), "reject": order("reject")}));
     json!({

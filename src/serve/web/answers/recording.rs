@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use driftlog_daemon::control::{self, Health};
-use driftlog_engine::{Time, View};
+use driftlog_engine::{Time, View, Visibility};
 use serde_json::{Value, json};
 
 use crate::analysis::Source;
@@ -23,7 +23,12 @@ pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
     let (state, cause) = daemon_state(source);
     site.with_index(|index| {
         index.catch_up(site.store.log_size())?;
-        let edition = format!("{}-{state}", index.log_size.unwrap_or_default());
+        // The log's size would tell someone who may see only a part of it how much else is going on.
+        let progress = match source.store.visibility() {
+            Some(_) => index.latest.time.micros().to_string(),
+            None => index.log_size.unwrap_or_default().to_string(),
+        };
+        let edition = format!("{progress}-{state}");
         if asked.text("edition") == Some(&edition) {
             return Ok(Value::Null);
         }
@@ -47,6 +52,8 @@ pub fn json(site: &Timeline, asked: Parameters) -> Result<Value> {
             "activity": ranges.as_ref().map(|ranges| activity(index, ranges.initial)),
             "at": site.store.default_time.map(Time::micros),
             "isSnapshot": is_snapshot(chart),
+            "takesOrders": source.takes_orders,
+            "restriction": source.store.visibility().and_then(Visibility::caveat),
             "canGrow": source.captures.is_none(),
             "warnings": Vec::from_iter(index.warnings.iter().map(|warning| printable(warning))),
             "gaps": Vec::from_iter(gaps),

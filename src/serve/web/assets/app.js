@@ -120,7 +120,7 @@ async function refreshRecording() {
     failure = "";
     closeLogin();
   } catch (error) {
-    if (error instanceof Unauthorized) askForToken();
+    if (error instanceof Unauthorized) askForToken(error.needsClusterToken);
     const isStale = recording && error instanceof Unreachable;
     failure = messageOf(error) + (isStale ? " What you see may be out of date." : "");
   }

@@ -1,14 +1,21 @@
 // The dialog that asks for the access token.
 
-import { savedToken, saveToken } from "./api.js";
+import { saveClusterToken, savedToken, saveToken } from "./api.js";
 import { byId, byIdAs } from "./dom.js";
 
 const dialog = byIdAs("login", HTMLDialogElement);
+const input = byIdAs("token", HTMLInputElement);
+let isForCluster = false;
 
-/** @returns {void} */
-export function askForToken() {
-  const refusal = "That token was not accepted. driftlog serve makes a new one each time that it starts.";
-  byId("login-error").textContent = savedToken() ? refusal : "";
+/** @param {boolean} needsClusterToken @returns {void} */
+export function askForToken(needsClusterToken) {
+  isForCluster = needsClusterToken;
+  byId("login-serve").hidden = isForCluster;
+  byId("login-cluster").hidden = !isForCluster;
+  byId("login-title").textContent = isForCluster ? "Sign in to the cluster" : "This timeline needs its token";
+  input.type = isForCluster ? "password" : "text";
+  const why = isForCluster ? "It may have expired." : "driftlog serve makes a new one each time that it starts.";
+  byId("login-error").textContent = savedToken() ? `That token was not accepted. ${why}` : "";
   if (!dialog.open) dialog.showModal();
 }
 
@@ -21,8 +28,10 @@ export function closeLogin() {
 export function listenToLogin(onToken) {
   byId("login-form").addEventListener("submit", (event) => {
     event.preventDefault();
-    const typed = byIdAs("token", HTMLInputElement).value.trim();
-    saveToken(/token=(\w+)/.exec(typed)?.[1] ?? typed);
+    const typed = input.value.trim();
+    if (isForCluster) saveClusterToken(typed);
+    else saveToken(/token=(\w+)/.exec(typed)?.[1] ?? typed);
+    input.value = "";
     byId("login-error").textContent = "";
     onToken();
   });

@@ -22,7 +22,8 @@
  * @typedef {{edition: string, name: string, cluster: string | null, daemon: Daemon, whole: Range | null,
  *   opening: Range | null, fitted: Range | null, start: number | null, since: number | null, at: number | null,
  *   activity: [number, boolean][] | null, isSnapshot: boolean, warnings: string[], gaps: Gap[], namespaces: string[],
- *   kinds: string[], views: string[], legend: [string, string][]}} Recording
+ *   kinds: string[], views: string[], legend: [string, string][], takesOrders: boolean,
+ *   restriction: string | null}} Recording
  */
 
 /**

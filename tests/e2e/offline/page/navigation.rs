@@ -57,7 +57,7 @@ fn an_incident_keeps_its_lanes_and_its_story(browser: &Browser) {
     assert_shows(browser, "#view", &["serving-a"]);
     served.stop();
     browser.click("#views a", "Mirrors");
-    assert_eq!(browser.wait_for_text("#view", "does not answer"), "driftlog serve does not answer.");
+    assert_eq!(browser.wait_for_text("#view", "does not answer"), "driftlog does not answer.");
     assert_shows(browser, "#recorder", &["No connection"]);
 
     // What was open at a moment is listed even if `--since` has left that moment out.

@@ -5,6 +5,7 @@ import { pageHref } from "../route.js";
 import { pageView } from "./blocks.js";
 import { capitalized, commandLine } from "./common.js";
 import { objectLink } from "./links.js";
+import { reviewControls } from "./review.js";
 
 /** @import {View} from "../dom.js" */
 /** @import {State} from "../route.js" */
@@ -15,6 +16,7 @@ export function commandCard({ page, route, recording }, command, objects) {
   const { id, story, orders } = command;
   const title = capitalized(command.summary);
   const isStopped = recording.daemon.state === "stopped";
+  const onPage = orders && recording.takesOrders && h("div", { class: "orders" }, reviewControls(id));
   const howTo =
     orders &&
     h(
@@ -37,6 +39,6 @@ export function commandCard({ page, route, recording }, command, objects) {
     ),
     h("p", { class: "faint" }, `Command ${id} for `, objectLink(command.subject)),
     pageView(command.page, objects),
-    howTo,
+    onPage || howTo,
   );
 }

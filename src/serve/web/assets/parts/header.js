@@ -4,6 +4,7 @@ import { messageOf, request } from "../api.js";
 import { byId, byIdAs, h } from "../dom.js";
 import { pageHref, replaceRoute } from "../route.js";
 import { formatDuration, formatTime } from "../time.js";
+import { capitalized } from "./common.js";
 import { shownRange } from "./lanes.js";
 
 /** @import {Content, View} from "../dom.js" */
@@ -126,6 +127,7 @@ export function header(state, failure) {
     h("button", { id: "theme", type: "button", onclick: switchTheme }, "Theme"),
     h("button", { id: "help", type: "button", onclick: () => byIdAs("keys", HTMLDialogElement).showModal() }, "Keys"),
   );
-  const notices = [status?.warning, reportNotice].map((text) => text && h("p", { title: text }, text));
+  const restriction = state?.recording.restriction && `${capitalized(state.recording.restriction)}.`;
+  const notices = [status?.warning, restriction, reportNotice].map((text) => text && h("p", { title: text }, text));
   return [bar, h("div", { id: "notices", role: "status" }, notices)];
 }

@@ -1,11 +1,13 @@
 //! `status`: shows whether the daemon runs, what it watches, what waits for approval, and what the store holds.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod watches;
+
+use std::collections::BTreeMap;
 
 use anyhow::Result;
-use driftlog_daemon::control::{self, Health};
+use driftlog_daemon::control::{self, Health, RefusedConfig};
 use driftlog_daemon::describe_modes;
-use driftlog_engine::{Coverage, FindingState, Lease, Ledger, Remedy, Scope, Span, State, Time, WatchStatus};
+use driftlog_engine::{Coverage, FindingState, Lease, Ledger, Remedy, Span, State, Time, Visibility, WatchStatus};
 use driftlog_replay::{Gap, GapFinder, Recording, Scan};
 use driftlog_store::{Costs, Origin, Store};
 use serde_json::{Value, json};
@@ -14,25 +16,14 @@ use crate::cli::args::Output;
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::time_arg;
 use crate::cli::warnings::redaction_key;
-use crate::render::costs;
 use crate::render::decisions::{self, colon_and};
 use crate::render::json::{self, Totals};
-use crate::render::terminal::{self, Cell, Screen, Table, Tone, warn};
+use crate::render::terminal::{self, Screen, warn};
 use crate::render::text::{age, bytes, count};
+use crate::render::{costs, silences};
 
 /// How many of the latest gaps are printed. JSON has them all.
 const MAX_GAPS: usize = 8;
-/// With more watches than this, the table sums up those that have the same status.
-const MAX_WATCH_ROWS: usize = 25;
-/// A status that no more watches than this have is never summed up. A summary of failed watches names this many.
-const FEW_WATCHES: usize = 5;
-const WORST_FIRST: [WatchStatus; 5] = [
-    WatchStatus::Down,
-    WatchStatus::Forbidden,
-    WatchStatus::Watching,
-    WatchStatus::Captured,
-    WatchStatus::NotInstalled,
-];
 const NEEDS_APPROVAL: &str = "so each write needs approval until `driftlog resume --enforce`";
 
 #[derive(clap::Args)]
@@ -51,8 +42,12 @@ impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
         let store = global.open_store()?;
         let mut warnings = Vec::new();
+        let mut refused_config = None;
         let daemon = match control::send(store.dir(), &control::Request::default()) {
-            Ok(Some(receipt)) => Daemon::Running { pid: receipt.pid, health: receipt.health },
+            Ok(Some(receipt)) => {
+                refused_config = receipt.refused_config;
+                Daemon::Running { pid: receipt.pid, health: receipt.health }
+            }
             Ok(None) => Daemon::Stopped,
             // Someone who may read the store but not use its socket still gets all that the log holds.
             Err(error) => {
@@ -60,6 +55,11 @@ impl Args {
                 Daemon::Unknown
             }
         };
+
+        if let Some(refused) = refused_config.as_mut().filter(|_| store.visibility().is_some()) {
+            // The error can quote any part of the file.
+            refused.error = "the daemon's log says why".into();
+        }
 
         let recording = Recording::from(store.clone());
         let mut gap_finder = GapFinder::default();
@@ -72,13 +72,23 @@ impl Args {
 
         warnings.extend(result.damage_warnings());
         warnings.extend(redaction_key::missing_or_replaced(&store, self.since)?);
+        warnings.extend(store.visibility().and_then(Visibility::caveat));
         warnings.iter().for_each(warn);
 
         // The first pass skipped the events, and only they say when each watch last delivered something.
         let state = recording.state(Scan::state_at(None))?.state;
         // A store that ends before the period is judged by its own last day.
         let costs = store.costs(if state.time() < self.since { state.time() - Span::days(1) } else { self.since })?;
-        let status = Status { store, state, daemon, totals: (&result).into(), gaps, costs, now: time_arg::now() };
+        let status = Status {
+            store,
+            state,
+            daemon,
+            refused_config,
+            totals: (&result).into(),
+            gaps,
+            costs,
+            now: time_arg::now(),
+        };
         if self.output.is_json() {
             return screen.json(&json::merge(status.json(), json!({"warnings": warnings})));
         }
@@ -102,6 +112,7 @@ struct Status {
     store: Store,
     state: State,
     daemon: Daemon,
+    refused_config: Option<RefusedConfig>,
     totals: Totals,
     gaps: Vec<Gap>,
     costs: Costs,
@@ -113,9 +124,14 @@ impl Status {
         self.state.ledger()
     }
 
-    /// The state of the Lease, which matters only while some rule may write.
+    /// The state of the Lease, which matters only to a replica, and while some rule may write.
     fn lease(&self) -> Option<&Lease> {
-        if self.ledger().settings().may_write() { self.ledger().lease() } else { None }
+        self.ledger().lease().filter(|lease| lease.is_replica || self.ledger().settings().may_write())
+    }
+
+    /// The sizes of the log, the views and the audit files. They would tell of what a restricted reader may not see.
+    fn disk_use(&self) -> Option<[u64; 3]> {
+        (self.store.visibility().is_none_or(|it| it.covers_the_recording)).then(|| self.store.disk_use())
     }
 
     fn waiting_remedies(&self) -> impl Iterator<Item = &Remedy> {
@@ -145,7 +161,6 @@ impl Status {
 
     fn json(&self) -> Value {
         let settings = self.ledger().settings();
-        let [log, views, audit] = self.store.disk_use();
         let retention = settings.retention.clone().unwrap_or_default();
         let watches = self.ledger().coverage().map(|(scope, coverage)| {
             json!({
@@ -174,6 +189,8 @@ impl Status {
             "selectors": BTreeMap::from_iter(selectors),
             "lease": self.lease(),
             "pauses": Vec::from_iter(self.ledger().pauses(self.now)),
+            "silences": silences::in_force(self.ledger(), self.now),
+            "refusedConfig": self.refused_config,
             "events": self.totals.events,
             "objects": self.totals.objects,
             "findings": {
@@ -184,7 +201,7 @@ impl Status {
             "watches": Vec::from_iter(watches),
             "gaps": self.gaps,
             "skipped": json::skipped(&self.state.skipped()),
-            "disk": {"log": log, "views": views, "audit": audit},
+            "disk": self.disk_use().map(|[log, views, audit]| json!({"log": log, "views": views, "audit": audit})),
             "costs": costs::json(&self.costs, self.ledger()),
             "retention": {
                 "maxAge": retention.age(),
@@ -235,6 +252,15 @@ impl Status {
             Daemon::Stopped => screen.field("Daemon", format_args!("not running; the last record is from {last}")),
             Daemon::Unknown => screen.field("Daemon", format_args!("unknown; the last record is from {last}")),
         }
+        if let Some(RefusedConfig { since, error, is_on_last_good, .. }) = &self.refused_config {
+            screen.field("Config", format_args!("refused since {}: {error}", since.whole_seconds()));
+            let effect = if *is_on_last_good {
+                "the daemon started on its last good configuration, and sends nothing until the file is mended"
+            } else {
+                "the daemon goes on with the one before"
+            };
+            screen.field("", effect);
+        }
         if let Some(cluster) = &self.store.manifest().cluster {
             screen.field("Cluster", cluster);
         }
@@ -256,11 +282,16 @@ impl Status {
             let what = pause.rule.as_deref().unwrap_or("every rule");
             screen.field("Paused", format_args!("{what} until {until}, by {}{}", pause.by, colon_and(&pause.reason)));
         }
+        let silences = silences::in_force(self.ledger(), self.now);
+        if !silences.is_empty() {
+            let hidden = count(silences.iter().map(|silence| silence.findings.len()).sum::<usize>(), "finding");
+            screen.field("Silences", format_args!("{} in force, over {hidden}; see `silences`", silences.len()));
+        }
     }
 
     fn print_store(&self, screen: &mut Screen) {
         let origin = self.store.manifest().origin;
-        let [log, views, audit] = self.store.disk_use().map(bytes);
+        let Some([log, views, audit]) = self.disk_use().map(|sizes| sizes.map(bytes)) else { return };
         let events = count(self.totals.events, "event");
         let objects = count(self.totals.objects, "live object");
         screen.field("Store", format_args!("{} ({origin})", self.store.dir().display()));
@@ -293,47 +324,6 @@ impl Status {
         screen.fields("Gaps", self.gaps.iter().rev().take(MAX_GAPS).map(describe));
         if self.gaps.len() > MAX_GAPS {
             screen.field("", format_args!("and {} earlier; -o json has them all", self.gaps.len() - MAX_GAPS));
-        }
-    }
-
-    fn print_watches(&self, screen: &mut Screen, lists_all: bool) {
-        let watches = Vec::from_iter(self.ledger().coverage());
-        let mut table = Table::new(["WATCH", "STATUS", "FOR", "LAST HEARD"]);
-        if lists_all || watches.len() <= MAX_WATCH_ROWS {
-            watches.chunks(1).for_each(|watch| self.add_watch_row(&mut table, watch));
-            return table.print(screen);
-        }
-
-        for status in WORST_FIRST {
-            let alike = Vec::from_iter(watches.iter().copied().filter(|(_, it)| self.watch_status(it) == status));
-            let per_row = if alike.len() <= FEW_WATCHES { 1 } else { alike.len() };
-            alike.chunks(per_row).for_each(|watches| self.add_watch_row(&mut table, watches));
-        }
-        table.print(screen);
-        screen.prose("`driftlog status --all` lists every watch.");
-    }
-
-    /// Adds one row for watches that have the same status. Its times are the most recent of theirs.
-    fn add_watch_row(&self, table: &mut Table, watches: &[(&Scope, &Coverage)]) {
-        let Some((scope, latest)) = watches.iter().max_by_key(|(_, coverage)| coverage.since) else { return };
-        let kinds = BTreeSet::from_iter(watches.iter().map(|(scope, _)| &scope.kind));
-        let status = self.watch_status(latest);
-        let has_failed = matches!(status, WatchStatus::Down | WatchStatus::Forbidden);
-        let since = if status == latest.status { latest.since } else { self.state.time() };
-        let lag = watches.iter().filter_map(|(_, coverage)| self.lag(coverage)).min();
-        table.row([
-            if watches.len() == 1 { Cell::from(scope) } else { count(kinds.len(), "kind").into() },
-            Cell::toned(if has_failed { Tone::Bad } else { Tone::Plain }, status),
-            age(self.now - since).into(),
-            lag.map_or("-".into(), |lag| format!("{} ago", age(lag))).into(),
-        ]);
-
-        if has_failed && !self.has_stopped_recording() {
-            if watches.len() > 1 {
-                let examples = Vec::from_iter(kinds.iter().take(FEW_WATCHES).map(ToString::to_string));
-                table.note(format_args!("such as {}", examples.join(", ")));
-            }
-            table.note(&latest.message);
         }
     }
 }
