@@ -55,6 +55,12 @@ impl Api {
         self.expect_success(Method::POST, &collection_path(object), JSON, &object.to_string())
     }
 
+    /// Posts to a subresource.
+    #[track_caller]
+    pub(crate) fn post(&self, path: &str, body: &Value) -> Value {
+        self.expect_success(Method::POST, path, JSON, &body.to_string())
+    }
+
     /// Sends a merge patch and returns the object as stored.
     #[track_caller]
     pub fn patch(&self, object: &Value, patch: Value) -> Value {

@@ -130,7 +130,7 @@ impl Driftlog {
 
     fn isolated(&self, program: &Path) -> Command {
         let mut command = local_command(program);
-        for name in ["DRIFTLOG_STORE", "XDG_DATA_HOME", "KUBERNETES_SERVICE_HOST", "RUST_LOG"] {
+        for name in ["DRIFTLOG_STORE", "DRIFTLOG_DAEMON", "XDG_DATA_HOME", "KUBERNETES_SERVICE_HOST", "RUST_LOG"] {
             command.env_remove(name);
         }
         command.env("HOME", self.folder.path()).env("KUBECONFIG", &self.kubeconfig).env("NO_COLOR", "1");

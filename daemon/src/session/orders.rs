@@ -46,8 +46,7 @@ impl Session {
             self.batch.push(Notice::Order(order).into());
         }
         for refused in authorizations {
-            let order = refused.action.to_string();
-            tracing::warn!("{} may not {}: it needs {}", refused.by, order.escape_debug(), refused.verdict);
+            tracing::warn!("{} may not {}: it needs {}", refused.by, refused.action, refused.verdict);
             self.batch.push(Notice::Authorization(refused).into());
         }
         self.orders = OrderProgress::Recorded { id };

@@ -7,8 +7,6 @@ mod cases;
 mod filter;
 mod ledger;
 mod notices;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -60,7 +60,7 @@ fn summarize(store: &Store, since: Option<Time>, until: Option<Time>) -> Result<
     };
     let settings_changes =
         actions.settings_changes.iter().map(|(at, settings)| json!({"at": at, "settings": settings}));
-    Ok(json!({
+    let mut summary = json!({
         "format": SUMMARY_FORMAT,
         "store": store.manifest(),
         "since": since,
@@ -70,11 +70,15 @@ fn summarize(store: &Store, since: Option<Time>, until: Option<Time>) -> Result<
         "settingsChanges": Vec::from_iter(settings_changes),
         "starts": actions.starts,
         "orders": actions.orders,
-        "authorizations": actions.authorizations,
         "gaps": Vec::from_iter(gaps.finish().into_iter().filter(|gap| gap.to.is_none_or(is_in_period))),
         "findings": Vec::from_iter(report.findings().into_iter().filter(was_open)),
         "remedies": Vec::from_iter(report.remedies().into_iter().filter(was_active)),
-    }))
+    });
+    // The summary of an earlier release lacks this field, and must still match its records.
+    if !actions.authorizations.is_empty() {
+        summary["authorizations"] = actions.authorizations.into();
+    }
+    Ok(summary)
 }
 
 /// What people did to the daemon within the period: configured it, started it, and gave it orders.

@@ -43,6 +43,8 @@ pub struct Remote {
 struct Credentials {
     target: Target,
     token_file: Option<PathBuf>,
+    /// The last token, and when it was obtained.
+    kept: Arc<Mutex<Option<(Instant, String)>>>,
 }
 
 impl Remote {
@@ -67,7 +69,8 @@ impl Remote {
             },
         };
         let daemon = daemon.map_err(|error| anyhow!("--daemon: {error}"))?;
-        let credentials = Credentials { target: global.target(), token_file: global.daemon_token_file.clone() };
+        let credentials =
+            Credentials { target: global.target(), token_file: global.daemon_token_file.clone(), kept: Arc::default() };
         Ok(Some(Remote { daemon, runtime, is_chosen: chosen.is_some(), credentials }))
     }
 
@@ -80,15 +83,7 @@ impl Remote {
     /// For a server that outlives one token.
     pub fn token_source(&self) -> TokenSource {
         let credentials = self.credentials.clone();
-        let kept = Mutex::new(None::<(Instant, String)>);
-        Arc::new(move || {
-            let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
-            if let Some((_, token)) = kept.as_ref().filter(|(since, _)| since.elapsed() < KEEP_TOKEN_FOR) {
-                return Ok(token.clone());
-            }
-            let token = credentials.token().map_err(|error| format!("{error:#}"))?;
-            Ok(kept.insert((Instant::now(), token)).1.clone())
-        })
+        Arc::new(move || credentials.token().map_err(|error| format!("{error:#}")))
     }
 
     /// Posts JSON, and parses the reply.
@@ -115,6 +110,16 @@ impl Remote {
 
 impl Credentials {
     fn token(&self) -> Result<String> {
+        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        // A pipe, such as that of `<(kubectl create token …)`, can be read only once.
+        let is_from_pipe = self.token_file.as_ref().is_some_and(|path| !path.is_file());
+        if let Some((_, token)) = kept.as_ref().filter(|(since, _)| is_from_pipe || since.elapsed() < KEEP_TOKEN_FOR) {
+            return Ok(token.clone());
+        }
+        Ok(kept.insert((Instant::now(), self.obtain_token()?)).1.clone())
+    }
+
+    fn obtain_token(&self) -> Result<String> {
         if let Some(path) = &self.token_file {
             return read_token(path);
         }

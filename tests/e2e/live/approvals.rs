@@ -61,7 +61,7 @@ fn in_approve_mode_only_what_was_approved_is_sent_and_the_approver_is_recorded()
 
     let log = daemon.stop();
     assert_eq!(plane.writes(), ["patch configs/cluster/status", "patch nodes/east-spare"]);
-    assert_says(&log, &[&format!("admin (authenticated) rejects command {west}: being retired")]);
+    assert_says(&log, &[&format!("admin (authenticated) orders it to reject command {west}: being retired")]);
     assert!(!log.contains(&std::fs::read_to_string(token).unwrap()), "the token is in the log");
     assert_refused(&driftlog, &["approve", west], 3, "no daemon is running");
 }

@@ -1,5 +1,6 @@
 //! The daemon against a real API server.
 
+mod access;
 mod any_cluster;
 mod approvals;
 mod archive;
@@ -15,6 +16,7 @@ mod deployment;
 mod disk;
 mod every_kind;
 mod failures;
+mod fleet;
 mod general_rules;
 mod guardrails;
 mod kubeconfigs;
@@ -33,10 +35,12 @@ mod page;
 mod reinstall;
 mod reload;
 mod remedies;
+mod replicas;
 mod restarts;
 mod restores;
 mod secrets;
 mod serve;
+mod silences;
 mod tampering;
 mod thinning;
 mod time_travel;

@@ -22,7 +22,7 @@ fn a_finding_and_its_resolution_reach_every_receiver_even_after_an_outage() {
     let Some(plane) = ControlPlane::start() else { return };
     plane.install_crd("widgets.example.com");
     let [listen, alertmanager_address] = [free_address(), free_address()];
-    let webhook = Webhook::start(2);
+    let webhook = Webhook::start(3);
     let flags = format!(
         "--listen {listen} --alertmanager http://{alertmanager_address} --webhook {} --cluster-name east --log-format json",
         webhook.url
@@ -50,9 +50,11 @@ fn a_finding_and_its_resolution_reach_every_receiver_even_after_an_outage() {
 
     daemon.wait_for_log("the alertmanager at 127.0.0.1 fails");
     let alertmanager = Alertmanager::start(&alertmanager_address);
-    let alert = wait_for("the alert", || alertmanager.alerts(), |alerts| alerts.len() == 1).remove(0);
-    assert_eq!([&alert["labels"]["cluster"], &alert["labels"]["name"]], ["east", "unusual-name"]);
+    for alert in wait_for("alerts for the finding and its command", || alertmanager.alerts(), |all| all.len() == 2) {
+        assert_eq!([&alert["labels"]["cluster"], &alert["labels"]["name"]], ["east", "unusual-name"]);
+    }
     assert_eq!(webhook.next()["finding"]["state"], "open");
+    assert_eq!(webhook.next()["event"], "command-waiting");
 
     driftlog.output(&["approve", text(&driftlog.wait_for_command(RULE, "awaiting-approval")["id"]), "--yes"]);
     wait_for("the alert to end", || alertmanager.alerts(), Vec::is_empty);

@@ -1,9 +1,10 @@
 //! The configuration changes under a running daemon.
 
-use driftlog_tests::fixtures::{config_map, hypershift};
-use driftlog_tests::{ControlPlane, wait_for};
+use driftlog_tests::fixtures::{WIDGETS, config_map, hypershift, widget};
+use driftlog_tests::{ControlPlane, free_address, get, wait_for};
 use serde_json::{Value, json};
 
+use super::lease::{CONFIG, RULE};
 use super::{SHORT_GRACES, assert_no_writes, assert_says, driftlog, objects, text, wait_until_recorded};
 
 const NODES: &str = "request-serving-nodes";
@@ -76,4 +77,41 @@ fn an_approval_outlasts_a_wider_and_a_narrower_watch_of_a_kind_that_its_rule_rea
     assert_eq!(driftlog.commands(NODES)[0]["review"]["approved"], true);
     driftlog.output(&["resume"]);
     driftlog.wait_for_command(NODES, "applied");
+}
+
+#[test]
+fn a_refused_file_shows_and_a_restart_records_under_the_last_good_one_and_sends_nothing() {
+    let Some(plane) = ControlPlane::start() else { return };
+    plane.install_crd(WIDGETS);
+    let good = format!("{CONFIG}watch: [configmaps]\nredact: {{patterns: ['hunter[0-9]']}}\n");
+    let address = free_address();
+    let driftlog = driftlog(&plane, &good).with_flags(&format!("--last-good-config last-good --listen {address}"));
+    let wait_for_metric = |line: &str| {
+        let metrics = || get(&format!("http://{address}/metrics"), &[]).1;
+        wait_for(line, metrics, |metrics| metrics.contains(line));
+    };
+    let check_offline =
+        || driftlog.try_output(&["doctor", "--offline", "--config", "config.yaml", "--kubeconfig", "no"]);
+    let daemon = driftlog.run("observe");
+    wait_for_metric("driftlog_config_valid{} 1");
+    assert_eq!(check_offline().code, Some(0));
+
+    driftlog.configure(&good.replace("redact", "redcat"));
+    wait_for_metric("driftlog_config_valid{} 0");
+    assert_says(&driftlog.output(&["status"]), &["refused since", "unknown key `redcat`", "the one before"]);
+    assert_eq!(check_offline().code, Some(1));
+
+    daemon.stop();
+    let _daemon = driftlog.run("observe");
+    let small = plane.apply(&widget("shop/a", 1));
+    driftlog.wait_for_command(RULE, "proposed");
+    wait_until_recorded(&driftlog, &plane.apply(&config_map("shop/settings", "it is hunter2")));
+    assert!(!driftlog.output(&["export"]).contains("hunter"));
+    assert_says(&driftlog.output(&["status"]), &["started on its last good configuration"]);
+    wait_for_metric("driftlog_config_valid{} 0");
+    assert_no_writes(&plane);
+
+    driftlog.configure(&good);
+    plane.wait_for("the remedy", &small, |now| now["spec"]["size"] == 4);
+    assert_eq!(driftlog.json(&["status"])["refusedConfig"], Value::Null);
 }

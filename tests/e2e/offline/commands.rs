@@ -137,6 +137,7 @@ fn json_fields() {
         "changes",
         "verify",
         "status",
+        "silences",
         "rules list",
         "report",
         "backtest --config patient.yaml",

@@ -42,7 +42,11 @@ impl BrowserKind {
                 // Chromium refuses to run as root with its sandbox.
                 let as_root = rustix::process::geteuid().is_root().then_some("--no-sandbox");
                 let flags = Vec::from_iter(CHROMIUM_FLAGS.into_iter().chain(as_root));
-                json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}})
+                json!({
+                    "acceptInsecureCerts": true,
+                    "goog:chromeOptions": {"args": flags},
+                    "goog:loggingPrefs": {"browser": "SEVERE"},
+                })
             }
             BrowserKind::Firefox => {
                 let preferences = json!({
@@ -53,7 +57,7 @@ impl BrowserKind {
                     "dom.ipc.processPrelaunch.enabled": false,
                     "fission.autostart": false,
                 });
-                json!({"moz:firefoxOptions": {"args": ["-headless"], "prefs": preferences}})
+                json!({"acceptInsecureCerts": true, "moz:firefoxOptions": {"args": ["-headless"], "prefs": preferences}})
             }
         }
     }

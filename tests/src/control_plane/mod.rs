@@ -1,16 +1,19 @@
 //! A throw-away control plane on loopback.
 
+mod accounts;
 mod audit_webhook;
 mod backup;
 mod certificates;
 mod compaction;
 mod credentials;
+mod service_proxy;
 mod slot;
 
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::process::Command;
 
+pub use accounts::Account;
 pub(crate) use credentials::DRIFTLOG;
 use credentials::{ADMIN, ALICE};
 use serde_json::{Value, json};

@@ -145,9 +145,6 @@ impl LeaseElector {
         // Only a handover that the holder itself has written is complete. The one exception is the handover that this
         // daemon has inherited, which stays until it has written its own.
         let handover = handover_on(&lease).filter(|it| it.store() == holder || holder == self.holder);
-        if handover.is_none() || self.replica.is_none() {
-            remove_annotations(&mut lease);
-        }
         if !holder.is_empty() && holder != self.holder {
             if !self.has_expired(now, &lease) {
                 self.deadline.set(None);
@@ -161,6 +158,9 @@ impl LeaseElector {
             lease["spec"]["leaseTransitions"] = json!(transitions + 1);
             lease["metadata"]["annotations"][TAKEOVER] =
                 json!(format!("from store {holder} at {}", micro_time(now.wall)));
+        }
+        if handover.is_none() || self.replica.is_none() {
+            remove_annotations(&mut lease);
         }
         LeaseStep::Send(LeaseRequest::Update(self.claim(now, lease)))
     }
@@ -272,6 +272,22 @@ mod tests {
         assert_eq!(attempt(&mut elector, 19, Err(LeaseFailure::Other)).obstacle, None);
         let obstacle = attempt(&mut elector, 20, Err(LeaseFailure::Other)).obstacle;
         assert_eq!(obstacle.as_deref(), Some("kube-system/driftlog cannot be renewed just now"));
+    }
+
+    /// An old release leaves the annotation as it finds it, so a handover can be older than the last holder's writes.
+    #[test]
+    fn only_the_handover_of_the_last_holder_itself_is_inherited() {
+        for (author, is_inherited) in [("theirs", true), ("earlier", false)] {
+            let mut handover = json!(Handover::default());
+            handover["store"] = json!(author);
+            let mut found = held_by("theirs", "1").unwrap();
+            found["metadata"]["annotations"] = json!({"driftlog/handover": handover.to_string()});
+
+            let mut elector = elector().for_replica(Replica::default());
+            attempt(&mut elector, 0, Ok(found.clone()));
+            let lease = attempt(&mut elector, 61, Ok(found));
+            assert_eq!((lease.obstacle, lease.handover.is_some()), (None, is_inherited), "{author}");
+        }
     }
 
     #[test]

@@ -23,6 +23,7 @@ pub struct Harness {
     pub driver: Driver,
     pub cluster: Cluster,
     pub decisions: DecisionLog,
+    pub log: Vec<Entry>,
     pub now: Time,
     /// By kind, what its watch last reported.
     pub watches: BTreeMap<String, WatchReport>,
@@ -42,6 +43,7 @@ impl Harness {
             driver: Driver::new(State::default(), 1),
             cluster: Cluster::new(),
             decisions: DecisionLog::default(),
+            log: Vec::new(),
             now: start_time(),
             watches: needs(&Settings::default())
                 .map(|need| (need.kind.name.to_string(), WatchReport::Listed))
@@ -198,6 +200,7 @@ impl Harness {
 
     /// Checks that the entry depends on nothing but the recorded state, and queues its requests.
     fn record(&mut self, entry: &Entry) {
+        self.log.push(entry.clone());
         let repeated = Engine::new(through_checkpoint(&self.folded)).step(entry.batch.clone());
         assert_eq!(repeated.decisions, entry.decisions, "an engine rebuilt from the state decides differently");
         self.folded.apply(entry);

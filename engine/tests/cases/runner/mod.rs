@@ -8,6 +8,7 @@ mod notation;
 mod random_walks;
 mod stamps;
 mod step;
+mod visibility;
 
 use std::collections::BTreeMap;
 use std::panic::catch_unwind;
@@ -66,7 +67,7 @@ fn run_case(steps: &[Step], restarts: bool) -> Result<(), String> {
             outcome.map_err(|failure| format!("step {number}: {failure}"))?;
         }
     }
-    Ok(())
+    if restarts { Ok(()) } else { visibility::check(&harness.log, harness.driver.state()) }
 }
 
 fn run_step(harness: &mut Harness, step: &Step, is_first: bool) {
