@@ -83,14 +83,16 @@ impl ControlPlane {
         let signed = format!("{}.{}", parts[0], URL_SAFE_NO_PAD.encode(claims.to_string()));
 
         let key = std::fs::read_to_string(self.file("accounts.key")).expect("the folder is ours");
-        let der = KeyPair::from_pem(&key).and_then(|key| key.sign(signed.as_bytes())).expect("the key can sign");
-        format!("{signed}.{}", URL_SAFE_NO_PAD.encode(as_two_numbers(&der)))
+        let key = KeyPair::from_pem(&key).expect("it was written as PEM");
+        let der = key.sign(signed.as_bytes()).expect("the key can sign");
+        let signature = as_two_numbers(&der, key.public_key_raw().len() / 2);
+        format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature))
     }
 }
 
-/// A JWT has the two numbers of an ECDSA signature side by side, in 32 bytes each.
-fn as_two_numbers(der: &[u8]) -> Vec<u8> {
+/// A JWT has the two numbers of an ECDSA signature side by side, each as long as a coordinate of the key.
+fn as_two_numbers(der: &[u8], length: usize) -> Vec<u8> {
     let numbers = yasna::parse_der(der, |it| it.collect_sequence_of(|number| Ok(number.read_bigint_bytes()?.0)));
-    let in_32_bytes = |number: Vec<u8>| [vec![0; 32], number.clone()].concat().split_off(number.len());
-    numbers.expect("it is a signature").into_iter().flat_map(in_32_bytes).collect()
+    let padded = |number: Vec<u8>| [vec![0; length], number.clone()].concat().split_off(number.len());
+    numbers.expect("it is a signature").into_iter().flat_map(padded).collect()
 }

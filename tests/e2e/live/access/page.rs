@@ -2,7 +2,7 @@
 
 use driftlog_tests::fixtures::widget;
 use driftlog_tests::{Browser, ControlPlane, MockServer, wait_for};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{RULE, serving, verbs_on_rules, viewer};
 use crate::live::text;
@@ -27,18 +27,16 @@ fn an_approver_follows_a_link_signs_in_and_approves(browser: &Browser) {
     browser.open(text(&message["link"]));
     browser.wait_for_text("#login-title", "Sign in to the cluster");
     browser.fill("#token", "wrong");
-    browser.click("#login button", "Open");
     browser.wait_for_text("#login-error", "not accepted");
-    browser.eval(&format!("token.value = {}", json!(ada.token)));
-    browser.click("#login button", "Open");
+    browser.fill("#token", &ada.token);
     browser.wait_for_text(".remedy .line[data-sign='+']", "size: 4");
     browser.wait_for_text("#notices", "only what you may read (namespace shop)");
     assert_eq!(browser.eval("localStorage.length"), 0);
 
     let approve = || {
         browser.click(".remedy button", "Approve");
+        browser.wait_for_text(".remedy button", "Yes, approve this change");
         browser.fill(".remedy input", "it is safe");
-        browser.click(".remedy button", "Yes, approve");
     };
     approve();
     browser.wait_for_text(".refusal", "ada may not approve");

@@ -29,7 +29,6 @@ fn an_expired_token_and_a_failing_review_are_refused() {
     let order = json!({"actions": [{"approve": {"remedy": id}}]});
     let [ada, bob] = ["ada", "bob"].map(|name| approver(&plane, name, "shop"));
 
-    eprintln!("DBG {}", plane.create(&json!({"apiVersion":"authentication.k8s.io/v1","kind":"TokenReview","spec":{"token":plane.token_ending_in(&ada, 600)}})));
     // The two tokens differ only in their times.
     assert_eq!(port.get(&plane.token_ending_in(&ada, 600), "/api/problems").0, 200);
     for token in [&plane.token_ending_in(&ada, -600), "", "not-a-token"] {
