@@ -49,7 +49,7 @@ pub enum Command {
     /// Watch five incidents being found and fixed in a simulated cluster
     Demo,
     /// Record a cluster, find faults, and correct them if the mode allows
-    Run(run::Args),
+    Run(Box<run::Args>),
     /// Read a live cluster once, and say what is wrong
     Check(check::Args),
     /// Run this version's rules over captures or a store, and say what is wrong

@@ -74,7 +74,7 @@ fn a_finding_and_its_resolution_reach_every_receiver_even_after_an_outage() {
         assert!(metrics.lines().any(|line| line.starts_with(name)), "an alert reads {name}, which is not served");
     }
 
-    assert_says(&Finished::of(promtool.args(["check", "rules", ALERTS])).stdout, &["SUCCESS: 10 rules found"]);
+    assert_says(&Finished::of(promtool.args(["check", "rules", ALERTS])).stdout, &["SUCCESS: 12 rules found"]);
     std::fs::write(driftlog.file("metrics"), metrics).unwrap();
     let parsed = Finished::of(
         tool("promtool").unwrap().args(["check", "metrics"]).stdin(File::open(driftlog.file("metrics")).unwrap()),

@@ -35,7 +35,7 @@ fn a_silence_outlasts_an_episode_and_a_restart_until_it_is_lifted_and_then_a_per
     let silences = wait_for("both silences", || driftlog.json(&["silences"])["silences"].clone(), hides_one_each);
     assert_eq!(driftlog.json(&["findings"])["findings"], json!([]));
     assert_says(&driftlog.output(&["silences"]), &["no end 1 the configuration namespace ci-*", "a trial"]);
-    assert_eq!(alertmanager.alerts(), [json!(0); 0]);
+    assert_eq!(json!(alertmanager.alerts()), json!([]));
 
     let refused = driftlog.try_output(&["unsilence", text(&silences[1]["id"])]);
     assert_says(&refused.stderr, &["is in the configuration"]);

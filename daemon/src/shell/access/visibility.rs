@@ -20,9 +20,13 @@ const KEEP_FOR: Duration = Duration::from_secs(30);
 const MAX_KEPT_USERS: usize = 1000;
 /// One user's rights may cost the API server this many reviews.
 const MAX_REVIEWS: usize = 20_000;
+/// Someone with rights in the whole cluster is asked about each kind in each namespace only up to this many reviews.
+const MAX_REVIEWS_OF_EVERY_NAMESPACE: usize = 1000;
 
 /// `None` stands for everything.
 type Visible = Option<Arc<Visibility>>;
+/// Its name, and when it was created if that is known.
+type Namespace = (Name, Option<Time>);
 type Answer = Arc<OnceCell<Result<Visible, Refusal>>>;
 
 /// What each recent user may see. A page sends many requests at once, and they share one round of reviews.
@@ -65,11 +69,13 @@ impl Reviewer {
             visibility.covers_the_recording = covers_the_recording(&visibility, &catalog, settings);
         }
         if !visibility.covers_the_recording {
-            let mut namespaces = self.namespaces(settings).await?;
-            if !has_history_everywhere {
-                let all = namespaces.into_iter().map(|it| (history(Some(&it.0)), it)).map(|(asked, it)| (it, asked));
-                namespaces = self.allowed_of(user, all.collect()).await?;
-            }
+            catalog.kinds.retain(|kind, served| served.is_namespaced && !visibility.everywhere.contains(kind));
+            let all = self.namespaces(settings).await?;
+            let namespaces = if has_history_everywhere {
+                self.namespaces_of_cluster_viewer(user, all, catalog.kinds.len()).await?
+            } else {
+                self.namespaces_where(user, all, history).await?
+            };
             self.add_namespaces(user, &mut visibility, namespaces, &catalog).await?;
         }
 
@@ -84,29 +90,54 @@ impl Reviewer {
     }
 
     /// A daemon that is confined to some namespaces may not list them, and does not learn when they were created.
-    async fn namespaces(&self, settings: &Settings) -> Result<Vec<(Name, Option<Time>)>, Refusal> {
+    async fn namespaces(&self, settings: &Settings) -> Result<Vec<Namespace>, Refusal> {
         let configured = || settings.namespaces.iter().map(|name| (name.into(), None)).collect();
         let mut all = self.connection.namespaces().await?.unwrap_or_else(configured);
         all.retain(|(name, _)| settings.namespaces.is_empty() || settings.namespaces.iter().any(|it| it == name));
         Ok(all)
     }
 
+    async fn namespaces_where(
+        &self,
+        user: &User,
+        namespaces: Vec<Namespace>,
+        right_in: fn(Option<&str>) -> Permission,
+    ) -> Result<Vec<Namespace>, Refusal> {
+        self.allowed_of(user, namespaces.into_iter().map(|it| (it.clone(), right_in(Some(&it.0)))).collect()).await
+    }
+
+    /// Where to look for rights beyond those in the whole cluster. In a large cluster that is only where the user works,
+    /// as `edit` and `admin` let them. Looking in fewer places can only hide more.
+    async fn namespaces_of_cluster_viewer(
+        &self,
+        user: &User,
+        all: Vec<Namespace>,
+        kinds: usize,
+    ) -> Result<Vec<Namespace>, Refusal> {
+        if all.len() * kinds <= MAX_REVIEWS_OF_EVERY_NAMESPACE {
+            return Ok(all);
+        }
+        let own =
+            self.namespaces_where(user, all, |namespace| permission("create", "", "configmaps", namespace)).await?;
+        Ok(if own.len() * (kinds + 1) <= MAX_REVIEWS { own } else { Vec::new() })
+    }
+
+    /// Asks about each kind of the catalog in each of the namespaces.
     async fn add_namespaces(
         &self,
         user: &User,
         visibility: &mut Visibility,
-        namespaces: Vec<(Name, Option<Time>)>,
+        namespaces: Vec<Namespace>,
         catalog: &Catalog,
     ) -> Result<(), Refusal> {
-        let mut kinds = Vec::from_iter(catalog.kinds.iter());
-        kinds.retain(|(kind, served)| served.is_namespaced && !visibility.everywhere.contains(kind));
-        check_count(namespaces.len() * kinds.len())?;
+        check_count(namespaces.len() * catalog.kinds.len())?;
 
         let mut questions = Vec::new();
         for (name, created_at) in namespaces {
             let mut own_object = permission("get", "", "namespaces", Some(&name));
             own_object.name = Some(name.to_string());
-            let lists = kinds.iter().map(|(kind, served)| ((*kind).clone(), list(kind, &served.plural, Some(&name))));
+            let lists =
+                catalog.kinds.iter().map(|(kind, served)| (kind.clone(), list(kind, &served.plural, Some(&name))));
             let all = lists.chain([(Kind::fixed("", "Namespace"), own_object)]);
             questions.extend(all.map(|(kind, asked)| ((name.clone(), created_at, kind), asked)));
         }

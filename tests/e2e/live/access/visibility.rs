@@ -108,7 +108,8 @@ fn a_user_of_one_namespace_sees_it_and_no_trace_of_another_on_each_route() {
     // Each route does show the other namespace to someone who may read it, so each could give it away.
     let for_owner = answers(&port, &driftlog, &owner, &hidden);
     let blind = for_owner.iter().filter(|(route, answer)| !has_trace(&hidden.without_echo(route, answer)));
-    assert_eq!(Vec::from_iter(blind), [&(String::new(), String::new()); 0]);
+    let blind = Vec::from_iter(blind);
+    assert!(blind.is_empty(), "{blind:#?}");
 
     for (route, answer) in answers(&port, &driftlog, &tenant, &hidden) {
         assert!(!has_trace(&hidden.without_echo(&route, &answer)), "{route} gives away:\n{answer}");
