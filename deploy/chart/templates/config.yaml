@@ -1,7 +1,3 @@
-{{- $config := deepCopy .Values.config }}
-{{- if .Values.rules }}
-{{- $_ := set $config "ruleFiles" (keys .Values.rules | sortAlpha) }}
-{{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -9,7 +5,7 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "driftlog.labels" . | nindent 4 }}
 data:
-  driftlog.conf: {{ toYaml $config | quote }}
+  driftlog.conf: {{ include "driftlog.config" . | quote }}
   {{- range $name, $text := .Values.rules }}
   {{ $name | quote }}: {{ $text | quote }}
   {{- end }}

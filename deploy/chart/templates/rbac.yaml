@@ -4,12 +4,15 @@ metadata:
   name: {{ .Release.Name }}
   namespace: {{ .Release.Namespace }}
   labels: {{- include "driftlog.labels" . | nindent 4 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 {{- $manifests := .Values.rbac.manifests }}
 {{- if not $manifests }}
-  {{- if or .Values.rules .Values.config.rules .Values.config.watch .Values.config.namespaces .Values.config.customRules }}
-    {{- fail "this configuration needs its own roles: pass the output of `driftlog rbac` with --set-file rbac.manifests=FILE" }}
+  {{- with include "driftlog.settingsWithOwnRoles" . }}
+    {{- fail (printf "this configuration needs its own roles, because of %s: pass the output of `driftlog rbac` with --set-file rbac.manifests=FILE" .) }}
   {{- end }}
-  {{- $writes := has .Values.config.mode (list "approve" "enforce") }}
+  {{- $writes := include "driftlog.modeWrites" .Values.config.mode | empty | not }}
   {{- $manifests = .Files.Get (ternary "files/enforce.yaml" "files/observe.yaml" $writes) }}
   {{- $manifests = $manifests | replace "RELEASE-NAMESPACE" .Release.Namespace | replace "RELEASE-NAME" .Release.Name }}
 {{- end }}
@@ -24,6 +27,13 @@ metadata:
     {{- $groups := include "driftlog.apiGroups" $ | fromJsonArray }}
     {{- $rule := dict "apiGroups" $groups "resources" (list "*") "verbs" (list "list" "watch") }}
     {{- $_ := set $object "rules" (append $object.rules $rule) }}
+  {{- end }}
+  {{- /* The only Role that the chart's files have in kube-system is the one for the Lease. */}}
+  {{- if and (eq $namespace "kube-system") (not $.Values.rbac.manifests) }}
+    {{- $_ := set $object.metadata "namespace" $.Values.lease.namespace }}
+    {{- range $object.rules }}
+      {{- if .resourceNames }}{{ $_ := set . "resourceNames" (list $.Values.lease.name) }}{{ end }}
+    {{- end }}
   {{- end }}
   {{- if and $object.kind (or (not $absent) (and $offline $hypershift)) }}
 ---
