@@ -1,13 +1,15 @@
-FROM rust:1.95-bookworm AS build
+# release/image.sh replaces this stage with a folder that holds a release's binary. Alpine's Rust links statically.
+FROM rust:1.95-alpine AS files
+RUN apk add --no-cache musl-dev
 WORKDIR /source
 COPY . .
-RUN cargo install --locked --path . --root /installed
+RUN cargo build --locked --release --package driftlog --bin driftlog \
+    && sh release/image-files.sh target/release/driftlog /image
 
-FROM debian:bookworm-slim
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /installed/bin/driftlog /usr/local/bin/driftlog
+FROM scratch
+COPY --from=files /image/ /
 # A number, so that the kubelet can check runAsNonRoot. OpenShift puts its own in place of it.
 USER 65532
-ENV DRIFTLOG_STORE=/var/lib/driftlog/store
+ENV PATH=/usr/local/bin DRIFTLOG_STORE=/var/lib/driftlog/store
 ENTRYPOINT ["driftlog"]
 CMD ["run"]
