@@ -7,6 +7,7 @@ target_dir=${CARGO_TARGET_DIR:-$PWD/target}
 dist=${DIST:-$target_dir/dist}
 mkdir -p "$dist"
 version=$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
+all_platforms=(linux-amd64 linux-arm64 darwin-amd64 darwin-arm64)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -22,7 +23,7 @@ rust_target() {
     linux-arm64) echo aarch64-unknown-linux-musl ;;
     darwin-amd64) echo x86_64-apple-darwin ;;
     darwin-arm64) echo aarch64-apple-darwin ;;
-    *) fail "$1 is not linux-amd64, linux-arm64, darwin-amd64 or darwin-arm64" ;;
+    *) fail "$1 is none of ${all_platforms[*]}" ;;
   esac
 }
 

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 homepage=${1:?usage: krew.sh HOMEPAGE DOWNLOAD_URL}
 downloads=${2:?usage: krew.sh HOMEPAGE DOWNLOAD_URL}
-platforms=$(built_platforms linux-amd64 linux-arm64 darwin-amd64 darwin-arm64)
+platforms=$(built_platforms "${all_platforms[@]}")
 
 exec >"$dist/driftlog.yaml"
 cat <<END

@@ -18,7 +18,7 @@ jobs:
       matrix:
         include:
           - {platform: linux-amd64, runner: ubuntu-24.04}
-          - {platform: linux-arm64, runner: ubuntu-24.04}
+          - {platform: linux-arm64, runner: ubuntu-24.04-arm}
           - {platform: darwin-amd64, runner: macos-15}
           - {platform: darwin-arm64, runner: macos-15}
     runs-on: ${{ matrix.runner }}
@@ -34,12 +34,9 @@ jobs:
         run: |
           source release/common.sh
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$(rust_target "$PLATFORM")"
-      - name: Install zig and cargo-zigbuild
+      - name: Install musl
         if: runner.os == 'Linux'
-        run: |
-          "$CONDA/bin/conda" create --yes --quiet --override-channels --channel conda-forge --prefix "$RUNNER_TEMP/tools" zig=0.15.2
-          echo "$RUNNER_TEMP/tools/bin" >>"$GITHUB_PATH"
-          cargo install --locked cargo-zigbuild@0.24.1
+        run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - run: release/binaries.sh "$PLATFORM"
       - uses: actions/upload-artifact@v4
         with:
