@@ -5,6 +5,8 @@ image:
   repository: driftlog
   # The chart's appVersion if empty.
   tag: ""
+  # Kubernetes' default if empty. Use Always if you push new builds under one tag.
+  pullPolicy: ""
   pullSecrets: []
 
 # The configuration file; see docs/configuration.md. A change reaches the daemon without a restart.

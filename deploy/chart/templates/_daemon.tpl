@@ -4,6 +4,9 @@
 {{- $lease := printf "%s/%s" .Values.lease.namespace .Values.lease.name -}}
 name: driftlog
 image: {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- with .Values.image.pullPolicy }}
+imagePullPolicy: {{ . }}
+{{- end }}
 args:
   - run
   - --config=/etc/driftlog/driftlog.conf

@@ -33,6 +33,9 @@ so these messages come before any error that the same values would cause in anot
   {{- if and $namesLease (regexMatch "^--lease(=|$)" (toString .)) }}
     {{- fail "take --lease out of args, and set lease.namespace and lease.name, from which the chart makes the Role" }}
   {{- end }}
+  {{- if and $.Values.alertmanager.openshift (regexMatch "^--alertmanager" (toString .)) }}
+    {{- fail "with alertmanager.openshift, an Alertmanager in args would be sent the daemon's own token: use one or the other" }}
+  {{- end }}
 {{- end }}
 {{- range .Values.env }}
   {{- if and $.Values.alertmanager.openshift (eq .name "SSL_CERT_FILE") }}

@@ -37,6 +37,11 @@ const BUNDLES: &[Bundle] = &[
         install: |dir| conda::install(dir, &["kubernetes-helm=4"]),
     },
     Bundle {
+        folder: "driftlog-tests/oauth2-proxy",
+        programs: &["oauth2-proxy"],
+        install: |dir| conda::install(dir, &["oauth2-proxy=7"]),
+    },
+    Bundle {
         folder: "driftlog-tests/duckdb",
         programs: &["duckdb"],
         install: |dir| conda::install(dir, &["duckdb-cli=1"]),

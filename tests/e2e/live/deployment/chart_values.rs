@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::helm::{Helm, ON_OPENSHIFT, arguments, driftlog_offline};
+use super::helm::{Helm, ON_OPENSHIFT, RELEASED_CHART, arguments, driftlog_offline};
 use crate::live::assert_says;
 
 #[test]
@@ -32,7 +32,7 @@ fn the_schema_accepts_what_the_released_chart_accepted() {
         nodeSelector: null
         tolerations: [{operator: Exists}]
         global: {team: platform}";
-    helm.run("template driftlog driftlog-0.1.1.tgz", loose);
+    helm.run(&format!("template driftlog {RELEASED_CHART}"), loose);
 
     let rendered = helm.render("", loose);
     let arguments = arguments(&rendered.pod_spec()["containers"][0]);
@@ -51,6 +51,7 @@ fn mistakes_are_refused_with_the_values_name() {
         ("access: {viewers: [{name: support}]}", "/access/viewers/0"),
         ("{replicas: 2, web: {enabled: false}}", "need web.enabled"),
         ("{replicas: 2, args: [--lease=shop/driftlog]}", "take --lease out of args"),
+        ("{alertmanager: {openshift: true}, args: [--alertmanager=http://other]}", "the daemon's own token"),
         ("web: {ingress: {enabled: true}}", "web.ingress needs a host"),
         ("web: {route: {enabled: true}}", "a Route needs web.tlsSecret"),
         ("signIn: {proxy: oauth2-proxy, secret: client, image: proxy}", "signIn needs web.externalUrl"),

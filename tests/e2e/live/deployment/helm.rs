@@ -9,6 +9,8 @@ use tempfile::TempDir;
 pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/chart");
 /// The folder of these tests. Helm runs in it, so a command can name the files there.
 pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/live/deployment");
+/// What `helm package deploy/chart` made of the commit e90baeb. Like the stores in `tests/stores`, it never changes.
+pub const RELEASED_CHART: &str = "driftlog-0.1.1.tgz";
 pub const ON_OPENSHIFT: &str = "--api-versions security.openshift.io/v1";
 
 pub struct Helm {

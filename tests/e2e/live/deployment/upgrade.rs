@@ -4,7 +4,7 @@ use driftlog_tests::fixtures::object;
 use driftlog_tests::wait_until;
 use serde_json::json;
 
-use super::helm::Helm;
+use super::helm::{Helm, RELEASED_CHART};
 use super::{installed, prepare_for_chart, start_controllers};
 use crate::live::assert_says;
 
@@ -26,7 +26,7 @@ fn the_released_chart_upgrades_to_two_replicas_and_a_larger_volume() {
 
     // The server stores this size as 1536Mi, which must not look like a change.
     helm.run(
-        "install driftlog driftlog-0.1.1.tgz",
+        &format!("install driftlog {RELEASED_CHART}"),
         "{config: {mode: enforce}, storage: {size: 1.5Gi, className: disks}}",
     );
     wait_until("the pod", || plane.exists(&pod));
