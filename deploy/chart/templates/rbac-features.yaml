@@ -1,4 +1,4 @@
-{{- /* What the daemon's account needs for the flags that the chart sets. `driftlog rbac` does not print these. */}}
+{{- /* What the daemon's account needs for the flags that the chart sets. `driftlog rbac` prints these only if it is given them. */}}
 {{- $account := list (dict "kind" "ServiceAccount" "namespace" .Release.Namespace "name" .Release.Name) }}
 {{- $base := dict "root" . "subjects" $account }}
 
@@ -6,6 +6,10 @@
   {{- $rules := fromYamlArray `
     - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
     - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}` }}
+  {{- /* A caller's rights are reviewed in each namespace, and roles from `rbac.manifests` may not allow listing them. */}}
+  {{- if and .Values.web.enabled (not .Values.config.namespaces) }}
+    {{- $rules = append $rules (fromYaml `{apiGroups: [""], resources: [namespaces], verbs: [list]}`) }}
+  {{- end }}
   {{- include "driftlog.role" (merge (dict "name" (print .Release.Name "-reviews") "rules" $rules) $base) }}
 {{- end }}
 

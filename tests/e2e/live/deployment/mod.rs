@@ -7,6 +7,7 @@ mod image;
 mod install;
 mod monitoring;
 mod printed_roles;
+mod sign_in;
 mod upgrade;
 
 use std::process::{Child, Stdio};
