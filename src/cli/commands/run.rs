@@ -165,7 +165,9 @@ impl Args {
 /// Each watch has a connection of its own, and 300 kinds in four namespaces pass the usual soft limit of 1,024.
 fn raise_open_file_limit() {
     let limit = getrlimit(Resource::Nofile);
-    _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    let raise_to = |current| setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+    // macOS has no hard limit by default, and may refuse a soft one above its OPEN_MAX.
+    _ = raise_to(limit.maximum).or_else(|_| raise_to(limit.current.map(|current| current.max(10_240))));
 }
 
 /// Parses a duration of at least this many seconds, and at most a week.
