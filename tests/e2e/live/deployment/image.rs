@@ -29,10 +29,11 @@ struct Container {
 }
 
 impl Container {
-    fn create(plane: &ControlPlane) -> Container {
+    fn create(plane: &ControlPlane, address: &str) -> Container {
         let image = std::env::var("DRIFTLOG_TEST_IMAGE").expect("release/test-image.sh names the image");
         let stateful_set = plane.get(&installed("apps/v1", "StatefulSet", "driftlog"));
-        let spec = stateful_set["spec"]["template"]["spec"]["containers"][0].clone();
+        let spec = stateful_set["spec"]["template"]["spec"]["containers"][0].to_string();
+        let spec = serde_json::from_str(&spec.replace("$(POD_IP)", address)).unwrap();
         let mut container = Container { folder: tempfile::tempdir().unwrap(), spec, run_flags: Vec::new() };
         let created = Finished::of(container.buildah().args(["from", "--name=pod", &format!("oci-archive:{image}")]));
         assert_eq!(created.code, Some(0), "{}", created.stderr);
@@ -40,7 +41,9 @@ impl Container {
         container.mount_volumes(plane);
         container.mount_account(plane);
         for variable in container.spec["env"].as_array().unwrap() {
-            container.run_flags.push(format!("--env={}={}", text(&variable["name"]), text(&variable["value"])));
+            let is_address = variable["valueFrom"]["fieldRef"]["fieldPath"] == "status.podIP";
+            let value = if is_address { address } else { text(&variable["value"]) };
+            container.run_flags.push(format!("--env={}={value}", text(&variable["name"])));
         }
         container
     }
@@ -132,9 +135,11 @@ fn the_image_records_and_gets_ready_as_an_arbitrary_user() {
     prepare_for_chart(&plane);
     // The chart's ports are fixed, so the daemon gets a loopback address of its own.
     let address = format!("127.77.{}.{}", fastrand::u8(..), fastrand::u8(1..255));
-    helm.run("install driftlog CHART", &json!({"listenAddress": address, "config": {"mode": "enforce"}}).to_string());
+    // Only one container runs, but a replica has the most flags and roles.
+    let values = json!({"listenAddress": address, "replicas": 2, "config": {"mode": "enforce"}});
+    helm.run("install driftlog CHART", &values.to_string());
 
-    let container = Container::create(&plane);
+    let container = Container::create(&plane, &address);
     let log = File::create(container.path("log")).unwrap();
     let mut command = container.driftlog(&arguments(&container.spec));
     let mut buildah = Background(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
@@ -154,15 +159,12 @@ fn the_image_records_and_gets_ready_as_an_arbitrary_user() {
     assert_says(&exec("status").stdout, &["enforce"]);
     wait_for("the Lease", || get(&format!("http://{metrics}/metrics"), &[]).1, |it| it.contains("lease_held{} 1"));
 
-    // The API of the past runs in a child of the daemon, which has to find its own binary and a temporary folder.
-    let server = format!("--server=https://{address}:8443/kubernetes");
-    let token = format!("--token={}", fs::read_to_string(plane.admin_token_file()).unwrap().trim());
-    let past = [&server, &token, "--insecure-skip-tls-verify", "get", "configmap/settings", "-n", "shop", "-o", "json"];
-    wait_for(
-        "the web port",
-        || Finished::of(&mut plane.kubectl_command(&past)),
-        |it| it.stdout.contains("seen-by-the-image"),
-    );
+    // Whoever can run a command in the pod has the pod's token, which must not be enough to give an order.
+    let order = exec(&format!("pause --token-file {ACCOUNT_FOLDER}/token"));
+    assert_ne!(order.code, Some(0), "{order:?}");
+    assert_says(&order.stderr, &["system:serviceaccount:driftlog:driftlog", "may not pause"]);
+
+    check_the_web_port(&plane, &address);
     assert_eq!(fs::metadata(container.path("store/last-good-config.json")).unwrap().uid(), USER);
 
     kill_process(container.daemon().expect("the daemon runs as the user"), Signal::TERM).unwrap();
@@ -170,4 +172,20 @@ fn the_image_records_and_gets_ready_as_an_arbitrary_user() {
     assert!(status.success() && !log().contains("WARN") && !log().contains("ERROR"), "{}", log());
     let verified = exec("verify");
     assert_eq!(verified.code, Some(0), "{verified:?}");
+}
+
+/// curl skips the check of the certificate, which the daemon has made for itself.
+fn check_the_web_port(plane: &ControlPlane, address: &str) {
+    let token = fs::read_to_string(plane.admin_token_file()).unwrap();
+    let curl = |path: &str, flags: &[&str]| {
+        let mut command = Command::new("curl");
+        command.args(["--silent", "--insecure", "--noproxy", "*", "--oauth2-bearer", token.trim()]);
+        Finished::of(command.args(flags).arg(format!("https://{address}:8443{path}"))).stdout
+    };
+    let past = || curl("/kubernetes/api/v1/namespaces/shop/configmaps/settings", &[]);
+    wait_for("the API of the past", past, |reply| reply.contains("seen-by-the-image"));
+
+    // A caller's subcommand runs in a child of the daemon, which has to find its own binary.
+    let invocation = json!({"arguments": ["get", "configmap", "settings", "-n", "shop", "-o", "json"]});
+    assert_says(&curl("/v1/commands", &["--json", &invocation.to_string()]), &["seen-by-the-image", r#""exit":0"#]);
 }

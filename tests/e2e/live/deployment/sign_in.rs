@@ -1,5 +1,6 @@
 //! A browser signs in through the real oauth2-proxy, which runs with the chart's arguments.
 
+use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -17,15 +18,20 @@ use crate::live::{assert_says, driftlog, text};
 const CLIENT_ID: &str = "https://localhost";
 const SETTINGS: &str = "/kubernetes/api/v1/namespaces/shop/configmaps/settings";
 
-/// Starts an OpenID Connect issuer that takes a code for the ID token itself. The test signs in with the tokens of
-/// ServiceAccounts, because they are ID tokens that the API server trusts already.
-fn start_issuer(plane: &ControlPlane) -> MockServer {
+/// Starts an OpenID Connect issuer that signs each visitor in as the next of these ServiceAccounts. Their tokens are ID
+/// tokens that the API server trusts already.
+fn start_issuer(plane: &ControlPlane, accounts: [&str; 2]) -> MockServer {
     let keys = plane.kubectl(&["get", "--raw", "/openid/v1/jwks"]);
+    let tokens = accounts.map(|name| {
+        plane.apply(&object("v1", "ServiceAccount", &format!("shop/{name}"), json!({})));
+        plane.kubectl(&["create", "token", name, "-n", "shop"]).trim().to_owned()
+    });
+    let tokens = RefCell::new(tokens.into_iter());
     MockServer::start(move |request| {
         let url = format!("http://{}", capture(request, r"Host: (\S+)"));
         let body = match request.split(' ').nth(1).unwrap() {
             "/keys" => return (200, keys.clone()),
-            "/token" => json!({"access_token": "opaque", "id_token": capture(request, "code=(ey[^&]+)")}),
+            "/token" => json!({"access_token": "opaque", "id_token": tokens.borrow_mut().next()}),
             _ => json!({
                 "issuer": url, "jwks_uri": format!("{url}/keys"),
                 "authorization_endpoint": format!("{url}/login"), "token_endpoint": format!("{url}/token"),
@@ -48,10 +54,10 @@ struct Visitor<'a> {
 }
 
 impl Visitor<'_> {
-    fn signed_in<'a>(proxy: &'a str, id_token: &str) -> Visitor<'a> {
+    fn signed_in(proxy: &str) -> Visitor<'_> {
         let mut visitor = Visitor { proxy, cookies: String::new() };
         let state = capture(&visitor.get(SETTINGS), r"Location: \S+/login\?\S*state=([^&\s]+)");
-        let reply = visitor.get(&format!("/oauth/callback?code={id_token}&state={state}"));
+        let reply = visitor.get(&format!("/oauth/callback?code=any&state={state}"));
         assert_says(&reply, &[&format!("Location: {SETTINGS}")]);
         visitor
     }
@@ -79,12 +85,12 @@ fn oauth2_proxy_hands_the_daemon_a_token_and_the_cluster_decides() {
     let driftlog = driftlog(&plane, "watch: [configmaps]").with_flags(&format!("--serve {serve}"));
     let _daemon = driftlog.run("observe");
 
-    let issuer = start_issuer(&plane);
+    let issuer = start_issuer(&plane, ["reader", "stranger"]);
     let values = json!({
         "listenAddress": "127.0.0.1", "web": {"externalUrl": "https://driftlog.example.com"},
         "signIn": {
             "proxy": "oauth2-proxy", "image": "proxy", "secret": "client", "clientId": CLIENT_ID, "issuerUrl": issuer.url,
-            "args": ["--insecure-oidc-skip-issuer-verification", "--oidc-email-claim=sub"],
+            "args": ["--insecure-oidc-skip-issuer-verification", "--oidc-email-claim=sub", "--show-debug-on-error"],
         },
     });
     let rendered = helm.render("", &values.to_string());
@@ -106,10 +112,7 @@ fn oauth2_proxy_hands_the_daemon_a_token_and_the_cluster_decides() {
         "--clusterrole=cluster-admin",
         "--serviceaccount=shop:reader",
     ]);
-    let [mut reader, mut stranger] = ["reader", "stranger"].map(|name| {
-        plane.apply(&object("v1", "ServiceAccount", &format!("shop/{name}"), json!({})));
-        Visitor::signed_in(&proxy, plane.kubectl(&["create", "token", name, "-n", "shop"]).trim())
-    });
+    let mut reader = Visitor::signed_in(&proxy);
     wait_for("the recorded object", || reader.get(SETTINGS), |reply| reply.contains("seen-through-the-proxy"));
-    assert_says(&stranger.get(SETTINGS), &["403 Forbidden", "X-Driftlog-Version"]);
+    assert_says(&Visitor::signed_in(&proxy).get(SETTINGS), &["403 Forbidden", "X-Driftlog-Version"]);
 }
