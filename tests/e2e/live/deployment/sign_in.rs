@@ -33,7 +33,7 @@ fn start_issuer(plane: &ControlPlane, accounts: [&str; 2]) -> MockServer {
             "/keys" => return (200, keys.clone()),
             "/token" => json!({"access_token": "opaque", "id_token": tokens.borrow_mut().next()}),
             _ => json!({
-                "issuer": url, "jwks_uri": format!("{url}/keys"),
+                "issuer": url, "jwks_uri": format!("{url}/keys"), "id_token_signing_alg_values_supported": ["ES384"],
                 "authorization_endpoint": format!("{url}/login"), "token_endpoint": format!("{url}/token"),
             }),
         };
