@@ -8,7 +8,8 @@ for platform in $platforms; do
   tar -xzf "$(archive_of "$platform")" -C "$scratch" driftlog
   release/image-files.sh "$scratch/driftlog" "$scratch/$platform/image"
   # Nothing runs during this build, so any machine can make the image of any architecture.
-  buildah build --quiet --pull-never --platform "${platform/-//}" --build-context "files=$scratch/$platform" \
+  buildah build --quiet --pull-never --disable-compression=false \
+    --platform "${platform/-//}" --build-context "files=$scratch/$platform" \
     --label org.opencontainers.image.title=driftlog \
     --label "org.opencontainers.image.version=$version" \
     --label "org.opencontainers.image.revision=$(git rev-parse HEAD)" \

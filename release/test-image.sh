@@ -9,4 +9,5 @@ case $(uname -m) in
 esac
 [[ -f $image ]] || fail "there is no $image: run release/image.sh"
 # Under CI=true a test fails, and does not skip itself, if it cannot get the API server.
-CI=true DRIFTLOG_TEST_IMAGE=$image cargo test --locked --test e2e -- --ignored deployment::image
+CI=true DRIFTLOG_TEST_IMAGE=$image cargo test --locked --test e2e -- --ignored deployment::image | tee "$scratch/log"
+grep -q ' 1 passed' "$scratch/log" || fail "the test of the image did not run"

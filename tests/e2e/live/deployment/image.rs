@@ -169,7 +169,8 @@ fn the_image_records_and_gets_ready_as_an_arbitrary_user() {
 
     kill_process(container.daemon().expect("the daemon runs as the user"), Signal::TERM).unwrap();
     let status = wait_for("the daemon to stop", || buildah.0.try_wait().unwrap(), Option::is_some).unwrap();
-    assert!(status.success() && !log().contains("WARN") && !log().contains("ERROR"), "{}", log());
+    let is_expected = |line: &str| line.contains(" INFO ") || line.contains("may not pause");
+    assert!(status.success() && log().lines().all(is_expected), "{}", log());
     let verified = exec("verify");
     assert_eq!(verified.code, Some(0), "{verified:?}");
 }
