@@ -30,7 +30,7 @@ lease:
   namespace: kube-system
   name: driftlog
 # OrderedReady or Parallel. If empty, an installed StatefulSet keeps its policy, which Kubernetes does not let change,
-# and a new one is Parallel if it has several replicas.
+# and a new one is Parallel. `helm template` cannot tell the two apart, and gives a single replica OrderedReady.
 podManagementPolicy: ""
 
 storage:

@@ -11,8 +11,12 @@
   {{- end }}
 {{- end }}
 
-{{- /* With OrderedReady, no later replica is replaced while the first one waits for a lost node. */}}
-{{- $policy := dig "spec" "podManagementPolicy" (empty $hasReplicas | ternary "OrderedReady" "Parallel") $installed }}
+{{- /*
+With OrderedReady, no later replica is replaced while the first one waits for a lost node. But the policy cannot change,
+and `helm template` cannot see whether a single replica was installed with it.
+*/}}
+{{- $mayBeOrdered := not (or $hasReplicas (lookup "v1" "Namespace" "" "kube-system")) }}
+{{- $policy := dig "spec" "podManagementPolicy" (ternary "OrderedReady" "Parallel" $mayBeOrdered) $installed }}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

@@ -49,6 +49,7 @@ fn other_roles_are_demanded_exactly_when_rbac_prints_others() {
         json!({"mode": "observe", "rules": in_mode("off", &names)}),
         json!({"mode": "observe", "rules": in_mode("approve", &["hot-loop"])}),
         json!({"mode": "observe", "rules": {"mirror-overrides": {"operator": "other/operator"}}}),
+        json!({"mode": "enforce", "rules": {"stale-config": {"severity": "info"}}, "silences": []}),
         json!({"mode": "observe", "watch": ["*"]}),
         json!({"mode": "observe", "watch": ["secrets"]}),
         json!({"mode": "observe", "namespaces": ["shop"]}),

@@ -35,6 +35,7 @@ fn the_schema_accepts_what_the_released_chart_accepted() {
     helm.run(&format!("template driftlog {RELEASED_CHART}"), loose);
 
     let rendered = helm.render("", loose);
+    assert_eq!(rendered.get("StatefulSet", "driftlog")["spec"]["podManagementPolicy"], "OrderedReady");
     let arguments = arguments(&rendered.pod_spec()["containers"][0]);
     assert_eq!(arguments.iter().filter(|argument| argument.starts_with("--lease=")).count(), 1, "{arguments:?}");
     helm.run("lint --strict CHART --values platform-values.yaml", "monitoring: {enabled: true}");

@@ -60,7 +60,9 @@ fn two_replicas_are_admitted_under_the_restricted_profile_and_each_role_allows_o
     let driftlog = as_service_account(&plane, driftlog);
     let config = plane.get(&installed("v1", "ConfigMap", "driftlog"));
     driftlog.configure(config["data"]["driftlog.conf"].as_str().unwrap());
-    driftlog.output(&["doctor", "--config", "config.yaml", "--lease", "driftlog/writer"]);
+    let doctor =
+        "doctor --config config.yaml --lease driftlog/writer --replica --authorize-orders --serve 127.0.0.1:8443";
+    driftlog.output(&Vec::from_iter(doctor.split(' ')));
 
     // Replicas that only observe still need the Lease, but nothing else that writes.
     helm.run(INSTALL, "{config: {mode: observe}, access: {aggregateViewer: false}}");
@@ -71,6 +73,8 @@ fn two_replicas_are_admitted_under_the_restricted_profile_and_each_role_allows_o
 
     let notes = helm.run("install second CHART", "");
     assert_says(&notes, &["does not find this release"]);
+    // Replicas can be added to it later, when the policy can no longer change.
+    assert_eq!(plane.get(&installed("apps/v1", "StatefulSet", "second"))["spec"]["podManagementPolicy"], "Parallel");
     let discovery = plane.kubectl(&["get", "clusterrole", "driftlog-discovery", "-o", "json", "--as", "anyone"]);
     assert_says(&discovery, &[r#""driftlog/service": "driftlog/driftlog-web""#]);
 }
