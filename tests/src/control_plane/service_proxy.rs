@@ -15,7 +15,7 @@ use crate::fixtures::object;
 const POD_IP: &str = "192.0.2.10";
 
 impl ControlPlane {
-    /// Restarts the API server, and makes the Service `NAMESPACE/NAME` with the port `https` lead to `address`.
+    /// Restarts the API server, and makes the port `https` of the Service `NAMESPACE/NAME` lead to `address`.
     pub fn put_behind_service(&mut self, service: &str, address: &str) {
         let listener = UnixListener::bind(self.file("pods.sock")).expect("the folder is ours");
         let address = address.to_owned();
@@ -35,7 +35,6 @@ impl ControlPlane {
         let spec = json!({"containers": [{"name": "driftlog", "image": "registry.example.com/driftlog"}]});
         let status = json!({"podIP": POD_IP, "podIPs": [{"ip": POD_IP}]});
         self.apply(&object("v1", "Pod", service, json!({"spec": spec, "status": status})));
-        self.apply(&object("v1", "Service", service, json!({"spec": {"ports": ports}})));
         let pod = json!({"ip": POD_IP, "targetRef": {"kind": "Pod", "namespace": namespace, "name": name}});
         self.apply(&object("v1", "Endpoints", service, json!({"subsets": [{"addresses": [pod], "ports": ports}]})));
     }

@@ -17,6 +17,8 @@ use crate::watch_plan;
 
 /// A right that is taken away still shows the history for this long.
 const KEEP_FOR: Duration = Duration::from_secs(30);
+/// Someone who was refused and is then given the role need not wait as long.
+const KEEP_REFUSAL_FOR: Duration = Duration::from_secs(5);
 const MAX_KEPT_USERS: usize = 1000;
 /// One user's rights may cost the API server this many reviews.
 const MAX_REVIEWS: usize = 20_000;
@@ -45,7 +47,11 @@ impl VisibilityCache {
 
     fn answer_for(&self, user: &User) -> Answer {
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.retain(|_, (asked_at, answer)| asked_at.elapsed() < KEEP_FOR || !answer.initialized());
+        kept.retain(|_, (asked_at, answer)| match answer.get() {
+            Some(Ok(_)) => asked_at.elapsed() < KEEP_FOR,
+            Some(Err(_)) => asked_at.elapsed() < KEEP_REFUSAL_FOR,
+            None => true,
+        });
         if kept.len() >= MAX_KEPT_USERS && !kept.contains_key(user) {
             return Answer::default();
         }

@@ -1,17 +1,18 @@
 //! With only a kubeconfig, the command line finds the cluster's daemon and reaches it through the API server.
 
-use driftlog_tests::fixtures::{object, widget};
-use driftlog_tests::{ControlPlane, Finished, Served, get, wait_for};
+use driftlog_tests::fixtures::widget;
+use driftlog_tests::{Finished, Served, get, wait_for};
 use serde_json::{Value, json};
 
-use super::{RULE, approver, serving};
+use super::{RULE, serving};
+use crate::live::deployment::helm::Helm;
 use crate::live::{assert_says, driftlog, text};
 
-const SERVICE: &str = "recorder/driftlog-web";
+const SERVICE: &str = "driftlog/recorder-web";
 
 #[test]
 fn commands_kubectl_and_the_timeline_reach_the_daemon_of_the_current_context() {
-    let Some(mut plane) = ControlPlane::start_with(&["kubectl"]) else { return };
+    let Some((helm, mut plane)) = Helm::with_cluster() else { return };
     let (in_cluster, port) = serving(&plane, "watch: []", "");
     plane.put_behind_service(SERVICE, &port.address);
     let _daemon = in_cluster.run("observe");
@@ -19,17 +20,26 @@ fn commands_kubectl_and_the_timeline_reach_the_daemon_of_the_current_context() {
     plane.apply(&widget("bank/b", 1));
     wait_for("both commands", || in_cluster.commands(RULE), |all| all.len() == 2);
 
-    let ada = approver(&plane, "ada", "shop");
+    let ada = plane.account("ada");
+    plane.allow(&ada, Some("shop"), json!([{"apiGroups": ["example.com"], "resources": ["*"], "verbs": ["list"]}]));
     let laptop = driftlog(&plane, "").with_kubeconfig(ada.kubeconfig.clone());
     let run = |line: &str| Finished::of(&mut laptop.command(&Vec::from_iter(line.split(' '))));
     assert_says(&run("findings").stderr, &["nothing has been recorded"]);
 
-    let discovery = json!({"metadata": {"annotations": {"driftlog/service": SERVICE}}});
-    plane.apply(&object("rbac.authorization.k8s.io/v1", "ClusterRole", "driftlog-discovery", discovery));
-    plane.allow(&ada, None, json!([{"apiGroups": ["*"], "resources": ["clusterroles"], "verbs": ["get"]}]));
-    assert_says(&run("findings").stderr, &["cannot reach the daemon at the Service", "services/proxy"]);
-    let proxy = json!([{"apiGroups": [""], "resources": ["services/proxy"], "verbs": ["get", "create"]}]);
-    plane.allow(&ada, Some("recorder"), proxy.clone());
+    // From here on, every right but the one to list Widgets comes from the chart.
+    helm.run("install recorder CHART", "");
+    wait_for("the chart's roles", || run("findings").stderr, |error| error.contains("ada may see no history"));
+    plane.kubectl(&[
+        "create",
+        "rolebinding",
+        "ada",
+        "-n",
+        "shop",
+        "--clusterrole=recorder-approver",
+        "--user",
+        &ada.user,
+    ]);
+    wait_for("the binding", || run("findings").code, |code| *code == Some(0));
 
     let findings: Value = serde_json::from_str(&run("findings -o json").stdout).unwrap();
     assert_eq!(findings["findings"].as_array().unwrap().len(), 1);

@@ -2,7 +2,7 @@
 
 mod chart_roles;
 mod chart_values;
-mod helm;
+pub mod helm;
 mod image;
 mod install;
 mod monitoring;
