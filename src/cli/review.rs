@@ -75,7 +75,7 @@ impl ReviewArgs {
         let Some(rule) = &self.rule else {
             return self.ids.iter().map(|id| waiting_remedy(id, answer, state)).collect();
         };
-        check_rule(Some(rule), state, [])?;
+        check_rule(Some(rule), state, state.ledger().remedies().map(|remedy| remedy.rule.as_str()))?;
         let remedies: Vec<&Remedy> =
             state.ledger().remedies().filter(|remedy| remedy.rule == rule && remedy.awaits_person()).collect();
         ensure!(!remedies.is_empty(), "no corrective command of that rule is waiting for approval; see `status`");

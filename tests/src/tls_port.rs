@@ -1,8 +1,12 @@
 //! A client for the TLS port of a daemon, which borrows the API server's certificate.
 
+use std::io::Write;
+use std::net::TcpStream;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
-use kube::client::Body;
+use kube::client::{Body, ConfigExt};
 use kube::config::Kubeconfig;
 use serde_json::Value;
 
@@ -42,6 +46,20 @@ impl TlsPort {
         let mut command = driftlog.command(&Vec::from_iter(line.split(' ')));
         command.env("KUBECONFIG", &account.kubeconfig).env("SSL_CERT_FILE", &self.certificate);
         Finished::of(command.env("DRIFTLOG_DAEMON", self.url()))
+    }
+
+    /// Opens connections, and sends this text on each. They stay open until the result is dropped.
+    pub fn begin_requests(&self, count: usize, text: &str) -> Vec<impl Sized + use<>> {
+        let config = Arc::new(self.config.rustls_client_config().expect("the certificate is valid"));
+        let begin = |_| {
+            let name = "127.0.0.1".try_into().expect("it is an address");
+            let tls = rustls::ClientConnection::new(config.clone(), name).expect("the configuration is valid");
+            let mut stream = rustls::StreamOwned::new(tls, TcpStream::connect(&self.address).expect("it listens"));
+            stream.sock.set_read_timeout(Some(Duration::from_secs(10))).expect("the socket is open");
+            stream.write_all(text.as_bytes()).expect("the daemon takes another connection");
+            stream
+        };
+        (0..count).map(begin).collect()
     }
 
     /// Returns the status and the body of the response.

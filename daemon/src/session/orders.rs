@@ -3,13 +3,17 @@
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
-use driftlog_engine::{Action, Entry, Finding, Id, Ledger, Notice, Order, StandingSilence, State, Time};
+use driftlog_engine::{
+    Action, Entry, Finding, Id, KindName, Ledger, Name, Notice, Order, Person, StandingSilence, State, Time,
+};
 
 use super::commit::Commit;
 use super::{Effect, Orders, Session, SessionError};
 
-/// Each finding is compared with each standing silence.
-const MAX_SILENCES: usize = 1000;
+/// Each finding is compared with each standing silence, and all of them must fit in a handover.
+const MAX_SILENCE_BYTES: usize = 100 << 10;
+/// Someone who may silence only in one namespace must not be able to use up everyone's room.
+const MAX_SILENCE_BYTES_OF_NAMESPACE: usize = 10 << 10;
 
 /// How far the session is with the orders of one request. It takes no other event until it has replied.
 pub(super) enum OrderProgress {
@@ -28,9 +32,8 @@ impl Session {
         let OrderProgress::Taken(orders) = std::mem::replace(&mut self.orders, OrderProgress::Idle) else {
             return Ok(Vec::new());
         };
+        let result = self.check_orders_reach_holder(&orders.actions).and_then(|()| check(&orders, self.state()));
         let Orders { id, actions, by, reason, authorizations } = orders;
-
-        let result = self.check_orders_reach_holder(&actions).and_then(|()| check(&actions, self.state()));
         if result.is_err() || actions.is_empty() && authorizations.is_empty() {
             // The caller may read the store next, and must find there what this reply is based on.
             let head = self.commit(Commit::Sync)?;
@@ -64,15 +67,12 @@ impl Session {
 }
 
 /// Refuses an order that no longer applies. The cluster may have changed since the person looked at it.
-fn check(actions: &[Action], state: &State) -> Result<(), String> {
+fn check(orders: &Orders, state: &State) -> Result<(), String> {
     let ledger = state.ledger();
     let now = ledger.time_of_day(state.time());
-    let added = actions.iter().filter(|action| matches!(action, Action::SilenceAll { .. })).count();
-    if added > 0 && ledger.silences(now).count() + added > MAX_SILENCES {
-        return Err(format!("at most {MAX_SILENCES} silences can be in force; lift some"));
-    }
+    check_room_for_silences(orders, ledger, now)?;
     let remedies = LazyCell::new(|| ledger.remedies().map(|remedy| (&remedy.id, remedy)).collect::<HashMap<_, _>>());
-    for action in actions {
+    for action in &orders.actions {
         match action {
             Action::Approve { remedy: id } | Action::Reject { remedy: id } => {
                 let is_rejection = matches!(action, Action::Reject { .. });
@@ -99,12 +99,44 @@ fn check(actions: &[Action], state: &State) -> Result<(), String> {
     Ok(())
 }
 
+fn check_room_for_silences(orders: &Orders, ledger: &Ledger, now: Time) -> Result<(), String> {
+    let size = |silence: &StandingSilence, by: &Person| serde_json::to_vec(&(silence, by)).map_or(0, |json| json.len());
+    let added = Vec::from_iter(orders.actions.iter().filter_map(|action| match action {
+        Action::SilenceAll { silence } => {
+            Some((silence.only_namespace(), size(silence, &orders.by) + orders.reason.len()))
+        }
+        _ => None,
+    }));
+    let in_force =
+        ledger.silences(now).filter_map(|(silence, by)| Some((silence.only_namespace(), size(silence, by?))));
+    let mut used = HashMap::<Option<&str>, usize>::new();
+    for (namespace, bytes) in in_force.chain(added.iter().copied()) {
+        *used.entry(namespace).or_default() += bytes;
+    }
+
+    let is_full = |namespace: &&str| used[&Some(*namespace)] > MAX_SILENCE_BYTES_OF_NAMESPACE;
+    if let Some(namespace) = added.iter().filter_map(|(namespace, _)| *namespace).find(is_full) {
+        let limit = MAX_SILENCE_BYTES_OF_NAMESPACE >> 10;
+        return Err(format!(
+            "the silences of namespace {namespace} may take {limit} KiB with their reasons; lift some"
+        ));
+    }
+    if !added.is_empty() && used.values().sum::<usize>() > MAX_SILENCE_BYTES {
+        return Err(format!("all silences may take {} KiB with their reasons; lift some", MAX_SILENCE_BYTES >> 10));
+    }
+    Ok(())
+}
+
 fn check_silence(silence: &StandingSilence, ledger: &Ledger) -> Result<(), String> {
     if let Some((key, mistake)) = silence.mistake() {
         return Err(if key.is_empty() { mistake.into() } else { format!("{key}: {mistake}") });
     }
     if let Some(rule) = silence.rule.as_ref().filter(|rule| ledger.settings().rule_named(rule).is_none()) {
         return Err(format!("the daemon has no rule {rule:?}"));
+    }
+    let is_recorded = |name: &&Name| ledger.coverage().any(|(scope, _)| KindName::new(name).fits(&scope.kind));
+    if let Some(kind) = silence.kind.as_ref().filter(|kind| !is_recorded(kind)) {
+        return Err(format!("the daemon records no kind {kind:?}"));
     }
     if silence.until.is_none() || !silence.reason.is_empty() {
         return Err("a silence must end, and its reason is that of the order".into());

@@ -1,6 +1,7 @@
 //! What the site on the TLS port asks of the daemon.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
 use driftlog_adapters::{Peer, Replica, User};
 use driftlog_engine::{State, Visibility, VisibilityFilter};
@@ -18,6 +19,7 @@ pub struct Gateway {
     pub(super) desk: OrderDesk,
     pub(super) visible: VisibilityCache,
     pub(super) runtime: Handle,
+    pub(super) next_copy_at: Arc<Mutex<Instant>>,
 }
 
 impl Gateway {
@@ -38,7 +40,7 @@ impl Gateway {
         if request.actions.is_empty() {
             return Err(Refusal::NotPossible("the request has no order".into()));
         }
-        let mut receipt = self.runtime.block_on(self.desk.take_if_allowed(user, request))?;
+        let mut receipt = self.runtime.block_on(self.desk.take_from_port(user, request))?;
         // The error can quote the configuration, and this caller may be allowed only to give orders.
         receipt.refused_config = None;
         Ok(receipt)
@@ -51,7 +53,18 @@ impl Gateway {
             let versions = Vec::from_iter(targets.filter_map(|command| state.get(&command.target.key)).cloned());
             (state.ledger().clone(), versions)
         };
-        let (ledger, versions) = self.runtime.block_on(self.desk.orders.inspect(copy)).map_err(Refusal::NotPossible)?;
+        // The copy is made on the thread that records, so callers take turns and leave it most of its time.
+        let mut next_turn = self.next_copy_at.lock().unwrap_or_else(PoisonError::into_inner);
+        std::thread::sleep(next_turn.saturating_duration_since(Instant::now()));
+        let timed = move |state: &State| {
+            let began = Instant::now();
+            (copy(state), began.elapsed())
+        };
+        let ((ledger, versions), took) =
+            self.runtime.block_on(self.desk.orders.inspect(timed)).map_err(Refusal::NotPossible)?;
+        *next_turn = Instant::now() + took * 4;
+        drop(next_turn);
+
         let state = State::restore(ledger, versions);
         Ok(visibility.map_or_else(|| state.clone(), |visibility| VisibilityFilter::new(visibility).state(&state)))
     }

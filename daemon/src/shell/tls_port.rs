@@ -2,7 +2,8 @@
 
 use std::net::SocketAddr;
 use std::path::Path;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use driftlog_adapters::server::{Access, Certificate, Server};
 use driftlog_adapters::{Peer, Replica};
@@ -41,7 +42,12 @@ pub(super) fn start(daemon: &Daemon, options: ServeOptions, desk: OrderDesk) -> 
         let follow = async move { follow_certificate(&chain, &key, renewals, advertise).await };
         thread.handle().spawn(daemon.supervision.task("the certificate", follow));
     }
-    let gateway = Gateway { desk, visible: VisibilityCache::default(), runtime: thread.handle().clone() };
+    let gateway = Gateway {
+        desk,
+        visible: VisibilityCache::default(),
+        runtime: thread.handle().clone(),
+        next_copy_at: Arc::new(Instant::now().into()),
+    };
     let serve = server.with_renewed_tls(certificates).run(Access::open(), site(gateway));
     thread.handle().spawn(daemon.supervision.task("the TLS port", serve));
     Ok(thread)

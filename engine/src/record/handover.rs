@@ -42,16 +42,23 @@ impl Handover {
 
     /// Its JSON, in at most `max_bytes`. Whatever has to be left out for that becomes a doubt.
     pub fn to_json(&self, max_bytes: usize) -> String {
-        let doubt = Some("there was too much to hand over".to_owned());
         let encode = |handover: &Handover| serde_json::to_string(handover).unwrap_or_default();
-        let if_fits = |handover: &Handover| Some(encode(handover)).filter(|json| json.len() <= max_bytes);
-        let orders = || Handover { doubt: doubt.clone(), ..self.clone().orders_only() };
-        let pauses = || Handover { silences: Vec::new(), dismissals: Vec::new(), ..orders() };
-        let nothing = || Handover { pauses: Vec::new(), ..pauses() };
-        if_fits(self)
-            .or_else(|| if_fits(&orders()))
-            .or_else(|| if_fits(&pauses()))
-            .unwrap_or_else(|| encode(&nothing()))
+        let mut json = encode(self);
+        if json.len() <= max_bytes {
+            return json;
+        }
+        // The silences of single findings come last in their list, so they go before the standing ones do.
+        let mut less = Handover { doubt: Some("there was too much to hand over".into()), ..self.clone().orders_only() };
+        loop {
+            json = encode(&less);
+            match (less.silences.len(), less.dismissals.len(), less.pauses.len()) {
+                _ if json.len() <= max_bytes => return json,
+                (0, 0, 0) => return json,
+                (0, 0, pauses) => less.pauses.truncate(pauses / 2),
+                (0, dismissals, _) => less.dismissals.truncate(dismissals / 2),
+                (silences, ..) => less.silences.truncate(silences * 3 / 4),
+            }
+        }
     }
 }
 
@@ -68,4 +75,25 @@ pub(crate) struct HandedCase {
     pub attempts: Vec<Attempt>,
     /// Why a person must approve this case's remedy, if one must.
     pub caution: Option<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn what_does_not_fit_becomes_a_doubt_and_the_first_silences_stay() {
+        let by = json!({"name": "ada", "authenticated": true});
+        let silence = |number: u32| json!({"silence": {"name": format!("n{number}")}, "by": by, "shared": true});
+        let silences = serde_json::from_value((0..1000).map(silence).collect()).unwrap();
+        let whole = Handover { silences, ..Handover::default() };
+        let within = |bytes| serde_json::from_str::<Handover>(&whole.to_json(bytes)).unwrap();
+
+        assert_eq!(within(1 << 20), whole);
+        let less = within(10_000);
+        assert!(less.doubt.is_some() && less.silences.len() > 50 && whole.silences.starts_with(&less.silences));
+        assert!(whole.to_json(10_000).len() <= 10_000);
+    }
 }

@@ -446,6 +446,9 @@ pub struct Lease {
     /// Whether the daemon shares its orders and attempts with other replicas through the Lease.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_replica: bool,
+    /// Whether it is a replica, and has seen another daemon hold the Lease.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_standby: bool,
     /// What the other holder has left on the Lease. It is recorded as a [`Notice::Handover`], and not here.
     #[serde(skip)]
     pub handover: Option<Box<Handover>>,

@@ -30,7 +30,7 @@ pub struct StandingSilence {
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "not_null")]
     pub selector: Option<Selector>,
     /// When the silence ends. Only one in the configuration may have no end.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "not_null")]
     pub until: Option<Time>,
     /// Why these findings are silenced.
     #[serde(skip_serializing_if = "String::is_empty")]

@@ -1,10 +1,23 @@
-//! Applies to the cases what the holder of the Lease has handed over.
+//! Applies to the cases that another replica holds the Lease, and what it has handed over.
 
 use super::decider::Decider;
 use crate::rules::general;
-use crate::{Handover, Memory};
+use crate::{Handover, Memory, Remedy};
 
 impl Decider<'_> {
+    /// An approval lapses, because the holder may reject or send the same change before this daemon takes over again.
+    pub fn became_standby(&mut self) {
+        let has_not_begun = |remedy: &&Remedy| {
+            let is_unsent = !remedy.state().is_final() && !remedy.is_in_flight() && !remedy.locks_its_targets();
+            is_unsent && remedy.approval().is_some()
+        };
+        let approved = Vec::from_iter(self.state.ledger.remedies().filter(has_not_begun).map(|it| it.id.clone()));
+        for id in approved {
+            self.edit_remedy(&id, |_, _, remedy| remedy.review = None);
+        }
+        self.mark_remedies_dirty();
+    }
+
     /// The ledger has the orders, the attempts and the recent writes already.
     pub fn handle_handover(&mut self, handover: &Handover) {
         for handed in &handover.cases {

@@ -61,6 +61,7 @@ impl Decider<'_> {
                 self.mark_backlogs_dirty();
                 self.scheduler.mark_all_dirty(self.state);
             }
+            Notice::Lease(lease) if lease.is_standby => self.became_standby(),
             Notice::Lease(_) | Notice::RecordsLost { .. } => self.mark_remedies_dirty(),
             Notice::ClockOffset { .. } => self.clock_offset_changed(),
             Notice::Lapsed { lease, .. } => self.lease_lapsed(lease),

@@ -7,14 +7,58 @@ use std::sync::Arc;
 
 use super::Visibility;
 use crate::step::REMEDY_UNFINISHED;
-use crate::{CaseId, Decision, Evidence, Finding, Guard, ObjectKey, Query, Remedy, Time};
+use crate::{CaseId, Decision, Evidence, Finding, Guard, KnownKind, Name, ObjectKey, Query, Remedy, Time};
 
 const HIDDEN_MESSAGE: &str = "its details rest on objects that you may not read";
 const HIDDEN_ADVICE: &str = "Ask someone who may read the whole cluster.";
+const HIDDEN_RESOLUTION: &str = "it has ended";
 const HIDDEN_VERDICT: &str = "the details concern the whole cluster";
 /// Other resolutions describe the goal of a remedy, or another subject's finding.
 const PLAIN_RESOLUTIONS: [&str; 4] =
     ["the fault cleared", "the subject was deleted", "the subject is being deleted", "the subject was replaced"];
+
+impl Finding {
+    /// The finding for a place that all readers of its subject's namespace can see, such as an Event. It has no words
+    /// that could quote an object of another namespace.
+    pub fn for_its_namespace(&self) -> Finding {
+        let own = &self.subject.key.namespace;
+        let stays_inside = |query: &Query| match &query.namespace {
+            Some(namespace) => namespace == own,
+            None if query.owner.is_some() && !own.is_empty() => true,
+            None => KnownKind::find(&query.kind.group, &query.kind.plural()).is_some_and(|it| !it.is_namespaced),
+        };
+        let is_local = self.evidence.queries.iter().all(stays_inside)
+            && self.evidence.namespaces().all(|namespace| namespace == own)
+            && self.reason != REMEDY_UNFINISHED;
+
+        let mut finding = self.clone();
+        if !is_local {
+            finding.hide_words(&format!("`driftlog explain {}` has the details", self.id));
+        }
+        if finding.resolution.as_ref().is_some_and(|text| !PLAIN_RESOLUTIONS.contains(&text.as_str())) {
+            finding.resolution = Some(HIDDEN_RESOLUTION.into());
+        }
+        finding
+    }
+
+    fn hide_words(&mut self, message: &str) {
+        self.message = message.into();
+        self.advice = HIDDEN_ADVICE.into();
+        self.escalation = self.escalation.take().map(|_| message.into());
+        // A user's rule can compute its reason from anything that it reads.
+        if crate::rule_named(&self.rule).is_none() && self.reason != REMEDY_UNFINISHED {
+            self.reason = "Matched".into();
+        }
+    }
+}
+
+impl Evidence {
+    /// The namespaces of the objects that it cites, with repeats.
+    pub fn namespaces(&self) -> impl Iterator<Item = &Name> {
+        let keys = self.objects.iter().map(|cited| &cited.object.key).chain(self.history.iter().map(|it| &it.object));
+        keys.map(|key| &key.namespace).filter(|namespace| !namespace.is_empty())
+    }
+}
 
 impl Visibility {
     pub(super) fn of_other_decision(&self, decision: Decision, time: Time) -> Option<Decision> {
@@ -48,9 +92,7 @@ impl Visibility {
             return None;
         }
         if !sees_words {
-            finding.message = HIDDEN_MESSAGE.into();
-            finding.advice = HIDDEN_ADVICE.into();
-            finding.escalation = finding.escalation.map(|_| HIDDEN_MESSAGE.into());
+            finding.hide_words(HIDDEN_MESSAGE);
         }
         if !self.sees_evidence(&finding.evidence, &finding.subject.key) {
             let own = finding.evidence.objects.iter().filter(|cited| cited.object.key == finding.subject.key);
@@ -58,7 +100,7 @@ impl Visibility {
         }
         if let Some(resolution) = finding.resolution.as_mut().filter(|text| !PLAIN_RESOLUTIONS.contains(&text.as_str()))
         {
-            self.generalize(resolution, "it has ended");
+            self.generalize(resolution, HIDDEN_RESOLUTION);
         }
         Some(finding)
     }

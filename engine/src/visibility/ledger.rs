@@ -1,8 +1,8 @@
 //! Filters the ledger of a checkpoint, and the settings.
 
-use super::Visibility;
+use super::{NamespaceVisibility, Visibility};
 use crate::state::Case;
-use crate::{Coverage, Lease, Ledger, Memory, RuleSettings, Settings, StandingSilence};
+use crate::{Coverage, KindName, Lease, Ledger, Memory, RuleSettings, Settings, StandingSilence};
 
 pub(super) const HIDDEN_WATCH_ERROR: &str = "the watch was not running";
 pub(super) const HIDDEN_LOSS: &str = "part of the log was lost";
@@ -75,6 +75,11 @@ impl Visibility {
 
     /// Whether the conditions of a silence name nothing that is hidden.
     pub(super) fn sees_silence(&self, silence: &StandingSilence) -> bool {
-        self.covers_the_recording || silence.only_namespace().is_some_and(|namespace| self.sees_namespace(namespace))
+        let in_namespace = silence.only_namespace().and_then(|namespace| self.namespaces.get(namespace));
+        let sees_kind = |visible: &NamespaceVisibility| {
+            let mut kinds = visible.kinds.iter().chain(&self.everywhere);
+            silence.kind.as_ref().is_none_or(|name| kinds.any(|kind| KindName::new(name).fits(kind)))
+        };
+        self.covers_the_recording || in_namespace.is_some_and(sees_kind)
     }
 }

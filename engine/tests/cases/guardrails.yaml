@@ -177,6 +177,13 @@ cases:
     - {<<: *drift, order: {pause: {until: +1m}}, replies: [failed]}
     - {at: 2m5s, commands: [{hold: {guard: backoff}}]}
     - {notice: {clockOffset: {micros: -120000000}}, commands: [{hold: {guard: pause, until: +3m}}]}
+  an approval lapses when another replica takes the Lease:
+    - {<<: *drift, settings: {mode: approve}, order: {pause: {}}}
+    - {at: 5m, approve: swift, commands: [{hold: {guard: pause}}]}
+    - {notice: {lease: {obstacle: it cannot be renewed, is_replica: true}}, commands: [{review: {approved: true}}]}
+    - {notice: {lease: {obstacle: it is held, is_replica: true, is_standby: true}}}
+    - {notice: {lease: {is_replica: true}}, order: {resume: {}}}
+    - {at: 1h, writes: [], commands: [{is: patch swift awaiting-approval, review: ~}]}
   after records were lost, enforce mode waits until a person accepts that:
     - {<<: *drift, notice: {recordsLost: {cause: damage}}}
     - {at: 1h, order: {resume: {}}, commands: [{is: patch swift awaiting-approval, hold: {message: [log was lost]}}]}

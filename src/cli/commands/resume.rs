@@ -6,6 +6,7 @@ use driftlog_engine::{Action, State};
 use crate::cli::args::check_rule;
 use crate::cli::global_args::GlobalArgs;
 use crate::cli::orders::{Author, DaemonClient};
+use crate::cli::remote::Forbidden;
 use crate::cli::time_arg;
 use crate::render::terminal::Screen;
 
@@ -24,9 +25,12 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
         let daemon = DaemonClient::new(global, &self.author)?;
-        let state = daemon.state()?;
-        let outcome =
-            if self.enforce { self.restore_enforce(&daemon, &state) } else { self.end_pause(&daemon, &state) };
+        let outcome = match daemon.state() {
+            // Someone who may pause and sees no history must still be able to end their pause.
+            Err(error) if error.is::<Forbidden>() && !self.enforce => self.resume(&daemon),
+            state if self.enforce => self.restore_enforce(&daemon, &state?),
+            state => self.end_pause(&daemon, &state?),
+        };
         screen.prose(outcome?);
         Ok(())
     }
@@ -58,6 +62,11 @@ impl Args {
             Some(rule) if !paused.contains(&Some(rule)) => return Ok(format!("{rule} is not paused.")),
             _ => {}
         }
+        self.resume(daemon)
+    }
+
+    fn resume(&self, daemon: &DaemonClient) -> Result<String> {
+        let rule = self.rule.as_deref();
         let by = daemon.send(vec![Action::Resume { rule: rule.map(Into::into) }])?;
         Ok(format!("Resumed {}, as {by}.", rule.unwrap_or("every rule")))
     }

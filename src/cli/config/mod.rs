@@ -226,6 +226,7 @@ mod tests {
             ("silences:\n- name: a\n  rule: hot-lop\n", "line 3: silences: unknown rule `hot-lop`; did you mean"),
             ("silences:\n- name: '*-canary'\n", "line 2: silences: a `*` may stand only at the end"),
             ("silences:\n- rule: hot-loop\n  namespace:\n", "line 3: this key has no value"),
+            ("silences:\n- rule: hot-loop\n  until:\n", "line 3: this key has no value"),
             ("silences:\n- namspace: a\n", "line 2: unknown key `namspace`; did you mean `namespace`?"),
             ("ruleFiles:\n- mine.yaml\n- absent.yaml\n", "line 3: ruleFiles: cannot read"),
             ("ruleFiles: [mine.yaml, mine.yaml]\n", "mine.yaml, line 1, column 2: two rules are named `mine`"),

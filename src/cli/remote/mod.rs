@@ -39,6 +39,16 @@ pub struct Remote {
     credentials: Credentials,
 }
 
+/// Marks the error for a request that the cluster does not allow this user.
+#[derive(Debug)]
+pub struct Forbidden;
+
+impl std::fmt::Display for Forbidden {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("the daemon refuses")
+    }
+}
+
 #[derive(Clone)]
 struct Credentials {
     target: Target,
@@ -102,9 +112,13 @@ impl Remote {
             return Ok(reply);
         }
         let reason = self.runtime.block_on(reply.bytes(MAX_REPLY_BYTES)).map_err(EnvironmentError)?;
-        let message = format!("the daemon refuses: {}", String::from_utf8_lossy(&reason).trim());
-        // These two statuses mean that the request itself is wrong.
-        Err(if matches!(status, 400 | 409) { anyhow!(message) } else { EnvironmentError(message).into() })
+        let reason = String::from_utf8_lossy(&reason).trim().to_owned();
+        let message = format!("{Forbidden}: {reason}");
+        Err(match status {
+            400 | 409 => anyhow!(message),
+            403 => anyhow::Error::new(EnvironmentError(reason)).context(Forbidden),
+            _ => EnvironmentError(message).into(),
+        })
     }
 }
 

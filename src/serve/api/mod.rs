@@ -49,6 +49,10 @@ impl Site for KubernetesApi {
     }
 }
 
+pub fn is_watch(request: &Request) -> bool {
+    matches!(request.parameter("watch"), Some("true" | "1"))
+}
+
 /// An error in the form that kubectl shows.
 pub fn refusal(status: u16, message: &str) -> Reply {
     Status::new(status, message).reply()
@@ -97,7 +101,7 @@ impl KubernetesApi {
 
         let objects = ObjectRequest { store: &self.store, request, resource, namespace, at };
         match rest {
-            [] if matches!(request.parameter("watch"), Some("true" | "1")) => objects.watch(),
+            [] if is_watch(request) => objects.watch(),
             [] => objects.list(),
             [name] | [name, "status"] => objects.get(name),
             [name, "log"] if *plural == "pods" => objects.log(name),

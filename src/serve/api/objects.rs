@@ -82,15 +82,15 @@ impl ObjectRequest<'_> {
         let version = self.request.parameter("resourceVersion").filter(|version| *version != "0");
         let too_old = || Status::new(410, "a watch of the past starts from a list's resourceVersion: list again");
         let at = version.map(|version| moment_in(version).ok_or_else(too_old)).transpose()?.or(self.at);
+        let first = self.store.state_at(at)?;
         let watch = Watch {
             store: self.store.clone(),
-            start: self.store.state_at(at)?,
             filter: self.filter()?,
             format: self.format(),
             begins_with_state: version.is_none(),
             timeout: number(self.request, "timeoutSeconds")?.filter(|seconds| *seconds > 0).map(Duration::from_secs),
         };
-        Ok(Reply::stream(JSON, move |sink| watch.run(sink)))
+        Ok(Reply::stream(JSON, move |sink| watch.run(first, sink)))
     }
 
     fn format(&self) -> ResponseFormat {

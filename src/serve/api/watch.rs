@@ -18,7 +18,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Watch {
     pub store: Arc<ServedStore>,
-    pub start: Arc<ReplayResult>,
     pub filter: Filter,
     pub format: ResponseFormat,
     /// Whether to send each existing object as `ADDED` first, as for a watch without a resourceVersion.
@@ -27,26 +26,27 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn run(self, sink: Sink) {
-        if let Err(status) = self.follow(&sink) {
+    pub fn run(self, first: Arc<ReplayResult>, sink: Sink) {
+        if let Err(status) = self.follow(first, &sink) {
             sink.send(line("ERROR", status.body().to_string().as_bytes()));
         }
     }
 
-    fn follow(&self, sink: &Sink) -> ApiResult<()> {
+    fn follow(&self, first: Arc<ReplayResult>, sink: &Sink) -> ApiResult<()> {
         let began = Instant::now();
-        let start = moment_of(&self.start);
+        let start = moment_of(&first);
 
         // The objects that the client believes to exist.
         let mut known_to_client = HashSet::new();
         let query = Query::all(self.filter.kind.clone(), self.filter.namespace.as_deref());
-        let versions = self.start.state.select(&query).into_iter();
+        let versions = first.state.select(&query).into_iter();
         for version in versions.filter(|version| self.filter.matches(&version.object)) {
             known_to_client.insert(version.object.key().clone());
             if self.begins_with_state {
                 self.send(sink, "ADDED", &version.object, start);
             }
         }
+        drop(first);
 
         let mut tail = Tail::after(start);
         let mut size_read = None;

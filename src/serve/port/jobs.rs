@@ -2,10 +2,10 @@
 //!
 //! The output is then the same as that of a local run. The process can also be ended, and gives back all its memory.
 
-use std::collections::HashMap;
 use std::io;
+use std::pin::pin;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use driftlog_adapters::User;
@@ -17,35 +17,44 @@ use tokio::time::{sleep, timeout};
 
 use super::Failure;
 use super::protocol::{JOB_ARGUMENT, Job, Output};
+use super::quota::Quota;
 
-/// Each process can take as much memory as the daemon, within the same limit. Further jobs wait their turn.
+/// Each process can take as much memory as the daemon, within the same limit. Further jobs wait their turn, and
+/// one user runs only one at a time.
 const MAX_RUNNING: usize = 2;
+const MAX_JOBS: usize = 64;
 const MAX_JOBS_OF_ONE_USER: usize = 8;
 const MAX_TIME: Duration = Duration::from_secs(300);
+/// A job whose output is not read, as behind a pager, must not keep its turn for long.
+const MAX_STALL: Duration = Duration::from_secs(30);
+const SAY_SO_AFTER: Duration = Duration::from_secs(3);
 /// Proxies close a silent connection, and only a write shows that the caller has gone.
 const KEEP_ALIVE_EVERY: Duration = Duration::from_secs(5);
 const ENVIRONMENT_FAILED: u8 = 3;
 
 pub struct Jobs {
     running: Arc<Semaphore>,
-    /// Each job holds a clone of its user's value, so the count of references is that of the jobs.
-    of_users: Mutex<HashMap<String, Arc<()>>>,
+    quota: Quota,
 }
 
 impl Default for Jobs {
     fn default() -> Jobs {
-        Jobs { running: Arc::new(Semaphore::new(MAX_RUNNING)), of_users: Mutex::default() }
+        Jobs {
+            running: Arc::new(Semaphore::new(MAX_RUNNING)),
+            quota: Quota::new("commands", MAX_JOBS_OF_ONE_USER, MAX_JOBS),
+        }
     }
 }
 
 impl Jobs {
     pub(super) fn start(&self, user: &User, job: Job) -> Result<Reply, Failure> {
-        let ticket = self.ticket_for(user)?;
+        let ticket = self.quota.take(user)?;
+        let own_turn = ticket.turn.clone();
         let running = self.running.clone();
         let (sender, mut receiver) = mpsc::channel(4);
         tokio::spawn(async move {
             let last = tokio::select! {
-                last = run_in_turn(&job, &running, &sender) => last,
+                last = run_in_turn(&job, own_turn, &running, &sender) => last,
                 () = keep_alive(&sender) => return,
             };
             _ = sender.send(last).await;
@@ -60,19 +69,6 @@ impl Jobs {
             }
         }))
     }
-
-    fn ticket_for(&self, user: &User) -> Result<Arc<()>, Failure> {
-        let mut of_users = self.of_users.lock().unwrap_or_else(PoisonError::into_inner);
-        of_users.retain(|_, tickets| Arc::strong_count(tickets) > 1);
-        let tickets = of_users.entry(user.name.clone()).or_default();
-        if Arc::strong_count(tickets) > MAX_JOBS_OF_ONE_USER {
-            return Err(Failure::new(
-                429,
-                format!("you have {MAX_JOBS_OF_ONE_USER} commands under way; wait for them"),
-            ));
-        }
-        Ok(tickets.clone())
-    }
 }
 
 /// Returns once nobody reads the output.
@@ -86,8 +82,21 @@ async fn keep_alive(sender: &mpsc::Sender<Output>) {
 }
 
 /// Returns the last line of the reply.
-async fn run_in_turn(job: &Job, running: &Semaphore, sender: &mpsc::Sender<Output>) -> Output {
-    let _turn = running.acquire().await;
+async fn run_in_turn(
+    job: &Job,
+    own_turn: Arc<Semaphore>,
+    running: &Semaphore,
+    sender: &mpsc::Sender<Output>,
+) -> Output {
+    let mut turns = pin!(async { (own_turn.acquire().await, running.acquire().await) });
+    let _turns = match timeout(SAY_SO_AFTER, &mut turns).await {
+        Ok(turns) => turns,
+        Err(_) => {
+            let stderr = "Waiting for the daemon to finish other commands.\n".into();
+            _ = sender.send(Output { stderr, ..Output::default() }).await;
+            turns.await
+        }
+    };
     let cause = match timeout(MAX_TIME, run(job, sender)).await {
         Ok(Ok(Some(code))) => return Output { exit: Some(code as u8), ..Output::default() },
         Ok(Ok(None)) => "it was killed, most likely for lack of memory; ask about less".into(),
@@ -126,7 +135,8 @@ async fn pass_on(
     let mut text = String::new();
     while pipe.read_line(&mut text).await? > 0 {
         if !pipe.buffer().contains(&b'\n') {
-            sender.send(wrap(std::mem::take(&mut text))).await.map_err(|_| io::ErrorKind::BrokenPipe)?;
+            let sent = sender.send_timeout(wrap(std::mem::take(&mut text)), MAX_STALL).await;
+            sent.map_err(|_| io::Error::other("its output was not read; write it to a file"))?;
         }
     }
     Ok(())

@@ -2,19 +2,25 @@
 //!
 //! Every route that shows history reads a store that is restricted to the caller, so none of them filters by itself.
 
+mod holder;
 mod jobs;
 pub mod protocol;
+mod quota;
 mod viewers;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use driftlog_adapters::server::{Reply, Request, Site};
-use driftlog_adapters::{DAEMON_HEADER, Peer, RELAYED_HEADER, RemoteDaemon, TOKEN_HEADER, User};
-use driftlog_daemon::{Gateway, Refusal};
-use driftlog_engine::{Span, Visibility};
+use driftlog_adapters::{DAEMON_HEADER, TOKEN_HEADER};
+use driftlog_daemon::{Gateway, Refusal, control};
+use driftlog_engine::{Action, Span};
+use holder::Holder;
 use jobs::Jobs;
 use protocol::{Job, PendingWork};
+use quota::Quota;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use viewers::Viewers;
@@ -25,14 +31,22 @@ use super::{TimeParser, api, web};
 pub const API_PREFIX: &str = "kubernetes";
 /// This is enough for several thousand approvals in one request.
 pub const MAX_BODY_BYTES: usize = 256 << 10;
+/// Each watch keeps the objects of its kind in the daemon's memory.
+const MAX_WATCHES: usize = 16;
+const MAX_WATCHES_OF_ONE_USER: usize = 4;
+/// A holder that works confirms a pause sooner than this, even if it cannot renew its Lease.
+const RELAY_PAUSE_TIMEOUT: Duration = Duration::from_secs(8);
+/// This outlasts a takeover of the default Lease.
+const TRY_PAUSE_FOR: Duration = Duration::from_secs(50);
+const TRY_PAUSE_EVERY: Duration = Duration::from_millis(500);
 
 pub struct DaemonPort {
     gateway: Gateway,
     store_dir: PathBuf,
     viewers: Arc<Viewers>,
     jobs: Jobs,
-    /// The client for the replica that was last seen to hold the Lease.
-    holder: Mutex<Option<(Peer, RemoteDaemon)>>,
+    watches: Quota,
+    holder: Holder,
 }
 
 /// Why a request gets no answer.
@@ -59,11 +73,8 @@ impl Site for DaemonPort {
         if let Some(file) = web::file(request) {
             return signed(file);
         }
-        if let Some(reply) = self.pass_to_holder(request) {
-            return reply;
-        }
-        match self.route(request) {
-            Ok(reply) => signed(reply),
+        match if request.path() == ["v1", "orders"] { self.give_orders(request) } else { self.read(request) } {
+            Ok(reply) => reply,
             Err(Failure { status, message }) if request.path().first() == Some(&API_PREFIX) => {
                 signed(api::refusal(status, &message))
             }
@@ -84,36 +95,36 @@ impl DaemonPort {
     /// The timeline shows the last `history` of the store.
     pub fn new(gateway: Gateway, store_dir: PathBuf, history: Span, parse_time: TimeParser) -> DaemonPort {
         let viewers = Viewers::new(store_dir.clone(), history, parse_time);
-        DaemonPort { gateway, store_dir, viewers, jobs: Jobs::default(), holder: Mutex::default() }
+        let watches = Quota::new("watches", MAX_WATCHES_OF_ONE_USER, MAX_WATCHES);
+        DaemonPort { gateway, store_dir, viewers, jobs: Jobs::default(), watches, holder: Holder::default() }
     }
 
-    /// Only the replica that holds the Lease has the commands that can be approved, so it answers whenever it can.
-    fn pass_to_holder(&self, request: &Request) -> Option<Reply> {
-        let peer = self.gateway.holder().filter(|_| request.header(RELAYED_HEADER).is_none())?;
-        let relayed = self
-            .client_for(peer)
-            .and_then(|holder| self.gateway.block_on(holder.relay(request, request.target(), token_of(request))));
-        relayed.inspect_err(|error| tracing::debug!("answering in place of the Lease's holder: {error}")).ok()
-    }
-
-    fn client_for(&self, peer: Peer) -> Result<RemoteDaemon, String> {
-        let mut kept = self.holder.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, client)) = kept.as_ref().filter(|(known, _)| *known == peer) {
-            return Ok(client.clone());
+    /// A pause must not be lost, so it is tried until the holder is back or this replica has taken over.
+    fn give_orders(&self, request: &Request) -> Result<Reply, Failure> {
+        let began = Instant::now();
+        loop {
+            let orders: control::Request = posted(request)?;
+            let is_pause = matches!(orders.actions[..], [Action::Pause { .. }]);
+            let limit = if is_pause { RELAY_PAUSE_TIMEOUT } else { Duration::MAX };
+            if let Some(reply) = self.holder.relay(&self.gateway, request, limit) {
+                return Ok(reply);
+            }
+            // Someone may give an order without being allowed to see anything.
+            let user = self.gateway.authenticate(token_of(request))?;
+            match self.gateway.take_orders(&user, orders) {
+                Err(Refusal::NoHolder) if is_pause && began.elapsed() < TRY_PAUSE_FOR => sleep(TRY_PAUSE_EVERY),
+                outcome => return json(&outcome?).map(signed),
+            }
         }
-        let client = RemoteDaemon::replica(&peer)?;
-        *kept = Some((peer, client.clone()));
-        Ok(client)
     }
 
-    fn route(&self, request: &Request) -> Result<Reply, Failure> {
+    fn read(&self, request: &Request) -> Result<Reply, Failure> {
+        if let Some(reply) = self.holder.relay(&self.gateway, request, Duration::MAX) {
+            return Ok(reply);
+        }
         let user = self.gateway.authenticate(token_of(request))?;
-        // Someone may pause without being allowed to see anything.
-        if request.path() == ["v1", "orders"] {
-            return json(&self.gateway.take_orders(&user, posted(request)?)?);
-        }
-
         let visibility = self.gateway.visibility(&user)?;
+        let ticket = api::is_watch(request).then(|| self.watches.take(&user)).transpose()?;
         let reply = match &request.path()[..] {
             ["api", ..] => self.viewers.get(&visibility)?.timeline.answer(request),
             [API_PREFIX, path @ ..] => self.viewers.get(&visibility)?.api.answer_path(request, path),
@@ -125,21 +136,14 @@ impl DaemonPort {
             }
             _ => return Err(Failure::new(404, "no such page")),
         };
-        Ok(reply.as_long_as(self.rights_are_unchanged(request, user, visibility)))
-    }
 
-    /// A watch can outlast its token, or the rights with which it began.
-    fn rights_are_unchanged(
-        &self,
-        request: &Request,
-        user: User,
-        visibility: Option<Arc<Visibility>>,
-    ) -> impl Fn() -> bool + use<> {
+        // A watch can outlast its token, or the rights with which it began.
         let gateway = self.gateway.clone();
         let token = token_of(request).map(String::from);
-        move || {
+        Ok(signed(reply).as_long_as(move || {
+            let _held_while_it_streams = &ticket;
             gateway.authenticate(token.as_deref()).is_ok() && gateway.visibility(&user).is_ok_and(|it| it == visibility)
-        }
+        }))
     }
 }
 

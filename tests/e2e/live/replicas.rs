@@ -121,3 +121,25 @@ fn attempts_go_on_being_counted_and_a_handover_that_cannot_be_read_means_approva
     assert_says(&first.output(&["status"]), &["driftlog resume --enforce"]);
     assert_eq!(plane.get(&small)["spec"]["size"], 1);
 }
+
+#[test]
+fn a_pause_that_reaches_the_standby_returns_only_once_the_holder_has_it() {
+    let Some(plane) = ControlPlane::start() else { return };
+    plane.install_crd(WIDGETS);
+    let [(first, _), (second, standby_port)] = [(); 2].map(|()| replica(&plane));
+    let mut holder = first.run("observe");
+    holder.wait_for_log("this daemon holds the Lease");
+    let _standby = second.run("observe");
+    let ada = viewer(&plane, "ada", None);
+    plane.allow(&ada, None, verbs_on_rules(&["pause", "silence"], &[]));
+    assert_says(&standby_port.ask(&second, &ada, "status").stdout, &["Lease held"]);
+
+    holder.frozen_during(|| {
+        plane.apply(&widget("shop/a", 1));
+        let paused = standby_port.ask(&second, &ada, "pause");
+        assert_eq!(paused.code, Some(0), "{}", paused.stderr);
+        assert_says(&second.output(&["status"]), &["Lease held", "Paused every rule"]);
+        wait_until_held(&second, "a", "pause");
+    });
+    assert_eq!(plane.writes(), [""; 0]);
+}

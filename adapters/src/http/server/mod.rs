@@ -133,20 +133,25 @@ async fn serve_connection(
         let body_slots = body_slots.clone();
         let (head, body) = request.into_parts();
         let mut request = Request::from_head(head);
-        let busy = activity.begin_request();
+        let activity = activity.clone();
         async move {
-            let reply = match access.check(&request, site.is_public(&request)) {
-                Err((status, message)) => site.refusal(status, message),
-                Ok(()) if site.max_body_bytes() == 0 => answer(site, request).await,
-                Ok(()) => {
-                    let is_large = site.max_body_bytes() > SMALL_BODY_BYTES;
-                    let _slot = if is_large { Some(body_slots.acquire().await) } else { None };
-                    match timeout(CLIENT_TIMEOUT, request.read_body(body, site.max_body_bytes())).await {
-                        Ok(Ok(())) => answer(site, request).await,
-                        Ok(Err((status, message))) => site.refusal(status, &message),
-                        Err(_) => site.refusal(408, "the body did not arrive in time"),
-                    }
-                }
+            let mut accepted =
+                access.check(&request, site.is_public(&request)).map_err(|(code, why)| (code, why.into()));
+            let has_body = accepted.is_ok() && site.max_body_bytes() > 0;
+            let is_large = has_body && site.max_body_bytes() > SMALL_BODY_BYTES;
+            // Only a site with a token takes large bodies. Anyone can withhold a small one, so until it has arrived the
+            // connection counts as idle, and can be closed to make room.
+            let _busy = is_large.then(|| activity.begin_request());
+            let _slot = if is_large { Some(body_slots.acquire().await) } else { None };
+            if has_body {
+                let read = timeout(CLIENT_TIMEOUT, request.read_body(body, site.max_body_bytes())).await;
+                accepted = read.unwrap_or_else(|_| Err((408, "the body did not arrive in time".into())));
+            }
+
+            let busy = activity.begin_request();
+            let reply = match accepted {
+                Ok(()) => answer(site, request).await,
+                Err((status, message)) => site.refusal(status, &message),
             };
             reply.into_response(busy)
         }

@@ -213,6 +213,7 @@ impl LeaseElector {
     }
 
     fn finish(&mut self, obstacle: Option<String>) -> LeaseStep {
+        self.status.is_standby = self.replica.as_ref().is_some_and(Replica::is_standby);
         self.status.obstacle = obstacle;
         LeaseStep::Done(self.status.clone())
     }

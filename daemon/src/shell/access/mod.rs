@@ -34,6 +34,9 @@ pub enum Refusal {
     /// The caller may ask this, but it cannot be done now or as it is.
     #[error("{0}")]
     NotPossible(String),
+    /// This replica is a standby, so an order would not reach the one that sends the writes.
+    #[error("the replica that holds the Lease cannot be reached, so the order was not taken; try again")]
+    NoHolder,
 }
 
 impl Refusal {
@@ -43,7 +46,7 @@ impl Refusal {
             Refusal::Unauthenticated(_) => 401,
             Refusal::Forbidden(_) => 403,
             Refusal::NotPossible(_) => 409,
-            Refusal::ReviewFailed(_) => 503,
+            Refusal::ReviewFailed(_) | Refusal::NoHolder => 503,
         }
     }
 }

@@ -38,7 +38,9 @@ impl Reviewer {
             let found = match action {
                 Action::Approve { remedy } | Action::Reject { remedy } => remedies.get(remedy).map(|remedy| {
                     let objects = remedy.commands.iter().map(|command| &command.target).chain([&remedy.subject]);
-                    objects.map(|object| on_rule(verb, Some(&remedy.rule), &object.key.namespace)).collect()
+                    // A write can copy a value from its evidence to where the approver may read it.
+                    let namespaces = objects.map(|object| &object.key.namespace).chain(remedy.evidence.namespaces());
+                    namespaces.map(|namespace| on_rule(verb, Some(&remedy.rule), namespace)).collect()
                 }),
                 Action::Pause { rule, .. } | Action::Resume { rule } => {
                     Some([on_rule(verb, rule.as_deref(), "")].into())

@@ -122,7 +122,7 @@ impl Notifier {
         if is_news {
             self.webhook.iter_mut().for_each(|queue| queue.push(Notification::Finding(Box::new(finding.clone()))));
             if may_create_event(finding, state) {
-                self.events.push(finding.clone());
+                self.events.push(finding.for_its_namespace());
             }
         }
     }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use driftlog_engine::{Entry, Input, NamespaceVisibility, Object, State, Visibility, VisibilityFilter};
+use driftlog_engine::{
+    Decision, Entry, Finding, Input, NamespaceVisibility, Object, ObjectKey, State, Visibility, VisibilityFilter,
+};
 use serde_json::json;
 
 pub fn check(log: &[Entry], end: &State) -> Result<(), String> {
@@ -30,6 +32,18 @@ pub fn check(log: &[Entry], end: &State) -> Result<(), String> {
         let traces = BTreeSet::from_iter(others.into_iter().flat_map(traces_of));
         if let Some(trace) = traces.iter().find(|trace| shown.contains(*trace) && !own_text.contains(*trace)) {
             return Err(format!("a user of {namespace} sees {trace} in {shown}"));
+        }
+
+        let elsewhere =
+            objects.iter().map(|it| it.key()).filter(|key| ![namespace.as_str(), ""].contains(&&*key.namespace));
+        let paths = BTreeSet::from_iter(elsewhere.map(ObjectKey::path));
+        for decision in log.iter().flat_map(|entry| &entry.decisions) {
+            let Decision::Finding(finding) = decision else { continue };
+            let Finding { subject, message, resolution, .. } = finding.for_its_namespace();
+            let event = resolution.unwrap_or(message);
+            if subject.key.namespace == *namespace && paths.iter().any(|path| event.contains(path)) {
+                return Err(format!("an Event in {namespace} names another namespace: {event}"));
+            }
         }
     }
     Ok(())

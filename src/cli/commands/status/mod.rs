@@ -267,7 +267,9 @@ impl Status {
     }
 
     fn print_limits_on_writes(&self, screen: &mut Screen) {
-        screen.field("Mode", describe_modes(self.ledger().settings()));
+        let hides_rules = self.store.visibility().is_some_and(|it| !it.covers_the_recording);
+        let remark = if hides_rules { "; custom rules are not shown, and may have other modes" } else { "" };
+        screen.field("Mode", format_args!("{}{remark}", describe_modes(self.ledger().settings())));
         if let Some(lease) = self.lease() {
             screen.field("Lease", lease.obstacle.as_ref().map_or("held".into(), |why| format!("not held: {why}")));
             if let Some(takeover) = self.ledger().untrusted_takeover() {

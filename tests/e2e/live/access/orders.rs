@@ -80,6 +80,15 @@ fn each_order_needs_its_own_verb_for_all_that_it_covers() {
         assert_eq!(finished.code, Some(if is_allowed { 0 } else { 3 }), "{line}: {}", finished.stderr);
     }
     assert_eq!(driftlog.json(&["status"])["pauses"][0]["rule"], RULE);
+    assert_eq!(port.ask(&driftlog, &pauser, "resume --rule too-small").code, Some(0));
+    assert_eq!(driftlog.json(&["status"])["pauses"], json!([]));
+
+    assert_says(&port.ask(&driftlog, &silencer, "silence -n shop --kind Widgt --for 1h").stderr, &["no kind"]);
+    let silence = |name: u32| json!({"namespace": "shop", "name": name.to_string(), "until": "2300-01-01T00:00:00Z"});
+    let actions = Vec::from_iter((0..10).map(|name| json!({"silenceAll": {"silence": silence(name)}})));
+    let (_, refusal) =
+        port.post(&silencer.token, "/v1/orders", &json!({"actions": actions, "reason": "x".repeat(2000)}));
+    assert_says(&refusal, &["the silences of namespace shop may take 10 KiB"]);
 
     let id = text(&driftlog.json(&["silences"])["silences"][0]["id"]).to_owned();
     assert_eq!(port.ask(&driftlog, &viewer(&plane, "viewer", None), &format!("unsilence {id}")).code, Some(3));

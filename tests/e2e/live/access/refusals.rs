@@ -1,10 +1,10 @@
 //! Without a valid token, or without the cluster's answer, every route refuses.
 
 use driftlog_tests::fixtures::widget;
-use driftlog_tests::{ControlPlane, TlsPort, free_address, get};
+use driftlog_tests::{ControlPlane, TlsPort, free_address, get, wait_for};
 use serde_json::{Value, json};
 
-use super::{RULE, approver, serving, viewer};
+use super::{RULE, approver, serving, verbs_on_rules, viewer};
 use crate::live::{assert_says, text};
 
 /// The statuses of one request to each sort of route.
@@ -61,7 +61,7 @@ fn an_expired_token_and_a_failing_review_are_refused() {
 }
 
 #[test]
-fn a_caller_cannot_make_the_daemon_read_or_write_a_file() {
+fn a_caller_can_neither_name_a_file_nor_keep_others_from_pausing() {
     let Some(plane) = ControlPlane::start() else { return };
     let (driftlog, port) = serving(&plane, "watch: []", "");
     let _daemon = driftlog.run("observe");
@@ -76,4 +76,13 @@ fn a_caller_cannot_make_the_daemon_read_or_write_a_file() {
     assert_eq!(port.post(&owner.token, "/v1/commands", &json!({"arguments": 7})).0, 400);
     let wordy = json!({"actions": [{"pause": {}}], "reason": "x".repeat(3000)});
     assert_says(&port.post(&owner.token, "/v1/orders", &wordy).1, &["a reason may have 2000 bytes"]);
+
+    let _stalled = port.begin_requests(300, "POST /v1/orders HTTP/1.1\r\nhost: x\r\ncontent-length: 9\r\n\r\n");
+    let watch =
+        format!("GET /kubernetes/api/v1/pods?watch=1 HTTP/1.1\r\nhost: x\r\nx-driftlog-token: {}\r\n\r\n", owner.token);
+    let _watches = port.begin_requests(6, &watch);
+    let one_more = || port.get(&owner.token, "/kubernetes/api/v1/pods?watch=1&timeoutSeconds=1").0;
+    wait_for("the limit of watches", one_more, |status| *status == 429);
+    plane.allow(&owner, None, verbs_on_rules(&["pause"], &[]));
+    assert_eq!(port.ask(&driftlog, &owner, "pause").code, Some(0));
 }
