@@ -4,6 +4,7 @@
 //! The engine checks the first two when it decides to write, but its knowledge can be old by the time the write leaves. The
 //! batch may have taken a minute, or the process may have been frozen. Nothing here waits for the session's thread.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -21,6 +22,8 @@ pub struct PendingWrite {
     pauses: PendingPauses,
     /// For a replica, the number of the first handover that has this attempt.
     handover: Option<(Replica, u64)>,
+    /// How many pauses had been ordered when the engine decided on it.
+    earlier_pauses: u64,
 }
 
 impl PendingWrite {
@@ -31,7 +34,7 @@ impl PendingWrite {
         replica: Option<Replica>,
     ) -> PendingWrite {
         let handover = replica.map(|replica| (replica.clone(), replica.last_offer()));
-        PendingWrite { request, lease, pauses, handover }
+        PendingWrite { request, lease, earlier_pauses: pauses.count(), pauses, handover }
     }
 
     /// Waits a while for the Lease to tell the other replicas of this attempt. Without replicas it returns at once.
@@ -48,9 +51,11 @@ impl PendingWrite {
 
     /// Call this right before sending. If it returns an answer, send nothing and give the session that answer.
     pub fn refusal(&self, now: ClockReading) -> Option<Answer> {
+        // While a write waits for the handover, a pause can be ordered and recorded, and so be pending no longer.
+        let was_overtaken = self.handover.is_some() && self.pauses.count() > self.earlier_pauses;
         let message = if self.lease.as_ref().is_some_and(|lease| !lease.allows_a_write_at(now)) {
             "not sent: the Lease was about to lapse"
-        } else if self.pauses.covers(&self.request.case.rule) {
+        } else if self.pauses.covers(&self.request.case.rule) || was_overtaken {
             "not sent: a person had just paused the rule"
         } else if self.handover.as_ref().is_some_and(|(replica, offer)| !replica.has_published(*offer)) {
             "not sent: the other replicas could not be told of it"
@@ -66,6 +71,8 @@ impl PendingWrite {
 pub struct PendingPauses {
     /// The rule of each pause. `None` stands for every rule.
     rules: Arc<Mutex<Vec<Option<Name>>>>,
+    /// How many there have been.
+    count: Arc<AtomicU64>,
 }
 
 impl PendingPauses {
@@ -73,7 +80,12 @@ impl PendingPauses {
     /// has replied that the pause is recorded.
     pub fn hold(&self, rule: Option<Name>) -> PauseGuard {
         self.lock().push(rule.clone());
+        self.count.fetch_add(1, Ordering::SeqCst);
         PauseGuard { pauses: self.clone(), rule }
+    }
+
+    fn count(&self) -> u64 {
+        self.count.load(Ordering::SeqCst)
     }
 
     pub(crate) fn covers(&self, rule: &str) -> bool {

@@ -9,6 +9,7 @@ use tokio::runtime::Handle;
 
 use super::access::{Refusal, VisibilityCache};
 use super::order_desk::OrderDesk;
+use crate::PauseGuard;
 use crate::control::{Receipt, Request};
 
 /// Checks callers with the cluster, and takes their orders. Its methods block, as a [`Site`] may.
@@ -44,6 +45,12 @@ impl Gateway {
         // The error can quote the configuration, and this caller may be allowed only to give orders.
         receipt.refused_config = None;
         Ok(receipt)
+    }
+
+    /// If the request is a pause that the cluster allows, a standby sends no write for it until the guard is dropped. So
+    /// none leaves if it takes over while the pause is still on its way to the old holder.
+    pub fn hold_for_pause(&self, token: Option<&str>, request: &Request) -> Option<PauseGuard> {
+        self.runtime.block_on(self.desk.hold_for_pause(token, request))
     }
 
     /// The present ledger, with only the objects that its remedies write to. That is all it takes to choose an order.

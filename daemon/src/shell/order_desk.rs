@@ -14,8 +14,8 @@ use super::access::{Refusal, Reviewer, Verdicts};
 use super::health::SharedHealth;
 use super::order_channel::{NO_REPLY, OrderSender};
 use super::pauses::Pauses;
-use crate::Orders;
 use crate::control::{Receipt, Request, TIMEOUT};
+use crate::{Orders, PauseGuard};
 
 const MAX_REASON_BYTES: usize = 2000;
 const MAX_NAME_BYTES: usize = 256;
@@ -24,8 +24,6 @@ const MAX_ORDER_BYTES: usize = 4000;
 const URGENT_REVIEW_TIMEOUT: Duration = Duration::from_secs(1);
 /// How long a reply waits for the orders to be on the Lease.
 const SHARE_TIMEOUT: Duration = Duration::from_secs(5);
-/// This is longer than one try of a pause on the TLS port takes.
-const HOLD_FOR_NEXT_TRY: Duration = Duration::from_secs(12);
 /// Anyone with a token can be refused, and must not be able to fill the log that way.
 const MAX_REFUSALS_A_MINUTE: usize = 60;
 const MAX_REFUSALS_A_MINUTE_OF_ONE_USER: usize = 10;
@@ -68,26 +66,26 @@ impl OrderDesk {
         Ok(Receipt { unchecked, ..receipt })
     }
 
-    /// The caller has not chosen this replica, so a standby takes nothing. While someone who may pause keeps trying to,
-    /// it holds its own writes, so that none leaves between its takeover and the next try.
+    /// The caller has not chosen this replica, so a standby takes nothing.
     pub async fn take_from_port(&self, user: &User, request: Request) -> Result<Receipt, Refusal> {
         check_sizes(&request)?;
-        if !self.replica.as_ref().is_some_and(Replica::is_standby) {
-            return self.take_if_allowed(user, request).await;
+        if self.is_standby() {
+            return Err(Refusal::NoHolder);
         }
-        if let [Action::Pause { rule, .. }] = &request.actions[..] {
-            let needs = Reviewer::needs(request.actions.clone(), &Ledger::default());
-            if let Verdicts::Refused(authorization, refusal) = self.reviewer.authorize(user, needs).await {
-                self.record_refusal(*authorization).await;
-                return self.reviewer.count(Err(refusal));
-            }
-            let guard = self.pauses.pending().hold(rule.clone());
-            tokio::spawn(async move {
-                tokio::time::sleep(HOLD_FOR_NEXT_TRY).await;
-                drop(guard);
-            });
-        }
-        Err(Refusal::NoHolder)
+        self.take_if_allowed(user, request).await
+    }
+
+    /// `None` unless this is a standby, and the request is a pause that the cluster allows.
+    pub async fn hold_for_pause(&self, token: Option<&str>, request: &Request) -> Option<PauseGuard> {
+        let ([Action::Pause { rule, .. }], true) = (&request.actions[..], self.is_standby()) else { return None };
+        let user = self.reviewer.authenticate(token).await.ok()?;
+        let verdicts =
+            self.reviewer.authorize(&user, Reviewer::needs(request.actions.clone(), &Ledger::default())).await;
+        matches!(verdicts, Verdicts::Allowed(_)).then(|| self.pauses.pending().hold(rule.clone()))
+    }
+
+    fn is_standby(&self) -> bool {
+        self.replica.as_ref().is_some_and(Replica::is_standby)
     }
 
     async fn take_if_allowed(&self, user: &User, request: Request) -> Result<Receipt, Refusal> {

@@ -180,9 +180,9 @@ cases:
   an approval lapses when another replica takes the Lease:
     - {<<: *drift, settings: {mode: approve}, order: {pause: {}}}
     - {at: 5m, approve: swift, commands: [{hold: {guard: pause}}]}
-    - {notice: {lease: {obstacle: it cannot be renewed, is_replica: true}}, commands: [{review: {approved: true}}]}
-    - {notice: {lease: {obstacle: it is held, is_replica: true, is_standby: true}}}
-    - {notice: {lease: {is_replica: true}}, order: {resume: {}}}
+    - {notice: {lease: {obstacle: it cannot be renewed, isReplica: true}}, commands: [{review: {approved: true}}]}
+    - {notice: {lease: {obstacle: it is held, isReplica: true, isStandby: true}}}
+    - {notice: {lease: {isReplica: true}}, order: {resume: {}}}
     - {at: 1h, writes: [], commands: [{is: patch swift awaiting-approval, review: ~}]}
   after records were lost, enforce mode waits until a person accepts that:
     - {<<: *drift, notice: {recordsLost: {cause: damage}}}

@@ -15,8 +15,8 @@ use std::time::{Duration, Instant};
 
 use driftlog_adapters::server::{Reply, Request, Site};
 use driftlog_adapters::{DAEMON_HEADER, TOKEN_HEADER};
-use driftlog_daemon::{Gateway, Refusal, control};
-use driftlog_engine::{Action, Span};
+use driftlog_daemon::{Gateway, Refusal};
+use driftlog_engine::Span;
 use holder::Holder;
 use jobs::Jobs;
 use protocol::{Job, PendingWork};
@@ -102,17 +102,16 @@ impl DaemonPort {
     /// A pause must not be lost, so it is tried until the holder is back or this replica has taken over.
     fn give_orders(&self, request: &Request) -> Result<Reply, Failure> {
         let began = Instant::now();
+        let pause = self.gateway.hold_for_pause(token_of(request), &posted(request)?);
+        let limit = if pause.is_some() { RELAY_PAUSE_TIMEOUT } else { Duration::MAX };
         loop {
-            let orders: control::Request = posted(request)?;
-            let is_pause = matches!(orders.actions[..], [Action::Pause { .. }]);
-            let limit = if is_pause { RELAY_PAUSE_TIMEOUT } else { Duration::MAX };
             if let Some(reply) = self.holder.relay(&self.gateway, request, limit) {
                 return Ok(reply);
             }
             // Someone may give an order without being allowed to see anything.
             let user = self.gateway.authenticate(token_of(request))?;
-            match self.gateway.take_orders(&user, orders) {
-                Err(Refusal::NoHolder) if is_pause && began.elapsed() < TRY_PAUSE_FOR => sleep(TRY_PAUSE_EVERY),
+            match self.gateway.take_orders(&user, posted(request)?) {
+                Err(Refusal::NoHolder) if pause.is_some() && began.elapsed() < TRY_PAUSE_FOR => sleep(TRY_PAUSE_EVERY),
                 outcome => return json(&outcome?).map(signed),
             }
         }
