@@ -73,7 +73,8 @@ impl Site for DaemonPort {
         if let Some(file) = web::file(request) {
             return signed(file);
         }
-        match if request.path() == ["v1", "orders"] { self.give_orders(request) } else { self.read(request) } {
+        let outcome = if request.path() == ["v1", "orders"] { self.give_orders(request) } else { self.read(request) };
+        match outcome {
             Ok(reply) => reply,
             Err(Failure { status, message }) if request.path().first() == Some(&API_PREFIX) => {
                 signed(api::refusal(status, &message))

@@ -1,7 +1,7 @@
 //! Someone who may read one namespace sees that one, and no trace of another, on each route.
 
 use driftlog_tests::fixtures::{config_map, deployment, object, widget};
-use driftlog_tests::{Account, ControlPlane, Driftlog, TlsPort, wait_for};
+use driftlog_tests::{Account, ControlPlane, Driftlog, TlsPort, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use super::{RULE, serving, verbs_on_rules, viewer};
@@ -147,4 +147,11 @@ fn history_needs_the_viewer_role_and_follows_the_right_to_list_each_kind() {
     let exported = port.ask(&driftlog, &both, "export").stdout;
     assert!(exported.contains(SHOWN) && !exported.contains(HIDDEN), "{exported}");
     assert_says(&port.ask(&driftlog, &both, "get configmaps -n shop").stderr, &["only what you may read"]);
+
+    // The cluster remembers a token for some seconds, so the watch begins, and is ended when the token no longer works.
+    plane.delete(&object("v1", "ServiceAccount", "people/both", json!({})));
+    let watch = std::thread::spawn(move || port.get(&both.token, "/kubernetes/apis/example.com/v1/widgets?watch=1"));
+    wait_until("the watch to end", || watch.is_finished());
+    let (status, events) = watch.join().unwrap();
+    assert!(status == 401 || events.contains(SHOWN), "{status} {events}");
 }
