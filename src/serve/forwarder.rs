@@ -38,7 +38,7 @@ impl Site for Forwarder {
 
     fn refusal(&self, status: u16, message: &str) -> Reply {
         match self.part {
-            Part::Timeline => Reply::new(status, "text/plain; charset=utf-8", format!("{message}\n")),
+            Part::Timeline => Reply::line(status, message),
             Part::Api(_) => api::refusal(status, message),
         }
     }

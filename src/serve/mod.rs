@@ -1,7 +1,8 @@
 //! The sites that driftlog serves.
 //!
 //! `api` is a read-only Kubernetes API of the past, and `web` is the timeline for a browser. `driftlog serve` runs each
-//! on a port of its own. `port` puts both, with orders, on the daemon's TLS port, and `forwarder` brings that to a laptop.
+//! on a port of its own. `port` puts both, with orders, on the daemon's TLS port, and `forwarder` brings that to a
+//! laptop.
 
 mod api;
 pub mod browser;

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
+use driftlog_adapters::ClockReading;
 use driftlog_engine::Time;
 use driftlog_replay::{ReplayResult, Scan};
 
@@ -65,5 +66,5 @@ impl ServedStore {
 
 /// Returns the moment that a state stands for. An empty recording stands for the present.
 pub fn moment_of(result: &ReplayResult) -> Time {
-    result.until.or(result.last).unwrap_or_else(|| Time::from_micros(jiff::Timestamp::now().as_microsecond()))
+    result.until.or(result.last).unwrap_or_else(|| ClockReading::local().wall)
 }

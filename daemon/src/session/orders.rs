@@ -107,6 +107,9 @@ fn check_room_for_silences(orders: &Orders, ledger: &Ledger, now: Time) -> Resul
         }
         _ => None,
     }));
+    if added.is_empty() {
+        return Ok(());
+    }
     let in_force =
         ledger.silences(now).filter_map(|(silence, by)| Some((silence.only_namespace(), size(silence, by?))));
     let mut used = HashMap::<Option<&str>, usize>::new();
@@ -121,7 +124,7 @@ fn check_room_for_silences(orders: &Orders, ledger: &Ledger, now: Time) -> Resul
             "the silences of namespace {namespace} may take {limit} KiB with their reasons; lift some"
         ));
     }
-    if !added.is_empty() && used.values().sum::<usize>() > MAX_SILENCE_BYTES {
+    if used.values().sum::<usize>() > MAX_SILENCE_BYTES {
         return Err(format!("all silences may take {} KiB with their reasons; lift some", MAX_SILENCE_BYTES >> 10));
     }
     Ok(())

@@ -1,8 +1,8 @@
 //! The last check before a write leaves: does the daemon still hold the Lease, has anyone just paused the rule, and do
 //! the other replicas know of the attempt?
 //!
-//! The engine checks the first two when it decides to write, but its knowledge can be old by the time the write leaves. The
-//! batch may have taken a minute, or the process may have been frozen. Nothing here waits for the session's thread.
+//! The engine checks the first two when it decides to write, but its knowledge can be old by the time the write leaves.
+//! The batch may have taken a minute, or the process may have been frozen. Nothing here waits for the session's thread.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -47,8 +47,8 @@ impl Gateway {
         Ok(receipt)
     }
 
-    /// If the request is a pause that the cluster allows, a standby sends no write for it until the guard is dropped. So
-    /// none leaves if it takes over while the pause is still on its way to the old holder.
+    /// If the request is a pause that the cluster allows, a standby sends no write for it until the guard is dropped.
+    /// So none leaves if it takes over while the pause is still on its way to the old holder.
     pub fn hold_for_pause(&self, token: Option<&str>, request: &Request) -> Option<PauseGuard> {
         self.runtime.block_on(self.desk.hold_for_pause(token, request))
     }
@@ -73,7 +73,10 @@ impl Gateway {
         drop(next_turn);
 
         let state = State::restore(ledger, versions);
-        Ok(visibility.map_or_else(|| state.clone(), |visibility| VisibilityFilter::new(visibility).state(&state)))
+        Ok(match visibility {
+            Some(visibility) => VisibilityFilter::new(visibility).state(&state),
+            None => state,
+        })
     }
 
     /// The replica that holds the Lease, if that is another one and can be reached.

@@ -17,6 +17,7 @@ mod audit;
 mod config_poller;
 mod control_server;
 mod driver;
+mod flag_file;
 mod gateway;
 mod health;
 mod identify;

@@ -46,8 +46,8 @@ impl Pauses {
         self.settings.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Stops the writes at once, and returns when the pause is on disk: true if it is in the log, and false if it is in a
-    /// file beside that. `orders` must be one pause.
+    /// Stops the writes at once, and returns when the pause is on disk: true if it is in the log, and false if it is in
+    /// a file beside that. `orders` must be one pause.
     pub async fn submit(&self, orders: Orders, store_dir: &Path, session: &OrderSender) -> Result<bool, String> {
         let action = orders.actions.first().ok_or("there is no order")?.clone();
         let rule = paused_rule(&action);

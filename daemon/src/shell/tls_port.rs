@@ -10,6 +10,7 @@ use driftlog_adapters::{Peer, Replica};
 use tokio::sync::watch;
 
 use super::access::VisibilityCache;
+use super::flag_file::{self, FlagFile};
 use super::gateway::Gateway;
 use super::network_thread::NetworkThread;
 use super::order_desk::OrderDesk;
@@ -54,14 +55,7 @@ pub(super) fn start(daemon: &Daemon, options: ServeOptions, desk: OrderDesk) -> 
 }
 
 fn read_certificate(chain: &Path, key: &Path) -> Result<Certificate, Error> {
-    let invalid = |flag, path: &Path, error: std::io::Error| Error::InvalidFile {
-        flag,
-        path: path.into(),
-        reason: error.to_string(),
-    };
-    let chain_pem = std::fs::read_to_string(chain).map_err(|error| invalid("serve-cert", chain, error))?;
-    let key_pem = std::fs::read_to_string(key).map_err(|error| invalid("serve-key", key, error))?;
-    Certificate::from_pem(&chain_pem, &key_pem).map_err(|error| invalid("serve-cert", chain, error))
+    flag_file::read_certificate(FlagFile { flag: "serve-cert", path: chain }, FlagFile { flag: "serve-key", path: key })
 }
 
 /// A pair that does not fit, as while one of its files has been replaced and the other not yet, leaves the old one.

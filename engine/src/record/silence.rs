@@ -68,11 +68,10 @@ impl StandingSilence {
 
     /// A silence of exactly one rule on one subject.
     pub(crate) fn of_subject(rule: &Name, subject: &ObjectKey, silence: &Silence) -> StandingSilence {
-        let kind = format!("{}.{}", subject.kind.name, subject.kind.group);
         StandingSilence {
             rule: Some(rule.clone()),
             namespace: Some(subject.namespace.clone()).filter(|namespace| !namespace.is_empty()),
-            kind: Some(kind.trim_end_matches('.').into()),
+            kind: Some(subject.kind.to_string().into()),
             name: Some(subject.name.clone()),
             selector: None,
             until: Some(silence.until),

@@ -212,7 +212,8 @@ mod tests {
     #[test]
     fn an_unknown_key_is_reported_with_its_line_and_the_valid_keys() {
         let error = parse("mode: observe\noprator: a/b\n").unwrap_err();
-        let expected = "unknown field `oprator`, expected one of mode, selector, grace, writesPerMinute, severity, op";
+        let expected =
+            "unknown field `oprator`, expected one of mode, selector, grace, writesPerMinute, severity, operator";
         assert!(error.contains(expected) && error.contains("line 2"), "{error}");
     }
 }

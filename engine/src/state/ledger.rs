@@ -121,8 +121,13 @@ impl Ledger {
         self.lease.as_ref()
     }
 
-    /// A takeover of the Lease that came without a complete handover, and that no person has accepted yet. This store may
-    /// know nothing of the pauses and attempts in the store that held the Lease before.
+    /// The state of the Lease if it matters, which is only to a replica, and while some rule may write.
+    pub fn relevant_lease(&self) -> Option<&Lease> {
+        self.lease().filter(|lease| lease.is_replica || self.settings().may_write())
+    }
+
+    /// A takeover of the Lease that came without a complete handover, and that no person has accepted yet. This store
+    /// may know nothing of the pauses and attempts in the store that held the Lease before.
     pub fn untrusted_takeover(&self) -> Option<&str> {
         self.lease.as_ref()?.takeover.as_deref().filter(|takeover| Some(*takeover) != self.trusted.as_deref())
     }

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::decider::Decider;
+use super::resolutions;
 use crate::guardrails::disabled::is_disabled;
 use crate::reads::Reads;
 use crate::rules::framework::{Context, ContextOutput, Fault, Plan, Signals, Verdict, join_limited};
@@ -124,9 +125,9 @@ impl Decider<'_> {
         if rule.program.is_some_and(|program| !program.has_subjects_of(&id.subject.kind)) {
             return Subject::Gone("the rule was changed");
         }
-        let Some(object) = object else { return Subject::Gone("the subject was deleted") };
+        let Some(object) = object else { return Subject::Gone(resolutions::DELETED) };
         if !rule.evaluates_terminating && is_terminating(rule, &object) {
-            return Subject::Gone("the subject is being deleted");
+            return Subject::Gone(resolutions::BEING_DELETED);
         }
         Subject::Evaluated(rule, object)
     }

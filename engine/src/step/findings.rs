@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::REMEDY_UNFINISHED;
 use super::decider::Decider;
 use super::evaluate::{Evaluation, Subject};
+use super::{REMEDY_UNFINISHED, resolutions};
 use crate::rules::framework::Fault;
 use crate::state::Case;
 use crate::{CaseId, Decision, Evidence, Finding, FindingState, Id, ObjectRef, Severity, Time};
@@ -18,14 +18,14 @@ impl Decider<'_> {
             Subject::Recovering(_) | Subject::Suspended => return,
         };
         if case.finding.as_ref().is_some_and(|finding| finding.subject.uid != subject.uid()) {
-            self.end_finding(id, case, "the subject was replaced", None);
+            self.end_finding(id, case, resolutions::REPLACED, None);
         }
         let Some(fault) = evaluation.fault.take() else {
             if let Some(finding) = &case.finding {
                 let mut evidence = evaluation.reads.evidence(self.state);
                 // The rule has dropped its notes by now, and `explain` must still say what the finding rested on.
                 Arc::make_mut(&mut evidence).history.clone_from(&finding.evidence.history);
-                self.end_finding(id, case, "the fault cleared", Some(evidence));
+                self.end_finding(id, case, resolutions::CLEARED, Some(evidence));
             }
             return;
         };
@@ -95,7 +95,8 @@ impl Decider<'_> {
         self.track_changes(id).ended_findings.push(decision);
     }
 
-    /// Removes a silence that has ended, applies the standing silences, and sets a timer for the end of the one in force.
+    /// Removes a silence that has ended, applies the standing silences, and sets a timer for the end of the one in
+    /// force.
     pub fn update_silence(&self, case: &mut Case, evaluation: &mut Evaluation) {
         let Some(finding) = &mut case.finding else { return };
         let ledger = &self.state.ledger;

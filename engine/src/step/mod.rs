@@ -20,6 +20,7 @@ mod orders;
 mod overlap;
 pub(crate) mod panics;
 mod propose;
+mod resolutions;
 mod rules_by_kind;
 mod scheduler;
 mod unknown_outcome;
@@ -33,6 +34,7 @@ pub use driver::Driver;
 use foldhash::HashMap;
 pub(crate) use goals::REMEDY_UNFINISHED;
 use overlap::Overlaps;
+pub(crate) use resolutions::PLAIN_RESOLUTIONS;
 use scheduler::Scheduler;
 
 use crate::guardrails::Counters;

@@ -1,21 +1,19 @@
 //! Filters findings, remedies and the other decisions.
 //!
-//! A rule's words can quote anything that it read. So a finding whose evidence is partly hidden keeps only its rule, its
-//! subject and its reason, and a remedy whose evidence is partly hidden is left out.
+//! A rule's words can quote anything that it read. So a finding whose evidence is partly hidden keeps only its rule,
+//! its subject and its reason, and a remedy whose evidence is partly hidden is left out.
 
 use std::sync::Arc;
 
 use super::Visibility;
-use crate::step::REMEDY_UNFINISHED;
+use crate::rules::custom::DEFAULT_REASON;
+use crate::step::{PLAIN_RESOLUTIONS, REMEDY_UNFINISHED};
 use crate::{CaseId, Decision, Evidence, Finding, Guard, KnownKind, Name, ObjectKey, Query, Remedy, Time};
 
 const HIDDEN_MESSAGE: &str = "its details rest on objects that you may not read";
 const HIDDEN_ADVICE: &str = "Ask someone who may read the whole cluster.";
 const HIDDEN_RESOLUTION: &str = "it has ended";
 const HIDDEN_VERDICT: &str = "the details concern the whole cluster";
-/// Other resolutions describe the goal of a remedy, or another subject's finding.
-const PLAIN_RESOLUTIONS: [&str; 4] =
-    ["the fault cleared", "the subject was deleted", "the subject is being deleted", "the subject was replaced"];
 
 impl Finding {
     /// The finding for a place that all readers of its subject's namespace can see, such as an Event. It has no words
@@ -47,7 +45,7 @@ impl Finding {
         self.escalation = self.escalation.take().map(|_| message.into());
         // A user's rule can compute its reason from anything that it reads.
         if crate::rule_named(&self.rule).is_none() && self.reason != REMEDY_UNFINISHED {
-            self.reason = "Matched".into();
+            self.reason = DEFAULT_REASON.into();
         }
     }
 }

@@ -40,7 +40,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
         let opened = self.recording.open(global)?;
-        // Only captures need a folder, and the daemon's pod has no place for one.
+        // Only captures need a folder, so a report on a store works where none can be made.
         let scratch = opened.captures().map(|_| stores::temporary_folder()).transpose()?;
         let source = Arc::new(opened.as_source(scratch.as_ref().map_or(Path::new(""), TempDir::path))?);
         let (chart, warnings) = self.read_chart(&source, &opened)?;

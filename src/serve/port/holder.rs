@@ -1,4 +1,5 @@
-//! Passes requests from a standby to the replica that holds the Lease, which alone has the commands that can be approved.
+//! Passes requests from a standby to the replica that holds the Lease, which alone has the commands that can be
+//! approved.
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;

@@ -84,7 +84,7 @@ impl Site for DaemonPort {
     }
 
     fn refusal(&self, status: u16, message: &str) -> Reply {
-        signed(Reply::new(status, "text/plain; charset=utf-8", format!("{message}\n")))
+        signed(Reply::line(status, message))
     }
 
     fn max_body_bytes(&self) -> usize {

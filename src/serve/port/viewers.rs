@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use driftlog_engine::{Span, Time, Visibility};
+use driftlog_adapters::ClockReading;
+use driftlog_engine::{Span, Visibility};
 use driftlog_store::Store;
 
 use super::Failure;
@@ -78,7 +79,7 @@ impl Viewers {
         let store = Store::open(&self.store_dir).map_err(|error| Failure::new(503, error))?;
         let store = visibility.into_iter().fold(store, Store::restricted_to);
         let served = Arc::new(ServedStore::new(Source::of_daemon(store), None));
-        let since = Time::from_micros(jiff::Timestamp::now().as_microsecond()) - self.history;
+        let since = ClockReading::local().wall - self.history;
         Ok(Viewer {
             timeline: Timeline::new(served.clone(), Some(since)),
             api: KubernetesApi::new(served, self.parse_time),

@@ -1,7 +1,7 @@
 //! Two replicas, each with a store of its own, hand over to each other through the Lease.
 
 use driftlog_tests::fixtures::{WIDGETS, object, widget};
-use driftlog_tests::{ControlPlane, Driftlog, TlsPort, wait_for, wait_until};
+use driftlog_tests::{ControlPlane, Daemon, Driftlog, TlsPort, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use super::access::{verbs_on_rules, viewer};
@@ -31,6 +31,12 @@ fn replica(plane: &ControlPlane) -> (Driftlog, TlsPort) {
     (driftlog(plane, CONFIG).with_flags(&format!("--replica --lease-duration 6s {}", port.flags())), port)
 }
 
+fn run_as_holder(replica: &Driftlog) -> Daemon<'_> {
+    let mut holder = replica.run("observe");
+    holder.wait_for_log("this daemon holds the Lease");
+    holder
+}
+
 /// The guardrail that holds the latest command for a Widget, once it is the expected one.
 #[track_caller]
 fn wait_until_held(driftlog: &Driftlog, name: &str, guard: &str) {
@@ -50,8 +56,7 @@ fn when_the_holder_is_killed_during_a_pause_and_a_fight_the_other_keeps_both_and
     let Some(plane) = ControlPlane::start() else { return };
     plane.install_crd(WIDGETS);
     let [(first, _), (second, standby_port)] = [(); 2].map(|()| replica(&plane));
-    let mut holder = first.run("observe");
-    holder.wait_for_log("this daemon holds the Lease");
+    let holder = run_as_holder(&first);
     let _standby = second.run("observe");
     wait_for("a standby", || second.output(&["status"]), |status| status.contains("is held by"));
 
@@ -101,8 +106,7 @@ fn attempts_go_on_being_counted_and_a_handover_that_cannot_be_read_means_approva
     let rights = |verbs: &[&str]| json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": verbs}]);
     plane.grant(rights(&["get", "list", "watch", "create"]));
     let [(first, _), (second, _)] = [(); 2].map(|()| replica(&plane));
-    let mut holder = first.run("observe");
-    holder.wait_for_log("this daemon holds the Lease");
+    let holder = run_as_holder(&first);
     let standby = second.run("observe");
 
     plane.apply(&widget("shop/forbidden", 1));
@@ -127,8 +131,7 @@ fn a_pause_that_reaches_the_standby_returns_only_once_the_holder_has_it() {
     let Some(plane) = ControlPlane::start() else { return };
     plane.install_crd(WIDGETS);
     let [(first, _), (second, standby_port)] = [(); 2].map(|()| replica(&plane));
-    let mut holder = first.run("observe");
-    holder.wait_for_log("this daemon holds the Lease");
+    let mut holder = run_as_holder(&first);
     let _standby = second.run("observe");
     let ada = viewer(&plane, "ada", None);
     plane.allow(&ada, None, verbs_on_rules(&["pause", "silence"], &[]));

@@ -112,6 +112,11 @@ impl Reply {
         Reply::of(status, content_type, Content::Whole(body.into()))
     }
 
+    /// A reply of one line of plain text.
+    pub fn line(status: u16, text: &str) -> Reply {
+        Reply::new(status, "text/plain; charset=utf-8", format!("{text}\n"))
+    }
+
     /// A reply with status 200 and a streamed body. `produce` runs on its own thread, and its return ends the body.
     pub fn stream(content_type: &str, produce: impl FnOnce(Sink) + Send + 'static) -> Reply {
         Reply::of(200, content_type, Content::Stream(Box::new(produce)))

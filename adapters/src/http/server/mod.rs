@@ -38,7 +38,7 @@ pub trait Site: Send + Sync + 'static {
 
     /// The reply for an error that the server raises itself, such as a wrong token. The default is plain text.
     fn refusal(&self, status: u16, message: &str) -> Reply {
-        Reply::new(status, "text/plain; charset=utf-8", format!("{message}\n"))
+        Reply::line(status, message)
     }
 
     /// Whether this request is answered without a token. By default, none is.

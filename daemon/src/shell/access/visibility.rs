@@ -112,8 +112,8 @@ impl Reviewer {
         self.allowed_of(user, namespaces.into_iter().map(|it| (it.clone(), right_in(Some(&it.0)))).collect()).await
     }
 
-    /// Where to look for rights beyond those in the whole cluster. In a large cluster that is only where the user works,
-    /// as `edit` and `admin` let them. Looking in fewer places can only hide more.
+    /// Where to look for rights beyond those in the whole cluster. In a large cluster that is only where the user
+    /// works, as `edit` and `admin` let them. Looking in fewer places can only hide more.
     async fn namespaces_of_cluster_viewer(
         &self,
         user: &User,

@@ -1,14 +1,14 @@
 //! Receives the audit events that an API server posts to its audit webhook.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use driftlog_adapters::server::{Access, Certificate, Reply, Request, Server, Site};
+use driftlog_adapters::server::{Access, Reply, Request, Server, Site};
 
 use super::{Intake, MAX_BYTES, MAX_CHUNK_WRITES};
 use crate::Error;
 use crate::shell::Daemon;
+use crate::shell::flag_file::{FlagFile, read_certificate};
 use crate::shell::options::AuditWebhook;
 
 /// Whoever has the token can put any name on any change, so it must not be one that can be guessed.
@@ -20,27 +20,20 @@ struct WebhookSite(Arc<Intake>);
 
 pub(super) fn start(daemon: &Daemon, webhook: &AuditWebhook, intake: Arc<Intake>) -> Result<(), Error> {
     let AuditWebhook { address, token_file, certificate_file, key_file } = webhook;
-    let token = read("audit-webhook-token-file", token_file)?;
+    let token_file = FlagFile { flag: "audit-webhook-token-file", path: token_file };
+    let token = token_file.read()?;
     if token.trim().len() < MIN_TOKEN_LENGTH {
-        let reason = format!("the token must have at least {MIN_TOKEN_LENGTH} characters");
-        return Err(invalid("audit-webhook-token-file", token_file, reason));
+        return Err(token_file.invalid(format!("the token must have at least {MIN_TOKEN_LENGTH} characters")));
     }
-    let certificate =
-        Certificate::from_pem(&read("audit-webhook-cert", certificate_file)?, &read("audit-webhook-key", key_file)?);
-    let certificate = certificate.map_err(|error| invalid("audit-webhook-cert", certificate_file, error))?;
+    let certificate = read_certificate(
+        FlagFile { flag: "audit-webhook-cert", path: certificate_file },
+        FlagFile { flag: "audit-webhook-key", path: key_file },
+    )?;
 
     let server = Server::bind(*address).map_err(Error::cannot(format!("listen on {address}")))?.with_tls(certificate);
     tracing::info!("the audit webhook is at https://{}", server.address());
     daemon.spawn("the audit webhook", server.run(Access::with_token(token.trim()), Arc::new(WebhookSite(intake))));
     Ok(())
-}
-
-fn read(flag: &'static str, path: &Path) -> Result<String, Error> {
-    std::fs::read_to_string(path).map_err(|error| invalid(flag, path, error))
-}
-
-fn invalid(flag: &'static str, path: &Path, reason: impl ToString) -> Error {
-    Error::InvalidFile { flag, path: path.into(), reason: reason.to_string() }
 }
 
 impl Site for WebhookSite {

@@ -32,10 +32,7 @@ impl StateGauges {
         let ledger = state.ledger();
         let settings = ledger.settings();
         let mut gauges = StateGauges {
-            lease_held: ledger
-                .lease()
-                .filter(|lease| settings.may_write() || lease.is_replica)
-                .map(|lease| lease.obstacle.is_none()),
+            lease_held: ledger.relevant_lease().map(|lease| lease.obstacle.is_none()),
             store_limit_bytes: settings.retention.clone().unwrap_or_default().size().0,
             ..StateGauges::default()
         };

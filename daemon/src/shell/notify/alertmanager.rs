@@ -1,4 +1,5 @@
-//! Sends the open findings and the waiting commands to one Alertmanager as alerts, and repeats them so that they keep firing.
+//! Sends the open findings and the waiting commands to one Alertmanager as alerts, and repeats them so that they keep
+//! firing.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;

@@ -1,5 +1,5 @@
-//! Posts findings and waiting commands to a webhook. The messages about one finding stay in order, and a message that the webhook keeps
-//! failing on does not hold up those about other findings.
+//! Posts findings and waiting commands to a webhook. The messages about one finding stay in order, and a message that
+//! the webhook keeps failing on does not hold up those about other findings.
 
 use std::collections::VecDeque;
 

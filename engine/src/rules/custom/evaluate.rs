@@ -17,6 +17,8 @@ use super::{health, last_change};
 use crate::Object;
 use crate::rules::framework::{Context, Fault, Plan, Verdict};
 
+/// The reason of a finding whose rule gives none.
+pub(crate) const DEFAULT_REASON: &str = "Matched";
 /// A reason becomes a label of a metric and of an alert, so a computed one must be short.
 const MAX_COMPUTED_REASON_BYTES: usize = 64;
 
@@ -179,7 +181,7 @@ impl Evaluator<'_, '_> {
 
     fn reason(&self) -> Result<String> {
         let Some((template, text)) = self.compiled.reason.as_ref().zip(self.definition.reason.as_ref()) else {
-            return Ok("Matched".into());
+            return Ok(DEFAULT_REASON.into());
         };
         if is_one_word(text) {
             return Ok(text.clone());

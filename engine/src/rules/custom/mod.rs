@@ -24,6 +24,7 @@ use compile::Compiled;
 pub use compile::RuleMistake;
 pub(crate) use compile::{Compiler, Template, mistake};
 use definition::Definition;
+pub(crate) use evaluate::DEFAULT_REASON;
 pub(crate) use expression::Expression;
 pub(crate) use scope::{Evaluate, ObjectScope};
 use serde::{Deserialize, Serialize};

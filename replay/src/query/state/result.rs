@@ -131,7 +131,8 @@ impl ReplayResult {
     }
 
     /// Warnings that the state may be out of date: the time asked for is outside the recording or in a gap, or one of
-    /// the kinds that `about` accepts was not being watched. A reader who may see only a part of the cluster is told so.
+    /// the kinds that `about` accepts was not being watched. A reader who may see only a part of the cluster is told
+    /// so.
     pub fn caveats(&self, about: impl Fn(&Kind) -> bool) -> Vec<String> {
         let Some(last) = self.last else {
             let asked = self.until.map_or("the end of the recording".into(), |until| until.to_string());

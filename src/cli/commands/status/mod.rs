@@ -124,9 +124,8 @@ impl Status {
         self.state.ledger()
     }
 
-    /// The state of the Lease, which matters only to a replica, and while some rule may write.
     fn lease(&self) -> Option<&Lease> {
-        self.ledger().lease().filter(|lease| lease.is_replica || self.ledger().settings().may_write())
+        self.ledger().relevant_lease()
     }
 
     /// The sizes of the log, the views and the audit files. They would tell of what a restricted reader may not see.
