@@ -191,8 +191,19 @@ impl ControlPlane {
         self.etcd = None;
         std::fs::remove_dir_all(self.file("etcd")).expect("etcd's folder is ours");
         self.start_etcd();
+
+        // The role is made at another port, or a watch that reconnects early would be refused for the lack of it.
+        let (server, port) = (self.server(), self.ports.api);
+        self.ports.api = free_port();
+        let kubeconfig = std::fs::read_to_string(self.admin_kubeconfig()).expect("the kubeconfig is ours");
+        let moved = self.file("moved.kubeconfig");
+        std::fs::write(&moved, kubeconfig.replace(&server, &self.server())).expect("the folder is ours");
+        let api = std::mem::replace(&mut self.api, Api::connect(&moved));
         self.start_api_server();
         self.grant_everything();
+
+        (self.api, self.ports.api) = (api, port);
+        self.start_api_server();
     }
 
     /// Starts the controllers that turn Deployments into Pods and finish deletions.
