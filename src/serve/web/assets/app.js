@@ -37,6 +37,7 @@ let recording;
 /** Why the last poll failed. */
 let failure = "";
 let isDrawingScheduled = false;
+let isRouteDrawn = true;
 let drawnPage = "";
 let drawnCommand = "";
 /** The last page that was not an incident, and how far it was scrolled. */
@@ -57,6 +58,7 @@ function mainContent(state) {
 /** @returns {void} */
 function draw() {
   isDrawingScheduled = false;
+  isRouteDrawn = true;
   const state = currentState();
   const { tab, story, why, offset } = currentRoute();
   const page = JSON.stringify([state?.page, state?.page === "incident" ? [story, why] : tab]);
@@ -105,8 +107,18 @@ function scheduleDrawing() {
 
 /** @returns {void} */
 function onRouteChange() {
+  isRouteDrawn = false;
   document.getElementById("main")?.setAttribute("aria-busy", "true");
   scheduleDrawing();
+}
+
+/**
+ * A link's address holds the route as it was last drawn. A click that comes before the next frame would undo the
+ * newest choice, so the page is drawn before the link is followed.
+ * @returns {void}
+ */
+function beforeClick() {
+  if (!isRouteDrawn) draw();
 }
 
 /** @returns {Promise<void>} */
@@ -138,6 +150,7 @@ onAnswer(scheduleDrawing);
 listenToRoute(onRouteChange, refreshRecording);
 listenToLogin(refreshRecording);
 listenToKeys(currentState);
+addEventListener("click", beforeClick, { capture: true });
 addEventListener("resize", scheduleDrawing);
 addEventListener("scroll", () => currentState()?.page === "timeline" && scheduleDrawing());
 draw();

@@ -3,12 +3,13 @@
 use driftlog_tests::{Browser, wait_for};
 use serde_json::json;
 
-use super::{Sandbox, assert_shows, lane, open, open_demo, wait_for_lanes};
+use super::{Sandbox, assert_shows, captures, lane, open, open_demo, wait_for_lanes};
 
 in_each_browser!(
     an_incident_keeps_its_lanes_and_its_story,
     the_token_can_be_given_in_either_way,
-    a_late_update_of_the_url_does_not_undo_a_link
+    a_late_update_of_the_url_does_not_undo_a_link,
+    a_link_keeps_a_choice_that_is_not_drawn_yet
 );
 
 const NODE_LANES: [&str; 4] = ["east", "serving-b", "serving-c", "serving-a"];
@@ -116,4 +117,23 @@ fn a_late_update_of_the_url_does_not_undo_a_link(browser: &Browser) {
     assert_eq!(timers, 1);
     assert_eq!(browser.eval("location.hash"), "#tab=changes");
     assert_shows(browser, "#pages [aria-current]", &["Changes"]);
+}
+
+fn a_link_keeps_a_choice_that_is_not_drawn_yet(browser: &Browser) {
+    let sandbox = Sandbox::new();
+    let _served = open(browser, &sandbox, &captures::snapshot(&sandbox));
+
+    // From here on the page gets no frame, as on a machine that is busy.
+    browser.eval("void (window.requestAnimationFrame = () => 0)");
+    let address = || browser.eval("location.hash");
+    let wait_for_page = |tab| wait_for("the link's page", address, |hash| hash.as_str().unwrap().contains(tab));
+
+    browser.fill("#moment", "2026-03-02 09:20");
+    browser.click("#pages a", "Changes");
+    assert_eq!(wait_for_page("tab=changes"), "#tab=changes&at=2026-03-02T09:20:00Z");
+
+    browser.fill("#text", "web");
+    browser.press("2");
+    assert_eq!(wait_for_page("tab=timeline"), "#tab=timeline&text=web&at=2026-03-02T09:20:00Z");
+    assert_eq!(browser.errors(), json!([]));
 }
