@@ -1,5 +1,6 @@
 //! Parses a time as people type it: a timestamp, a local date or time of day, a weekday, or a duration from now.
 
+use driftlog_adapters::ClockReading;
 use driftlog_engine::{Time, parse_duration};
 use jiff::civil::{self, Weekday};
 use jiff::tz::TimeZone;
@@ -8,7 +9,7 @@ use jiff::{Timestamp, Zoned};
 const EXAMPLES: &str = r#"2026-03-01T14:30:00Z, "2026-03-01 14:30", "yesterday 9:00", 10m or "2h ago""#;
 
 pub fn now() -> Time {
-    Time::from_micros(Timestamp::now().as_microsecond())
+    ClockReading::local().wall
 }
 
 /// Parses a time that lies behind us: `10m` is ten minutes ago, and `9:00` or `monday` is the latest one before now.

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::{Intake, MAX_BYTES, MAX_CHUNK_WRITES, Reading, Writes};
 use crate::Error;
+use crate::shell::flag_file::FlagFile;
 
 const POLL_EVERY: Duration = Duration::from_millis(200);
 /// A file that is not an audit log has a problem in every line.
@@ -27,12 +28,12 @@ struct Follower {
 
 /// The thread ends when the intake is dropped.
 pub(super) fn start(path: &Path, intake: Weak<Intake>) -> Result<(), Error> {
-    let unusable = |reason: String| Error::InvalidFile { flag: "audit-log", path: path.into(), reason };
+    let log = FlagFile { flag: "audit-log", path };
     // Opening a named pipe would wait for its writer.
-    if !path.metadata().map_err(|error| unusable(error.to_string()))?.is_file() {
-        return Err(unusable("it is not a regular file".into()));
+    if !path.metadata().map_err(|error| log.invalid(error))?.is_file() {
+        return Err(log.invalid("it is not a regular file"));
     }
-    let file = BufReader::new(File::open(path).map_err(|error| unusable(error.to_string()))?);
+    let file = BufReader::new(File::open(path).map_err(|error| log.invalid(error))?);
     let mut follower =
         Follower { path: path.into(), file, line: Vec::new(), line_number: 1, is_skipping: false, warned_at: None };
     let work = move || {
