@@ -16,10 +16,6 @@ mod serve;
 
 use std::process::ExitCode;
 
-/// Objects are allocated on one thread and freed on another, which is slow with the system's allocator.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     cli::run()
 }

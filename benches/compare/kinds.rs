@@ -9,7 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use crate::live::start;
-use crate::measure::{self, cpu, mebibytes, memory, note, seconds, size};
+use crate::measure::{self, cpu, mebibytes, memory, seconds, size};
+use crate::table::note;
 
 const CRDS: usize = 200;
 const OUTAGE: Duration = Duration::from_secs(60);

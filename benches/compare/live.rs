@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 use driftlog_engine::{Change, Decision, Event, Notice, Time};
 use driftlog_store::{Item, Origin, Recorder, Selection, Store, Tuning, Writer};
 use driftlog_tests::fixtures::{object, registry};
-use driftlog_tests::{ControlPlane, Rng, wait_until};
+use driftlog_tests::{Api, ControlPlane, Rng, wait_until};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::measure::{MIB, cpu, driftlog, in_turns, mebibytes, memory, note, quantile, row, seconds, size};
+use crate::measure::{allowed_memory, cpu, driftlog, in_turns, mebibytes, memory, quantile, seconds, size};
+use crate::table::{is_earlier, note, row};
 use crate::traffic;
 
 const PODS: usize = 5000;
@@ -23,9 +24,7 @@ const IDLE: Duration = Duration::from_secs(20);
 const TRICKLE: usize = 40;
 /// This is longer than the daemon takes to commit.
 const SETTLE_TIME: Duration = Duration::from_secs(2);
-const OBSERVING: &str = "watch: [pods]";
 const ENFORCING: &str = "
-watch: [pods]
 rules: {storage-endpoint: {mode: enforce, grace: 0s}}
 guardrails: {writesPerMinute: 100000, ruleWritesPerMinute: 100000}
 ";
@@ -40,10 +39,35 @@ impl Drop for ChildGuard {
     }
 }
 
+/// The default configuration. The earlier build records pods only if it is told to.
+pub fn default_config() -> String {
+    if is_earlier() { "watch: [pods, configmaps]\n" } else { "mode: observe\n" }.into()
+}
+
+/// Creates a running pod, and returns it as the server stored it.
+pub fn create_pod(api: &Api, rng: &mut Rng, namespace: &str, app: usize) -> Value {
+    let mut pod = traffic::pod(rng, namespace, app);
+    pod["metadata"]["managedFields"] = Value::Null;
+    pod["metadata"]["uid"] = Value::Null;
+    api.patch_status(&api.create(&pod), pod["status"].take())
+}
+
+/// Changes a pod's status, as a kubelet does.
+pub fn touch(api: &Api, rng: &mut Rng, pod: &Value) {
+    let now = format!("{:.0}", jiff::Timestamp::now());
+    let conditions = json!([{"type": "Ready", "status": "True", "lastTransitionTime": now}]);
+    let address = format!("10.1.{}.{}", rng.u8(..), rng.u8(1..255));
+    api.patch_status(pod, json!({"conditions": conditions, "podIP": address, "podIPs": null}));
+}
+
 /// Starts the daemon. Returns it and the seconds that it took to become ready.
 pub fn start(work: &Path, plane: &ControlPlane) -> (ChildGuard, f64) {
+    start_on(work, plane, "live")
+}
+
+fn start_on(work: &Path, plane: &ControlPlane, store: &str) -> (ChildGuard, f64) {
     let began = Instant::now();
-    let mut command = driftlog(work, "run --config config.yaml --store live");
+    let mut command = driftlog(work, &format!("run --config config.yaml --store {store}"));
     let mut child = command.arg("--kubeconfig").arg(plane.kubeconfig()).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
     let daemon = ChildGuard(child);
@@ -59,18 +83,13 @@ pub fn run(work: &Path) {
     let config = plane.apply(&registry::healthy());
 
     let mut rng = Rng::with_seed(1);
-    let pods = Vec::from_iter((0..PODS).map(|index| {
-        let mut pod = traffic::pod(&mut rng, "default", index % 37);
-        pod["metadata"]["managedFields"] = Value::Null;
-        pod["metadata"]["uid"] = Value::Null;
-        plane.patch_status(&plane.create(&pod), pod["status"].take())
-    }));
+    let pods = Vec::from_iter((0..PODS).map(|index| create_pod(&plane, &mut rng, "default", index % 37)));
     let live: usize = pods.iter().map(|pod| pod.to_string().len()).sum();
 
     // A new store that took over the Lease of an earlier one would not enforce.
-    std::fs::write(work.join("config.yaml"), OBSERVING).unwrap();
+    std::fs::write(work.join("config.yaml"), default_config()).unwrap();
     let after_restart = restarts(work, &plane);
-    std::fs::write(work.join("config.yaml"), ENFORCING).unwrap();
+    std::fs::write(work.join("config.yaml"), default_config() + ENFORCING).unwrap();
 
     std::fs::remove_dir_all(work.join("live")).unwrap();
     let (daemon, _) = start(work, &plane);
@@ -88,24 +107,21 @@ pub fn run(work: &Path) {
         (last, size(&work.join("live/log")))
     };
     let mut touch = || {
-        let conditions = json!([{"type": "Ready", "status": "True", "lastTransitionTime": format!("{:.0}", jiff::Timestamp::now())}]);
-        let status = json!({"conditions": conditions, "podIP": format!("10.1.{}.{}", rng.u8(..), rng.u8(1..255)), "podIPs": null});
-        plane.patch_status(&pods[rng.usize(..PODS)], status);
+        let pod = &pods[rng.usize(..PODS)];
+        touch(&plane, &mut rng, pod);
     };
-
     let before = usage();
     for _ in 0..CHURN {
         touch();
     }
     let after = usage();
     let [ours, theirs] = [0, 1].map(|index| after.0[index] - before.0[index]);
-    row(&format!("Daemon CPU for {CHURN} events"), seconds, ours, ("`kubectl get --watch`", theirs), 0.25);
-    let allowed = ("1.5 × the live JSON + 40 MiB", 1.5 * live as f64 + 40.0 * MIB);
+    row(&format!("Daemon CPU for {CHURN} events"), seconds, ours, ("`kubectl get --watch`", theirs), 0.2);
     row(
         &format!("Daemon memory, {} live", mebibytes(live as f64)),
         mebibytes,
         memory(&daemon.0, "VmHWM").unwrap().max(after_restart),
-        allowed,
+        allowed_memory(live as f64),
         1.0,
     );
 
@@ -136,14 +152,18 @@ fn restarts(work: &Path, plane: &ControlPlane) -> f64 {
     let [first_start, restart] = in_turns([first_start, &mut || start(work, plane).1]);
     row("Restart to ready", seconds, restart, ("the first start", first_start), 0.5);
 
-    let [short, long] = [HISTORY, 9 * HISTORY].map(|events| {
-        append_history(&work.join("live"), events);
-        let [time] = in_turns([&mut || start(work, plane).1]);
-        (time, memory(&start(work, plane).0.0, "VmHWM").unwrap())
+    let stores = [("short", HISTORY), ("long", 10 * HISTORY)].map(|(store, events)| {
+        _ = std::fs::remove_dir_all(work.join(store));
+        drop(start_on(work, plane, store));
+        append_history(&work.join(store), events);
+        store
     });
-    row("Ten times the history: restart", seconds, long.0, ("once", short.0), 1.5);
-    row("Ten times the history: the daemon's memory", mebibytes, long.1, ("once", short.1), 1.5);
-    long.1.max(short.1)
+    let [mut short, mut long] = stores.map(|store| move || start_on(work, plane, store).1);
+    let [short, long] = in_turns([&mut short, &mut long]);
+    row("Ten times the history: restart", seconds, long, ("once", short), 1.2);
+    let [short, long] = stores.map(|store| memory(&start_on(work, plane, store).0.0, "VmHWM").unwrap());
+    row("Ten times the history: the daemon's memory", mebibytes, long, ("once", short), 1.5);
+    long.max(short)
 }
 
 /// Records pods that come and go, far more than the API server could make in the time.

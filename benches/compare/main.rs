@@ -1,65 +1,61 @@
 //! Measures driftlog beside a baseline for each of its targets, in one run.
 //!
-//! `cargo bench --bench compare -- [CAPTURE] [offline] [growth] [fleet] [live] [large] [kinds] [page]`
+//! `cargo bench --bench compare -- [CAPTURE…] [PART…]`. `docs/performance.md` lists the parts and what they need.
 //!
-//! With no part named, all but the last three run. `page` needs a CAPTURE.
-//! CAPTURE is a watch stream, plain or `.zst`; without one, traffic is generated. It needs the `zstd` program.
+//! `DRIFTLOG` names another build to measure, and `DRIFTLOG_EARLIER` one to measure beside it.
 
 // Any error should end the run, so `unwrap` is enough here.
 #![allow(clippy::unwrap_used)]
 
+mod cluster;
+mod extremes;
 mod growth;
+mod incident;
 mod kinds;
 mod live;
 mod measure;
 mod offline;
 mod page;
+mod table;
 mod traffic;
+mod yaml;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-const PARTS: [&str; 7] = ["offline", "growth", "fleet", "live", "large", "kinds", "page"];
+use table::for_each_build;
+
+/// These run if no part is named.
+const USUAL_PARTS: [&str; 5] = ["offline", "growth", "fleet", "extremes", "live"];
+const OTHER_PARTS: [&str; 8] = ["sizes", "yaml", "large", "incident", "cluster", "churn", "kinds", "page"];
 
 fn main() {
     let arguments = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
-    let (parts, captures): (Vec<String>, Vec<String>) = arguments.partition(|word| PARTS.contains(&word.as_str()));
-    let is_wanted = |part: &str| {
-        if parts.is_empty() {
-            !matches!(part, "large" | "kinds" | "page")
-        } else {
-            parts.iter().any(|asked| asked == part)
+    let is_part = |word: &String| USUAL_PARTS.iter().chain(&OTHER_PARTS).any(|part| part == word);
+    let (mut parts, captures): (Vec<String>, Vec<String>) = arguments.partition(is_part);
+    if parts.is_empty() {
+        parts = USUAL_PARTS.map(String::from).into();
+    }
+    let capture = captures.first().map(Path::new);
+
+    table::print_header();
+    for part in parts {
+        // Avoid the system's temporary folder, which may be in memory, where an fsync costs nothing.
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let work = folder.path();
+        match part.as_str() {
+            "offline" => offline::run(work, capture),
+            "sizes" => captures.iter().for_each(|capture| offline::sizes(work, Path::new(capture))),
+            "yaml" => yaml::run(work, capture.expect("`yaml` needs a folder of YAML files")),
+            "growth" => growth::history(work),
+            "fleet" => growth::fleet(work),
+            "large" => growth::large(work),
+            "extremes" => extremes::run(work),
+            "live" => for_each_build(|| live::run(work)),
+            "incident" => incident::run(work),
+            "cluster" => cluster::lists(work),
+            "churn" => cluster::churn(work),
+            "kinds" => kinds::run(work),
+            _ => page::run(work, capture.expect("`page` needs a CAPTURE")),
         }
-    };
-
-    // Avoid the system's temporary folder, which may be in memory, where an fsync costs nothing.
-    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let work = folder.path();
-
-    println!("| Work | driftlog | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|");
-    if is_wanted("offline") {
-        offline::run(work, captures.first().map(Path::new));
     }
-    if is_wanted("growth") {
-        growth::history(work);
-    }
-    if is_wanted("fleet") {
-        growth::fleet(work);
-    }
-    if is_wanted("live") {
-        live::run(work);
-    }
-    if is_wanted("large") {
-        growth::large(work);
-    }
-    if is_wanted("kinds") {
-        kinds::run(work);
-    }
-    if is_wanted("page") {
-        page::run(work, Path::new(captures.first().expect("`page` needs a CAPTURE")));
-    }
-}
-
-/// The binary to measure. Set `DRIFTLOG` to measure another build.
-fn binary() -> PathBuf {
-    std::env::var_os("DRIFTLOG").map_or(env!("CARGO_BIN_EXE_driftlog").into(), PathBuf::from)
 }

@@ -1,4 +1,4 @@
-//! Times commands, reads what a process uses, and prints the rows of the table.
+//! Times commands, and reads what a process uses.
 
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 const REPEATS: usize = 5;
+/// The unit of the times in `/proc`.
+const TICKS_PER_SECOND: f64 = 100.0;
 pub const MIB: f64 = (1 << 20) as f64;
 
 pub fn command(program: impl AsRef<std::ffi::OsStr>, work: &Path, line: &str) -> Command {
@@ -16,7 +18,7 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>, work: &Path, line: &str) ->
 }
 
 pub fn driftlog(work: &Path, line: &str) -> Command {
-    command(crate::binary(), work, line)
+    command(crate::table::binary(), work, line)
 }
 
 pub fn json(work: &Path, line: &str) -> Value {
@@ -81,8 +83,9 @@ pub fn cpu(child: &Child) -> f64 {
 
 pub fn size(path: &Path) -> f64 {
     match std::fs::read_dir(path) {
-        Ok(entries) => entries.map(|entry| size(&entry.unwrap().path())).sum(),
-        Err(_) => std::fs::metadata(path).unwrap().len() as f64,
+        Ok(entries) => entries.flatten().map(|entry| size(&entry.path())).sum(),
+        // A daemon may have deleted the file meanwhile.
+        Err(_) => std::fs::metadata(path).map_or(0.0, |metadata| metadata.len() as f64),
     }
 }
 
@@ -102,15 +105,19 @@ pub fn mebibytes(value: f64) -> String {
     format!("{:.0} MiB", value / MIB)
 }
 
-/// Prints a row that compares a figure with its baseline. The target is met if their ratio is at most `target`.
-pub fn row(work: &str, unit: fn(f64) -> String, ours: f64, (name, theirs): (&str, f64), target: f64) {
-    let ratio = ours / theirs;
-    let [ours, theirs] = [ours, theirs].map(unit);
-    let verdict = if ratio <= target { "met" } else { "**missed**" };
-    println!("| {work} | {ours} | {name}: {theirs} | {ratio:.2} | {target} | {verdict} |");
+/// What the daemon or an import may use for objects whose JSON has this size.
+pub fn allowed_memory(live_json: f64) -> (&'static str, f64) {
+    ("0.5 × the live JSON + 50 MiB", 0.5 * live_json + 50.0 * MIB)
 }
 
-/// Prints a row for a figure that has no baseline.
-pub fn note(work: &str, figure: String) {
-    println!("| {work} | {figure} | | | | |");
+/// Runs a command and returns its wall time and its processor time, in seconds.
+pub fn with_cpu(command: &mut Command) -> (f64, f64) {
+    // The fields are the user and system times of the children that have ended.
+    let of_children = || {
+        let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
+        let fields = stat.rsplit_once(')').unwrap().1.split_whitespace().skip(13).take(2);
+        fields.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_PER_SECOND
+    };
+    let before = of_children();
+    (once(command), of_children() - before)
 }

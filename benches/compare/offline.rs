@@ -2,71 +2,98 @@
 
 use std::path::Path;
 
-use crate::measure::{command, driftlog, import, in_turns, json, megabytes, once, row, seconds, size};
+use driftlog_replay::{Recording, Scan};
+use driftlog_store::Store;
+
+use crate::measure::{
+    allowed_memory, command, driftlog, import, in_turns, json, mebibytes, megabytes, once, seconds, size, with_peak,
+};
+use crate::table::{for_each_build, is_earlier, note, row};
 use crate::traffic::{self, Shape};
 
 pub const USUAL: Shape = Shape { clusters: 14, workers: 0, pods: 1000, events: 75_000, percent_read: 40 };
 
-/// How many of the built-in rules, from the first, are for OpenShift. Most of the others look at every event.
-const OPENSHIFT_RULES: usize = 5;
+/// Over this size, a capture's store has a target.
+const SIZE_TARGET_FROM: f64 = 5e6;
 
 pub fn run(work: &Path, capture: Option<&Path>) {
-    let zstd = |line: &str| once(&mut command("zstd", work, line));
-    let link =
-        |target: &Path, name| std::os::unix::fs::symlink(target.canonicalize().unwrap(), work.join(name)).unwrap();
+    prepare(work, capture);
+    for_each_build(|| {
+        importing(work);
+        reading(work);
+    });
+}
+
+/// Compares only the size of a capture's store.
+pub fn sizes(work: &Path, capture: &Path) {
+    prepare(work, Some(capture));
+    let json = size(&work.join("capture"));
+    let what = format!("Size of `log/` for {}, {}", capture.file_name().unwrap().display(), megabytes(json));
+    for_each_build(|| {
+        once(&mut import(work, "capture", "store"));
+        let [log, compressed] = ["store/log", "capture.zst"].map(|name| size(&work.join(name)));
+        let target = if json > SIZE_TARGET_FROM { 1.15 } else { f64::INFINITY };
+        row(&what, |bytes| format!("{:.0} kB", bytes / 1e3), log, (COMPRESSOR, compressed), target);
+    });
+}
+
+const COMPRESSOR: &str = "`zstd -17 --long=27`";
+
+/// Puts the capture in the folder, plain as `capture` and compressed as `capture.zst`.
+fn prepare(work: &Path, capture: Option<&Path>) {
     match capture {
-        Some(compressed) if compressed.extension().is_some_and(|extension| extension == "zst") => {
-            link(compressed, "capture.zst");
-            zstd("-d -f --long=27 capture.zst -o capture");
+        // With `-f`, zstd copies a file that is not compressed.
+        Some(given) => {
+            let plain = std::fs::File::create(work.join("capture")).unwrap();
+            once(command("zstd", work, "-d -c -f --long=27").arg(given.canonicalize().unwrap()).stdout(plain));
         }
-        Some(plain) => link(plain, "capture"),
         None => drop(traffic::write(&work.join("capture"), USUAL)),
     }
-    let compressor = if work.join("capture.zst").exists() { "the file as given" } else { "`zstd -17 --long=27`" };
-    if !work.join("capture.zst").exists() {
-        zstd("-17 -T0 -f --long=27 capture -o capture.zst");
-    }
+    once(&mut command("zstd", work, "-17 -T0 -f --long=27 capture -o capture.zst"));
+}
 
-    let [imported, compressed] =
-        in_turns([&mut || once(&mut import(work, "capture", "store")), &mut || zstd("-3 -T1 -c -f capture")]);
-    row("Size of `log/`", megabytes, size(&work.join("store/log")), (compressor, size(&work.join("capture.zst"))), 1.0);
+fn importing(work: &Path) {
+    let importing = || import(work, "capture", "store");
+    let compress = &mut || once(&mut command("zstd", work, "-3 -T1 -c -f capture"));
+    let [imported, compressed] = in_turns([&mut || once(&mut importing()), compress]);
     row(
-        &format!("`import` of {:.0} MB", size(&work.join("capture")) / 1e6),
-        seconds,
-        imported,
-        ("`zstd -3 -T1`", compressed),
-        2.0,
+        "Size of `log/`",
+        megabytes,
+        size(&work.join("store/log")),
+        (COMPRESSOR, size(&work.join("capture.zst"))),
+        0.78,
     );
+    let what = format!("`import` of {:.0} MB", size(&work.join("capture")) / 1e6);
+    row(&what, seconds, imported, ("`zstd -3 -T1`", compressed), 1.5);
+    let [memory] = in_turns([&mut || with_peak(&mut importing()).1]);
+    let live = live_json(&work.join("store"));
+    row(&format!("Memory of that, for {} live", mebibytes(live)), mebibytes, memory, allowed_memory(live), 1.0);
+}
 
+/// The size of the JSON of the objects at the end of a store.
+pub fn live_json(store: &Path) -> f64 {
+    let state = Recording::from(Store::open(store).unwrap()).state(Scan::state_at(None)).unwrap().state;
+    state.objects().map(|version| version.object.size() as f64).sum()
+}
+
+fn reading(work: &Path) {
     let (object, moment) = busiest_object(work);
-    let others = driftlog_engine::rules().skip(OPENSHIFT_RULES);
-    let off = Vec::from_iter(others.map(|rule| format!("{}: {{mode: 'off'}}", rule.name))).join(", ");
-    std::fs::write(work.join("five.yaml"), format!("rules: {{{off}}}")).unwrap();
-    let history = format!("history {object}");
-    let get = format!("get {object} --at {moment} -o json");
-    let why = format!("why {object}");
-    let lines = ["replay --config five.yaml", "replay", &history, &get, "verify", &why];
-    let [mut five, mut all, mut history, mut get, mut verify, mut why] =
-        lines.map(|line| move || once(&mut driftlog(work, &format!("{line} --store store"))));
-    let decompress = &mut || zstd("-dc -f --long=27 capture.zst");
-    let [decompressed, times @ ..] =
-        in_turns([decompress, &mut five, &mut all, &mut history, &mut get, &mut verify, &mut why]);
-
-    let targets = [
-        ("`replay` of the store, five rules", 1.0),
-        ("`replay` of the store, all rules", 3.0),
-        ("`history` of one object", 0.25),
-        ("`get --at` of one object", 0.25),
-        ("`verify`", 2.0),
-        ("`why` of one object", 1.0),
+    let mut lines = vec![
+        ("`replay` of the store, every rule", "replay".into(), 2.0),
+        ("`history` of one object", format!("history {object}"), 0.2),
+        ("`get --at` of one object", format!("get {object} --at {moment} -o json"), 0.2),
+        ("`verify`", "verify".into(), 2.0),
     ];
-    for ((name, target), time) in targets.into_iter().zip(times) {
+    if !is_earlier() {
+        lines.push(("`why` of one object", format!("why {object}"), 1.0));
+    }
+    let reading = |line: &str| driftlog(work, &format!("{line} --store store"));
+    for (name, line, target) in lines {
+        let decompress = &mut || once(&mut command("zstd", work, "-dc -f --long=27 capture.zst"));
+        let [time, decompressed] = in_turns([&mut || once(&mut reading(&line)), decompress]);
         row(name, seconds, time, ("`zstd -dc`", decompressed), target);
     }
-
-    for name in ["capture", "capture.zst"] {
-        std::fs::remove_file(work.join(name)).unwrap();
-    }
+    note("Memory of `replay`", mebibytes(with_peak(&mut reading("replay")).1));
 }
 
 /// Returns the command-line name of the live object with the most events, and the time at which the capture ends.

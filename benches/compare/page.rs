@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use driftlog_tests::{Browser, BrowserKind, Served};
 
-use crate::measure::{self, note, quantile, row, seconds};
+use crate::measure::{self, quantile, seconds};
+use crate::table::{note, row};
 
 /// The share of the log that is there when `serve` starts. The rest is appended in steps.
 const INITIAL_SHARE: f64 = 0.7;

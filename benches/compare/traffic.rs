@@ -54,6 +54,10 @@ pub fn write(path: &Path, shape: Shape) -> Time {
     let mut quiet = pod(&mut writer.rng, "clusters-c0", 0);
     quiet["metadata"]["name"] = json!("quiet");
     writer.emit("ADDED", &mut quiet);
+    // This gives every history the same one finding.
+    let deleted_at = (start() - Span::days(1)).whole_seconds();
+    let metadata = json!({"namespace": "clusters-c0", "name": "stuck", "deletionTimestamp": deleted_at, "finalizers": ["example.com/hold"]});
+    writer.emit("ADDED", &mut json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
 
     // Keep only each pod's seed, because a hundred thousand whole pods would not fit in memory.
     let mut seeds: Vec<u64> = (0..shape.pods as u64).collect();

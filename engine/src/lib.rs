@@ -56,8 +56,8 @@ mod visibility;
 pub use deprecated::{Carried, Cited, Listed, Position, Reading, Sight, Wrote};
 pub use object::{
     FieldChange, FieldPath, Kind, KindName, KnownKind, LazyJson, MAX_OBJECT_BYTES, Noise, Object, ObjectError,
-    ObjectKey, ObjectRef, OwnerReference, Query, Selector, differences, first_unmet, is_manual_tool, json_tokens,
-    managers_of_change,
+    ObjectKey, ObjectRef, ObjectText, OwnerReference, Query, Selector, differences, first_unmet, is_manual_tool,
+    json_tokens, managers_of_change,
 };
 pub use record::*;
 pub use redact::{Redaction, Redactor, align_redaction, differs_only_in_redaction};

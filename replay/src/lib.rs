@@ -51,7 +51,7 @@ mod merge;
 mod query;
 
 pub use audit::backtest::{Backtest, BacktestDiff, backtest};
-pub use audit::explain::{Explanation, explain};
+pub use audit::explain::{Explanation, explain, explain_each};
 pub use audit::period::export_period;
 pub use audit::verify::{Expired, Failure, Verified, verify};
 pub use capture::{
@@ -63,6 +63,7 @@ pub use error::Error;
 pub use merge::import::{Imported, import};
 pub use query::changes::{NetChange, changes_between};
 pub use query::chart::{Chart, Lane, Mark, MarkKind, ObjectStatus};
+pub use query::current::{CurrentFindings, current_findings};
 pub use query::edits::{Edit, EditFeed};
 pub use query::export::{ExportFilter, export};
 pub use query::gaps::{Gap, GapFinder};

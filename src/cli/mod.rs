@@ -9,6 +9,7 @@ mod fleet;
 mod global_args;
 mod live;
 mod logging;
+mod memory;
 mod orders;
 mod permissions;
 mod recording;
@@ -55,9 +56,10 @@ pub fn run() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|first| first == JOB_ARGUMENT) {
         return exit::code(remote::job::read().and_then(|cli| cli.run(None)));
     }
-    let matches = Cli::command().get_matches();
+    let mut grammar = grammar();
+    let matches = grammar.get_matches_mut();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    exit::code(cli.run(CommandLine::of(&grammar(), &matches)))
+    exit::code(cli.run(CommandLine::of(&grammar, &matches)))
 }
 
 /// The description of the whole command line, with the global flags in each subcommand.
@@ -72,6 +74,7 @@ impl Cli {
     fn run(self, typed: Option<CommandLine>) -> anyhow::Result<Verdict> {
         let Cli { command, global } = self;
         logging::start(command.log_style());
+        memory::configure(&command);
 
         let mut screen = Screen::stdout();
         let from_daemon = typed.map_or(Ok(None), |line| remote::client::run(line, &command, &global, &mut screen));

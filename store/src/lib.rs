@@ -77,6 +77,7 @@ pub use log::cursor::{Checkpoint, Cursor, Item};
 pub use log::recovery::Recovery;
 pub use log::rewrite::Rewrite;
 pub use log::selection::Selection;
+pub use log::summary::{Decided, SegmentSummary};
 pub use log::tuning::Tuning;
 pub use reader::{SealedSegment, Store};
 pub use recorder::Recorder;

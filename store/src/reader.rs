@@ -120,6 +120,14 @@ impl Store {
         Ok(digests)
     }
 
+    /// The segments, without one that has expired and that retention is about to delete.
+    pub(crate) fn unexpired_segments(&self) -> Result<Vec<NumberedFile>> {
+        let mut segments = self.segments()?;
+        let expired = self.expired()?;
+        segments.retain(|segment| expired.as_ref().is_none_or(|expired| segment.number > expired.segment));
+        Ok(segments)
+    }
+
     /// The segments, oldest first. While an import is between its two renames, these are the old log's.
     pub(crate) fn segments(&self) -> Result<Vec<NumberedFile>> {
         let segments = list_segments(&self.dir.join(names::LOG))?;

@@ -65,11 +65,11 @@ impl Observation {
     /// The size of its objects as JSON.
     pub fn bytes(&self) -> usize {
         match self {
-            Observation::Listed { objects, .. } => objects.iter().map(|object| object.json().len()).sum(),
+            Observation::Listed { objects, .. } => objects.iter().map(|object| object.size()).sum(),
             Observation::Resumed { missed, .. } | Observation::Missed { events: missed, .. } => {
-                missed.iter().map(|event| event.object.json().len()).sum()
+                missed.iter().map(|event| event.object.size()).sum()
             }
-            Observation::Event(event) => event.object.json().len(),
+            Observation::Event(event) => event.object.size(),
             _ => 0,
         }
     }

@@ -4,10 +4,11 @@
 use std::collections::VecDeque;
 use std::hash::Hash;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::{GuardResult, PendingWrite, hold};
 use crate::state::{RECENT_WRITES, RecentWrite};
+use crate::step::case_map::CaseMap;
 use crate::{CaseId, Guard, Hold, Id, Impact, Name, ObjectKey, Remedy, Time};
 
 pub(super) fn check(write: &PendingWrite) -> GuardResult {
@@ -20,7 +21,7 @@ pub(super) fn check(write: &PendingWrite) -> GuardResult {
 
     let counts = write.counters.breaker.rules.get(&write.id.rule);
     let changes = counts.map_or(0, RuleCounts::changes);
-    let subjects = counts.map_or(0, |counts| counts.subjects.len());
+    let subjects = counts.map_or(0, |counts| counts.subjects);
     let share = format!("the rule changes {changes} of its {subjects} subjects");
     let limit = &write.limits().breaker;
     if changes > limit.subjects && changes * 100 > subjects * limit.percent {
@@ -41,14 +42,16 @@ pub(super) fn tripped_hold(remedy: &Remedy) -> Hold {
 #[derive(Default)]
 pub(crate) struct BreakerCounters {
     rules: HashMap<Name, RuleCounts>,
+    /// The cases whose rule applies to their subject.
+    applying: CaseMap<()>,
     /// The writes that still count, oldest first.
     recent_writes: VecDeque<RecentWrite>,
 }
 
 #[derive(Default)]
 struct RuleCounts {
-    /// The objects that the rule applies to.
-    subjects: HashSet<ObjectKey>,
+    /// How many objects the rule applies to.
+    subjects: usize,
     /// For each subject, the change that the rule would make without approval.
     wanted: HashMap<ObjectKey, Id>,
     /// The subjects of the recent writes.
@@ -69,11 +72,8 @@ impl BreakerCounters {
     /// Records whether a rule applies to a subject, and the change that it would make to it without approval.
     pub fn set_verdict(&mut self, id: &CaseId, applies: bool, wanted: Option<&Id>) {
         let rule = self.rules.entry(id.rule.clone()).or_default();
-        if applies {
-            rule.subjects.insert(id.subject.clone());
-        } else {
-            rule.subjects.remove(&id.subject);
-        }
+        let applied_before = if applies { self.applying.insert(id, ()) } else { self.applying.remove(id) }.is_some();
+        rule.subjects = rule.subjects + usize::from(applies) - usize::from(applied_before);
 
         let wanted_before = match wanted {
             Some(change) => rule.wanted.insert(id.subject.clone(), change.clone()),

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::json::Json;
 use super::metadata;
-use crate::Object;
+use crate::{Object, ObjectText};
 
 /// Controllers and tools write these annotations beside a real change, or all the time.
 const BOOKKEEPING_PREFIXES: [&str; 9] = [
@@ -29,10 +29,11 @@ type Field<'a> = (Cow<'a, str>, Json<'a>);
 impl Object {
     /// The object's labels, its annotations, and its top-level fields but the status, such as `spec` or `data`.
     pub fn intent(&self) -> Value {
-        let mut intent = Value::Object(parsed(self.content_fields()));
+        let text = self.text();
+        let mut intent = Value::Object(parsed(text.content_fields()));
         intent["metadata"] = json!({});
         for section in ["labels", "annotations"] {
-            let entries = parsed(self.metadata_field(section).into_iter().flat_map(entries));
+            let entries = parsed(text.metadata_field(section).into_iter().flat_map(entries));
             if !entries.is_empty() {
                 intent["metadata"][section] = entries.into();
             }
@@ -43,21 +44,25 @@ impl Object {
     /// Whether the two versions differ at most in their status and bookkeeping. It parses no values, so it is `false`
     /// for two spellings of the same one.
     pub fn differs_only_in_status(&self, other: &Object) -> bool {
+        let [own, other] = [self, other].map(Object::text);
         let mut others = other.unparsed_intent();
         let is_same = |own: Field| others.next().is_some_and(|other| own.0 == other.0 && own.1.is_identical(other.1));
-        self.unparsed_intent().all(is_same) && others.next().is_none()
+        own.unparsed_intent().all(is_same) && others.next().is_none()
     }
 
     /// The condition of this type in the object's status. It parses nothing else.
     pub fn condition(&self, name: &str) -> Option<Value> {
-        let conditions = self.root().get("status")?.get("conditions")?.items();
+        let text = self.text();
+        let conditions = text.root().get("status")?.get("conditions")?.items();
         let is_named = |it: &Json| it.get("type").and_then(Json::parse::<String>).is_some_and(|own| own == name);
         conditions.into_iter().find(is_named)?.parse()
     }
+}
 
+impl ObjectText {
     /// The fields of the intent, and those that say whether this is the same object and whether it is being deleted.
     fn unparsed_intent(&self) -> impl Iterator<Item = Field<'_>> {
-        let of_metadata = metadata::fields(self.json()).flat_map(|field| match &*field.name {
+        let of_metadata = metadata::fields(self).flat_map(|field| match &*field.name {
             b"annotations" => Vec::from_iter(entries(Json::Text(field.value))),
             name => {
                 let wanted =

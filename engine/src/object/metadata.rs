@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::json::{self, Json};
 use super::managed_fields::summary;
-use crate::{Kind, Name, Object, Time};
+use super::typed::scalar_text;
+use crate::{Kind, Name, Object, ObjectText, Time};
 
 /// One field of `metadata`.
 pub(super) struct MetadataField<'a> {
@@ -62,35 +63,42 @@ impl OwnerReference {
     }
 }
 
-impl Object {
+impl ObjectText {
     /// One field of `metadata`. Nothing is cached, but a call reads only the metadata up to that field.
     pub(crate) fn metadata_field(&self, name: &str) -> Option<Json<'_>> {
-        fields(self.json()).find(|field| *field.name == *name.as_bytes()).map(|field| Json::Text(field.value))
+        fields(self).find(|field| *field.name == *name.as_bytes()).map(|field| Json::Text(field.value))
     }
+}
 
+impl Object {
     /// The value of one annotation.
     pub fn annotation(&self, name: &str) -> Option<String> {
-        self.metadata_field("annotations")?.get(name)?.parse()
+        self.text().metadata_field("annotations")?.get(name)?.parse()
+    }
+
+    /// Like [`Object::annotation`], but a value that is not a string is converted to one.
+    pub(crate) fn annotation_text(&self, name: &str) -> Option<Name> {
+        self.text().metadata_field("annotations")?.get(name)?.parse().map(scalar_text)
     }
 
     /// The object's `creationTimestamp`.
     pub fn created_at(&self) -> Option<Time> {
-        self.metadata_field("creationTimestamp")?.parse()
+        self.text().metadata_field("creationTimestamp")?.parse()
     }
 
     /// The object's `deletionTimestamp`, which is set while it is being deleted.
     pub fn deleted_at(&self) -> Option<Time> {
-        self.metadata_field("deletionTimestamp")?.parse()
+        self.text().metadata_field("deletionTimestamp")?.parse()
     }
 
     /// The object's `metadata.finalizers`.
     pub fn finalizers(&self) -> Vec<Name> {
-        self.metadata_field("finalizers").into_iter().flat_map(Json::items).filter_map(Json::parse).collect()
+        self.text().metadata_field("finalizers").into_iter().flat_map(Json::items).filter_map(Json::parse).collect()
     }
 
     /// The items of `metadata.ownerReferences` that have a kind and a name. They are read again on each call.
     pub fn owner_references(&self) -> Vec<OwnerReference> {
-        let mut owners = self.metadata_field("ownerReferences").map(OwnerReference::list).unwrap_or_default();
+        let mut owners = self.text().metadata_field("ownerReferences").map(OwnerReference::list).unwrap_or_default();
         owners.retain(|owner| !owner.kind.name.is_empty() && !owner.name.is_empty());
         owners
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -53,8 +53,9 @@ projection! {
         generation: Option<i64>,
         creation_timestamp: Option<Time>,
         deletion_timestamp: Option<Time>,
-        labels: Strings,
-        annotations: Strings,
+        labels: Labels,
+        /// Only their type is checked, because annotations can be half of an object. Read them from the object.
+        annotations: UnreadMap,
         owner_references: OwnerUids,
     }
 
@@ -70,11 +71,8 @@ projection! {
 
 impl Meta {
     pub fn label(&self, name: &str) -> Option<&str> {
-        self.labels.get(name).map(Name::as_str)
-    }
-
-    pub fn annotation(&self, name: &str) -> Option<&str> {
-        self.annotations.get(name).map(Name::as_str)
+        let at = self.labels.binary_search_by(|(label, _)| label.as_str().cmp(name)).ok()?;
+        Some(&self.labels[at].1)
     }
 
     pub fn is_terminating(&self) -> bool {
@@ -156,6 +154,35 @@ impl Deref for Strings {
     }
 }
 
+/// [`Strings`] as a sorted list, which takes a fraction of the memory of a map.
+#[derive(Debug, Default, Deserialize)]
+#[serde(from = "Strings")]
+pub(crate) struct Labels(Box<[(Name, Name)]>);
+
+impl From<Strings> for Labels {
+    fn from(Strings(labels): Strings) -> Labels {
+        Labels(labels.into_iter().collect())
+    }
+}
+
+impl Deref for Labels {
+    type Target = [(Name, Name)];
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+/// A map of which nothing is kept.
+#[derive(Debug, Default)]
+pub(crate) struct UnreadMap;
+
+impl<'de> Deserialize<'de> for UnreadMap {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<UnreadMap, D::Error> {
+        BTreeMap::<Name, IgnoredAny>::deserialize(deserializer).map(|_| UnreadMap)
+    }
+}
+
 /// The uids in `ownerReferences`. A reference without a uid is skipped, so that the rest of the metadata stays
 /// readable.
 #[derive(Debug, Default)]
@@ -177,7 +204,7 @@ impl Deref for OwnerUids {
     }
 }
 
-fn scalar_text(value: Value) -> Name {
+pub(super) fn scalar_text(value: Value) -> Name {
     match value {
         Value::String(text) => text.into(),
         Value::Null => Name::default(),

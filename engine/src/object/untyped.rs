@@ -7,7 +7,7 @@ use crate::Object;
 
 /// `None` for a field that is absent or of another type.
 pub(crate) fn field<T: DeserializeOwned>(object: &Object, path: &[&str]) -> Option<T> {
-    path.iter().try_fold(object.root(), |json, name| json.get(name))?.parse()
+    path.iter().try_fold(object.text().root(), |json, name| json.get(name))?.parse()
 }
 
 /// The object's status, or null. It stays untyped, so that a field of the wrong type does not hide the others.

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::Reads;
 use crate::state::IndexKey;
 use crate::{Kind, Name, Object, ObjectKey, Query};
 
@@ -43,16 +42,16 @@ pub(crate) fn queries_for_key(key: &ObjectKey) -> [Query; 3] {
 }
 
 impl<Id: Clone + Ord> ReadIndex<Id> {
-    /// Records that a reader which read `old` last time has now read `new`.
-    pub fn replace(&mut self, id: &Id, old: &Reads, new: &Reads) {
-        for query in old.queries.difference(&new.queries) {
+    /// Records that a reader which made the queries in `old` last time has now made those in `new`. Both are sorted.
+    pub fn replace(&mut self, id: &Id, old: &[(Query, ChangeKind)], new: &[(Query, ChangeKind)]) {
+        let find = |list: &[(Query, ChangeKind)], query: &Query| {
+            list.binary_search_by(|(other, _)| other.cmp(query)).ok().map(|at| list[at].1)
+        };
+        for (query, _) in old.iter().filter(|(query, _)| find(new, query).is_none()) {
             self.remove(id, query);
         }
-
-        let changed = old.presences.symmetric_difference(&new.presences).filter(|query| new.queries.contains(query));
-        for query in new.queries.difference(&old.queries).chain(changed) {
-            let least = if new.presences.contains(query) { ChangeKind::AddedOrRemoved } else { ChangeKind::Updated };
-            self.insert(id, query, least);
+        for (query, least) in new.iter().filter(|(query, least)| find(old, query) != Some(*least)) {
+            self.insert(id, query, *least);
         }
     }
 

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::query_set::QuerySet;
 use crate::object::typed::{Meta, Projection};
 use crate::{CitedVersion, Evidence, Kind, Object, ObjectKey, PastEvent, Query, State, Version};
 
@@ -58,11 +59,11 @@ impl<P> Copy for Typed<'_, P> {}
 /// What one run of a rule, or one row of a view, has read.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Reads {
-    pub queries: BTreeSet<Query>,
+    pub queries: QuerySet,
     /// The queries that only asked whether there are objects, or how many. An update cannot change their answer.
-    pub presences: BTreeSet<Query>,
+    pub presences: QuerySet,
     /// The queries that matched too many objects, so that none was read.
-    pub overflows: BTreeSet<Query>,
+    pub overflows: QuerySet,
     /// The kinds that were never listed in full, so that a missing object proved nothing.
     pub lacking: BTreeSet<Kind>,
     /// Objects with a field of the wrong type, which were left out of the answers.
@@ -78,7 +79,9 @@ impl Reads {
             let wider = [None, query.namespace.as_deref()].map(|namespace| Query::all(query.kind.clone(), namespace));
             wider.iter().any(|wider| wider != query && self.queries.contains(wider))
         };
-        self.queries.iter().filter(|query| !implied(query)).cloned().collect()
+        let mut queries = Vec::from_iter(self.queries.iter().filter(|query| !implied(query)).cloned());
+        queries.shrink_to_fit();
+        queries
     }
 
     /// The queries, and the version of each object that they match.
@@ -89,7 +92,9 @@ impl Reads {
         let versions: BTreeMap<&ObjectKey, &Version> = found.map(|version| (version.object.key(), version)).collect();
         let objects =
             versions.values().map(|version| CitedVersion { seq: version.seq, object: version.object.reference() });
-        Arc::new(Evidence { objects: objects.collect(), queries, history: self.history.clone() })
+        let mut objects = Vec::from_iter(objects);
+        objects.shrink_to_fit();
+        Arc::new(Evidence { objects, queries, history: self.history.clone() })
     }
 }
 

@@ -13,8 +13,8 @@ use std::ops::Range;
 pub(super) const PREFIX: usize = 64;
 /// Enough for the last few hundred objects.
 pub(super) const SMALL_RING: usize = 1 << 20;
-/// Enough for the last few thousand objects.
-pub(super) const LARGE_RING: usize = 8 << 20;
+/// Enough for the last thousand objects or more.
+pub(super) const LARGE_RING: usize = 4 << 20;
 const RING_BYTES_PER_BUCKET: usize = 2048;
 /// The parts in one bucket. Parts that start alike and differ later have the same key, so a bucket needs several.
 const WAYS: usize = 5;

@@ -18,7 +18,8 @@ use crate::Object;
 /// with the value in `after`. There is rarely such a value, and without one the result is the same `Arc`.
 pub fn align_redaction(before: &Arc<Object>, after: &Object) -> Arc<Object> {
     static MARKS: LazyLock<Regex> = LazyLock::new(|| pattern(MARK.as_str()));
-    let [old_marks, new_marks] = [&**before, after].map(|it| MARKS.find_iter(it.json()).map(|mark| mark.as_bytes()));
+    let texts = [&**before, after].map(Object::text);
+    let [old_marks, new_marks] = texts.each_ref().map(|text| MARKS.find_iter(text).map(|mark| mark.as_bytes()));
     if !old_marks.eq(new_marks)
         && let (Ok(mut old), Ok(new)) = (before.value(), after.value())
         && align(&mut old, &new)

@@ -92,7 +92,7 @@ impl Redactor {
         Redactor { settings, fingerprint, ..*self }
     }
 
-    /// Uses a larger cache, which is faster on a long stream and takes 8 MiB in each thread that uses it.
+    /// Uses a larger cache, which is faster on a long stream and takes 4 MiB in each thread that uses it.
     pub fn for_bulk(self) -> Redactor {
         Redactor { cache_bytes: cache::LARGE_RING, ..self }
     }

@@ -60,7 +60,8 @@ pub struct Ledger {
 /// The unfinished finding and remedies, and the memory, of one rule on one subject.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Case {
-    pub finding: Option<Finding>,
+    /// It is boxed because most cases have only notes.
+    pub finding: Option<Box<Finding>>,
     pub remedies: Vec<Remedy>,
     pub memory: Memory,
 }
@@ -175,7 +176,7 @@ impl Ledger {
 
     /// The findings that are pending or open.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.cases.values().filter_map(|case| case.finding.as_ref())
+        self.cases.values().filter_map(|case| case.finding.as_deref())
     }
 
     /// The remedies that can still change.
@@ -193,7 +194,7 @@ impl Ledger {
         let cases = || self.cases.iter().filter(|(id, _)| subjects(&id.subject));
         let notes = cases().filter(|(_, case)| !case.memory.notes.is_empty());
         CarriedState {
-            findings: cases().filter_map(|(_, case)| case.finding.clone()).collect(),
+            findings: cases().filter_map(|(_, case)| case.finding.as_deref().cloned()).collect(),
             memories: notes.map(|(id, case)| (id.clone(), Memory { applied: None, ..case.memory.clone() })).collect(),
             expectations: self.expectations.only(&subjects),
         }
@@ -281,13 +282,16 @@ impl Ledger {
     pub(crate) fn apply_decision(&mut self, decision: &Decision) {
         match decision {
             Decision::Finding(finding) => self.edit(&CaseId::new(&finding.rule, &finding.subject.key), |case| {
-                case.finding = (finding.state != FindingState::Resolved).then(|| Finding::clone(finding));
+                case.finding = (finding.state != FindingState::Resolved).then(|| finding.clone());
             }),
             Decision::Dropped { case, .. } => self.edit(case, |case| case.finding = None),
             Decision::Remedy(remedy) => self.edit(&CaseId::new(&remedy.rule, &remedy.subject.key), |case| {
                 match case.remedies.iter_mut().find(|known| known.id == remedy.id) {
                     Some(known) => known.clone_from(remedy),
-                    None => case.remedies.push(Remedy::clone(remedy)),
+                    None => {
+                        case.remedies.reserve_exact(1);
+                        case.remedies.push(Remedy::clone(remedy));
+                    }
                 }
             }),
             Decision::Retired { case, remedy } => self.edit(case, |case| case.remedies.retain(|r| r.id != *remedy)),

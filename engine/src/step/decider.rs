@@ -6,14 +6,19 @@ use foldhash::HashMap;
 
 use super::Engine;
 use super::claims::Claims;
+use super::dirty::is_custom;
 use super::evaluate::Evaluation;
 use super::goals::step_states;
 use super::overlap::Overlaps;
 use super::scheduler::Scheduler;
 use crate::guardrails::Counters;
 use crate::guardrails::fresh_read::FreshReads;
+use crate::rules::custom::ParsedObjects;
 use crate::state::Case;
 use crate::{CaseId, Decision, FindingState, Id, Lesson, Memory, ReadResponse, Remedy, State, Time};
+
+/// They are boxed because a B-tree's nodes are half empty, and a batch can have very many.
+type Evaluations = BTreeMap<CaseId, Box<Evaluation>>;
 
 /// Each of the other files in this folder adds the methods for one stage.
 pub(super) struct Decider<'a> {
@@ -31,6 +36,8 @@ pub(super) struct Decider<'a> {
     pub requests: Vec<Decision>,
     /// What the rules have learned, in order. The ledger has it already.
     pub lessons: Vec<Lesson>,
+    /// What the custom rules have parsed for the subject that was evaluated last.
+    pub parsed: ParsedObjects,
     changed_cases: BTreeMap<CaseId, CaseChanges>,
 }
 
@@ -55,6 +62,7 @@ impl<'a> Decider<'a> {
             read_responses: BTreeMap::new(),
             requests: Vec::new(),
             lessons: Vec::new(),
+            parsed: ParsedObjects::default(),
             changed_cases: BTreeMap::new(),
         }
     }
@@ -64,10 +72,10 @@ impl<'a> Decider<'a> {
     }
 
     /// Returns the last evaluation of each case that was dirty.
-    pub fn evaluate_rules_and_update_findings(&mut self) -> BTreeMap<CaseId, Evaluation> {
+    pub fn evaluate_rules_and_update_findings(&mut self) -> Evaluations {
         let mut evaluations = BTreeMap::new();
         while self.has_dirty_cases() {
-            let evaluated = self.evaluate_dirty_cases();
+            let evaluated = self.evaluate_dirty_cases(&mut evaluations);
             // These are looked up before any finding of this round changes. Otherwise a case that is not dirty, which
             // only a rebuilt engine evaluates, would yield to a finding that the next round takes back.
             let overlaps = Vec::from_iter(evaluated.keys().map(|id| self.overlaps.of(self.state, id)));
@@ -87,16 +95,25 @@ impl<'a> Decider<'a> {
         evaluations
     }
 
-    fn evaluate_dirty_cases(&mut self) -> BTreeMap<CaseId, Evaluation> {
+    /// A custom rule that has nothing on its subject is finished at once, and its `earlier` evaluation is dropped. With
+    /// hundreds of rules, that is nearly every case.
+    fn evaluate_dirty_cases(&mut self, earlier: &mut Evaluations) -> Evaluations {
         let mut evaluations = BTreeMap::new();
         while let Some(id) = self.scheduler.pop_dirty() {
             let evaluation = self.evaluate(&id);
-            evaluations.insert(id, evaluation);
+            let wants_nothing = evaluation.fault.is_none() && evaluation.proposal.is_none();
+            if wants_nothing && is_custom(&id.rule) && !self.state.ledger.cases.contains_key(&id) {
+                self.scheduler.set_dependencies(&id, &evaluation.reads, evaluation.wake);
+                evaluations.remove(&id);
+                earlier.remove(&id);
+            } else {
+                evaluations.insert(id, Box::new(evaluation));
+            }
         }
         evaluations
     }
 
-    pub fn propose_and_dispatch_remedies(&mut self, evaluations: BTreeMap<CaseId, Evaluation>) {
+    pub fn propose_and_dispatch_remedies(&mut self, evaluations: Evaluations) {
         for (id, mut evaluation) in evaluations {
             let mut case = self.load_case(&id);
             let steps_before = step_states(&case);
@@ -110,7 +127,7 @@ impl<'a> Decider<'a> {
                 self.scheduler.mark_dirty(&id);
             }
             self.save_case(&id, case);
-            self.scheduler.set_dependencies(id, evaluation.reads, evaluation.wake);
+            self.scheduler.set_dependencies(&id, &evaluation.reads, evaluation.wake);
         }
     }
 
@@ -157,9 +174,10 @@ impl<'a> Decider<'a> {
         }
 
         self.track_changes(id);
+        case.remedies.shrink_to_fit();
         let cases = &mut self.state.ledger.cases;
         let old = if case.is_empty() { cases.remove(id) } else { cases.insert(id.clone(), case) };
-        self.update_overlaps(id, old.and_then(|old| old.finding).as_ref());
+        self.update_overlaps(id, old.and_then(|old| old.finding).as_deref());
     }
 
     /// The changes to a case in this batch. The first call remembers the case as it is, so it must come before any
@@ -190,7 +208,7 @@ impl CaseChanges {
         let has_finding_changed = !ended_findings.is_empty() || after.finding != before.finding;
         decisions.extend(ended_findings);
         if has_finding_changed && let Some(finding) = &after.finding {
-            decisions.push(Decision::Finding(Box::new(finding.clone())));
+            decisions.push(Decision::Finding(finding.clone()));
         }
 
         let if_changed =

@@ -140,7 +140,7 @@ impl Decider<'_> {
         signals: &Signals,
         mode: Mode,
     ) -> Evaluation {
-        let cx = Context::new(self.state, rule, &subject, signals, &self.overlaps.backlogs);
+        let cx = Context::new(self.state, rule, &subject, signals, &self.overlaps.backlogs, &self.parsed);
         cx.remove_note(DELETED_AT_NOTE);
         // Catching a panic is safe because a rule can change nothing but its context, whose notes are then dropped.
         let Ok(verdict) = catch_unwind(AssertUnwindSafe(|| (rule.evaluate)(&cx, &subject))) else {

@@ -31,7 +31,7 @@ impl Decider<'_> {
         };
 
         let now = self.now;
-        let finding = case.finding.get_or_insert_with(|| new_finding(id, subject.reference(), now));
+        let finding = case.finding.get_or_insert_with(|| new_finding(id, subject.reference(), now).into());
         let configured = self.state.ledger.settings.rule(rule.name).severity;
         let mut has_changed = describe_fault(finding, &fault, configured.or(fault.severity).unwrap_or(rule.severity));
 
@@ -65,7 +65,7 @@ impl Decider<'_> {
         fault: &Fault,
         evaluation: &Evaluation,
     ) {
-        let finding = case.finding.get_or_insert_with(|| new_finding(id, subject.clone(), self.now));
+        let finding = case.finding.get_or_insert_with(|| new_finding(id, subject.clone(), self.now).into());
         if finding.reason != fault.reason {
             // Whoever silenced the original fault did not know of this one.
             finding.silence = None;
@@ -89,7 +89,7 @@ impl Decider<'_> {
                 resolution: Some(why.into()),
                 escalation: None,
                 evidence: evidence.unwrap_or(finding.evidence),
-                ..finding
+                ..*finding
             }))
         };
         self.track_changes(id).ended_findings.push(decision);

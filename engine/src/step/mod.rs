@@ -7,8 +7,10 @@
 //! A case is one rule on one subject. It is dirty when something that it depends on has changed: an object that it
 //! read, a timer, a setting. Evaluating a case that is not dirty would change nothing, so the engine skips those.
 
+pub(crate) mod case_map;
 mod claims;
 mod decider;
+mod dirty;
 mod dispatch;
 mod driver;
 mod evaluate;

@@ -1,6 +1,8 @@
 //! Applies notices to cases. A notice is any input that is not an object: a restart, new settings, a change in a watch,
 //! or the API server's answer to a request.
 
+use std::collections::BTreeSet;
+
 use super::decider::Decider;
 use super::overlap::Overlaps;
 use crate::guardrails::{budget, fight};
@@ -9,16 +11,32 @@ use crate::rules::general;
 use crate::rules::openshift::facts::UPGRADE_STATUS;
 use crate::state::Case;
 use crate::{
-    Answer, Batch, CaseId, Change, CommandState, Guard, Id, Impact, Input, Kind, Notice, ObjectKey, Outcome, Query,
-    ReadResponse, Remedy, Time, Verb, Version,
+    Answer, Batch, Bookmark, CaseId, Change, CommandState, Guard, Id, Impact, Input, Kind, Notice, ObjectKey, Outcome,
+    Query, ReadResponse, Remedy, Time, Verb, Version,
 };
 
 impl Decider<'_> {
     /// The state has already been updated with these notices. This changes the cases, or marks them dirty.
     pub fn handle_notices(&mut self, batch: &Batch) {
+        let notices = || batch.inputs.iter().filter_map(Input::as_notice);
         let mut previous = None;
-        for notice in batch.inputs.iter().filter_map(Input::as_notice) {
+        for notice in notices() {
             self.handle_notice(notice, previous.replace(notice));
+        }
+        // A snapshot reports a kind once for each namespace, and each time would go through all its objects.
+        for kind in BTreeSet::from_iter(notices().filter_map(|notice| self.kind_with_new_coverage(notice))) {
+            self.coverage_changed(kind);
+        }
+    }
+
+    fn kind_with_new_coverage<'n>(&self, notice: &'n Notice) -> Option<&'n Kind> {
+        match notice {
+            Notice::Sight { scope, .. } => Some(&scope.kind),
+            // A bookmark changes the coverage only if it is the first that is heard of its scope.
+            Notice::Bookmark(Bookmark { scope, .. }) => {
+                self.state.ledger.coverage_of(scope).filter(|coverage| coverage.since == self.now).map(|_| &scope.kind)
+            }
+            _ => None,
         }
     }
 
@@ -39,13 +57,7 @@ impl Decider<'_> {
                 self.mark_backlogs_dirty();
                 self.scheduler.mark_all_dirty(self.state);
             }
-            Notice::Sight { scope, .. } => self.coverage_changed(&scope.kind),
-            Notice::Bookmark(bookmark) => {
-                // A bookmark changes the coverage only if it is the first that is heard of its scope.
-                if self.state.ledger.coverage_of(&bookmark.scope).is_some_and(|coverage| coverage.since == self.now) {
-                    self.coverage_changed(&bookmark.scope.kind);
-                }
-            }
+            Notice::Sight { .. } | Notice::Bookmark(_) => {}
             Notice::Answer { remedy, command, answer } => self.record_answer(remedy, *command, answer),
             Notice::Reading(response) => self.accept_read_response(response),
             Notice::Order(order) => match previous {

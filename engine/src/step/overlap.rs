@@ -34,7 +34,7 @@ impl Overlaps {
     pub fn new(state: &State) -> Overlaps {
         let mut overlaps = Overlaps::default();
         for (id, case) in &state.ledger.cases {
-            for key in reported_objects(case.finding.as_ref()) {
+            for key in reported_objects(case.finding.as_deref()) {
                 *overlaps.reported.entry(key.clone()).or_default() += 1;
             }
             overlaps.backlogs.case_changed(state, id);
@@ -126,7 +126,7 @@ impl Decider<'_> {
 
     /// Updates the overlaps after a case was saved, and marks the cases that they affect.
     pub fn update_overlaps(&mut self, id: &CaseId, old_finding: Option<&Finding>) {
-        let finding = self.state.ledger.cases.get(id).and_then(|case| case.finding.as_ref());
+        let finding = self.state.ledger.cases.get(id).and_then(|case| case.finding.as_deref());
         for key in self.overlaps.replace_finding(old_finding, finding) {
             for rule in general::RULES {
                 self.scheduler.mark_dirty_if_followed(self.state, &CaseId::new(rule.name, &key));

@@ -5,26 +5,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
-
+use super::case_map::CaseMap;
+use super::dirty::DirtyCases;
 use super::rules_by_kind::{AnyKindRule, RulesByKind};
 use crate::reads::{ChangeKind, ReadIndex, Reads};
 use crate::redact::versions_to_compare;
 use crate::rules::framework::{SeenEvent, Signals};
-use crate::{CaseId, Mode, Name, ObjectKey, Query, RuleInfo, Settings, Skipped, State, Time, Version};
+use crate::{CaseId, Kind, Mode, Name, ObjectKey, Query, RuleInfo, Settings, Skipped, State, Time, Version};
 
 /// No decision may depend on the order of the hash maps.
 #[derive(Default)]
 pub(super) struct Scheduler {
-    dirty: BTreeSet<CaseId>,
+    dirty: DirtyCases,
     /// The events of this batch that each dirty case is to see.
     signals: BTreeMap<CaseId, Signals>,
     rules: RulesByKind,
     /// The rules that have cases which the settings no longer give them. Events must still reach those cases, or a
     /// running engine would end them later than one that is rebuilt from a checkpoint, as in `verify`.
     rules_with_leftovers: BTreeSet<Name>,
-    dependencies: HashMap<CaseId, Dependencies>,
-    /// The reads in `dependencies`, indexed by query.
+    dependencies: CaseMap<Dependencies>,
+    /// The queries in `dependencies`, indexed by query.
     readers: ReadIndex<CaseId>,
     /// The timers in `dependencies`, earliest first.
     timers: BTreeSet<(Time, CaseId)>,
@@ -33,8 +33,28 @@ pub(super) struct Scheduler {
 /// What makes a case dirty.
 #[derive(Default)]
 struct Dependencies {
-    reads: Reads,
+    /// Most cases read only their subject. That query is not indexed, since the subject's events find the case anyway.
+    reads_subject: bool,
+    /// The other queries in order, each with the least change that can alter its answer.
+    queries: Box<[(Query, ChangeKind)]>,
+    /// See [`Reads::lacking`].
+    lacking: Box<[Kind]>,
     timer: Option<Time>,
+}
+
+impl Dependencies {
+    fn new(id: &CaseId, reads: &Reads, timer: Option<Time>) -> Dependencies {
+        let of_subject = Query::one(&id.subject);
+        let least =
+            |query| if reads.presences.contains(query) { ChangeKind::AddedOrRemoved } else { ChangeKind::Updated };
+        let others = reads.queries.iter().filter(|query| **query != of_subject);
+        Dependencies {
+            reads_subject: reads.queries.contains(&of_subject),
+            queries: others.map(|query| (query.clone(), least(query))).collect(),
+            lacking: reads.lacking.iter().cloned().collect(),
+            timer,
+        }
+    }
 }
 
 impl Scheduler {
@@ -58,7 +78,7 @@ impl Scheduler {
     }
 
     pub fn pop_dirty(&mut self) -> Option<CaseId> {
-        self.dirty.pop_first()
+        self.dirty.pop()
     }
 
     pub fn take_signals(&mut self, id: &CaseId) -> Signals {
@@ -73,7 +93,7 @@ impl Scheduler {
 
     /// Marks a case, unless its rule has nothing on that subject and waits for nothing.
     pub fn mark_dirty_if_followed(&mut self, state: &State, id: &CaseId) {
-        if self.dependencies.contains_key(id) || state.ledger.cases.contains_key(id) {
+        if self.dependencies.get(id).is_some() || state.ledger.cases.contains_key(id) {
             self.mark_dirty(id);
         }
     }
@@ -89,7 +109,7 @@ impl Scheduler {
         // A store can also have cases of a rule that this build does not have.
         self.dirty.extend(state.ledger.cases.keys().cloned());
         // A case that only waits for a time must lose its timer if its rule is now off.
-        self.dirty.extend(self.dependencies.keys().cloned());
+        self.dirty.extend(self.dependencies.iter().map(|(id, _)| id));
     }
 
     /// Marks every subject of a rule.
@@ -128,9 +148,11 @@ impl Scheduler {
         // This runs for every event, so one id is reused for all the rules.
         let mut id = CaseId::new("", key);
         let mut compared = None;
+        let dependent = self.dependencies.of_subject(key);
         let mut mark_case_of = |rule: &'static RuleInfo, is_subject: bool| {
             id.rule = Name::new_static(rule.name);
-            if !is_subject && !self.dependencies.contains_key(&id) && !state.ledger.cases.contains_key(&id) {
+            let is_dependent = dependent.binary_search_by(|(name, _)| name.cmp(&id.rule)).is_ok();
+            if !is_subject && !is_dependent && !state.ledger.cases.contains_key(&id) {
                 return;
             }
             if let Some(previous) = event.updated_from().filter(|_| rule.reads_changes) {
@@ -148,6 +170,8 @@ impl Scheduler {
         for rule in users.iter().flat_map(|users| &users.subject_of) {
             mark_case_of(rule, true);
         }
+        let readers_of_subject = dependent.iter().filter(|(_, dependencies)| dependencies.reads_subject);
+        self.dirty.extend(readers_of_subject.map(|(rule, _)| CaseId { rule: rule.clone(), subject: key.clone() }));
         if users.is_some_and(|users| users.is_looked_up_by_label) {
             self.dirty.extend(self.readers.by_label_or_owner(before, after));
         }
@@ -189,36 +213,40 @@ impl Scheduler {
 
     /// Records what a rule has just read, so that a note which changes later in this batch marks the case again.
     pub fn set_reads(&mut self, id: &CaseId, reads: &Reads) {
-        let dependencies = self.dependencies.entry(id.clone()).or_default();
-        if dependencies.reads != *reads {
-            self.readers.replace(id, &dependencies.reads, reads);
-            dependencies.reads.clone_from(reads);
-        }
+        let timer = self.dependencies.get(id).and_then(|old| old.timer);
+        self.replace_dependencies(id, Some(Dependencies::new(id, reads, timer)));
     }
 
     /// Records all that a case depends on, once the work on it is finished.
-    pub fn set_dependencies(&mut self, id: CaseId, reads: Reads, timer: Option<Time>) {
-        let old = self.dependencies.remove(&id).unwrap_or_default();
-        self.readers.replace(&id, &old.reads, &reads);
-        if old.timer != timer {
-            if let Some(time) = old.timer {
+    pub fn set_dependencies(&mut self, id: &CaseId, reads: &Reads, timer: Option<Time>) {
+        let has_any = !reads.queries.is_empty() || timer.is_some();
+        self.replace_dependencies(id, has_any.then(|| Dependencies::new(id, reads, timer)));
+    }
+
+    fn replace_dependencies(&mut self, id: &CaseId, new: Option<Dependencies>) {
+        let none = Dependencies::default();
+        let [before, after] = [self.dependencies.get(id), new.as_ref()].map(|it| it.unwrap_or(&none));
+        self.readers.replace(id, &before.queries, &after.queries);
+        if before.timer != after.timer {
+            if let Some(time) = before.timer {
                 self.timers.remove(&(time, id.clone()));
             }
-            if let Some(time) = timer {
+            if let Some(time) = after.timer {
                 self.timers.insert((time, id.clone()));
             }
         }
-        if !reads.queries.is_empty() || timer.is_some() {
-            self.dependencies.insert(id, Dependencies { reads, timer });
-        }
+        match new {
+            Some(new) => self.dependencies.insert(id, new),
+            None => self.dependencies.remove(id),
+        };
     }
 
     /// For each case that looked for a kind which is not recorded, its rule and those kinds, in no particular order.
     pub fn unknown_kinds(&self) -> impl Iterator<Item = Skipped> {
-        let affected = self.dependencies.iter().filter(|(_, dependencies)| !dependencies.reads.lacking.is_empty());
+        let affected = self.dependencies.iter().filter(|(_, dependencies)| !dependencies.lacking.is_empty());
         affected.map(|(id, dependencies)| Skipped {
-            rule: id.rule.clone(),
-            needs: dependencies.reads.lacking.iter().map(|kind| kind.name.clone()).collect(),
+            rule: id.rule,
+            needs: dependencies.lacking.iter().map(|kind| kind.name.clone()).collect(),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Keeps views current: marks the rows that an entry affects, and computes only those.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -51,18 +52,18 @@ pub struct ViewTracker {
 struct TrackedView {
     view: View,
     /// The subjects whose rows must be computed again. They are ordered so that changes come in the same order each time.
-    dirty: BTreeSet<ObjectKey>,
+    dirty: BTreeSet<Arc<ObjectKey>>,
     /// The objects that have changed and that some row may have read. Their readers are looked up once, when the
     /// changes are taken, because thousands of rows can read one object that changes thousands of times.
-    changed: HashSet<ObjectKey>,
-    row_checksums: HashMap<ObjectKey, u64>,
+    changed: HashSet<Arc<ObjectKey>>,
+    row_checksums: HashMap<Arc<ObjectKey>, u64>,
     checksum: u64,
     /// Most rows depend on their subject alone, and have no entry here.
-    dependencies: HashMap<ObjectKey, Dependencies>,
-    readers: ReadIndex<ObjectKey>,
+    dependencies: HashMap<Arc<ObjectKey>, Dependencies>,
+    readers: ReadIndex<Arc<ObjectKey>>,
     /// The kinds that any row has asked for. An event of another kind needs no lookup in `readers`.
     kinds_read: HashSet<Kind>,
-    timers: BTreeSet<(Time, ObjectKey)>,
+    timers: BTreeSet<(Time, Arc<ObjectKey>)>,
     /// How many rows ask for each row.
     requests: HashMap<ObjectKey, usize>,
     /// The checks that the rows were computed with.
@@ -121,7 +122,7 @@ impl ViewTracker {
 
 impl TrackedView {
     fn new(view: View, state: &State) -> TrackedView {
-        let keys = state.objects().map(|version| version.object.key());
+        let keys = state.objects().map(|version| version.object.shared_key());
         TrackedView {
             view,
             dirty: keys.filter(|key| (view.definition().is_subject)(&key.kind)).cloned().collect(),
@@ -145,13 +146,13 @@ impl TrackedView {
         match input.as_notice() {
             Some(Notice::Sight { scope, .. }) => self.coverage_changed(&scope.kind),
             Some(Notice::Bookmark(bookmark)) => self.coverage_changed(&bookmark.scope.kind),
-            Some(Notice::Lapsed { lease, .. }) => self.mark_subject_and_readers(lease),
+            Some(Notice::Lapsed { lease, .. }) => self.mark_subject_and_readers(&lease.clone().into()),
             Some(Notice::Order(_) | Notice::Carried(_)) => self.has_new_expectations = true,
             _ => {}
         }
     }
 
-    fn mark_subject_and_readers(&mut self, key: &ObjectKey) {
+    fn mark_subject_and_readers(&mut self, key: &Arc<ObjectKey>) {
         if (self.view.definition().is_subject)(&key.kind) && !self.dirty.contains(key) {
             self.dirty.insert(key.clone());
         }
@@ -161,8 +162,8 @@ impl TrackedView {
     }
 
     fn object_changed(&mut self, object: &Object) {
-        self.mark_subject_and_readers(object.key());
-        self.dirty.extend((self.view.definition().also_affects)(object));
+        self.mark_subject_and_readers(object.shared_key());
+        self.dirty.extend((self.view.definition().also_affects)(object).map(Arc::new));
     }
 
     /// A row that reads a whole kind may also depend on whether that kind was listed in full.
@@ -177,14 +178,15 @@ impl TrackedView {
         let checks = &state.ledger().settings().health;
         if self.view == View::Health && self.health_checks != *checks {
             self.health_checks = checks.clone();
-            self.dirty.extend(state.objects().map(|version| version.object.key().clone()));
+            self.dirty.extend(state.objects().map(|version| version.object.shared_key().clone()));
         }
     }
 
     /// One lesson can change the state of the other expectations of its kind, or push one out, so all rows are marked.
     fn follow_expectations(&mut self, state: &State) {
         if self.view == View::Expectations && std::mem::take(&mut self.has_new_expectations) {
-            self.dirty.extend(expectations::keys(state.ledger()).chain(self.row_checksums.keys().cloned()));
+            self.dirty
+                .extend(expectations::keys(state.ledger()).map(Arc::new).chain(self.row_checksums.keys().cloned()));
         }
     }
 
@@ -202,30 +204,29 @@ impl TrackedView {
 
     fn next_change(&mut self, state: &State, now: Time) -> Option<RowChange> {
         while let Some(key) = self.dirty.pop_first() {
-            let cx = RowContext::new(state, &key, now, self.requests.contains_key(&key));
+            let cx = RowContext::new(state, &key, now, self.requests.contains_key(&*key));
             let value = (self.view.definition().compute)(&cx);
             let inputs = cx.into_inputs();
             let row = Row::new(value, &inputs.reads.unreadable);
             self.set_dependencies(&key, inputs);
             if self.set_checksum(&key, row.as_ref()) {
-                return Some(RowChange { view: self.view, key, row });
+                return Some(RowChange { view: self.view, key: Arc::unwrap_or_clone(key), row });
             }
         }
         None
     }
 
     /// Returns whether the row differs from the one before.
-    fn set_checksum(&mut self, key: &ObjectKey, row: Option<&Row>) -> bool {
+    fn set_checksum(&mut self, key: &Arc<ObjectKey>, row: Option<&Row>) -> bool {
         let new = row.map(|row| row.checksum(key));
-        let old = match new {
-            Some(new) => self.row_checksums.insert(key.clone(), new),
-            None => self.row_checksums.remove(key),
-        };
+        // Inserting alone would keep the earlier version's copy of the key.
+        let old = self.row_checksums.remove(key);
+        self.row_checksums.extend(new.map(|new| (key.clone(), new)));
         self.checksum = self.checksum.wrapping_sub(old.unwrap_or(0)).wrapping_add(new.unwrap_or(0));
         old != new
     }
 
-    fn set_dependencies(&mut self, key: &ObjectKey, RowInputs { reads, due, requested }: RowInputs) {
+    fn set_dependencies(&mut self, key: &Arc<ObjectKey>, RowInputs { reads, due, requested }: RowInputs) {
         let new = Dependencies { queries: reads.queries.into_iter().collect(), due, requested };
         let old = self.dependencies.remove(key).unwrap_or_default();
 
@@ -247,7 +248,7 @@ impl TrackedView {
         }
     }
 
-    fn replace_queries(&mut self, key: &ObjectKey, old: &[Query], new: &[Query]) {
+    fn replace_queries(&mut self, key: &Arc<ObjectKey>, old: &[Query], new: &[Query]) {
         for query in old {
             self.readers.remove(key, query);
         }
@@ -266,14 +267,14 @@ impl TrackedView {
             *count -= 1;
             if *count == 0 {
                 self.requests.remove(&old);
-                self.dirty.insert(old);
+                self.dirty.insert(old.into());
             }
         }
         if let Some(new) = new {
             let count = self.requests.entry(new.clone()).or_default();
             *count += 1;
             if *count == 1 {
-                self.dirty.insert(new);
+                self.dirty.insert(new.into());
             }
         }
     }

@@ -26,7 +26,7 @@ impl Visibility {
             let case = Case {
                 finding: case.finding.clone().and_then(|finding| {
                     let sees_words = self.sees_words_of(&finding);
-                    self.of_finding(finding, sees_words)
+                    self.of_finding(*finding, sees_words).map(Box::new)
                 }),
                 remedies: case.remedies.iter().filter_map(|remedy| self.of_remedy(remedy.clone())).collect(),
                 memory: Memory::default(),

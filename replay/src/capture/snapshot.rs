@@ -116,7 +116,8 @@ pub(super) mod object_as_json {
     use serde_json::value::RawValue;
 
     pub fn serialize<S: Serializer>(object: &Arc<Object>, to: S) -> Result<S::Ok, S::Error> {
-        let json: &RawValue = serde_json::from_slice(object.json()).map_err(serde::ser::Error::custom)?;
+        let text = object.text();
+        let json: &RawValue = serde_json::from_slice(&text).map_err(serde::ser::Error::custom)?;
         (object.key(), json).serialize(to)
     }
 

@@ -1,6 +1,6 @@
 //! The latest version of each object in the merged history, for recognising duplicates.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use driftlog_engine::{Change, Event, Kind, Name, Object, ObjectKey, Scope, Span, Time};
@@ -22,9 +22,8 @@ pub(super) struct KnownObject {
 
 #[derive(Default)]
 pub(super) struct KnownObjects {
-    objects: HashMap<ObjectKey, KnownObject>,
-    /// The keys of `objects`, sorted for range queries.
-    keys: BTreeSet<ObjectKey>,
+    /// By kind, namespace and name. No inner map is empty.
+    objects: BTreeMap<Kind, BTreeMap<Name, BTreeMap<Name, KnownObject>>>,
     /// For the uid of each recently deleted object: its last resourceVersion, and the stream that reported it.
     deleted: HashMap<Name, (Name, StreamIndex)>,
     deleted_at: VecDeque<(Time, Name)>,
@@ -37,25 +36,20 @@ pub(super) fn is_same_object(a: &Object, b: &Object) -> bool {
 
 impl KnownObjects {
     pub fn get(&self, key: &ObjectKey) -> Option<&KnownObject> {
-        self.objects.get(key)
+        self.objects.get(&key.kind)?.get(&key.namespace)?.get(&key.name)
     }
 
     pub fn within<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a KnownObject> {
-        let first = ObjectKey::new(scope.kind.clone(), scope.namespace.as_deref().unwrap_or_default(), "");
-        self.keys.range(first..).take_while(|key| scope.contains(key)).filter_map(|key| self.get(key))
+        let namespaces = self.objects.get(&scope.kind).into_iter().flat_map(|of_kind| match &scope.namespace {
+            Some(namespace) => of_kind.range::<Name, _>(namespace..=namespace),
+            None => of_kind.range::<Name, _>(..),
+        });
+        namespaces.flat_map(|(_, named)| named.values())
     }
 
     /// The kind that a resource name such as `deployments` stands for, if any object of that kind is known.
     pub fn kind_of(&self, group: &str, resource: &str) -> Option<Kind> {
-        let mut from = ObjectKey::new(Kind { group: group.into(), name: Name::default() }, "", "");
-        loop {
-            let kind = &self.keys.range(from..).next().filter(|key| key.kind.group == group)?.kind;
-            if kind.has_plural(resource) {
-                return Some(kind.clone());
-            }
-            // Jump past the remaining objects of this kind.
-            from = ObjectKey::new(Kind { group: group.into(), name: format!("{}\0", kind.name).into() }, "", "");
-        }
+        self.objects.keys().find(|kind| kind.group == group && kind.has_plural(resource)).cloned()
     }
 
     /// Whether this version, a later one or the object's deletion has already come from a stream that `includes`
@@ -82,17 +76,27 @@ impl KnownObjects {
         if !event.change.removes() {
             self.deleted.remove(object.uid());
             let known = KnownObject { object: object.clone(), stream, is_watched };
-            if self.objects.insert(object.key().clone(), known).is_none() {
-                self.keys.insert(object.key().clone());
-            }
+            let ObjectKey { kind, namespace, name } = object.key().clone();
+            self.objects.entry(kind).or_default().entry(namespace).or_default().insert(name, known);
             return;
         }
 
-        self.objects.remove(object.key());
-        self.keys.remove(object.key());
+        self.remove(object.key());
         if event.change == Change::Deleted && !object.uid().is_empty() {
             self.deleted.insert(object.uid().into(), (object.resource_version().into(), stream));
             self.deleted_at.push_back((now, object.uid().into()));
+        }
+    }
+
+    fn remove(&mut self, key: &ObjectKey) {
+        let Some(of_kind) = self.objects.get_mut(&key.kind) else { return };
+        let Some(named) = of_kind.get_mut(&key.namespace) else { return };
+        named.remove(&key.name);
+        if named.is_empty() {
+            of_kind.remove(&key.namespace);
+        }
+        if of_kind.is_empty() {
+            self.objects.remove(&key.kind);
         }
     }
 

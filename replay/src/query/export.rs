@@ -196,7 +196,7 @@ impl Exporter<'_> {
             self.out.write_all(br#","partial":true"#)?;
         }
         self.out.write_all(br#","object":"#)?;
-        self.out.write_all(event.object.json())?;
+        self.out.write_all(&event.object.text())?;
         self.out.write_all(b"}\n")?;
 
         self.events += 1;

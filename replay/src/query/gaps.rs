@@ -34,6 +34,8 @@ impl Gap {
 pub struct GapFinder {
     watches: BTreeMap<Scope, Watch>,
     gaps: Vec<Gap>,
+    /// The time of the last entry, if it had no notice. The watches that are up were still so then.
+    unchanged_at: Option<Time>,
 }
 
 #[derive(Clone)]
@@ -50,6 +52,11 @@ impl GapFinder {
             ReplayStep::Start(state, _) => self.update(state, None),
             ReplayStep::Entry(entry, state) => {
                 let notices = || entry.batch.inputs.iter().filter_map(Input::as_notice);
+                // Only a notice starts or ends a watch, and there are hundreds of them to look at.
+                if notices().next().is_none() && !self.watches.is_empty() {
+                    self.unchanged_at = Some(state.time());
+                    return;
+                }
                 let stated_cause = notices().find_map(|notice| match notice {
                     Notice::Gap { reason } => Some(reason.as_str()),
                     _ => None,
@@ -66,6 +73,12 @@ impl GapFinder {
 
     /// `cause` is the reason to give for any watch that has just gone down.
     fn update(&mut self, state: &State, cause: Option<&str>) {
+        if let Some(time) = self.unchanged_at.take() {
+            self.watches
+                .values_mut()
+                .filter(|watch| watch.down_reason.is_none())
+                .for_each(|watch| watch.last_up = time);
+        }
         self.watches.retain(|scope, _| state.ledger().coverage_of(scope).is_some());
         for (scope, coverage) in state.ledger().coverage().filter(|(_, coverage)| coverage.known) {
             let is_down = matches!(coverage.status, WatchStatus::Down | WatchStatus::Forbidden);

@@ -4,6 +4,7 @@
 
 pub(crate) mod changes;
 pub(crate) mod chart;
+pub(crate) mod current;
 pub(crate) mod edits;
 pub(crate) mod export;
 mod fields;
@@ -11,4 +12,5 @@ pub(crate) mod gaps;
 pub(crate) mod history;
 pub(crate) mod report;
 pub(crate) mod state;
+pub(crate) mod triggers;
 pub(crate) mod why;

@@ -32,12 +32,13 @@ impl Report {
     pub fn apply(&mut self, step: ReplayStep) {
         match step {
             ReplayStep::Start(state, _) => {
-                for finding in state.ledger().findings() {
-                    self.put_finding(finding);
-                }
-                for remedy in state.ledger().remedies() {
-                    self.put_remedy(remedy);
-                }
+                // This is the order in which a replay of the earlier entries would have come across them.
+                let mut findings = Vec::from_iter(state.ledger().findings());
+                findings.sort_by_key(|finding| finding.first_seen);
+                findings.into_iter().for_each(|finding| self.put_finding(finding));
+                let mut remedies = Vec::from_iter(state.ledger().remedies());
+                remedies.sort_by_key(|remedy| remedy.decided_at);
+                remedies.into_iter().for_each(|remedy| self.put_remedy(remedy));
             }
             ReplayStep::Entry(entry, _) => {
                 for notice in entry.batch.inputs.iter().filter_map(Input::as_notice) {
@@ -85,6 +86,12 @@ impl Report {
             command.attempts.sort_by_key(|attempt| attempt.at);
         }
         self.remedies.insert(latest.id.clone(), (order, latest));
+    }
+
+    /// Keeps only these findings and their remedies.
+    pub(crate) fn keep_findings(&mut self, is_kept: impl Fn(&Id) -> bool) {
+        self.findings.retain(|id, _| is_kept(id));
+        self.remedies.retain(|_, (_, remedy)| remedy.finding.as_ref().is_some_and(&is_kept));
     }
 
     /// The findings, in the order in which they first appeared. Those that cleared while still pending are left out.

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use driftlog_engine::{Finding, Health, View, health, is_read};
-use driftlog_replay::{ReplayResult, Report, Scan};
+use driftlog_engine::{Finding, Health, Name, View, health, is_read};
+use driftlog_replay::{ReplayResult, Report, Scan, current_findings};
 
 use crate::cli::args::{At, FailOn, NamespaceFilter, Output, check_rule};
 use crate::cli::exit::Verdict;
@@ -50,21 +50,15 @@ impl Args {
     }
 
     fn answer(&self, opened: &OpenRecording, screen: &mut Screen) -> Result<Answer> {
-        // Health needs the objects. A store has it ready, but standard input can be read only once.
-        let needs_objects = opened.store().is_none();
-        let scan = Scan::default().until(self.at.time).with_expired().kinds(move |_| needs_objects);
-        let (report, result) = Report::of(&opened.recording, scan)?;
+        let (report, resolved, result) = self.read(opened)?;
         let mut findings = report.findings();
-        check_rule(self.rule.as_deref(), &result.state, findings.iter().map(|finding| finding.rule.as_str()))?;
-
+        let rules = findings.iter().map(|finding| &finding.rule).chain(resolved.iter().map(|(rule, _)| rule));
+        check_rule(self.rule.as_deref(), &result.state, rules.map(Name::as_str))?;
         let mut warnings = opened.warnings(&result, is_read);
         warn_and_keep(&mut warnings, self.rule.as_ref().and_then(|rule| unrecorded::for_rule(rule, &result.state)));
 
         let as_of = as_of(&result);
-        findings.retain(|finding| {
-            self.rule.as_ref().is_none_or(|rule| finding.rule == rule)
-                && self.namespace.includes(&finding.subject.key.namespace)
-        });
+        findings.retain(|finding| self.includes(&finding.rule, &finding.subject.key.namespace));
         let is_shown = |finding: &&Finding| self.all || finding.resolved_at.is_none() && !as_of.is_silenced(finding);
         let (shown, hidden): (Vec<_>, Vec<_>) = findings.into_iter().partition(is_shown);
         let shown_ids: HashSet<_> = shown.iter().map(|finding| &finding.id).collect();
@@ -90,14 +84,32 @@ impl Args {
             print_findings(screen, &shown, &remedies, as_of);
             screen.flush();
         }
-        if !hidden.is_empty() {
-            inform(format_args!("--all adds {}.", count(hidden.len(), "resolved or silenced finding")));
+        let hidden = hidden.len() + resolved.iter().filter(|(rule, namespace)| self.includes(rule, namespace)).count();
+        if hidden > 0 {
+            inform(format_args!("--all adds {}.", count(hidden, "resolved or silenced finding")));
         }
         if !result.skipped.is_empty() && warnings.is_empty() {
             let rules = count(result.skipped.len(), "rule");
             inform(format_args!("{rules} lacked data for some kinds; `status` or `replay` says which."));
         }
         Ok(Answer { verdict, summary, json: None })
+    }
+
+    /// Without `--all`, the resolved findings are not in the report. Of each, only its rule and namespace are returned.
+    fn read(&self, opened: &OpenRecording) -> Result<(Report, Vec<(Name, Name)>, ReplayResult)> {
+        if !self.all {
+            let (current, result) = current_findings(&opened.recording, self.at.time)?;
+            return Ok((current.report, current.resolved, result));
+        }
+        // Health needs the objects. A store has it ready, but standard input can be read only once.
+        let needs_objects = opened.store().is_none();
+        let scan = Scan::default().until(self.at.time).with_expired().kinds(move |_| needs_objects);
+        let (report, result) = Report::of(&opened.recording, scan)?;
+        Ok((report, Vec::new(), result))
+    }
+
+    fn includes(&self, rule: &str, namespace: &str) -> bool {
+        self.rule.as_ref().is_none_or(|wanted| wanted == rule) && self.namespace.includes(namespace)
     }
 
     fn count_failing(&self, opened: &OpenRecording, result: &ReplayResult) -> Result<usize> {

@@ -21,7 +21,10 @@ pub fn text_of(incident: &Incident, relations: &[Relation]) -> String {
         } else {
             "MODIFIED"
         };
-        format!("{{\"time\":\"{time}\",\"type\":\"{change}\",\"object\":{}}}\n", String::from_utf8_lossy(object.json()))
+        format!(
+            "{{\"time\":\"{time}\",\"type\":\"{change}\",\"object\":{}}}\n",
+            String::from_utf8_lossy(&object.text())
+        )
     };
 
     text.extend(initial.iter().map(&mut line_of));

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use driftlog_engine::{Finding, ObjectKey, Span, State};
-use driftlog_replay::{Chart, Gap, explain};
+use driftlog_replay::{Chart, Gap, explain, explain_each};
 
 use super::decisions;
 use super::lanes::{self, DrawnLanes, Focus, Range, Selection, Window};
@@ -115,10 +115,13 @@ impl IncidentReport {
         report.add_limits(basis, &moment);
 
         findings.sort_by_key(|finding| Reverse(finding.severity));
-        for finding in findings.iter().take(MAX_EXPLAINED) {
-            let (explained, result) = explain(&basis.source.recording, finding.id.as_str())?;
-            report.body.blank();
-            report.body.append(explanation::page(&explained, &result, MAX_LISTED));
+        let ids = Vec::from_iter(findings.iter().take(MAX_EXPLAINED).map(|finding| finding.id.as_str()));
+        if !ids.is_empty() {
+            let (explanations, result) = explain_each(&basis.source.recording, &ids)?;
+            for explained in &explanations {
+                report.body.blank();
+                report.body.append(explanation::page(explained, &result, MAX_LISTED));
+            }
         }
         if findings.len() > MAX_EXPLAINED {
             report.body.prose(format_args!(

@@ -38,7 +38,7 @@ impl ResponseFormat {
     pub fn one(&self, object: &Arc<Object>, now: Time) -> ApiResult<Vec<u8>> {
         match self.table {
             Some(_) => self.list(&[object], json!({"resourceVersion": object.resource_version()}), now),
-            None => Ok(object.json().into()),
+            None => Ok(object.text().to_vec()),
         }
     }
 
@@ -47,9 +47,14 @@ impl ResponseFormat {
             // The recorded bytes of each object are copied without parsing them.
             let kind = json!(self.list_kind);
             let api_version = json!(self.api_version);
-            let head = format!(r#"{{"kind":{kind},"apiVersion":{api_version},"metadata":{metadata},"items":["#);
-            let items: Vec<&[u8]> = objects.iter().map(|object| object.json()).collect();
-            return Ok([head.as_bytes(), &items.join(&b','), b"]}"].concat());
+            let mut list =
+                format!(r#"{{"kind":{kind},"apiVersion":{api_version},"metadata":{metadata},"items":["#).into_bytes();
+            for (index, object) in objects.iter().enumerate() {
+                list.extend((index > 0).then_some(b','));
+                list.extend_from_slice(&object.text());
+            }
+            list.extend(b"]}");
+            return Ok(list);
         };
 
         let definitions = table.columns.titles().map(|(title, is_wide)| {

@@ -82,12 +82,14 @@ impl ObjectRequest<'_> {
         let version = self.request.parameter("resourceVersion").filter(|version| *version != "0");
         let too_old = || Status::new(410, "a watch of the past starts from a list's resourceVersion: list again");
         let at = version.map(|version| moment_in(version).ok_or_else(too_old)).transpose()?.or(self.at);
+        let log_size = self.store.log_size();
         let first = self.store.state_at(at)?;
         let watch = Watch {
             store: self.store.clone(),
             filter: self.filter()?,
             format: self.format(),
             begins_with_state: version.is_none(),
+            log_size,
             timeout: number(self.request, "timeoutSeconds")?.filter(|seconds| *seconds > 0).map(Duration::from_secs),
         };
         Ok(Reply::stream(JSON, move |sink| watch.run(first, sink)))

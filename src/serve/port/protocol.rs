@@ -69,7 +69,7 @@ impl From<State> for PendingWork {
         let targets = state.objects().map(|Version { seq, object }| Target {
             key: object.key().clone(),
             seq: *seq,
-            json: String::from_utf8_lossy(object.json()).into(),
+            json: String::from_utf8_lossy(&object.text()).into(),
         });
         PendingWork { ledger: state.ledger().clone(), targets: targets.collect() }
     }

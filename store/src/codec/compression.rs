@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use zstd::stream::raw::{InBuffer, Operation, OutBuffer};
+use zstd::stream::raw::{CParameter, InBuffer, Operation, OutBuffer};
 
-const ZSTD_LEVEL: i32 = 3;
-/// The limit on the decompressed records of one commit. The largest commits are checkpoints, which take about a tenth
-/// of the size of the live objects' JSON.
-const MAX_COMMIT_BYTES: usize = 2 << 30;
+/// This makes the log about 8% smaller than level 3 does. The levels above it take much longer and gain little.
+const ZSTD_LEVEL: i32 = 7;
+/// The level's own table of matches is twice as large, and makes the log less than 1% smaller.
+const HASH_LOG: u32 = 19;
 
 /// Compresses one block.
 pub(crate) struct BlockCompressor {
@@ -18,7 +18,9 @@ pub(crate) struct BlockCompressor {
 
 impl BlockCompressor {
     pub fn new() -> io::Result<BlockCompressor> {
-        Ok(BlockCompressor { stream: zstd::stream::write::Encoder::new(Vec::new(), ZSTD_LEVEL)?, input_bytes: 0 })
+        let mut stream = zstd::stream::write::Encoder::new(Vec::new(), ZSTD_LEVEL)?;
+        stream.set_parameter(CParameter::HashLog(HASH_LOG))?;
+        Ok(BlockCompressor { stream, input_bytes: 0 })
     }
 
     /// Returns the payload of the block's next data frame.
@@ -38,17 +40,24 @@ impl Decompressor {
         zstd::stream::raw::Decoder::new().map(Decompressor)
     }
 
-    /// Appends the records in a data frame's payload to `records`.
-    pub fn decompress(&mut self, starts_block: bool, payload: &[u8], records: &mut Vec<u8>) -> io::Result<()> {
+    /// Appends the records in a data frame's payload to `records`. Fails if they take more than `limit` bytes.
+    pub fn decompress(
+        &mut self,
+        starts_block: bool,
+        payload: &[u8],
+        records: &mut Vec<u8>,
+        limit: usize,
+    ) -> io::Result<()> {
         if starts_block {
             self.0.reinit()?;
         }
+        let before = records.len();
         let mut input = InBuffer::around(payload);
         loop {
             records.reserve(256 << 10);
             let filled = records.len();
             self.0.run(&mut input, &mut OutBuffer::around_pos(records, filled))?;
-            if records.len() > MAX_COMMIT_BYTES {
+            if records.len() - before > limit {
                 return Err(io::Error::other("it is larger than any commit"));
             }
             // zstd may have more to give as long as it fills the whole buffer.

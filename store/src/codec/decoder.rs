@@ -1,7 +1,5 @@
 //! Turns records back into checkpoints and entries, rebuilding only the objects that the reader wants.
 
-use std::sync::Arc;
-
 use driftlog_engine::{Batch, Entry, Event, Input, Kind, Ledger, Notice, Object, ObjectKey, State, Time, Version};
 use serde::de::DeserializeOwned;
 
@@ -9,14 +7,20 @@ use super::deferred_deltas::{DeferredDeltas, DeferredId, DeltaBase};
 use super::encoder::Slot;
 use super::filter::Filter;
 use super::fingerprint::FingerprintCollector;
-use super::lazy_version::{BaseVersion, LazyVersion};
 use super::record::{self, LiveObject, LogPosition, ObjectReference, change_from_code, from_bincode, tag, take_record};
 
 /// The cache of kinds is searched linearly, so it stays small.
 const MAX_CACHED_KINDS: usize = 64;
+const DOES_NOT_FIT: &str = "a delta does not fit its base";
 
 pub(crate) enum Decoded {
     Checkpoint(Box<State>),
+    Entry(Entry),
+}
+
+/// A checkpoint or an entry whose records may not all have been read.
+enum Unfinished {
+    Checkpoint(Box<Ledger>),
     Entry(Entry),
 }
 
@@ -36,8 +40,8 @@ type Result<T> = std::result::Result<T, DecodeError>;
 
 /// What the decoder keeps of the object in a slot.
 enum SlotState {
-    /// The reader wants the object. The second field is the same version, as the base of the next delta.
-    Wanted(Slot, BaseVersion),
+    /// The reader wants the object.
+    Wanted(Slot),
     /// The reader wants the object's kind but not its name. It may still be the base of an object that is wanted.
     Deferred(DeferredId),
     /// The reader does not want the object's kind.
@@ -61,6 +65,7 @@ pub(crate) struct Decoder {
     /// The kinds that were seen, each with the filter's answer.
     kind_cache: Vec<(Kind, bool)>,
     deferred: DeferredDeltas,
+    unfinished: Option<Unfinished>,
     pub position: LogPosition,
     /// The number of events that were read, including those of unwanted objects.
     pub events: u64,
@@ -77,10 +82,11 @@ impl Decoder {
     pub fn new(filter: Filter, position: LogPosition, slots: Vec<Option<Slot>>) -> Decoder {
         Decoder {
             live_objects: slots.iter().flatten().count() as u64,
-            slots: slots.into_iter().map(|slot| slot.map_or(SlotState::Deleted, SlotState::whole)).collect(),
+            slots: slots.into_iter().map(|slot| slot.map_or(SlotState::Deleted, SlotState::Wanted)).collect(),
             filter,
             kind_cache: Vec::new(),
             deferred: DeferredDeltas::default(),
+            unfinished: None,
             position,
             events: 0,
             fingerprints: None,
@@ -90,12 +96,40 @@ impl Decoder {
 
     /// The slots for an encoder that continues the segment.
     pub fn into_slots(self) -> Vec<Option<Slot>> {
-        let wanted = |state| if let SlotState::Wanted(slot, _) = state { Some(slot) } else { None };
+        let wanted = |state| if let SlotState::Wanted(slot) = state { Some(slot) } else { None };
         self.slots.into_iter().map(wanted).collect()
     }
 
-    /// Removes the next checkpoint or entry from the start of `records`, which must not end in the middle of one.
-    pub fn next(&mut self, records: &mut &[u8]) -> Result<Option<Decoded>> {
+    /// Removes the next checkpoint or entry from the start of `records`.
+    ///
+    /// Unless they end a commit, their last checkpoint or entry may go on. It is then kept for the next call.
+    pub fn next(&mut self, records: &mut &[u8], ends_commit: bool) -> Result<Option<Decoded>> {
+        let Some(mut unfinished) = self.unfinished.take().map_or_else(|| self.begin(records), |it| Ok(Some(it)))?
+        else {
+            return Ok(None);
+        };
+        match &mut unfinished {
+            Unfinished::Checkpoint(_) => self.decode_objects(records)?,
+            Unfinished::Entry(entry) => self.decode_entry(entry, records)?,
+        }
+        if records.is_empty() && !ends_commit {
+            self.unfinished = Some(unfinished);
+            return Ok(None);
+        }
+        Ok(Some(match unfinished {
+            Unfinished::Checkpoint(ledger) => {
+                let versions = self.slots.iter().filter_map(SlotState::wanted).map(|slot| slot.version.clone());
+                Decoded::Checkpoint(Box::new(State::restore(*ledger, versions)))
+            }
+            Unfinished::Entry(entry) => {
+                self.position.seq = entry.end();
+                Decoded::Entry(entry)
+            }
+        }))
+    }
+
+    /// Removes the first record of a checkpoint or an entry.
+    fn begin(&mut self, records: &mut &[u8]) -> Result<Option<Unfinished>> {
         while let Some(body) = take_if(records, tag::BLOCK)? {
             let position: LogPosition = from_bincode(body)?;
             if self.position.seq != 0 && self.position != position {
@@ -103,12 +137,14 @@ impl Decoder {
             }
             self.position = position;
         }
-
         if let Some(body) = take_if(records, tag::CHECKPOINT)? {
-            return Ok(Some(Decoded::Checkpoint(self.decode_checkpoint(from_json(body)?, records)?)));
+            return Ok(Some(Unfinished::Checkpoint(from_json(body)?)));
         }
         if let Some(body) = take_if(records, tag::BATCH)? {
-            return Ok(Some(Decoded::Entry(self.decode_entry(from_bincode(body)?, records)?)));
+            self.position.micros = self.position.micros.saturating_add(from_bincode(body)?);
+            let time = Time::from_micros(self.position.micros);
+            let batch = Batch { seq: self.position.seq, time, inputs: Vec::new() };
+            return Ok(Some(Unfinished::Entry(Entry { batch, decisions: Vec::new() })));
         }
         match records.first() {
             None => Ok(None),
@@ -117,25 +153,23 @@ impl Decoder {
         }
     }
 
-    fn decode_checkpoint(&mut self, ledger: Ledger, records: &mut &[u8]) -> Result<Box<State>> {
+    fn decode_objects(&mut self, records: &mut &[u8]) -> Result<()> {
         while let Some(body) = take_if(records, tag::LIVE)? {
             let live: LiveObject = from_bincode(body)?;
             self.add_object(live.key, live.sibling, live.seq, live.delta)?;
         }
-        let versions = self.slots.iter().filter_map(SlotState::wanted).map(|slot| slot.version.clone());
-        Ok(Box::new(State::restore(ledger, versions)))
+        Ok(())
     }
 
-    fn decode_entry(&mut self, elapsed_micros: i64, records: &mut &[u8]) -> Result<Entry> {
-        self.position.micros = self.position.micros.saturating_add(elapsed_micros);
-        let time = Time::from_micros(self.position.micros);
-        let mut batch = Batch { seq: self.position.seq, time, inputs: Vec::new() };
-        loop {
+    fn decode_entry(&mut self, Entry { batch, decisions }: &mut Entry, records: &mut &[u8]) -> Result<()> {
+        while decisions.is_empty() {
             if let Some(body) = take_if(records, tag::EVENT)? {
                 batch.inputs.push(self.decode_event(body, batch.end())?);
             } else if let Some(body) = take_if(records, tag::NOTICE)? {
                 let notice: Box<Notice> = from_json(body)?;
-                if let (Some(fingerprints), Some((_, write))) = (&mut self.fingerprints, notice.audited_write(time)) {
+                if let (Some(fingerprints), Some((_, write))) =
+                    (&mut self.fingerprints, notice.audited_write(batch.time))
+                {
                     fingerprints.collect_name(&write.namespace, &write.name);
                 }
                 batch.inputs.push(Input::Notice(notice));
@@ -143,18 +177,14 @@ impl Decoder {
                 break;
             }
         }
-
-        let mut entry = Entry { batch, decisions: Vec::new() };
         while let Some(body) = take_if(records, tag::DECISION)? {
-            entry.decisions.push(from_json(body)?);
+            decisions.push(from_json(body)?);
         }
-
         // An unknown record may belong to this entry, and a part of an entry must never be returned.
-        if let Some(tag) = records.first().filter(|tag| **tag > tag::DECISION) {
-            return Err(DecodeError::NewerRecord(*tag));
+        match records.first().filter(|tag| **tag > tag::DECISION) {
+            Some(tag) => Err(DecodeError::NewerRecord(*tag)),
+            None => Ok(()),
         }
-        self.position.seq = entry.end();
-        Ok(entry)
     }
 
     fn decode_event(&mut self, body: &[u8], seq: u64) -> Result<Input> {
@@ -194,8 +224,10 @@ impl Decoder {
         let state = state.ok_or("an event is about an object that is not there")?;
         let chain = || if is_stored_whole { DeltaChain::EMPTY } else { state.chain().unwrap_or(DeltaChain::EMPTY) };
         match &*state {
-            SlotState::Wanted(last, _) => {
-                *state = SlotState::lazy(last.version.object.key().clone(), seq, chain(), delta, &self.deferred)?;
+            SlotState::Wanted(Slot { version: Version { object: last, .. }, .. }) => {
+                let DeltaChain { base, depth } = chain();
+                let json = self.deferred.resolve(base, delta, last.blob().similarity()).ok_or(DOES_NOT_FIT)?;
+                *state = SlotState::of(last.with_blob(json), seq, depth);
             }
             SlotState::Deferred(_) => *state = SlotState::Deferred(self.deferred.defer(chain().base, delta)),
             SlotState::Skipped | SlotState::Deleted => {}
@@ -216,7 +248,9 @@ impl Decoder {
             Some(kind) => {
                 let chain = self.chain_of_sibling(sibling).ok_or("a delta is against an object that is not there")?;
                 if self.filter.name.as_ref().is_none_or(|wanted| wanted.matches(&key)) {
-                    SlotState::lazy(ObjectKey::new(kind, key.namespace, key.name), seq, chain, delta, &self.deferred)?
+                    let key = ObjectKey::new(kind, key.namespace, key.name);
+                    let json = self.deferred.resolve(chain.base, delta, key.similarity()).ok_or(DOES_NOT_FIT)?;
+                    SlotState::of(Object::from_blob(key, json), seq, chain.depth)
                 } else {
                     SlotState::Deferred(self.deferred.defer(chain.base, delta))
                 }
@@ -257,27 +291,19 @@ struct DeltaChain {
 }
 
 impl DeltaChain {
-    const EMPTY: DeltaChain = DeltaChain { base: DeltaBase::Available(BaseVersion::Empty), depth: 0 };
+    const EMPTY: DeltaChain = DeltaChain { base: DeltaBase::Available(None), depth: 0 };
 }
 
 impl SlotState {
-    fn whole(slot: Slot) -> SlotState {
-        let base = BaseVersion::Whole(slot.version.object.clone());
-        SlotState::Wanted(slot, base)
-    }
-
-    fn lazy(key: ObjectKey, seq: u64, chain: DeltaChain, delta: &[u8], deferred: &DeferredDeltas) -> Result<SlotState> {
-        let json = deferred.resolve(chain.base).and_then(|base| LazyVersion::new(base, delta));
-        let json = json.ok_or("a delta does not fit its base")?;
-        let object = Arc::new(Object::from_store_lazily(key, json.clone()));
-        Ok(SlotState::Wanted(Slot { version: Version { seq, object }, depth: chain.depth }, BaseVersion::Lazy(json)))
+    fn of(object: Object, seq: u64, depth: u32) -> SlotState {
+        SlotState::Wanted(Slot { version: Version { seq, object: object.into() }, depth })
     }
 
     /// The chain for a delta against this slot's version.
     fn chain(&self) -> Option<DeltaChain> {
         match self {
-            SlotState::Wanted(slot, base) => {
-                Some(DeltaChain { base: DeltaBase::Available(base.clone()), depth: slot.depth + 1 })
+            SlotState::Wanted(slot) => {
+                Some(DeltaChain { base: DeltaBase::Available(Some(slot.version.object.blob())), depth: slot.depth + 1 })
             }
             // Only a writer needs the depth, and a writer reads without a name filter.
             SlotState::Deferred(id) => Some(DeltaChain { base: DeltaBase::Deferred(*id), depth: 0 }),
@@ -286,7 +312,7 @@ impl SlotState {
     }
 
     fn wanted(&self) -> Option<&Slot> {
-        if let SlotState::Wanted(slot, _) = self { Some(slot) } else { None }
+        if let SlotState::Wanted(slot) = self { Some(slot) } else { None }
     }
 }
 

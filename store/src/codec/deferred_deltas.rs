@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 
-use super::lazy_version::{BaseVersion, LazyVersion};
+use driftlog_blob::{Blob, Similarity};
 
 /// The version that a delta is against.
 #[derive(Clone)]
 pub(super) enum DeltaBase {
-    Available(BaseVersion),
+    /// `None` stands for the empty text.
+    Available(Option<Blob>),
     Deferred(DeferredId),
 }
 
@@ -32,9 +33,9 @@ impl DeferredDeltas {
         DeferredId(self.versions.len() - 1)
     }
 
-    /// Makes a base available, by following its deferred deltas back to a version that is.
-    /// Returns `None` if one of those deltas does not fit its own base.
-    pub fn resolve(&self, mut base: DeltaBase) -> Option<BaseVersion> {
+    /// The version that `delta` makes. It follows the deferred deltas of the base back to a version that is available.
+    /// Returns `None` if one of the deltas does not fit its own base.
+    pub fn resolve(&self, mut base: DeltaBase, delta: &[u8], similarity: Similarity) -> Option<Blob> {
         let mut deltas = Vec::new();
         let oldest = loop {
             match base {
@@ -46,6 +47,8 @@ impl DeferredDeltas {
                 }
             }
         };
-        deltas.into_iter().try_rfold(oldest, |base, delta| LazyVersion::new(base, delta).map(BaseVersion::Lazy))
+        let base =
+            deltas.into_iter().try_rfold(oldest, |base, delta| Blob::from_delta(base, delta, similarity).map(Some))?;
+        Blob::from_delta(base, delta, similarity)
     }
 }

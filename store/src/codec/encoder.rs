@@ -1,9 +1,13 @@
 //! Turns checkpoints and entries into records.
 
-use driftlog_engine::{Entry, Event, Input, Kind, Ledger, Name, ObjectKey, Time, Version};
-use foldhash::HashMap;
+use std::hash::BuildHasher;
 
-use super::delta::DeltaEncoder;
+use driftlog_blob::delta::DeltaEncoder;
+use driftlog_engine::{Entry, Event, Input, Ledger, Object, ObjectKey, Time, Version};
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+use hashbrown::HashTable;
+
 use super::record::{
     self, LiveObject, LogPosition, ObjectReference, change_code, put_record, tag, to_bincode, to_json,
 };
@@ -23,9 +27,10 @@ pub(crate) struct Slot {
 pub(crate) struct Encoder {
     /// A slot is `None` once its object is deleted.
     slots: Vec<Option<Slot>>,
-    slot_by_key: HashMap<ObjectKey, u32>,
+    /// The numbers of the slots that hold an object, by the hash of its key.
+    slot_by_key: HashTable<u32>,
     /// The newest slot in each of the [`sibling_groups`].
-    newest_in_group: HashMap<(Kind, Name), u32>,
+    newest_in_group: HashMap<u64, u32>,
     deltas: DeltaEncoder,
     pub position: LogPosition,
 }
@@ -34,23 +39,26 @@ impl Encoder {
     /// `slots` is empty for a new segment. To continue a segment, pass the slots that its decoder ended with.
     pub fn new(position: LogPosition, slots: Vec<Option<Slot>>) -> Encoder {
         let mut encoder = Encoder {
-            slots: Vec::new(),
-            slot_by_key: HashMap::default(),
+            slots,
+            slot_by_key: HashTable::new(),
             newest_in_group: HashMap::default(),
             deltas: DeltaEncoder::default(),
             position,
         };
-        for (number, slot) in (0..).zip(&slots) {
-            if let Some(slot) = slot {
-                encoder.index_slot(slot.version.object.key(), number);
+        for number in 0..encoder.slots.len() {
+            if let Some(object) = encoder.slots[number].as_ref().map(|slot| slot.version.object.clone()) {
+                encoder.index_slot(object.key(), number as u32);
             }
         }
-        encoder.slots = slots;
         encoder
     }
 
     pub fn slots(&self) -> &[Option<Slot>] {
         &self.slots
+    }
+
+    pub fn live_objects(&self) -> usize {
+        self.slot_by_key.len()
     }
 
     pub fn put_block_start(&self, out: &mut Vec<u8>) {
@@ -91,12 +99,11 @@ impl Encoder {
     fn put_event(&mut self, out: &mut Vec<u8>, event: &Event) {
         let object = &event.object;
         let version = Version { seq: self.position.seq, object: object.clone() };
-        let known =
-            self.slot_by_key.get(object.key()).and_then(|slot| Some((*slot, self.slots[*slot as usize].take()?)));
+        let known = self.slot_of(object.key()).and_then(|slot| Some((slot, self.slots[slot as usize].take()?)));
         let (reference, delta) = match known {
             Some((slot, last)) => {
                 let base = Some(&last).filter(|last| last.depth < MAX_DEPTH);
-                let delta = self.deltas.encode(json_of(base), object.json());
+                let delta = encode(&mut self.deltas, base, object);
                 self.slots[slot as usize] = Some(Slot { version, depth: depth_after(base) });
                 let reference = if base.is_some() {
                     ObjectReference::Known { slot }
@@ -112,8 +119,10 @@ impl Encoder {
         };
 
         if event.change.removes()
-            && let Some(slot) = self.slot_by_key.remove(object.key())
+            && let Ok(entry) =
+                self.slot_by_key.find_entry(hash(object.key()), |slot| key_in(&self.slots, *slot) == Some(object.key()))
         {
+            let (slot, _) = entry.remove();
             self.slots[slot as usize] = None;
         }
 
@@ -129,35 +138,51 @@ impl Encoder {
         let number = self.slots.len() as u32;
         let sibling = sibling_groups(object.key()).find_map(|group| {
             let slot = *self.newest_in_group.get(&group)?;
-            Some((slot, self.slots[slot as usize].as_ref().filter(|sibling| sibling.depth < MAX_DEPTH)?))
+            // The groups are known only by their hashes, and the format requires a sibling of the same kind.
+            let is_usable =
+                |sibling: &&Slot| sibling.depth < MAX_DEPTH && sibling.version.object.key().kind == object.key().kind;
+            Some((slot, self.slots[slot as usize].as_ref().filter(is_usable)?))
         });
         let distance = sibling.map_or(0, |(slot, _)| number - slot);
         let base = sibling.map(|(_, base)| base);
-        let delta = self.deltas.encode(json_of(base), object.json());
+        let delta = encode(&mut self.deltas, base, object);
 
         self.slots.push(Some(Slot { version: version.clone(), depth: depth_after(base) }));
         self.index_slot(object.key(), number);
         (distance, delta)
     }
 
+    fn slot_of(&self, key: &ObjectKey) -> Option<u32> {
+        self.slot_by_key.find(hash(key), |slot| key_in(&self.slots, *slot) == Some(key)).copied()
+    }
+
     fn index_slot(&mut self, key: &ObjectKey, slot: u32) {
-        self.slot_by_key.insert(key.clone(), slot);
+        self.slot_by_key.insert_unique(hash(key), slot, |slot| key_in(&self.slots, *slot).map_or(0, hash));
         self.newest_in_group.extend(sibling_groups(key).map(|group| (group, slot)));
     }
 }
 
-fn json_of(base: Option<&Slot>) -> &[u8] {
-    base.map_or(&[], |base| base.version.object.json())
+fn hash(key: &ObjectKey) -> u64 {
+    FixedState::default().hash_one(key)
+}
+
+fn key_in(slots: &[Option<Slot>], number: u32) -> Option<&ObjectKey> {
+    slots[number as usize].as_ref().map(|slot| slot.version.object.key())
+}
+
+fn encode(deltas: &mut DeltaEncoder, base: Option<&Slot>, object: &Object) -> Vec<u8> {
+    let base = base.map(|base| base.version.object.text());
+    deltas.encode(base.as_deref().unwrap_or_default(), &object.text())
 }
 
 fn depth_after(base: Option<&Slot>) -> u32 {
     base.map_or(0, |base| base.depth + 1)
 }
 
-/// The groups of similar objects that an object belongs to, each as a kind and a name prefix, narrowest first.
+/// The groups of similar objects that an object belongs to, each as a hash of a kind and a name prefix, narrowest first.
 /// For the Pod `web-67d97d4855-wpt4g` they are the Pods of its ReplicaSet, the Pods of any `web`, and all Pods.
-fn sibling_groups(key: &ObjectKey) -> impl Iterator<Item = (Kind, Name)> {
+fn sibling_groups(key: &ObjectKey) -> impl Iterator<Item = u64> {
     let stem = key.stem();
     let owner = key.name.rsplit_once('-').map(|(prefix, _)| prefix).filter(|prefix| prefix.len() > stem.len());
-    owner.into_iter().chain([stem, ""]).map(|prefix| (key.kind.clone(), prefix.into()))
+    owner.into_iter().chain([stem, ""]).map(|prefix| FixedState::default().hash_one((&key.kind, prefix)))
 }

@@ -2,7 +2,7 @@
 //!
 //! A frame is a type byte, a varint length, the payload, and a CRC-32 of those three.
 
-use super::varint::{put_varint, take_varint};
+use driftlog_blob::varint::{put_varint, take_varint};
 
 // All type bytes share their high bits, which makes it cheap to search for an intact frame after damage.
 const DATA: u8 = 0xD0;
@@ -52,6 +52,16 @@ impl FrameType {
 }
 
 impl Frame<'_> {
+    /// The type and the length take at most this much.
+    pub const MAX_PREFIX_BYTES: usize = 11;
+
+    /// The size of the whole frame that starts with these bytes.
+    pub fn length(start: &[u8]) -> Option<usize> {
+        let mut rest = start.get(1..)?;
+        let payload = usize::try_from(take_varint(&mut rest)?).ok()?;
+        payload.checked_add(start.len() - rest.len() + CHECKSUM_BYTES)
+    }
+
     /// The frame at the start of `bytes`, if it is complete and its checksum is right.
     pub fn parse(bytes: &[u8]) -> Option<Frame<'_>> {
         Frame::parse_unchecked(bytes).filter(Frame::is_intact)

@@ -4,10 +4,10 @@
 //! record that lacks one.
 
 use bincode::config::{Configuration, Limit, LittleEndian, Varint};
-use driftlog_engine::{Change, Kind, MAX_OBJECT_BYTES, ObjectKey};
+use driftlog_blob::delta::MAX_TARGET_BYTES;
+use driftlog_blob::varint::{put_varint, take_varint};
+use driftlog_engine::{Change, Kind, ObjectKey};
 use serde::{Deserialize, Serialize};
-
-use super::varint::{put_varint, take_varint};
 
 /// The types of record.
 pub(crate) mod tag {
@@ -32,10 +32,7 @@ pub(crate) mod tag {
     }
 }
 
-/// This is above the engine's limit because redaction can make an object longer.
-pub(crate) const MAX_STORED_OBJECT: usize = 8 * MAX_OBJECT_BYTES;
-
-const BINCODE: Configuration<LittleEndian, Varint, Limit<{ 2 * MAX_STORED_OBJECT }>> =
+const BINCODE: Configuration<LittleEndian, Varint, Limit<{ 2 * MAX_TARGET_BYTES }>> =
     bincode::config::standard().with_limit();
 
 /// A position between two entries of the log. Records store neither their number nor an absolute time, so a decoder
@@ -133,7 +130,14 @@ pub(crate) fn to_bincode(value: &impl Serialize) -> Vec<u8> {
 }
 
 pub(crate) fn from_bincode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, String> {
-    bincode::serde::borrow_decode_from_slice(bytes, BINCODE).map(|(value, _)| value).map_err(|error| error.to_string())
+    split_bincode(bytes).map(|(value, _)| value)
+}
+
+/// Also returns the bytes after the value.
+pub(crate) fn split_bincode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T, &'a [u8]), String> {
+    let (value, length) =
+        bincode::serde::borrow_decode_from_slice(bytes, BINCODE).map_err(|error| error.to_string())?;
+    Ok((value, &bytes[length..]))
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {

@@ -1,9 +1,7 @@
 //! Checks the delta decoder on any bytes, and that any two versions survive encoding and decoding.
 
-use driftlog_engine::LazyJson;
-
-use crate::codec::delta::{self, DeltaEncoder};
-use crate::codec::lazy_version::{BaseVersion, LazyVersion};
+use driftlog_blob::delta::{self, DeltaEncoder};
+use driftlog_blob::{Blob, Similarity};
 
 /// The input is two versions of an object, a line each, and then any bytes to try as a delta against the first.
 pub fn check_delta(input: &[u8]) {
@@ -20,19 +18,19 @@ pub fn check_delta(input: &[u8]) {
 
     // One encoder makes the whole chain, since a writer's table keeps the offsets of earlier objects.
     let mut encoder = DeltaEncoder::default();
-    let mut base = BaseVersion::Empty;
+    let mut base = None;
     let mut previous: &[u8] = &[];
     let mut chain = Vec::new();
     for version in [first, second, first] {
-        let stored =
-            LazyVersion::new(base, &encoder.encode(previous, version)).expect("the encoder's delta fits its base");
-        base = BaseVersion::Lazy(stored.clone());
+        let stored = Blob::from_delta(base, &encoder.encode(previous, version), Similarity::default())
+            .expect("the encoder's delta fits its base");
+        base = Some(stored.clone());
         previous = version;
         chain.push((stored, version));
     }
     // The newest comes first, so that it is rebuilt through the whole chain.
     for (stored, version) in chain.into_iter().rev() {
-        assert_eq!(stored.bytes(), version, "a version did not survive the round trip");
+        assert_eq!(&*stored.read(), version, "a version did not survive the round trip");
     }
 }
 

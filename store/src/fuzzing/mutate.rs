@@ -58,7 +58,7 @@ fn unpack(file: &[u8]) -> Option<Vec<PlainFrame>> {
             FrameType::Head => {}
             FrameType::Data { starts_block, .. } => {
                 let mut records = Vec::new();
-                decompressor.decompress(starts_block, frame.payload, &mut records).ok()?;
+                decompressor.decompress(starts_block, frame.payload, &mut records, usize::MAX).ok()?;
                 frames.push((frame.kind, records));
             }
             FrameType::Header | FrameType::Index => frames.push((frame.kind, frame.payload.into())),

@@ -59,8 +59,8 @@ pub struct Cursor {
     expected: Option<(u64, Head)>,
     /// Whether the current segment follows directly from the entries that were yielded before it.
     continues: bool,
-    /// Whether the current segment is skipped after its first entry.
-    is_skipping: bool,
+    /// The current segment is left after the first entry that reaches this record.
+    end: u64,
     /// What [`Cursor::counts`] was at the end of the last segment that was closed.
     closed_counts: [u64; 2],
     /// The head at the end of the last segment that was closed.
@@ -107,7 +107,7 @@ impl Cursor {
             reader: None,
             expected,
             continues: false,
-            is_skipping: false,
+            end: u64::MAX,
             closed_counts: [0; 2],
             closed_head: None,
             successor: None,
@@ -166,6 +166,9 @@ impl Cursor {
 
     /// Returns the digest's checkpoint, or `None` if retention has just deleted the digest.
     fn start_digest(&mut self, file: &NumberedFile) -> Result<Option<Checkpoint>> {
+        if self.selection.ends.get(&file.number) == Some(&0) {
+            return Ok(None);
+        }
         let (digest, head) = match Digest::read(&file.path) {
             Err(error) if self.has_expired_since_listing(&error, file.number) => return Ok(None),
             read => read?,
@@ -186,9 +189,11 @@ impl Cursor {
     /// returns that as damage; the segment is then still read.
     fn start_segment(&mut self, segment: &NumberedFile) -> Result<Option<Damage>> {
         let is_first = self.closed_head.is_none();
-        self.is_skipping = self.can_skip(segment);
+        let is_unrelated = self.can_skip(segment);
+        let chosen_end = self.selection.ends.get(&segment.number).copied().filter(|_| self.has_fitting_header(segment));
+        self.end = if is_unrelated { 0 } else { chosen_end.unwrap_or(u64::MAX) };
         let expected = self.expected.take();
-        if self.is_skipping && !is_first {
+        if is_unrelated && !is_first || chosen_end == Some(0) {
             return Ok(None);
         }
 
@@ -233,10 +238,14 @@ impl Cursor {
     fn can_skip(&self, segment: &NumberedFile) -> bool {
         let (Some(name), Some(until)) = (&self.selection.filter.name, self.selection.skips_until) else { return false };
         let Some(next) = self.segments.front().filter(|next| next.number == segment.number + 1) else { return false };
-        let header = |file: &NumberedFile| Header::read(&file.path).ok().flatten();
         Index::read(&segment.path).is_some_and(|index| !index.has_any(name.fingerprints()))
-            && header(segment).is_some_and(|own| self.describe_mismatch(&own, segment.number, self.expected).is_none())
-            && (until == Time::MAX || header(next).is_some_and(|next| next.time <= until))
+            && self.has_fitting_header(segment)
+            && (until == Time::MAX || Header::read(&next.path).ok().flatten().is_some_and(|next| next.time <= until))
+    }
+
+    fn has_fitting_header(&self, segment: &NumberedFile) -> bool {
+        let header = Header::read(&segment.path).ok().flatten();
+        header.is_some_and(|own| self.describe_mismatch(&own, segment.number, self.expected).is_none())
     }
 
     /// Returns the next item of the open segment, or closes the segment at its end.
@@ -251,7 +260,7 @@ impl Cursor {
                 previous: reader.header.previous,
             }))),
             Some(Decoded::Entry(entry)) => {
-                if self.is_skipping {
+                if entry.end() >= self.end {
                     self.close_segment();
                 }
                 Ok(Some(Item::Entry(entry)))

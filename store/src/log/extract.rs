@@ -69,8 +69,8 @@ impl Store {
             let end = next.map_or(Time::MAX, |next| next.time);
             if Header::read(&segment.path)?.is_none_or(|header| header.time <= until) && since <= end {
                 // The daemon may be in the middle of a write.
-                let reader = SegmentReader::open(&segment.path, Filter::nothing())?;
-                write(target.join(names::LOG).join(names::segment(segment.number)), reader.without_torn_tail())?;
+                let mut reader = SegmentReader::open(&segment.path, Filter::nothing())?;
+                write(target.join(names::LOG).join(names::segment(segment.number)), reader.without_torn_tail()?)?;
             }
         }
         Ok(())

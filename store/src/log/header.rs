@@ -12,7 +12,7 @@ use crate::{Head, Manifest, Result};
 
 /// The first bytes of every segment.
 pub(crate) const MAGIC: &[u8] = b"driftlog";
-const MAX_HEADER_BYTES: u64 = 16 << 10;
+pub(super) const MAX_HEADER_BYTES: u64 = 16 << 10;
 
 /// The JSON in a segment's first frame.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

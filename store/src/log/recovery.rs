@@ -43,11 +43,11 @@ pub(crate) fn recover(
     let segments = list_segments(log_dir)?;
     let mut recovery =
         Recovery { state: State::default(), views_rebuilt: None, entries_read: 0, damage: Vec::new(), lost: None };
-    let reader = read_last_state(&segments, views, &mut recovery)?;
+    let mut reader = read_last_state(&segments, views, &mut recovery)?;
 
     let state_after_damage = record_damage(&mut recovery);
     let is_undamaged = state_after_damage.is_none();
-    if is_undamaged && let Some(reader) = &reader {
+    if is_undamaged && let Some(reader) = &mut reader {
         move_torn_tail_aside(reader)?;
     }
 
@@ -153,9 +153,11 @@ fn record_damage(recovery: &mut Recovery) -> Option<State> {
 
 /// Moves the bytes after the last commit to a `.torn` file. This is done for a sealed segment too, because a torn tail
 /// reads as damage once another segment follows.
-fn move_torn_tail_aside(reader: &SegmentReader) -> Result<()> {
-    if !reader.tail().is_empty() {
-        reader.path.with_extension(&format!("{}.torn", reader.offset)).write_atomically(reader.tail())?;
+fn move_torn_tail_aside(reader: &mut SegmentReader) -> Result<()> {
+    let torn = reader.path.with_extension(&format!("{}.torn", reader.offset));
+    let tail = reader.tail()?;
+    if !tail.is_empty() {
+        torn.write_atomically(tail)?;
     }
     // This also syncs the file. If the last writer was killed, what was read may exist only in the page cache.
     reader.path.disk.resume(&reader.path, reader.offset as u64).map(drop).or_cannot("write", &reader.path)

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use super::header::{Header, MAGIC};
 use super::index::Index;
 use super::segment_reader::SegmentReader;
+use super::summary::Summarizer;
 use crate::codec::compression::BlockCompressor;
 use crate::codec::decoder::Decoded;
 use crate::codec::encoder::Encoder;
@@ -18,6 +19,12 @@ use crate::error::IoContext;
 use crate::folder::names;
 use crate::views::rows::LogEnd;
 use crate::{DiskFile, Head, Manifest, Origin, Result, Tuning};
+
+/// A query reads at least one segment. With this many records for each object, the checkpoint of the next segment adds
+/// only a few percent to the log, so a small cluster gets short segments.
+const RECORDS_PER_OBJECT: u64 = 32;
+/// A shorter segment is read in less time than the program takes to start.
+const MIN_RECORDS: u64 = 10_000;
 
 pub(crate) struct SegmentWriter {
     path: DiskPath,
@@ -147,9 +154,10 @@ impl SegmentWriter {
         self.length + self.buffer.len() as u64
     }
 
-    /// Whether the segment has more records than [`Tuning::segment_records`].
+    /// Whether the segment has more records than [`Tuning::segment_records`], or very many for its few objects.
     pub fn has_many_records(&self) -> bool {
-        self.encoder.position.seq - self.header.previous.seq > self.tuning.segment_records
+        let for_objects = MIN_RECORDS.max(RECORDS_PER_OBJECT * self.encoder.live_objects() as u64);
+        self.encoder.position.seq - self.header.previous.seq > self.tuning.segment_records.min(for_objects)
     }
 
     pub fn has_unsynced(&self) -> bool {
@@ -220,8 +228,8 @@ impl SegmentWriter {
     fn build_index(&self) -> Result<Index> {
         let mut reader = SegmentReader::open(&self.path, Filter::nothing())?;
         reader.decoder.fingerprints = Some(FingerprintCollector::default());
-        while reader.next()?.is_some() {}
-        Ok(Index::new(reader.blocks, reader.decoder.fingerprints.unwrap_or_default()))
+        let summary = Summarizer::read(&mut reader)?;
+        Ok(Index::new(reader.blocks, reader.decoder.fingerprints.unwrap_or_default(), summary))
     }
 
     fn start_block_if_needed(&mut self) {

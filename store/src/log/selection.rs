@@ -1,5 +1,6 @@
 //! What a reader asks for: where to start in the log, and which objects to rebuild.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use driftlog_engine::{Kind, Time};
@@ -14,11 +15,19 @@ pub struct Selection {
     pub(super) includes_expired: bool,
     /// Set if segments may be skipped. Only those that end by this time are.
     pub(super) skips_until: Option<Time>,
+    /// For some segments, the record before which to stop reading them.
+    pub(super) ends: BTreeMap<u64, u64>,
 }
 
 impl Default for Selection {
     fn default() -> Selection {
-        Selection { from: None, filter: Filter::everything(), includes_expired: false, skips_until: None }
+        Selection {
+            from: None,
+            filter: Filter::everything(),
+            includes_expired: false,
+            skips_until: None,
+            ends: BTreeMap::new(),
+        }
     }
 }
 
@@ -44,6 +53,14 @@ impl Selection {
     pub fn named(self, namespace: Option<&str>, name: &str) -> Selection {
         let name = Some(NameFilter { namespace: namespace.map(Into::into), name: name.into() });
         Selection { filter: Filter { name, ..self.filter }, ..self }
+    }
+
+    /// Reads each of these segments, or its digest, only up to the entry that ends at the given record number. With 0,
+    /// it is skipped. Choose them by their [summaries](crate::Store::summaries), and never the newest segment.
+    ///
+    /// The checkpoint after such a segment has [`continues`](crate::Checkpoint::continues) set to false.
+    pub fn end_segments_at(self, ends: BTreeMap<u64, u64>) -> Selection {
+        Selection { ends, ..self }
     }
 
     /// Skips each sealed segment whose index shows no event about the objects that [`Selection::named`] selects. The

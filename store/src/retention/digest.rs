@@ -3,7 +3,7 @@
 //! It is zstd-compressed JSON, so that an auditor can read it years later without driftlog.
 
 use std::collections::BTreeSet;
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::sync::Arc;
 
 use driftlog_engine::{
@@ -20,9 +20,12 @@ use crate::error::IoContext;
 use crate::folder::manifest::parse_versioned;
 use crate::folder::names;
 use crate::log::header::Header;
-use crate::{Damage, Error, FORMAT, Head, Result};
+use crate::log::summary::Summarizer;
+use crate::{Damage, Error, FORMAT, Head, Result, SegmentSummary};
 
 const ZSTD_LEVEL: i32 = 9;
+/// The start of a digest that holds its summary, unless that is unusually long.
+const SUMMARY_FETCH_BYTES: u64 = 64 << 10;
 const MAX_JSON_BYTES: u64 = 4 << 30;
 /// A reader allocates for each input of a batch, so it treats a larger count as damage.
 const MAX_INPUTS_IN_BATCH: usize = 50_000_000;
@@ -75,6 +78,9 @@ impl PreviousHeads {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Digest {
+    /// It comes first, so that it can be read without the rest.
+    #[serde(default, skip_deserializing)]
+    summary: SegmentSummary,
     format: u32,
     pub extent: DigestExtent,
     /// The ledger of the segment's checkpoint.
@@ -152,7 +158,37 @@ impl Digest {
             previous_digest: previous.map(|heads| heads.digest),
             damage,
         };
-        Ok(Digest { format: FORMAT, extent, ledger, objects, entries })
+        let mut digest =
+            Digest { summary: SegmentSummary::default(), format: FORMAT, extent, ledger, objects, entries };
+        digest.summary = digest.summarize();
+        Ok(digest)
+    }
+
+    pub fn summarize(&self) -> SegmentSummary {
+        let DigestExtent { segment, previous, from, to, .. } = self.extent;
+        let mut summarizer = Summarizer::new(segment, previous.seq + 1, &self.ledger, from);
+        for kept in &self.entries {
+            let without_events = DigestEntry {
+                events: Vec::new(),
+                notices: kept.notices.clone(),
+                decisions: kept.decisions.clone(),
+                ..*kept
+            };
+            summarizer.add(&without_events.into_entry());
+        }
+        SegmentSummary { to, ..summarizer.finish() }
+    }
+
+    /// Returns `None` for the digest of an earlier release, or on any error.
+    pub fn read_summary(file: &DiskPath) -> Option<SegmentSummary> {
+        const START: &[u8] = br#"{"summary":"#;
+        [SUMMARY_FETCH_BYTES, u64::MAX].into_iter().find_map(|limit| {
+            let bytes = file.read(limit).ok()?;
+            let mut json = BufReader::new(zstd::Decoder::with_buffer(&bytes[..]).ok()?.take(MAX_JSON_BYTES));
+            let mut start = [0; START.len()];
+            json.read_exact(&mut start).ok().filter(|()| start == START)?;
+            SegmentSummary::deserialize(&mut serde_json::Deserializer::from_reader(json)).ok()
+        })
     }
 
     /// Writes the digest and returns its head.
@@ -199,7 +235,7 @@ impl Digest {
 
 impl DigestVersion {
     fn new(seq: u64, object: &Object) -> Option<DigestVersion> {
-        let json = serde_json::from_slice(object.json()).ok()?;
+        let json = serde_json::from_slice(&object.text()).ok()?;
         Some(DigestVersion { seq, key: object.key().clone(), change: None, actor: None, object: json })
     }
 

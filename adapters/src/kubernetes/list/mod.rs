@@ -16,7 +16,11 @@ use super::connection::JSON;
 use super::resource::Resource;
 use crate::{Connection, Error};
 
-const PAGE_ITEMS: usize = 500;
+const MAX_PAGE_ITEMS: usize = 500;
+/// A page is in memory as a whole, and objects can have a megabyte. So the first page is short, and each later one is
+/// as long as fits in this size, going by the one before.
+const PAGE_BYTES: usize = 4 << 20;
+const FIRST_PAGE_ITEMS: usize = 100;
 /// A list starts over when its continue token expires. After this many restarts it fails.
 const MAX_RESTARTS: usize = 3;
 
@@ -53,7 +57,7 @@ impl Connection {
     ) -> Result<(Name, Vec<T>), Error> {
         let mut items = Vec::new();
         let mut token = String::new();
-        let mut limit = PAGE_ITEMS;
+        let mut limit = FIRST_PAGE_ITEMS;
         let mut restarts = 0;
         loop {
             let url = resource.url(query, &[("limit", &limit.to_string()), ("continue", &token)]);
@@ -74,6 +78,9 @@ impl Connection {
             };
 
             let mut page = read_page(&body)?;
+            if !page.items.is_empty() {
+                limit = (PAGE_BYTES * page.items.len() / body.len().max(1)).clamp(1, MAX_PAGE_ITEMS);
+            }
             items.append(&mut page.items);
             match page.next {
                 next if next.is_empty() => return Ok((page.version, items)),

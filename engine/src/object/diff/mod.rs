@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::json::Json;
-use crate::Object;
+use crate::ObjectText;
 
 /// [`overwrites`] reports a map or a list at this depth as one value.
 const MAX_OVERWRITE_DEPTH: usize = 16;
@@ -61,7 +61,11 @@ pub fn differences(before: &Value, after: &Value, noise: Noise) -> Vec<FieldChan
 }
 
 /// The values that a write changed, apart from bookkeeping and times. Only the parts whose bytes differ are parsed.
-pub(crate) fn overwrites<'a>(before: &'a Object, after: &'a Object, includes_status: bool) -> Vec<Difference<'a>> {
+pub(crate) fn overwrites<'a>(
+    before: &'a ObjectText,
+    after: &'a ObjectText,
+    includes_status: bool,
+) -> Vec<Difference<'a>> {
     let mut fields = paired_fields(Some(before.root()), Some(after.root()));
     if !includes_status {
         fields.remove("status");
@@ -72,7 +76,7 @@ pub(crate) fn overwrites<'a>(before: &'a Object, after: &'a Object, includes_sta
 }
 
 /// The differences in the `spec` of two versions, as [`differences`] finds them. Only the parts that differ are parsed.
-pub(crate) fn spec_differences<'a>(before: &'a Object, after: &'a Object) -> Vec<Difference<'a>> {
+pub(crate) fn spec_differences<'a>(before: &'a ObjectText, after: &'a ObjectText) -> Vec<Difference<'a>> {
     let mut differ = Differ::new(Purpose::Display(Noise::Shown));
     differ.compare_at(Segment::Key("spec".into()), before.root().get("spec"), after.root().get("spec"));
     differ.found

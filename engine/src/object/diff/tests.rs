@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::Object;
 use crate::object::spelling::Spelling;
 use crate::{Kind, ObjectKey};
 
@@ -61,7 +62,9 @@ fn overwrites_match_items_by_position_and_ignore_bookkeeping_times_and_spelling(
         let old = stored(&before, seed);
         let new = stored(&after, seed + 1);
         let paths = |includes_status| {
-            Vec::from_iter(overwrites(&old, &new, includes_status).iter().map(|found| field_path(&found.path)))
+            Vec::from_iter(
+                overwrites(&old.text(), &new.text(), includes_status).iter().map(|found| field_path(&found.path)),
+            )
         };
         assert_eq!(paths(false), ["spec.args[1]", "spec.env", "spec.new"]);
         assert_eq!(paths(true), ["spec.args[1]", "spec.env", "spec.new", "status.phase"]);

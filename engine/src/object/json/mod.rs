@@ -1,5 +1,6 @@
 //! Reads parts of a JSON document without parsing the rest.
 
+mod brackets;
 pub(crate) mod scanner;
 pub(super) mod search;
 

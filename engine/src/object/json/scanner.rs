@@ -7,6 +7,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::brackets::end_of_container;
+
 /// The text is not JSON. A caller that needs a message gets it from `serde_json`.
 pub(crate) struct InvalidJson;
 
@@ -196,25 +198,6 @@ fn end_of_string(bytes: &[u8], start: usize) -> Option<usize> {
             _ => at += 1,
         }
     }
-}
-
-/// The offset after the bracket that closes the map or list that opens at `start`.
-fn end_of_container(bytes: &[u8], start: usize) -> Option<usize> {
-    let mut depth = 1_usize;
-    let mut at = start + 1;
-    while depth > 0 {
-        match bytes.get(at)? {
-            b'"' => {
-                at = end_of_string(bytes, at)?;
-                continue;
-            }
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' => depth -= 1,
-            _ => {}
-        }
-        at += 1;
-    }
-    Some(at)
 }
 
 /// Splits JSON text, which may be broken or cut short, into ranges: one for each string with its quotes, and one for

@@ -17,7 +17,7 @@ use serde_json::{Map, Value};
 
 use super::diff::Segment;
 use super::json::Json;
-use crate::{Name, Object, Time};
+use crate::{Name, Object, ObjectText, Time};
 
 /// One entry of managedFields. A field that is absent or has the wrong type is `None`.
 pub(crate) struct ManagedFieldsEntry<'a> {
@@ -37,9 +37,11 @@ pub(crate) struct ManagedFieldsEntry<'a> {
 impl Object {
     /// `metadata.managedFields`, or null. It parses nothing else.
     pub fn managed_fields_value(&self) -> Value {
-        self.metadata_field("managedFields").and_then(Json::parse).unwrap_or_default()
+        self.text().metadata_field("managedFields").and_then(Json::parse).unwrap_or_default()
     }
+}
 
+impl ObjectText {
     /// The entries of `metadata.managedFields`. They are read again on each call.
     pub(crate) fn managed_fields(&self) -> Vec<ManagedFieldsEntry<'_>> {
         self.metadata_field("managedFields").map(ManagedFieldsEntry::list).unwrap_or_default()

@@ -31,7 +31,7 @@ pub(crate) struct MetadataScan {
     pub owners_hash: Option<u64>,
     /// Whether one of the owners is a custom resource.
     pub has_custom_owner: bool,
-    managers: Vec<EntrySummary>,
+    managers: Box<[EntrySummary]>,
     /// A hash of everything but the status and the resourceVersion. It is computed only if there are no managedFields.
     content_hash: Option<u64>,
 }
@@ -46,12 +46,13 @@ impl MetadataScan {
         ) {
             return MetadataScan::default();
         }
-        if has_escaped_letter(object.json())
+        let text = object.text();
+        if has_escaped_letter(&text)
             && let Ok(value) = object.value()
         {
             return MetadataScan::read(value.to_string().as_bytes());
         }
-        MetadataScan::read(object.json())
+        MetadataScan::read(&text)
     }
 
     fn read(json: &[u8]) -> MetadataScan {
@@ -70,7 +71,7 @@ impl MetadataScan {
                 b"resourceVersion" => resource_version = Some(field.value),
                 b"managedFields" => {
                     let summarize = if field.is_compact_list { summary::of_compact_list } else { summary::of_any_list };
-                    scan.managers = summarize(field.value);
+                    scan.managers = summarize(field.value).into();
                     managed_fields = range_in(json, field.value);
                 }
                 _ => {}

@@ -116,7 +116,7 @@ fn a_scan_and_an_identity_equal_those_of_a_whole_parse() {
         });
         let lag = metadata["generation"].as_i64().zip(least_observed(&value)).map(|(now, observed)| now - observed);
         let scan = object.scan();
-        assert_eq!(scan.managers, Vec::from_iter(entries), "{json}");
+        assert_eq!(*scan.managers, Vec::from_iter(entries), "{json}");
         assert_eq!(scan.deleted_at, parse_time(&metadata["deletionTimestamp"]), "{json}");
         assert_eq!(scan.max_lag, lag.unwrap_or(0), "{json}");
         assert_eq!(object.api_version(), "example.com/v1", "{json}");

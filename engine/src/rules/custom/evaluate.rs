@@ -9,7 +9,8 @@ use super::compile::{Compiled, is_one_word};
 use super::definition::Definition;
 use super::expression::{Expression, OBJECT, PREVIOUS, qualified_variable};
 use super::fix::TARGET;
-use super::interpreter::{Interpreter, RunError};
+use super::interpreter::{Interpreter, RunError, Variable};
+use super::parsed::Source;
 use super::related::{Finder, Found};
 use super::scope::Evaluate;
 use super::values::{from_json, json_of};
@@ -44,7 +45,7 @@ pub(super) fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verd
         compiled,
         subject,
         found: Found::default(),
-        inputs: vec![(OBJECT.into(), from_json(&json_of(subject)))],
+        inputs: vec![(OBJECT.into(), cx.parsed.get(subject.key(), Source::Subject, || json_of(subject)))],
         interpreter: Interpreter::new(cx.now()),
         variable_errors: BTreeMap::new(),
     };
@@ -75,7 +76,7 @@ struct Evaluator<'a, 'cx> {
     subject: &'a Object,
     found: Found<'a>,
     /// The values that are the same whichever version `previous` is.
-    inputs: Vec<(String, Value)>,
+    inputs: Vec<(String, Variable)>,
     interpreter: Interpreter,
     /// The variables that failed. Such an error counts only if another expression reads the variable.
     variable_errors: BTreeMap<String, String>,
@@ -93,17 +94,23 @@ impl Evaluator<'_, '_> {
             self.interpreter.set_health(health::judge(self.cx, self.found.all_objects().chain([self.subject])));
         }
         if self.compiled.names_of_previous.is_empty() {
-            return Ok(Some(self.find_fault(&Json::Null)?.unwrap_or(Verdict::HEALTHY)));
+            return Ok(Some(self.find_fault(Value::Null.into())?.unwrap_or(Verdict::HEALTHY)));
         }
 
         // While a finding is open, `previous` stays the version from before the fault. Scale from 3 to 0 and then edit
         // a label: `previous.spec.replicas` is still 3. So that version is tried before those of this batch.
-        let replaced = self.cx.changes().map(|[before, _]| json_of(before));
-        for previous in kept_previous.into_iter().chain(replaced) {
-            let outcome = self.find_fault(&previous);
-            let is_healthy = matches!(outcome, Ok(None));
-            if !is_healthy {
+        if let Some(previous) = kept_previous {
+            let outcome = self.find_fault(from_json(&previous).into());
+            if !matches!(outcome, Ok(None)) {
                 self.cx.set_note(PREVIOUS, previous);
+                return outcome;
+            }
+        }
+        for (index, [before, _]) in self.cx.changes().enumerate() {
+            let previous = self.cx.parsed.get(self.subject.key(), Source::Previous(index), || json_of(before));
+            let outcome = self.find_fault(previous);
+            if !matches!(outcome, Ok(None)) {
+                self.cx.set_note(PREVIOUS, json_of(before));
                 return outcome;
             }
         }
@@ -120,7 +127,9 @@ impl Evaluator<'_, '_> {
             let Some(objects) = finder.find()? else { return Ok(false) };
             self.found.insert(entry, objects);
 
-            let value = from_json(&self.found.json_of(entry));
+            let objects = self.found.objects_of(&entry.variable).iter().map(|object| object.key().clone()).collect();
+            let source = Source::Related { objects, is_list: entry.is_list };
+            let value = self.cx.parsed.get(self.subject.key(), source, || self.found.json_of(entry));
             if entry.is_read_by_lookups {
                 self.interpreter.set_variable(&entry.variable, value.clone());
             }
@@ -136,7 +145,7 @@ impl Evaluator<'_, '_> {
             entry => self.found.objects_of(entry).first().copied(),
         };
         let changes = last_change::update(self.cx, self.subject, &self.compiled.inputs.tracked_fields, object_named);
-        self.inputs.extend(changes);
+        self.inputs.extend(changes.into_iter().map(|(name, value)| (name, value.into())));
     }
 
     fn set_inputs(&mut self) {
@@ -146,11 +155,11 @@ impl Evaluator<'_, '_> {
     }
 
     /// Runs the variables and `when` with a full budget. `None` means that `when` is false.
-    fn find_fault(&mut self, previous: &Json) -> Result<Option<Verdict>> {
+    fn find_fault(&mut self, previous: Variable) -> Result<Option<Verdict>> {
         self.interpreter.reset();
         self.set_inputs();
         for name in &self.compiled.names_of_previous {
-            self.interpreter.set_variable(name, from_json(previous));
+            self.interpreter.set_variable(name, previous.clone());
         }
         self.set_variables();
 

@@ -3,10 +3,13 @@
 //! The `cel` crate alone does neither. It has no budget, it iterates over maps and prints them in hash order, and it
 //! can panic.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use cel::common::value::{CowVal, Val};
+use cel::context::VariableResolver;
 use cel::extractors::Arguments;
 use cel::{Context, ExecutionError, Value};
 
@@ -31,7 +34,27 @@ const MAX_ERROR_CHARS: usize = 200;
 
 pub(super) struct Interpreter {
     context: Context<'static, 'static>,
+    variables: Variables,
     runtime: Arc<Runtime>,
+}
+
+/// A value in the form that expressions read. Converting to it copies the whole value, and a clone shares it.
+#[derive(Clone)]
+pub(super) struct Variable(Arc<dyn Val>);
+
+impl From<Value> for Variable {
+    fn from(value: Value) -> Variable {
+        Variable(Box::<dyn Val>::try_from(value).expect("every value of an expression can be a variable").into())
+    }
+}
+
+#[derive(Default)]
+struct Variables(BTreeMap<String, Variable>);
+
+impl VariableResolver for Variables {
+    fn resolve<'a>(&'a self, name: &str) -> Option<CowVal<'a, 'a>> {
+        self.0.get(name).map(|variable| CowVal::Borrowed(&*variable.0))
+    }
 }
 
 /// What the functions share while expressions run.
@@ -106,7 +129,9 @@ impl Interpreter {
     pub fn new(now: Time) -> Interpreter {
         let runtime =
             Runtime { now, budget_left: AtomicI64::new(0), times_checked: Mutex::default(), health: OnceLock::new() };
-        let mut interpreter = Interpreter { context: Context::empty(), runtime: Arc::new(runtime) };
+        let context = Context::with_env(ENVIRONMENT.clone());
+        let mut interpreter = Interpreter { context, variables: Variables::default(), runtime: Arc::new(runtime) };
+        interpreter.add_functions();
         interpreter.reset();
         interpreter
     }
@@ -114,7 +139,10 @@ impl Interpreter {
     /// Removes the variables and refills the budget.
     pub fn reset(&mut self) {
         self.runtime.budget_left.store(BUDGET, Ordering::Relaxed);
+        self.variables.0.clear();
+    }
 
+    fn add_functions(&mut self) {
         let runtime = self.runtime.clone();
         let charge_value = move |value: Value| runtime.charge_value(value);
         let runtime = self.runtime.clone();
@@ -124,7 +152,6 @@ impl Interpreter {
         let runtime = self.runtime.clone();
         let call_library = move |Arguments(arguments): Arguments| runtime.call_library(&arguments);
 
-        self.context = Context::with_env(ENVIRONMENT.clone());
         let added = [
             self.context.add_function(CHARGE_VALUE, charge_value),
             self.context.add_function(CHARGE_RANGE, charge_range),
@@ -139,13 +166,15 @@ impl Interpreter {
         self.runtime.health.get_or_init(|| judgements);
     }
 
-    pub fn set_variable(&mut self, name: &str, value: Value) {
-        self.context.add_variable_from_value(name, value);
+    pub fn set_variable(&mut self, name: &str, value: impl Into<Variable>) {
+        self.variables.0.insert(name.into(), value.into());
     }
 
     pub fn run(&self, expression: &Expression) -> Result<Value, RunError> {
         let run = || {
-            let value = self.context.resolve(&expression.tree)?;
+            let mut scope = self.context.new_inner_scope();
+            scope.set_variable_resolver(&self.variables);
+            let value = scope.resolve(&expression.tree)?;
             self.runtime.charge(values::cost(&value));
             Ok(value)
         };

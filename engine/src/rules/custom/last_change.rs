@@ -84,7 +84,7 @@ impl TrackedField {
             PathStep::Index(index) => Segment::Index(*index),
         }));
         let mut owners = Owners::new();
-        for entry in object.managed_fields().into_iter().filter(|entry| entry.may_own(&path)) {
+        for entry in object.text().managed_fields().into_iter().filter(|entry| entry.may_own(&path)) {
             // One manager can have several entries, such as one for the status.
             let latest = owners.entry(entry.manager.unwrap_or_default()).or_default();
             *latest = entry.time.max(*latest);

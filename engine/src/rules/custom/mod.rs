@@ -13,6 +13,7 @@ mod health;
 mod interpreter;
 mod last_change;
 pub(crate) mod library;
+mod parsed;
 mod related;
 mod scope;
 mod values;
@@ -26,6 +27,7 @@ pub(crate) use compile::{Compiler, Template, mistake};
 use definition::Definition;
 pub(crate) use evaluate::DEFAULT_REASON;
 pub(crate) use expression::Expression;
+pub(crate) use parsed::ParsedObjects;
 pub(crate) use scope::{Evaluate, ObjectScope};
 use serde::{Deserialize, Serialize};
 

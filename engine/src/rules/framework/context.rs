@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use super::{Parameter, SeenEvent, Signals, Transition};
 use crate::reads::{Reader, Reads};
 use crate::record::lesson::{Moment, Observed, Topic};
+use crate::rules::custom::ParsedObjects;
 use crate::rules::general::backlog::Backlogs;
 use crate::rules::openshift::facts;
 use crate::state::{Case, Expectation};
@@ -23,6 +24,7 @@ pub(crate) struct Context<'a> {
     signals: &'a Signals,
     /// The objects that wait for each controller.
     pub backlogs: &'a Backlogs,
+    pub parsed: &'a ParsedObjects,
     notes: RefCell<BTreeMap<Name, String>>,
     lessons: RefCell<Vec<Lesson>>,
     wake: Cell<Option<Time>>,
@@ -53,12 +55,23 @@ impl<'a> Context<'a> {
         subject: &'a Object,
         signals: &'a Signals,
         backlogs: &'a Backlogs,
+        parsed: &'a ParsedObjects,
     ) -> Context<'a> {
         let reader = Reader::new(state);
         reader.note_query(Query::one(subject.key()));
         let notes = stored_notes(state, rule, subject).cloned().unwrap_or_default();
         let notes = RefCell::new(notes);
-        Context { reader, rule, subject, signals, backlogs, notes, lessons: RefCell::default(), wake: Cell::new(None) }
+        Context {
+            reader,
+            rule,
+            subject,
+            signals,
+            backlogs,
+            parsed,
+            notes,
+            lessons: RefCell::default(),
+            wake: Cell::new(None),
+        }
     }
 
     pub fn finish(self) -> ContextOutput {
@@ -208,7 +221,7 @@ impl<'a> Context<'a> {
 
 /// Whether a person has asked driftlog to leave the object alone. The annotation's value does not matter.
 pub(crate) fn has_pause_annotation(object: &Object) -> bool {
-    object.meta().is_ok_and(|meta| meta.annotation("driftlog/paused").is_some())
+    object.annotation_text("driftlog/paused").is_some() && object.meta().is_ok()
 }
 
 /// The notes that earlier evaluations left on this object.

@@ -114,7 +114,7 @@ fn linked_parent<'a>(state: &'a State, child: &Object) -> Option<&'a Object> {
 
 /// An object with an empty spec, such as a ClusterOperator, only reports, and wants no children.
 pub(super) fn has_spec(object: &Object) -> bool {
-    object.root().get("spec").is_some_and(|spec| has_value(spec, MAX_SEARCH_DEPTH))
+    object.text().root().get("spec").is_some_and(|spec| has_value(spec, MAX_SEARCH_DEPTH))
 }
 
 fn has_value(json: Json, depth: usize) -> bool {
@@ -169,8 +169,15 @@ pub(super) fn runs_pods(object: &Object) -> bool {
 pub(super) fn may_differ_in_spec(before: &Object, after: &Object) -> bool {
     match (before.scan().generation, after.scan().generation) {
         (Some(old), Some(new)) => old != new,
-        _ => before.root().get("spec").zip(after.root().get("spec")).is_some_and(|(old, new)| !old.is_identical(new)),
+        _ => has_new_spec(before, after),
     }
+}
+
+/// Whether both versions have a spec, and its text differs.
+pub(super) fn has_new_spec(before: &Object, after: &Object) -> bool {
+    let texts = [before, after].map(Object::text);
+    let [old, new] = texts.each_ref().map(|text| text.root().get("spec"));
+    old.zip(new).is_some_and(|(old, new)| !old.is_identical(new))
 }
 
 /// Whether objects of this kind run once and are then history.

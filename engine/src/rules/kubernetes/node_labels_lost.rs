@@ -14,7 +14,7 @@ use crate::is_manual_tool;
 use crate::object::managed_fields::ManagedFieldsEntry;
 use crate::rules::framework::{Context, Fault, Need, Plan, Step, Verdict, join_limited};
 use crate::rules::openshift::facts::is_reserved_node_label;
-use crate::{Object, Right, RuleInfo, Span, Verb};
+use crate::{Object, ObjectText, Right, RuleInfo, Span, Verb};
 
 pub(super) static RULE: RuleInfo = RuleInfo {
     name: "node-labels-lost",
@@ -77,7 +77,7 @@ struct NodeFields<'a> {
 
 impl NodeFields<'_> {
     /// Returns `None` if a field has the wrong type. It runs on every event of a Node, so it skips the large status.
-    fn read(node: &Object) -> Option<NodeFields<'_>> {
+    fn read(node: &ObjectText) -> Option<NodeFields<'_>> {
         #[derive(Deserialize)]
         struct Spec {
             taints: Option<Vec<Value>>,
@@ -139,7 +139,8 @@ impl NodeFields<'_> {
 }
 
 fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
-    let node = NodeFields::read(subject)?;
+    let text = subject.text();
+    let node = NodeFields::read(&text)?;
     let mut note: NodeNote =
         cx.note(subject, NOTE).and_then(|note| serde_json::from_str(&note).ok()).unwrap_or_default();
 

@@ -54,7 +54,8 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
 
 /// Each finalizer, with the field managers that added it where those are known.
 fn describe_finalizers(subject: &Object, object: &Value) -> Vec<String> {
-    let entries = subject.managed_fields();
+    let text = subject.text();
+    let entries = text.managed_fields();
     let mut described = Vec::new();
     for name in subject.finalizers() {
         let owners = entries.iter().filter(|entry| entry.names_set_item(&["metadata", "finalizers"], &name));

@@ -189,7 +189,8 @@ fn next_remedy<'a>(cx: &Context<'a>, cluster: Typed<'a, HostedCluster>, wanted: 
     let hash = Id::of([&*without_hashes(&pairs.join(","))]);
 
     // A paused cluster is not reconciled, so the wait starts again after a pause.
-    if cluster.meta.annotation(RECONCILED_FOR) != Some(hash.as_str()) || cx.is_paused(cluster.object) {
+    if cluster.object.annotation_text(RECONCILED_FOR).as_deref() != Some(hash.as_str()) || cx.is_paused(cluster.object)
+    {
         cx.remove_note(ANNOTATED_AT_NOTE);
         let annotate = Step::patch(cluster.object, json!({"metadata": {"annotations": {RECONCILED_FOR: hash}}}));
         let plan = Plan::new("annotate it to trigger a reconcile", &hash, [annotate]).impact(Impact::Routine);
@@ -219,7 +220,7 @@ fn restart_operator(cx: &Context, wanted: &Pairs, hash: &Id) -> (String, Option<
         );
         return (advice, None);
     };
-    if operator.meta.annotation(RESTARTED_FOR) == Some(hash.as_str()) {
+    if operator.object.annotation_text(RESTARTED_FOR).as_deref() == Some(hash.as_str()) {
         return (format!("{path} was restarted for these mirrors. If the fault stays, read its log."), None);
     }
 

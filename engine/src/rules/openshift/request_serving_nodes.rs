@@ -187,8 +187,9 @@ fn pair_name(pair: Option<&str>) -> String {
 }
 
 fn has_dedicated_nodes(cluster: &Cluster) -> bool {
-    cluster.meta.annotation("hypershift.openshift.io/topology") == Some("dedicated-request-serving-components")
-        && cluster.meta.annotation("hypershift.openshift.io/cluster-scheduled") == Some("true")
+    cluster.object.annotation_text("hypershift.openshift.io/topology").as_deref()
+        == Some("dedicated-request-serving-components")
+        && cluster.object.annotation_text("hypershift.openshift.io/cluster-scheduled").as_deref() == Some("true")
         && !cluster.meta.is_terminating()
 }
 

@@ -21,7 +21,7 @@ impl Decider<'_> {
             resource_version: Name::default(),
         };
         let mut case = self.load_case(&id);
-        case.finding = Some(Finding {
+        case.finding = Some(Box::new(Finding {
             id: Id::of([rule.name, &id.subject.to_string(), &self.now.to_string()]),
             state: FindingState::Open,
             severity: Severity::Critical,
@@ -33,7 +33,7 @@ impl Decider<'_> {
             opened_at: Some(self.now),
             evidence: reads.evidence(self.state),
             ..new_finding(&id, rule_as_subject, self.now)
-        });
+        }));
         self.save_case(&id, case);
 
         // This discards what the rule has concluded about other subjects in this batch.

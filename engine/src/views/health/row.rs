@@ -101,7 +101,7 @@ fn add_upgrade(assessment: &mut Assessment, upgrade: &Upgrade) {
 /// Only a custom resource with a spec can wait for an operator's first answer.
 fn lacks_status_since(subject: &Subject) -> Option<Time> {
     let has_status = subject.status.as_object().is_some_and(|fields| !fields.is_empty());
-    let is_custom = !subject.object.key().kind.is_built_in() && subject.object.root().get("spec").is_some();
+    let is_custom = !subject.object.key().kind.is_built_in() && subject.object.text().root().get("spec").is_some();
     let is_checked = subject.cx.state.ledger().settings().health.cover(&subject.object.key().kind);
     let created_at = subject.object.created_at().filter(|_| is_custom && !has_status && !is_checked)?;
     subject.cx.has_lasted(created_at, PROGRESS_LIMIT).then_some(created_at)

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 pub(super) use crate::object::untyped::{field, items, status_of};
 use crate::views::definition::RowContext;
-use crate::{Object, Time};
+use crate::{Name, Object, Time};
 
 /// The object that is being judged.
 pub(super) struct Subject<'a> {
@@ -41,8 +41,8 @@ pub(super) fn label<'a>(object: &'a Object, name: &str) -> Option<&'a str> {
     object.meta().ok()?.label(name)
 }
 
-pub(super) fn annotation<'a>(object: &'a Object, name: &str) -> Option<&'a str> {
-    object.meta().ok()?.annotation(name)
+pub(super) fn annotation(object: &Object, name: &str) -> Option<Name> {
+    object.annotation_text(name).filter(|_| object.meta().is_ok())
 }
 
 pub(super) fn condition<'a>(status: &'a Value, name: &str) -> Option<&'a Value> {

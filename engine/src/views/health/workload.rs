@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::status::{Subject, field, label};
+use super::status::{Subject, annotation, field, label};
 use crate::object::typed::Projection;
 use crate::reads::Reader;
 use crate::rules::kubernetes::kinds::Deployment;
@@ -151,7 +151,7 @@ fn revisions_of<'a>(reader: &Reader<'a>, workload: &ObjectKey, kind: Kind) -> Ve
 
 fn revision_number(object: &Object) -> Option<u64> {
     if object.key().kind == CONTROLLER_REVISION {
-        return object.root().get("revision")?.parse();
+        return object.text().root().get("revision")?.parse();
     }
-    object.meta().ok()?.annotation("deployment.kubernetes.io/revision")?.parse().ok()
+    annotation(object, "deployment.kubernetes.io/revision")?.parse().ok()
 }

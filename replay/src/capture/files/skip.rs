@@ -46,6 +46,11 @@ pub(crate) fn is_named_as_data(path: &str) -> bool {
     [".json", ".jsonl", ".yaml", ".yml"].iter().any(|ending| without_compression(path).ends_with(ending))
 }
 
+/// Whether the file's extension, ignoring compression, is that of YAML.
+pub(crate) fn is_named_as_yaml(path: &str) -> bool {
+    [".yaml", ".yml"].iter().any(|ending| without_compression(path).ends_with(ending))
+}
+
 /// Whether the file's extension, ignoring compression, is that of a tar or zip archive.
 pub(crate) fn is_named_as_archive(path: &str) -> bool {
     [".tar", ".tgz", ".txz", ".zip"].iter().any(|ending| without_compression(path).ends_with(ending))

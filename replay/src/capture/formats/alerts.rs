@@ -163,7 +163,7 @@ impl ApiAlert {
         let redacted = redactor
             .object(object.to_string().as_bytes())
             .map_err(|error| AlertError::Broken { line: None, cause: error.to_string() })?;
-        let Text { labels, annotations } = serde_json::from_slice(redacted.json())?;
+        let Text { labels, annotations } = serde_json::from_slice(&redacted.text())?;
 
         let label = |name: &str| labels.get(name).filter(|value| !value.is_empty()).cloned();
         let annotation = |name: &str| annotations.get(name).filter(|value| !value.is_empty()).cloned();

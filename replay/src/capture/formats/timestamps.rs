@@ -19,7 +19,8 @@ static PAST_TIME_FIELD: LazyLock<Regex> = LazyLock::new(|| {
 /// The latest time at which the object says that something happened. `data` and `spec` do not count, except for the
 /// `spec` of a Lease.
 pub(crate) fn latest_in(object: &Object) -> Option<Time> {
-    let fields: BTreeMap<String, &RawValue> = serde_json::from_slice(object.json()).ok()?;
+    let text = object.text();
+    let fields: BTreeMap<String, &RawValue> = serde_json::from_slice(&text).ok()?;
     let is_desired_state = |field: &str| field == "spec" && object.key().kind.name != "Lease" || field == "data";
     let times = fields.iter().filter(|(field, _)| !is_desired_state(field)).flat_map(|(field, value)| {
         // The pattern would miss a key or a time that is written with escapes.

@@ -5,7 +5,6 @@ use std::io::Read;
 use super::reader::SourceReader;
 use crate::capture::alerts::AlertFile;
 use crate::capture::files::path::SourcePath;
-use crate::capture::files::walk::Visitor;
 use crate::capture::formats::alerts::{self, AlertError, AlertFormat};
 use crate::capture::limits;
 use crate::{Result, decode_text};
@@ -39,7 +38,7 @@ pub(super) fn read(
         }
         Err(AlertError::Broken { line, cause }) => {
             let message = format!("the alerts cannot be read: {}", options.redactor.error(&cause));
-            source.problem(path.problem(line, message))?;
+            source.add_problem(path.problem(line, message))?;
         }
     }
     source.parsed.alert_files.push(file);

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use super::reader::SourceReader;
 use super::snapshot_builder::SnapshotBuilder;
 use super::timestamper::{StreamType, Timestamper};
+use super::yaml_workers::{ParsedFile, ParsedToken};
 use crate::capture::files::layout::Layout;
 use crate::capture::files::path::SourcePath;
 use crate::capture::files::skip::{NOT_OBJECTS, is_named_as_data};
@@ -23,7 +24,7 @@ use crate::capture::record::CaptureRecord;
 use crate::capture::text::documents::{Documents, KUBECTL_ERROR, Token};
 use crate::capture::text::encoding::NO_BREAK_SPACE;
 use crate::capture::text::lines::Lines;
-use crate::capture::text::yaml;
+use crate::capture::text::yaml::{self, Converted};
 use crate::{Problem, Result};
 
 /// A file inside a source is skipped if it starts with this many documents and lines that are not Kubernetes data.
@@ -34,33 +35,44 @@ pub(super) fn read(source: &mut SourceReader, path: &SourcePath, content: &mut d
     let mut file = FileParser::new(source, path);
     loop {
         match documents.next() {
-            Ok(Some(token)) => file.token(token, &documents.text, documents.start)?,
+            Ok(Some(token)) => file.token(token, &documents.text, documents.start, None)?,
             Ok(None) => break,
             Err(error) => {
-                file.is_recognised = true;
-                file.problem(documents.line_number(), format!("cannot be read to its end: {error}"))?;
+                file.unreadable(documents.line_number(), &error)?;
                 break;
             }
         }
-        if !file.is_recognised && file.unrecognised_count > MAX_UNRECOGNISED && !path.is_source() {
+        if file.is_given_up() {
             break;
         }
     }
-    if documents.start == 0 {
-        file.deferred_problems.push(path.problem(None, "it is empty"));
+    file.finish(documents.start == 0)
+}
+
+/// Like [`read`], for a file that another thread has split and converted.
+pub(super) fn read_parsed(source: &mut SourceReader, path: &SourcePath, parsed: ParsedFile) -> Result<()> {
+    let mut file = FileParser::new(source, path);
+    for ParsedToken { token, text, line, json } in parsed.tokens {
+        file.token(token, &text, line, json)?;
+        if file.is_given_up() {
+            return file.finish(false);
+        }
     }
-    file.finish()
+    if let Some((line, error)) = parsed.error {
+        file.unreadable(line, &error)?;
+    }
+    file.finish(parsed.is_empty)
 }
 
 /// Skips a binary file. If its name says that it is JSON or YAML, it is reported as broken instead.
 pub(super) fn skip_binary(source: &mut SourceReader, path: &SourcePath) -> Result<()> {
     let problem = path.problem(None, "it is not text in UTF-8, or in UTF-16 with a byte order mark");
     if !path.is_source() && is_named_as_data(&path.path) {
-        return source.problem(problem);
+        return source.add_problem(problem);
     }
     let mut file = FileParser::new(source, path);
     file.deferred_problems.push(problem);
-    file.finish()
+    file.finish(false)
 }
 
 struct FileParser<'a> {
@@ -105,7 +117,7 @@ impl<'a> FileParser<'a> {
     fn problem(&mut self, line: u64, message: impl Into<String>) -> Result<()> {
         let problem = self.path.problem(Some(line), message);
         if self.is_recognised {
-            return self.source.problem(problem);
+            return self.source.add_problem(problem);
         }
         self.unrecognised_count += 1;
         if self.unrecognised_count <= MAX_UNRECOGNISED {
@@ -117,7 +129,7 @@ impl<'a> FileParser<'a> {
     /// Marks the file as Kubernetes data, and reports the problems that were deferred.
     fn recognise(&mut self) -> Result<()> {
         self.is_recognised = true;
-        std::mem::take(&mut self.deferred_problems).into_iter().try_for_each(|problem| self.source.problem(problem))
+        std::mem::take(&mut self.deferred_problems).into_iter().try_for_each(|problem| self.source.add_problem(problem))
     }
 
     /// Reports a document that cannot be parsed. The file is recognised if the document looks like Kubernetes data.
@@ -134,7 +146,17 @@ impl<'a> FileParser<'a> {
         self.problem(line, message)
     }
 
-    fn token(&mut self, token: Token, text: &[u8], line: u64) -> Result<()> {
+    fn unreadable(&mut self, line: u64, error: &std::io::Error) -> Result<()> {
+        self.is_recognised = true;
+        self.problem(line, format!("cannot be read to its end: {error}"))
+    }
+
+    fn is_given_up(&self) -> bool {
+        !self.is_recognised && self.unrecognised_count > MAX_UNRECOGNISED && !self.path.is_source()
+    }
+
+    /// `converted` is the JSON of a YAML token, if another thread has made it.
+    fn token(&mut self, token: Token, text: &[u8], line: u64, converted: Option<Converted>) -> Result<()> {
         let is_prose = self.fences > 0 && self.fences.is_multiple_of(2);
         match token {
             Token::Fence => {
@@ -147,7 +169,7 @@ impl<'a> FileParser<'a> {
             Token::BrokenRow => {
                 self.invalid_document(text, line, "this row is cut off, or has the wrong number of cells")
             }
-            Token::Yaml => match yaml::to_json(text) {
+            Token::Yaml => match converted.unwrap_or_else(|| yaml::to_json(text)) {
                 Ok(json) => self.json(&json, line),
                 Err(error) => self.invalid_document(text, line + error.line - 1, &error.message),
             },
@@ -389,12 +411,15 @@ impl<'a> FileParser<'a> {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<()> {
+    fn finish(mut self, is_empty: bool) -> Result<()> {
+        if is_empty {
+            self.deferred_problems.push(self.path.problem(None, "it is empty"));
+        }
         if !self.is_recognised {
             let cause = self.deferred_problems.into_iter().next();
             // Every file in a folder with one file for each object should hold an object.
             if self.layout.is_in_complete_folder {
-                return self.source.problem(cause.unwrap_or(self.path.problem(None, "it holds no object")));
+                return self.source.add_problem(cause.unwrap_or(self.path.problem(None, "it holds no object")));
             }
             let first_cause = &mut self.source.parsed.first_skip_cause;
             *first_cause = first_cause.take().or(cause);

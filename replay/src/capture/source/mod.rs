@@ -9,6 +9,7 @@ mod snapshot_builder;
 mod snapshot_groups;
 mod sorter;
 mod timestamper;
+mod yaml_workers;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};

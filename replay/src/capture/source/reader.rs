@@ -15,6 +15,7 @@ use super::side_files::SideFiles;
 use super::snapshot_builder::SnapshotBuilder;
 use super::snapshot_groups::SnapshotFile;
 use super::sorter::RecordSorter;
+use super::yaml_workers::{MAX_FILE_BYTES, YamlWorkers};
 use crate::capture::alerts::AlertFile;
 use crate::capture::files::layout::Layout;
 use crate::capture::files::path::{SourcePath, source_name};
@@ -26,9 +27,9 @@ use crate::capture::record::TimedRecord;
 use crate::{Error, Options, Problem, Result, Summary, decode_text};
 
 /// A watch stream's records are sent in chunks of about this size.
-const CHUNK_BYTES: usize = 1 << 20;
+const CHUNK_BYTES: usize = 512 << 10;
 /// The YAML parser is recursive, so deeply nested documents need a large stack.
-const STACK_BYTES: usize = 64 << 20;
+pub(super) const STACK_BYTES: usize = 64 << 20;
 
 pub(super) enum Message {
     Records(Vec<TimedRecord>),
@@ -71,6 +72,7 @@ pub(super) struct SourceReader {
     /// The files and archives that were not read in full, and their folders, which end in `/`.
     incomplete: BTreeSet<String>,
     side_files: SideFiles,
+    yaml: YamlWorkers,
     /// The cluster that the entries of a log service's export have named so far.
     cluster: Option<String>,
     chunk: Vec<TimedRecord>,
@@ -80,13 +82,14 @@ pub(super) struct SourceReader {
 
 /// Starts the thread. Its last message is [`Message::End`].
 pub(super) fn spawn(path: &Path, options: Arc<Options>) -> Result<Receiver<Message>> {
-    let (out, messages) = crossbeam_channel::bounded(8);
+    let (out, messages) = crossbeam_channel::bounded(4);
     let reader = SourceReader {
         options,
         parsed: ParsedSource::default(),
         name: source_name(path),
         incomplete: BTreeSet::new(),
         side_files: SideFiles::default(),
+        yaml: YamlWorkers::default(),
         cluster: None,
         chunk: Vec::new(),
         chunk_bytes: 0,
@@ -111,6 +114,7 @@ impl SourceReader {
 
     fn read_all(&mut self, path: &Path) -> Result<()> {
         walk(path, &self.options.progress.clone(), self)?;
+        self.take_all_yaml()?;
         self.resolve_side_files()?;
         self.distrust_incomplete_folders();
         self.flush()
@@ -169,6 +173,45 @@ impl SourceReader {
              Export those of one, or pass --same-cluster to merge them"
         );
         Err(Error::Refused(file.problem(Some(line), message)))
+    }
+
+    fn read_yaml(&mut self, file: &SourcePath, content: &mut dyn Read) -> Result<()> {
+        let mut start = Vec::new();
+        let error = content.take(MAX_FILE_BYTES).read_to_end(&mut start).err();
+        if start.len() as u64 == MAX_FILE_BYTES {
+            self.take_all_yaml()?;
+            return super::file::read(self, file, &mut start.as_slice().chain(content));
+        }
+        let added = self.yaml.add(file, start, error);
+        added.map_err(|source| Error::Unreadable { path: file.path.clone().into(), source })?;
+        while self.yaml.is_full()
+            && let Some((file, parsed)) = self.yaml.take()
+        {
+            super::file::read_parsed(self, &file, parsed)?;
+        }
+        Ok(())
+    }
+
+    /// Finishes the files that came before, so that everything is read and reported in the order of the source.
+    fn take_all_yaml(&mut self) -> Result<()> {
+        while let Some((file, parsed)) = self.yaml.take() {
+            super::file::read_parsed(self, &file, parsed)?;
+        }
+        Ok(())
+    }
+
+    /// Takes a problem inside the file that is being parsed.
+    pub fn add_problem(&mut self, problem: Problem) -> Result<()> {
+        self.mark_incomplete(&problem.path);
+        let is_inside_source = problem.path.len() > self.name.len();
+        if is_inside_source && SideFiles::could_include(&problem.path) {
+            self.side_files.defer(problem);
+        } else if self.options.strict {
+            return Err(Error::Refused(problem));
+        } else {
+            self.parsed.summary.add_problem(problem);
+        }
+        Ok(())
     }
 
     fn read_collection_errors(&mut self, subject: &str, file: &SourcePath, content: &mut dyn Read) {
@@ -252,6 +295,11 @@ impl Visitor for SourceReader {
     }
 
     fn text_file(&mut self, file: &SourcePath, content: &mut dyn Read) -> Result<()> {
+        let is_special = collection_errors::subject(&file.path).is_some() || AlertFormat::of(&file.path).is_some();
+        if !file.is_source() && !is_special && skip::is_named_as_yaml(&file.path) {
+            return self.read_yaml(file, content);
+        }
+        self.take_all_yaml()?;
         if let Some(subject) = collection_errors::subject(&file.path) {
             self.read_collection_errors(subject, file, content);
         } else if let Some(folder) = file.path.strip_suffix("/timestamp").filter(|_| !file.is_source()) {
@@ -265,6 +313,7 @@ impl Visitor for SourceReader {
     }
 
     fn binary_file(&mut self, file: &SourcePath, _: &mut dyn Read) -> Result<()> {
+        self.take_all_yaml()?;
         super::file::skip_binary(self, file)
     }
 
@@ -273,15 +322,7 @@ impl Visitor for SourceReader {
     }
 
     fn problem(&mut self, problem: Problem) -> Result<()> {
-        self.mark_incomplete(&problem.path);
-        let is_inside_source = problem.path.len() > self.name.len();
-        if is_inside_source && SideFiles::could_include(&problem.path) {
-            self.side_files.defer(problem);
-        } else if self.options.strict {
-            return Err(Error::Refused(problem));
-        } else {
-            self.parsed.summary.add_problem(problem);
-        }
-        Ok(())
+        self.take_all_yaml()?;
+        self.add_problem(problem)
     }
 }

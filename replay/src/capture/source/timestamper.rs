@@ -4,7 +4,6 @@ use driftlog_engine::{Span, Time};
 
 use super::reader::SourceReader;
 use crate::capture::files::path::SourcePath;
-use crate::capture::files::walk::Visitor;
 use crate::capture::formats::timestamps;
 use crate::capture::record::CaptureRecord;
 use crate::capture::summary::AUDIT_LOG;
@@ -75,7 +74,7 @@ impl Timestamper {
             self.has_warned_of_order = true;
             let message =
                 format!("time goes back from {last} to {time}; events that are out of order get the later time");
-            source.problem(self.file.problem(Some(line), message))?;
+            source.add_problem(self.file.problem(Some(line), message))?;
         }
         self.emit(source, time, record, FROM_EVENTS)
     }
@@ -148,9 +147,7 @@ impl Timestamper {
 fn count_and_size(record: &CaptureRecord) -> (usize, usize) {
     match record {
         CaptureRecord::Notice(_) | CaptureRecord::Tick => (0, SMALL_RECORD_BYTES),
-        CaptureRecord::Snapshot(list) => {
-            (list.objects.len(), list.objects.values().map(|object| object.json().len()).sum())
-        }
-        other => (1, other.object().map_or(SMALL_RECORD_BYTES, |object| object.json().len())),
+        CaptureRecord::Snapshot(list) => (list.objects.len(), list.objects.values().map(|object| object.size()).sum()),
+        other => (1, other.object().map_or(SMALL_RECORD_BYTES, |object| object.size())),
     }
 }

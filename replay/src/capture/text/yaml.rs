@@ -34,7 +34,10 @@ pub(crate) struct YamlError {
     pub message: String,
 }
 
-pub(crate) fn to_json(yaml: &[u8]) -> Result<Vec<u8>, YamlError> {
+/// A document as JSON.
+pub(crate) type Converted = Result<Vec<u8>, YamlError>;
+
+pub(crate) fn to_json(yaml: &[u8]) -> Converted {
     let text = std::str::from_utf8(yaml).map_err(|error| YamlError {
         line: memchr::memchr_iter(b'\n', &yaml[..error.valid_up_to()]).count() as u64 + 1,
         message: "the text is not UTF-8".into(),

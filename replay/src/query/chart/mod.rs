@@ -15,7 +15,7 @@ use lane::describe;
 pub use lane::{Lane, Mark, MarkKind, ObjectStatus};
 use rollouts::Rollouts;
 
-use crate::audit::explain::is_evidence;
+use crate::query::triggers::BatchChanges;
 use crate::{Gap, GapFinder, Recording, ReplayResult, ReplayStep, Report, Result, Revision, Scan, Tail};
 
 /// How many of the changes that began a finding are kept.
@@ -130,7 +130,7 @@ impl Chart {
             match decision {
                 Decision::Finding(finding) if !self.triggers.contains_key(&finding.id) => {
                     let changes = changes.get_or_insert_with(|| self.changes_in(entry));
-                    let read = changes.iter().filter(|revision| is_evidence(&finding.evidence, revision));
+                    let read = changes.read_for(&finding.evidence);
                     self.triggers.insert(finding.id.clone(), read.take(MAX_TRIGGERS).cloned().collect());
                 }
                 Decision::Dropped { finding, .. } => _ = self.triggers.remove(finding),
@@ -140,13 +140,13 @@ impl Chart {
     }
 
     /// This must run before the entry's events reach the lanes, while those still have the previous versions.
-    fn changes_in(&self, entry: &Entry) -> Vec<Revision> {
+    fn changes_in(&self, entry: &Entry) -> BatchChanges {
         let revisions = entry.batch.numbered().filter_map(|(seq, input)| {
             let mut revision = Revision::new(entry.batch.time, seq, input.as_event()?);
             revision.previous = self.lanes.get(revision.object.key()).and_then(|lane| lane.latest.clone());
             Some(revision)
         });
-        revisions.filter(|revision| !revision.is_first_seen()).collect()
+        BatchChanges::new(revisions.filter(|revision| !revision.is_first_seen()).collect())
     }
 
     fn add_removal(&mut self, key: &ObjectKey, change: Change, time: Time) {

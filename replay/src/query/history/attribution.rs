@@ -13,7 +13,7 @@ use crate::{ReplayStep, TimedWrite};
 const BURST_GAP: Span = Span::seconds(4);
 
 /// A write that names its version is found even if the audit log's clock is this far off.
-const CLOCK_SKEW: Span = Span::minutes(60);
+pub(crate) const CLOCK_SKEW: Span = Span::minutes(60);
 
 /// The audited writes that a replay has come across, by the namespace and the name of their object.
 #[derive(Clone, Default)]

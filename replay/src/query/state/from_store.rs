@@ -25,7 +25,7 @@ pub(super) fn read(store: &Store, scan: Scan, visit: StepVisitor) -> Result<Repl
 }
 
 fn selection_for(scan: &Scan) -> Selection {
-    let mut selection = Selection::default();
+    let mut selection = Selection::default().end_segments_at(scan.segment_ends.clone());
     if let Some(from) = scan.from.filter(|_| !scan.is_rerun) {
         selection = selection.from(from);
     }

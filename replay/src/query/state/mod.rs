@@ -78,6 +78,11 @@ impl Recording {
         if let Recording::WithAuditLog(recording, _) = self { recording.source() } else { self }
     }
 
+    /// The store, unless the recording consists of captures.
+    pub(crate) fn store(&self) -> Option<&Store> {
+        if let Recording::Store(store) = self.source() { Some(store) } else { None }
+    }
+
     /// Like [`Recording::read`], for a caller that needs only the final state.
     pub fn state(&self, scan: Scan) -> Result<ReplayResult> {
         self.read(scan, |_| Ok(()))

@@ -1,5 +1,6 @@
 //! Selects what to read of a recording.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use driftlog_engine::{Kind, Settings, Time};
@@ -21,6 +22,8 @@ pub struct Scan {
     pub(super) object: Option<(Option<String>, String)>,
     /// Segments in which none of the wanted objects changed need not be read.
     pub(super) skips_unrelated_segments: bool,
+    /// See [`Selection::end_segments_at`](driftlog_store::Selection::end_segments_at).
+    pub(crate) segment_ends: BTreeMap<u64, u64>,
     pub(super) with_expired: bool,
     pub(super) is_rerun: bool,
     pub(super) settings: Option<Settings>,

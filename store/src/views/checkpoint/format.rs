@@ -14,11 +14,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
+use driftlog_blob::Blob;
 use driftlog_engine::{Kind, Ledger, Object, ObjectKey, State, Version};
 use serde::{Deserialize, Serialize};
 
 use crate::Head;
-use crate::codec::delta;
 use crate::codec::encoder::{Encoder, Slot};
 use crate::codec::record::{LiveObject, LogPosition, from_bincode, put_record, take_record, to_bincode, to_json};
 use crate::views::ViewsError;
@@ -228,11 +228,13 @@ fn decode_objects(mut input: impl Read, slots: &mut [Option<Slot>]) -> Option<()
 
 fn decode_object(LiveObject { seq, key, sibling, delta }: LiveObject, earlier: &[Version]) -> Option<Version> {
     let base = match sibling {
-        0 => &[],
-        _ => earlier.get(earlier.len().checked_sub(sibling as usize)?)?.object.json(),
+        0 => None,
+        _ => Some(earlier.get(earlier.len().checked_sub(sibling as usize)?)?.object.blob()),
     };
-    let mut json = Vec::with_capacity(delta::target_length(base.len(), delta)?);
-    delta::apply_into(base, delta, &mut json);
-    let object = Object::from_store(ObjectKey::new(key.kind(), key.namespace, key.name), json.into());
+    let key = ObjectKey::new(key.kind(), key.namespace, key.name);
+    let json = Blob::from_delta(base, delta, key.similarity())?;
+    let object = Object::from_blob(key, json);
+    // The engine reads every object at its start. That is quickest now, while the base is still in the cache.
+    object.prepare();
     Some(Version { seq, object: Arc::new(object) })
 }

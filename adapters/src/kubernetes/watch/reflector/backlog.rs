@@ -30,7 +30,7 @@ impl Backlog {
     /// Adds an event. If the earlier ones take too much memory, returns them for the caller to deliver first.
     pub fn push(&mut self, event: Event) -> Vec<Event> {
         let overflow = if self.bytes > MAX_BYTES { self.take() } else { Vec::new() };
-        self.bytes += event.object.json().len();
+        self.bytes += event.object.size();
         self.events.push(event);
         overflow
     }

@@ -77,13 +77,10 @@ fn may_begin_loop(before: &Object, after: &Object) -> bool {
         // A capture without managedFields has no such times. The writes of a loop leave the size nearly as it was.
         None => before.size().abs_diff(after.size()) <= MAX_GROWTH,
     };
-    is_sampled && (kind.is_custom() || !ALWAYS_CHANGING.contains(&kind.name.as_str()) && !has_new_spec(before, after))
-}
-
-/// The generation cannot tell, since a Deployment's also counts changes of its annotations.
-fn has_new_spec(before: &Object, after: &Object) -> bool {
-    let [old, new] = [before, after].map(|version| version.root().get("spec"));
-    old.zip(new).is_some_and(|(old, new)| !old.is_identical(new))
+    // The generation cannot tell of a new spec, since a Deployment's also counts changes of its annotations.
+    is_sampled
+        && (kind.is_custom()
+            || !ALWAYS_CHANGING.contains(&kind.name.as_str()) && !super::family::has_new_spec(before, after))
 }
 
 fn evaluate<'a>(cx: &Context<'a>, _: &'a Object) -> Option<Verdict> {

@@ -43,7 +43,7 @@ pub(super) enum Doubt {
 
 impl Edit {
     pub fn all_between(before: &Object, after: &Object) -> Vec<Edit> {
-        spec_differences(before, after).into_iter().filter_map(Edit::new).collect()
+        spec_differences(&before.text(), &after.text()).into_iter().filter_map(Edit::new).collect()
     }
 
     fn new(Difference { path, from, to }: Difference) -> Option<Edit> {

@@ -235,7 +235,7 @@ fn lacked_by_comparison(cx: &Context, subject: &Object) -> Vec<Missing> {
     let mut lacked = peers.lacked_by(cx, subject, &children);
     lacked.retain(|usual| can_want(cx, subject, &usual.key));
     // An object with no status at all is left to `stuck-progressing`.
-    let is_unreconciled = || children.is_empty() && subject.root().get("status").is_none();
+    let is_unreconciled = || children.is_empty() && subject.text().root().get("status").is_none();
     if lacked.is_empty() || !Stage::of(subject).is_at_rest() || is_unreconciled() || peers.differ_in_a_switch(subject) {
         return Vec::new();
     }

@@ -36,7 +36,7 @@ fn lease_of<'a>(cx: &Context<'a>, Controller { manager, group }: &Controller) ->
     let leases = cx.state.select(&Query::all(Kind::LEASE, None)).into_iter().map(|version| &*version.object);
     let fitting = leases.filter(|lease| {
         let name = &lease.key().name;
-        let is_writer = || lease.managed_fields().iter().any(|entry| entry.manager.as_ref() == Some(manager));
+        let is_writer = || lease.text().managed_fields().iter().any(|entry| entry.manager.as_ref() == Some(manager));
         name.contains(domain) && (group.is_empty() && has_name(name, manager) || is_writer())
     });
     // Several fit if the name is a common one, or if each node has one.

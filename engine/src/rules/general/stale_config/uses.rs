@@ -55,7 +55,8 @@ fn key_at<'a>(volume: &'a Value, path: &'a str) -> Option<&'a str> {
 /// A hash of the values that these uses take from a version of their source.
 pub(super) fn fingerprint(source: &Object, uses: &[Use]) -> Id {
     let is_taken = |key: &str| uses.iter().any(|it| it.key.is_none_or(|taken| taken == key));
-    let data = ["data", "binaryData"].into_iter().filter_map(|section| source.root().get(section)?.parse::<Value>());
+    let data =
+        ["data", "binaryData"].into_iter().filter_map(|section| source.text().root().get(section)?.parse::<Value>());
     let data = Vec::from_iter(data);
     let entries = data.iter().flat_map(Value::as_object).flatten().filter(|(key, _)| is_taken(key));
     let mut parts = Vec::from_iter(entries.map(|(key, value)| [key.clone(), as_text(value)]));

@@ -14,7 +14,7 @@ const MIN_PEERS: usize = 3;
 const MAX_PEERS: usize = 100;
 
 pub(super) fn lacks_status(object: &Object) -> bool {
-    object.root().get("status").into_iter().flat_map(Json::fields).next().is_none() && family::has_spec(object)
+    object.text().root().get("status").into_iter().flat_map(Json::fields).next().is_none() && family::has_spec(object)
 }
 
 /// Many kinds never have a status, so its lack is a fault only if most objects of the kind have one.
@@ -46,9 +46,10 @@ fn compare_with_peers(cx: &Context, subject: &Object) -> Option<Breach> {
     let newest_with = with.iter().filter_map(|peer| peer.created_at()).max();
     let passed_over =
         without.iter().filter(|peer| peer.key() != subject.key() && peer.created_at() < newest_with).count();
-    let is_served_elsewhere = subject.root().get("spec").into_iter().flat_map(Json::fields).any(|(name, value)| {
+    let text = subject.text();
+    let is_served_elsewhere = text.root().get("spec").into_iter().flat_map(Json::fields).any(|(name, value)| {
         let has_same = |peer: &&Object| {
-            peer.root().get("spec").and_then(|spec| spec.get(&name)).is_some_and(|it| it.is_identical(value))
+            peer.text().root().get("spec").and_then(|spec| spec.get(&name)).is_some_and(|it| it.is_identical(value))
         };
         CHOICES_OF_CONTROLLER.iter().any(|ending| name.to_lowercase().ends_with(ending)) && !with.iter().any(has_same)
     });

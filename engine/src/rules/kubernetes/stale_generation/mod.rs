@@ -94,7 +94,7 @@ pub(crate) struct Lag {
 impl Lag {
     /// `None` if the status is for the newest spec, or shows in another way that the controller has seen it.
     pub fn of(subject: &Object, status: &Value) -> Option<Lag> {
-        let generation: i64 = subject.metadata_field("generation")?.parse()?;
+        let generation: i64 = subject.text().metadata_field("generation")?.parse()?;
         let observed = observed_generation(status).filter(|observed| *observed < generation)?;
         let has_reacted = subject.written_at().is_some_and(|time| has_reacted_since(status, time));
         (!has_reacted).then_some(Lag { generation, observed })

@@ -23,11 +23,12 @@ type HasPassed<'a> = &'a dyn Fn(Time) -> bool;
 
 /// The annotation, label, field or condition that pauses the object, such as `spec.suspend=true`.
 pub(crate) fn switch_of(object: &Object, status: &Value, has_passed: HasPassed) -> Option<String> {
+    let text = object.text();
     // Only the plain fields of a spec can be switches, and the others can be large.
-    let spec = object.root().get("spec").into_iter().flat_map(|spec| spec.fields());
+    let spec = text.root().get("spec").into_iter().flat_map(|spec| spec.fields());
     let switches = spec.filter(|(_, value)| !value.is_map() && !value.is_list());
     let switches: Value = switches.map(|(name, value)| (name, value.parse::<Value>())).collect();
-    let metadata = |name| object.metadata_field(name).and_then(|map| map.parse::<Value>());
+    let metadata = |name| text.metadata_field(name).and_then(|map| map.parse::<Value>());
     let metadata = json!({"annotations": metadata("annotations"), "labels": metadata("labels")});
     find_switch(&metadata, &switches, status, has_passed)
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::object::diff::{Difference, Segment, overwrites};
 use crate::object::managed_fields::ManagedFieldsEntry;
-use crate::{Id, Object, Time};
+use crate::{Id, Object, ObjectText, Time};
 
 const MAX_SHOWN_CHARS: usize = 100;
 const ABSENT: &str = "absent";
@@ -75,12 +75,13 @@ pub(super) fn has_shared_status(object: &Object) -> bool {
 /// The changes that may be part of a fight. It leaves out a writer's changes to its own fields, and changes to the
 /// status unless two different writers are known.
 pub(super) fn contested(before: &Object, after: &Object) -> Vec<Edit> {
-    let differences = overwrites(before, after, !has_shared_status(after));
+    let [old_text, new_text] = [before, after].map(Object::text);
+    let differences = overwrites(&old_text, &new_text, !has_shared_status(after));
     if differences.is_empty() {
         return Vec::new();
     }
-    let old_entries = usable_entries(before);
-    let new_entries = usable_entries(after);
+    let old_entries = usable_entries(&old_text);
+    let new_entries = usable_entries(&new_text);
 
     let edits = differences.into_iter().filter_map(|Difference { path, from, to }| {
         let old_owners = if from.is_some() { owners(&old_entries, &new_entries, &path) } else { Vec::new() };
@@ -102,7 +103,7 @@ pub(super) fn contested(before: &Object, after: &Object) -> Vec<Edit> {
     edits.take(MAX_EDITS).collect()
 }
 
-fn usable_entries(object: &Object) -> Vec<ManagedFieldsEntry<'_>> {
+fn usable_entries(object: &ObjectText) -> Vec<ManagedFieldsEntry<'_>> {
     let mut entries = object.managed_fields();
     entries.retain(|entry| entry.manager.is_some() && !entry.field_set().is_null());
     entries

@@ -95,7 +95,8 @@ fn written_while_unwatched(cx: &Context, source: &Object, fields: &[&str]) -> Op
     if !watches.any(|watch| watch.status == WatchStatus::Watching && watch.may_be_catching_up(cx.now())) {
         return None;
     }
-    let entries = source.managed_fields();
+    let text = source.text();
+    let entries = text.managed_fields();
     let owners = entries.iter().filter(|entry| fields.iter().any(|field| entry.names_field(&["spec", field])));
     owners.filter_map(|entry| entry.time).max().filter(|time| *time < cx.now())
 }

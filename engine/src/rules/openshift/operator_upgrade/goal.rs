@@ -44,7 +44,7 @@ fn shortfall(reader: &Reader, subscription: Typed<Subscription>, csv: Option<Typ
             "Mend what the plan failed on and annotate the Subscription {REINSTALL}, or point it at a catalog or \
              channel with a bundle that works. driftlog then proposes another reinstall."
         );
-        let is_asked_for = subscription.meta.annotation(REINSTALL).is_some();
+        let is_asked_for = subscription.object.annotation_text(REINSTALL).is_some();
         let recovery = recreate_subscription(reader, subscription).filter(|_| is_asked_for);
         let missing = down(format!("{} failed: {}", failure.plan, failure.message));
         return Shortfall::new(missing, advice).permanent().recovered_by(recovery);

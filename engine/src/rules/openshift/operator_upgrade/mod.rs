@@ -81,8 +81,8 @@ fn evaluate<'a>(cx: &Context<'a>, subject: &'a Object) -> Option<Verdict> {
 pub(crate) fn original<'a>(reader: &Reader<'a>, object: &'a Object) -> Option<Typed<'a, Csv>> {
     let marked_as_copy = object.meta().is_ok_and(|meta| {
         meta.label("olm.copiedFrom").is_some()
-            || meta
-                .annotation("olm.operatorNamespace")
+            || object
+                .annotation_text("olm.operatorNamespace")
                 .is_some_and(|home| !home.is_empty() && home != object.key().namespace)
     });
     if marked_as_copy { None } else { reader.parse_as::<Csv>(object).filter(|csv| csv.status.reason != "Copied") }

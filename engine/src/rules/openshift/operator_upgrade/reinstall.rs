@@ -7,6 +7,8 @@ use super::bundle_source::{self, catalog_namespace, catalog_of};
 use super::chain::{chain_of, subscription_of_chain};
 use super::plan_failure::PlanFailure;
 use super::{has_succeeded, plan_of};
+use crate::object::typed::Strings;
+use crate::object::untyped::field;
 use crate::reads::{Reader, Typed};
 use crate::redact::has_mark;
 use crate::rules::framework::SETTLING_TIME;
@@ -39,7 +41,7 @@ pub(super) fn propose(cx: &Context, csv: Typed<Csv>, failure: &PlanFailure) -> O
     let later_failures = newer.iter().filter_map(|link| PlanFailure::of(cx, *link)?.began_at);
     let began_at = later_failures.fold(failure.began_at.unwrap_or(cx.fault_seen_at()), Time::max);
     let changed_at = bundle_source::changed_since(cx, subscription, began_at);
-    if changed_at.is_none() && subscription.meta.annotation(REINSTALL).is_none() {
+    if changed_at.is_none() && subscription.object.annotation_text(REINSTALL).is_none() {
         return None;
     }
 
@@ -73,7 +75,7 @@ fn replacement_plan(
 ) -> Option<Plan> {
     let mut spec = subscription.spec.as_object()?.clone();
     spec.remove("startingCSV");
-    let labels = json!(*subscription.meta.labels);
+    let labels = Value::from_iter(subscription.meta.labels.iter().map(|(name, value)| (name.as_str(), value.as_str())));
     let intent = json!([labels, spec]);
     let mut metadata = json!({"labels": labels});
     let annotations = kept_annotations(subscription);
@@ -93,7 +95,8 @@ fn kept_annotations(subscription: Typed<Subscription>) -> Map<String, Value> {
     let is_kept = |name: &str, value: &str| {
         !(name.starts_with("driftlog/") || name == GENERATED_BY || name == LAST_APPLIED && has_mark(value))
     };
-    let kept = subscription.meta.annotations.iter().filter(|(name, value)| is_kept(name, value));
+    let annotations: Strings = field(subscription.object, &["metadata", "annotations"]).unwrap_or_default();
+    let kept = annotations.iter().filter(|(name, value)| is_kept(name, value));
     kept.map(|(name, value)| (name.to_string(), json!(value))).collect()
 }
 

@@ -47,7 +47,7 @@ pub(super) fn evaluate(cx: &Context, subscription: Typed<Subscription>) -> Verdi
     {
         return fault.report_only();
     }
-    if subscription.meta.annotation(REINSTALL).is_some() {
+    if subscription.object.annotation_text(REINSTALL).is_some() {
         return fault.without_grace().remedied_by(reinstall::recreate_subscription(cx, subscription));
     }
     fault.advice += &format!(

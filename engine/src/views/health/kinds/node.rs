@@ -31,7 +31,7 @@ pub(super) fn judge(node: &Subject) -> Assessment {
         });
     }
 
-    if let Some(state @ ("Degraded" | "Unreconcilable")) = annotation(node.object, MACHINE_CONFIG_STATE) {
+    if let Some(state @ ("Degraded" | "Unreconcilable")) = annotation(node.object, MACHINE_CONFIG_STATE).as_deref() {
         let reason = annotation(node.object, MACHINE_CONFIG_REASON).unwrap_or_default();
         signs.push(Sign::Failed(Symptom::new(format!("machine config {state}"), reason, None)));
     }
@@ -46,7 +46,7 @@ pub(super) fn judge(node: &Subject) -> Assessment {
 fn is_starting(node: &Subject, not_ready: &Symptom) -> bool {
     let Some(since) = not_ready.since else { return false };
     let was_never_ready = node.object.created_at().is_some_and(|created_at| since - created_at < Span::minutes(1));
-    annotation(node.object, MACHINE_CONFIG_STATE) == Some("Working")
+    annotation(node.object, MACHINE_CONFIG_STATE).as_deref() == Some("Working")
         || was_never_ready && not_ready.message.contains("NetworkReady=false")
 }
 

@@ -72,7 +72,7 @@ fn count_of_ready(set: &Subject, ready: u64, wanted: u64, is_rolling: bool) -> O
 pub(super) fn autoscaler(autoscaler: &Subject) -> Assessment {
     // In `autoscaling/v1`, the conditions are in an annotation.
     let annotated = annotation(autoscaler.object, "autoscaling.alpha.kubernetes.io/conditions");
-    let annotated: Value = annotated.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+    let annotated: Value = annotated.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
     let conditions = items(&autoscaler.status["conditions"]).chain(items(&annotated));
     let conditions = conditions.filter(|condition| matches!(text(&condition["type"]), "AbleToScale" | "ScalingActive"));
     let signs = conditions.map(|condition| match text(&condition["reason"]) {

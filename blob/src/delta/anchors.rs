@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use wide::u8x64;
+
 /// Two texts are aligned by comparing this many bytes from an anchor on.
 pub(super) const WINDOW: usize = 16;
 const BLOCK: usize = u64::BITS as usize;
@@ -48,9 +50,6 @@ impl<'a> Iterator for Anchors<'a> {
 /// Sets bit N if byte N is an anchor.
 #[inline(always)]
 fn mask_of(block: &[u8; BLOCK]) -> u64 {
-    /// Multiplying by this gathers the lowest bit of each byte in the highest byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let flags = block.map(|byte| u8::from((byte == b',') | (byte == b'\\')));
-    let bytes = flags.as_chunks::<8>().0.iter().map(|word| u64::from_le_bytes(*word).wrapping_mul(GATHER) >> 56);
-    bytes.enumerate().fold(0, |mask, (number, bits)| mask | bits << (8 * number))
+    let block = u8x64::from_array(*block);
+    (block.simd_eq(u8x64::splat(b',')) | block.simd_eq(u8x64::splat(b'\\'))).to_bitmask()
 }

@@ -9,13 +9,15 @@ mod encoder;
 
 use std::ops::Range;
 
-pub(crate) use encoder::DeltaEncoder;
+pub use encoder::DeltaEncoder;
 
-use super::record::MAX_STORED_OBJECT;
-use super::varint::take_varint;
+use crate::varint::take_varint;
+
+/// The longest target. It is well above the limit on an object, because redaction can make an object longer.
+pub const MAX_TARGET_BYTES: usize = 128 << 20;
 
 /// Checks a delta and returns the length of its target, or `None` if the delta does not fit a base of this length.
-pub(crate) fn target_length(base_length: usize, mut delta: &[u8]) -> Option<usize> {
+pub fn target_length(base_length: usize, mut delta: &[u8]) -> Option<usize> {
     let mut length = 0;
     let mut base_end = 0;
     while !delta.is_empty() {
@@ -23,11 +25,11 @@ pub(crate) fn target_length(base_length: usize, mut delta: &[u8]) -> Option<usiz
         length += new.len() + copied.len();
         base_end = copied.end;
     }
-    Some(length).filter(|length| *length <= MAX_STORED_OBJECT)
+    Some(length).filter(|length| *length <= MAX_TARGET_BYTES)
 }
 
 /// Replaces `target` with the result of a delta that [`target_length`] has accepted.
-pub(crate) fn apply_into(base: &[u8], mut delta: &[u8], target: &mut Vec<u8>) {
+pub fn apply_into(base: &[u8], mut delta: &[u8], target: &mut Vec<u8>) {
     let mut base_end = 0;
     target.clear();
     while let Some((new, copied)) = take_step(&mut delta, base_end) {

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::anchors::{Anchors, WINDOW};
-use crate::codec::varint::put_varint;
+use crate::varint::put_varint;
 
 /// A shorter copy costs more than zstd would spend on the bytes themselves.
 const MIN_COPY: usize = 24;
@@ -21,7 +21,7 @@ const NEARBY_TARGET_BYTES: usize = 128;
 
 /// Makes deltas. It reuses its hash table from one call to the next.
 #[derive(Default)]
-pub(crate) struct DeltaEncoder {
+pub struct DeltaEncoder {
     /// Maps the hash of an anchor's window to its offset in the base. It is never cleared: an offset is only a hint,
     /// and the bytes there are compared before they are used.
     table: Vec<u32>,
@@ -47,6 +47,7 @@ struct Remainder<'a> {
 }
 
 impl DeltaEncoder {
+    /// Returns the delta that makes `target` from `base`.
     pub fn encode(&mut self, base: &[u8], target: &[u8]) -> Vec<u8> {
         let mut delta = Vec::with_capacity(256);
         let mut done = 0;
