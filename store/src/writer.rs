@@ -166,6 +166,11 @@ impl Writer {
         self.segment.mark_head()
     }
 
+    /// Like [`Writer::mark_head`], and also frees the compressor.
+    pub(crate) fn end_block(&mut self) -> Result<Head> {
+        self.segment.end_block()
+    }
+
     /// Commits, and stores the rows of the views that have changed since the last call. `state` is the current state.
     ///
     /// Returns how many rows it wrote or removed. Only the commit can fail: without rows, readers fold the log.

@@ -70,7 +70,11 @@ struct TrackedView {
     health_checks: HealthChecks,
     /// The expectations in the ledger may have changed since the rows were computed.
     has_new_expectations: bool,
+    /// If this is set, the subjects that it rejects have no row.
+    is_wanted: Option<KeyFilter>,
 }
+
+pub(super) type KeyFilter = Arc<dyn Fn(&ObjectKey) -> bool + Send + Sync>;
 
 #[derive(Default, PartialEq)]
 struct Dependencies {
@@ -83,6 +87,11 @@ impl ViewTracker {
     /// Starts from a state. The first call of [`ViewTracker::changes`] reports every row of it as new.
     pub fn new(views: &[View], state: &State) -> ViewTracker {
         ViewTracker { views: views.iter().map(|view| TrackedView::new(*view, state)).collect() }
+    }
+
+    /// Computes only the rows of the subjects that `is_wanted` accepts.
+    pub(super) fn restrict(&mut self, is_wanted: KeyFilter) {
+        self.views.iter_mut().for_each(|view| view.is_wanted = Some(is_wanted.clone()));
     }
 
     /// Marks the rows that an entry may have changed. Several entries may be applied before their changes are taken.
@@ -136,6 +145,7 @@ impl TrackedView {
             requests: HashMap::default(),
             health_checks: state.ledger().settings().health.clone(),
             has_new_expectations: true,
+            is_wanted: None,
         }
     }
 
@@ -204,6 +214,9 @@ impl TrackedView {
 
     fn next_change(&mut self, state: &State, now: Time) -> Option<RowChange> {
         while let Some(key) = self.dirty.pop_first() {
+            if self.is_wanted.as_ref().is_some_and(|is_wanted| !is_wanted(&key)) {
+                continue;
+            }
             let cx = RowContext::new(state, &key, now, self.requests.contains_key(&*key));
             let value = (self.view.definition().compute)(&cx);
             let inputs = cx.into_inputs();

@@ -66,8 +66,11 @@ pub fn import(
     // The merger has also seen the store's own objects, which do not show that the captures had any.
     let has_objects = if existing.is_some() { pending_summary.has_records() } else { merger.has_objects };
     let summary = captures.finish(pending_summary, has_objects)?;
-    let objects = rerun.driver.state().objects().count() as u64;
-    let head = rewrite.finish_with_views(rerun.driver.state())?;
+    // Building the views takes memory too, so all but the state is freed first.
+    drop(merger);
+    let state = rerun.driver.into_state();
+    let objects = state.objects().count() as u64;
+    let head = rewrite.finish_with_views(&state)?;
     Ok(Imported { summary, events, events_before: previous.events, objects, is_rekeyed, head })
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use driftlog_engine::{ObjectKey, Span, Time, health};
-use driftlog_replay::{Chart, MarkKind, ObjectStatus, Recording, ReplayStep, Scan};
+use driftlog_replay::{Chart, Lane, MarkKind, ObjectStatus, Recording, ReplayStep, Scan};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -38,7 +38,20 @@ fn assert_lanes_agree_with_health(recording: &Recording, name: &str) -> usize {
         });
         assert_eq!(&BTreeSet::from_iter(failing.map(|(key, _)| key.clone())), expected, "{name} at {time}");
     }
+    if let Some(failing) = reported.values().flatten().next() {
+        assert_a_narrow_chart_has_the_same_lanes(recording, &chart, failing);
+    }
     reported.values().map(BTreeSet::len).sum()
+}
+
+fn assert_a_narrow_chart_has_the_same_lanes(recording: &Recording, whole: &Chart, object: &ObjectKey) {
+    let before_all = whole.span().unwrap().0 - Span::seconds(1);
+    let mut narrow = Chart::around(std::slice::from_ref(object), recording, before_all).unwrap();
+    narrow.extend(recording, None).unwrap();
+    let is_near = |key: &ObjectKey| key.namespace.is_empty() || key.namespace == object.namespace;
+    let describe = |(key, lane): (&ObjectKey, &Lane)| format!("{key} {:?}", lane.marks());
+    let expected = Vec::from_iter(whole.lanes().iter().filter(|(key, _)| is_near(key)).map(describe));
+    assert_eq!(Vec::from_iter(narrow.lanes().iter().map(describe)), expected);
 }
 
 #[test]

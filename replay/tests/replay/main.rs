@@ -20,6 +20,7 @@ mod pod_logs;
 mod real_captures;
 mod retention;
 mod secrets;
+mod skipping;
 mod support;
 mod unpacking;
 mod verify;

@@ -7,7 +7,7 @@ use driftlog_engine::{
     Change, CoverageChange, Driver, Event, Input, Noise, Notice, Redactor, Scope, Settings, Span, Started, State, Time,
     View,
 };
-use driftlog_replay::{Recording, Report, Scan, Verified, explain, export_period, verify};
+use driftlog_replay::{Recording, Report, Scan, Verified, current_findings, explain, export_period, verify};
 use driftlog_store::{Head, Origin, Store, Tuning, Writer};
 use serde_json::{Value, json};
 
@@ -193,6 +193,17 @@ fn an_explanation_is_the_same_after_its_events_have_expired() {
     daemon.pass_hours(20, 10);
     assert!(verified(&daemon.store()).first.unwrap() > daemon.now - Span::minutes(11 * 60));
     assert_eq!(explanations(&daemon), before);
+}
+
+#[test]
+fn resolved_findings_are_counted_from_the_summaries_of_digests() {
+    let mut daemon = Daemon::start(json!({"maxAge": "4h"}));
+    daemon.pass_hours(12, 10);
+    daemon.record(Span::minutes(1), vec![daemon.registry("newer", "new")]);
+    assert!(verified(&daemon.store()).expired.is_some());
+    assert_eq!(daemon.store().saved_summaries().unwrap()[0].segment, 1);
+    let (current, _) = current_findings(&daemon.store().into(), None).unwrap();
+    assert_eq!((current.report.findings().len(), current.resolved.len()), (1, 12));
 }
 
 #[test]

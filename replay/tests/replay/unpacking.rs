@@ -56,6 +56,24 @@ fn every_packing_format_is_recognised_by_its_content() {
 }
 
 #[test]
+fn files_that_are_parsed_on_several_threads_are_reported_in_their_order() {
+    let file = |number: usize| {
+        let padding = "# A long file takes longer than those after it.\n".repeat(number % 7 * 300);
+        let object = format!("apiVersion: v1\nkind: Node\nmetadata:\n  name: n{number}\n");
+        let content = if number % 40 == 0 { format!("{object}spec: [\n") } else { object + &padding };
+        (format!("mg/cluster-scoped-resources/core/nodes/{number:03}.yaml"), content.into_bytes())
+    };
+    let folder = Folder::new();
+    let replayed = Replayed::of(captures([folder.write("mg.tar", tar(&(0..200).map(file).collect()))])).unwrap();
+    assert_eq!(replayed.events.len(), 195);
+    let problems = replayed.problems(&folder);
+    assert_eq!(problems.len(), 5, "{problems:?}");
+    for (problem, number) in problems.iter().zip((0..200).step_by(40)) {
+        assert!(problem.contains(&format!("/{number:03}.yaml")), "{problems:?}");
+    }
+}
+
+#[test]
 fn include_looks_inside_an_archive_with_any_of_its_extensions() {
     for name in ["dir/mg.tar.xz", "dir/mg.txz"] {
         let folder = Folder::new();

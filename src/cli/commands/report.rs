@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use driftlog_replay::Chart;
+use driftlog_replay::{Chart, explain};
 use tempfile::TempDir;
 
 use crate::analysis::{Filter, Moment, Source};
@@ -14,7 +14,7 @@ use crate::cli::global_args::GlobalArgs;
 use crate::cli::recording::{OpenRecording, RecordingArgs};
 use crate::cli::stores;
 use crate::export::private_file;
-use crate::render::lanes::{Range, Ranges};
+use crate::render::lanes::{Focus, Range, Ranges};
 use crate::render::report::{Basis, Format, IncidentReport};
 use crate::render::terminal::{Screen, inform};
 
@@ -43,12 +43,11 @@ impl Args {
         // Only captures need a folder, so a report on a store works where none can be made.
         let scratch = opened.captures().map(|_| stores::temporary_folder()).transpose()?;
         let source = Arc::new(opened.as_source(scratch.as_ref().map_or(Path::new(""), TempDir::path))?);
-        let (chart, warnings) = self.read_chart(&source, &opened)?;
-
-        let basis = Basis { source: &source, chart: &chart, warnings: &warnings };
         let report = match &self.id {
-            Some(id) => IncidentReport::of_id(basis, id)?,
+            Some(id) => of_id(id, &source, &opened)?,
             None => {
+                let (chart, warnings) = self.read_chart(&source, &opened)?;
+                let basis = Basis { source: &source, chart: &chart, warnings: &warnings };
                 IncidentReport::of_range(basis, self.range(&chart)?, &Filter::new(self.namespace.name(), None, ""))?
             }
         };
@@ -94,4 +93,17 @@ impl Args {
         ensure!(from < to, "the period is empty: it begins at {from} and ends at {to}");
         Ok(Range { from, to })
     }
+}
+
+fn of_id(id: &str, source: &Arc<Source>, opened: &OpenRecording) -> Result<IncidentReport> {
+    let (explained, mut result) = explain(&source.recording, id)?;
+    let end = result.last.context("nothing has been recorded yet")?;
+    let mut chart = Focus::chart_for(&explained, &source.recording, end)?;
+    let mut damage = chart.extend(&source.recording, None)?.damage;
+    damage.retain(|damage| !result.damage.contains(damage));
+    result.damage.append(&mut damage);
+
+    let mut warnings = source.warnings.clone();
+    warnings.extend(opened.warnings(&result, |_| true));
+    Ok(IncidentReport::of_explanation(Basis { source, chart: &chart, warnings: &warnings }, &explained, &result))
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use driftlog_engine::{ObjectKey, Time};
-use driftlog_replay::{Chart, Explanation, MarkKind, Why};
+use driftlog_engine::{ObjectKey, Span, Time};
+use driftlog_replay::{Chart, Explanation, MarkKind, Recording, Why};
 
 use super::owners::ancestors;
 use super::range::Range;
@@ -22,21 +22,20 @@ impl Focus {
     pub fn of_explanation(chart: &Chart, explained: &Explanation) -> Focus {
         let objects = with_owners(chart, &explanation::objects_of(explained));
         let end = recording_end(chart);
-        let range = match (&explained.finding, explained.remedies.first()) {
-            (Some(finding), _) => {
-                let beginning = explanation::past_events(explained, false).into_iter();
-                let from = beginning.map(|event| event.time).fold(finding.since, Time::min);
-                match finding.resolved_at {
-                    Some(to) => Range { from, to },
-                    None => until_quiet(chart, &objects, from, end),
-                }
+        let from = beginning(explained).unwrap_or(end);
+        let range = match &explained.finding {
+            Some(finding) => {
+                finding.resolved_at.map_or_else(|| until_quiet(chart, &objects, from, end), |to| Range { from, to })
             }
-            (None, remedy) => {
-                let time = remedy.map_or(end, |remedy| remedy.decided_at);
-                Range { from: time, to: time }
-            }
+            None => Range { from, to: from },
         };
         Focus { objects, range: range.with_margins(end) }
+    }
+
+    /// An empty chart that, once it is extended to the recording's `end`, has all that [`Focus::of_explanation`] shows.
+    pub fn chart_for(explained: &Explanation, recording: &Recording, end: Time) -> driftlog_replay::Result<Chart> {
+        let widest = Range { from: beginning(explained).unwrap_or(end), to: end }.with_margins(end);
+        Chart::around(&explanation::objects_of(explained), recording, widest.from - Span::seconds(1))
     }
 
     /// For the answer of `why` at the moment `now`.
@@ -52,6 +51,13 @@ impl Focus {
         let range = until_quiet(chart, &objects, from, now);
         Focus { objects, range: range.with_margins(recording_end(chart)) }
     }
+}
+
+/// When the incident began, as far as the explanation tells.
+fn beginning(explained: &Explanation) -> Option<Time> {
+    let Some(finding) = &explained.finding else { return explained.remedies.first().map(|remedy| remedy.decided_at) };
+    let earlier = explanation::past_events(explained, false).into_iter();
+    Some(earlier.map(|event| event.time).fold(finding.since, Time::min))
 }
 
 fn recording_end(chart: &Chart) -> Time {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use driftlog_engine::{Finding, ObjectKey, Span, State};
-use driftlog_replay::{Chart, Gap, explain, explain_each};
+use driftlog_replay::{Chart, Explanation, Gap, ReplayResult, explain_each};
 
 use super::decisions;
 use super::lanes::{self, DrawnLanes, Focus, Range, Selection, Window};
@@ -55,18 +55,17 @@ pub struct Basis<'a> {
 }
 
 impl IncidentReport {
-    /// Builds the report for the finding or the corrective command with this id.
-    pub fn of_id(basis: Basis, id: &str) -> Result<IncidentReport> {
-        let (explained, result) = explain(&basis.source.recording, id)?;
+    /// Builds the report for a finding or a corrective command. `result` is the one that came with its explanation.
+    pub fn of_explanation(basis: Basis, explained: &Explanation, result: &ReplayResult) -> IncidentReport {
         let title = match (&explained.finding, explained.remedies.first()) {
             (Some(finding), _) => format!("{} on {}", finding.reason, finding.subject.key),
             (None, remedy) => remedy.map(|remedy| format!("Upkeep of {}", remedy.subject.key)).unwrap_or_default(),
         };
-        let focus = Focus::of_explanation(basis.chart, &explained);
+        let focus = Focus::of_explanation(basis.chart, explained);
         let mut report = IncidentReport::new(basis, &result.state, &title, focus.range);
         report.preface.fields("Warning", basis.warnings);
         report.draw(basis.chart, &Selection::Only(&focus.objects));
-        report.body = explanation::page(&explained, &result, MAX_LISTED);
+        report.body = explanation::page(explained, result, MAX_LISTED);
 
         report.add_section("The evidence, as it was recorded");
         for cited in explained.cited.values().take(MAX_LISTED) {
@@ -74,7 +73,7 @@ impl IncidentReport {
                 format!("{}, version {} (record {})", cited.object.key(), cited.object.resource_version(), cited.seq);
             report.body.listing(title, &object::whole_yaml(&cited.object).unwrap_or_else(|error| error.to_string()));
         }
-        Ok(report)
+        report
     }
 
     /// Builds the report that says why an object is failing at a moment.
@@ -91,6 +90,23 @@ impl IncidentReport {
 
     /// Builds the report for a period, with only what passes the filter.
     pub fn of_range(basis: Basis, range: Range, filter: &Filter) -> Result<IncidentReport> {
+        // The changes and the causes each take a pass over the period, so those two run side by side.
+        let recording = &basis.source.recording;
+        let has_changes = !lanes::is_snapshot(basis.chart);
+        std::thread::scope(|scope| {
+            let changes = scope.spawn(|| has_changes.then(|| changes::page(recording, range, filter)).transpose());
+            IncidentReport::with_changes(basis, range, filter, || {
+                changes.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+        })
+    }
+
+    fn with_changes(
+        basis: Basis,
+        range: Range,
+        filter: &Filter,
+        changes: impl FnOnce() -> Result<Option<Page>>,
+    ) -> Result<IncidentReport> {
         let moment = Moment::read(basis.source, range.to, Some(range.from - CAUSE_LOOKBACK))?;
         let title = format!("From {} to {}", range.from.whole_seconds(), range.to.whole_seconds());
         let mut report = IncidentReport::new(basis, moment.state(), &title, range);
@@ -108,9 +124,9 @@ impl IncidentReport {
             .retain(|finding| range.overlaps(finding.since, finding.resolved_at) && filter.accepts_finding(finding));
         report.add_findings(&findings);
         report.add_commands(basis.chart, &findings, filter);
-        if !lanes::is_snapshot(basis.chart) {
+        if let Some(changes) = changes()? {
             report.body.blank();
-            report.body.append(changes::page(&basis.source.recording, range, filter)?);
+            report.body.append(changes);
         }
         report.add_limits(basis, &moment);
 

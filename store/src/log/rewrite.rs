@@ -54,7 +54,7 @@ impl Rewrite {
     }
 
     fn replace_log(&mut self) -> Result<Head> {
-        let head = self.writer.mark_head()?;
+        let head = self.writer.end_block()?;
         self.key.save(&self.dir)?;
         self.writer.manifest().write_if_new(&self.dir)?;
         self.dir.join(names::CHECKPOINT).remove()?;

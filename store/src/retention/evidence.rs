@@ -3,9 +3,9 @@
 //! A version is kept if a finding or a remedy cites it, if it is a change that triggered one, or if it is the version
 //! before such a change.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use driftlog_engine::{Decision, Id, Kind, ObjectKey, Query};
+use driftlog_engine::{Decision, Id, Kind, Name, ObjectKey, Query};
 
 use crate::codec::decoder::Decoded;
 use crate::codec::filter::Filter;
@@ -31,10 +31,27 @@ struct DecisionEvidence {
     cited: Vec<(u64, Kind)>,
 }
 
+/// The kind, the namespace and the name that each query of a batch asks for. A batch may have thousands.
+#[derive(Default)]
+struct KeyPatterns(HashSet<(Kind, Option<Name>, Option<Name>)>);
+
+impl KeyPatterns {
+    fn extend(&mut self, queries: Vec<Query>) {
+        self.0.extend(queries.into_iter().map(|query| (query.kind, query.namespace, query.name)));
+    }
+
+    fn matches(&self, key: &ObjectKey) -> bool {
+        [None, Some(&key.namespace)].into_iter().any(|namespace| {
+            let has = |name: Option<&Name>| self.0.contains(&(key.kind.clone(), namespace.cloned(), name.cloned()));
+            has(None) || has(Some(&key.name))
+        })
+    }
+}
+
 impl KeptVersions {
     pub fn of_segment(segment: &DiskPath) -> Result<KeptVersions> {
         let mut kept = KeptVersions::default();
-        let mut queries_by_batch = HashMap::<u64, Vec<Query>>::new();
+        let mut queries_by_batch = HashMap::<u64, KeyPatterns>::new();
         for evidence in collect_evidence(segment)?.into_values() {
             for (seq, kind) in evidence.cited {
                 kept.records.insert(seq);
@@ -57,7 +74,7 @@ impl KeptVersions {
 
     /// Adds each change that may have triggered a decision, and the version before it. Such a change is in the batch
     /// of the decision, and one of the rule's queries matches its key. Labels are ignored, which only keeps more.
-    fn add_triggers(&mut self, segment: &DiskPath, queries_by_batch: &HashMap<u64, Vec<Query>>) -> Result<()> {
+    fn add_triggers(&mut self, segment: &DiskPath, queries_by_batch: &HashMap<u64, KeyPatterns>) -> Result<()> {
         let filter = self.filter();
         let mut latest = HashMap::<ObjectKey, u64>::new();
         let visit = |decoded| match decoded {
@@ -65,12 +82,12 @@ impl KeptVersions {
                 latest.extend(state.objects().map(|version| (version.object.key().clone(), version.seq)));
             }
             Decoded::Entry(entry) => {
-                let queries = queries_by_batch.get(&entry.batch.seq).map_or(&[][..], Vec::as_slice);
+                let queries = queries_by_batch.get(&entry.batch.seq);
                 for (seq, input) in entry.batch.numbered() {
                     let Some(event) = input.as_event() else { continue };
                     let key = event.object.key();
                     if let Some(before) = latest.insert(key.clone(), seq)
-                        && queries.iter().any(|query| query.matches_key(key))
+                        && queries.is_some_and(|queries| queries.matches(key))
                     {
                         self.records.extend([before, seq]);
                     }

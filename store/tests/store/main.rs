@@ -11,3 +11,4 @@ mod opening;
 mod recovery;
 mod round_trip;
 mod rows;
+mod summaries;

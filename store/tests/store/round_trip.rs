@@ -142,3 +142,13 @@ fn a_batch_of_several_frames_counts_whole_or_not_at_all() {
     let (writer, recovery) = open(dir.path(), Tuning::default());
     assert_eq!((writer.next_seq(), recovery.state), (1, State::default()));
 }
+
+#[test]
+fn a_segment_of_several_megabytes_is_read_in_parts() {
+    let mut rng = fastrand::Rng::with_seed(6);
+    let mut noise = || (0..100_000).flat_map(|_| [rng.alphabetic(), rng.alphabetic(), ' ']).collect::<String>();
+    let history = one_batch((0..16).map(|number| config_map(&format!("large-{number}"), &noise())));
+    let dir = history.stored(Tuning::default());
+    assert!(segments(dir.path())[0].metadata().unwrap().len() > 2 << 20);
+    assert!(read_all(dir.path()) == (history.entries, vec![]));
+}

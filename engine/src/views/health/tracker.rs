@@ -1,6 +1,7 @@
 //! Follows the health of each object through a replay, with the same verdicts as a [`Health`](super::Health) report.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -8,7 +9,7 @@ use super::is_judged;
 use super::report::{expects_status, is_only_starting, never_reconciled};
 use super::row::{HealthRow, Unhealthy, Verdict};
 use super::sign::{HealthStatus, MAX_SYMPTOMS, Symptom};
-use crate::{Entry, Kind, ObjectKey, Query, State, Time, View, ViewTracker};
+use crate::{Entry, Kind, Name, ObjectKey, Query, State, Time, View, ViewTracker};
 
 /// How one object is doing. A workload has the worst status of its parts.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,6 +49,16 @@ impl HealthTracker {
             workload_of: HashMap::default(),
             unjudged: HashMap::default(),
         }
+    }
+
+    /// Like [`HealthTracker::new`], for a caller that asks only about the objects of some namespaces. The empty name
+    /// stands for the cluster-scoped objects.
+    pub fn in_namespaces(state: &State, namespaces: BTreeSet<Name>) -> HealthTracker {
+        // A custom resource can be a part of one in another namespace, and is compared with all others of its kind.
+        let bears_on_them = move |key: &ObjectKey| namespaces.contains(&key.namespace) || !key.kind.is_built_in();
+        let mut tracker = HealthTracker::new(state);
+        tracker.rows.restrict(Arc::new(bears_on_them));
+        tracker
     }
 
     /// Takes note of an entry. Call [`HealthTracker::update`] before asking about an object.

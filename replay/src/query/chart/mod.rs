@@ -4,11 +4,11 @@ mod inferred;
 mod lane;
 mod rollouts;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use driftlog_engine::{
-    Change, Decision, Entry, HealthTracker, Id, Kind, Object, ObjectHealth, ObjectKey, State, Time,
+    Change, Decision, Entry, HealthTracker, Id, Kind, Name, Object, ObjectHealth, ObjectKey, State, Time,
     differs_only_in_redaction, owners_of,
 };
 use lane::describe;
@@ -32,12 +32,25 @@ pub struct Chart {
     gaps: GapFinder,
     tail: Tail,
     span: Option<(Time, Time)>,
+    /// If this is set, the objects of other namespaces have no lane. It has the empty name for cluster-scoped objects.
+    namespaces: Option<BTreeSet<Name>>,
 }
 
 impl Chart {
     /// A chart that starts from the state at `time`. On a long recording this saves time and memory.
     pub fn after(recording: &Recording, time: Time) -> Result<Chart> {
-        let mut chart = Chart { tail: Tail::after(time), ..Chart::default() };
+        Chart::default().starting_at(recording, time)
+    }
+
+    /// Like [`Chart::after`], with lanes only for the namespaces of these objects and for cluster-scoped objects. So
+    /// their owners have lanes too.
+    pub fn around(objects: &[ObjectKey], recording: &Recording, time: Time) -> Result<Chart> {
+        let namespaces = objects.iter().map(|key| key.namespace.clone()).chain([Name::default()]).collect();
+        Chart { namespaces: Some(namespaces), ..Chart::default() }.starting_at(recording, time)
+    }
+
+    fn starting_at(self, recording: &Recording, time: Time) -> Result<Chart> {
+        let mut chart = Chart { tail: Tail::after(time), ..self };
         let result = recording.state(Scan::state_at(Some(time)))?;
         if result.first.is_some_and(|first| first <= time) {
             chart.apply(ReplayStep::Start(&result.state, 0));
@@ -96,7 +109,7 @@ impl Chart {
 
     fn start_from(&mut self, state: &State) {
         self.extend_span(state.time());
-        let changed = self.health.insert(HealthTracker::new(state)).update(state);
+        let changed = self.health.insert(track_health(state, &self.namespaces)).update(state);
         for version in state.objects() {
             self.add_version(&version.object, MarkKind::Seen, state);
         }
@@ -106,7 +119,7 @@ impl Chart {
     fn add_entry(&mut self, entry: &Entry, state: &State) {
         self.extend_span(entry.batch.time);
         self.keep_triggers(entry);
-        let health = self.health.get_or_insert_with(|| HealthTracker::new(state));
+        let health = self.health.get_or_insert_with(|| track_health(state, &self.namespaces));
         health.apply(entry);
         let changed = health.update(state);
 
@@ -150,7 +163,7 @@ impl Chart {
     }
 
     fn add_removal(&mut self, key: &ObjectKey, change: Change, time: Time) {
-        if !is_event(&key.kind) {
+        if self.has_lane(key) {
             let kind = if change == Change::Forgotten { MarkKind::Seen } else { MarkKind::Deleted };
             self.rollouts.forget(key);
             let lane = self.lane(key);
@@ -164,6 +177,9 @@ impl Chart {
         let time = state.time();
         if is_event(&key.kind) {
             return self.add_marks(inferred::from_event(object, time));
+        }
+        if !self.has_lane(key) {
+            return;
         }
 
         let health = self.health_of(key, state);
@@ -191,7 +207,7 @@ impl Chart {
 
     /// Adds a mark if the object's health changed without a new version of it: through its parts, or as time passed.
     fn follow_health(&mut self, key: &ObjectKey, state: &State) {
-        if is_event(&key.kind) {
+        if !self.has_lane(key) {
             return;
         }
         let time = state.time();
@@ -224,12 +240,29 @@ impl Chart {
 
     fn add_marks(&mut self, marks: impl IntoIterator<Item = (ObjectKey, Mark)>) {
         for (key, mark) in marks {
-            self.lane(&key).add(mark);
+            if self.is_in_namespaces(&key) {
+                self.lane(&key).add(mark);
+            }
         }
+    }
+
+    fn has_lane(&self, key: &ObjectKey) -> bool {
+        !is_event(&key.kind) && self.is_in_namespaces(key)
+    }
+
+    fn is_in_namespaces(&self, key: &ObjectKey) -> bool {
+        self.namespaces.as_ref().is_none_or(|namespaces| namespaces.contains(&key.namespace))
     }
 
     fn lane(&mut self, key: &ObjectKey) -> &mut Lane {
         self.lanes.entry(key.clone()).or_default()
+    }
+}
+
+fn track_health(state: &State, namespaces: &Option<BTreeSet<Name>>) -> HealthTracker {
+    match namespaces {
+        Some(namespaces) => HealthTracker::in_namespaces(state, namespaces.clone()),
+        None => HealthTracker::new(state),
     }
 }
 
