@@ -38,23 +38,31 @@ fn add_pod(plane: &ControlPlane, rng: &mut Rng, index: usize) -> Value {
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": namespace, "name": name}})
 }
 
-fn start_cluster(rng: &mut Rng) -> Option<(ControlPlane, Vec<Value>)> {
-    let plane = ControlPlane::start()?;
-    for number in 0..NAMESPACES {
-        plane.apply(&object("v1", "ServiceAccount", &format!("team-{number}/default"), json!({})));
+/// A control plane with its pods. Filling it takes minutes, so both parts of a run use the same one.
+pub struct LargeCluster {
+    plane: ControlPlane,
+    pods: Vec<Value>,
+    rng: Rng,
+}
+
+impl LargeCluster {
+    pub fn start() -> Option<LargeCluster> {
+        let plane = ControlPlane::start()?;
+        for number in 0..NAMESPACES {
+            plane.apply(&object("v1", "ServiceAccount", &format!("team-{number}/default"), json!({})));
+        }
+        let mut rng = Rng::with_seed(1);
+        let pods = Vec::from_iter((0..PODS).map(|index| add_pod(&plane, &mut rng, index)));
+        Some(LargeCluster { plane, pods, rng })
     }
-    let pods = Vec::from_iter((0..PODS).map(|index| add_pod(&plane, rng, index)));
-    Some((plane, pods))
 }
 
 /// Measures a first list, a relist and a restart.
-pub fn lists(work: &Path) {
-    let mut rng = Rng::with_seed(1);
-    let Some((mut plane, pods)) = start_cluster(&mut rng) else { return };
+pub fn lists(work: &Path, LargeCluster { plane, pods, rng }: &mut LargeCluster) {
     for_each_build(|| {
         _ = std::fs::remove_dir_all(work.join("live"));
         std::fs::write(work.join("config.yaml"), default_config()).unwrap();
-        let (daemon, _) = start(work, &plane);
+        let (daemon, _) = start(work, plane);
         let resting = memory_when_idle(&daemon);
         let live = live_json(&work.join("live"));
         let peak = |what: &str, daemon: &ChildGuard| {
@@ -73,7 +81,7 @@ pub fn lists(work: &Path) {
         kill_process(Pid::from_child(&daemon.0), Signal::STOP).unwrap();
         plane.stop_api_server();
         plane.start_api_server();
-        pods.iter().take(1000).for_each(|pod| touch(&plane, &mut rng, pod));
+        pods.iter().take(1000).for_each(|pod| touch(plane, rng, pod));
         plane.compact();
         plane.stop_api_server();
         plane.start_api_server();
@@ -84,7 +92,7 @@ pub fn lists(work: &Path) {
         });
         peak("The same, up to the end of a relist", &daemon);
         drop(daemon);
-        peak("The peak of a restarted daemon", &start(work, &plane).0);
+        peak("The peak of a restarted daemon", &start(work, plane).0);
     });
 }
 
@@ -98,11 +106,9 @@ fn lists_of_pods(store: &Path) -> usize {
 }
 
 /// Changes and replaces pods for an hour, and prints the most memory and disk of each ten minutes.
-pub fn churn(work: &Path) {
-    let mut rng = Rng::with_seed(1);
-    let Some((plane, mut pods)) = start_cluster(&mut rng) else { return };
+pub fn churn(work: &Path, LargeCluster { plane, pods, rng }: &mut LargeCluster) {
     std::fs::write(work.join("config.yaml"), default_config() + RETENTION).unwrap();
-    let (daemon, _) = start(work, &plane);
+    let (daemon, _) = start(work, plane);
     let began = Instant::now();
     let mut writes = 0;
     for minutes in (10..=CHURN_MINUTES).step_by(10) {
@@ -114,10 +120,10 @@ pub fn churn(work: &Path) {
             if rng.usize(..4) == 0 {
                 plane.patch_status(&pods[index], json!({"phase": "Succeeded"}));
                 plane.delete(&pods[index]);
-                pods[index] = add_pod(&plane, &mut rng, index);
+                pods[index] = add_pod(plane, rng, index);
                 writes += 4;
             } else {
-                touch(&plane, &mut rng, &pods[index]);
+                touch(plane, rng, &pods[index]);
                 writes += 1;
             }
             std::thread::sleep((Duration::from_secs(1) * writes / WRITES_PER_SECOND).saturating_sub(began.elapsed()));

@@ -20,6 +20,7 @@ mod table;
 mod traffic;
 mod yaml;
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use table::for_each_build;
@@ -38,6 +39,7 @@ fn main() {
     let capture = captures.first().map(Path::new);
 
     table::print_header();
+    let mut large_cluster = LazyCell::new(cluster::LargeCluster::start);
     for part in parts {
         // Avoid the system's temporary folder, which may be in memory, where an fsync costs nothing.
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -52,8 +54,8 @@ fn main() {
             "extremes" => extremes::run(work),
             "live" => for_each_build(|| live::run(work)),
             "incident" => incident::run(work),
-            "cluster" => cluster::lists(work),
-            "churn" => cluster::churn(work),
+            "cluster" => large_cluster.iter_mut().for_each(|large| cluster::lists(work, large)),
+            "churn" => large_cluster.iter_mut().for_each(|large| cluster::churn(work, large)),
             "kinds" => kinds::run(work),
             _ => page::run(work, capture.expect("`page` needs a CAPTURE")),
         }

@@ -38,13 +38,13 @@ pub enum Tone {
 #[derive(Default)]
 pub(super) struct DecisionLogger {
     /// By the id of a finding or a remedy, for as long as the ledger holds it.
-    last_logged: HashMap<Id, HashMap<Topic, String>>,
+    last_logged: HashMap<Id, Vec<(Topic, String)>>,
     /// The findings whose only command is in flight. The watch can show a write's effect before its answer comes, and
     /// then the `resolved` line waits here so that it follows the `applied` line.
     in_flight: HashMap<Id, Option<DecisionLine>>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq)]
 enum Topic {
     Fault,
     Escalation,
@@ -87,7 +87,15 @@ impl DecisionLogger {
 
     /// Remembers the `summary` of a topic, and returns whether it differs from the last one.
     fn update(&mut self, id: &Id, topic: Topic, summary: String) -> bool {
-        self.last_logged.entry(id.clone()).or_default().insert(topic, summary.clone()) != Some(summary)
+        // Most ids only ever have one topic, and there can be tens of thousands of them.
+        let topics = self.last_logged.entry(id.clone()).or_insert_with(|| Vec::with_capacity(1));
+        match topics.iter_mut().find(|(known, _)| *known == topic) {
+            Some((_, last)) => std::mem::replace(last, summary) != *last,
+            None => {
+                topics.push((topic, summary));
+                true
+            }
+        }
     }
 
     fn finding_line(&mut self, finding: &Finding) -> Option<DecisionLine> {

@@ -126,7 +126,7 @@ impl Decider<'_> {
             return Subject::Gone("the rule was changed");
         }
         let Some(object) = object else { return Subject::Gone(resolutions::DELETED) };
-        if !rule.evaluates_terminating && is_terminating(rule, &object) {
+        if !rule.evaluates_terminating && is_terminating(&object) {
             return Subject::Gone(resolutions::BEING_DELETED);
         }
         Subject::Evaluated(rule, object)
@@ -215,12 +215,9 @@ impl Decider<'_> {
     }
 }
 
-fn is_terminating(rule: &RuleInfo, object: &Object) -> bool {
-    // A rule for any kind sees too many objects to parse the metadata of each, and its prefilter has scanned them.
-    if rule.is_for_any_kind() && object.scan().deleted_at.is_none() {
-        return false;
-    }
-    object.meta().is_ok_and(|meta| meta.is_terminating())
+fn is_terminating(object: &Object) -> bool {
+    // Parsed metadata stays in memory with its object, so it is parsed only if the scan has found a deletion.
+    object.scan().deleted_at.is_some() && object.meta().is_ok_and(|meta| meta.is_terminating())
 }
 
 /// A rule that could not parse an object which it read has proved nothing, so its subject must not pass as healthy.

@@ -31,6 +31,10 @@ impl Decider<'_> {
         }
         let Some(remedy) = case.remedies.iter_mut().find(|remedy| remedy.id == remedy_id) else {
             let finding = if plan.is_upkeep { None } else { case.finding.as_ref().map(|finding| finding.id.clone()) };
+            let evidence = evaluation.reads.evidence(self.state);
+            // It is mostly that of the finding, and then one copy does for both.
+            let shared = case.finding.as_ref().map(|finding| &finding.evidence).filter(|same| **same == evidence);
+            let evidence = shared.cloned().unwrap_or(evidence);
             case.remedies.push(Remedy {
                 id: remedy_id,
                 rule: id.rule.clone(),
@@ -46,7 +50,7 @@ impl Decider<'_> {
                 hold: None,
                 reading_since: None,
                 rereads: 0,
-                evidence: evaluation.reads.evidence(self.state),
+                evidence,
                 commands: plan.commands(),
                 warnings: plan.warnings.clone(),
                 goal: None,

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 use driftlog_engine::{FieldChange, FieldPath, KindName, Noise, Object, ObjectKey, differences};
 use driftlog_replay::{Recording, Revision, Scan, history};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::cli::args::{Output, Period};
@@ -43,6 +44,14 @@ pub struct Args {
 /// A version of the object, with the fields that differ from the version before it.
 type Version<'a> = (&'a Revision, Vec<FieldChange>);
 
+#[derive(Serialize)]
+struct Answer<'a> {
+    #[serde(flatten)]
+    rest: Value,
+    #[serde(serialize_with = "versions_json")]
+    versions: &'a [Version<'a>],
+}
+
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<()> {
         let (kind, name) = resource_names::split(&self.kind, self.name.as_deref())?;
@@ -71,10 +80,10 @@ impl Args {
         warn_and_keep(&mut warnings, thinned::versions(&revisions));
         warn_and_keep(&mut warnings, thinned::objects(opened.store(), &key.kind, &result.state));
         if self.output.is_json() {
-            let versions: Vec<Value> = shown.iter().map(version_json).collect();
             let hidden = revisions.len() - shown.len();
-            let answer = json!({"object": json::key(&key), "versions": versions, "hidden": hidden});
-            return screen.json(&json::merge(answer, json::context(&result, &warnings)));
+            let rest = json!({"object": json::key(&key), "hidden": hidden});
+            let rest = json::merge(rest, json::context(&result, &warnings));
+            return screen.json(&Answer { rest, versions: &shown });
         }
         self.print(screen, &key, &revisions, &shown);
         Ok(())
@@ -148,9 +157,12 @@ impl Args {
     }
 }
 
-fn version_json((revision, fields): &Version) -> Value {
-    let thinned = json!({"leftOut": revision.left_out, "lapsedSince": revision.lapsed_since});
-    json::merge(json::revision(revision, fields), thinned)
+/// The versions are converted one at a time, because as `Value`s they take several times the size of their text.
+fn versions_json<S: Serializer>(versions: &&[Version], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(versions.iter().map(|(revision, fields)| {
+        let thinned = json!({"leftOut": revision.left_out, "lapsedSince": revision.lapsed_since});
+        json::merge(json::revision(revision, fields), thinned)
+    }))
 }
 
 /// Returns how a revision changed the one field that `--field` follows.

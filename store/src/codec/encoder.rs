@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use driftlog_blob::delta::DeltaEncoder;
-use driftlog_engine::{Entry, Event, Input, Ledger, Object, ObjectKey, Time, Version};
+use driftlog_engine::{Decision, Event, Input, Ledger, Object, ObjectKey, Time, Version};
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use hashbrown::HashTable;
@@ -89,11 +89,9 @@ impl Encoder {
         self.position.seq += 1;
     }
 
-    pub fn put_decisions(&mut self, out: &mut Vec<u8>, entry: &Entry) {
-        for decision in &entry.decisions {
-            put_record(out, tag::DECISION, &to_json(decision));
-            self.position.seq += 1;
-        }
+    pub fn put_decision(&mut self, out: &mut Vec<u8>, decision: &Decision) {
+        put_record(out, tag::DECISION, &to_json(decision));
+        self.position.seq += 1;
     }
 
     fn put_event(&mut self, out: &mut Vec<u8>, event: &Event) {

@@ -183,7 +183,10 @@ impl SegmentWriter {
                 *self.buffered_by_kind.entry(event.object.key().kind.clone()).or_default() += self.buffer.len() - start;
             }
         }
-        self.encoder.put_decisions(&mut self.buffer, entry);
+        for decision in &entry.decisions {
+            self.flush_if_full(false)?;
+            self.encoder.put_decision(&mut self.buffer, decision);
+        }
         self.flush_if_full(true)
     }
 
@@ -258,6 +261,8 @@ impl SegmentWriter {
             *self.written_by_kind.entry(kind).or_default() += bytes as f64 * ratio;
         }
         self.buffer.clear();
+        // One record, such as a checkpoint's ledger, can be many times as large as a frame.
+        self.buffer.shrink_to(self.tuning.frame_bytes.saturating_mul(2));
 
         let ends_block = commits && block.input_bytes >= self.tuning.block_bytes;
         if !ends_block {

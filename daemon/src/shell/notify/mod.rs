@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use driftlog_adapters::Replica;
-use driftlog_engine::{Decision, Entry, Finding, FindingState, Id, Input, Mode, Notice, State, Time};
+use driftlog_engine::{Decision, Entry, Finding, FindingState, Id, Input, Mode, Name, Notice, Severity, State, Time};
 use driftlog_store::Cluster;
 use notification::{Notification, Origin, WaitingCommand};
 use sender::NotificationSender;
@@ -36,8 +36,8 @@ pub(super) fn is_alerting(finding: &Finding, now: Time) -> bool {
 }
 
 pub(super) struct Notifier {
-    /// The open findings, as they were when the webhook and the Events last got them.
-    announced: BTreeMap<Id, Finding>,
+    /// The reason and the severity of each open finding, as the webhook and the Events last got them.
+    announced: BTreeMap<Id, (Name, Severity)>,
     /// The commands of which people have been told that they wait.
     waiting: BTreeMap<Id, WaitingCommand>,
     /// Whether a command or the Lease has changed since `waiting` was brought up to date.
@@ -115,9 +115,8 @@ impl Notifier {
             let has_standing_silence = finding.silence.as_ref().is_some_and(|silence| silence.standing.is_some());
             self.announced.remove(&finding.id).is_some() || !has_standing_silence
         } else {
-            let differs = |old: Finding| old.reason != finding.reason || old.severity != finding.severity;
-            is_alerting(finding, state.time())
-                && self.announced.insert(finding.id.clone(), finding.clone()).is_none_or(differs)
+            let now = (finding.reason.clone(), finding.severity);
+            is_alerting(finding, state.time()) && self.announced.insert(finding.id.clone(), now.clone()) != Some(now)
         };
         if is_news {
             self.webhook.iter_mut().for_each(|queue| queue.push(Notification::Finding(Box::new(finding.clone()))));
