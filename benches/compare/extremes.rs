@@ -92,16 +92,24 @@ fn many_watches(work: &Path) {
         let serve = ChildGuard(driftlog(work, "serve --store store --kubeconfig-out served").spawn().unwrap());
         let kubectl = |line: &str| command("kubectl", work, &format!("--kubeconfig served --cache-dir cache {line}"));
         wait_until("serve to answer", || kubectl("get pods -A").status().unwrap().success());
-        let before = memory_when_idle(&serve);
+        let before = memory_when_unused(&serve);
         let watch = |_| ChildGuard(kubectl("get pods -A --watch-only -o name").stdin(Stdio::null()).spawn().unwrap());
         let mut watches = Vec::from_iter((0..WATCHES).map(watch));
         let during = memory_when_idle(&serve);
         assert!(watches.iter_mut().all(|watch| watch.0.try_wait().unwrap().is_none()), "a watch has ended");
         drop(watches);
-        let after = memory_when_idle(&serve);
+        let after = memory_when_unused(&serve);
         row("20 watches on `serve` add", megabytes, during - before, ("1 MB each", WATCHES as f64 * 1e6), 1.0);
         note("`serve` before, during and after them", [before, during, after].map(mebibytes).join(", "));
     });
+}
+
+/// The resident size of a server once the threads that answered its requests have ended.
+fn memory_when_unused(server: &ChildGuard) -> f64 {
+    const THREAD_IDLE_LIMIT: Duration = Duration::from_secs(10);
+    memory_when_idle(server);
+    std::thread::sleep(THREAD_IDLE_LIMIT);
+    memory_when_idle(server)
 }
 
 /// The resident size of a process once it has stopped working.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use driftlog_tests::fixtures::config_map;
+use driftlog_tests::fixtures::{STALE_VALUE_RULE, config_map};
 use driftlog_tests::{ControlPlane, wait_until};
 
 use crate::extremes::memory_when_idle;
@@ -11,15 +11,6 @@ use crate::measure::{cpu, json, mebibytes, memory, seconds};
 use crate::table::{for_each_build, note, row};
 
 const SUBJECTS: usize = 20_000;
-const RULE: &str = "
-customRules:
-  - name: stale-value
-    subject: {apiVersion: v1, kind: ConfigMap}
-    grace: 2s
-    when: has(object.data) && 'value' in object.data && object.data.value == 'stale'
-    message: it has the stale value
-    fix: {summary: renew it, patch: \"{'data': {'value': 'fresh'}}\"}
-";
 
 pub fn run(work: &Path) {
     let Some(plane) = ControlPlane::start() else { return };
@@ -27,7 +18,7 @@ pub fn run(work: &Path) {
         plane.create(&config_map(&format!("default/m{number}"), "stale"));
     }
     for_each_build(|| {
-        let [without, with] = [("", 0), (RULE, SUBJECTS)].map(|(rule, findings)| {
+        let [without, with] = [("", 0), (STALE_VALUE_RULE, SUBJECTS)].map(|(rule, findings)| {
             _ = std::fs::remove_dir_all(work.join("live"));
             std::fs::write(work.join("config.yaml"), default_config() + rule).unwrap();
             let (daemon, _) = start(work, &plane);

@@ -1,7 +1,7 @@
 //! Runs one session: feeds it from the channels, steps it on the real clock, and carries out its effects.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, never, select_biased};
 use driftlog_adapters::{ClockReading, Delivery, MAX_DELIVERIES, Plan, Watches};
@@ -11,6 +11,7 @@ use driftlog_store::{Head, Recovery, Store, Writer};
 use tokio::task::JoinSet;
 
 use super::archiver::Archiver;
+use super::gathering::Gathering;
 use super::lease_task::LeaseTask;
 use super::order_channel::{OrderReply, SessionRequest};
 use super::process::Process;
@@ -46,6 +47,7 @@ struct Driver<'a, 'b> {
     callers: HashMap<u64, OrderReply>,
     last_order_id: u64,
     are_gauges_stale: bool,
+    gathering: Gathering,
 }
 
 /// Runs a session on a store that was just opened, until it stops or fails.
@@ -71,6 +73,7 @@ pub(super) fn run_session(process: &mut Process, mut writer: Writer, recovery: R
         callers: HashMap::new(),
         last_order_id: 0,
         are_gauges_stale: false,
+        gathering: Gathering::new(Instant::now()),
     };
 
     let outcome = driver.run(effects);
@@ -126,6 +129,7 @@ impl Driver<'_, '_> {
         let messages = if has_room { self.messages.clone() } else { never() };
         let audited = if takes_orders { self.process.audit.writes.clone() } else { never() };
 
+        let began = Instant::now();
         select_biased! {
             recv(self.process.daemon.instructions) -> instruction => {
                 self.push_instruction(instruction.unwrap_or(Instruction::Stop));
@@ -146,6 +150,10 @@ impl Driver<'_, '_> {
             },
             recv(messages) -> message => {
                 if let Ok(message) = message {
+                    let pause = self.gathering.pause_after_wait(began, Instant::now());
+                    if let (Some(pause), Message::Observed(_)) = (pause, &message) {
+                        std::thread::sleep(pause);
+                    }
                     self.push_message(message);
                 }
                 self.push_waiting_messages();
@@ -187,6 +195,7 @@ impl Driver<'_, '_> {
     }
 
     fn push_message(&mut self, message: Message) {
+        self.gathering.count_event(Instant::now());
         self.session.push(match message {
             Message::Observed(delivery) => Event::Observed(delivery.observation),
             Message::Other(event) => event,

@@ -19,6 +19,7 @@ mod control_server;
 mod driver;
 mod flag_file;
 mod gateway;
+mod gathering;
 mod health;
 mod identify;
 mod lease_task;

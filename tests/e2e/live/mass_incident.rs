@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use driftlog_tests::fixtures::config_map;
+use driftlog_tests::fixtures::{STALE_VALUE_RULE, config_map};
 use driftlog_tests::{ControlPlane, wait_for};
 
 use super::{assert_says, driftlog, lines_with, number_from_env};
@@ -12,13 +12,6 @@ const CONFIG: &str = "
 watch: []
 guardrails: {breaker: {percent: 100}, ruleWritesPerMinute: 10}
 rules: {stale-value: {mode: enforce}}
-customRules:
-  - name: stale-value
-    subject: {apiVersion: v1, kind: ConfigMap}
-    grace: 2s
-    when: has(object.data) && 'value' in object.data && object.data.value == 'stale'
-    message: it has the stale value
-    fix: {summary: renew it, patch: \"{'data': {'value': 'fresh'}}\"}
 ";
 
 #[test]
@@ -29,7 +22,7 @@ fn writes_stay_within_the_budget_while_recording_and_pausing_keep_working() {
         plane.create(&config_map(&format!("default/m{number}"), "stale"));
     }
 
-    let driftlog = driftlog(&plane, CONFIG);
+    let driftlog = driftlog(&plane, &[CONFIG, STALE_VALUE_RULE].concat());
     let daemon = driftlog.run("enforce");
     let started = Instant::now();
     let mut slowest_pause = Duration::ZERO;
