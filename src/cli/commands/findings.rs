@@ -40,6 +40,8 @@ pub struct Args {
     recording: RecordingArgs,
 }
 
+type RuleAndNamespace = (Name, Name);
+
 impl Args {
     pub fn run(self, global: &GlobalArgs, screen: &mut Screen) -> Result<Verdict> {
         if self.fleet.all_clusters {
@@ -96,7 +98,7 @@ impl Args {
     }
 
     /// Without `--all`, the resolved findings are not in the report. Of each, only its rule and namespace are returned.
-    fn read(&self, opened: &OpenRecording) -> Result<(Report, Vec<(Name, Name)>, ReplayResult)> {
+    fn read(&self, opened: &OpenRecording) -> Result<(Report, Vec<RuleAndNamespace>, ReplayResult)> {
         if !self.all {
             let (current, result) = current_findings(&opened.recording, self.at.time)?;
             return Ok((current.report, current.resolved, result));
