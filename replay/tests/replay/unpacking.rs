@@ -60,7 +60,7 @@ fn files_that_are_parsed_on_several_threads_are_reported_in_their_order() {
     let file = |number: usize| {
         let padding = "# A long file takes longer than those after it.\n".repeat(number % 7 * 300);
         let object = format!("apiVersion: v1\nkind: Node\nmetadata:\n  name: n{number}\n");
-        let content = if number % 40 == 0 { format!("{object}spec: [\n") } else { object + &padding };
+        let content = if number.is_multiple_of(40) { format!("{object}spec: [\n") } else { object + &padding };
         (format!("mg/cluster-scoped-resources/core/nodes/{number:03}.yaml"), content.into_bytes())
     };
     let folder = Folder::new();
