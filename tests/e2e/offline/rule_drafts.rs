@@ -1,5 +1,6 @@
 //! `rules new` turns a finding into a rule, a capture and a test.
 
+use driftlog_engine::{Span, Time};
 use serde_json::{Value, json};
 
 use super::custom_rules::rule;
@@ -17,7 +18,8 @@ fn draft(sandbox: &Sandbox, finding: &Value, source: &str) -> String {
     let text = std::fs::read_to_string(sandbox.path(&format!("{id}/draft.yaml"))).unwrap();
     let (rule, fix) = text.split_once("# fix:").unwrap();
     sandbox.write("fixing.yaml", format!("{rule}fix:{}", fix.replace("\n# ", "\n")));
-    let report = sandbox.json(&format!("replay {id}/draft.jsonl --rules fixing.yaml --until 2027-01-01T00:00:00Z"));
+    let until = finding["since"].as_str().unwrap().parse::<Time>().unwrap() + Span::days(7);
+    let report = sandbox.json(&format!("replay {id}/draft.jsonl --rules fixing.yaml --until {until}"));
     let own = Vec::from_iter(items(&report["findings"]).iter().filter(|it| it["rule"] == "draft"));
     assert!(!own.is_empty() && own.iter().all(|it| it["reason"] != "RuleError"), "{text}\n{own:?}");
     Vec::from_iter(text.split_whitespace().filter(|word| *word != "#")).join(" ")
