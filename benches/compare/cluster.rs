@@ -55,6 +55,20 @@ impl LargeCluster {
         let pods = Vec::from_iter((0..PODS).map(|index| add_pod(&plane, &mut rng, index)));
         Some(LargeCluster { plane, pods, rng })
     }
+
+    /// Changes or replaces one pod, and returns how many writes that took.
+    fn change_a_pod(&mut self) -> u32 {
+        let LargeCluster { plane, pods, rng } = self;
+        let index = rng.usize(..PODS);
+        if rng.usize(..4) > 0 {
+            touch(plane, rng, &pods[index]);
+            return 1;
+        }
+        plane.patch_status(&pods[index], json!({"phase": "Succeeded"}));
+        plane.delete(&pods[index]);
+        pods[index] = add_pod(plane, rng, index);
+        4
+    }
 }
 
 /// Measures a first list, a relist and a restart.
@@ -106,9 +120,15 @@ fn lists_of_pods(store: &Path) -> usize {
 }
 
 /// Changes and replaces pods for an hour, and prints the most memory and disk of each ten minutes.
-pub fn churn(work: &Path, LargeCluster { plane, pods, rng }: &mut LargeCluster) {
+///
+/// Objects that have changed take more memory than those of a first list, so most pods are changed before the hour.
+pub fn churn(work: &Path, cluster: &mut LargeCluster) {
     std::fs::write(work.join("config.yaml"), default_config() + RETENTION).unwrap();
-    let (daemon, _) = start(work, plane);
+    let (daemon, _) = start(work, &cluster.plane);
+    note("After the first list", mebibytes(memory_when_idle(&daemon)));
+    let writes: u32 = (0..PODS).map(|_| cluster.change_a_pod()).sum();
+    note(&format!("After {writes} writes at full speed"), mebibytes(memory_when_idle(&daemon)));
+
     let began = Instant::now();
     let mut writes = 0;
     for minutes in (10..=CHURN_MINUTES).step_by(10) {
@@ -116,16 +136,7 @@ pub fn churn(work: &Path, LargeCluster { plane, pods, rng }: &mut LargeCluster) 
         let mut sampled_at = Instant::now();
         let cpu_before = cpu(&daemon.0);
         while began.elapsed() < Duration::from_secs(60) * minutes {
-            let index = rng.usize(..PODS);
-            if rng.usize(..4) == 0 {
-                plane.patch_status(&pods[index], json!({"phase": "Succeeded"}));
-                plane.delete(&pods[index]);
-                pods[index] = add_pod(plane, rng, index);
-                writes += 4;
-            } else {
-                touch(plane, rng, &pods[index]);
-                writes += 1;
-            }
+            writes += cluster.change_a_pod();
             std::thread::sleep((Duration::from_secs(1) * writes / WRITES_PER_SECOND).saturating_sub(began.elapsed()));
             if sampled_at.elapsed() >= Duration::from_secs(1) {
                 sampled_at = Instant::now();

@@ -3,6 +3,7 @@
 //! A base is always compressed before the blobs that refer to it, so the references cannot form a cycle.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex};
 
 use crate::blob::WeakBlob;
@@ -11,8 +12,6 @@ use crate::encoding::{Encoding, Form};
 use crate::{Blob, lock};
 
 const LEVELS: usize = 3;
-/// How many groups of each level have a base at once. A group takes the place of another with the same remainder.
-const GROUPS: usize = 4096;
 /// A delta up to this size is accepted for any text, since small objects differ in most of their bytes.
 const SMALL_DELTA_BYTES: usize = 400;
 /// zstd saves too little of a shorter delta to be worth its time.
@@ -31,15 +30,37 @@ const MIN_LINK_SHARE: usize = 256;
 pub struct Similarity(pub [u32; LEVELS]);
 
 /// The blob that the next text of a group is compared with.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Base {
-    group: u32,
     blob: WeakBlob,
     /// What the chain that ends in this blob counts as, for a text of at least [`CHAINED_BYTES`].
     chain_bytes: usize,
 }
 
-static BASES: LazyLock<Mutex<Vec<Base>>> = LazyLock::new(|| Mutex::new(vec![Base::default(); LEVELS * GROUPS]));
+/// The base of every group, by its level and its hash. A table of a fixed size would lose the bases of a large cluster,
+/// whose objects would then take more memory each time that they change.
+#[derive(Default)]
+struct Bases {
+    by_group: HashMap<(u8, u32), Base>,
+    /// The number of groups at which those with a dropped blob are next removed.
+    sweep_at: usize,
+}
+
+impl Bases {
+    fn insert(&mut self, level: usize, group: u32, base: Base) {
+        if self.by_group.len() >= self.sweep_at {
+            self.by_group.retain(|_, base| base.blob.is_alive());
+            self.sweep_at = self.by_group.len() * 5 / 4 + 1024;
+        }
+        self.by_group.insert((level as u8, group), base);
+    }
+
+    fn get(&self, level: usize, group: u32) -> Option<Base> {
+        self.by_group.get(&(level as u8, group)).cloned()
+    }
+}
+
+static BASES: LazyLock<Mutex<Bases>> = LazyLock::new(Mutex::default);
 
 thread_local! {
     static DELTAS: RefCell<DeltaEncoder> = RefCell::default();
@@ -70,13 +91,13 @@ pub(crate) fn compress(blob: &Blob, text: &[u8]) {
     let replaced = level + usize::from(text.len() >= CHAINED_BYTES);
     let mut bases = lock(&BASES);
     for (level, group) in groups.into_iter().enumerate().take(replaced) {
-        bases[position(level, group)] = Base { group, blob: blob.downgrade(), chain_bytes };
+        bases.insert(level, group, Base { blob: blob.downgrade(), chain_bytes });
     }
 }
 
 fn match_in_group(level: usize, group: u32, text: &[u8]) -> Option<Match> {
-    let known = lock(&BASES)[position(level, group)].clone();
-    if known.group != group || known.chain_bytes > text.len() / MAX_CHAIN_SHARE {
+    let known = lock(&BASES).get(level, group)?;
+    if known.chain_bytes > text.len() / MAX_CHAIN_SHARE {
         return None;
     }
     let base = known.blob.upgrade()?;
@@ -89,10 +110,6 @@ fn match_in_group(level: usize, group: u32, text: &[u8]) -> Option<Match> {
     let link_bytes = if text.len() >= CHAINED_BYTES { delta.len().max(text.len() / MIN_LINK_SHARE) } else { 0 };
     let chain_bytes = known.chain_bytes + link_bytes;
     (delta.len() <= longest.max(SMALL_DELTA_BYTES)).then_some(Match { level, base: Some(base), delta, chain_bytes })
-}
-
-fn position(level: usize, group: u32) -> usize {
-    level * GROUPS + group as usize % GROUPS
 }
 
 fn encode(base: &[u8], text: &[u8]) -> Vec<u8> {

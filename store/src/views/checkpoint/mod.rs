@@ -17,28 +17,23 @@ const LOCK_WAIT: Duration = Duration::from_secs(2);
 const MAX_WASTE_BYTES: u64 = 1 << 20;
 const SLED_OVERHEAD_BYTES: u64 = 512 << 10;
 
-/// The writer's handle on the database. The database is opened on first use.
+/// The writer's handle on the database. The database is open only during a load or a save, because sled
+/// would keep the checkpoint in memory.
 pub(crate) struct CheckpointDb {
     dir: DiskPath,
-    db: Option<sled::Db>,
     /// What the database holds of the restart checkpoint.
     checkpoint: StoredValues,
 }
 
 impl CheckpointDb {
     pub fn new(dir: DiskPath) -> CheckpointDb {
-        CheckpointDb { dir, db: None, checkpoint: StoredValues::default() }
+        CheckpointDb { dir, checkpoint: StoredValues::default() }
     }
 
-    fn db(&mut self) -> Result<sled::Db, ViewsError> {
-        if let Some(db) = &self.db {
-            return Ok(db.clone());
-        }
+    fn open(&self) -> Result<sled::Db, ViewsError> {
         self.dir.create_dir()?;
         database::wait_for_lock(&self.dir, LOCK_WAIT);
-        let db = database::open(&self.dir)?;
-        self.db = Some(db.clone());
-        Ok(db)
+        database::open(&self.dir)
     }
 
     /// The size of the folder on disk.
@@ -51,9 +46,8 @@ impl CheckpointDb {
         4 * checkpoint_bytes + MAX_WASTE_BYTES + SLED_OVERHEAD_BYTES
     }
 
-    /// Closes the database and deletes its folder.
+    /// Deletes the database's folder.
     pub fn discard(&mut self) {
-        self.db = None;
         self.checkpoint = StoredValues::default();
         if let Err(error) = self.dir.remove() {
             tracing::warn!("{error}");
@@ -64,7 +58,7 @@ impl CheckpointDb {
         if !self.dir.exists() {
             return Err("there is no restart checkpoint".into());
         }
-        let db = self.db()?;
+        let db = self.open()?;
         self.checkpoint.load(&db)
     }
 
@@ -78,7 +72,7 @@ impl CheckpointDb {
             self.discard();
         }
         let batch = self.checkpoint.update(position, ledger, slots)?;
-        let db = self.db()?;
+        let db = self.open()?;
         db.apply_batch(batch)?;
         db.flush()?;
         Ok(())
