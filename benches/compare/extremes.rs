@@ -115,7 +115,8 @@ fn memory_when_unused(server: &ChildGuard) -> f64 {
 /// The resident size of a process once it has stopped working.
 pub fn memory_when_idle(process: &ChildGuard) -> f64 {
     let mut last = f64::MIN;
-    while cpu(&process.0) - std::mem::replace(&mut last, cpu(&process.0)) > 0.05 {
+    // The sum falls when a thread ends.
+    while (cpu(&process.0) - std::mem::replace(&mut last, cpu(&process.0))).abs() > 0.05 {
         std::thread::sleep(Duration::from_secs(3));
     }
     memory(&process.0, "VmRSS").unwrap()

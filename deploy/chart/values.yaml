@@ -138,6 +138,8 @@ serviceAccount:
 podAnnotations: {}
 podLabels: {}
 
+# Measured with 50,000 Pods and 50 writes a second: 4% of a core, and a peak of 188 MiB in a relist. For another cluster,
+# request half the size of its objects' JSON plus 50 MiB.
 resources:
   requests:
     cpu: 50m
