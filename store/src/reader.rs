@@ -120,12 +120,13 @@ impl Store {
         Ok(digests)
     }
 
-    /// The segments, without one that has expired and that retention is about to delete.
-    pub(crate) fn unexpired_segments(&self) -> Result<Vec<NumberedFile>> {
+    /// The segments, without one that has expired and that retention is about to delete, and the last expiry.
+    pub(crate) fn unexpired_segments(&self) -> Result<(Vec<NumberedFile>, Option<Expiry>)> {
         let mut segments = self.segments()?;
+        // This is read after the listing, because retention writes `expired.json` before it deletes a segment.
         let expired = self.expired()?;
         segments.retain(|segment| expired.as_ref().is_none_or(|expired| segment.number > expired.segment));
-        Ok(segments)
+        Ok((segments, expired))
     }
 
     /// The segments, oldest first. While an import is between its two renames, these are the old log's.

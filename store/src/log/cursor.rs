@@ -73,10 +73,7 @@ pub struct Cursor {
 
 impl Cursor {
     pub(crate) fn open(store: &Store, selection: Selection) -> Result<Cursor> {
-        let mut segments = store.segments()?;
-        // This is read after the listing, because retention writes `expired.json` before it deletes a segment.
-        let expired = store.expired()?;
-        segments.retain(|segment| expired.as_ref().is_none_or(|expired| segment.number > expired.segment));
+        let (mut segments, expired) = store.unexpired_segments()?;
 
         let may_start_anywhere = store.period()?.is_some() || store.archived_from()? > Some(1);
         let mut expected = match expired {

@@ -165,7 +165,7 @@ impl Store {
         if self.visibility.is_some() {
             return Ok(vec![None]);
         }
-        let segments = self.unexpired_segments()?;
+        let (segments, _) = self.unexpired_segments()?;
         let digests = self.digests_before(segments.first())?;
         let of_digests = digests.iter().map(|file| {
             Digest::read_summary(&file.path).filter(|it| it.segment == file.number).or_else(|| compute(file, true))
