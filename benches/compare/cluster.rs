@@ -25,6 +25,8 @@ const WRITES_PER_SECOND: u32 = 50;
 const CHURN_MINUTES: u32 = 60;
 /// With these ages, segments and digests both expire many times in an hour.
 const RETENTION: &str = "retention: {maxAge: 8m, auditMaxAge: 16m}";
+/// The most that memory and disk may grow by and still count as flat.
+const FLAT: f64 = 1.05;
 
 fn place_of(index: usize) -> (String, usize) {
     let replica_set = index / PODS_PER_REPLICA_SET;
@@ -131,6 +133,7 @@ pub fn churn(work: &Path, cluster: &mut LargeCluster) {
 
     let began = Instant::now();
     let mut writes = 0;
+    let mut peaks = Vec::new();
     for minutes in (10..=CHURN_MINUTES).step_by(10) {
         let [mut most_memory, mut most_disk] = [0.0_f64; 2];
         let mut sampled_at = Instant::now();
@@ -150,7 +153,12 @@ pub fn churn(work: &Path, cluster: &mut LargeCluster) {
         let figures =
             format!("{memory}, {disk} of disk, {share:.1}% of a core, {writes} writes, {expired} segments expired");
         note(&format!("Up to minute {minutes}"), figures);
+        peaks.push([most_memory, most_disk]);
     }
+    // Nothing expires at first, so the second ten minutes are the first that show the disk's steady size.
+    let ([early_memory, early_disk], [late_memory, late_disk]) = (peaks[1], peaks[peaks.len() - 1]);
+    row("Memory in the last ten minutes", mebibytes, late_memory, ("in the second", early_memory), FLAT);
+    row("Disk in the last ten minutes", megabytes, late_disk, ("in the second", early_disk), FLAT);
     let live = live_json(&work.join("live"));
     row("The daemon's peak in that hour", mebibytes, memory(&daemon.0, "VmHWM").unwrap(), allowed_memory(live), 1.0);
     drop(daemon);

@@ -195,9 +195,11 @@ impl Driver<'_, '_> {
     }
 
     fn push_message(&mut self, message: Message) {
-        self.gathering.count_event(Instant::now());
         self.session.push(match message {
-            Message::Observed(delivery) => Event::Observed(delivery.observation),
+            Message::Observed(delivery) => {
+                self.gathering.count_event(Instant::now());
+                Event::Observed(delivery.observation)
+            }
             Message::Other(event) => event,
         });
     }
