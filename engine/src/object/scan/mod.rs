@@ -17,9 +17,10 @@ use super::json::search::{finder, first_value, has_escaped_letter, text_after_ea
 use super::json::{Json, seek};
 use super::managed_fields::summary::{self, EntrySummary};
 use super::metadata;
+use super::untyped;
 use crate::{Kind, Name, Object, Time};
 
-/// What one pass over an object's metadata finds. It is empty for Events and Leases.
+/// What one pass over an object's metadata finds. For Events and Leases, it has nothing but `is_warning`.
 #[derive(Debug, Default)]
 pub(crate) struct MetadataScan {
     /// The `deletionTimestamp`.
@@ -31,6 +32,8 @@ pub(crate) struct MetadataScan {
     pub owners_hash: Option<u64>,
     /// Whether one of the owners is a custom resource.
     pub has_custom_owner: bool,
+    /// Whether this is an Event of the type Warning. Health can then leave all other Events compressed.
+    pub is_warning: bool,
     managers: Box<[EntrySummary]>,
     /// A hash of everything but the status and the resourceVersion. It is computed only if there are no managedFields.
     content_hash: Option<u64>,
@@ -40,11 +43,13 @@ impl MetadataScan {
     pub fn of(object: &Object) -> MetadataScan {
         let kind = &object.key().kind;
         // These kinds change all the time by design.
-        if matches!(
-            (kind.group.as_str(), kind.name.as_str()),
-            ("" | "events.k8s.io", "Event") | ("coordination.k8s.io", "Lease")
-        ) {
-            return MetadataScan::default();
+        match (kind.group.as_str(), kind.name.as_str()) {
+            ("" | "events.k8s.io", "Event") => {
+                let is_warning = untyped::field::<Name>(object, &["type"]).is_some_and(|name| name == "Warning");
+                return MetadataScan { is_warning, ..MetadataScan::default() };
+            }
+            ("coordination.k8s.io", "Lease") => return MetadataScan::default(),
+            _ => {}
         }
         let text = object.text();
         if has_escaped_letter(&text)

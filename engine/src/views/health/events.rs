@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::status::{field, text, time};
+use super::status::{text, time};
 use crate::views::definition::RowContext;
 use crate::{Kind, Object, ObjectKey, Span, Time};
 
@@ -33,7 +33,9 @@ pub(super) fn is_event(kind: &Kind) -> bool {
 
 /// Reads the fields of both versions of the Event API.
 pub(super) fn warning_in(cx: &RowContext, event: &Object) -> Option<WarningEvent> {
-    field::<String>(event, &["type"]).filter(|event_type| event_type == "Warning")?;
+    if !event.scan().is_warning {
+        return None;
+    }
     let fields = event.plain_value().ok()?;
     let first_of = |pointers: &[&str]| {
         let mut found = pointers.iter().filter_map(|pointer| fields.pointer(pointer));
