@@ -21,7 +21,7 @@ const NAMESPACES: usize = 250;
 /// Each app has its own spec, and ten pods in each of five namespaces.
 const APPS: usize = 1000;
 const PODS_PER_REPLICA_SET: usize = 10;
-const WRITES_PER_SECOND: u32 = 50;
+const WARM_UP_CHANGES: usize = 20_000;
 const CHURN_MINUTES: u32 = 60;
 /// With these ages, segments and digests both expire many times in an hour.
 const RETENTION: &str = "retention: {maxAge: 8m, auditMaxAge: 16m}";
@@ -40,28 +40,32 @@ fn add_pod(plane: &ControlPlane, rng: &mut Rng, index: usize) -> Value {
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": namespace, "name": name}})
 }
 
-/// A control plane with its pods. Filling it takes minutes, so both parts of a run use the same one.
-pub struct LargeCluster {
+/// A control plane with its pods. Filling a large one takes minutes, so the parts of a run share it.
+pub struct Cluster {
     plane: ControlPlane,
     pods: Vec<Value>,
     rng: Rng,
 }
 
-impl LargeCluster {
-    pub fn start() -> Option<LargeCluster> {
+impl Cluster {
+    pub fn large() -> Option<Cluster> {
+        Cluster::with_pods(PODS)
+    }
+
+    pub fn with_pods(count: usize) -> Option<Cluster> {
         let plane = ControlPlane::start()?;
         for number in 0..NAMESPACES {
             plane.apply(&object("v1", "ServiceAccount", &format!("team-{number}/default"), json!({})));
         }
         let mut rng = Rng::with_seed(1);
-        let pods = Vec::from_iter((0..PODS).map(|index| add_pod(&plane, &mut rng, index)));
-        Some(LargeCluster { plane, pods, rng })
+        let pods = Vec::from_iter((0..count).map(|index| add_pod(&plane, &mut rng, index)));
+        Some(Cluster { plane, pods, rng })
     }
 
     /// Changes or replaces one pod, and returns how many writes that took.
     fn change_a_pod(&mut self) -> u32 {
-        let LargeCluster { plane, pods, rng } = self;
-        let index = rng.usize(..PODS);
+        let Cluster { plane, pods, rng } = self;
+        let index = rng.usize(..pods.len());
         if rng.usize(..4) > 0 {
             touch(plane, rng, &pods[index]);
             return 1;
@@ -74,7 +78,7 @@ impl LargeCluster {
 }
 
 /// Measures a first list, a relist and a restart.
-pub fn lists(work: &Path, LargeCluster { plane, pods, rng }: &mut LargeCluster) {
+pub fn lists(work: &Path, Cluster { plane, pods, rng }: &mut Cluster) {
     for_each_build(|| {
         _ = std::fs::remove_dir_all(work.join("live"));
         std::fs::write(work.join("config.yaml"), default_config()).unwrap();
@@ -123,12 +127,13 @@ fn lists_of_pods(store: &Path) -> usize {
 
 /// Changes and replaces pods for an hour, and prints the most memory and disk of each ten minutes.
 ///
-/// Objects that have changed take more memory than those of a first list, so most pods are changed before the hour.
-pub fn churn(work: &Path, cluster: &mut LargeCluster) {
+/// That memory is the anonymous one. The kernel may drop pages of the program's file meanwhile, which would hide growth.
+/// Objects that have changed take more memory than those of a first list, so a warm-up comes before the hour.
+pub fn churn(work: &Path, cluster: &mut Cluster, writes_per_second: u32) {
     std::fs::write(work.join("config.yaml"), default_config() + RETENTION).unwrap();
     let (daemon, _) = start(work, &cluster.plane);
     note("After the first list", mebibytes(memory_when_idle(&daemon)));
-    let writes: u32 = (0..PODS).map(|_| cluster.change_a_pod()).sum();
+    let writes: u32 = (0..WARM_UP_CHANGES).map(|_| cluster.change_a_pod()).sum();
     note(&format!("After {writes} writes at full speed"), mebibytes(memory_when_idle(&daemon)));
 
     let began = Instant::now();
@@ -140,18 +145,18 @@ pub fn churn(work: &Path, cluster: &mut LargeCluster) {
         let cpu_before = cpu(&daemon.0);
         while began.elapsed() < Duration::from_secs(60) * minutes {
             writes += cluster.change_a_pod();
-            std::thread::sleep((Duration::from_secs(1) * writes / WRITES_PER_SECOND).saturating_sub(began.elapsed()));
+            std::thread::sleep((Duration::from_secs(1) * writes / writes_per_second).saturating_sub(began.elapsed()));
             if sampled_at.elapsed() >= Duration::from_secs(1) {
                 sampled_at = Instant::now();
-                most_memory = most_memory.max(memory(&daemon.0, "VmRSS").unwrap());
+                most_memory = most_memory.max(memory(&daemon.0, "RssAnon").unwrap());
                 most_disk = most_disk.max(size(&work.join("live")));
             }
         }
         let expired = Store::open(&work.join("live")).unwrap().expired().unwrap().map_or(0, |expiry| expiry.segment);
         let share = (cpu(&daemon.0) - cpu_before) / 6.0;
         let (memory, disk) = (mebibytes(most_memory), megabytes(most_disk));
-        let figures =
-            format!("{memory}, {disk} of disk, {share:.1}% of a core, {writes} writes, {expired} segments expired");
+        let work_done = format!("{share:.1}% of a core, {writes} writes, {expired} segments expired");
+        let figures = format!("{memory}, {disk} of disk, {work_done}");
         note(&format!("Up to minute {minutes}"), figures);
         peaks.push([most_memory, most_disk]);
     }

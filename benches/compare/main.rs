@@ -27,7 +27,8 @@ use table::for_each_build;
 
 /// These run if no part is named.
 const USUAL_PARTS: [&str; 5] = ["offline", "growth", "fleet", "extremes", "live"];
-const OTHER_PARTS: [&str; 8] = ["sizes", "yaml", "large", "incident", "cluster", "churn", "kinds", "page"];
+const OTHER_PARTS: [&str; 9] =
+    ["sizes", "yaml", "large", "incident", "cluster", "churn", "large-churn", "kinds", "page"];
 
 fn main() {
     let arguments = std::env::args().skip(1).filter(|argument| !argument.starts_with("--"));
@@ -39,7 +40,7 @@ fn main() {
     let capture = captures.first().map(Path::new);
 
     table::print_header();
-    let mut large_cluster = LazyCell::new(cluster::LargeCluster::start);
+    let mut large_cluster = LazyCell::new(cluster::Cluster::large);
     for part in parts {
         // Avoid the system's temporary folder, which may be in memory, where an fsync costs nothing.
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -55,7 +56,8 @@ fn main() {
             "live" => for_each_build(|| live::run(work)),
             "incident" => incident::run(work),
             "cluster" => large_cluster.iter_mut().for_each(|large| cluster::lists(work, large)),
-            "churn" => large_cluster.iter_mut().for_each(|large| cluster::churn(work, large)),
+            "churn" => cluster::Cluster::with_pods(5000).iter_mut().for_each(|it| cluster::churn(work, it, 50)),
+            "large-churn" => large_cluster.iter_mut().for_each(|large| cluster::churn(work, large, 200)),
             "kinds" => kinds::run(work),
             _ => page::run(work, capture.expect("`page` needs a CAPTURE")),
         }
