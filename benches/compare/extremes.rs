@@ -93,8 +93,15 @@ fn many_watches(work: &Path) {
         let kubectl = |line: &str| command("kubectl", work, &format!("--kubeconfig served --cache-dir cache {line}"));
         wait_until("serve to answer", || kubectl("get pods -A").status().unwrap().success());
         let before = memory_when_unused(&serve);
-        let watch = |_| ChildGuard(kubectl("get pods -A --watch-only -o name").stdin(Stdio::null()).spawn().unwrap());
-        let mut watches = Vec::from_iter((0..WATCHES).map(watch));
+        let logs = Vec::from_iter((0..WATCHES).map(|number| work.join(format!("watch-{number}.log"))));
+        let mut watches = Vec::from_iter(logs.iter().map(|log| {
+            let mut watch = kubectl("get pods -A --watch-only -o name -v=6");
+            ChildGuard(watch.stdin(Stdio::null()).stderr(std::fs::File::create(log).unwrap()).spawn().unwrap())
+        }));
+        // At that verbosity, kubectl logs each request once the server has answered it.
+        wait_until("every watch to begin", || {
+            logs.iter().all(|log| std::fs::read_to_string(log).unwrap().contains("watch=true"))
+        });
         let during = memory_when_idle(&serve);
         assert!(watches.iter_mut().all(|watch| watch.0.try_wait().unwrap().is_none()), "a watch has ended");
         drop(watches);
