@@ -127,7 +127,7 @@ fn lists_of_pods(store: &Path) -> usize {
 
 /// Changes and replaces pods for an hour, and prints the most memory and disk of each ten minutes.
 ///
-/// That memory is the anonymous one. The kernel may drop pages of the program's file meanwhile, which would hide growth.
+/// Only anonymous memory counts, because the kernel may drop pages of the program's file, which would hide growth.
 /// Objects that have changed take more memory than those of a first list, so a warm-up comes before the hour.
 pub fn churn(work: &Path, cluster: &mut Cluster, writes_per_second: u32) {
     std::fs::write(work.join("config.yaml"), default_config() + RETENTION).unwrap();
@@ -160,7 +160,7 @@ pub fn churn(work: &Path, cluster: &mut Cluster, writes_per_second: u32) {
         note(&format!("Up to minute {minutes}"), figures);
         peaks.push([most_memory, most_disk]);
     }
-    // Nothing expires at first, so the second ten minutes are the first that show the disk's steady size.
+    // The first ten minutes still have the warm-up's events on disk, so the second ones are the baseline.
     let ([early_memory, early_disk], [late_memory, late_disk]) = (peaks[1], peaks[peaks.len() - 1]);
     row("Memory in the last ten minutes", mebibytes, late_memory, ("in the second", early_memory), FLAT);
     row("Disk in the last ten minutes", megabytes, late_disk, ("in the second", early_disk), FLAT);
