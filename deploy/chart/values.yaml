@@ -138,8 +138,8 @@ serviceAccount:
 podAnnotations: {}
 podLabels: {}
 
-# Measured with 50,000 Pods and 50 writes a second: 4% of a core, and a peak of 188 MiB in a relist. For another cluster,
-# request half the size of its objects' JSON plus 50 MiB.
+# Measured with 50,000 Pods: 6% of a core at 136 writes a second, and peaks of 162 MiB in that hour and 170 MiB in a
+# relist. For another cluster, request half the size of its objects' JSON plus 50 MiB, and at least 100 MiB.
 resources:
   requests:
     cpu: 50m
